@@ -1,0 +1,1 @@
+"""Laptime: where a team's GitHub Actions time goes."""

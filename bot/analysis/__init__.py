@@ -1,0 +1,1 @@
+"""Runs in, figures out. No I/O and no clock."""

@@ -1,0 +1,75 @@
+"""The chain of jobs that set a run's elapsed time.
+
+The API gives no `needs`, but GitHub creates a job when the last job it needs has ended.
+"""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+
+from bot.model.job import Job
+from bot.model.run import Run
+
+_CLOCK_SLACK = 2
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """A job's wait and work, in seconds from the start of the attempt."""
+
+    job: Job
+    created: int
+    started: int
+    ended: int
+
+
+@dataclass(frozen=True)
+class Chain:
+    links: tuple[Stretch, ...]
+    longest: Stretch
+    saving: int
+    """How much sooner the run would end if the longest link took no time."""
+
+
+def stretches(run: Run) -> list[Stretch]:
+    """Place this attempt's jobs on one axis, in order of creation. Some only ever waited."""
+    rows = [
+        (job, job.started_at if job.ran and job.seconds is not None else None)
+        for job in run.latest_rows
+        if job.ran or job.listed_seconds or not job.finished
+    ]
+    times = [moment for job, _ in rows if (moment := job.created_at or job.started_at)]
+    origin = run.started_at or min(times, default=0)
+    placed = []
+    for job, start in rows:
+        end = start + job.listed_seconds if start else job.completed_at or job.seen_at
+        created = min(job.created_at or job.started_at or end, start or end)
+        placed.append(Stretch(job, *(max(0, t - origin) for t in (created, start or end, end))))
+    return sorted(placed, key=lambda each: (each.created, each.started, each.job.name))
+
+
+def infer_chain(placed: list[Stretch]) -> Chain | None:
+    if not placed:
+        return None
+    by_end = sorted(placed, key=lambda each: (each.ended, each.created))
+    ends = [each.ended for each in by_end]
+    # How many of the jobs before it in `by_end` had ended when each job was created.
+    ended_before = [
+        min(index, bisect_right(ends, min(each.created + _CLOCK_SLACK, each.started)))
+        for index, each in enumerate(by_end)
+    ]
+    links, index = [], len(by_end) - 1
+    while index >= 0:
+        links.append(by_end[index])
+        index = ended_before[index] - 1
+    longest = max(links, key=lambda each: each.ended - each.started)
+    return Chain(tuple(reversed(links)), longest, _saving(by_end, ended_before, longest))
+
+
+def _saving(by_end: list[Stretch], ended_before: list[int], faster: Stretch) -> int:
+    """Replay the run as if each job needed all that ended before it, the cautious guess."""
+    latest_end = [0]
+    for each, count in zip(by_end, ended_before, strict=True):
+        gained = by_end[count - 1].ended - latest_end[count] if count else 0
+        end = each.started if each is faster else each.ended
+        latest_end.append(max(latest_end[-1], end - gained))
+    return by_end[-1].ended - latest_end[-1]

@@ -1,0 +1,76 @@
+"""What can be read from a job's name: its parts, and the matrix values in them."""
+
+import re
+from dataclasses import dataclass
+
+_VERSION = r"[a-z]*-?\d+(?:\.(?:\d+|x))+[a-z]?"
+_SYSTEM = r"(?:ubuntu|macos|windows|linux)(?:[-\d][\w.-]*)?"
+_SURE_VALUE = rf"(?i){_VERSION}|{_SYSTEM}"
+_VALUE = rf"{_SURE_VALUE}|[a-z]*\d+|\d+/\d+|nightly|stable|beta|lts|pre"
+
+
+@dataclass(frozen=True)
+class Part:
+    """`1.10 - DI (Back/Enzyme)` has the words `* - DI`, loose `1.10`, bracketed `Back/Enzyme`."""
+
+    words: tuple[str, ...]
+    loose: tuple[str, ...]
+    bracketed: tuple[str, ...]
+    cut: bool
+    """GitHub cut it at 100 characters, so its last values are lost."""
+
+
+def split_outside_brackets(text: str, separator: str) -> list[str]:
+    pieces, depth, start = [], 0, 0
+    # A name cut short leaves its bracket open, so `... / ` closes every one.
+    for mark in re.finditer(rf"\.\.\.(?= / )|[(\[{{]|[)\]}}]|{re.escape(separator)}", text):
+        if mark[0] == "...":
+            depth = 0
+        elif mark[0] != separator:
+            depth = depth + 1 if mark[0] in "([{" else max(0, depth - 1)
+        elif not depth:
+            pieces.append(text[start : mark.start()])
+            start = mark.end()
+    return [*pieces, text[start:]]
+
+
+def parts(name: str) -> list[str]:
+    """Split `caller / callee`."""
+    return split_outside_brackets(" ".join(name.split()), " / ")
+
+
+def read_part(text: str) -> Part:
+    cut = text.endswith("...")
+    words: list[str] = []
+    loose: list[str] = []
+    bracketed: list[str] = []
+    pieces = split_outside_brackets(text, " ")
+    for piece in pieces:
+        if piece.startswith("(") and (piece.endswith(")") or cut):
+            values = _values(piece[1:].removesuffix(")"))
+            bracketed += values if piece.endswith(")") else values[:-1]
+        elif re.fullmatch(_VALUE, piece.rstrip(",:")):
+            words.append("*")
+            loose.append(piece.rstrip(",:"))
+        else:
+            words.append(piece)
+    return Part(tuple(words), tuple(loose), tuple(bracketed), cut)
+
+
+def is_surely_a_value(word: str) -> bool:
+    return bool(re.fullmatch(_SURE_VALUE, word))
+
+
+def shape(value: str) -> str:
+    """Describe a value loosely, so that the values of one axis tend to agree."""
+    if key := re.match(r"\w+=", value):
+        return key[0]
+    if re.fullmatch(r"\d+(\.\d+)*", value):
+        return "0" + ".0" * value.count(".")
+    return "system" if re.fullmatch(_SYSTEM, value, re.IGNORECASE) else "word"
+
+
+def _values(inside: str) -> list[str]:
+    values = split_outside_brackets(inside, ", ")
+    values = values if len(values) > 1 else split_outside_brackets(inside, " / ")
+    return [value.strip() for value in values if value.strip()]

@@ -1,0 +1,102 @@
+"""The figures of a stretch of days."""
+
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+
+from bot.model.job import Job
+from bot.model.run import Run
+
+
+@dataclass(frozen=True)
+class Period:
+    attempts: tuple[Run, ...]
+    """Each attempt that ended in the period."""
+
+    @classmethod
+    def of(cls, runs: Iterable[Run], since: int, until: int) -> "Period":
+        attempts = (each for run in runs for each in run.attempts() if each.over)
+        return cls(tuple(a for a in attempts if since <= (a.ended_at or a.updated_at) < until))
+
+    @cached_property
+    def executed(self) -> list[tuple[Run, Job]]:
+        return [(run, job) for run in self.attempts for job in run.latest_rows if job.executed]
+
+    @cached_property
+    def executed_seconds(self) -> int:
+        return sum(job.listed_seconds for _, job in self.executed)
+
+    @property
+    def failures(self) -> int:
+        return sum(run.failed for run in self.attempts)
+
+    @property
+    def success_rate(self) -> float | None:
+        """Among attempts that passed or failed: a cancellation is neither."""
+        passes = sum(run.succeeded for run in self.attempts)
+        return passes / (passes + self.failures) if passes or self.failures else None
+
+    @property
+    def gaps(self) -> int:
+        """Count the attempts whose jobs could not be fetched."""
+        return sum(not run.settled for run in self.attempts)
+
+    def by_workflow(self) -> list["Period"]:
+        """Split by workflow, the one that took the most time first."""
+        groups: defaultdict[tuple[int, int], list[Run]] = defaultdict(list)
+        for run in self.attempts:
+            groups[run.repo_id, run.workflow_id].append(run)
+        periods = (Period(tuple(runs)) for runs in groups.values())
+        return sorted(periods, key=lambda period: -period.executed_seconds)
+
+    def elapsed_median_and_p95(self) -> tuple[int, int] | None:
+        whole = (r for r in self.attempts if (r.succeeded or r.failed) and not r.partial)
+        times = sorted(seconds for run in whole if (seconds := run.elapsed_seconds) is not None)
+        if not times:
+            return None
+        return round(statistics.median(times)), times[math.ceil(0.95 * len(times)) - 1]
+
+    def slowest_jobs(self) -> list[tuple[int, Run, Job]]:
+        """Rank jobs by their median time."""
+        groups: defaultdict[tuple[int, int, str], list[tuple[Run, Job]]] = defaultdict(list)
+        for run, job in self.executed:
+            groups[run.repo_id, run.workflow_id, job.name].append((run, job))
+        ranked = [
+            (round(statistics.median(job.listed_seconds for _, job in pairs)), *pairs[-1])
+            for pairs in groups.values()
+        ]
+        return sorted(ranked, key=lambda each: (-each[0], each[2].name))
+
+    def longest_waits(self) -> list[tuple[int, Run, Job]]:
+        """Rank kinds of runner by the longest wait for one, even a wait that got none."""
+        longest: dict[tuple[str, ...], tuple[int, Run, Job]] = {}
+        for run in self.attempts:
+            for job in run.latest_rows:
+                wait = (job.queued_seconds or 0) + (0 if job.ran else job.listed_seconds)
+                if wait > longest.get(job.labels, (0,))[0]:
+                    longest[job.labels] = wait, run, job
+        return sorted(longest.values(), key=lambda each: -each[0])
+
+
+@dataclass(frozen=True)
+class Broken:
+    """A workflow whose latest run failed."""
+
+    run: Run
+    since: int
+    newly_failing: tuple[Job, ...]
+
+
+def failing_streak(newest_first: Sequence[Run]) -> list[Run]:
+    return list(takewhile(lambda run: run.failed, newest_first))
+
+
+def broken(latest: Run, first: Run, before_period: Run | None) -> Broken:
+    """Describe a streak from its latest and first runs, and its last run before the period."""
+    old = {job.name for job in before_period.final_jobs if job.failed} if before_period else set()
+    new = tuple(job for job in latest.final_jobs if job.failed and job.name not in old)
+    return Broken(latest, first.ended_at or first.updated_at, new)

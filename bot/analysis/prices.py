@@ -1,0 +1,44 @@
+"""GitHub's list prices for hosted runners, in US dollars a minute."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+PRICES_DATED = "2026-01-01"
+
+_STANDARD = (
+    (r"ubuntu-slim", 0.002),
+    (r"ubuntu-(latest|\d\d\.04)", 0.006),
+    (r"ubuntu-\d\d\.04-arm", 0.005),
+    (r"windows-(latest|20\d\d|2025-vs2026|11-arm|11-vs2026-arm)", 0.010),
+    (r"macos-(latest|\d\d|\d\d-intel)|xcode-27", 0.062),
+)
+_LARGER = (
+    (r"macos-(latest|\d\d)-large", 0.077),
+    (r"macos-(latest|\d\d)-xlarge", 0.102),
+)
+
+
+@dataclass(frozen=True)
+class Runner:
+    label: str
+    price: float | None = None
+    standard: bool = False
+    """Free in a public repository."""
+    self_hosted: bool = False
+
+
+def runner_for(labels: Sequence[str], own_prices: Mapping[str, float]) -> Runner:
+    """Match whole labels: `depot-ubuntu-24.04` is not GitHub's."""
+    asked = [label.lower() for label in labels]
+    own = {label.lower(): price for label, price in own_prices.items()}
+    for label in asked:
+        if label in own:
+            return Runner(label, own[label])
+    if "self-hosted" in asked:
+        return Runner("self-hosted", self_hosted=True)
+    for label in asked:
+        for pattern, price in (*_STANDARD, *_LARGER):
+            if re.fullmatch(pattern, label):
+                return Runner(label, price, standard=(pattern, price) in _STANDARD)
+    return Runner(", ".join(asked) or "no label")

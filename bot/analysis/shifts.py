@@ -1,0 +1,127 @@
+"""Lasting changes in a job's time, as opposed to spikes and noise."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
+
+from bot.analysis.ranks import tail_chances
+from bot.analysis.usual import JobKey
+from bot.model.job import Job
+from bot.model.run import Run
+
+LASTING = 5
+"""Runs needed on each side of a shift."""
+
+_SMALLEST_RATIO = 1.15
+_SMALLEST_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Level:
+    """A change of level within one series of times."""
+
+    index: int
+    """Of the first time after it."""
+    before: int
+    after: int
+    chance: float
+    in_force: bool
+
+
+@dataclass(frozen=True)
+class Shift:
+    level: Level
+    before: tuple[tuple[Run, Job], ...]
+    after: tuple[tuple[Run, Job], ...]
+
+    @property
+    def name(self) -> str:
+        return self.after[0][1].name
+
+    @property
+    def first_run(self) -> Run:
+        return self.after[0][0]
+
+    @property
+    def seconds(self) -> int:
+        return self.level.after - self.level.before
+
+    @property
+    def worth_pushing(self) -> bool:
+        """Whether it is a slowdown sure and large enough to tell people who did not ask."""
+        large = self.seconds >= max(30, 0.2 * self.level.before)
+        return self.level.in_force and large and self.level.chance <= 0.0001
+
+
+def find_shifts(runs: Sequence[Run]) -> list[Shift]:
+    """Find every job's shifts in runs given oldest first. The largest come first."""
+    series: defaultdict[JobKey, list[tuple[Run, Job]]] = defaultdict(list)
+    for run in runs:
+        for key, job in run.final_by_name.items():
+            if job.succeeded:
+                series[key].append((run, job))
+    current = {key for run in runs[-LASTING:] for key in run.final_by_name}
+    shifts = []
+    for key in current & series.keys():
+        points = tuple(series[key])
+        levels = find_levels([job.listed_seconds for _, job in points])
+        edges = [0, *(level.index for level in levels), len(points)]
+        for level, start, end in zip(levels, edges, edges[2:], strict=False):
+            shifts.append(Shift(level, points[start : level.index], points[level.index : end]))
+    return sorted(shifts, key=lambda shift: (-abs(shift.seconds), shift.name, shift.level.index))
+
+
+def find_levels(times: Sequence[int]) -> list[Level]:
+    splits = dict(_splits(times, 0))
+    edges = [0, *sorted(splits), len(times)]
+    medians = [round(median(times[start:end])) for start, end in pairwise(edges) if end]
+    latest = median(times[-3:]) if times else 0
+    levels = []
+    for n, index in enumerate(edges[1:-1]):
+        before, after = medians[n], medians[n + 1]
+        if not _differ(before, after):
+            continue
+        halfway = (before + after) / 2
+        holds = all((level > halfway) == (after > before) for level in (*medians[n + 1 :], latest))
+        # Coming back from a bad patch is the end of a shift, not a new one.
+        recovery = n > 0 and not _differ(medians[n - 1], after)
+        levels.append(Level(index, before, after, splits[index], holds and not recovery))
+    return levels
+
+
+def _splits(times: Sequence[int], offset: int) -> Iterator[tuple[int, float]]:
+    """Find the clearest split, then look on each side of it."""
+    chances = [
+        chance
+        for split, chance in tail_chances(times, LASTING).items()
+        if chance <= _allowed_chance(len(times) - split, len(times))
+        and _differ(median(times[:split]), median(times[split:]))
+    ]
+    if not chances:
+        return
+    logs = [math.log1p(seconds) for seconds in times]
+    split = min(range(1, len(times)), key=lambda at: _scatter(logs[:at]) + _scatter(logs[at:]))
+    # Three very slow runs can sway the ranks of five, and are still a spike. Four will do, since
+    # the first run of a real shift is often a quick one by chance.
+    if min(split, len(times) - split) >= LASTING - 1:
+        yield offset + split, min(chances)
+        yield from _splits(times[:split], offset)
+        yield from _splits(times[split:], offset + split)
+
+
+def _allowed_chance(runs_since: int, runs: int) -> float:
+    """Share out the false alarms. Most go to a recent shift, which has had the least time to show."""
+    return max(0.01 * (LASTING / runs_since) ** 4, 0.015 / runs)
+
+
+def _differ(one: float, other: float) -> bool:
+    low, high = sorted((one, other))
+    return high >= max(low * _SMALLEST_RATIO, low + _SMALLEST_SECONDS)
+
+
+def _scatter(values: Sequence[float]) -> float:
+    middle = median(values)
+    return sum(abs(value - middle) for value in values)

@@ -1,0 +1,66 @@
+"""The range that a job's time usually falls in."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from bot.model.run import Run
+
+HISTORY_RUNS = 20
+FEWEST_TIMES = 5
+
+_MARGIN = 1.12
+_ROUNDING_SECONDS = 2
+
+JobKey = tuple[str, int]
+
+
+@dataclass(frozen=True)
+class UsualRange:
+    low: int
+    median: int
+    high: int
+
+    def verdict(self, seconds: int) -> Literal["slower", "faster", "usual"]:
+        return "slower" if seconds > self.high else "faster" if seconds < self.low else "usual"
+
+
+def usual_range(times: Sequence[int]) -> UsualRange | None:
+    """Widen the middle 80% of the times by a margin, so that one freak time decides nothing."""
+    if len(times) < FEWEST_TIMES:
+        return None
+    low, *_, high = statistics.quantiles(times, n=10, method="inclusive")
+    return UsualRange(
+        max(0, round(min(low / _MARGIN, low - _ROUNDING_SECONDS))),
+        round(statistics.median(times)),
+        round(max(high * _MARGIN, high + _ROUNDING_SECONDS)),
+    )
+
+
+def successes(run: Run) -> dict[JobKey, int]:
+    """Map each job that succeeded to its time. A saved page lists no results, so all count."""
+    return {
+        key: job.listed_seconds
+        for key, job in run.final_by_name.items()
+        if job.succeeded or run.saved_page
+    }
+
+
+def usual_ranges(history: Iterable[Run]) -> dict[JobKey, UsualRange]:
+    times: defaultdict[JobKey, list[int]] = defaultdict(list)
+    for run in history:
+        for key, seconds in successes(run).items():
+            times[key].append(seconds)
+    return {key: found for key, each in times.items() if (found := usual_range(each))}
+
+
+def usual_sum(
+    keys: Sequence[JobKey], ranges: dict[JobKey, UsualRange], history: Iterable[Run]
+) -> UsualRange | None:
+    """Find the range of several jobs' sum. A job's median stands in where a run lacks it."""
+    if not keys or any(key not in ranges for key in keys):
+        return None
+    runs = filter(None, map(successes, history))
+    return usual_range([sum(run.get(key, ranges[key].median) for key in keys) for run in runs])

@@ -1,0 +1,1 @@
+"""Adapters: an event becomes a command, a Report becomes a message."""

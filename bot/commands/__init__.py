@@ -1,0 +1,1 @@
+"""One definition of each command, for every surface."""

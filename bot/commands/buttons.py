@@ -1,0 +1,48 @@
+"""What a button carries: a version, a verb and numbers, such as `1:jobs:r12.n345.p2`.
+
+Buttons outlive releases, so a letter, once used, keeps its meaning.
+"""
+
+import re
+from types import MappingProxyType
+
+from bot.commands.definition import Request
+from bot.commands.table import COMMANDS
+from bot.model.errors import UsageError
+from bot.reports.report import Action
+
+PATTERN = r"[0-9]+:[a-z-]+:[A-Za-z0-9.]*"
+
+_LETTERS = MappingProxyType(
+    {
+        "repo": "r", "run": "n", "attempt": "a", "workflow": "w", "job": "j", "base": "b",
+        "base_repo": "R", "base_attempt": "A", "page": "p", "sort": "s", "top": "t", "csv": "c",
+        "public": "P", "saved": "v",
+    }
+)  # fmt: skip
+
+
+def encode(action: Action) -> str:
+    numbers = ".".join(f"{_LETTERS[key]}{value}" for key, value in action.ids.items() if value)
+    return f"1:{action.verb}:{numbers}"
+
+
+def decode(text: str) -> Request:
+    unknown = UsageError("This button is not one that this release of Laptime knows.")
+    match = re.fullmatch(r"1:([a-z-]+):((?:[A-Za-z][0-9]{1,18}\.?)*)", text)
+    command = next((each for each in COMMANDS if match and each.name == match[1]), None)
+    if not match or not command or command.surfaces == "terminal":
+        raise unknown
+    given = dict(re.findall(r"([A-Za-z])([0-9]+)", match[2]))
+    values, ids = {}, {}
+    for key, letter in _LETTERS.items():
+        option = command.option(key)
+        if letter not in given:
+            continue
+        if option is None or option.kind == "text":
+            ids[key] = int(given[letter])
+        elif option.kind != "choice":
+            values[key] = option.check(given[letter])
+        elif int(given[letter]) < len(option.choices):
+            values[key] = option.choices[int(given[letter])]
+    return Request(command, values, ids)

@@ -1,0 +1,161 @@
+"""The commands that change what a channel hears, and its default repository."""
+
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from bot.commands.context import Context
+from bot.commands.forecast import forecast
+from bot.commands.places import default_repo, distinct, link_of, named_repos, patterns_in
+from bot.commands.targets import narrowing
+from bot.model.errors import ChannelClosed, LaptimeError, NotFound, Refused, UsageError
+from bot.model.schedule import Schedule, parse_every, parse_time, parse_zone
+from bot.model.subscription import (
+    Filters,
+    Subscription,
+    parse_list,
+    parse_mentions,
+    parse_triggers,
+)
+from bot.reports import standing
+from bot.reports.report import Report
+
+Entry = TypeVar("Entry", Subscription, Schedule)
+
+
+async def subscribe(ctx: Context) -> Report:
+    request, channel = ctx.request, _channel(ctx)
+    filters = Filters(
+        *(parse_list(request.text(key)) for key in ("workflow", "branch", "event", "actor"))
+    )
+    wish = Subscription(
+        channel,
+        "",
+        parse_triggers(request.text("on")),
+        filters,
+        parse_mentions(request.text("mention")),
+    )
+    named = await named_repos(ctx)
+    await _check_ready(ctx, channel)
+    repos, since = distinct(named.values()), int(time.time())
+    expected = await forecast(ctx.history, repos, wish, since)
+    wishes = []
+    for name, found in named.items():
+        repo_id = None if "*" in name else found[0].id
+        if repo_id and ctx.services.start_watching:
+            await ctx.services.start_watching(found[0])
+        wishes.append(replace(wish, repo=name, repo_id=repo_id, since=since))
+    ids = await ctx.stores.subscriptions.subscribe(wishes)
+    added = [replace(each, id=number) for each, number in zip(wishes, ids, strict=True)]
+    if "actor" in wish.mentions and not ctx.settings.people:
+        ctx.notes.append(
+            "Nobody is listed under [people] in the settings, so no actor is mentioned yet."
+        )
+    return standing.subscribed(added, expected, ctx.caller.name, ctx.prefix)
+
+
+async def schedule(ctx: Context) -> Report:
+    request, channel, now = ctx.request, _channel(ctx), int(time.time())
+    at, every = (
+        parse_time(request.text("at") or "09:00"),
+        parse_every(request.text("every") or "day"),
+    )
+    chat = ctx.services.chats.get(ctx.caller.platform)
+    zone = request.text("tz") or (chat and await chat.time_zone(ctx.caller.user)) or "UTC"
+    wish = Schedule(channel, (), at, parse_zone(zone), every, now)
+    wish = replace(wish, repos=tuple(await named_repos(ctx)))
+    await _check_ready(ctx, channel)
+    added = replace(wish, id=await ctx.stores.subscriptions.schedule(wish))
+    return standing.scheduled(added, now, ctx.caller.name, ctx.prefix)
+
+
+async def subscriptions(ctx: Context) -> Report:
+    store, channel = ctx.stores.subscriptions, _own_channel(ctx)
+    subscribed, scheduled = await store.subscriptions(channel), await store.schedules(channel)
+    pauses = await ctx.stores.outbox.pauses()
+    return standing.listing(
+        subscribed, scheduled, pauses, everywhere=not channel, prefix=ctx.prefix
+    )
+
+
+async def unsubscribe(ctx: Context) -> Report:
+    store = ctx.stores.subscriptions
+    chosen = _chosen(ctx, await store.subscriptions(_own_channel(ctx)), "subscription")
+    await store.remove("subscriptions", [each.id for each in chosen])
+    return standing.removed(chosen, ctx.caller.name)
+
+
+async def unschedule(ctx: Context) -> Report:
+    store = ctx.stores.subscriptions
+    chosen = _chosen(ctx, await store.schedules(_own_channel(ctx)), "digest")
+    await store.remove("schedules", [each.id for each in chosen])
+    return standing.removed(chosen, ctx.caller.name)
+
+
+async def repo(ctx: Context) -> Report:
+    store, channel = ctx.stores.channels, ctx.caller.channel
+    if not ctx.request.changes_channel:
+        found = await ctx.history.repos.find(await default_repo(ctx))
+        repo_id, workflow_id = await store.default_repo(channel) or (None, None)
+        workflow_id = workflow_id if repo_id == found.id else None
+    else:
+        link = await link_of(ctx, "repo")
+        found = await ctx.history.repos.find(link.repo)
+        workflow_id = (await narrowing(ctx, found, link)).workflow_id
+        await store.set_default_repo(channel, found.id, workflow_id)
+    workflows = await ctx.history.cache.repos.workflows(found.id)
+    workflow = next((each.name for each in workflows if each.id == workflow_id), None)
+    by = ctx.caller.name if ctx.request.changes_channel else ""
+    return standing.default_repo(found.name, workflow, by)
+
+
+def _own_channel(ctx: Context) -> str | None:
+    """The operator sees every channel's entries."""
+    return None if ctx.caller.is_operator else ctx.caller.channel
+
+
+def _channel(ctx: Context) -> str:
+    channel = _own_channel(ctx) or ctx.request.text("channel")
+    if not re.fullmatch(r"(?i)slack:\w+|discord:\d+", channel) and ctx.caller.is_operator:
+        raise UsageError("Say where to post, as in channel:slack:C0123 or channel:discord:456.")
+    platform, _, name = channel.partition(":")
+    return f"{platform.lower()}:{name.upper()}"
+
+
+async def _check_ready(ctx: Context, channel: str) -> None:
+    if ctx.services.github.anonymous:
+        raise LaptimeError("Watching a repository takes a token. Set GITHUB_TOKEN and restart.")
+    if ctx.history.source.outage:
+        raise ctx.history.source.outage
+    if ctx.caller.bot_lacks:
+        raise ChannelClosed(f"Laptime cannot post here. Give it: {ctx.caller.bot_lacks}.")
+    if chat := ctx.services.chats.get(channel.partition(":")[0]):
+        await chat.check(channel)
+    else:
+        ctx.notes.append("Run laptime doctor to check that the bot can post there.")
+    await ctx.stores.outbox.resume(channel)
+
+
+def _chosen(ctx: Context, entries: Sequence[Entry], noun: str) -> list[Entry]:
+    """Pick entries by id, by repository, or `all`."""
+    chosen: dict[int, Entry] = {}
+    for word in parse_list(ctx.request.text("which").lower()):
+        if word == "all":
+            found = [each for each in entries if not each.from_settings] or list(entries)
+        elif word.removeprefix("#").isdecimal():
+            found = [each for each in entries if each.id == int(word.removeprefix("#"))]
+        else:
+            name = patterns_in(ctx, word)[0]
+            found = [each for each in entries if name in map(str.lower, standing.repos_of(each))]
+        if not found:
+            raise NotFound(f"No {noun} here matches {word}. {ctx.prefix} subscriptions lists them.")
+        if all(each.from_settings for each in found):
+            raise Refused(
+                f"That {noun} comes from the settings file, and can only be removed there."
+            )
+        chosen |= {each.id: each for each in found if not each.from_settings}
+    if not chosen:
+        raise UsageError(f"Which {noun}? Give its id, its repository or all.")
+    return list(chosen.values())

@@ -1,0 +1,104 @@
+"""What a command is, and one use of it."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from bot.model.errors import UsageError, did_you_mean, quoted
+from bot.reports.report import Report
+
+if TYPE_CHECKING:
+    from bot.commands.context import Context
+
+MAX_TEXT = 2000
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    help: str
+    kind: Literal["text", "number", "flag", "choice"] = "text"
+    choices: tuple[str, ...] = ()
+    most: int = 10**15
+    required: bool = False
+    suggest: Literal["repo", "workflow", "zone", ""] = ""
+    terminal_only: bool = False
+
+    def check(self, text: str) -> str:
+        """Bring a value to its one spelling, or say what is wrong with it."""
+        word = text.lower()
+        if self.kind == "number":
+            return str(self._number(word.removeprefix("#")))
+        if self.kind == "flag":
+            if word not in ("yes", "true", "on", "1", "no", "false", "off", "0"):
+                raise UsageError(f"{self.name}: takes yes or no, not {quoted(text)}.")
+            return "1" if word in ("yes", "true", "on", "1") else "0"
+        if self.kind == "choice" and word not in self.choices:
+            raise UsageError(
+                f"{self.name}: takes {', '.join(self.choices)}, not {quoted(text)}."
+                + did_you_mean(word, self.choices)
+            )
+        return word if self.kind == "choice" else text
+
+    def _number(self, digits: str) -> int:
+        if not (digits.isascii() and digits.isdigit() and int(digits)):
+            raise UsageError(f"{self.name}: takes a whole number from 1, not {quoted(digits)}.")
+        if int(digits) > self.most:
+            raise UsageError(f"{self.name}: can be at most {self.most:,}.")
+        return int(digits)
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    summary: str
+    handler: Callable[["Context"], Awaitable[Report]]
+    options: tuple[Option, ...] = ()
+    example: str = ""
+    positional: int = 1
+    """How many of the first options can be given without their keys."""
+    changes: bool = False
+    """Given any option, it changes the channel: for managers only, and announced."""
+    surfaces: Literal["all", "terminal", "button"] = "all"
+
+    def option(self, name: str) -> Option | None:
+        return next((each for each in self.options if each.name == name), None)
+
+    def options_for(self, *, terminal: bool) -> list[Option]:
+        if terminal:
+            return [each for each in self.options if each.name != "public"]
+        return [each for each in self.options if not each.terminal_only]
+
+    @property
+    def usage(self) -> str:
+        words = (
+            each.name.upper() if each.required else f"[{each.name.upper()}]"
+            for each in self.options[: self.positional]
+        )
+        return " ".join((self.name, *words))
+
+
+@dataclass(frozen=True)
+class Request:
+    command: Command
+    values: Mapping[str, str] = field(default_factory=dict)
+    """Checked options."""
+    ids: Mapping[str, int] = field(default_factory=dict)
+    """What a button points at."""
+
+    def text(self, name: str) -> str:
+        return self.values.get(name, "")
+
+    def number(self, name: str) -> int | None:
+        return int(self.values[name]) if name in self.values else None
+
+    def flag(self, name: str) -> bool:
+        return self.values.get(name) == "1"
+
+    @property
+    def changes_channel(self) -> bool:
+        return self.command.changes and bool(self.values)
+
+    @property
+    def is_public(self) -> bool:
+        return self.changes_channel or self.flag("public")

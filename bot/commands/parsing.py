@@ -1,0 +1,132 @@
+"""From what people type, as phones and chat apps mangle it, to a Request."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from bot.commands.definition import MAX_TEXT, Command, Request
+from bot.commands.table import COMMANDS, find_command
+from bot.model.errors import UsageError, did_you_mean, quoted
+from bot.model.names import REPO
+
+_WORD = r"""(?:<[^<>]*>|"[^"]*"|(?<![^\s:=])'[^']*'(?!\w)|[^\s"])+"""
+_KEY = r"(?s)(?:--|[—–])([a-z]+)(?:[=:](.*))?|([a-z_]{2,})[:=](?!//)(.*)"
+
+
+def parse_text(text: str) -> Request:
+    """Read everything after the slash command, such as `run acme/widgets branch:"my fix"`."""
+    return parse_words(split_words(text), terminal=False)
+
+
+def split_words(text: str) -> list[str]:
+    _check_length(text)
+    text = _straighten(text)
+    if text.count('"') % 2:
+        raise UsageError("A quote is opened and never closed.")
+    return re.findall(_WORD, text)
+
+
+def parse_words(words: Sequence[str], *, terminal: bool) -> Request:
+    if not words:
+        return Request(find_command("help"))
+    names = [each.name for each in COMMANDS if each.surfaces in ("all", terminal and "terminal")]
+    if (name := words[0].lower()) in names:
+        return parse_arguments(find_command(name), words[1:], {}, terminal=terminal)
+    if "/" in words[0] or re.match(r"(?i)[a-z]+:|#?[0-9]+$", words[0]):
+        return parse_arguments(find_command("run"), words, {}, terminal=terminal)
+    hint = did_you_mean(name, names) or " Try help."
+    raise UsageError(f"There is no command {quoted(words[0])}.{hint}")
+
+
+def parse_arguments(
+    command: Command, words: Sequence[str], given: Mapping[str, str], *, terminal: bool
+) -> Request:
+    """Join loose words with options that arrived already named, and check them all."""
+    _check_length(" ".join((*words, *given.values())))
+    loose: list[str] = []
+    pairs = list(given.items())
+    rest = iter(words)
+    for word in rest:
+        if pair := _option(command, word, rest, terminal=terminal):
+            pairs.append(pair)
+        elif re.fullmatch(r"#[0-9]+", word) and command.option("number"):
+            pairs.append(("number", word))
+        else:
+            loose.append(_bare(word))
+    pairs += _positionals(command, list(filter(None, loose)), taken=[key for key, _ in pairs])
+    values: dict[str, str] = {}
+    for key, text in pairs:
+        option = command.option(key)
+        assert option
+        if not (text := _bare(text)):
+            raise UsageError(f"{key}: needs a value. {option.help}.")
+        if values.setdefault(key, option.check(text)) != option.check(text):
+            raise UsageError(f"{key}: is given twice. Keep one, or join a list with commas.")
+    for option in command.options:
+        if option.required and option.name not in values:
+            raise UsageError(f"{command.name} needs more. For example: {command.example}")
+    return Request(command, values)
+
+
+def _option(
+    command: Command, word: str, rest: Iterator[str], *, terminal: bool
+) -> tuple[str, str] | None:
+    match = re.fullmatch(_KEY, word, re.IGNORECASE)
+    if not match:
+        return None
+    key, value = (match[1] or match[3]).lower(), match[2] or match[4]
+    known = {each.name: each for each in command.options if terminal or not each.terminal_only}
+    if key not in known:
+        hint = did_you_mean(key, known) or f" It has: {', '.join(known) or 'none'}."
+        raise UsageError(f"{command.name} has no option {quoted(key)}.{hint}")
+    if not value:
+        value = "yes" if known[key].kind == "flag" and match[1] else next(rest, "")
+    while value.endswith(",") and (more := next(rest, "")):
+        value += more
+    return key, value
+
+
+def _positionals(command: Command, words: list[str], taken: list[str]) -> list[tuple[str, str]]:
+    slots = [each.name for each in command.options[: command.positional] if each.name not in taken]
+    pairs = []
+    if words and slots[:1] == ["run"] and ("name" not in slots or _is_a_place(words[0])):
+        size = 2 if re.fullmatch(rf"{REPO}/? [0-9]+", " ".join(words[:2])) else 1
+        pairs.append(("run", " ".join(words[:size])))
+        words = words[size:]
+    slots = [slot for slot in slots if slot != "run"]
+    if not words:
+        return pairs
+    if slots[:1] in (["repos"], ["which"]):
+        return [*pairs, (slots[0], ",".join(words))]
+    if slots and (len(words) == 1 or slots[0] in ("name", "base")):
+        return [*pairs, (slots[0], " ".join(words))]
+    raise UsageError(
+        f"{command.name} cannot place {quoted(words[-1])}. Write options as key:value, with quotes "
+        "around a value that has spaces."
+    )
+
+
+def _is_a_place(word: str) -> bool:
+    return "/" in word and " " not in word
+
+
+def _bare(text: str) -> str:
+    """Take off the quotes, and the wrapping that a chat app puts on a link."""
+    text = _straighten(text).strip()
+    text = (
+        re.sub(r"""(?s)^(["'`])(.*)\1$""", r"\2", text)
+        if text.count('"') < 3
+        else text.replace('"', "")
+    )
+    # Slack makes a link of anything like a host name, such as `release.io`, and keeps it as label.
+    text = re.sub(r"<http://([^|>]*)\|\1>", r"\1", text)
+    text = re.sub(r"<(https?://[^|>]*)(?:\|[^>]*)?>", r"\1", text)
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
+
+
+def _straighten(text: str) -> str:
+    return text.translate(str.maketrans("“”„‘’\u00a0", '"""\'\' ', "\u200b\ufeff"))
+
+
+def _check_length(text: str) -> None:
+    if len(text) > MAX_TEXT:
+        raise UsageError(f"That is over the limit of {MAX_TEXT:,} characters for a command.")

@@ -1,0 +1,1 @@
+"""Sample repositories that need no token and no network."""

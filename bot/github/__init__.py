@@ -1,0 +1,1 @@
+"""GitHub's API, links and saved pages. The only httpx."""

@@ -1,0 +1,158 @@
+"""GitHub's endpoints, in the words of the model."""
+
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from bot.github import payloads
+from bot.github.client import Client, Forbidden, ServerError
+from bot.model.errors import NotFound
+from bot.model.job import Job
+from bot.model.query import RunQuery
+from bot.model.run import Repo, Run, Workflow
+
+T = TypeVar("T")
+
+SEARCH_CAP = 1000
+"""A filtered list ends here, with no error."""
+
+_SMALL_PAGE = 30
+
+
+@dataclass(frozen=True)
+class GitHub:
+    client: Client
+    reserve: float = 0
+    """The share of the quota that this work must leave to more urgent work."""
+
+    @property
+    def anonymous(self) -> bool:
+        return self.client.sign_in.anonymous
+
+    def leaving(self, reserve: float) -> "GitHub":
+        return replace(self, reserve=reserve)
+
+    async def repo(self, name: str) -> Repo:
+        found = await self._get(name, f"/repos/{name}", payloads.Repository)
+        return found.to_repo(_now())
+
+    async def repo_by_id(self, repo_id: int, last_name: str) -> Repo:
+        found = await self._get(last_name, f"/repositories/{repo_id}", payloads.Repository)
+        return found.to_repo(_now())
+
+    async def repos_of(self, owner: str) -> list[Repo]:
+        """List an organisation's or a user's repositories, less the archived ones."""
+        found: list[payloads.Repository] = []
+        if (await self.client.sign_in.credential(owner, self.client.send)).installed:
+            # GitHub ignores `of`, which keeps each installation's list apart in the cache.
+            path = "/installation/repositories"
+            async for page in self._pages(owner, path, payloads.InstalledRepositories, of=owner):
+                found += page.repositories
+        else:
+            try:
+                found = await self._repo_list(owner, f"/orgs/{owner}/repos")
+            except NotFound:
+                found = await self._repo_list(owner, f"/users/{owner}/repos")
+        return list({r.id: r.to_repo(_now()) for r in found if not r.archived}.values())
+
+    async def workflows(self, repo: str) -> list[Workflow]:
+        pages = self._pages(repo, f"/repos/{repo}/actions/workflows", payloads.WorkflowFiles)
+        found = {w.id: Workflow(w.id, w.name, w.path) async for p in pages for w in p.workflows}
+        return list(found.values())
+
+    async def run(self, repo: str, run_id: int, attempt: int | None = None) -> Run:
+        path = f"/repos/{repo}/actions/runs/{run_id}" + (f"/attempts/{attempt}" if attempt else "")
+        return (await self._get(repo, path, payloads.WorkflowRun)).to_run(_now())
+
+    async def jobs(self, repo: str, run_id: int, attempt: int | None = None) -> list[Job]:
+        """List the rows of one attempt, or of all."""
+        path = f"/repos/{repo}/actions/runs/{run_id}"
+        if attempt:
+            pages = self._pages(repo, f"{path}/attempts/{attempt}/jobs", payloads.WorkflowJobs)
+        else:
+            pages = self._pages(repo, f"{path}/jobs", payloads.WorkflowJobs, filter="all")
+        try:
+            rows = {job.id: job.to_job(_now()) async for page in pages for job in page.jobs}
+        except NotFound:
+            if not attempt:
+                raise
+            # An attempt's own list can be missing while the run's is there.
+            return await self.jobs(repo, run_id)
+        return list(rows.values())
+
+    async def runs(self, repo: str, query: RunQuery, size: int = 100) -> AsyncIterator[list[Run]]:
+        """Page through runs, newest first. GitHub applies only part of the query."""
+        workflow = f"/workflows/{query.workflow_id}" if query.workflow_id else ""
+        filters = {"branch": query.branch, "event": query.event, "head_sha": query.sha}
+        if query.conclusions == ("success",):
+            filters["status"] = "success"
+        until = query.before[0] if query.before else None
+        seen: set[int] = set()
+        while True:
+            filters["created"] = f"<={_iso(until)}" if until else None
+            path, listed, before = f"/repos/{repo}/actions{workflow}/runs", 0, len(seen)
+            async for page in self._pages(repo, path, payloads.WorkflowRuns, size, **filters):
+                listed += len(page.workflow_runs)
+                if runs := [run.to_run(_now()) for run in page.workflow_runs if run.id not in seen]:
+                    seen.update(run.id for run in runs)
+                    until = min(run.created_at for run in runs)
+                    yield runs
+            if listed < SEARCH_CAP or not any(filters.values()) or len(seen) == before:
+                return
+
+    async def pull_request(self, repo: str, number: int) -> tuple[str, str]:
+        """Find a pull request's newest commit and its title."""
+        found = await self._get(repo, f"/repos/{repo}/pulls/{number}", payloads.PullRequest)
+        return found.head.sha, found.title
+
+    async def full_sha(self, repo: str, short: str) -> str:
+        return (await self._get(repo, f"/repos/{repo}/commits/{short}", payloads.Sha)).sha
+
+    async def annotations(self, repo: str, job_id: int) -> list[str]:
+        """Read what GitHub noted on a job. Fine-grained tokens cannot, and get nothing."""
+        path = f"/repos/{repo}/check-runs/{job_id}/annotations"
+        try:
+            found = await self._get(repo, path, list[payloads.Annotation])
+        except (Forbidden, NotFound):
+            return []
+        return [note.message for note in found if note.message]
+
+    async def rerun_failed_jobs(self, repo: str, run_id: int) -> None:
+        credential = await self.client.sign_in.credential(repo, self.client.send)
+        path = f"/repos/{repo}/actions/runs/{run_id}/rerun-failed-jobs"
+        await self.client.send("POST", path, credential)
+
+    async def _get(self, repo: str, path: str, shape: type[T]) -> T:
+        return (await self.client.get(self.client.url(path), shape, repo, self.reserve)).content
+
+    async def _repo_list(self, owner: str, path: str) -> list[payloads.Repository]:
+        pages = self._pages(owner, path, list[payloads.Repository])
+        return [repo async for page in pages for repo in page]
+
+    async def _pages(
+        self, repo: str, path: str, shape: type[T], size: int = 100, /, **params: str | None
+    ) -> AsyncIterator[T]:
+        """Follow a list's pages. Items repeat if it has to start again."""
+        url: str | None = self.client.url(path, per_page=size, **params)
+        while url:
+            try:
+                page = await self.client.get(url, shape, repo, self.reserve)
+            except ServerError:
+                if size <= _SMALL_PAGE:
+                    raise
+                # A page that takes GitHub over 10 s to build fails every time; a smaller one works.
+                size = _SMALL_PAGE
+                url = self.client.url(path, per_page=size, **params)
+                continue
+            yield page.content
+            url = page.next_url
+
+
+def _now() -> int:
+    return int(time.time())
+
+
+def _iso(epoch: int) -> str:
+    return datetime.fromtimestamp(epoch, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

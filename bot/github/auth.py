@@ -1,0 +1,49 @@
+"""Ways of signing in to GitHub."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from bot.github.quota import Quota
+
+
+@dataclass
+class Credential:
+    token: str | None = field(repr=False)
+    quota: Quota = field(default_factory=Quota)
+    expires_at: float = float("inf")
+    installed: bool = False
+    """Whether it is a GitHub App's token for one installation."""
+
+
+Send = Callable[[str, str, Credential], Awaitable[bytes]]
+"""Make one request (method, path) and return the body."""
+
+
+class SignIn(Protocol):
+    @property
+    def anonymous(self) -> bool: ...
+
+    @property
+    def quotas(self) -> list[Quota]: ...
+
+    async def credential(self, repo: str, send: Send) -> Credential:
+        """Find what to send with a request about `owner/repo`, or about `owner` alone."""
+
+    def rejected(self, credential: Credential) -> bool:
+        """Take note of a 401, and tell whether another try could go better."""
+
+
+class TokenSignIn:
+    """One personal token, or none."""
+
+    def __init__(self, token: str | None) -> None:
+        self.anonymous = not token
+        self._credential = Credential(token, Quota(anonymous=self.anonymous))
+        self.quotas = [self._credential.quota]
+
+    async def credential(self, repo: str, send: Send) -> Credential:
+        return self._credential
+
+    def rejected(self, credential: Credential) -> bool:
+        return False

@@ -1,0 +1,211 @@
+"""One HTTP request to GitHub, made politely: conditional, shared, limited and retried."""
+
+import asyncio
+import functools
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
+
+import httpx
+import stamina
+from pydantic import TypeAdapter, ValidationError
+
+from bot.github.auth import Credential, SignIn
+from bot.model.errors import LaptimeError, NotFound, RateLimited, Unavailable
+
+T = TypeVar("T")
+
+IN_FLIGHT = 8
+_MAX_REDIRECTS = 3
+
+
+class ServerError(Unavailable):
+    """GitHub answered, with a 5xx."""
+
+
+class Forbidden(LaptimeError):
+    """The credential lacks a permission."""
+
+
+class _Expired(Unavailable):
+    """The credential ran out, and a new one can be had."""
+
+
+class ETags(Protocol):
+    async def recall(self, url: str) -> tuple[str, str, str | None] | None:
+        """Find the ETag, body and next page's address last kept for a URL."""
+
+    async def remember(self, url: str, etag: str, body: str, next_url: str | None) -> None: ...
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    content: T
+    next_url: str | None
+
+
+class Client:
+    def __init__(
+        self,
+        api_url: str,
+        sign_in: SignIn,
+        etags: ETags | None = None,
+        *,
+        longest_wait: float = 3,
+        transport: httpx.AsyncBaseTransport | None = None,
+    ) -> None:
+        """`longest_wait` is how long a rate limit is worth sitting out."""
+        self.sign_in = sign_in
+        self._base = httpx.URL(api_url)
+        self._etags = etags
+        self._longest_wait = longest_wait
+        self._slots = asyncio.Semaphore(IN_FLIGHT)
+        self._background_slots = asyncio.Semaphore(IN_FLIGHT - 2)
+        self._in_flight: dict[tuple[str, bool], asyncio.Task[Page[Any]]] = {}
+        self._adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
+        self._http = httpx.AsyncClient(
+            # GitHub gives up on a request after 10 s; let it be the one to say so.
+            timeout=httpx.Timeout(15, connect=5),
+            headers={
+                "Accept": "application/vnd.github+json",
+                "User-Agent": "laptime",
+                "X-GitHub-Api-Version": "2022-11-28",
+            },
+            transport=transport,
+        )
+        # Left alone, stamina prints each retry on stdout, where only the answer may go.
+        stamina.instrumentation.set_on_retry_hooks([])
+
+    async def close(self) -> None:
+        for task in self._in_flight.values():
+            task.cancel()
+        await asyncio.gather(*self._in_flight.values(), return_exceptions=True)
+        await self._http.aclose()
+
+    def url(self, path: str, **params: str | int | None) -> str:
+        query = {key: value for key, value in params.items() if value}
+        return str(httpx.URL(str(self._base).rstrip("/") + path, params=query or None))
+
+    async def get(self, url: str, shape: type[T], repo: str, reserve: float = 0) -> Page[T]:
+        """Fetch one page, leaving `reserve` of the quota unspent. Simultaneous askers share it."""
+        key = url, bool(reserve)
+        if key not in self._in_flight:
+            task = asyncio.create_task(self._get(url, shape, repo, reserve))
+            self._in_flight[key] = task
+            task.add_done_callback(lambda done: self._forget(key, done))
+        return await asyncio.shield(self._in_flight[key])
+
+    async def send(self, method: str, path: str, credential: Credential) -> bytes:
+        """Make one request, with no retry: it may change something."""
+        return (await self._request(method, self.url(path), credential)).content
+
+    async def headers(self, path: str, repo: str) -> httpx.Headers:
+        credential = await self.sign_in.credential(repo, self.send)
+        return (await self._request("GET", self.url(path), credential)).headers
+
+    def _forget(self, key: tuple[str, bool], task: asyncio.Task[Page[Any]]) -> None:
+        del self._in_flight[key]
+        if not task.cancelled():
+            task.exception()  # Every asker may have stopped waiting.
+
+    async def _get(self, url: str, shape: type[T], repo: str, reserve: float) -> Page[T]:
+        adapter = self._adapter(shape)
+        known = await self._etags.recall(url) if self._etags else None
+        async for attempt in stamina.retry_context(
+            on=self._backoff, attempts=3, timeout=None, wait_initial=0.1, wait_jitter=0.1
+        ):
+            with attempt:
+                credential = await self.sign_in.credential(repo, self.send)
+                response = await self._request("GET", url, credential, known and known[0], reserve)
+        if response.status_code == 304 and known:
+            return Page(adapter.validate_json(known[1]), known[2])
+        try:
+            content = adapter.validate_json(response.content)
+        except ValidationError:
+            message = f"{self._base.host} did not answer as GitHub does. Check GITHUB_API_URL."
+            raise Unavailable(message) from None
+        next_url = response.links.get("next", {}).get("url")
+        etag = response.headers.get("etag")
+        if self._etags and etag and getattr(content, "worth_keeping", True):
+            await self._etags.remember(url, etag, adapter.dump_json(content).decode(), next_url)
+        return Page(content, next_url)
+
+    def _backoff(self, error: Exception) -> bool | float:
+        if isinstance(error, RateLimited):
+            wait = max(0.01, error.retry_at - time.time())
+            return wait if wait <= self._longest_wait else False
+        return isinstance(error, Unavailable)
+
+    async def _request(
+        self,
+        method: str,
+        url: str,
+        credential: Credential,
+        etag: str | None = None,
+        reserve: float = 0,
+    ) -> httpx.Response:
+        if reserve:
+            # Two slots stay free, so that a command never waits behind background work.
+            async with self._background_slots:
+                credential.quota.check(reserve)
+                return await self._request(method, url, credential, etag)
+        headers = {"If-None-Match": etag} if etag else {}
+        if credential.token:
+            headers["Authorization"] = f"Bearer {credential.token}"
+        target = httpx.URL(url)
+        async with self._slots:
+            for _ in range(1 + _MAX_REDIRECTS):
+                credential.quota.check(0)
+                response = await self._exchange(method, target, headers)
+                credential.quota.record(response.status_code, response.headers)
+                if not response.has_redirect_location:
+                    return self._checked(response, credential)
+                target = target.join(response.headers["location"])
+        raise LaptimeError("GitHub redirected the request in a circle.")
+
+    async def _exchange(
+        self, method: str, url: httpx.URL, headers: dict[str, str]
+    ) -> httpx.Response:
+        if (url.scheme, url.netloc) != (self._base.scheme, self._base.netloc):
+            raise LaptimeError(
+                f"GitHub's answer points to another host, {url.host}, which Laptime will not ask. "
+                "Check GITHUB_API_URL."
+            )
+        try:
+            return await self._http.request(method, url, headers=headers)
+        except httpx.HTTPError as error:
+            cause = type(error).__name__
+            raise Unavailable(f"Cannot reach GitHub at {self._base.host} ({cause}).") from None
+
+    def _checked(self, response: httpx.Response, credential: Credential) -> httpx.Response:
+        status = response.status_code
+        if status < 400:
+            return response
+        if status >= 500:
+            raise ServerError(f"GitHub is having trouble (HTTP {status}). Try again soon.")
+        if status in (404, 410, 451):
+            raise NotFound("GitHub has no such thing.")
+        if status == 401:
+            if self.sign_in.rejected(credential):
+                raise _Expired("GitHub rejected the App's token.")
+            raise LaptimeError(
+                "GitHub rejected the credentials. Check GITHUB_TOKEN, or GITHUB_APP_ID and "
+                "GITHUB_APP_PRIVATE_KEY."
+            )
+        if status not in (403, 429):
+            raise LaptimeError(f"GitHub refused the request (HTTP {status}).")
+        needs = response.headers.get("x-accepted-github-permissions", "actions=read")
+        raise credential.quota.refusal(status, response.headers, response.text) or Forbidden(
+            f"GitHub refused the request. The token needs this permission: {needs}."
+        )
+
+
+def local_transport(answer: Callable[[str, dict[str, str]], object]) -> httpx.AsyncBaseTransport:
+    """Answer requests in this process: path and query in, JSON or None (a 404) out."""
+
+    def respond(request: httpx.Request) -> httpx.Response:
+        body = answer(request.url.path, dict(request.url.params))
+        return httpx.Response(404) if body is None else httpx.Response(200, json=body)
+
+    return httpx.MockTransport(respond)

@@ -1,0 +1,76 @@
+"""What a link or an `owner/repo` points at. Nothing is ever fetched from a link's own host."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from urllib.parse import unquote, urlsplit
+
+from bot.model.errors import UsageError, quoted
+from bot.model.names import REPO
+
+ID = r"[0-9]{1,18}"
+
+_PLACES = (
+    rf"/actions/runs/(?P<run_id>{ID})(?:/attempts/(?P<attempt>{ID}))?"
+    rf"(?:/jobs?/(?P<job_id>{ID}))?(?:/.*)?",
+    r"/actions/workflows/(?P<workflow>[^/]+)(?:/badge\.svg)?",
+    rf"/pull/(?P<pr>{ID})(?:/.*)?",
+    r"/commit/(?P<sha>[0-9a-f]{7,40})(?:/.*)?",
+    r"(?:/actions|/(?:tree|blob|pulls|issues)(?:/.*)?)?",
+)
+
+
+@dataclass(frozen=True)
+class Link:
+    repo: str | int
+    """A name, or the id that a button carries."""
+    run_id: int | None = None
+    attempt: int | None = None
+    job_id: int | None = None
+    workflow: str | None = None
+    pr: int | None = None
+    sha: str | None = None
+
+
+def parse_link(text: str, hosts: Collection[str]) -> Link:
+    """Read a link on one of `hosts`, a git remote, `owner/repo` or `owner/repo RUN_ID`."""
+    text = text.strip().rstrip(".,;)")
+    if short := re.fullmatch(rf"({REPO})/?(?:\s+({ID})|#({ID}))?", text):
+        name, run_id, pr = short.groups()
+        if name.partition("/")[0].lower() not in hosts:
+            return Link(name.removesuffix(".git"), run_id=_number(run_id), pr=_number(pr))
+    path = _path_on(hosts, text).rstrip("/")
+    for place in _PLACES:
+        if match := re.fullmatch(rf"/(?P<repo>{REPO}){place}", path, re.IGNORECASE):
+            found = match.groupdict()
+            return Link(
+                found["repo"].removesuffix(".git"),
+                run_id=_number(found.get("run_id")),
+                attempt=_number(found.get("attempt")),
+                job_id=_number(found.get("job_id")),
+                workflow=found.get("workflow") and unquote(found["workflow"]),
+                pr=_number(found.get("pr")),
+                sha=found.get("sha") and found["sha"].lower(),
+            )
+    raise UsageError("That link is not to a run, job, workflow, pull request or repository.")
+
+
+def _path_on(hosts: Collection[str], text: str) -> str:
+    url = re.sub(r"^git@([^:/]+):", r"ssh://\1/", text)
+    try:
+        parts = urlsplit(url if "://" in url else f"https://{url}")
+        host = (parts.hostname or "").removeprefix("www.")
+    except ValueError:
+        host = ""
+    if host in hosts:
+        return parts.path
+    if host and ("://" in url or ("." in host and parts.path)):
+        raise UsageError(
+            f"That link is to {quoted(host)}, not to {' or '.join(sorted(hosts))}. For GitHub "
+            "Enterprise, set GITHUB_SERVER_URL."
+        )
+    raise UsageError(f"{quoted(text)} is not a link or a repository. Write it as owner/repo.")
+
+
+def _number(digits: str | None) -> int | None:
+    return int(digits) if digits else None

@@ -1,0 +1,220 @@
+"""The fields of GitHub's answers that Laptime uses, and their meaning in the model.
+
+Real answers are looser than GitHub's schema, so nearly everything here may be absent or null.
+"""
+
+from datetime import datetime
+from typing import NotRequired
+
+from pydantic import BaseModel
+from typing_extensions import TypedDict
+
+from bot.model.job import Job, Step
+from bot.model.run import Repo, Run, Workflow
+
+_UNTITLED_EVENTS = ("schedule", "workflow_dispatch", "workflow_run", "workflow_call", "merge_group")
+
+
+class Payload(BaseModel, defer_build=True, hide_input_in_errors=True):
+    """Any answer."""
+
+    @property
+    def worth_keeping(self) -> bool:
+        """Whether this is likely to be asked for again, so that its ETag is of use."""
+        return True
+
+
+class Identified(Payload):
+    id: int
+
+
+class Account(Payload):
+    login: str = ""
+
+
+class Repository(Payload):
+    id: int
+    full_name: str
+    private: bool = True
+    visibility: str | None = None
+    default_branch: str | None = None
+    archived: bool = False
+
+    @property
+    def public(self) -> bool:
+        return not self.private and self.visibility in (None, "public")
+
+    def to_repo(self, now: int) -> Repo:
+        return Repo(self.id, self.full_name, self.public, self.default_branch or "main", now)
+
+
+class InstalledRepositories(Payload):
+    repositories: list[Repository]
+
+
+class Commit(Payload):
+    message: str = ""
+
+
+class Sha(Payload):
+    sha: str
+
+
+class PullRequest(Payload):
+    title: str = ""
+    head: Sha
+
+
+class WorkflowRun(Payload):
+    id: int
+    workflow_id: int
+    run_number: int
+    run_attempt: int | None = None
+    name: str | None = None
+    path: str | None = None
+    display_title: str | None = None
+    head_branch: str | None = None
+    head_sha: str = ""
+    head_commit: Commit | None = None
+    head_repository: Identified | None = None
+    repository: Repository
+    actor: Account | None = None
+    event: str = ""
+    status: str | None = None
+    conclusion: str | None = None
+    html_url: str = ""
+    created_at: datetime
+    run_started_at: datetime | None = None
+    updated_at: datetime
+
+    def to_run(self, now: int) -> Run:
+        message = self.head_commit.message if self.head_commit else ""
+        file = Workflow(self.workflow_id, "", self.path or "").file
+        return Run(
+            id=self.id,
+            repo_id=self.repository.id,
+            repo=self.repository.full_name,
+            number=self.run_number,
+            attempt=self.run_attempt or 1,
+            workflow_id=self.workflow_id,
+            workflow=self._workflow_name(file),
+            workflow_file=file,
+            title=self.display_title or message.partition("\n")[0],
+            branch=self.head_branch or "",
+            head_repo_id=self.head_repository.id if self.head_repository else 0,
+            sha=self.head_sha,
+            event=self.event,
+            actor=self.actor.login if self.actor else "",
+            status=self.status or "unknown",
+            conclusion=self.conclusion,
+            url=self.html_url.partition("/attempts/")[0],
+            created_at=int(self.created_at.timestamp()),
+            started_at=_epoch(self.run_started_at),
+            updated_at=int(self.updated_at.timestamp()),
+            seen_at=now,
+            private=not self.repository.public,
+        )
+
+    def _workflow_name(self, file: str) -> str:
+        # With `run-name`, `name` holds the run's title (actions/runner#4141). The file stands in
+        # until the cache has the list of workflows.
+        retitled = self.name == self.display_title and self.event not in _UNTITLED_EVENTS
+        return (file if retitled else self.name) or self.name or file
+
+
+class WorkflowRuns(Payload):
+    workflow_runs: list[WorkflowRun]
+
+
+class JobStep(TypedDict):
+    """A dict, not a model: fifty runs can hold fifty thousand steps."""
+
+    number: int
+    name: str
+    conclusion: NotRequired[str | None]
+    started_at: NotRequired[datetime | None]
+    completed_at: NotRequired[datetime | None]
+
+
+class WorkflowJob(Payload):
+    id: int
+    name: str
+    run_attempt: int | None = None
+    status: str | None = None
+    conclusion: str | None = None
+    created_at: datetime | None = None
+    started_at: datetime | None = None
+    completed_at: datetime | None = None
+    runner_name: str | None = None
+    labels: list[str] | None = None
+    steps: list[JobStep] | None = None
+
+    def to_job(self, now: int) -> Job:
+        return Job(
+            id=self.id,
+            name=self.name,
+            attempt=self.run_attempt or 1,
+            status=self.status or "unknown",
+            conclusion=self.conclusion,
+            created_at=_epoch(self.created_at),
+            started_at=_epoch(self.started_at),
+            completed_at=_epoch(self.completed_at),
+            seen_at=now,
+            # Old jobs lose their steps and very old ones name no runner, so either will do.
+            ran=bool(self.runner_name or self.steps),
+            labels=tuple(self.labels or ()),
+            steps=tuple(map(_step, self.steps or ())),
+        )
+
+
+class WorkflowJobs(Payload):
+    jobs: list[WorkflowJob]
+
+    @property
+    def worth_keeping(self) -> bool:
+        return not self.jobs or any(job.status != "completed" for job in self.jobs)
+
+
+class WorkflowFile(Payload):
+    id: int
+    name: str
+    path: str = ""
+
+
+class WorkflowFiles(Payload):
+    workflows: list[WorkflowFile]
+
+
+class Annotation(Payload):
+    message: str | None = None
+
+
+class InstallationToken(Payload):
+    token: str
+    expires_at: datetime
+
+
+class Allowance(Payload):
+    limit: int
+    remaining: int
+    reset: int
+
+
+class Allowances(Payload):
+    resources: dict[str, Allowance]
+
+
+class RunEvent(Payload):
+    """The body of a `workflow_run` webhook."""
+
+    workflow_run: WorkflowRun
+
+
+def _epoch(moment: datetime | None) -> int | None:
+    return None if moment is None else int(moment.timestamp())
+
+
+def _step(step: JobStep) -> Step:
+    start, end = step.get("started_at"), step.get("completed_at")
+    seconds = max(0, int((end - start).total_seconds())) if start and end else None
+    return Step(step["number"], step["name"], step.get("conclusion"), seconds)

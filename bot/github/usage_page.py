@@ -1,0 +1,101 @@
+"""A run's Usage page, copied from the browser into a file."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from bot.model.durations import PATTERN, duration, parse_duration
+from bot.model.errors import LaptimeError
+from bot.model.job import Job, mark_carried_over
+from bot.model.run import Run
+
+MAX_BYTES = 5_000_000
+
+_HEADER = r"(?im)^Job\sRun time$"
+_CELL_BREAK = rf"(?im)(?:\t|(?<![0-9][dhm])  )(?={PATTERN}[\t \r]*$)"
+
+
+def read_usage_page(path: Path) -> Run:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)
+        if len(raw) > MAX_BYTES:
+            raise LaptimeError(f"{path.name} is over the limit of 5 MB for a saved page.")
+        return parse_usage_page(raw.decode("utf-8-sig"), path.name)
+    except UnicodeDecodeError:
+        raise LaptimeError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise LaptimeError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def parse_usage_page(text: str, source: str) -> Run:
+    # Some browsers copy a row as one line, with a tab between its cells.
+    lines = [" ".join(line.split()) for line in re.sub(_CELL_BREAK, "\n", text).splitlines()]
+    page = "\n".join(line for line in lines if line)
+    header = re.search(_HEADER, page)
+    if not header:
+        raise LaptimeError(
+            f"{source} is not a Usage page: it has no “Job  Run time” heading. Open the run's "
+            "Usage page, select everything and copy it."
+        )
+    rows, footer = _table(page[header.end() :].splitlines()[1:])
+    listed = sum(seconds for _, seconds in rows)
+    if footer != listed:
+        ending = "it has no total" if footer is None else f"its footer says {duration(footer)}"
+        raise LaptimeError(
+            f"The {len(rows)} rows of {source} add up to {duration(listed)}, but {ending}. "
+            "Copy the whole page again."
+        )
+    workflow, title, number = _heading(page[: header.start()].splitlines())
+    jobs = _jobs(rows)
+    attempt = max((job.attempt for job in jobs), default=1)
+    return Run(number=number, attempt=attempt, workflow=workflow, title=title, jobs=jobs)
+
+
+def _table(lines: Iterable[str]) -> tuple[list[tuple[str, int]], int | None]:
+    """Pair names with times, until a time with no name: the footer."""
+    rows: list[tuple[str, int]] = []
+    name = ""
+    for line in lines:
+        if re.fullmatch(PATTERN, line, re.IGNORECASE):
+            if not name:
+                return rows, parse_duration(line)
+            rows.append((name, parse_duration(line)))
+            name = ""
+        elif name:
+            name += f" {line}"
+        else:
+            name = line
+    return rows, None
+
+
+def _heading(lines: list[str]) -> tuple[str, str, int]:
+    """Find `title #number`, and the workflow's name above it."""
+    numbered = [
+        (index, match)
+        for index, line in enumerate(lines)
+        if (match := re.fullmatch(r"(.+) #([0-9]{1,9})", line)) and not _is_back_link(line)
+    ]
+    if not numbered:
+        return "", "", 0
+    last = numbered[-1][1]
+    first = next(index for index, match in numbered if match[0] == last[0])
+    above = lines[first - 1] if first else ""
+    return "" if _is_back_link(above) else above, last[1], int(last[2])
+
+
+def _is_back_link(line: str) -> bool:
+    return line.lower().startswith(("back to pull request", "skip to content"))
+
+
+def _jobs(rows: list[tuple[str, int]]) -> tuple[Job, ...]:
+    """Infer what the page leaves out: a repeated name is a re-run, a repeated time a copy."""
+    attempts: Counter[str] = Counter()
+    jobs = []
+    for index, (name, seconds) in enumerate(rows, start=1):
+        attempts[name] += 1
+        jobs.append(
+            Job(index, name, attempts[name], "completed", None, None, 0, seconds, 0, seconds > 0)
+        )
+    return mark_carried_over(jobs)

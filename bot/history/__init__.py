@@ -1,0 +1,1 @@
+"""Runs by id or by search, from the cache or from GitHub."""

@@ -1,0 +1,107 @@
+"""One run by its id, in as few round trips as can be."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable
+from dataclasses import replace
+from functools import partial
+
+from bot.history.repos import Repos
+from bot.history.source import Source
+from bot.model.errors import NotFound
+from bot.model.job import Job
+from bot.model.run import Repo, Run
+
+_ATTEMPT_FACTS = ("attempt", "status", "conclusion", "started_at", "updated_at")
+
+
+class Lookup:
+    def __init__(self, source: Source, repos: Repos) -> None:
+        self._source = source
+        self._repos = repos
+
+    async def run(self, which: str | int, run_id: int, attempt: int | None) -> tuple[Repo, Run]:
+        """Find a run with its rows and steps, asking GitHub its questions side by side."""
+        name = which if isinstance(which, str) else None
+        known = await self._source.cache.repos.find(which)
+        cached = await self._source.cache.runs.header(known.id, run_id) if known else None
+        address = name or (known or await self._repos.find(which)).name
+        fetch = asyncio.create_task(
+            self._source.ask(
+                partial(self._fetch_run, address, run_id, cached), cached=_usable(cached)
+            )
+        )
+        try:
+            # A run in progress takes two requests already, and vouches for its own repository.
+            vouched = known and cached and not cached.settled and await _vouches(fetch, known)
+            repo = known if known and vouched else await self._repos.find(which)
+            fresh = await self._outcome(fetch, repo, run_id)
+        finally:
+            fetch.cancel()
+            await asyncio.gather(fetch, return_exceptions=True)
+        if fresh and fresh.private and repo.public:
+            repo = replace(repo, public=False)
+            await self._repos.admit(name, repo)
+        run = await self._source.cache.runs.header(repo.id, run_id)
+        if run is None:
+            raise self._source.outage or _no_run(repo, run_id)
+        if not fresh:
+            self._source.cached_at = run.seen_at
+        if attempt and attempt != run.attempt:
+            run = await self._earlier_attempt(repo, run, attempt)
+        return repo, (await self._source.cache.runs.with_rows([run], steps=True))[0]
+
+    async def _fetch_run(self, repo: str, run_id: int, cached: Run | None) -> Run:
+        jobs: list[Job] | None = None
+        if cached and cached.settled:
+            run = await self._source.github.run(repo, run_id)
+        else:
+            listing = self._source.missing_jobs(repo, cached or Run(id=run_id))
+            run, jobs = await asyncio.gather(self._source.github.run(repo, run_id), listing)
+        if cached and cached.settled_attempt and run.attempt > cached.attempt:
+            if jobs is not None:
+                await self._source.cache.runs.save(cached, jobs)
+            run = replace(run, settled_attempt=cached.settled_attempt)
+            jobs = await self._source.missing_jobs(repo, run)
+        await self._source.cache.runs.save(run, jobs)
+        return run
+
+    async def _outcome(self, fetch: Awaitable[Run | None], repo: Repo, run_id: int) -> Run | None:
+        try:
+            return await fetch
+        except NotFound:
+            if not _usable(await self._source.cache.runs.header(repo.id, run_id)):
+                raise _no_run(repo, run_id) from None
+            self._source.deleted = True
+            return None
+
+    async def _earlier_attempt(self, repo: Repo, run: Run, attempt: int) -> Run:
+        if attempt > run.attempt:
+            raise NotFound(f"That run has no attempt {attempt}; its latest is {run.attempt}.")
+        with contextlib.suppress(NotFound):
+            fetch = partial(self._source.github.run, repo.name, run.id, attempt)
+            if then := await self._source.ask(fetch, cached=True):
+                facts = {key: getattr(then, key) for key in _ATTEMPT_FACTS}
+                return replace(run, **facts)
+        (whole,) = await self._source.cache.runs.with_rows([run])
+        for inferred in whole.attempts():
+            if inferred.attempt == attempt:
+                return inferred
+        raise self._source.outage or NotFound(
+            f"GitHub no longer has attempt {attempt} of that run."
+        )
+
+
+def _usable(cached: Run | None) -> bool:
+    return bool(cached and cached.has_rows)
+
+
+async def _vouches(fetch: asyncio.Task[Run | None], repo: Repo) -> bool:
+    await asyncio.wait([fetch])
+    run = None if fetch.exception() else fetch.result()
+    return bool(run and repo.public and (run.repo_id, run.private) == (repo.id, False))
+
+
+def _no_run(repo: Repo, run_id: int) -> NotFound:
+    hint = f" For #{run_id}, write number:{run_id}." if run_id < 1_000_000 else ""
+    return NotFound(f"{repo.name} has no run with id {run_id}, or GitHub has deleted it.{hint}")

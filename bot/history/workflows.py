@@ -1,0 +1,59 @@
+"""Which workflow a person means."""
+
+import statistics
+from collections import defaultdict
+
+from bot.history.history import History
+from bot.model.errors import NotFound, UsageError, did_you_mean, quoted
+from bot.model.query import RunQuery
+from bot.model.run import Repo, Run, Workflow
+
+_RECENT_RUNS = 100
+_CONTENDERS = 3
+
+
+async def named_workflow(history: History, repo: Repo, text: str) -> Workflow:
+    """Find a workflow by its name or file, or by a part of its name that only it has."""
+    workflows = await history.lists.workflows(repo) or await cached_workflows(history, repo)
+    wanted = " ".join(text.lower().split())
+    by_file = [w for w in workflows if wanted in (w.file.lower(), w.path.lower(), str(w.id))]
+    by_name = [w for w in workflows if wanted == w.name.lower()]
+    by_stem = [w for w in workflows if wanted == w.file.lower().rpartition(".")[0]]
+    found = by_file or by_name or by_stem or [w for w in workflows if wanted in w.name.lower()]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        files = ", ".join(sorted(each.file or each.name for each in found)[:8])
+        raise UsageError(f"{quoted(text)} fits several workflows. Name one by its file: {files}.")
+    names = [each.name for each in workflows]
+    hint = did_you_mean(text, names + [each.file for each in workflows])
+    hint = hint or (f" It has: {', '.join(sorted(names)[:8])}." if names else "")
+    raise history.source.outage or NotFound(f"{repo.name} has no workflow {quoted(text)}.{hint}")
+
+
+async def cached_workflows(history: History, repo: Repo) -> list[Workflow]:
+    """List the workflows that the cache has heard of, even if only through their runs."""
+    listed = {each.id: each for each in await history.cache.repos.workflows(repo.id)}
+    for workflow_id in set(await history.cache.runs.workflow_ids(repo.id)) - listed.keys():
+        for run in await history.cache.runs.search(repo.id, RunQuery(workflow_id), 1):
+            listed[workflow_id] = Workflow(workflow_id, run.workflow, run.workflow_file)
+    return list(listed.values())
+
+
+async def ranked_workflows(history: History, repo: Repo, query: RunQuery) -> list[Run]:
+    """List each recent workflow's latest run, from the workflow that takes the most time."""
+    recent: defaultdict[int, list[Run]] = defaultdict(list)
+    for run in await history.lists.search(repo, query, _RECENT_RUNS, page_size=100):
+        recent[run.workflow_id].append(run)
+    groups = sorted(recent.values(), key=_rough_seconds, reverse=True)
+    if len(groups) > 1:
+        # A list has no job times, and `updated_at` can be far out, so measure the likeliest.
+        latest = await history.lists.with_jobs(repo, [runs[0] for runs in groups[:_CONTENDERS]])
+        seconds = {r.workflow_id: r.executed_seconds * len(recent[r.workflow_id]) for r in latest}
+        groups.sort(key=lambda runs: -seconds.get(runs[0].workflow_id, 0))
+    return [runs[0] for runs in groups]
+
+
+def _rough_seconds(runs: list[Run]) -> float:
+    spans = (run.updated_at - (run.started_at or run.created_at) for run in runs)
+    return statistics.median(spans) * len(runs)

@@ -1,0 +1,48 @@
+"""One log on stderr, for Laptime and its libraries, with secrets struck out."""
+
+import logging
+import re
+import sys
+from collections.abc import Sequence
+
+_SECRET_SHAPES = (
+    r"(?:xox[a-z]|xapp)-[\w-]+|(?:gh[pousr]|github_pat)_[\w.-]+"
+    # These addresses let anyone who has them post as the bot.
+    r"|(?<=hooks\.slack\.com/)\S+|(?<=ticket=)[\w-]+|(?<=/webhooks/)\S+|(?<=/interactions/)\S+"
+)
+
+
+def redact(text: str, secrets: Sequence[str]) -> str:
+    for secret in sorted(secrets, key=len, reverse=True):
+        text = text.replace(secret, "[secret]")
+    return re.sub(_SECRET_SHAPES, "[secret]", text)
+
+
+def start_logging(level: str, secrets: Sequence[str]) -> None:
+    # Only the long-running commands log, and structlog is slow to import.
+    import structlog
+
+    render = structlog.processors.LogfmtRenderer(
+        key_order=["timestamp", "level", "logger", "event"]
+    )
+    formatter = structlog.stdlib.ProcessorFormatter(
+        foreign_pre_chain=[
+            structlog.processors.TimeStamper("%Y-%m-%dT%H:%M:%SZ"),
+            structlog.stdlib.add_log_level,
+            structlog.stdlib.add_logger_name,
+            structlog.processors.format_exc_info,
+        ],
+        processors=[
+            structlog.stdlib.ProcessorFormatter.remove_processors_meta,
+            lambda logger, name, event: render(
+                logger, name, {key: redact(str(value), secrets) for key, value in event.items()}
+            ),
+        ],
+    )
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(formatter)
+    # The libraries' own debug lines hold whole payloads, so they stay at warnings.
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.getLogger("bot").setLevel(level.upper())
+    # It warns at every start that it cannot do voice.
+    logging.getLogger("discord.client").setLevel(logging.ERROR)

@@ -1,0 +1,1 @@
+"""Runs, jobs and subscriptions: frozen data and the rules of time."""

@@ -1,0 +1,40 @@
+"""Lengths of time, written and read as GitHub writes them."""
+
+import re
+
+MINUTE = 60
+HOUR = 3600
+DAY = 86400
+
+PATTERN = r"(?:\d{1,4}d\s+)?(?:\d{1,6}h\s+)?(?:\d{1,2}m\s+)?\d{1,2}s"
+
+
+def duration(seconds: float) -> str:
+    """Write a time to the second: `46s`, `7m 0s`, `1h 15m 9s`."""
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours}h {minutes}m {rest}s"
+    return f"{minutes}m {rest}s" if minutes else f"{rest}s"
+
+
+def signed(seconds: float) -> str:
+    """Write a change: `+21m 4s`, `−3s`, `±0s`."""
+    whole = round(seconds)
+    return ("+" if whole > 0 else "−" if whole < 0 else "±") + duration(abs(whole))
+
+
+def rough(seconds: float) -> str:
+    """Write an age or a gap, where the seconds would be noise: `4h 10m`, `3d 2h`."""
+    whole = max(0, round(seconds))
+    if whole >= DAY:
+        return f"{whole // DAY}d {whole % DAY // HOUR}h".removesuffix(" 0h")
+    if whole >= HOUR:
+        return f"{whole // HOUR}h {whole % HOUR // MINUTE}m".removesuffix(" 0m")
+    return f"{whole // MINUTE}m" if whole >= MINUTE else f"{whole}s"
+
+
+def parse_duration(text: str) -> int:
+    """Read a time that matches PATTERN."""
+    units = {"d": DAY, "h": HOUR, "m": MINUTE, "s": 1}
+    return sum(int(n) * units[unit] for n, unit in re.findall(r"(\d+)([dhms])", text.lower()))

@@ -1,0 +1,59 @@
+"""Failures that a user can meet. Each message names the cause and, where there is one, the fix."""
+
+import difflib
+import time
+from collections.abc import Iterable
+
+
+class LaptimeError(Exception):
+    """A failure whose message is safe and useful to show."""
+
+    def __init__(self, message: str, *, snippet: str = "") -> None:
+        super().__init__(message)
+        self.snippet = snippet
+        """Lines for the reader to copy, such as a setting."""
+
+
+class UsageError(LaptimeError):
+    """The command was not written as it must be."""
+
+
+class NotFound(LaptimeError):
+    """There is no such repository, run, workflow or job."""
+
+
+class Refused(LaptimeError):
+    """The settings do not allow this here."""
+
+
+class Unavailable(LaptimeError):
+    """A service cannot answer now, and may later."""
+
+    def __init__(self, message: str, *, retry_at: float = 0) -> None:
+        super().__init__(message)
+        self.retry_at = retry_at
+
+
+class RateLimited(Unavailable):
+    """GitHub's quota is spent until `retry_at`."""
+
+    @property
+    def is_long(self) -> bool:
+        """Whether it is the hourly limit, rather than a request to slow down."""
+        return self.retry_at - time.time() > 120
+
+
+class ChannelClosed(LaptimeError):
+    """The bot cannot post in a channel until someone lets it."""
+
+
+def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
+    """Suggest the nearest known word, as a sentence to append, or nothing."""
+    by_lower = {each.lower(): each for each in known}
+    close = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=cutoff)
+    return f" Did you mean {by_lower[close[0]]}?" if close else ""
+
+
+def quoted(text: str) -> str:
+    """Quote someone's words in a message, cut short if they run on."""
+    return f"“{text[:60]}…”" if len(text) > 60 else f"“{text}”"

@@ -1,0 +1,90 @@
+"""One row of a run's Usage table. Times are seconds since the epoch."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+FAILED = frozenset({"failure", "timed_out", "startup_failure"})
+
+
+class Step(NamedTuple):
+    number: int
+    name: str
+    conclusion: str | None
+    seconds: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    id: int
+    name: str
+    attempt: int
+    status: str
+    conclusion: str | None
+    created_at: int | None
+    started_at: int | None
+    completed_at: int | None
+    seen_at: int
+    """When GitHub said so: the "now" of a job that is still running."""
+    ran: bool
+    """Whether it got a runner. Kept apart from the steps, which expire."""
+    labels: tuple[str, ...] = ()
+    carried_over: bool = False
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def finished(self) -> bool:
+        return self.status == "completed"
+
+    @property
+    def succeeded(self) -> bool:
+        return self.conclusion == "success"
+
+    @property
+    def failed(self) -> bool:
+        return self.conclusion in FAILED
+
+    @property
+    def seconds(self) -> int | None:
+        """The job's time, or None if it has not started."""
+        # GitHub gives a queued job a start as well, so the status decides.
+        if self.started_at is None or self.status not in ("completed", "in_progress"):
+            return None
+        end = self.completed_at if self.finished else self.seen_at
+        # A skipped or cancelled job can end before it starts.
+        return None if end is None else max(0, end - self.started_at)
+
+    @property
+    def listed_seconds(self) -> int:
+        """What the row adds to the total."""
+        return self.seconds or 0
+
+    @property
+    def executed(self) -> bool:
+        return self.ran and not self.carried_over and self.seconds is not None
+
+    @property
+    def queued_seconds(self) -> int | None:
+        if self.carried_over or self.created_at is None or self.started_at is None:
+            return None
+        return None if self.seconds is None else max(0, self.started_at - self.created_at)
+
+    @property
+    def failed_step(self) -> Step | None:
+        return next((step for step in self.steps if step.conclusion in FAILED), None)
+
+    @property
+    def execution(self) -> tuple[str, int | None, int | None]:
+        """What a carried-over row shares with its original."""
+        return self.name, self.started_at, self.completed_at
+
+
+def mark_carried_over(jobs: Iterable[Job]) -> tuple[Job, ...]:
+    """Put rows in order, and mark those that a partial re-run copied from an earlier attempt."""
+    first_attempt: dict[tuple[str, int | None, int | None], int] = {}
+    rows = []
+    for job in sorted(jobs, key=lambda job: (job.attempt, job.id)):
+        earlier = first_attempt.setdefault(job.execution, job.attempt) < job.attempt
+        copied = earlier and job.started_at is not None
+        rows.append(job if job.carried_over == copied else replace(job, carried_over=copied))
+    return tuple(rows)

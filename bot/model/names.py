@@ -1,0 +1,31 @@
+"""Repository names, and the globs that pick among names."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+OWNER = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}"
+REPO = rf"{OWNER}/(?!\.\.?(?![A-Za-z0-9_.-]))[A-Za-z0-9_.-]{{1,100}}"
+
+
+def is_repo_pattern(text: str) -> bool:
+    """Tell whether text is `owner/repo`, with or without stars in the second part."""
+    owner, _, name = text.partition("/")
+    return bool(re.fullmatch(REPO, f"{owner}/{name.replace('*', 'x')}"))
+
+
+def matches(name: str, glob: str) -> bool:
+    """Match in any letter case. Brackets are literal, as in `dependabot[bot]`."""
+    return fnmatchcase(name.lower(), glob.lower().replace("[", "[[]"))
+
+
+def selected(names: Iterable[str], globs: Iterable[str]) -> bool:
+    """Tell whether a thing known by any of these names passes globs and `!` exclusions."""
+    names, globs = list(names), list(globs)
+    wanted = [glob for glob in globs if not glob.startswith("!")] or ["*"]
+    barred = [glob[1:] for glob in globs if glob.startswith("!")]
+
+    def hit(patterns: list[str]) -> bool:
+        return any(matches(name, pattern) for name in names for pattern in patterns)
+
+    return hit(wanted) and not hit(barred)

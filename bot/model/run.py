@@ -1,0 +1,197 @@
+"""A repository, a workflow run, and the figures that follow from a run's rows."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from bot.model.job import FAILED, Job
+
+DECISIVE = ("success", "failure")
+"""The conclusions of a run that can stand as "the previous run"."""
+
+GUEST_EVENTS = ("pull_request*", "*comment*", "issues", "discussion", "dynamic")
+"""Events that can name the default branch without being work on it. `dynamic` is Dependabot's."""
+
+
+@dataclass(frozen=True)
+class Repo:
+    id: int
+    name: str
+    public: bool
+    default_branch: str
+    checked_at: int
+
+
+@dataclass(frozen=True)
+class Workflow:
+    id: int
+    name: str
+    path: str
+
+    @property
+    def file(self) -> str:
+        return self.path.partition("@")[0].rpartition("/")[2]
+
+
+class Lane(NamedTuple):
+    """Runs in one lane follow each other: each is comparable with the last."""
+
+    workflow_id: int
+    head_repo_id: int
+    branch: str
+    event: str
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run as of one attempt, with the rows of that attempt and all before it.
+
+    A saved Usage page is a run with id 0, whose rows have lengths but no real timestamps.
+    """
+
+    id: int = 0
+    repo_id: int = 0
+    repo: str = ""
+    number: int = 0
+    attempt: int = 1
+    workflow_id: int = 0
+    workflow: str = ""
+    workflow_file: str = ""
+    title: str = ""
+    branch: str = ""
+    head_repo_id: int = 0
+    sha: str = ""
+    event: str = ""
+    actor: str = ""
+    status: str = "completed"
+    conclusion: str | None = None
+    url: str = ""
+    created_at: int = 0
+    started_at: int | None = None
+    updated_at: int = 0
+    seen_at: int = 0
+    private: bool = False
+    """What GitHub said of the repository when it described this run."""
+    settled_attempt: int = 0
+    """The last attempt whose rows are cached and can no longer change."""
+    has_rows: bool = False
+    """Whether the cache has had its rows at all, or only its line in a list."""
+    jobs: tuple[Job, ...] = ()
+
+    @property
+    def saved_page(self) -> bool:
+        return not self.id
+
+    @property
+    def finished(self) -> bool:
+        return self.status == "completed"
+
+    @property
+    def succeeded(self) -> bool:
+        return self.conclusion == "success"
+
+    @property
+    def failed(self) -> bool:
+        return self.conclusion in FAILED
+
+    @property
+    def over(self) -> bool:
+        """Whether this attempt has ended for good. One awaiting approval may yet start."""
+        return self.finished and self.conclusion != "action_required"
+
+    @property
+    def settled(self) -> bool:
+        return self.settled_attempt >= self.attempt
+
+    @property
+    def lane(self) -> Lane:
+        return Lane(self.workflow_id, self.head_repo_id, self.branch, self.event)
+
+    @property
+    def order(self) -> tuple[int, int]:
+        return self.created_at, self.id
+
+    @cached_property
+    def total_seconds(self) -> int:
+        """The footer of GitHub's Usage page: every row of every attempt."""
+        return sum(job.listed_seconds for job in self.jobs)
+
+    @cached_property
+    def executed_jobs(self) -> tuple[Job, ...]:
+        return tuple(job for job in self.jobs if job.executed)
+
+    @cached_property
+    def executed_seconds(self) -> int:
+        return sum(job.listed_seconds for job in self.executed_jobs)
+
+    @cached_property
+    def latest_rows(self) -> tuple[Job, ...]:
+        """The rows of this attempt, less those copied into it."""
+        return tuple(j for j in self.jobs if j.attempt == self.attempt and not j.carried_over)
+
+    @property
+    def partial(self) -> bool:
+        """Whether this attempt ran only some of the jobs again."""
+        ran_now = {job.name for job in self.latest_rows}
+        return any(job.name not in ran_now for job in self.executed_jobs)
+
+    @cached_property
+    def ended_at(self) -> int | None:
+        """The end of this attempt's last job. `updated_at` can move a year after it."""
+        if not self.finished or self.saved_page:
+            return None
+        return max((j.completed_at for j in self.latest_rows if j.completed_at), default=None)
+
+    @property
+    def elapsed_seconds(self) -> int | None:
+        end = self.ended_at if self.finished else self.seen_at
+        return None if end is None or self.started_at is None else max(0, end - self.started_at)
+
+    @cached_property
+    def final_jobs(self) -> tuple[Job, ...]:
+        """Each job's last execution, slowest first."""
+        originals = {job.execution: job for job in self.executed_jobs if self.attempt > 1}
+        rows = [job for job in self.jobs if job.ran and job.seconds is not None]
+        last_attempt = {job.name: job.attempt for job in rows}
+        final = [
+            originals.get(job.execution, job) if job.carried_over else job
+            for job in rows
+            if job.attempt == last_attempt[job.name]
+        ]
+        return tuple(sorted(final, key=lambda job: (-job.listed_seconds, job.name, job.id)))
+
+    @cached_property
+    def final_by_name(self) -> dict[tuple[str, int], Job]:
+        """The final jobs by name, and by rank among namesakes, since names can repeat."""
+        seen: Counter[str] = Counter()
+        keyed = {}
+        for job in self.final_jobs:
+            keyed[job.name, seen[job.name]] = job
+            seen[job.name] += 1
+        return keyed
+
+    def job_url(self, job: Job) -> str:
+        return f"{self.url}/job/{job.id}" if self.url else ""
+
+    def attempts(self) -> list["Run"]:
+        """List the run as it stood after each attempt, earlier results inferred from their rows."""
+        earlier = sorted({job.attempt for job in self.jobs if job.attempt < self.attempt})
+        return [*map(self._inferred_attempt, earlier), self]
+
+    def _inferred_attempt(self, attempt: int) -> "Run":
+        rows = [job for job in self.jobs if job.attempt == attempt]
+        if any(job.failed for job in rows):
+            conclusion = "failure"
+        else:
+            cancelled = any(job.conclusion == "cancelled" for job in rows)
+            conclusion = "cancelled" if cancelled else "success"
+        created = min((job.created_at for job in rows if job.created_at), default=None)
+        return replace(
+            self,
+            attempt=attempt,
+            status="completed",
+            conclusion=conclusion,
+            started_at=self.created_at if attempt == 1 else created,
+            jobs=tuple(job for job in self.jobs if job.attempt <= attempt),
+        )

@@ -1,0 +1,80 @@
+"""A channel's standing wish for a digest."""
+
+import re
+import zoneinfo
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import takewhile
+
+from cronsim import CronSim
+
+from bot.model.durations import DAY
+from bot.model.errors import UsageError, did_you_mean, quoted
+
+DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+EVERY = ("day", "weekday", *DAYS)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    channel: str
+    repos: tuple[str, ...]
+    at: str = "09:00"
+    tz: str = "UTC"
+    every: str = "day"
+    since: int = 0
+    covered_until: int | None = None
+    """The end of the last digest's period."""
+    from_settings: bool = False
+    id: int = 0
+
+    def times_after(self, moment: int) -> Iterator[int]:
+        """Yield the times a digest is due: once a day at most, whatever the clocks do."""
+        hour, minute = map(int, self.at.split(":"))
+        days = {"day": "*", "weekday": "1-5"}.get(self.every) or self.every[:3]
+        # From a day before, so that a start inside a repeated hour cannot bring that hour again.
+        start = datetime.fromtimestamp(moment - DAY, zoneinfo.ZoneInfo(self.tz))
+        times = (int(due.timestamp()) for due in CronSim(f"{minute} {hour} * * {days}", start))
+        return (due for due in times if due > moment)
+
+    def due_period(self, now: int) -> tuple[int, int] | None:
+        """Find the period that is owed a digest. After an outage, one covers all that was missed."""
+        due = list(
+            takewhile(lambda t: t <= now, self.times_after(self.covered_until or self.since))
+        )
+        if not due:
+            return None
+        earlier = takewhile(lambda t: t < due[0], self.times_after(due[0] - 8 * DAY))
+        return self.covered_until or max(earlier), due[-1]
+
+
+def parse_time(text: str) -> str:
+    """Read `9`, `9:30`, `09.30`, `0930` or `5pm` as HH:MM."""
+    match = re.fullmatch(r"([0-9]{1,2})(?:[:.]?([0-5][0-9]))?\s*([ap]m)?", text.strip().lower())
+    if not match or int(match[1]) > (12 if match[3] else 23):
+        raise UsageError(f"at: takes a time of day such as 09:00, not {quoted(text)}.")
+    hour = int(match[1]) % 12 + 12 * (match[3] == "pm") if match[3] else int(match[1])
+    return f"{hour:02}:{match[2] or '00'}"
+
+
+def parse_zone(text: str) -> str:
+    zones = {zone.lower(): zone for zone in zoneinfo.available_timezones()}
+    wanted = text.strip().lower().replace(" ", "_")
+    if wanted in zones:
+        return zones[wanted]
+    cities = sorted(zone for key, zone in zones.items() if key.endswith(f"/{wanted}"))
+    hint = f" Did you mean {cities[0]}?" if cities else did_you_mean(text, zones.values())
+    raise UsageError(f"tz: takes a zone such as Europe/Berlin, not {quoted(text)}.{hint}")
+
+
+def parse_every(text: str) -> str:
+    word = text.strip().lower().removesuffix("s")
+    word = {"daily": "day", "week": "monday", "weekly": "monday"}.get(word, word)
+    word = next((day for day in DAYS if len(word) >= 3 and day.startswith(word)), word)
+    if word not in EVERY:
+        raise UsageError(
+            f"every: takes day, weekday or a day's name, not {quoted(text)}."
+            + did_you_mean(word, EVERY)
+        )
+    return word

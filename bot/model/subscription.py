@@ -1,0 +1,94 @@
+"""A channel's standing wish to hear when runs finish."""
+
+import re
+from dataclasses import dataclass
+
+from bot.model.errors import UsageError, did_you_mean, quoted
+from bot.model.names import matches, selected
+from bot.model.run import GUEST_EVENTS, Repo, Run
+
+TRIGGERS = ("changes", "failures", "all", "slow")
+
+
+@dataclass(frozen=True)
+class Filters:
+    """Globs, where `!` excludes."""
+
+    workflow: tuple[str, ...] = ()
+    branch: tuple[str, ...] = ()
+    event: tuple[str, ...] = ()
+    actor: tuple[str, ...] = ()
+
+    @property
+    def default_branch_only(self) -> bool:
+        return not (self.branch or self.event)
+
+    def allow(self, run: Run, repo: Repo) -> bool:
+        if self.default_branch_only and not on_default_branch(run, repo):
+            return False
+        return (
+            selected(filter(None, (run.workflow, run.workflow_file)), self.workflow or ("*",))
+            and selected([run.branch], self.branch)
+            and selected([run.event], self.event)
+            and selected([run.actor], self.actor)
+        )
+
+
+@dataclass(frozen=True)
+class Subscription:
+    channel: str
+    repo: str
+    """A name, or a pattern such as `acme/*`."""
+    on: tuple[str, ...] = ("changes",)
+    filters: Filters = Filters()
+    mentions: tuple[str, ...] = ()
+    """Each is `user:ID`, `group:ID` or `actor`."""
+    repo_id: int | None = None
+    """Set once a name has been looked up, so that the subscription follows a rename."""
+    since: int = 0
+    from_settings: bool = False
+    id: int = 0
+
+    def covers(self, repo_id: int, name: str) -> bool:
+        return repo_id == self.repo_id if self.repo_id else matches(name, self.repo)
+
+
+def on_default_branch(run: Run, repo: Repo) -> bool:
+    """Tell work on the default branch from runs that merely carry its name."""
+    own = (run.branch, run.head_repo_id) == (repo.default_branch, repo.id)
+    return own and not any(matches(run.event, event) for event in GUEST_EVENTS)
+
+
+def parse_list(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(str.strip, text.split(",")))))
+
+
+def parse_triggers(text: str) -> tuple[str, ...]:
+    triggers = parse_list(text.lower()) or ("changes",)
+    for trigger in triggers:
+        if trigger not in TRIGGERS:
+            raise UsageError(
+                f"on: takes {', '.join(TRIGGERS)}, not {quoted(trigger)}."
+                + did_you_mean(trigger, TRIGGERS)
+            )
+    return tuple(sorted(triggers))
+
+
+def parse_mentions(text: str) -> tuple[str, ...]:
+    """Read mentions as either chat sends them, or bare ids as the settings give them."""
+    mentions = []
+    for word in re.findall(r"<[^>]*>|[^\s,]+", text):
+        if word.lower() == "actor":
+            mentions.append("actor")
+        elif group := re.fullmatch(
+            r"<(?:!subteam\^|@&)(\w+)(?:\|.*)?>|(S[A-Z0-9]+)|role:(\d+)", word
+        ):
+            mentions.append(f"group:{group[group.lastindex or 0]}")
+        elif user := re.fullmatch(r"<@!?(\w+)(?:\|.*)?>|([UW][A-Z0-9]+|\d+)", word):
+            mentions.append(f"user:{user[user.lastindex or 0]}")
+        else:
+            raise UsageError(
+                "mention: takes a user or a group picked from the list that @ opens, or the word "
+                "actor."
+            )
+    return tuple(dict.fromkeys(mentions))

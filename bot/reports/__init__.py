@@ -1,0 +1,1 @@
+"""Figures in, a Report out: text for people, never markup."""

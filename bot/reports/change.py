@@ -1,0 +1,67 @@
+"""How a comparison is put into words."""
+
+from bot.analysis.comparison import Comparison, JobChange
+from bot.analysis.usual import UsualRange
+from bot.model.baseline import Baseline
+from bot.model.durations import duration, signed
+from bot.reports.common import run_link
+from bot.reports.report import Row, count, row
+
+
+def change_row(comparison: Comparison, baseline: Baseline) -> Row | None:
+    """`+21m 4s (+4%) against #161, within the usual range`."""
+    base, change = comparison.base, comparison.change_seconds
+    if base is None:
+        return None
+    which = {
+        "last_success": " (the last success, as the previous run failed early)",
+        "default_branch": f" (the last success on the default branch, {base.branch})",
+    }.get(baseline.kind, "")
+    if change is None:
+        return row("No job passed both here and in ", run_link(base), which)
+    verdict = {
+        "usual": ", within the usual range",
+        "slower": ", slower than usual",
+        "faster": ", faster than usual",
+    }.get(comparison.verdict, "")
+    lead = f"{signed(change)}{percent(change, comparison.base_seconds)} against "
+    return row(lead, run_link(base), which, verdict, _coverage(comparison))
+
+
+def percent(change: float, of: float) -> str:
+    share = round(100 * change / of) if of else 0
+    return f" ({share:+,}%)".replace("-", "−") if share else ""
+
+
+def usually(usual: UsualRange) -> str:
+    if usual.low >= 300:
+        return f"usually {usual.low // 60}–{-(-usual.high // 60)}m"
+    return f"usually {duration(usual.low)}–{duration(usual.high)}"
+
+
+def judged(change: JobChange) -> str | None:
+    """Speak of a job only if it is outside its usual range."""
+    if change.usual and change.verdict in ("slower", "faster"):
+        return f"{change.verdict}, {usually(change.usual)}"
+    return None
+
+
+def pool_note(baseline: Baseline) -> str:
+    if not baseline.history or baseline.pool == "branch":
+        return ""
+    where = "the default branch" if baseline.pool == "default_branch" else "any branch"
+    return f"Usual ranges come from {count(len(baseline.history), 'run')} on {where}."
+
+
+def _coverage(comparison: Comparison) -> str:
+    verdicts = comparison.verdicts
+    others = [
+        f"{verdicts[verdict]:,} {words}"
+        for verdict, words in (
+            ("new", "new"),
+            ("gone", "gone"),
+            ("not_comparable", "did not pass in both"),
+        )
+        if verdicts[verdict]
+    ]
+    return f"; {len(comparison.common):,} in common, {', '.join(others)}" if others else ""

@@ -1,0 +1,137 @@
+"""The words, keys and buttons that every answer about a run shares."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from bot.model.durations import duration
+from bot.model.job import Job
+from bot.model.run import Run
+from bot.reports.fitting import cut, one_line
+from bot.reports.job_labels import JobLabels
+from bot.reports.report import Action, Report, Span, link
+
+T = TypeVar("T")
+
+
+def result(status: str, conclusion: str | None) -> tuple[str, str]:
+    """Give the icon and the words for a result, even one that GitHub has yet to invent."""
+    if status != "completed":
+        return "⏳", "running" if status == "in_progress" else status.replace("_", " ")
+    return {
+        "success": ("✅", "passed"),
+        "failure": ("❌", "failed"),
+        "timed_out": ("❌", "timed out"),
+        "startup_failure": ("❌", "failed to start"),
+        "cancelled": ("⏹️", "cancelled"),
+        "skipped": ("⏭️", "skipped"),
+        "action_required": ("✋", "awaiting approval"),
+        None: ("▫️", "ended"),
+    }.get(conclusion, ("▫️", f"ended as {conclusion}"))
+
+
+def job_result(job: Job) -> str | None:
+    """Say how a job went, unless it simply passed."""
+    if job.finished and job.conclusion in ("success", None):
+        return None
+    return result(job.status, job.conclusion)[1]
+
+
+def run_name(run: Run) -> str:
+    workflow = cut(one_line(run.workflow), 60) or ("Saved run" if run.saved_page else "Run")
+    return f"{workflow} #{run.number}" if run.number else workflow
+
+
+def headline(run: Run) -> str:
+    """`✅ wheels #162 passed in 26m 10s`."""
+    if run.saved_page:
+        return run_name(run)
+    icon, words = result(run.status, run.conclusion)
+    if run.finished and words in ("cancelled", "skipped"):
+        words = f"was {words}"
+    elif not run.over:
+        words = f"is {words}"
+    if run.elapsed_seconds is not None:
+        joint = "in" if run.succeeded else "after" if run.finished else "for"
+        words += f" {joint} {duration(run.elapsed_seconds)}"
+    return f"{icon} {run_name(run)} {words}"
+
+
+def byline(run: Run) -> str:
+    title = "" if run.title == run.workflow else cut(one_line(run.title), 100)
+    branch = f"{run.branch} (fork)" if run.head_repo_id != run.repo_id else run.branch
+    facts = (title, run.repo, branch, run.sha[:7], run.actor and f"by {run.actor}")
+    return " · ".join(filter(None, facts))
+
+
+def about(run: Run, topic: str) -> Report:
+    """Begin a report on one side of a run."""
+    return Report(f"{topic} of {run_name(run)}", run.url, byline(run), data={"run": run_data(run)})
+
+
+def run_link(run: Run) -> Span:
+    return link(f"#{run.number}" if run.number else "the saved page", run.url)
+
+
+def log_link(run: Run, job: Job) -> tuple[str, Span] | tuple[()]:
+    step = job.failed_step
+    url = run.job_url(job) + (f"#step:{step.number}:1" if step else "")
+    return (" · ", link("log", url)) if run.url else ()
+
+
+def labels_of(*runs: Run | None) -> JobLabels:
+    return JobLabels({job.name for run in runs if run for job in run.jobs})
+
+
+def ids_of(run: Run) -> dict[str, int]:
+    return {"repo": run.repo_id, "run": run.id, "attempt": run.attempt}
+
+
+def run_data(run: Run | None) -> dict[str, Any] | None:
+    if run is None:
+        return None
+    fields = "id", "number", "attempt", "repo", "workflow", "title", "branch", "event", "status"
+    data = {key: getattr(run, key) or None for key in (*fields, "conclusion", "url")}
+    return data | {"attempt": None, "status": None} if run.saved_page else data
+
+
+def job_id(run: Run, job: Job | None) -> int | None:
+    return None if job is None or run.saved_page else job.id
+
+
+def executed_seconds(run: Run) -> int | None:
+    """A saved page cannot tell a copied row from one that took as long again."""
+    guessed = run.saved_page and any(job.carried_over for job in run.jobs)
+    return None if guessed else run.executed_seconds
+
+
+@dataclass(frozen=True)
+class Paging:
+    number: int = 1
+    size: int | None = None
+    """None where there is room for everything."""
+
+    def apply(self, items: Sequence[T], report: Report) -> tuple[Sequence[T], Report]:
+        """Pick this page's items, and give the report the buttons to its neighbours."""
+        if not self.size or len(items) <= self.size or not report.again:
+            return items, report
+        last = math.ceil(len(items) / self.size)
+        number, again = min(self.number, last), report.again
+        turns = [
+            Action(label, again.verb, {**again.ids, "page": page})
+            for label, page in (("Previous", number - 1), ("Next", number + 1))
+            if 1 <= page <= last
+        ]
+        return items[(number - 1) * self.size : number * self.size], replace(
+            report,
+            notes=(f"Page {number} of {last}", *report.notes),
+            actions=(*turns, *report.actions),
+            again=replace(again, ids={**again.ids, "page": number}),
+        )
+
+
+def where(run: Run, several_repos: bool) -> str:
+    """Name a run's workflow in a list that mixes them."""
+    workflow = cut(one_line(run.workflow), 40)
+    return f"{run.repo.partition('/')[2]} / {workflow}" if several_repos else workflow

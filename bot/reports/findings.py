@@ -1,0 +1,76 @@
+"""The two things most worth knowing about a run, ranked by the seconds at stake."""
+
+from collections.abc import Iterator, Sequence
+
+from bot.analysis.chain import infer_chain, stretches
+from bot.analysis.flakes import find_flaky
+from bot.analysis.matrix import families
+from bot.analysis.shifts import find_shifts
+from bot.model.durations import MINUTE, duration
+from bot.model.run import Run
+from bot.reports.common import run_link
+from bot.reports.job_labels import JobLabels
+from bot.reports.report import Row, count, row
+
+_Finding = tuple[float, Row]
+
+
+def findings(run: Run, history: Sequence[Run], labels: JobLabels) -> list[Row]:
+    found = [
+        max(kind, key=lambda finding: finding[0], default=None)
+        for kind in (
+            _slowdowns(run, history, labels),
+            _flakes(run, labels),
+            _matrix_gaps(run),
+            _bottlenecks(run, labels),
+        )
+    ]
+    ranked = sorted(filter(None, found), key=lambda finding: -finding[0])
+    return [words for _, words in ranked[:2]]
+
+
+def has_matrix(run: Run) -> bool:
+    return bool(families(run.final_jobs))
+
+
+def _slowdowns(run: Run, history: Sequence[Run], labels: JobLabels) -> Iterator[_Finding]:
+    for shift in find_shifts([*reversed(history), run]):
+        if shift.worth_pushing:
+            words = f" has taken {duration(shift.seconds)} longer since "
+            # It has cost this much in every run since.
+            stake = shift.seconds * len(shift.after)
+            yield stake, row(labels(shift.name), words, run_link(shift.first_run))
+
+
+def _flakes(run: Run, labels: JobLabels) -> Iterator[_Finding]:
+    if flaky := find_flaky([run]):
+        lost = sum(each.lost_seconds for each in flaky)
+        who = labels(flaky[0].name) if len(flaky) == 1 else count(len(flaky), "job")
+        yield lost, row(who, f" failed, then passed on the same commit: {duration(lost)} lost")
+
+
+def _matrix_gaps(run: Run) -> Iterator[_Finding]:
+    for family in families(run.final_jobs):
+        if not all(job.succeeded or run.saved_page for job in family.jobs):
+            continue
+        for axis in family.axes:
+            slow, fast = axis.values[0], axis.values[-1]
+            # An axis of few values, met many times, is a setting. Others are different work.
+            if slow.ratio and slow.ratio >= 1.2 and axis.alike >= max(3, len(axis.values)):
+                words = f"{slow.value} takes {slow.ratio:.2f}× as long as {fast.value}"
+                stake = slow.seconds * (1 - 1 / slow.ratio)
+                if stake >= MINUTE:
+                    yield stake, row(f"{words} in {family.name}, all else equal")
+
+
+def _bottlenecks(run: Run, labels: JobLabels) -> Iterator[_Finding]:
+    elapsed = run.elapsed_seconds if run.finished else None
+    if not elapsed or not (chain := infer_chain(stretches(run))):
+        return
+    noticeable = max(2 * MINUTE, elapsed / 4)
+    waited = sum(link.started - link.created for link in chain.links)
+    if waited >= noticeable:
+        yield waited, row(f"About {duration(waited)} of the elapsed time was waiting for runners")
+    if noticeable <= chain.saving and len(run.final_jobs) > len(chain.links):
+        words = f" seems to hold the run up: it could end up to {duration(chain.saving)} sooner"
+        yield chain.saving, row(labels(chain.longest.job.name), words)

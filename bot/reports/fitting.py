@@ -1,0 +1,85 @@
+"""Making a Report safe to show and small enough to send. Every adapter starts here."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from bot.reports.report import Report, Row, Section, Span
+
+_ESCAPE_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)"
+# Controls, the marks that reorder text, and surrogates, which cannot be encoded.
+_UNPRINTABLE = r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u2028\u2029\ud800-\udfff]"
+
+
+def one_line(text: str) -> str:
+    """Drop what would move a cursor, reorder a line or break it."""
+    return re.sub(rf"(?:{_UNPRINTABLE} *)+", " ", re.sub(_ESCAPE_SEQUENCE, "", text))
+
+
+def cut(text: str, limit: int) -> str:
+    """Shorten to a limit in UTF-16 units, which is how the platforms count."""
+    units = text.encode("utf-16-le")
+    if len(units) <= 2 * limit:
+        return text
+    return units[: 2 * (limit - 1)].decode("utf-16-le", "ignore") + "…"
+
+
+def length(text: str) -> int:
+    return len(text.encode("utf-16-le")) // 2
+
+
+def tidy(report: Report) -> Report:
+    """Put each piece of text on one line, within a length that no honest text reaches."""
+
+    def clean(text: str, limit: int) -> str:
+        return cut(one_line(text), limit)
+
+    def span(each: Span) -> Span:
+        url = each.url if re.fullmatch(r"https?://[^\s<>|()]{1,400}", each.url) else ""
+        return Span(clean(each.text, 500), each.style, url, one_line(each.full))
+
+    def tidy_row(each: Row) -> Row:
+        return replace(each, spans=tuple(map(span, each.spans)))
+
+    return replace(
+        report,
+        title=clean(report.title, 150),
+        url=span(Span("", url=report.url)).url,
+        subtitle=clean(report.subtitle, 250),
+        sections=tuple(
+            Section(clean(each.title, 120), tuple(map(tidy_row, each.rows)), each.omitted)
+            for each in report.sections
+            if each.rows
+        ),
+        snippet=cut("\n".join(map(one_line, report.snippet.splitlines())), 400),
+        notes=tuple(clean(note, 300) for note in report.notes if note),
+        actions=tuple(replace(each, label=clean(each.label, 40)) for each in report.actions),
+    )
+
+
+def fit(report: Report, fits: Callable[[Report], bool]) -> Report:
+    """Tidy a report, then drop rows from its longest lists, counting them, until it fits."""
+    report = tidy(report)
+    while not fits(report) and any(each.rows for each in report.sections):
+        longest = max(report.sections, key=lambda each: len(each.rows))
+        keep = min(len(longest.rows) - 1, 100)
+        dropped = sum(not each.nested for each in longest.rows[keep:])
+        shorter = Section(longest.title, longest.rows[:keep], longest.omitted + dropped)
+        sections = tuple(shorter if each is longest else each for each in report.sections)
+        report = replace(report, sections=sections)
+    return report
+
+
+def left_out(section: Section) -> str:
+    return f"… and {section.omitted:,} more" if section.omitted else ""
+
+
+def plain_text(report: Report) -> str:
+    """Write a tidy report with no formatting, for when a platform rejects the rich form."""
+    lines = [report.title, report.subtitle, report.url]
+    for each in report.sections:
+        lines.append(f"\n{each.title}".rstrip(" "))
+        lines += (f"{r.lead}  {''.join(s.text for s in r.spans)}".strip() for r in each.rows)
+        lines.append(left_out(each))
+    text = "\n".join(filter(None, [*lines, report.snippet, *report.notes]))
+    return re.sub(r"\n{3,}", "\n\n", text).strip()

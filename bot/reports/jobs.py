@@ -1,0 +1,127 @@
+"""The answers to `jobs` and `slowest`."""
+
+import csv
+import io
+from dataclasses import replace
+from typing import Any
+
+from bot.model.durations import duration
+from bot.model.job import Job
+from bot.model.run import Run
+from bot.reports import common
+from bot.reports.fitting import cut, one_line
+from bot.reports.report import Action, Attachment, Report, Row, aside, row, section
+from bot.reports.summary import saved_page_note, total_row
+
+SORTS = ("time", "name", "start")
+"""Buttons carry a position in this list, so add only to its end."""
+
+_COLUMNS = ("id", "name", "attempt", "conclusion", "seconds", "queued_seconds", "carried_over")
+_NOTABLE_WAIT = 10
+
+
+def jobs_report(run: Run, sort: str, paging: common.Paging, *, as_csv: bool) -> Report:
+    jobs = _sorted(run, sort)
+    table = [_job_data(run, job) for job in jobs]
+    ids = {**common.ids_of(run), "sort": SORTS.index(sort)}
+    report = replace(
+        common.about(run, "Jobs"),
+        notes=(saved_page_note(run),),
+        actions=(Action("CSV", "jobs", {**ids, "csv": 1}),) if jobs and not as_csv else (),
+        attachment=Attachment(f"jobs-{run.number}.csv", _csv(table)) if as_csv else None,
+        again=Action("", "jobs", {**ids, "csv": int(as_csv)}),
+        data={
+            "run": common.run_data(run),
+            "total_seconds": run.total_seconds,
+            "executed_seconds": common.executed_seconds(run),
+            "jobs": table,
+        },
+    )
+    shown, report = paging.apply([] if as_csv else jobs, report)
+    labels = common.labels_of(run)
+    rows = (row(labels(job.name), aside(*_remarks(run, job)), lead=_time(job)) for job in shown)
+    return replace(report, sections=(section("", [total_row(run)]), section("", rows)))
+
+
+def slowest_report(run: Run, top: int) -> Report:
+    jobs, labels = run.final_jobs[:top], common.labels_of(run)
+    rows = []
+    for job in jobs:
+        wait = job.queued_seconds or 0
+        remarks = aside(
+            common.job_result(job), f"waited {duration(wait)}" * (wait >= _NOTABLE_WAIT)
+        )
+        rows.append(row(labels(job.name), remarks, *common.log_link(run, job), lead=_time(job)))
+        rows += step_rows(job, 3)
+    slowest = [
+        {
+            "id": common.job_id(run, job),
+            "name": job.name,
+            "seconds": job.seconds,
+            "queued_seconds": job.queued_seconds,
+            "steps": [step._asdict() for step in job.steps],
+        }
+        for job in jobs
+    ]
+    return replace(
+        common.about(run, "Slowest jobs"),
+        sections=(section("", [total_row(run)]), section("", rows)),
+        notes=(saved_page_note(run),),
+        again=Action("", "slowest", {**common.ids_of(run), "top": top}),
+        data={"run": common.run_data(run), "slowest": slowest},
+    )
+
+
+def step_rows(job: Job, limit: int) -> list[Row]:
+    """List a job's slowest steps, less those too short to matter."""
+    steps = sorted(job.steps, key=lambda step: -(step.seconds or 0))[:limit]
+    return [
+        row(f"{duration(step.seconds)} {cut(one_line(step.name), 60)}", nested=True)
+        for step in steps
+        if step.seconds and step.seconds >= job.listed_seconds / 20
+    ]
+
+
+def _sorted(run: Run, sort: str) -> list[Job]:
+    if sort == "name":
+        return sorted(run.jobs, key=lambda job: (job.name.casefold(), job.attempt, job.id))
+    if sort == "start":
+        return sorted(run.jobs, key=lambda job: (job.seconds is None, job.started_at or 0, job.id))
+    return sorted(run.jobs, key=lambda job: (-job.listed_seconds, job.name, job.attempt))
+
+
+def _time(job: Job) -> str:
+    return "–" if job.seconds is None else duration(job.seconds)
+
+
+def _remarks(run: Run, job: Job) -> list[str | None]:
+    if run.saved_page:
+        return ["likely a copy" if job.carried_over else None]
+    return [
+        f"attempt {job.attempt}" if run.attempt > 1 else None,
+        "copied" if job.carried_over else common.job_result(job),
+        "waiting for a runner, never ran" if job.listed_seconds and not job.ran else None,
+    ]
+
+
+def _job_data(run: Run, job: Job) -> dict[str, Any]:
+    data = {column: getattr(job, column) for column in _COLUMNS}
+    if run.saved_page:
+        data |= {"id": None, "attempt": None, "carried_over": None if job.carried_over else False}
+    return data
+
+
+def _csv(table: list[dict[str, Any]]) -> str:
+    out = io.StringIO()
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(_COLUMNS)
+    writer.writerows(map(_cell, job.values()) for job in table)
+    return out.getvalue()
+
+
+def _cell(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    text = one_line(value).strip()
+    # A spreadsheet would run these as a formula.
+    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,88 @@
+"""What is posted unasked: a run's notice, a slowdown, and a catch-up."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from bot.analysis.cancellation import cancelled_jobs
+from bot.analysis.shifts import Shift
+from bot.model.baseline import Baseline
+from bot.model.durations import rough
+from bot.model.notice import BAD, RunNotice
+from bot.model.run import Run
+from bot.reports import common
+from bot.reports.fitting import cut, one_line
+from bot.reports.report import Report, Row, Section, aside, count, link, row, section
+from bot.reports.summary import failures, summary
+from bot.reports.trend import shift_rows, trend_chart
+
+
+def run_notice(run: Run, baseline: Baseline, notice: RunNotice) -> Report:
+    report = summary(run, baseline, brief=True)
+    lead: list[Section] = []
+    if notice.turn == "fixed":
+        report = replace(report, title=f"{report.title}: fixed")
+        lead.append(section("", [row(f"It was broken for {rough(notice.broken_for or 0)}")]))
+    elif notice.outcome == "timeout":
+        report = replace(report, title=f"⏱️ {common.run_name(run)} likely timed out", tone="bad")
+        lead.append(failures(run, cancelled_jobs(run), "Cancelled, likely at a time limit"))
+    if notice.turn == "broke":
+        report = replace(report, title=f"{report.title}: broke {cut(one_line(run.branch), 30)}")
+    return replace(report, sections=(*lead, *report.sections), pings=notice.pings)
+
+
+def deleted_run(notice: RunNotice, repo: str) -> Report:
+    ending = (
+        "failed" if notice.outcome in BAD else "passed" if notice.outcome == "passed" else "ended"
+    )
+    return Report(
+        f"{cut(one_line(notice.workflow), 60)} #{notice.number} {ending}",
+        subtitle=repo,
+        notes=("The run was deleted before Laptime could read its jobs.",),
+        pings=notice.pings,
+    )
+
+
+def with_slowdowns(report: Report | None, runs: Sequence[Run], shifts: Sequence[Shift]) -> Report:
+    """Add slowdowns to a run's notice, or make them a message of their own."""
+    latest, labels = runs[-1], common.labels_of(*runs)
+    title = f"🐢 {cut(one_line(latest.workflow), 60)}: {count(len(shifts), 'lasting slowdown')}"
+    rows = section(
+        "Lasting slowdowns" if report else "", (r for s in shifts for r in shift_rows(s, labels))
+    )
+    report = report or Report(title, latest.url, f"{latest.repo} · {latest.branch}")
+    return replace(report, sections=(*report.sections, rows), chart=trend_chart(runs, shifts))
+
+
+def catch_up(notices: Sequence[RunNotice], repo_names: Mapping[int, str]) -> Report:
+    outcomes = Counter("failed" if each.outcome in BAD else each.outcome for each in notices)
+    turns = Counter(each.turn for each in notices)
+    tally = (
+        (outcomes["passed"], "passed"),
+        (outcomes["failed"], "failed"),
+        (outcomes["other"], "cancelled or skipped"),
+        (turns["broke"], "broke a workflow"),
+        (turns["fixed"], "fixed one"),
+    )
+    notable = [each for each in reversed(notices) if each.turn or each.outcome in BAD]
+    several = len(repo_names) > 1
+    return Report(
+        f"Catching up: {count(len(notices), 'run')} finished",
+        subtitle=", ".join(sorted(repo_names.values())),
+        sections=(
+            section("", [row(", ".join(f"{n:,} {words}" for n, words in tally if n))]),
+            section(
+                "Latest first", (_row(n, repo_names[n.repo_id] * several) for n in notable), 15
+            ),
+        ),
+        tone="bad" if outcomes["failed"] else "plain",
+        pings=tuple(dict.fromkeys(ping for each in notices for ping in each.pings))[:20],
+    )
+
+
+def _row(notice: RunNotice, repo: str) -> Row:
+    return row(
+        f"{'❌' if notice.outcome in BAD else '✅'} {cut(one_line(notice.workflow), 40)} ",
+        link(f"#{notice.number}", notice.url),
+        aside(notice.turn or "failed", repo),
+    )

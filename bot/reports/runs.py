@@ -1,0 +1,74 @@
+"""Answers that list runs: `runs`, and the workflows of one commit."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from bot.model.durations import duration, rough
+from bot.model.run import Repo, Run
+from bot.reports import common
+from bot.reports.fitting import cut, one_line
+from bot.reports.report import Action, Report, Row, aside, count, row, section
+
+_BUTTONS = 20
+
+
+def runs_report(repo: Repo, runs: Sequence[Run], now: int) -> Report:
+    rows = [
+        _run_row(
+            run,
+            (run.title != run.workflow and cut(one_line(run.title), 50)) or None,
+            run.branch,
+            f"{rough(now - run.created_at)} ago",
+        )
+        for run in runs
+    ]
+    return Report(
+        f"Recent runs of {repo.name}",
+        sections=(section("", rows or [row("No run matches.")]),),
+        actions=tuple(map(_open, runs[:4])),
+        data={"repo": repo.name, "runs": list(map(_data, runs))},
+    )
+
+
+def commit_report(repo: Repo, subject: str, title: str, runs: Sequence[Run]) -> Report:
+    failed = sum(run.failed for run in runs)
+    going = sum(not run.over for run in runs)
+    states = (failed and f"{failed} failed", going and f"{going} not finished")
+    verdict = ", ".join(state for state in states if state) or "none failed"
+    total = sum(run.total_seconds for run in runs)
+    return Report(
+        f"{subject}: {count(len(runs), 'workflow')}, {verdict}",
+        subtitle=" · ".join(filter(None, (cut(one_line(title), 100), repo.name, runs[0].sha[:7]))),
+        sections=(
+            section("", (_run_row(run, f"{duration(run.total_seconds)} in all") for run in runs)),
+            section("", [row(f"Total run time {duration(total)}")]),
+        ),
+        tone="bad" if failed else "plain" if going else "good",
+        actions=tuple(map(_open, runs[:_BUTTONS])),
+        data={"repo": repo.name, "runs": list(map(_data, runs))},
+    )
+
+
+def _run_row(run: Run, *remarks: str | None) -> Row:
+    icon, words = common.result(run.status, run.conclusion)
+    return row(
+        f"{icon} {cut(one_line(run.workflow), 40)} ",
+        common.run_link(run),
+        aside(
+            None if run.succeeded else words, f"attempt {run.attempt}" * (run.attempt > 1), *remarks
+        ),
+        lead="–" if run.elapsed_seconds is None else duration(run.elapsed_seconds),
+    )
+
+
+def _open(run: Run) -> Action:
+    label = f"{cut(one_line(run.workflow), 24)} #{run.number}"
+    return Action(label, "run", {"repo": run.repo_id, "run": run.id})
+
+
+def _data(run: Run) -> dict[str, Any]:
+    return {
+        **(common.run_data(run) or {}),
+        "elapsed_seconds": run.elapsed_seconds,
+        "total_seconds": run.total_seconds if run.has_rows else None,
+    }

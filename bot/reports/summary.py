@@ -1,0 +1,138 @@
+"""The answer to `run`: the verdict, then a few lines of evidence."""
+
+from collections.abc import Sequence
+
+from bot.analysis.comparison import Comparison, compare
+from bot.model.baseline import Baseline
+from bot.model.durations import duration, rough, signed
+from bot.model.job import Job
+from bot.model.run import Run
+from bot.reports import common
+from bot.reports.change import change_row, judged, pool_note
+from bot.reports.findings import findings, has_matrix
+from bot.reports.fitting import cut, one_line
+from bot.reports.job_labels import JobLabels
+from bot.reports.report import Action, Report, Row, Section, aside, count, row, section
+
+SLOWEST = 5
+_FAILURES = 8
+
+
+def summary(run: Run, baseline: Baseline, *, brief: bool = False) -> Report:
+    """A `brief` one is for a channel that did not ask."""
+    comparison = compare(run, baseline.base, baseline.history)
+    labels = common.labels_of(run)
+    slowest = run.final_jobs[: 3 if brief else SLOWEST]
+    failed = [job for job in run.final_jobs if job.failed]
+    facts = [rerun_row(run), total_row(run), _waiting_row(run), change_row(comparison, baseline)]
+    ranking = _slowest_rows(slowest, comparison, labels)
+    if len(run.final_jobs) < 2 or (brief and failed):
+        ranking = []
+    return Report(
+        title=common.headline(run),
+        url=run.url,
+        subtitle=common.byline(run),
+        sections=(
+            failures(run, failed, "Failed, but allowed to" if run.succeeded else "Failed"),
+            section("", facts),
+            section("Slowest", ranking),
+            section("", [] if brief else findings(run, baseline.history, labels)),
+        ),
+        notes=(pool_note(baseline), saved_page_note(run)),
+        tone="good" if run.succeeded else "bad" if run.failed else "plain",
+        actions=_actions(run, baseline),
+        again=Action("", "run", common.ids_of(run)),
+        data={
+            "run": common.run_data(run),
+            "total_seconds": run.total_seconds,
+            "executed_seconds": common.executed_seconds(run),
+            "elapsed_seconds": run.elapsed_seconds,
+            "slowest": [
+                {"id": common.job_id(run, job), "name": job.name, "seconds": job.seconds}
+                for job in slowest
+            ],
+            "previous": common.run_data(baseline.base),
+            "change_seconds": comparison.change_seconds,
+        },
+    )
+
+
+def failures(run: Run, jobs: Sequence[Job], title: str) -> Section:
+    labels = common.labels_of(run)
+    rows = (
+        row(
+            labels(job.name),
+            aside(job.failed_step and f"at {cut(one_line(job.failed_step.name), 60)}"),
+            *common.log_link(run, job),
+            lead=duration(job.listed_seconds),
+        )
+        for job in sorted(jobs, key=lambda job: (job.completed_at or 0, job.name))
+    )
+    return section(f"{title} ({len(jobs):,})" if len(jobs) > 1 else title, rows, _FAILURES)
+
+
+def total_row(run: Run) -> Row:
+    if not run.jobs:
+        return row("No jobs ran." if run.finished else "No jobs yet.")
+    total = f"Total run time {duration(run.total_seconds)}"
+    if run.total_seconds == run.executed_seconds:
+        size = count(len(run.jobs), "job")
+        attempts = len({job.attempt for job in run.jobs})
+        spread = f" in {attempts} attempts" if attempts > 1 and not run.saved_page else ""
+        return row(f"{total} over {size}{spread}")
+    executed = duration(run.executed_seconds)
+    if run.saved_page:
+        return row(
+            f"{total} as GitHub lists it; an estimated {executed} really ran, as the rest looks "
+            "copied from earlier attempts"
+        )
+    idle = [job for job in run.jobs if job.listed_seconds and not job.executed]
+    causes = {
+        "is copied from earlier attempts" if job.carried_over else "was spent waiting for a runner"
+        for job in idle
+    }
+    rest = " or ".join(sorted(causes))
+    return row(f"{total} as GitHub lists it; {executed} really ran, the rest {rest}")
+
+
+def rerun_row(run: Run) -> Row | None:
+    if run.attempt == 1 or run.saved_page:
+        return None
+    words = common.result(run.status, run.conclusion)[1].capitalize()
+    gap = rough((run.ended_at or run.seen_at) - run.created_at)
+    return row(f"{words} on attempt {run.attempt}, {gap} after the first began")
+
+
+def saved_page_note(run: Run) -> str:
+    if run.saved_page and run.attempt > 1:
+        return "A saved page has no timestamps, so a repeated name is taken to be a re-run."
+    return ""
+
+
+def _waiting_row(run: Run) -> Row | None:
+    unfinished = [job for job in run.latest_rows if not job.finished]
+    running = sum(job.status == "in_progress" for job in unfinished)
+    states = ((running, "still running"), (len(unfinished) - running, "waiting"))
+    words = ", ".join(f"{count(number, 'job')} {state}" for number, state in states if number)
+    return row(words) if words else None
+
+
+def _slowest_rows(jobs: Sequence[Job], comparison: Comparison, labels: JobLabels) -> list[Row]:
+    changes = {each.job.id: each for each in comparison.jobs if each.job}
+    rows = []
+    for job in jobs:
+        change = changes[job.id]
+        verdict = judged(change)
+        remarks = aside(common.job_result(job), verdict and signed(change.seconds or 0), verdict)
+        rows.append(row(labels(job.name), remarks, lead=duration(job.listed_seconds)))
+    return rows
+
+
+def _actions(run: Run, baseline: Baseline) -> tuple[Action, ...]:
+    offered = (
+        ("All jobs", "jobs", run.jobs),
+        ("Compare", "compare", run.jobs and baseline.base),
+        ("Timeline", "timeline", len(run.final_jobs) > 1),
+        ("Matrix", "matrix", has_matrix(run)),
+    )
+    return tuple(Action(label, verb, common.ids_of(run)) for label, verb, use in offered if use)
