@@ -44,5 +44,8 @@ def start_logging(level: str, secrets: Sequence[str]) -> None:
     # The libraries' own debug lines hold whole payloads, so they stay at warnings.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("bot").setLevel(level.upper())
-    # It warns at every start that it cannot do voice.
-    logging.getLogger("discord.client").setLevel(logging.ERROR)
+    # These warn at every start: of having no voice support, and of a token given twice.
+    for chatty in "discord.client", "slack_bolt":
+        logging.getLogger(chatty).setLevel(logging.ERROR)
+    # Left without a handler, DBOS adds one of its own, which strikes nothing out.
+    logging.getLogger("dbos").addHandler(logging.NullHandler())

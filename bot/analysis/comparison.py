@@ -55,7 +55,7 @@ def compare(run: Run, base: Run | None, history: Sequence[Run] = ()) -> Comparis
         job, base_job, usual = run.final_by_name.get(key), base_jobs.get(key), ranges.get(key)
         seconds = now[key] - before[key] if key in now and key in before else None
         if seconds is not None:
-            verdict = usual.verdict(now[key]) if usual else "unknown"
+            verdict: str = usual.verdict(now[key]) if usual else "unknown"
         elif base is None:
             verdict = "unknown"
         else:

@@ -113,7 +113,7 @@ def _splits(times: Sequence[int], offset: int) -> Iterator[tuple[int, float]]:
 
 
 def _allowed_chance(runs_since: int, runs: int) -> float:
-    """Share out the false alarms. Most go to a recent shift, which has had the least time to show."""
+    """Share out the false alarms. Most go to a recent shift, which has had least time to show."""
     return max(0.01 * (LASTING / runs_since) ** 4, 0.015 / runs)
 
 

@@ -11,8 +11,6 @@ from bot.commands.table import COMMANDS
 from bot.model.errors import UsageError
 from bot.reports.report import Action
 
-PATTERN = r"[0-9]+:[a-z-]+:[A-Za-z0-9.]*"
-
 _LETTERS = MappingProxyType(
     {
         "repo": "r", "run": "n", "attempt": "a", "workflow": "w", "job": "j", "base": "b",

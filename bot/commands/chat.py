@@ -22,6 +22,8 @@ class Caller:
     manages_channel: bool = True
     bot_lacks: str = ""
     """Permissions that the event showed the bot to lack here."""
+    paged: bool = True
+    """Whether a long list comes a page at a time."""
 
     @property
     def platform(self) -> str:

@@ -70,6 +70,4 @@ class Context:
 
     @property
     def paging(self) -> Paging:
-        return Paging(
-            self.request.ids.get("page", 1), None if self.caller.is_operator else PAGE_ROWS
-        )
+        return Paging(self.request.ids.get("page", 1), PAGE_ROWS if self.caller.paged else None)

@@ -102,3 +102,7 @@ class Request:
     @property
     def is_public(self) -> bool:
         return self.changes_channel or self.flag("public")
+
+    @property
+    def turns_page(self) -> bool:
+        return "page" in self.ids and not self.is_public

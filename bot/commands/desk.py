@@ -59,9 +59,7 @@ class Desk:
                 failed=True,
             )
         self._answered(name, "answered")
-        return Reply(
-            report, request.is_public, turns_page="page" in request.ids and not request.is_public
-        )
+        return Reply(report, request.is_public, turns_page=request.turns_page)
 
     async def report(
         self,

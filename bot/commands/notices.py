@@ -83,7 +83,7 @@ class Composer:
         scope = f"{scope_words(named)} · since {start:%a} {start.day} {start:%b %H:%M}"
         repos, prices = distinct(named.values()), self._services.settings.prices
         digest = await gather_digest(history, repos, scope, notice.since, notice.until, prices)
-        # A spent quota can last an hour, so it makes a digest with gaps. Other trouble is waited out.
+        # A spent quota can last an hour, so it makes a digest with gaps. Other trouble passes.
         outage = history.source.outage
         if outage and not (
             isinstance(outage, RateLimited) and outage.is_long and digest.period.attempts

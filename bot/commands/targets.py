@@ -136,8 +136,10 @@ async def _search(ctx: Context, link: Link) -> tuple[Repo, Run]:
             repo, RunQuery(run.workflow_id, number=number), 1, page_size=100
         )
         if not found:
-            missing = f"{quoted(run.workflow)} has no run #{number}. If it is another workflow's, add workflow:"
-            raise ctx.history.source.outage or NotFound(missing)
+            raise ctx.history.source.outage or NotFound(
+                f"{quoted(run.workflow)} has no run #{number}. If it is another workflow's, name "
+                "that one with workflow:"
+            )
         run = found[0]
     (run,) = await ctx.history.lists.with_jobs(repo, [run], steps=True)
     source = ctx.history.source

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import TypeVar
 
 from bot.github import payloads
+from bot.github.auth import TokenSignIn
 from bot.github.client import Client, Forbidden, ServerError
 from bot.model.errors import NotFound
 from bot.model.job import Job
@@ -123,6 +124,33 @@ class GitHub:
         credential = await self.client.sign_in.credential(repo, self.client.send)
         path = f"/repos/{repo}/actions/runs/{run_id}/rerun-failed-jobs"
         await self.client.send("POST", path, credential)
+
+    async def allowance(self) -> tuple[payloads.Allowance | None, list[str] | None]:
+        """Find a token's quota and scopes. A server may have no limits, and a token no scopes."""
+        try:
+            found, headers = await self.client.probe("/rate_limit", payloads.Allowances)
+        except NotFound:
+            return None, None
+        scopes = headers.get("x-oauth-scopes")
+        return found.resources.get("core"), None if scopes is None else scopes.replace(
+            ",", " "
+        ).split()
+
+    async def installations(self) -> list[str]:
+        """Name the accounts that have installed the App."""
+        found, _ = await self.client.probe("/app/installations", list[payloads.Installation])
+        return [each.account.login for each in found if each.account]
+
+    async def sees_private_repos(self) -> bool:
+        if isinstance(self.client.sign_in, TokenSignIn):
+            url = self.client.url("/user/repos", visibility="private", per_page=1)
+            try:
+                page = await self.client.get(url, list[payloads.Repository], "")
+            except (Forbidden, NotFound):
+                return False
+            return any(not repo.public for repo in page.content)
+        owned = [await self.repos_of(owner) for owner in await self.installations()]
+        return any(not repo.public for repos in owned for repo in repos)
 
     async def _get(self, repo: str, path: str, shape: type[T]) -> T:
         return (await self.client.get(self.client.url(path), shape, repo, self.reserve)).content

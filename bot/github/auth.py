@@ -30,6 +30,9 @@ class SignIn(Protocol):
     async def credential(self, repo: str, send: Send) -> Credential:
         """Find what to send with a request about `owner/repo`, or about `owner` alone."""
 
+    def own_credential(self) -> Credential:
+        """Find what to send with a request about the token or the App itself."""
+
     def rejected(self, credential: Credential) -> bool:
         """Take note of a 401, and tell whether another try could go better."""
 
@@ -43,6 +46,9 @@ class TokenSignIn:
         self.quotas = [self._credential.quota]
 
     async def credential(self, repo: str, send: Send) -> Credential:
+        return self._credential
+
+    def own_credential(self) -> Credential:
         return self._credential
 
     def rejected(self, credential: Credential) -> bool:

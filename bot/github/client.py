@@ -3,7 +3,7 @@
 import asyncio
 import functools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -15,6 +15,8 @@ from bot.github.auth import Credential, SignIn
 from bot.model.errors import LaptimeError, NotFound, RateLimited, Unavailable
 
 T = TypeVar("T")
+
+Transport = httpx.AsyncBaseTransport
 
 IN_FLIGHT = 8
 _MAX_REDIRECTS = 3
@@ -53,7 +55,7 @@ class Client:
         etags: ETags | None = None,
         *,
         longest_wait: float = 3,
-        transport: httpx.AsyncBaseTransport | None = None,
+        transport: Transport | None = None,
     ) -> None:
         """`longest_wait` is how long a rate limit is worth sitting out."""
         self.sign_in = sign_in
@@ -100,9 +102,10 @@ class Client:
         """Make one request, with no retry: it may change something."""
         return (await self._request(method, self.url(path), credential)).content
 
-    async def headers(self, path: str, repo: str) -> httpx.Headers:
-        credential = await self.sign_in.credential(repo, self.send)
-        return (await self._request("GET", self.url(path), credential)).headers
+    async def probe(self, path: str, shape: type[T]) -> tuple[T, Mapping[str, str]]:
+        """Ask once about the credential itself, for the answer and its headers."""
+        response = await self._request("GET", self.url(path), self.sign_in.own_credential())
+        return self._parsed(response, shape), response.headers
 
     def _forget(self, key: tuple[str, bool], task: asyncio.Task[Page[Any]]) -> None:
         del self._in_flight[key]
@@ -120,18 +123,22 @@ class Client:
                 response = await self._request("GET", url, credential, known and known[0], reserve)
         if response.status_code == 304 and known:
             return Page(adapter.validate_json(known[1]), known[2])
-        try:
-            content = adapter.validate_json(response.content)
-        except ValidationError:
-            message = f"{self._base.host} did not answer as GitHub does. Check GITHUB_API_URL."
-            raise Unavailable(message) from None
+        content = self._parsed(response, shape)
         next_url = response.links.get("next", {}).get("url")
         etag = response.headers.get("etag")
         if self._etags and etag and getattr(content, "worth_keeping", True):
             await self._etags.remember(url, etag, adapter.dump_json(content).decode(), next_url)
         return Page(content, next_url)
 
-    def _backoff(self, error: Exception) -> bool | float:
+    def _parsed(self, response: httpx.Response, shape: type[T]) -> T:
+        adapter: TypeAdapter[T] = self._adapter(shape)
+        try:
+            return adapter.validate_json(response.content)
+        except ValidationError:
+            message = f"{self._base.host} did not answer as GitHub does. Check GITHUB_API_URL."
+            raise Unavailable(message) from None
+
+    def _backoff(self, error: BaseException) -> bool | float:
         if isinstance(error, RateLimited):
             wait = max(0.01, error.retry_at - time.time())
             return wait if wait <= self._longest_wait else False
@@ -201,7 +208,7 @@ class Client:
         )
 
 
-def local_transport(answer: Callable[[str, dict[str, str]], object]) -> httpx.AsyncBaseTransport:
+def local_transport(answer: Callable[[str, dict[str, str]], object]) -> Transport:
     """Answer requests in this process: path and query in, JSON or None (a 404) out."""
 
     def respond(request: httpx.Request) -> httpx.Response:

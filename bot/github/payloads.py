@@ -189,6 +189,10 @@ class Annotation(Payload):
     message: str | None = None
 
 
+class Installation(Payload):
+    account: Account | None = None
+
+
 class InstallationToken(Payload):
     token: str
     expires_at: datetime

@@ -47,6 +47,10 @@ class ChannelClosed(LaptimeError):
     """The bot cannot post in a channel until someone lets it."""
 
 
+class Advice(LaptimeError):
+    """Something in the set-up is worth changing, though Laptime runs without."""
+
+
 def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """Suggest the nearest known word, as a sentence to append, or nothing."""
     by_lower = {each.lower(): each for each in known}

@@ -39,7 +39,7 @@ class Schedule:
         return (due for due in times if due > moment)
 
     def due_period(self, now: int) -> tuple[int, int] | None:
-        """Find the period that is owed a digest. After an outage, one covers all that was missed."""
+        """Find the period that is owed a digest. After an outage, one covers all of it."""
         due = list(
             takewhile(lambda t: t <= now, self.times_after(self.covered_until or self.since))
         )

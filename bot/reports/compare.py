@@ -67,7 +67,9 @@ def _rows(change: JobChange, labels: JobLabels) -> list[Row]:
     job, base, name = change.job, change.base, labels(change.name)
     if not (job and base):
         only = job or base
-        return [row(name, aside(only and duration(only.listed_seconds)), lead=change.verdict)]
+        return [
+            row(name, aside(duration(only.listed_seconds) if only else None), lead=change.verdict)
+        ]
     if change.seconds is None:
         now, then = (common.job_result(each) or "passed" for each in (job, base))
         return [row(name, aside(f"{then} then, {now} now"), lead="–")]

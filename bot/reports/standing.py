@@ -19,7 +19,8 @@ def subscribed(
 ) -> Report:
     wish, (messages, whole) = added[0], expected
     ids = ",".join(str(each.id) for each in added)
-    guess = f"Last week that would have been {'about' if whole else 'at least'} {count(messages, 'message')}"
+    hedge = "about" if whole else "at least"
+    guess = f"Last week that would have been {hedge} {count(messages, 'message')}"
     rows = [
         row(f"Laptime will post {_when(wish)}, {_where(wish)}."),
         row(f"A failure will mention {_whom(wish)}.") if wish.mentions else None,

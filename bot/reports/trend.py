@@ -27,9 +27,10 @@ def trend_report(runs: Sequence[Run], shifts: Sequence[Shift]) -> Report:
     verdict = ", ".join(count(number, noun) for number, noun in tally if number)
     elapsed = [seconds for _, seconds in _elapsed(runs).points]
     facts = f"Median elapsed time {duration(median(elapsed))}" if elapsed else ""
+    numbers = f"#{runs[0].number} to #{latest.number}"
     report = Report(
         title=f"{cut(one_line(latest.workflow), 60)}: {verdict or 'no lasting shift'}",
-        subtitle=f"{count(len(runs), 'run')}, #{runs[0].number} to #{latest.number} · {latest.repo}",
+        subtitle=f"{count(len(runs), 'run')}, {numbers} · {latest.repo} · {latest.branch}",
         notes=(f"A shift takes {2 * LASTING} runs to show." * (len(runs) < 2 * LASTING),),
         chart=trend_chart(runs, current),
         data={

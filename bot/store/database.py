@@ -49,8 +49,15 @@ class Database:
     async def open(self) -> None:
         await self.call(lambda: self.db)
 
+    async def verify(self) -> None:
+        """Read every page, which takes a while on a large file."""
+        (verdict,) = await self.call(lambda: self.db.execute("PRAGMA quick_check(1)").fetchone())
+        if verdict != "ok":
+            raise explain(self.path, sqlite3.DatabaseError("the file is malformed"))
+
     async def close(self) -> None:
-        await self.call(lambda: self._db and self._db.close())
+        if self._db:
+            await self.call(self._db.close)
         self._thread.shutdown()
 
     def _open(self) -> sqlite_utils.Database:

@@ -77,10 +77,11 @@ class Outbox(Store):
         self.db.execute("UPDATE deliveries SET unsure = 1 WHERE key = ?", [delivery.key])
 
     @writes
-    def finish(self, delivery: Delivery, state: Literal["sent", "dropped"]) -> None:
+    def finish(self, delivery: Delivery, state: Literal["sent", "dropped"]) -> str:
         self.db.execute("UPDATE deliveries SET state = ? WHERE key = ?", [state, delivery.key])
         if state == "sent":
             self.db.execute("DELETE FROM pauses WHERE channel = ?", [delivery.channel])
+        return state
 
     @writes
     def postpone(self, delivery: Delivery, due_at: float, *, unsure: bool) -> None:
@@ -111,7 +112,8 @@ class Outbox(Store):
         """
         sql = """
             INSERT INTO announced_shifts VALUES (?, ?, ?, ?)
-            ON CONFLICT DO UPDATE SET through = excluded.through, delivery_key = excluded.delivery_key
+            ON CONFLICT DO UPDATE
+            SET through = excluded.through, delivery_key = excluded.delivery_key
             WHERE through < ? OR delivery_key = excluded.delivery_key
             OR delivery_key IN (SELECT key FROM deliveries WHERE state IN ('folded', 'dropped'))
         """
@@ -125,7 +127,8 @@ class Outbox(Store):
 
     def _fold_backlog(self, channel: str) -> None:
         sql = """
-            SELECT key, notice FROM deliveries WHERE state = 'pending' AND channel = ? AND NOT unsure
+            SELECT key, notice FROM deliveries
+            WHERE state = 'pending' AND channel = ? AND NOT unsure
             AND (json_extract(notice, '$.wanted') OR json_extract(notice, '$.kind') = 'catch_up')
             ORDER BY id
         """
@@ -134,8 +137,8 @@ class Outbox(Store):
             return
         notices = [self._notices.validate_json(notice) for _, notice in rows]
         if len(runs := _runs_in(notices)) > BACKLOG:
-            keys = [(key,) for key, _ in rows]
-            self.db.conn.executemany("UPDATE deliveries SET state = 'folded' WHERE key = ?", keys)
+            sql = "UPDATE deliveries SET state = 'folded', notice = '{}' WHERE key = ?"
+            self.db.conn.executemany(sql, [(key,) for key, _ in rows])
             last = runs[-1]
             key = f"catch-up:{last.repo_id}:{last.run_id}:{last.attempt}:{len(runs)}:{channel}"
             self.add([Delivery(key, channel, CatchUp(tuple(runs)))])

@@ -52,8 +52,8 @@ class ResultStore(Store):
         return [Run(**json.loads(run) | {"jobs": ()}) for (run,) in rows]
 
     @writes
-    def discard(self, repo_id: int) -> None:
-        self.db.execute("DELETE FROM inbox WHERE repo_id = ?", [repo_id])
+    def discard(self, repo_ids: Iterable[int]) -> None:
+        self.db.conn.executemany("DELETE FROM inbox WHERE repo_id = ?", [(n,) for n in repo_ids])
 
     @reads
     def cursor(self, repo_id: int) -> Cursor | None:
@@ -90,8 +90,8 @@ class ResultStore(Store):
         self.db.execute(
             """
             DELETE FROM inbox WHERE EXISTS (
-                SELECT 1 FROM results r
-                WHERE (r.repo_id, r.run_id, r.attempt) = (inbox.repo_id, inbox.run_id, inbox.attempt)
+                SELECT 1 FROM results
+                WHERE (repo_id, run_id, attempt) = (inbox.repo_id, inbox.run_id, inbox.attempt)
             )
             """
         )

@@ -186,8 +186,8 @@ class RunStore(Store):
         sql = f"SELECT {columns}, labels FROM jobs WHERE run_key = {_KEY} AND attempt <= ?"
         jobs = []
         for row in self.db.execute(sql, [*identity, run.attempt]):
-            fields = *row[:-2], bool(row[-2]), self._labels(row[-1]), False, steps.get(row[0], ())
-            jobs.append(Job(*fields))
+            last = bool(row[-2]), self._labels(row[-1]), False, steps.get(row[0], ())
+            jobs.append(Job(*row[:-2] + last))
         return replace(run, jobs=mark_carried_over(jobs))
 
 

@@ -39,6 +39,10 @@ class Stores:
         await self._history.open()
         await self._state.open()
 
+    async def verify(self) -> None:
+        await self._history.verify()
+        await self._state.verify()
+
     async def close(self) -> None:
         await self._history.close()
         await self._state.close()

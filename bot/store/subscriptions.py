@@ -35,8 +35,12 @@ class SubscriptionStore(Store):
     @reads
     def schedules(self, channel: str | None = None) -> list[Schedule]:
         sql = "SELECT * FROM schedules WHERE channel = coalesce(?, channel) ORDER BY id"
-        rows = self.db.query(sql, [channel])
-        return [Schedule(**row | {"repos": tuple(json.loads(row["repos"]))}) for row in rows]
+        rows = list(self.db.query(sql, [channel]))
+        for row in rows:
+            row.update(
+                repos=tuple(json.loads(row["repos"])), from_settings=row["from_settings"] > 0
+            )
+        return [Schedule(**row) for row in rows]
 
     @writes
     def subscribe(self, subscriptions: Iterable[Subscription]) -> list[int]:

@@ -1,0 +1,65 @@
+"""Answering one command in a terminal, as text, CSV or JSON."""
+
+import asyncio
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from bot.commands.chat import Caller
+from bot.commands.definition import Request
+from bot.commands.desk import Desk
+from bot.model.errors import LaptimeError
+from bot.reports.fitting import one_line
+from bot.reports.painter import Painter
+from bot.reports.report import Report
+
+
+async def answer(desk: Desk, request: Request, caller: Caller, *, as_json: bool) -> None:
+    with _progress_bar(request.command.name == "sync" and sys.stderr.isatty()) as progress:
+        report = await desk.report(request, caller, progress)
+    if path := request.text("chart"):
+        await _save_chart(report, Path(path), desk.services.settings.chart_font)
+    write(report, as_json=as_json)
+
+
+def write(report: Report, *, as_json: bool) -> None:
+    notes = [one_line(note) for note in report.notes if note]
+    if as_json:
+        sys.stdout.write(json.dumps({**report.data, "notes": notes}, indent=2) + "\n")
+    elif report.attachment:
+        sys.stdout.write(report.attachment.text)
+        sys.stderr.writelines(f"{note}\n" for note in notes)
+    else:
+        # A script that reads JSON is spared the time that rich takes to import.
+        from bot.chat.terminal.screen import show
+
+        show(report)
+
+
+def complain(error: LaptimeError) -> None:
+    sys.stderr.write(f"laptime: {one_line(str(error))}\n")
+
+
+async def _save_chart(report: Report, path: Path, font: str | None) -> None:
+    if report.chart is None:
+        raise LaptimeError("There is too little here to draw a chart of.")
+    png = await Painter(font).png(report.chart)
+    try:
+        await asyncio.to_thread(path.write_bytes, png)
+    except OSError as error:
+        raise LaptimeError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+@contextmanager
+def _progress_bar(wanted: bool) -> Iterator[Callable[[int, int], None]]:
+    if not wanted:
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Fetching runs", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,67 @@
+"""A Report as lines of text. Nothing in it is ever read as markup."""
+
+from collections.abc import Iterator
+
+from rich.console import Console
+from rich.rule import Rule
+from rich.style import Style
+from rich.text import Text
+
+from bot.chat.terminal.sketches import sketch
+from bot.reports.fitting import left_out, tidy
+from bot.reports.report import Report, Row, Span
+
+
+def show(report: Report) -> None:
+    console = Console(soft_wrap=True)
+    for line in _lines(tidy(report), console):
+        console.print(line)
+
+
+def show_heading(text: str) -> None:
+    Console().print("", Rule(Text(text, "bold"), align="left", style="dim"))
+
+
+def _lines(report: Report, console: Console) -> Iterator[Text]:
+    colour = {"good": "green", "bad": "red", "plain": ""}[report.tone]
+    if report.title:
+        yield Text(report.title, f"bold {colour}")
+    yield from (Text(line, "dim") for line in (report.subtitle, report.url) if line)
+    for section in report.sections:
+        yield Text()
+        if section.title:
+            yield Text(section.title, "bold")
+        width = section.lead_width
+        yield from (_row(row, width, console) for row in section.rows)
+        if section.omitted:
+            yield Text(f"  {left_out(section)}", "dim")
+    if report.chart:
+        yield Text()
+        yield from sketch(report.chart, min(console.width, 120))
+    if report.snippet:
+        yield Text(report.snippet)
+    if report.notes:
+        yield Text()
+        yield from (Text(note, "dim") for note in report.notes)
+
+
+def _row(row: Row, lead_width: int, console: Console) -> Text:
+    def line(*, whole: bool) -> Text:
+        lead = f"  {row.lead:>{lead_width}}  " if lead_width else ""
+        spans = (_span(span, whole, console.is_terminal) for span in row.spans)
+        text = Text.assemble((lead, "cyan"), "  " * row.nested, *spans)
+        return Text.assemble(text, style="dim") if row.nested else text
+
+    whole = line(whole=True)
+    fits = not console.is_terminal or whole.cell_len <= console.width
+    return whole if fits else line(whole=False)
+
+
+def _span(span: Span, whole: bool, can_link: bool) -> Text:
+    text = span.full if whole and span.full else span.text
+    if span.url and can_link:
+        return Text(text, Style(link=span.url, underline=True))
+    if span.url and text.isalpha():
+        # `#161` means something in a file or a pipe, and `log` does not.
+        return Text(span.url)
+    return Text(text, {"strong": "bold", "code": "cyan", "quiet": "dim"}.get(span.style, ""))
