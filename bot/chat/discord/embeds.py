@@ -1,0 +1,120 @@
+"""A Report as a Discord message. discord.py checks none of Discord's limits, so they are here."""
+
+import io
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import discord
+
+from bot.commands.buttons import encode
+from bot.reports.fitting import cut, fit, left_out, length, one_line, plain_text
+from bot.reports.report import Report, Row, Section, Span
+
+Message = dict[str, Any]
+"""The arguments of `send`."""
+
+_MOST_DESCRIPTION, _MOST_FOOTER, _MOST_CONTENT = 4096, 1600, 2000
+
+
+def forms_of(report: Report, png: bytes | None) -> Iterator[Message]:
+    """List the ways to send a report, from the best to the one that Discord always takes."""
+    if png or report.attachment:
+        yield _with_files(_rich_message(report), report, png)
+    yield _rich_message(report)
+    yield _plain_message(report)
+
+
+def escape(text: str) -> str:
+    """Keep text from being markup, a link or a mention. discord.py's own lets links through."""
+    text = re.sub(r"[\\*_~`|\[\]<>]|:(?=//)", r"\\\g<0>", text)
+    text = re.sub(r"(?m)^( *)([#+-])", r"\1\\\2", text)
+    text = re.sub(r"(?m)^( *\d+)\.(?= )", r"\1\\.", text)
+    return re.sub(r"@(?=everyone|here|[!&]?\d)", "@\u200b", text)
+
+
+def _rich_message(report: Report) -> Message:
+    report = fit(report, lambda each: length(_description(each)) <= _MOST_DESCRIPTION)
+    embed = discord.Embed(
+        title=cut(escape(report.title), 256) or None,
+        url=report.url or None,
+        description=_description(report) or None,
+        colour={"good": 0x2DA44E, "bad": 0xCF222E, "plain": None}[report.tone],
+    )
+    if report.notes:
+        # A footer is never read as markup.
+        embed.set_footer(text=cut("\n".join(report.notes), _MOST_FOOTER))
+    return _pinging(report, "") | {"embed": embed, "view": _buttons(report)}
+
+
+def _plain_message(report: Report) -> Message:
+    def content(each: Report) -> str:
+        return str(_pinging(each, escape(plain_text(each)))["content"])
+
+    report = fit(report, lambda each: length(content(each)) <= _MOST_CONTENT)
+    return _pinging(report, "") | {"content": cut(content(report), _MOST_CONTENT)}
+
+
+def _with_files(message: Message, report: Report, png: bytes | None) -> Message:
+    files = []
+    if png and report.chart:
+        alt = cut(one_line(report.chart.alt), 1024)
+        files.append(discord.File(io.BytesIO(png), "chart.png", description=alt))
+        message["embed"].set_image(url="attachment://chart.png")
+    if table := report.attachment:
+        files.append(discord.File(io.BytesIO(table.text.encode()), table.name))
+    return message | {"files": files}
+
+
+def _pinging(report: Report, text: str) -> Message:
+    pairs = [ping.split(":") for ping in report.pings if ping.partition(":")[2].isdecimal()]
+    users, roles = (
+        [discord.Object(int(name)) for kind, name in pairs if kind == wanted]
+        for wanted in ("user", "group")
+    )
+    words = [*(f"<@{each.id}>" for each in users), *(f"<@&{each.id}>" for each in roles), text]
+    allowed = discord.AllowedMentions(
+        everyone=False, users=users or False, roles=roles or False, replied_user=False
+    )
+    return {"content": " ".join(words).strip() or None, "allowed_mentions": allowed}
+
+
+def _buttons(report: Report) -> discord.ui.View:
+    view = discord.ui.View(timeout=None)
+    for code, label in {encode(each): each.label for each in report.actions[:25]}.items():
+        view.add_item(discord.ui.Button(label=label or "Open", custom_id=code))
+    # Clicks are read from their ids alone. discord.py does not keep a stopped view in memory.
+    view.stop()
+    return view
+
+
+def _description(report: Report) -> str:
+    snippet = report.snippet and f"```\n{_literal(report.snippet)}\n```"
+    parts = (escape(report.subtitle), *map(_section, report.sections), snippet)
+    return "\n\n".join(filter(None, parts))
+
+
+def _section(section: Section) -> str:
+    title = section.title and _span(Span(section.title, "strong"))
+    width = section.lead_width
+    return "\n".join(
+        filter(None, (title, *(_row(r, width) for r in section.rows), left_out(section)))
+    )
+
+
+def _row(row: Row, lead_width: int) -> str:
+    lead = f"`{row.lead:\u00a0>{lead_width}}` " if row.lead else ""
+    return lead + "\u200b\u2003\u2003↳ " * row.nested + "".join(map(_span, row.spans))
+
+
+def _span(span: Span) -> str:
+    if span.url:
+        return f"[{span.text}]({span.url})"
+    if span.style == "code":
+        return f"`{_literal(span.text)}`"
+    return f"**{escape(span.text.strip())}**" if span.style == "strong" else escape(span.text)
+
+
+def _literal(text: str) -> str:
+    # Inside code a backslash is a backslash, so a backtick can only be replaced.
+    return text.replace("`", "ˋ")

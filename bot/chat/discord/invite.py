@@ -1,0 +1,32 @@
+"""The permissions that Laptime needs in Discord, and the link that grants them."""
+
+import base64
+
+_ADMINISTRATOR = 1 << 3
+_VIEW, _SEND, _EMBED, _ATTACH, _SEND_IN_THREADS = 1 << 10, 1 << 11, 1 << 14, 1 << 15, 1 << 38
+
+
+def invite_link(application_id: str) -> str:
+    permissions = _VIEW | _SEND | _EMBED | _ATTACH | _SEND_IN_THREADS
+    return (
+        f"https://discord.com/oauth2/authorize?client_id={application_id}"
+        f"&scope=bot%20applications.commands&permissions={permissions}"
+    )
+
+
+def application_id_in(token: str) -> str | None:
+    """Read the id that a bot's token begins with, which is no secret."""
+    try:
+        digits = base64.urlsafe_b64decode(token.partition(".")[0] + "==")
+    except ValueError:
+        return None
+    return digits.decode() if digits.isdigit() else None
+
+
+def lacking(granted: int, *, in_thread: bool) -> str:
+    """Name what posting takes and is not granted. No permissions at all means none were told."""
+    if not granted or granted & _ADMINISTRATOR:
+        return ""
+    send = (_SEND_IN_THREADS, "Send Messages in Threads") if in_thread else (_SEND, "Send Messages")
+    needs = ((_VIEW, "View Channel"), send, (_EMBED, "Embed Links"))
+    return ", ".join(name for bit, name in needs if not granted & bit)

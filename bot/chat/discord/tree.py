@@ -1,0 +1,71 @@
+"""The command table as one Discord command, with typed options and autocomplete."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, Literal
+
+import discord
+from discord import app_commands
+
+from bot.commands.definition import MAX_TEXT, Command, Option
+from bot.commands.table import COMMANDS
+
+Answer = Callable[[discord.Interaction, Command, Mapping[str, str]], Awaitable[None]]
+Suggest = Callable[[discord.Interaction, Option, Mapping[str, str]], Awaitable[list[str]]]
+
+
+def command_group(name: str, answer: Answer, suggest: Suggest) -> app_commands.Group:
+    group = app_commands.Group(name=name, description="Where your GitHub Actions time goes")
+    for command in COMMANDS:
+        if command.surfaces == "all":
+            group.add_command(_subcommand(command, answer, suggest))
+    return group
+
+
+def _subcommand(
+    command: Command, answer: Answer, suggest: Suggest
+) -> app_commands.Command[Any, ..., None]:
+    async def callback(interaction: discord.Interaction, **values: object) -> None:
+        await answer(interaction, command, _texts(values))
+
+    # discord.py reads a command's options from its function's signature.
+    options = command.options_for(terminal=False)
+    first = inspect.Parameter("interaction", inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    signature = inspect.Signature([first, *map(_parameter, options)])
+    callback.__signature__ = signature  # type: ignore[attr-defined]
+    app_commands.describe(**{each.name: each.help for each in options})(callback)
+    subcommand: app_commands.Command[Any, ..., None] = app_commands.Command(
+        name=command.name, description=command.summary, callback=callback
+    )
+    for option in options:
+        if option.suggest:
+            subcommand.autocomplete(option.name)(_autocomplete(option, suggest))
+    return subcommand
+
+
+def _parameter(option: Option) -> inspect.Parameter:
+    ranged: Any = app_commands.Range
+    kinds = {
+        "text": ranged[str, 1, MAX_TEXT],
+        "number": ranged[int, 1, option.most],
+        "flag": bool,
+        "choice": Literal[option.choices],
+    }
+    default = inspect.Parameter.empty if option.required else None
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(option.name, keyword, default=default, annotation=kinds[option.kind])
+
+
+def _autocomplete(option: Option, suggest: Suggest) -> Any:
+    async def choices(
+        interaction: discord.Interaction, typed: str
+    ) -> list[app_commands.Choice[str]]:
+        given = _texts({**dict(interaction.namespace), option.name: typed})
+        names = await suggest(interaction, option, given)
+        return [app_commands.Choice(name=name, value=name) for name in names]
+
+    return choices
+
+
+def _texts(values: Mapping[str, object]) -> dict[str, str]:
+    return {key: str(value) for key, value in values.items() if value not in (None, "")}

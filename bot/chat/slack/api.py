@@ -1,0 +1,84 @@
+"""Slack's Web API, with its failures in Laptime's words."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import aiohttp
+from slack_sdk.errors import SlackApiError, SlackClientError
+from slack_sdk.web.async_client import AsyncWebClient
+
+from bot.commands.chat import NotPosted
+from bot.model.errors import ChannelClosed, LaptimeError, Unavailable
+from bot.settings import Settings
+
+
+class Rejected(LaptimeError):
+    """Slack said no, for a reason that waiting will not change."""
+
+    def __init__(self, code: str) -> None:
+        super().__init__(f"Slack refused the request ({code}).")
+        self.code = code
+
+
+class BadToken(ChannelClosed):
+    """No channel can be posted in."""
+
+
+def web_client(settings: Settings) -> AsyncWebClient:
+    assert settings.slack_bot_token
+    return AsyncWebClient(
+        settings.slack_bot_token.get_secret_value(),
+        f"{settings.slack_api_url}/",
+        timeout=15,
+        # The default handler sends a message again when the connection drops, so it posts twice.
+        retry_handlers=[],
+    )
+
+
+@contextmanager
+def translated() -> Iterator[None]:
+    try:
+        yield
+    except SlackApiError as error:
+        raise _failure(error) from None
+    except aiohttp.ClientConnectorError:
+        raise NotPosted("Cannot reach Slack. Check the network and SLACK_API_URL.") from None
+    except (aiohttp.ClientError, SlackClientError, TimeoutError) as error:
+        raise Unavailable(f"Slack did not answer ({type(error).__name__}).") from None
+
+
+def closed(code: str) -> ChannelClosed | None:
+    if code in ("not_in_channel", "channel_not_found"):
+        return ChannelClosed(
+            f"Laptime is not in the channel, or it is gone ({code}). Invite it: /invite @Laptime"
+        )
+    if code == "is_archived":
+        return ChannelClosed(f"The channel is archived ({code}). Unarchive it.")
+    if code.startswith(("restricted_action", "no_permission", "ekm_access_denied")):
+        return ChannelClosed(f"The channel's settings do not let Laptime post ({code}).")
+    if code in ("invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive"):
+        return BadToken(
+            f"Slack rejected SLACK_BOT_TOKEN ({code}). Copy the xoxb- token from the app's OAuth & "
+            "Permissions page."
+        )
+    return None
+
+
+def _failure(error: SlackApiError) -> LaptimeError:
+    response = error.response
+    # For a body that is not JSON, the SDK gives aiohttp's own response.
+    status = getattr(response, "status_code", 500)
+    data = getattr(response, "data", None)
+    code = str(data.get("error")) if isinstance(data, dict) else f"HTTP {status}"
+    if status == 429 or code in ("ratelimited", "rate_limited"):
+        waits = (value for name, value in response.headers.items() if name.lower() == "retry-after")
+        return NotPosted("Slack asks to slow down.", retry_at=time.time() + float(next(waits, 1)))
+    if status != 200 or code in (
+        "service_unavailable",
+        "internal_error",
+        "fatal_error",
+        "request_timeout",
+    ):
+        return Unavailable(f"Slack is having trouble ({code}).")
+    return closed(code) or Rejected(code)

@@ -1,0 +1,138 @@
+"""A Report as a Slack message.
+
+Text goes in `rich_text` and `plain_text`, which Slack does not parse: `mrkdwn` has no escape for
+`*`, `_` or a backtick.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from bot.commands.buttons import encode
+from bot.reports.fitting import cut, fit, left_out, length, one_line, plain_text
+from bot.reports.report import Report, Row, Section, Span
+
+Json = dict[str, Any]
+
+_MOST_BYTES = 12_000
+"""Slack has a limit on the whole of `blocks`, and does not say what it is."""
+_MOST_TEXT = 3900
+
+
+def rich_message(report: Report, image_id: str | None = None) -> Json:
+    fitted = fit(report, lambda each: len(json.dumps(_blocks(each, image_id))) <= _MOST_BYTES)
+    preview = fitted.title or plain_text(fitted)
+    return _message(_pings(fitted) + _escape(cut(preview, 500))) | {
+        "blocks": _blocks(fitted, image_id)
+    }
+
+
+def plain_message(report: Report) -> Json:
+    def text(each: Report) -> str:
+        return _pings(each) + _escape(plain_text(each))
+
+    return _message(cut(text(fit(report, lambda r: length(text(r)) <= _MOST_TEXT)), _MOST_TEXT))
+
+
+def csv_excerpt(report: Report) -> Json:
+    """Put as much of a table in the message as fits, for when it cannot be sent as a file."""
+    assert report.attachment
+    lines = report.attachment.text.splitlines()
+    while length("\n".join(lines)) > 6000:
+        lines = lines[: len(lines) * 9 // 10]
+    omitted = report.attachment.text.count("\n") - len(lines)
+    message = rich_message(report)
+    message["blocks"].insert(1, _rich("preformatted", [_text("\n".join(lines))]))
+    if omitted:
+        note = f"The file could not be sent, and {omitted:,} more rows do not fit here."
+        message["blocks"].insert(2, _context(note))
+    return message
+
+
+def _message(text: str) -> Json:
+    return {"text": text, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
+
+
+def _escape(text: str) -> str:
+    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return re.sub(r"(?i)@(?=here|channel|everyone|group)", "@\u200b", text)
+
+
+def _pings(report: Report) -> str:
+    forms = {"user": "<@{}> ", "group": "<!subteam^{}> "}
+    pairs = (ping.split(":") for ping in report.pings)
+    return "".join(forms[kind].format(name) for kind, name in pairs)
+
+
+def _blocks(report: Report, image_id: str | None) -> list[Json]:
+    blocks = []
+    if report.title:
+        blocks.append(_rich("section", [_span(Span(report.title, "strong", report.url))]))
+    if report.subtitle:
+        blocks.append(_context(report.subtitle))
+    blocks += (_rich("section", _joined(_section(each))) for each in report.sections)
+    if report.snippet:
+        blocks.append(_rich("preformatted", [_text(report.snippet)]))
+    if image_id and report.chart:
+        alt = cut(one_line(report.chart.alt), 1000)
+        blocks.append({"type": "image", "slack_file": {"id": image_id}, "alt_text": alt})
+    if report.pings:
+        mentions = {"type": "mrkdwn", "text": _pings(report).strip(), "verbatim": True}
+        blocks.append({"type": "section", "text": mentions})
+    if report.notes:
+        blocks.append(_context(*report.notes[:10]))
+    if buttons := {encode(action): action.label for action in report.actions[:25]}:
+        blocks.append({"type": "actions", "elements": [_button(*b) for b in buttons.items()]})
+    return blocks
+
+
+def _section(section: Section) -> Iterator[Json]:
+    lines = [[_span(Span(section.title, "strong"))]] if section.title else []
+    width = section.lead_width
+    lines += (_row(row, width) for row in section.rows)
+    lines += [[_text(left_out(section))]] if section.omitted else []
+    for index, line in enumerate(lines):
+        yield from [_text("\n")] * bool(index) + line
+
+
+def _row(row: Row, lead_width: int) -> list[Json]:
+    lead = [_span(Span(row.lead.rjust(lead_width), "code")), _text("  ")] if row.lead else []
+    return [*lead, *[_text("\u2003\u2003↳ ")] * row.nested, *map(_span, row.spans)]
+
+
+def _joined(elements: Iterator[Json]) -> list[Json]:
+    """Run neighbouring plain pieces together, to leave room for more rows."""
+    joined: list[Json] = []
+    for element in elements:
+        if joined and joined[-1].keys() == element.keys() == {"type", "text"}:
+            joined[-1] = _text(joined[-1]["text"] + element["text"])
+        else:
+            joined.append(element)
+    return joined
+
+
+def _span(span: Span) -> Json:
+    element = {"type": "link", "url": span.url, "text": span.text} if span.url else _text(span.text)
+    style = {"strong": "bold", "code": "code"}.get(span.style)
+    return element | {"style": {style: True}} if style else element
+
+
+def _text(text: str) -> Json:
+    return {"type": "text", "text": text}
+
+
+def _plain(text: str) -> Json:
+    return {"type": "plain_text", "text": text, "emoji": False}
+
+
+def _rich(kind: str, elements: list[Json]) -> Json:
+    return {"type": "rich_text", "elements": [{"type": f"rich_text_{kind}", "elements": elements}]}
+
+
+def _context(*notes: str) -> Json:
+    return {"type": "context", "elements": list(map(_plain, notes))}
+
+
+def _button(code: str, label: str) -> Json:
+    return {"type": "button", "text": _plain(label or "Open"), "action_id": code, "value": code}

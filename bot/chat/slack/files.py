@@ -1,0 +1,48 @@
+"""Charts and CSV files in Slack. A failed upload is never the end of a reply."""
+
+import asyncio
+import contextlib
+import logging
+
+from slack_sdk.web.async_client import AsyncWebClient
+
+from bot.chat.slack.api import Rejected, translated
+from bot.model.errors import LaptimeError
+from bot.reports.report import Attachment
+
+
+async def upload_picture(client: AsyncWebClient, png: bytes) -> str | None:
+    """Upload a picture that only a message's image block will show, and return its id."""
+    try:
+        with translated():
+            uploaded = await client.files_upload_v2(filename="chart.png", file=png)
+        file_id = str(uploaded["files"][0]["id"])
+        await _until_ready(client, file_id)
+    except LaptimeError as error:
+        logging.getLogger(__name__).warning("Could not upload a chart: %s", error)
+        return None
+    return file_id
+
+
+async def share_file(
+    client: AsyncWebClient, file: Attachment, *, channel: str = "", user: str = ""
+) -> bool:
+    """Put a file in a channel, or else in a user's direct messages: no file can be ephemeral."""
+    try:
+        with translated():
+            channel = channel or (await client.conversations_open(users=user))["channel"]["id"]
+            await client.files_upload_v2(filename=file.name, content=file.text, channel=channel)
+    except LaptimeError as error:
+        logging.getLogger(__name__).warning("Could not send a file: %s", error)
+        return False
+    return True
+
+
+async def _until_ready(client: AsyncWebClient, file_id: str) -> None:
+    # For a few seconds Slack rejects a block that shows the file (python-slack-sdk#1521).
+    with contextlib.suppress(Rejected):
+        for _ in range(12):
+            with translated():
+                if (await client.files_info(file=file_id))["file"].get("mimetype"):
+                    return
+            await asyncio.sleep(0.5)

@@ -1,0 +1,139 @@
+"""Slack's commands and clicks, over Socket Mode or HTTP: acknowledged first, then answered."""
+
+import logging
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import chain
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
+from slack_bolt.adapter.socket_mode.async_handler import AsyncSocketModeHandler
+from slack_bolt.async_app import AsyncAck, AsyncApp, AsyncBoltContext, AsyncRespond
+from slack_bolt.authorization import AuthorizeResult
+
+from bot.chat.slack.api import translated
+from bot.chat.slack.blocks import Json, csv_excerpt
+from bot.chat.slack.files import share_file
+from bot.chat.slack.poster import SlackChat
+from bot.commands.buttons import decode
+from bot.commands.chat import Caller
+from bot.commands.definition import Request
+from bot.commands.desk import Desk, Reply
+from bot.commands.parsing import parse_text
+from bot.pending import Pending
+
+
+class SlackListener:
+    def __init__(self, chat: SlackChat, desk: Desk, pending: Pending) -> None:
+        self._chat = chat
+        self._desk = desk
+        self._pending = pending
+        self._settings = desk.services.settings
+        self._socket: AsyncSocketModeHandler | None = None
+        secret = self._settings.slack_signing_secret
+        self._app = AsyncApp(
+            client=chat.client,
+            authorize=self._authorize,
+            signing_secret=secret.get_secret_value() if secret else "",
+            request_verification_enabled=bool(secret),
+            logger=logging.getLogger("slack_bolt"),
+        )
+        self.routes: dict[str, Handler] = {"/slack/events": self._on_http} if secret else {}
+        # Slack sends an app only its own commands, whatever they have been named.
+        self._app.command(re.compile(""))(self._on_command)
+        self._app.action(re.compile(""))(self._on_click)
+
+    async def start(self) -> None:
+        await self._chat.check_receiving()
+        if token := self._settings.slack_app_token:
+            self._socket = AsyncSocketModeHandler(self._app, token.get_secret_value())
+            await self._socket.connect_async()  # type: ignore[no-untyped-call]
+
+    async def alive(self) -> bool:
+        return self._socket is None or await self._socket.client.is_connected()
+
+    async def close(self) -> None:
+        if self._socket:
+            await self._socket.close_async()  # type: ignore[no-untyped-call]
+
+    async def _on_http(self, request: web.Request) -> web.Response:
+        try:
+            event = await to_bolt_request(request)
+            return await to_aiohttp_response(await self._app.async_dispatch(event))
+        except (ValueError, LookupError, AttributeError, TypeError):
+            # Bolt reads the body before it checks the signature.
+            raise web.HTTPBadRequest(text="That is not a request from Slack.") from None
+
+    async def _authorize(self) -> AuthorizeResult:
+        who = self._chat.identity
+        return AuthorizeResult(
+            enterprise_id=None,
+            team_id=who["team_id"],
+            bot_id=who["bot_id"],
+            bot_user_id=who["user_id"],
+            bot_token=self._chat.client.token,
+        )
+
+    async def _on_command(self, ack: AsyncAck, body: Json, context: AsyncBoltContext) -> None:
+        await ack()
+        caller = _caller(context, body.get("user_name"))
+        await self._answer(lambda: parse_text(body.get("text") or ""), caller, context, False)
+
+    async def _on_click(self, ack: AsyncAck, body: Json, context: AsyncBoltContext) -> None:
+        await ack()
+        caller = _caller(context, body["user"].get("username") or body["user"].get("name"))
+        private = bool(body.get("container", {}).get("is_ephemeral"))
+        await self._answer(
+            lambda: decode(body["actions"][0]["action_id"]), caller, context, private
+        )
+
+    async def _answer(
+        self,
+        read: Callable[[], Request],
+        caller: Caller,
+        context: AsyncBoltContext,
+        on_private: bool,
+    ) -> None:
+        assert context.respond
+        with self._pending:
+            reply = await self._desk.answer(read, caller)
+            placing = {
+                "response_type": "in_channel" if reply.public else "ephemeral",
+                "replace_original": reply.turns_page and on_private,
+            }
+            await _send(context.respond, await self._forms(reply, context), placing)
+
+    async def _forms(self, reply: Reply, context: AsyncBoltContext) -> Iterator[Json]:
+        report = reply.report
+        if report.attachment:
+            channel = str(context.channel_id) if reply.public else ""
+            user = str(context.user_id)
+            if not await share_file(
+                self._chat.client, report.attachment, channel=channel, user=user
+            ):
+                return chain([csv_excerpt(report)], await self._chat.forms_of(report))
+            if not reply.public:
+                note = "The file is in your direct messages with Laptime."
+                report = replace(report, notes=(*report.notes, note))
+        return await self._chat.forms_of(report)
+
+
+def _caller(context: AsyncBoltContext, name: str | None) -> Caller:
+    return Caller(
+        f"slack:{context.channel_id}",
+        f"slack:{context.user_id}",
+        name or str(context.user_id),
+        within=(f"slack-team:{context.team_id}",) if context.team_id else (),
+    )
+
+
+async def _send(respond: AsyncRespond, forms: Iterator[Json], placing: Json) -> None:
+    for message in forms:
+        with translated():
+            answer = await respond(message | placing)
+        # `respond` does not raise.
+        if answer.status_code == 200 and '"ok":false' not in (answer.body or "").replace(" ", ""):
+            return
+        logging.getLogger(__name__).warning("Slack refused a reply: %s", answer.body)

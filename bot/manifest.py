@@ -1,0 +1,50 @@
+"""What `laptime manifest` prints."""
+
+import json
+import re
+
+from bot.chat.discord.invite import application_id_in, invite_link
+from bot.chat.slack.manifest import app_manifest, creation_link
+from bot.model.errors import UsageError
+from bot.settings import Settings
+
+
+def setup_text(
+    settings: Settings, url: str | None, discord_id: str | None, *, as_json: bool
+) -> str:
+    if url and not re.fullmatch(r"https://[^\s/]+(/\S*)?", url):
+        raise UsageError("--url takes an address that starts with https://, as Slack requires.")
+    if discord_id and not discord_id.isdecimal():
+        raise UsageError("--discord-id takes the number on the application's General page.")
+    if settings.discord_token:
+        discord_id = discord_id or application_id_in(settings.discord_token.get_secret_value())
+    manifest = app_manifest(settings.command, url)
+    link, invite = creation_link(manifest), invite_link(discord_id or "APPLICATION_ID")
+    if as_json:
+        links = {"slack_link": link, "discord_link": invite if discord_id else None}
+        return json.dumps({"slack_manifest": manifest, **links}, indent=2)
+    second_secret = (
+        "On Basic Information, copy the signing secret to SLACK_SIGNING_SECRET."
+        if url
+        else "On Basic Information, make an app-level token with the scope connections:write, and "
+        "copy it to SLACK_APP_TOKEN."
+    )
+    fill_in = "" if discord_id else " With DISCORD_TOKEN set, this command fills in the id."
+    return f"""\
+The Slack app manifest:
+
+{json.dumps(manifest, indent=2)}
+
+Slack
+1. Open this link, which has the manifest filled in. Create the app and install it.
+   {link}
+2. On OAuth & Permissions, copy the xoxb- token to SLACK_BOT_TOKEN.
+3. {second_secret}
+
+Discord
+1. Create an application at https://discord.com/developers/applications
+2. On its Bot page, reset the token and copy it to DISCORD_TOKEN.
+3. Open this link to invite the bot.{fill_in}
+   {invite}
+
+Put the tokens in .env, then run laptime doctor and laptime serve."""
