@@ -1,0 +1,179 @@
+"""Sample runs, as GitHub would describe them.
+
+Each repository's latest run has the job names and times of a real Usage page. Its timestamps,
+steps and results, and all the runs before it, are made up.
+"""
+
+import csv
+import hashlib
+import random
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from importlib import resources
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
+
+from bot.model.durations import HOUR
+
+Json = dict[str, Any]
+
+SERVER = "https://github.example"
+_EARLIER_RUNS = 29
+_BETWEEN_RUNS = 5 * HOUR
+_TITLES = (
+    "Tidy the imports",
+    "Add a test",
+    "Update dependencies",
+    "Fix a typo",
+    "Handle empty input",
+)
+
+
+@dataclass(frozen=True)
+class _Row:
+    repo: str
+    attempt: int
+    stage: int
+    """A job waits for every job of the stage before."""
+    name: str
+    seconds: int
+    result: str
+
+
+@dataclass(frozen=True)
+class SampleRun:
+    attempts: list[Json]
+    jobs: list[Json]
+
+
+@dataclass(frozen=True)
+class Sample:
+    repo: Json
+    workflow: Json
+    runs: list[SampleRun]
+    """Oldest first."""
+
+
+def samples(now: int) -> dict[str, Sample]:
+    text = resources.files("bot.demo").joinpath("latest_runs.csv").read_text("utf-8")
+    rows = [
+        _Row(repo, int(attempt), int(stage), name, int(seconds), result)
+        for repo, attempt, stage, name, seconds, result in list(csv.reader(text.splitlines()))[1:]
+    ]
+    workflows = {
+        "wheels": "wheels",
+        "julia": "Test",
+        "python": "CI",
+        "cuda": "CUDA",
+        "examples": "Examples",
+    }
+    return {
+        f"sample/{name}": _sample(index, workflows[name], list(latest), now)
+        for index, (name, latest) in enumerate(groupby(rows, attrgetter("repo")), start=1)
+    }
+
+
+def _sample(index: int, workflow: str, latest: list[_Row], now: int) -> Sample:
+    name = f"sample/{latest[0].repo}"
+    repo = {"id": index, "full_name": name, "private": False, "default_branch": "main"}
+    path = f".github/workflows/{workflow.lower()}.yml"
+    sample = Sample(repo, {"id": index, "name": workflow, "path": path}, [])
+    dice = random.Random(index)
+    for age in range(_EARLIER_RUNS, -1, -1):
+        rows = _earlier(latest, age, dice) if age else latest
+        sample.runs.append(
+            _run(sample, 162 - age, rows, now - 3 * HOUR - age * _BETWEEN_RUNS, dice)
+        )
+    return sample
+
+
+def _earlier(latest: list[_Row], age: int, dice: random.Random) -> list[_Row]:
+    """Vary the latest run, and plant a slowdown, a breakage and a flake."""
+    final = {row.name: row for row in latest if row.seconds}
+    rows = [
+        replace(row, attempt=1, result="success", seconds=round(row.seconds * dice.gauss(1, 0.04)))
+        for row in sorted(final.values(), key=lambda row: -row.seconds)
+    ]
+    slowest, second, *rest = rows
+    failed = replace(second, result="failure", seconds=second.seconds * 2 // 3)
+    if slowest.repo == "wheels" and age >= 8:
+        return [replace(slowest, seconds=slowest.seconds * 3 // 4), second, *rest]
+    if slowest.repo == "python" and age == 1:
+        return [slowest, failed, *rest]
+    if slowest.repo == "julia" and age in (2, 11):
+        copies = [replace(row, attempt=2, result="copied") for row in (slowest, *rest)]
+        return [slowest, failed, *rest, *copies, replace(second, attempt=2)]
+    return rows
+
+
+def _run(
+    sample: Sample, number: int, rows: list[_Row], created: int, dice: random.Random
+) -> SampleRun:
+    run_id, run, clock = sample.repo["id"] * 10_000_000 + number, SampleRun([], []), created
+    described = {
+        "id": run_id,
+        "run_number": number,
+        "workflow_id": sample.workflow["id"],
+        "name": sample.workflow["name"],
+        "path": sample.workflow["path"],
+        "display_title": dice.choice(_TITLES),
+        "repository": sample.repo,
+        "head_repository": sample.repo,
+        "head_branch": "main",
+        "head_sha": hashlib.sha256(str(run_id).encode()).hexdigest()[:40],
+        "actor": {"login": "sample-user"},
+        "event": "push",
+        "status": "completed",
+        "html_url": f"{SERVER}/{sample.repo['full_name']}/actions/runs/{run_id}",
+        "created_at": _iso(created),
+    }
+    in_order = sorted(rows, key=attrgetter("attempt", "stage"))
+    for attempt, own in groupby(in_order, attrgetter("attempt")):
+        began, failed = clock, False
+        for _, stage in groupby(own, attrgetter("stage")):
+            ready = clock
+            for row in stage:
+                start = ready + dice.randint(2, 40)
+                earlier = [job for job in run.jobs if job["name"] == row.name]
+                job = earlier[-1] if row.result == "copied" else _job(row, ready, start)
+                run.jobs.append(job | {"id": run_id * 1000 + len(run.jobs), "run_attempt": attempt})
+                clock = clock if row.result == "copied" else max(clock, start + row.seconds)
+                failed |= row.result == "failure"
+        times = {"run_started_at": _iso(began), "updated_at": _iso(clock)}
+        ending = {"run_attempt": attempt, "conclusion": "failure" if failed else "success"}
+        run.attempts.append(described | times | ending)
+        clock += 300
+    return run
+
+
+def _job(row: _Row, created: int, start: int) -> Json:
+    ran, end = row.result != "skipped", start + row.seconds
+    work = "Build" if row.repo == "wheels" else "Run the tests"
+    edges = (start, start + row.seconds // 50, start + min(row.seconds // 4, 150), end)
+    steps = [
+        {
+            "number": number + 1,
+            "name": name,
+            "conclusion": row.result if name == work else "success",
+            "started_at": _iso(edges[number]),
+            "completed_at": _iso(edges[number + 1]),
+        }
+        for number, name in enumerate(("Set up job", "Install dependencies", work))
+    ]
+    hosted = "windows-2019" if "windows" in row.name else "ubuntu-latest"
+    return {
+        "name": row.name,
+        "status": "completed",
+        "conclusion": row.result,
+        "created_at": _iso(created),
+        "started_at": _iso(start),
+        "completed_at": _iso(end),
+        "runner_name": "sample runner" if ran else None,
+        "labels": ["self-hosted", "gpu"] if row.repo in ("cuda", "examples") else [hosted],
+        "steps": steps if ran else [],
+    }
+
+
+def _iso(epoch: int) -> str:
+    return datetime.fromtimestamp(epoch, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

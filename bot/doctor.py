@@ -1,0 +1,180 @@
+"""`laptime doctor`: each check, and the fix for each fault."""
+
+import os
+import shutil
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Literal
+
+from bot.chat.platforms import Platform, configured
+from bot.commands.access import Access
+from bot.commands.chat import TERMINAL, Caller
+from bot.commands.context import Services
+from bot.commands.places import expand
+from bot.model.errors import Advice, LaptimeError, Refused
+from bot.model.query import RunQuery
+from bot.reports.painter import Painter
+from bot.reports.report import Report, count, row, section
+from bot.settings import Settings
+from bot.wiring import open_services
+
+
+@dataclass(frozen=True)
+class _Finding:
+    subject: str
+    status: Literal["ok", "warning", "fault"]
+    detail: str
+
+
+async def examine(settings: Settings) -> Report:
+    async with open_services(settings) as services:
+        findings = await _Doctor(services).examine()
+    faults = sum(each.status == "fault" for each in findings)
+    icons = {"ok": "✅", "warning": "⚠️", "fault": "❌"}
+    rows = (row(f"{icons[each.status]} {each.subject}: ", each.detail) for each in findings)
+    return Report(
+        f"{count(faults, 'fault')} to fix" if faults else "Ready to serve",
+        sections=(section("", rows),),
+        tone="bad" if faults else "good",
+        data={"checks": list(map(asdict, findings))},
+    )
+
+
+class _Doctor:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._settings = services.settings
+        self._platforms: list[Platform] = []
+        self._findings = [_Finding("Settings", "ok", "valid")]
+
+    async def examine(self) -> list[_Finding]:
+        has_data = await self._check("Data directory", self._data)
+        has_github = has_data and await self._check("GitHub", self._github)
+        if has_github and not self._services.github.anonymous:
+            await self._check("Access", self._access)
+        await self._check("Chat", self._chats)
+        try:
+            for platform in self._platforms:
+                await self._check(platform.name.title(), partial(self._sign_in, platform))
+            watched = await self._watched() if has_data else {}
+            for channel in dict.fromkeys(each for own in watched.values() for each in own):
+                await self._check(channel, partial(self._channel, channel))
+            for pattern, channels in watched.items() if has_github else ():
+                await self._check(pattern, partial(self._repos, pattern, channels))
+        finally:
+            for platform in self._platforms:
+                await platform.chat.close()
+        return self._findings
+
+    async def _check(self, subject: str, check: Callable[[], Awaitable[str]]) -> bool:
+        try:
+            finding = _Finding(subject, "ok", await check())
+        except LaptimeError as error:
+            finding = _Finding(
+                subject, "warning" if isinstance(error, Advice) else "fault", str(error)
+            )
+        self._findings.append(finding)
+        return finding.status != "fault"
+
+    async def _data(self) -> str:
+        directory = self._settings.data_dir
+        await self._services.stores.open()
+        await self._services.stores.verify()
+        if (free := shutil.disk_usage(directory).free // 10**6) < 200:
+            raise Advice(
+                f"{directory} has only {free} MB free. Make room, or set LAPTIME_DATA_DIR."
+            )
+        if "DYNO" in os.environ:
+            raise Advice(
+                "This host loses its disk at each restart. Keep subscriptions and digests in the "
+                "settings file, where they survive."
+            )
+        return f"{directory}, {free:,} MB free"
+
+    async def _github(self) -> str:
+        github = self._services.github
+        if self._settings.github_app_id:
+            if not (owners := await github.installations()):
+                raise LaptimeError(
+                    "The App is installed nowhere. Install it from its settings page."
+                )
+            return f"the App is installed for {', '.join(owners)}"
+        allowance, scopes = await github.allowance()
+        left = (
+            f"{allowance.remaining:,} of {allowance.limit:,} requests left"
+            if allowance
+            else "no rate limit"
+        )
+        if github.anonymous:
+            raise Advice(
+                f"no token, {left}. Set GITHUB_TOKEN to watch, or to see private repositories."
+            )
+        if allowance and allowance.remaining < allowance.limit / 5:
+            raise Advice(
+                f"only {left}, so polling waits. Give Laptime a token of its own, or an App."
+            )
+        if scopes is not None and "repo" not in scopes:
+            if self._settings.rerun_users:
+                raise LaptimeError("Re-running jobs takes the repo scope. Add it to the token.")
+            return f"{left}; without the repo scope, public repositories only"
+        return left
+
+    async def _access(self) -> str:
+        if self._settings.access or self._settings.allow:
+            return "private repositories show only where a rule allows"
+        if await self._services.github.sees_private_repos():
+            raise Advice(
+                "the token sees private repositories, and no access rule exists, so chat is shown "
+                "none of them. Set LAPTIME_ALLOW=owner/*, or add [[access]] to the settings."
+            )
+        return "only public repositories are in sight"
+
+    async def _chats(self) -> str:
+        self._platforms = configured(self._settings, Painter())
+        return " and ".join(each.name.title() for each in self._platforms)
+
+    async def _sign_in(self, platform: Platform) -> str:
+        await platform.chat.sign_in()
+        self._services.chats[platform.name] = platform.chat
+        return await platform.chat.examine()
+
+    async def _watched(self) -> dict[str, list[str]]:
+        """Map each repository or pattern to the channels that hear of it."""
+        store, settings = self._services.stores.subscriptions, self._settings
+        pairs = [(repo, t.channel) for t in settings.subscription for repo in t.repo]
+        pairs += [(repo, t.channel) for t in settings.digest for repo in t.repo]
+        pairs += [(s.repo, s.channel) for s in await store.subscriptions() if not s.from_settings]
+        pairs += [
+            (r, s.channel) for s in await store.schedules() if not s.from_settings for r in s.repos
+        ]
+        watched: dict[str, list[str]] = {}
+        for repo, channel in dict.fromkeys(pairs):
+            watched.setdefault(repo, []).append(channel)
+        return watched
+
+    async def _channel(self, channel: str) -> str:
+        platform = channel.partition(":")[0]
+        if platform not in self._services.chats:
+            raise LaptimeError(f"Laptime is not signed in to {platform.title()}. Set its token.")
+        await self._services.chats[platform].check(channel)
+        return "in reach"
+
+    async def _repos(self, pattern: str, channels: list[str]) -> str:
+        if self._services.github.anonymous:
+            raise LaptimeError("Watching a repository takes a token. Set GITHUB_TOKEN.")
+        history = self._services.history(Caller(TERMINAL))
+        repos = await expand(history, pattern)
+        # This is what takes the permission Actions: read.
+        await anext(self._services.github.runs(repos[0].name, RunQuery(), 1), None)
+        for channel in channels:
+            access = Access(self._settings, Caller(channel), self._services.chats)
+            for repo in repos:
+                try:
+                    await access.admit(repo.name, repo)
+                except Refused:
+                    raise (Advice if "*" in pattern else LaptimeError)(
+                        f"{repo.name} is private, and no access rule shows it in {channel}. Add "
+                        f'[[access]] with repos = ["{pattern}"] and channels = ["{channel}"].'
+                    ) from None
+        return f"{len(repos):,} in reach" if "*" in pattern else "in reach"
