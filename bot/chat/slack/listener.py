@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 from itertools import chain
 
@@ -10,8 +10,9 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.adapter.socket_mode.async_handler import AsyncSocketModeHandler
-from slack_bolt.async_app import AsyncAck, AsyncApp, AsyncBoltContext, AsyncRespond
+from slack_bolt.async_app import AsyncAck, AsyncApp, AsyncBoltContext
 from slack_bolt.authorization import AuthorizeResult
+from slack_sdk.webhook.async_client import AsyncWebhookClient
 
 from bot.chat.slack.api import translated
 from bot.chat.slack.blocks import Json, csv_excerpt
@@ -22,6 +23,7 @@ from bot.commands.chat import Caller
 from bot.commands.definition import Request
 from bot.commands.desk import Desk, Reply
 from bot.commands.parsing import parse_text
+from bot.model.errors import Unavailable
 from bot.pending import Pending
 
 
@@ -35,7 +37,7 @@ class SlackListener:
         secret = self._settings.slack_signing_secret
         self._app = AsyncApp(
             client=chat.client,
-            authorize=self._authorize,
+            authorize=_authorizer(chat),
             signing_secret=secret.get_secret_value() if secret else "",
             request_verification_enabled=bool(secret),
             logger=logging.getLogger("slack_bolt"),
@@ -66,16 +68,6 @@ class SlackListener:
             # Bolt reads the body before it checks the signature.
             raise web.HTTPBadRequest(text="That is not a request from Slack.") from None
 
-    async def _authorize(self) -> AuthorizeResult:
-        who = self._chat.identity
-        return AuthorizeResult(
-            enterprise_id=None,
-            team_id=who["team_id"],
-            bot_id=who["bot_id"],
-            bot_user_id=who["user_id"],
-            bot_token=self._chat.client.token,
-        )
-
     async def _on_command(self, ack: AsyncAck, body: Json, context: AsyncBoltContext) -> None:
         await ack()
         caller = _caller(context, body.get("user_name"))
@@ -96,14 +88,13 @@ class SlackListener:
         context: AsyncBoltContext,
         on_private: bool,
     ) -> None:
-        assert context.respond
         with self._pending:
             reply = await self._desk.answer(read, caller)
             placing = {
                 "response_type": "in_channel" if reply.public else "ephemeral",
                 "replace_original": reply.turns_page and on_private,
             }
-            await _send(context.respond, await self._forms(reply, context), placing)
+            await _respond(str(context.response_url), await self._forms(reply, context), placing)
 
     async def _forms(self, reply: Reply, context: AsyncBoltContext) -> Iterator[Json]:
         report = reply.report
@@ -120,6 +111,22 @@ class SlackListener:
         return await self._chat.forms_of(report)
 
 
+def _authorizer(chat: SlackChat) -> Callable[[], Awaitable[AuthorizeResult]]:
+    """Tell Bolt who the bot is. Left to itself, it asks Slack before the first acknowledgement."""
+
+    async def authorize() -> AuthorizeResult:
+        who = chat.identity
+        return AuthorizeResult(
+            enterprise_id=None,
+            team_id=who["team_id"],
+            bot_id=who["bot_id"],
+            bot_user_id=who["user_id"],
+            bot_token=chat.client.token,
+        )
+
+    return authorize
+
+
 def _caller(context: AsyncBoltContext, name: str | None) -> Caller:
     return Caller(
         f"slack:{context.channel_id}",
@@ -129,11 +136,17 @@ def _caller(context: AsyncBoltContext, name: str | None) -> Caller:
     )
 
 
-async def _send(respond: AsyncRespond, forms: Iterator[Json], placing: Json) -> None:
+async def _respond(url: str, forms: Iterator[Json], placing: Json) -> None:
     for message in forms:
-        with translated():
-            answer = await respond(message | placing)
-        # `respond` does not raise.
-        if answer.status_code == 200 and '"ok":false' not in (answer.body or "").replace(" ", ""):
-            return
-        logging.getLogger(__name__).warning("Slack refused a reply: %s", answer.body)
+        try:
+            with translated():
+                answer = await AsyncWebhookClient(url, retry_handlers=[]).send_dict(
+                    message | placing
+                )
+        except Unavailable as error:
+            refusal = str(error)
+        else:
+            if answer.status_code == 200 and '"ok":false' not in answer.body.replace(" ", ""):
+                return
+            refusal = answer.body
+        logging.getLogger(__name__).warning("A reply was not taken: %s", refusal)

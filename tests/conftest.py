@@ -1,0 +1,150 @@
+import itertools
+import json
+import os
+import re
+import runpy
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from bot.chat.slack.manifest import SCOPES
+from bot.cli import main
+from tests.fakes.discord import FakeDiscord
+from tests.fakes.github import FakeGitHub
+from tests.fakes.slack import FakeSlack
+from tests.harness import ROOT, InProcess, Process, base_environment, variables_for
+
+runpy.run_path(str(ROOT / "tests" / "guard" / "sitecustomize.py"))
+
+
+@pytest.fixture(autouse=True)
+def environment(tmp_path, monkeypatch):
+    """Start each test in an empty directory, with none of the developer's settings."""
+    for name in list(os.environ):
+        if re.match(
+            r"(?i)(GITHUB|GH|SLACK|DISCORD|LAPTIME|DBOS)_|.*_PROXY$|FORCE_COLOR|DYNO", name
+        ):
+            monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+
+    def update(**variables):
+        for name, value in variables.items():
+            monkeypatch.setenv(name, str(value))
+
+    update(**base_environment(tmp_path))
+    return update
+
+
+@pytest.fixture
+def configure():
+    def write(toml):
+        Path("config").mkdir(exist_ok=True)
+        Path("config/laptime.toml").write_text(toml, encoding="utf-8")
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def shared():
+    path = ROOT.parent / "shared" / "data"
+    if not path.is_dir():
+        pytest.skip("The recorded data is not beside the checkout, in ../shared/data")
+    return path
+
+
+def _serving(fake, environment):
+    with fake:
+        environment(**variables_for(fake))
+        yield fake
+    assert not fake.breaches
+
+
+@pytest.fixture
+def github(environment):
+    yield from _serving(FakeGitHub(), environment)
+
+
+@pytest.fixture
+def repo(github):
+    return github.repo("acme/widgets")
+
+
+@pytest.fixture
+def slack(environment):
+    yield from _serving(FakeSlack(SCOPES), environment)
+
+
+@pytest.fixture
+def discord(environment):
+    yield from _serving(FakeDiscord(), environment)
+
+
+@pytest.fixture(params=["slack", "discord"])
+def chat(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def fakes(request):
+    """Bring up whichever fakes the test names, before Laptime and so outliving it."""
+    for name in {"github", "slack", "discord", "chat"} & set(request.fixturenames):
+        request.getfixturevalue(name)
+
+
+@pytest.fixture
+def start(fakes):
+    """Start Laptime in this process with the settings as they are now, ending any earlier one."""
+    running = []
+
+    def restart():
+        while running:
+            running.pop().close()
+        running.append(InProcess())
+        return running[0]
+
+    yield restart
+    for each in running:
+        each.close()
+
+
+@pytest.fixture
+def laptime(start):
+    return start()
+
+
+@pytest.fixture
+def spawn(fakes, tmp_path):
+    processes, numbers = [], itertools.count()
+
+    def launch(command="serve", **variables):
+        log = tmp_path / f"{command}-{next(numbers)}.log"
+        processes.append(Process(log, command, os.environ | variables))
+        return processes[-1]
+
+    yield launch
+    for each in processes:
+        each.kill()
+
+
+class Ran(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    def run(*words):
+        monkeypatch.setattr(sys, "argv", ["laptime", *map(str, words)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return Ran(ended.value.code, *capsys.readouterr())
+
+    return run

@@ -1,0 +1,231 @@
+"""A fake Discord: the REST API and the gateway."""
+
+import asyncio
+import itertools
+import json
+import time
+
+from aiohttp import web
+
+from tests.fakes import discord_messages
+from tests.fakes.loopback import Server, eventually
+
+TOKEN = "NDI0Mg.fake.discord-token"
+MANAGE_CHANNELS, CAN_POST = 16, 52224
+_BOT = {"id": "4242", "username": "Laptime", "discriminator": "0", "avatar": None, "bot": True}
+
+
+def answer(body, status=200, **headers):
+    # discord.py takes a charset after this type to mean that it is not JSON.
+    headers |= {"Content-Type": "application/json"}
+    return web.Response(body=json.dumps(body).encode(), status=status, headers=headers)
+
+
+def refusal(status, code):
+    return answer({"code": code, "message": "Refused"}, status)
+
+
+class FakeDiscord(Server):
+    platform, channel, other_channel, user = "discord", "101", "102", "7"
+
+    def __init__(self):
+        super().__init__()
+        self.api, self.gateway = f"{self.url}/api/v10", f"ws://{self.host}/gateway"
+        self.channels = {"101", "102", "103"}
+        self.tree, self.posts, self.deleted = [], [], []
+        self.replies, self.sent_at, self.acked_at, self._asked = {}, {}, {}, {}
+        self.rejects_rich = self.shows_history = False
+        self.remembers_nonces = True
+        self.granted = CAN_POST
+        self.interfere = lambda method, arguments: None
+        self.after_post = lambda: None
+        self.latency = 0
+        self._ids, self._sequence = itertools.count(10**17), itertools.count(1)
+
+    def command(self, text, **who):
+        """Take `name VALUE key:value …`, and send it as typed options."""
+        return self.reply_to(self.send_command(text, **who))
+
+    def send_command(self, text, **who):
+        name, *words = text.split()
+        known = self._options(name)
+        pairs = (
+            word.split(":", 1) if word.split(":")[0] in known else (next(iter(known)), word)
+            for word in words
+        )
+        return self._interact(2, self._data(name, dict(pairs)), **who)
+
+    def autocomplete(self, name, focused, **values):
+        choices = self.reply_to(self._interact(4, self._data(name, values, focused)))["choices"]
+        assert len(choices) <= 25
+        return [each["value"] for each in choices]
+
+    def click(self, message, label, *, user="7"):
+        data = {"component_type": 2, "custom_id": message.buttons[label]["custom_id"]}
+        source = self._stored(message.channel, message.raw) | {"flags": 64 * message.private}
+        return self.reply_to(self._interact(3, data, message.channel, user, message=source))
+
+    def reply_to(self, number):
+        return eventually(lambda: self.replies.get(number))
+
+    def _options(self, name):
+        (command,) = (
+            each for each in eventually(lambda: self.tree)[0]["options"] if each["name"] == name
+        )
+        return {each["name"]: each["type"] for each in command.get("options", [])}
+
+    def _data(self, name, values, focused=None):
+        kinds, read = self._options(name), {3: str, 4: int, 5: lambda word: word == "yes"}
+        options = [
+            {
+                "type": kinds[key],
+                "name": key,
+                "value": read[kinds[key]](value),
+                "focused": key == focused,
+            }
+            for key, value in values.items()
+        ]
+        return {
+            "name": self.tree[0]["name"],
+            "options": [{"type": 1, "name": name, "options": options}],
+        }
+
+    def _interact(
+        self, kind, data, channel="101", user="7", permissions=MANAGE_CHANNELS, roles=(), **more
+    ):
+        number, socket = str(next(self._ids)), eventually(lambda: self.sockets)[-1]
+        person = {"id": user, "username": "asker", "discriminator": "0", "avatar": None}
+        event = {
+            "id": number,
+            "application_id": _BOT["id"],
+            "type": kind,
+            "token": f"token-{number}",
+            "version": 1,
+            "attachment_size_limit": 10 << 20,
+            "guild_id": "900",
+            "channel": {"id": channel, "type": 0, "name": "ci", "position": 0},
+            "member": {"user": person, "roles": roles, "flags": 0, "permissions": str(permissions)},
+            "app_permissions": str(self.granted),
+            "data": data,
+            **more,
+        }
+        self._asked[number], self.sent_at[number] = {"channel": channel}, time.monotonic()
+        self.call(self._dispatch(socket, "INTERACTION_CREATE", event))
+        return number
+
+    async def _dispatch(self, socket, name, data):
+        await socket.send_json({"op": 0, "t": name, "s": next(self._sequence), "d": data})
+
+    async def handle(self, request):
+        if request.path.startswith("/gateway"):
+            return await self._gateway(request)
+        parts, (body, files) = (
+            request.path.removeprefix("/api/v10/").split("/"),
+            await _body(request),
+        )
+        if parts[0] in ("interactions", "webhooks"):
+            return self._interaction(request.method, parts, body, files)
+        if request.headers.get("Authorization") != f"Bot {TOKEN}":
+            return refusal(401, 0)
+        if parts[0] == "channels":
+            await asyncio.sleep(self.latency)
+            return self._in_channel(request.method, *parts[1:], body=body, files=files)
+        if parts[-1] == "commands":
+            assert all(discord_messages.tree_size(each) <= 8000 for each in body)
+            self.tree = body
+            return answer([each | {"id": "1", "application_id": _BOT["id"]} for each in body])
+        application = {"name": "Laptime", "description": "", "icon": None, "verify_key": ""}
+        application |= {"bot_public": False, "bot_require_code_grant": False, "owner": _BOT}
+        return answer(_BOT if parts[0] == "users" else {"id": _BOT["id"], **application})
+
+    async def _gateway(self, request):
+        socket = await self.open_socket(request)
+        await socket.send_json({"op": 10, "d": {"heartbeat_interval": 41250}})
+        ready = {"user": _BOT, "guilds": [], "session_id": "1", "resume_gateway_url": self.gateway}
+        try:
+            async for frame in socket:
+                op = json.loads(frame.data)["op"] if frame.type is web.WSMsgType.TEXT else None
+                if op == 1:
+                    await socket.send_json({"op": 11})
+                elif op in (2, 6):
+                    await self._dispatch(
+                        socket, *(("READY", ready) if op == 2 else ("RESUMED", {}))
+                    )
+                    self.sockets.append(socket)
+        finally:
+            self.sockets = [each for each in self.sockets if each is not socket]
+        return socket
+
+    def _interaction(self, method, parts, body, files):
+        number = parts[2].removeprefix("token-")
+        asked = self._asked[number]
+        if parts[-1] == "callback":
+            assert number not in self.acked_at, "An interaction is acknowledged once"
+            self.acked_at[number] = time.monotonic()
+            asked |= {
+                "replaced": body["type"] == 6,
+                "flags": (body.get("data") or {}).get("flags", 0),
+            }
+            if body["type"] == 8:
+                self.replies[number] = body["data"]
+            return answer({"interaction": {"id": number, "type": 2}})
+        assert number in self.acked_at, "A reply comes after the acknowledgement"
+        if method == "DELETE":
+            self.deleted.append(number)
+            return web.Response(status=204)
+        if not (seen := self._read(body, asked["channel"], files)):
+            return refusal(400, 50035)
+        seen.replaced = method == "PATCH" and asked["replaced"]
+        seen.private = seen.replaced or bool(
+            (asked if method == "PATCH" else body).get("flags", 0) & 64
+        )
+        self.replies[number] = seen
+        return answer(self._stored(asked["channel"], body))
+
+    def _in_channel(self, method, channel, *rest, body, files):
+        if (instead := self.interfere(method, body)) is not None:
+            return instead
+        if channel not in self.channels:
+            return refusal(404, 10003)
+        own = [post.raw for post in self.posts if post.channel == channel]
+        if method == "GET" and not rest:
+            return answer({"id": channel, "type": 0, "guild_id": "900"})
+        if method == "GET":
+            return answer(
+                [self._stored(channel, raw) for raw in own[::-1][:100] if self.shows_history]
+            )
+        repeat = body.get("enforce_nonce") and any(raw["nonce"] == body["nonce"] for raw in own)
+        if repeat and self.remembers_nonces:
+            return answer(self._stored(channel, body))
+        if not (seen := self._read(body, channel, files)):
+            return refusal(400, 50035)
+        self.posts.append(seen)
+        lost = self.after_post()
+        return answer(self._stored(channel, body)) if lost is None else lost
+
+    def _read(self, message, channel, files):
+        if self.rejects_rich and message.get("embeds"):
+            return None
+        seen = discord_messages.read(message, channel, files)
+        seen.at = time.monotonic()
+        return seen
+
+    def _stored(self, channel, message):
+        kept = {key: message.get(key) or [] for key in ("embeds", "components")}
+        return {
+            "id": str(next(self._ids)),
+            "channel_id": channel,
+            "type": 0,
+            "content": message.get("content") or "",
+            **kept,
+        }
+
+
+async def _body(request):
+    if request.content_type != "multipart/form-data":
+        return await request.json() if request.can_read_body else None, {}
+    fields = {
+        part.filename or part.name: bytes(await part.read())
+        async for part in await request.multipart()
+    }
+    return json.loads(fields.pop("payload_json")), fields

@@ -1,0 +1,62 @@
+"""Reading a Discord message or command tree, and holding it to Discord's limits on the way."""
+
+import re
+
+from tests.fakes.messages import Seen, units, within
+
+
+def read(message, channel, files):
+    """Raise AssertionError where Discord would say 50035."""
+    content, embeds = within(message.get("content") or "", 0, 2000), message.get("embeds") or []
+    assert content or embeds or files
+    assert len(embeds) <= 10
+    within(str(message.get("nonce", "")), 0, 25)
+    texts = [
+        text
+        for embed in embeds
+        for text in (
+            within(embed.get("title", ""), 0, 256),
+            within(embed.get("description", ""), 0, 4096),
+            within(embed.get("footer", {}).get("text", ""), 0, 2048),
+        )
+    ]
+    assert sum(map(units, texts)) <= 6000
+    for each in message.get("attachments") or []:
+        within(each.get("description", ""), 0, 1024)
+    # What a reader sees: a link's label alone, and an escaped character as itself.
+    shown = re.sub(r"(?<!\\)\[([^]]*)\]\(\S+?\)", r"\1", "\n".join(filter(None, [content, *texts])))
+    seen = Seen(channel, re.sub(r"\\(\W|_)", r"\1", shown), message, files=files)
+    seen.buttons, seen.pings = _buttons(message.get("components") or []), _pings(message, content)
+    return seen
+
+
+def _buttons(rows):
+    assert len(rows) <= 5
+    assert all(1 <= len(row["components"]) <= 5 for row in rows)
+    buttons = [each for row in rows for each in row["components"]]
+    assert len({within(each["custom_id"], 1, 100) for each in buttons}) == len(buttons)
+    return {within(each["label"], 1, 80): each for each in buttons}
+
+
+def _pings(message, content):
+    allowed = message.get("allowed_mentions") or {"parse": ["users", "roles", "everyone"]}
+    kinds = {"users": r"<@!?(\d+)>", "roles": r"<@&(\d+)>", "everyone": r"@(everyone|here)"}
+    return sorted(
+        found[0]
+        for kind, pattern in kinds.items()
+        for found in re.finditer(pattern, content)
+        if kind in allowed.get("parse", []) or found[1] in map(str, allowed.get(kind, []))
+    )
+
+
+def tree_size(command):
+    """Check a command or option, and count the characters that go toward its limit of 8,000."""
+    assert re.fullmatch(r"[a-z0-9_-]{1,32}", command["name"])
+    options, choices = command.get("options", []), command.get("choices", [])
+    assert len(options) <= 25
+    assert len(choices) <= 25
+    required = [bool(each.get("required")) for each in options]
+    assert required == sorted(required, reverse=True)
+    words = [command["name"], within(command["description"], 1, 100)]
+    words += [f"{each['name']}{each['value']}" for each in choices]
+    return sum(map(len, words)) + sum(map(tree_size, options))

@@ -1,0 +1,251 @@
+"""A fake GitHub: its lists, caps, ETags, limits and sign-in, as its documents describe them."""
+
+import asyncio
+import hashlib
+import hmac
+import itertools
+import json
+import time
+from collections import Counter
+from typing import NamedTuple
+
+import jwt
+from aiohttp import web
+
+from tests.fakes import github_shapes as shapes
+from tests.fakes.github_world import FakeRepo
+from tests.fakes.loopback import Server
+
+TOKEN = "ghp_fake0token0for0tests"
+_FILTERS = {"branch": "head_branch", "event": "event", "head_sha": "head_sha"}
+
+
+class Asked(NamedTuple):
+    path: str
+    status: int
+    conditional: bool
+    token: str | None
+    began: float
+    ended: float
+
+
+def failure(status, message="Server Error", **headers):
+    headers = {name.replace("_", "-"): str(value) for name, value in headers.items()}
+    return web.json_response({"message": message}, status=status, headers=headers)
+
+
+class FakeGitHub(Server):
+    def __init__(self, tls=None):
+        super().__init__(tls)
+        self.api = f"{self.url}/api/v3"
+        self.repos, self.old_names, self.notes = {}, {}, {}
+        self.log, self.reruns = [], []
+        self.latency = 0
+        self.interfere = lambda request: None
+        """Return a response to send in place of the real one."""
+        self.limit, self.used, self.resets_at = 5000, Counter(), int(time.time()) + 3600
+        self.tokens = {TOKEN: None}
+        """Each valid token, and the one owner that it is limited to."""
+        self.scopes = None
+        self.app_key, self.installed, self.token_life = None, [], 3600
+        self.in_flight = self.most_in_flight = 0
+        self._ids = itertools.count(20_000_000_001)
+
+    def repo(self, name="acme/widgets", visibility="public"):
+        self.repos[name.lower()] = FakeRepo(self.api, self._ids, name, visibility)
+        return self.repos[name.lower()]
+
+    def rename(self, repo, name):
+        self.old_names[repo.name.lower()] = self.repos.pop(repo.name.lower())
+        repo.name, self.repos[name.lower()] = name, repo
+
+    def webhook(self, run, secret):
+        """Give the body and headers with which GitHub would tell of a run as it stands."""
+        event = {"action": "completed", "workflow_run": shapes.run(self.api, run.repo, run.facts)}
+        return signed(json.dumps(event).encode(), secret)
+
+    async def handle(self, request):
+        began, self.in_flight = time.monotonic(), self.in_flight + 1
+        self.most_in_flight = max(self.most_in_flight, self.in_flight)
+        token = request.headers.get("Authorization", "").partition(" ")[2] or None
+        try:
+            await asyncio.sleep(self.latency)
+            response = self.interfere(request)
+            response = self._respond(request, token) if response is None else response
+        finally:
+            self.in_flight -= 1
+        path, conditional = (
+            request.path_qs.removeprefix("/api/v3"),
+            "If-None-Match" in request.headers,
+        )
+        self.log.append(Asked(path, response.status, conditional, token, began, time.monotonic()))
+        return response
+
+    def _respond(self, request, token):
+        parts = request.path.removeprefix("/api/v3/").split("/")
+        if "User-Agent" not in request.headers:
+            return failure(403, "Request forbidden by administrative rules")
+        if parts[0] == "app" or parts[-1] == "installation":
+            return self._as_app(parts, token)
+        if token and token not in self.tokens:
+            return failure(401, "Bad credentials")
+        limit = self.limit if token else 60
+        if self.used[token] >= limit and parts != ["rate_limit"]:
+            response = failure(403, "API rate limit exceeded")
+        else:
+            response = self._conditional(request, self._route(request, parts, token))
+            free = parts == ["rate_limit"] or (token and response.status == 304)
+            self.used[token] += not free
+        response.headers["x-ratelimit-limit"] = str(limit)
+        response.headers["x-ratelimit-remaining"] = str(max(0, limit - self.used[token]))
+        response.headers["x-ratelimit-reset"] = str(self.resets_at)
+        if self.scopes is not None:
+            response.headers["x-oauth-scopes"] = self.scopes
+        return response
+
+    def _conditional(self, request, answer):
+        if answer is None:
+            return failure(404, "Not Found")
+        response = answer if isinstance(answer, web.Response) else web.json_response(answer)
+        if response.status != 200:
+            return response
+        # Each token has ETags of its own.
+        salted = response.body + request.headers.get("Authorization", "").encode()
+        response.headers["ETag"] = etag = f'W/"{hashlib.md5(salted).hexdigest()}"'
+        unchanged = request.headers.get("If-None-Match") == etag
+        return web.Response(status=304, headers={"ETag": etag}) if unchanged else response
+
+    def _route(self, request, parts, token):
+        def sees(repo):
+            own = token and self.tokens[token] in (None, repo.name.partition("/")[0])
+            return repo.visibility == "public" or own
+
+        visible = [repo for repo in self.repos.values() if sees(repo)]
+        match parts:
+            case ["repos", owner, name, *rest]:
+                key = f"{owner}/{name}".lower()
+                if key not in self.repos and (moved := self.old_names.get(key)):
+                    path = "/".join([f"{self.api}/repositories/{moved.id}", *rest])
+                    return failure(
+                        301, "Moved Permanently", Location=f"{path}?{request.query_string}"
+                    )
+                repo = self.repos.get(key)
+                return self._in_repo(request, repo, rest) if repo and sees(repo) else None
+            case ["repositories", number, *rest]:
+                repo = next((each for each in visible if str(each.id) == number), None)
+                return repo and self._in_repo(request, repo, rest)
+            case ["orgs", owner, "repos"]:
+                owned = [r for r in visible if r.name.lower().startswith(f"{owner.lower()}/")]
+                return self._repo_page(request, owned) if owned else None
+            case ["user", "repos"]:
+                return self._repo_page(request, [r for r in visible if r.visibility != "public"])
+            case ["installation", "repositories"]:
+                owned = [r for r in visible if r.name.startswith(f"{self.tokens[token]}/")]
+                return self._repo_page(request, owned, "repositories")
+            case ["rate_limit"]:
+                limit, used = self.limit if token else 60, self.used[token]
+                core = {
+                    "limit": limit,
+                    "remaining": limit - used,
+                    "used": used,
+                    "reset": self.resets_at,
+                }
+                return {"rate": core, "resources": {"core": core, "search": core}}
+        return None
+
+    def _in_repo(self, request, repo, parts):
+        workflows = [shapes.workflow(self.api, repo, n, name) for name, n in repo.workflows.items()]
+        match parts:
+            case []:
+                return shapes.full_repo(self.api, repo)
+            case ["actions", "workflows"]:
+                return self._page(request, workflows, "workflows", repo)
+            case ["actions", "workflows", number]:
+                return next((each for each in workflows if str(each["id"]) == number), None)
+            case ["actions", "runs"] | ["actions", "workflows", _, "runs"]:
+                return self._run_list(request, repo, parts[2] if parts[1] == "workflows" else None)
+            case ["actions", "runs", number, *rest]:
+                run = next((each for each in repo.runs if str(each.id) == number), None)
+                return run and self._in_run(request, run, rest)
+            case ["check-runs", number, "annotations"]:
+                return list(map(shapes.annotation, self.notes.get(int(number), [])))
+            case ["pulls", number] if int(number) in repo.pulls:
+                return shapes.pull_request(self.api, repo, int(number), repo.pulls[int(number)])
+            case ["commits", short]:
+                shas = (run.facts["head_sha"] for run in repo.runs)
+                return next(({"sha": sha} for sha in shas if sha.startswith(short)), None)
+        return None
+
+    def _in_run(self, request, run, parts):
+        by_number = {str(each.get("run_attempt", 1)): each for each in run.attempts}
+        match parts:
+            case []:
+                return shapes.run(self.api, run.repo, run.facts)
+            case ["attempts", number] if number in by_number:
+                return shapes.run(self.api, run.repo, by_number[number])
+            case ["jobs"] if request.query.get("filter") == "all":
+                return self._page(request, run.jobs, "jobs", run.repo)
+            case ["jobs"] | ["attempts", _, "jobs"]:
+                wanted = int(parts[1]) if parts[1:] else run.facts.get("run_attempt", 1)
+                rows = [row for row in run.jobs if row.get("run_attempt", 1) == wanted]
+                return self._page(request, rows, "jobs", run.repo)
+            case ["rerun-failed-jobs"] if request.method == "POST":
+                self.reruns.append(run.id)
+                return web.json_response({}, status=201)
+        return None
+
+    def _run_list(self, request, repo, workflow):
+        query = request.query
+        runs = [run.facts for run in repo.runs if workflow in (None, str(run.facts["workflow_id"]))]
+        for key in _FILTERS.keys() & query.keys():
+            runs = [run for run in runs if run[_FILTERS[key]] == query[key]]
+        if "status" in query:
+            runs = [run for run in runs if query["status"] in (run["status"], run["conclusion"])]
+        if "created" in query:
+            assert query["created"].startswith("<="), "The fake knows only one form of `created`"
+            runs = [run for run in runs if run["created_at"] <= query["created"][2:]]
+        runs.sort(key=lambda run: (run["created_at"], run["id"]), reverse=True)
+        cap = 1000 if query.keys() & {*_FILTERS, "status", "created"} else None
+        return self._page(
+            request, runs[:cap], "workflow_runs", repo, lambda r: shapes.run(self.api, repo, r)
+        )
+
+    def _repo_page(self, request, repos, key=None):
+        return self._page(request, repos, key, None, lambda repo: shapes.full_repo(self.api, repo))
+
+    def _page(self, request, items, key, repo, shape=lambda item: item):
+        size, page = (
+            min(100, int(request.query.get("per_page", 30))),
+            int(request.query.get("page", 1)),
+        )
+        shown = [shape(item) for item in items[(page - 1) * size : page * size]]
+        response = web.json_response({"total_count": len(items), key: shown} if key else shown)
+        if page * size < len(items):
+            following = str(request.url.update_query(page=page + 1))
+            if repo:
+                following = following.replace(f"/repos/{repo.name}/", f"/repositories/{repo.id}/")
+            response.headers["Link"] = f'<{following}>; rel="next"'
+        return response
+
+    def _as_app(self, parts, token):
+        try:
+            claims = jwt.decode(token, self.app_key, ["RS256"], {"require": ["iat", "exp", "iss"]})
+            assert claims["exp"] <= time.time() + 600
+        except jwt.PyJWTError:
+            return failure(401, "A JSON web token could not be decoded")
+        found = {
+            o: shapes.installation(self.api, n, o) for n, o in enumerate(self.installed, start=1)
+        }
+        if parts == ["app", "installations"]:
+            return web.json_response(list(found.values()))
+        if parts[-1] == "installation":
+            return web.json_response(found[parts[1]]) if parts[1] in found else failure(404)
+        fresh = f"ghs_1_fake.{next(self._ids)}"
+        self.tokens[fresh] = self.installed[int(parts[2]) - 1]
+        expiry = shapes.iso(time.time() + self.token_life)
+        return web.json_response({"token": fresh, "expires_at": expiry}, status=201)
+
+
+def signed(body, secret, event="workflow_run", kind="application/json"):
+    signature = "sha256=" + hmac.new(secret.encode(), body, "sha256").hexdigest()
+    return body, {"X-GitHub-Event": event, "X-Hub-Signature-256": signature, "Content-Type": kind}

@@ -1,0 +1,26 @@
+"""A message as a person in either chat would meet it."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Seen:
+    channel: str
+    text: str
+    raw: dict
+    private: bool = False
+    replaced: bool = False
+    buttons: dict = field(default_factory=dict)
+    pings: list = field(default_factory=list)
+    files: dict = field(default_factory=dict)
+    at: float = 0
+
+
+def units(text):
+    """Both platforms count UTF-16 units."""
+    return len(text.encode("utf-16-le")) // 2
+
+
+def within(text, least, most):
+    assert least <= units(text) <= most, f"{units(text)} characters, not {least} to {most}"
+    return text

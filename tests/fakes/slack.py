@@ -1,0 +1,195 @@
+"""A fake Slack: the Web API, Socket Mode and response URLs."""
+
+import asyncio
+import hmac
+import itertools
+import json
+import time
+from collections import Counter
+from urllib.parse import urlencode
+
+from aiohttp import web
+
+from tests.fakes import slack_blocks
+from tests.fakes.loopback import Server, eventually
+
+BOT_TOKEN, APP_TOKEN = "xoxb-fake-bot-token", "xapp-fake-app-token"
+_NEEDS = {
+    "chat.postMessage": "chat:write",
+    "conversations.info": "channels:read",
+    "conversations.history": "channels:history",
+    "conversations.open": "im:write",
+    "files.getUploadURLExternal": "files:write",
+    "files.completeUploadExternal": "files:write",
+    "files.info": "files:read",
+    "users.info": "users:read",
+}
+
+
+def refusal(code, status=200, **headers):
+    return web.json_response({"ok": False, "error": code}, status=status, headers=headers)
+
+
+class FakeSlack(Server):
+    platform, channel, other_channel, user = "slack", "C1", "C2", "U1"
+
+    def __init__(self, scopes):
+        super().__init__()
+        self.api = f"{self.url}/api/"
+        self.scopes = set(scopes)
+        self.channels = {name: {"is_member": True} for name in ("C1", "C2", "C3", "D1")}
+        self.posts, self.shared_files, self.calls = [], [], Counter()
+        self.replies, self.sent_at, self.acked_at = {}, {}, {}
+        self.rejects_rich = False
+        self.interfere = lambda method, arguments: None
+        self.after_post = lambda: None
+        """Called once a post is accepted. It can return a response to lose the acceptance."""
+        self.latency = 0
+        self._files, self._ready, self._uses = {}, {}, Counter()
+        self._ids = itertools.count(1)
+
+    def command(self, text, **who):
+        return self.reply_to(self.send_command(text, **who))
+
+    def send_command(self, text, **who):
+        return self._send("slash_commands", self._command(text, **who))
+
+    def click(self, message, label, *, user="U1"):
+        payload = {
+            "type": "block_actions",
+            "team": {"id": "T1"},
+            "user": {"id": user, "username": "asker"},
+            "channel": {"id": message.channel},
+            "container": {"type": "message", "is_ephemeral": message.private},
+            "actions": [message.buttons[label]],
+        }
+        return self.reply_to(self._send("interactive", payload))
+
+    def over_http(self, text, secret, age=0):
+        """Give the id, body and headers of a command for the HTTP mode."""
+        number, stamp = str(next(self._ids)), str(int(time.time()) - age)
+        body = urlencode(self._command(text) | {"response_url": f"{self.url}/respond/{number}/C1"})
+        signature = hmac.new(secret.encode(), f"v0:{stamp}:{body}".encode(), "sha256").hexdigest()
+        return (
+            number,
+            body,
+            {
+                "Content-Type": "application/x-www-form-urlencoded",
+                "X-Slack-Request-Timestamp": stamp,
+                "X-Slack-Signature": f"v0={signature}",
+            },
+        )
+
+    def reply_to(self, number):
+        reply = eventually(lambda: self.replies.get(number))
+        eventually(lambda: number in self.acked_at or number not in self.sent_at)
+        return reply
+
+    def _command(self, text, channel="C1", user="U1"):
+        who = {"team_id": "T1", "channel_id": channel, "user_id": user, "user_name": "asker"}
+        return {"command": "/ci", "text": text, **who}
+
+    def _send(self, kind, payload):
+        number, socket = str(next(self._ids)), eventually(lambda: self.sockets)[-1]
+        channel = payload.get("channel_id") or payload["channel"]["id"]
+        payload["response_url"] = f"{self.url}/respond/{number}/{channel}"
+        self.sent_at[number] = time.monotonic()
+        self.call(socket.send_json({"envelope_id": number, "type": kind, "payload": payload}))
+        return number
+
+    async def handle(self, request):
+        kind, *rest = request.path.strip("/").split("/")
+        if kind == "socket":
+            return await self._socket(request)
+        if kind == "upload":
+            self._files[rest[0]] = await request.read()
+            return web.Response(text="OK")
+        is_json = request.content_type == "application/json" and request.can_read_body
+        arguments = {**request.query, **(await request.json() if is_json else await request.post())}
+        if kind == "respond":
+            return self._respond(*rest, arguments)
+        self.calls[rest[0]] += 1
+        await asyncio.sleep(self.latency)
+        answer = self.interfere(rest[0], arguments)
+        token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        answer = self._method(rest[0], arguments, token) if answer is None else answer
+        if isinstance(answer, web.Response):
+            return answer
+        return web.json_response(
+            {"ok": True, **answer}, headers={"x-oauth-scopes": ",".join(self.scopes)}
+        )
+
+    async def _socket(self, request):
+        socket = await self.open_socket(request)
+        await socket.send_json({"type": "hello"})
+        self.sockets.append(socket)
+        try:
+            async for frame in socket:
+                if frame.type is web.WSMsgType.TEXT:
+                    self.acked_at[json.loads(frame.data)["envelope_id"]] = time.monotonic()
+        finally:
+            self.sockets.remove(socket)
+        return socket
+
+    def _respond(self, number, channel, message):
+        self._uses[number] += 1
+        assert self._uses[number] <= 5, "A response URL works five times"
+        if not (seen := self._read(message, channel)):
+            return web.Response(status=400, text="invalid_blocks")
+        seen.private = message.get("response_type") != "in_channel"
+        seen.replaced = bool(message.get("replace_original"))
+        self.replies[number] = seen
+        return web.Response(text="ok")
+
+    def _read(self, message, channel):
+        if self.rejects_rich and message.get("blocks"):
+            return None
+        seen = slack_blocks.read(message, channel, self._ready)
+        seen.at = time.monotonic()
+        return seen
+
+    def _method(self, method, arguments, token):
+        if token != (APP_TOKEN if method == "apps.connections.open" else BOT_TOKEN):
+            return refusal("invalid_auth")
+        if method in _NEEDS and _NEEDS[method] not in self.scopes:
+            return refusal("missing_scope")
+        if "channel" in arguments and arguments["channel"] not in self.channels:
+            return refusal("channel_not_found")
+        if method.startswith("files."):
+            return self._file_method(method, arguments)
+        if method == "chat.postMessage":
+            return self._post(arguments)
+        own = [post.raw for post in self.posts if post.channel == arguments.get("channel")]
+        return {
+            "auth.test": {"team": "Acme", "team_id": "T1", "user_id": "UBOT", "bot_id": "B1"},
+            "apps.connections.open": {"url": f"ws://{self.host}/socket"},
+            "conversations.info": {"channel": self.channels.get(arguments.get("channel"))},
+            "conversations.history": {"messages": own[::-1][: int(arguments.get("limit", 100))]},
+            "conversations.open": {"channel": {"id": "D1"}},
+            "users.info": {"user": {"tz": "Asia/Tokyo"}},
+        }[method]
+
+    def _post(self, message):
+        channel = self.channels[message["channel"]]
+        if channel.get("is_archived") or not channel["is_member"]:
+            return refusal("is_archived" if channel.get("is_archived") else "not_in_channel")
+        if not (seen := self._read(message, message["channel"])):
+            return refusal("invalid_blocks")
+        self.posts.append(seen)
+        lost = self.after_post()
+        return (
+            {"channel": message["channel"], "ts": f"{len(self.posts)}.0"} if lost is None else lost
+        )
+
+    def _file_method(self, method, arguments):
+        if method == "files.getUploadURLExternal":
+            file_id = f"F{next(self._ids):09}"
+            return {"file_id": file_id, "upload_url": f"{self.url}/upload/{file_id}"}
+        if method == "files.completeUploadExternal":
+            (file,) = json.loads(arguments["files"])
+            if "channel_id" in arguments:
+                self.shared_files.append((arguments["channel_id"], self._files.pop(file["id"])))
+            return {"files": [file]}
+        # A file can be shown only a little after its upload: here, once it has been asked after.
+        self._ready[arguments["file"]] = self._files.pop(arguments["file"])
+        return {"file": {"mimetype": "image/png"}}
