@@ -75,8 +75,12 @@ def find_shifts(runs: Sequence[Run]) -> list[Shift]:
 
 
 def find_levels(times: Sequence[int]) -> list[Level]:
-    splits = dict(_splits(times, 0))
-    edges = [0, *sorted(splits), len(times)]
+    splits = sorted(_splits(times, 0))
+    edges = [0, *(index for index, _ in splits), len(times)]
+    # A split that was placed before its neighbours were known can be a few runs out.
+    for n in range(1, len(splits) + 1):
+        if better := _best_split(times[edges[n - 1] : edges[n + 1]]):
+            edges[n] = edges[n - 1] + better
     medians = [round(median(times[start:end])) for start, end in pairwise(edges) if end]
     latest = median(times[-3:]) if times else 0
     levels = []
@@ -88,7 +92,7 @@ def find_levels(times: Sequence[int]) -> list[Level]:
         holds = all((level > halfway) == (after > before) for level in (*medians[n + 1 :], latest))
         # Coming back from a bad patch is the end of a shift, not a new one.
         recovery = n > 0 and not _differ(medians[n - 1], after)
-        levels.append(Level(index, before, after, splits[index], holds and not recovery))
+        levels.append(Level(index, before, after, splits[n][1], holds and not recovery))
     return levels
 
 
@@ -100,16 +104,19 @@ def _splits(times: Sequence[int], offset: int) -> Iterator[tuple[int, float]]:
         if chance <= _allowed_chance(len(times) - split, len(times))
         and _differ(median(times[:split]), median(times[split:]))
     ]
-    if not chances:
-        return
+    if chances and (split := _best_split(times)):
+        yield offset + split, min(chances)
+        yield from _splits(times[:split], offset)
+        yield from _splits(times[split:], offset + split)
+
+
+def _best_split(times: Sequence[int]) -> int | None:
+    """Find where two levels fit the times best, unless one of them would be a mere spike."""
     logs = [math.log1p(seconds) for seconds in times]
     split = min(range(1, len(times)), key=lambda at: _scatter(logs[:at]) + _scatter(logs[at:]))
     # Three very slow runs can sway the ranks of five, and are still a spike. Four will do, since
     # the first run of a real shift is often a quick one by chance.
-    if min(split, len(times) - split) >= LASTING - 1:
-        yield offset + split, min(chances)
-        yield from _splits(times[:split], offset)
-        yield from _splits(times[split:], offset + split)
+    return split if min(split, len(times) - split) >= LASTING - 1 else None
 
 
 def _allowed_chance(runs_since: int, runs: int) -> float:

@@ -104,7 +104,8 @@ class Courier:
             "Delaying a message for %s: %s", delivery.channel, error, exc_info=not expected
         )
         told = error.retry_at if isinstance(error, Unavailable) else 0
-        due_at = told or time.time() + min(_LONGEST_BACKOFF, 2 ** min(delivery.tries, 10))
+        # Told to try again at once, it would spin.
+        wait = max(1, told - time.time()) if told else min(_LONGEST_BACKOFF, 2**delivery.tries)
         unsure = delivery.unsure if isinstance(error, NotPosted) else unsure
-        await self._outbox.postpone(delivery, due_at, unsure=unsure)
+        await self._outbox.postpone(delivery, time.time() + wait, unsure=unsure)
         return "delayed"

@@ -60,7 +60,7 @@ def _autocomplete(option: Option, suggest: Suggest) -> Any:
     async def choices(
         interaction: discord.Interaction, typed: str
     ) -> list[app_commands.Choice[str]]:
-        given = _texts({**dict(interaction.namespace), option.name: typed})
+        given = _texts({**dict(iter(interaction.namespace)), option.name: typed})
         names = await suggest(interaction, option, given)
         return [app_commands.Choice(name=name, value=name) for name in names]
 
