@@ -163,7 +163,9 @@ def installation(api, installation_id, owner):
         "target_type": "Organization",
         "repository_selection": "all",
         "events": [],
-        "account": user(api, owner),
+        "account": user(api, owner)
+        | {"name": owner, "slug": owner}
+        | dict.fromkeys(("created_at", "updated_at")),
         "permissions": {"actions": "read"},
         **_links(f"{api}/app/installations/{installation_id}", "access_tokens html repositories"),
         **dict.fromkeys(("single_file_name", "suspended_by", "suspended_at")),

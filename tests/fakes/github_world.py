@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import random
 import time
 from dataclasses import dataclass, field
 
@@ -55,6 +56,12 @@ class JobSpec:
 
 
 job = JobSpec
+
+
+def noisy(*levels):
+    """Give times within 4% of each level, which is its seconds and how many runs it lasts."""
+    dice = random.Random(1)
+    return [round(mean * dice.uniform(0.96, 1.04)) for mean, runs in levels for _ in range(runs)]
 
 
 class FakeRun:

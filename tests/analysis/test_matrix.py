@@ -1,0 +1,96 @@
+import random
+import re
+
+import pytest
+
+from tests.fakes.github_world import job
+from tests.real_data import page_path
+
+
+@pytest.fixture
+def of_page(shared, cli):
+    return lambda name: {
+        f["name"]: f for f in cli("matrix", page_path(shared, name), "--json").json["families"]
+    }
+
+
+def axes(family):
+    return [
+        {v["value"]: v["ratio"] and round(v["ratio"], 2) for v in axis["values"]}
+        for axis in family["axes"]
+    ]
+
+
+def of_names(repo, laptime, times):
+    run = repo.run(*(job(name, seconds) for name, seconds in times.items()))
+    return {
+        family["name"]: axes(family) for family in laptime.data(f"matrix {run.link}")["families"]
+    }
+
+
+def test_wheels_has_four_axes_and_windows_takes_147_percent(of_page):
+    (family,) = of_page("wheels").values()
+
+    assert axes(family)[0] == {"windows-2019": 1.47, "ubuntu-20.04": 1}
+    assert [len(axis) for axis in axes(family)] == [2, 4, 2, 2]
+
+
+def test_versions_outside_the_brackets_are_compared_like_for_like(of_page):
+    families = of_page("test")
+
+    assert {name: axes(family)[0]["1.11"] for name, family in families.items()} == {
+        "DI": 1.30,
+        "DIT": 1.21,
+    }
+    assert all(axes(family)[0]["1.10"] == 1 for family in families.values())
+
+
+def test_values_in_another_order_do_not_mix_axes(shared, of_page):
+    families = of_page("ci")
+
+    assert set(families) == {"base-tests", "tf-tests", "torch-tests", "rf-tests"}
+    for axis in (axis for family in families.values() for axis in axes(family)):
+        assert all(value.startswith("TEST=") for value in axis) or all(
+            re.fullmatch(r"[\d.]+", v) for v in axis
+        )
+
+
+def test_where_names_show_no_matrix_it_says_so(repo, laptime):
+    run = repo.run(job("lint"), job("deploy 1"), job("deploy 2"), job("test (${{ matrix.os }})"))
+
+    assert "The job names show no matrix." in laptime.text(f"matrix {run.link}")
+
+
+def test_slashes_and_commas_inside_brackets_stay_in_their_value(repo, laptime):
+    times = {
+        "t (a / b, [x, y])": 20,
+        "t (c / d, [x, y])": 10,
+        "t (${{ matrix.a }}, ${{ matrix.b }})": 1,
+    }
+
+    assert of_names(repo, laptime, times) == {"t": [{"a / b": 2, "c / d": 1}]}
+
+
+def test_a_name_cut_at_100_characters_is_left_out_of_the_ratios(repo, laptime):
+    times = {"t (linux, a)": 10, "t (windows, a)": 30, f"{'t (windows, ' + 'b' * 99:.97}...": 999}
+
+    assert of_names(repo, laptime, times) == {"t": [{"windows": 3, "linux": 1}]}
+
+
+def test_planted_factors_are_recovered_whatever_cells_are_missing(repo, laptime):
+    dice = random.Random(5)
+    for _ in range(10):
+        factors = {"linux": 1, "macos": dice.randint(2, 5), "windows": dice.randint(6, 9)}
+        suites = {f"suite-{letter}": dice.randint(10, 500) for letter in "abcdef"}
+        cells = [
+            (system, suite)
+            for system in factors
+            for suite in suites
+            if suite == "suite-a" or dice.random() < 0.8
+        ]
+        times = {
+            f"t ({system}, {suite})": factors[system] * suites[suite]
+            for system, suite in dice.sample(cells, len(cells))
+        }
+
+        assert of_names(repo, laptime, times)["t"][0] == factors

@@ -1,0 +1,78 @@
+import time
+
+import pytest
+
+from bot.model.errors import LaptimeError
+from bot.model.subscription import Subscription
+from tests.fakes.github_world import job
+from tests.harness import IN_SLACK
+
+
+def test_the_confirmation_says_what_will_be_posted_and_how_often(repo, chat, laptime):
+    repo.series(
+        [[job("a", conclusion=each)] for each in ("success", "failure", "failure", "success")],
+        branch="release/1",
+    )
+
+    reply = chat.command("subscribe acme/widgets on:failures branch:release/*,!release/0")
+
+    assert not reply.private
+    assert "whenever a run fails, for branch release/* other than release/0." in reply.text
+    assert "Last week that would have been about 2 messages." in reply.text
+    assert "/ci unsubscribe 1" in reply.text
+
+
+def test_subscribing_checks_the_repository_and_the_channel_first(repo, slack, discord, laptime):
+    slack.channels["C2"]["is_member"] = False
+    discord.granted = 1024
+
+    replies = {
+        "no access rule": slack.command("subscribe acme/nope"),
+        "/invite @Laptime": slack.command("subscribe acme/widgets", channel="C2"),
+        "Give it: Send Messages, Embed Links": discord.command("schedule acme/widgets"),
+    }
+
+    assert all(words in reply.text and reply.private for words, reply in replies.items())
+    assert laptime.ask("subscriptions").title == "No subscriptions or digests"
+
+
+def test_watching_takes_a_token(repo, environment, start):
+    environment(GITHUB_TOKEN="")
+
+    with pytest.raises(LaptimeError, match="takes a token"):
+        start().ask("subscribe acme/widgets", IN_SLACK)
+
+
+def test_a_digest_is_in_the_askers_zone_in_slack_unless_one_is_named(repo, slack, laptime):
+    assert "every day at 09:00 Asia/Tokyo" in slack.command("schedule acme/widgets").text
+    assert (
+        "every Friday at 17:00 Europe/Berlin"
+        in slack.command("schedule acme/* at:5pm tz:europe/berlin every:fri").text
+    )
+    assert "Removed 2 digests" in slack.command("unschedule all").text
+
+
+def test_only_a_channels_own_entries_can_be_removed_and_none_from_the_settings(
+    repo, slack, laptime
+):
+    from_file = Subscription("slack:C1", "acme/widgets", from_settings=True)
+    laptime.call(laptime.stores.subscriptions.adopt_settings([from_file], [], int(time.time())))
+    slack.command("subscribe acme/widgets on:all")
+    slack.command("subscribe ACME/widgets on:all")
+
+    assert "2 subscriptions" in slack.command("subscriptions").text
+    assert "from the settings file" in slack.command("subscriptions").text
+    assert "can only be removed there" in slack.command("unsubscribe 1").text
+    assert "No subscription here matches 2" in slack.command("unsubscribe 2", channel="C2").text
+    assert "Removed 1 subscription" in slack.command("unsubscribe acme/widgets").text
+
+
+def test_unsubscribing_drops_what_was_waiting(repo, slack, laptime):
+    slack.command("subscribe acme/widgets on:all")
+    repo.run()
+    laptime.poll()
+
+    slack.command("unsubscribe 1")
+    laptime.deliver()
+
+    assert slack.posts == []

@@ -1,0 +1,131 @@
+"""Every form of RUN."""
+
+import subprocess
+
+import pytest
+
+from bot.model.errors import LaptimeError
+from tests.fakes.github_world import job
+from tests.harness import IN_SLACK
+
+
+@pytest.fixture
+def runs(repo):
+    tests = repo.series([[job("test", 900)]] * 3, workflow="Tests")
+    return {
+        "tests": tests[-1],
+        "first": tests[0],
+        "docs": repo.run(job("docs", 100), workflow="Docs", sha=tests[-1].facts["head_sha"]),
+        "fix": repo.run(workflow="Tests", branch="fix", event="pull_request"),
+        "fork": repo.run(workflow="Tests", fork=True, event="pull_request"),
+        "cancelled": repo.run(workflow="Tests", conclusion="cancelled"),
+        "labeller": repo.run(job("label", 3), workflow="Labeller"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("acme/widgets", "tests"),
+        ("https://github.com/acme/widgets/actions/workflows/docs.yml", "docs"),
+        ("acme/widgets workflow:DOCS", "docs"),
+        ("acme/widgets workflow:labeller.yml", "labeller"),
+        ("acme/widgets branch:fix", "fix"),
+        ("acme/widgets event:pull_request", "fork"),
+        ("acme/widgets number:1", "first"),
+        ("acme/widgets #1", "first"),
+    ],
+)
+def test_a_run_is_found_from_what_was_said(runs, laptime, text, meant):
+    assert laptime.data(f"run {text}")["run"]["id"] == runs[meant].id
+
+
+def test_the_main_workflow_is_named_and_the_others_offered(runs, slack, laptime):
+    reply = slack.command("acme/widgets")
+
+    assert "Tests is the workflow that takes the most time" in reply.text
+    assert "Docs #1 passed" in slack.click(reply, "Docs").text
+
+
+def test_a_channel_can_fix_its_workflow(runs, laptime):
+    laptime.ask("repo acme/widgets workflow:docs", IN_SLACK)
+
+    assert laptime.ask("run", IN_SLACK).data["run"]["id"] == runs["docs"].id
+
+
+def test_a_pull_request_or_commit_lists_each_workflow_with_a_button(repo, runs, slack, laptime):
+    repo.pulls[5] = sha = runs["tests"].facts["head_sha"]
+    page = "https://github.com/acme/widgets"
+
+    for text in f"{page}/pull/5", "acme/widgets pr:5", f"{page}/commit/{sha[:7]}":
+        reply = slack.command(text)
+        assert "2 workflows, none failed" in reply.text
+        assert list(reply.buttons) == ["Tests #3", "Docs #1", "Share"]
+
+
+def test_in_a_terminal_nothing_means_the_checkouts_origin(runs, cli):
+    assert cli("run").code == 2
+    subprocess.run(["git", "init", "-q"], check=True)
+    subprocess.run(
+        ["git", "remote", "add", "origin", "git@github.com:acme/widgets.git"], check=True
+    )
+
+    assert cli("run", "--json").json["run"]["id"] == runs["tests"].id
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("run acme/widgets workflow:tets", "Did you mean Tests?"),
+        ("run acme/widgets branch:nope", "has no runs with branch:“nope”"),
+        ("run acme/widgets number:99", "has no run #99"),
+        ("run acme/widgets 162", "write number:162"),
+        ("run acme/widgets pr:9", "has no pull request #9"),
+        ("run acme/nope", "GitHub has no repository acme/nope"),
+        ("job acme/widgets name:lint", "has no job like “lint”"),
+    ],
+)
+def test_what_cannot_be_found_is_named(runs, laptime, text, complaint):
+    with pytest.raises(LaptimeError) as error:
+        laptime.ask(text)
+
+    assert complaint in str(error.value)
+
+
+def test_a_job_is_found_by_part_of_its_name_or_by_its_link(repo, laptime):
+    jobs = [
+        job("test (linux, 3.12)", 100, steps={"Install": 30, "Test": 70}),
+        job("test (windows, 3.12)"),
+    ]
+    run = repo.series([jobs] * 7)[-1]
+
+    by_link = laptime.data(f"job {run.link}/job/{run.jobs[0]['id']}")
+
+    assert laptime.data(f"job {run.link} name:LINUX") == by_link
+    assert (by_link["job"]["verdict"], len(by_link["steps"]), len(by_link["history"])) == (
+        "usual",
+        2,
+        6,
+    )
+    with pytest.raises(LaptimeError, match="fits 2 jobs"):
+        laptime.ask(f"job {run.link} name:3.12")
+
+
+def test_runs_lists_results_and_elapsed_times_newest_first(runs, laptime):
+    listed = laptime.data("runs acme/widgets workflow:tests branch:main event:push runs:2")["runs"]
+
+    assert [(each["conclusion"], each["elapsed_seconds"]) for each in listed] == [
+        ("cancelled", 60),
+        ("success", 900),
+    ]
+
+
+def test_slowest_gives_steps_and_waits(repo, laptime):
+    run = repo.run(
+        job("a", 100, start=45, steps={"Install": 30, "Test": 70}), job("b"), job("c", 5)
+    )
+
+    text = laptime.text(f"slowest {run.link} top:2")
+
+    assert "1m 40s  a · waited 45s · log\n1m 10s Test\n30s Install\n1m 0s  b" in text
+    assert "5s  c" not in text

@@ -1,0 +1,170 @@
+import asyncio
+import time
+from dataclasses import replace
+
+import pytest
+
+from bot.commands.parsing import parse_text
+from bot.model.durations import DAY
+from bot.model.errors import NotFound, RateLimited, Unavailable
+from tests.fakes.github import failure
+from tests.fakes.github_world import job
+from tests.harness import OPERATOR
+
+
+@pytest.fixture
+def run(repo):
+    return repo.series([[job(f"job {n}") for n in range(100)]] * 3)[-1]
+
+
+def requests_of(github, ask):
+    github.log.clear()
+    ask()
+    return list(github.log)
+
+
+@pytest.mark.parametrize(("command", "most", "round_trips"), [("jobs", 3, 1), ("run", 5, 3)])
+def test_a_question_keeps_to_its_budget_of_requests(
+    github, run, laptime, command, most, round_trips
+):
+    github.latency = 0.15
+
+    cold = requests_of(github, lambda: laptime.ask(f"{command} {run.link}"))
+    again = requests_of(github, lambda: laptime.ask(f"{command} acme/widgets {run.id}"))
+
+    assert len(cold) <= most
+    first = min(each.ended for each in cold)
+    assert sum(each.began > first for each in cold) == round_trips - 1
+    assert [(each.conditional, each.status) for each in again] == [(True, 304)] * 2
+
+
+def test_asking_again_about_a_running_run_takes_two_conditional_requests(github, repo, laptime):
+    run = repo.run(job("a", status="in_progress"), status="in_progress")
+    laptime.ask(f"run {run.link}")
+
+    again = requests_of(github, lambda: laptime.ask(f"run {run.link}"))
+
+    assert [each.conditional for each in again] == [True, True]
+
+
+def test_a_rerun_is_noticed_and_only_its_own_jobs_are_fetched(github, run, laptime):
+    laptime.ask(f"jobs {run.link}")
+    run.rerun(job("job 0", 5))
+
+    asked = requests_of(github, lambda: laptime.ask(f"jobs {run.link}"))
+
+    assert [each.path.split(str(run.id))[1] for each in asked if "jobs" in each.path] == [
+        "/attempts/2/jobs?per_page=100"
+    ]
+    assert laptime.data(f"jobs {run.link}")["executed_seconds"] == 6005
+
+
+def test_simultaneous_askers_share_each_fetch(github, run, laptime):
+    github.latency = 0.2
+
+    async def crowd():
+        request = parse_text(f"jobs {run.link}")
+        return await asyncio.gather(*(laptime.desk.report(request, OPERATOR) for _ in range(20)))
+
+    assert {each.data["total_seconds"] for each in laptime.call(crowd())} == {6000}
+    assert len(github.log) == 3
+
+
+def test_sync_has_eight_requests_in_flight_and_is_free_the_second_time(github, repo, cli):
+    repo.series([[job("a")]] * 60)
+    github.latency = 0.05
+
+    assert cli("sync", "acme/widgets", "--json").json["fetched"] == 50
+    assert (len(github.log), github.most_in_flight) == (53, 8)
+    assert {each.status for each in requests_of(github, lambda: cli("sync", "acme/widgets"))} == {
+        304
+    }
+
+
+def test_a_late_reply_never_overwrites_a_newer_state(repo, laptime):
+    link, store = repo.run(job("a", 60)).link, laptime.stores.runs
+    laptime.ask(f"run {link}")
+    (done,) = laptime.call(store.with_rows([laptime.call(store.header(repo.id, repo.runs[0].id))]))
+    queued = replace(done.jobs[0], status="queued", conclusion=None, completed_at=None)
+
+    laptime.call(store.save(replace(done, status="queued", conclusion=None), [queued]))
+
+    (kept,) = laptime.call(store.with_rows([laptime.call(store.header(repo.id, done.id))]))
+    assert kept == done
+
+
+@pytest.mark.parametrize(
+    ("trouble", "words"),
+    [
+        (lambda: failure(503), "having trouble"),
+        (lambda: failure(429, retry_after=900), "rate limit resets at"),
+    ],
+    ids=["down", "rate-limited"],
+)
+def test_when_github_fails_the_cache_answers_and_says_its_age(github, run, laptime, trouble, words):
+    fresh = laptime.data(f"run {run.link}")
+    github.interfere = lambda request: trouble()
+
+    for where in run.link, "acme/widgets":
+        assert laptime.data(f"run {where}") == fresh
+        assert all(
+            each in laptime.text(f"run {where}") for each in ("From the cache", "old.", words)
+        )
+    with pytest.raises(Unavailable, match=words):
+        laptime.ask(f"run {run.link}9")
+
+
+def test_when_github_hangs_the_cache_does_not_wait_for_it(github, run, laptime):
+    laptime.ask(f"run {run.link}")
+    github.latency, github.log = 60, []
+
+    assert "GitHub is not answering" in laptime.text(f"run {run.link}")
+    assert github.log == []
+
+
+def test_a_deleted_run_is_answered_from_the_cache(repo, run, laptime):
+    laptime.ask(f"run {run.link}")
+    unseen = repo.runs[0]
+    repo.runs.clear()
+
+    assert "GitHub has deleted this run. From the cache" in laptime.text(f"run {run.link}")
+    with pytest.raises(NotFound, match="or GitHub has deleted it"):
+        laptime.ask(f"run {unseen.link}")
+
+
+def test_a_renamed_repository_keeps_its_cache_under_either_name(github, repo, run, laptime):
+    laptime.ask(f"jobs {run.link}")
+    github.rename(repo, "acme/gadgets")
+    github.log.clear()
+
+    for name in "acme/widgets", "ACME/Gadgets":
+        assert laptime.data(f"jobs {name} {run.id}")["run"]["repo"] == "acme/gadgets"
+    assert not any("/jobs" in each.path for each in github.log)
+
+
+def test_with_no_token_the_quota_goes_on_the_answer_and_not_on_history(
+    github, repo, environment, start
+):
+    run = repo.series([[job("a")]] * 25)[-1]
+    environment(GITHUB_TOKEN="")
+    laptime = start()
+
+    assert laptime.data(f"compare {run.link}")["change_seconds"] == 0
+    assert len(github.log) == 5
+
+    github.used[None] = 60
+    with pytest.raises(RateLimited, match=r"resets at \d\d:\d\d UTC.*Set GITHUB_TOKEN"):
+        laptime.ask(f"run {repo.runs[0].link}")
+
+
+def test_old_steps_and_older_runs_are_forgotten(repo, laptime):
+    now = int(time.time())
+    runs = [repo.run(at=now - days * DAY) for days in (401, 31, 1)]
+    laptime.ask("sync acme/widgets")
+
+    laptime.call(laptime.stores.prune(now, 400, 30))
+
+    headers = [laptime.call(laptime.stores.runs.header(repo.id, run.id)) for run in runs]
+    kept = laptime.call(laptime.stores.runs.with_rows(headers[1:], steps=True))
+    assert headers[0] is None
+    assert [(run.executed_seconds, len(run.jobs[0].steps)) for run in kept] == [(60, 0), (60, 1)]

@@ -1,0 +1,141 @@
+import time
+
+import pytest
+
+from bot.commands.chat import Caller
+from tests.fakes import discord as fake_discord
+from tests.fakes import slack as fake_slack
+from tests.fakes.github import failure
+from tests.fakes.loopback import eventually
+
+
+def trouble(chat, status):
+    if chat.platform == "slack":
+        return fake_slack.refusal(
+            "ratelimited" if status == 429 else "fatal_error", status, **{"Retry-After": "1"}
+        )
+    return fake_discord.answer({"retry_after": 0.1}, status, Via="1.1 fake")
+
+
+def until_nothing_is_owed(laptime):
+    eventually(lambda: laptime.deliver() or not laptime.call(laptime.stores.outbox.depth()))
+
+
+@pytest.fixture
+def subscribed(repo, chat, laptime):
+    chat.command("subscribe acme/widgets on:all")
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_trouble_in_chat_delays_messages_and_keeps_their_order(
+    repo, chat, laptime, subscribed, status
+):
+    refusals = [trouble(chat, status)]
+    chat.interfere = lambda method, message: (
+        refusals.pop() if refusals and "post" in method.lower() else None
+    )
+    repo.run()
+    repo.run()
+
+    laptime.poll()
+    until_nothing_is_owed(laptime)
+
+    assert (refusals, [post.text[:7] for post in chat.posts]) == ([], ["✅ CI #1", "✅ CI #2"])
+
+
+@pytest.mark.parametrize("status", [429, 500])
+def test_trouble_at_github_delays_a_message(github, repo, slack, laptime, status):
+    slack.command("subscribe acme/widgets on:all")
+    repo.run()
+    laptime.poll()
+    github.interfere = lambda request: (
+        failure(status, retry_after=0) if "/jobs" in request.path else None
+    )
+    laptime.deliver()
+    assert slack.posts == []
+
+    github.interfere = lambda request: None
+    until_nothing_is_owed(laptime)
+
+    assert ["Total run time 1m 0s" in post.text for post in slack.posts] == [True]
+
+
+@pytest.mark.parametrize("can_look", [True, False])
+def test_an_acceptance_that_was_lost_is_repeated_only_if_the_bot_cannot_look(
+    repo, chat, laptime, subscribed, can_look
+):
+    if chat.platform == "slack":
+        chat.scopes |= {"channels:history"} if can_look else set()
+    else:
+        chat.shows_history, chat.remembers_nonces = can_look, False
+    losses = [trouble(chat, 503)]
+    chat.after_post = lambda: losses.pop() if losses else None
+    repo.run()
+
+    laptime.poll()
+    until_nothing_is_owed(laptime)
+
+    assert len(chat.posts) == (1 if can_look else 2)
+
+
+def test_discords_nonce_prevents_the_repeat(repo, discord, laptime):
+    discord.command("subscribe acme/widgets on:all")
+    losses = [trouble(discord, 503)]
+    discord.after_post = lambda: losses.pop() if losses else None
+    repo.run()
+
+    laptime.poll()
+    until_nothing_is_owed(laptime)
+
+    assert len(discord.posts) == 1
+
+
+def test_a_closed_channel_pauses_alone_says_why_and_loses_nothing(repo, chat, laptime, subscribed):
+    chat.command("subscribe acme/widgets on:all", channel=chat.other_channel)
+    whole = chat.channels.copy()
+    (chat.channels.pop if chat.platform == "slack" else chat.channels.remove)(chat.channel)
+    repo.run()
+    laptime.notify()
+
+    assert [post.channel for post in chat.posts] == [chat.other_channel]
+    assert "paused: " in chat.command("subscriptions").text
+    assert "paused" not in chat.command("subscriptions", channel=chat.other_channel).text
+
+    chat.channels = whole
+    for channel in laptime.call(laptime.stores.outbox.waiting_channels(time.time() + 901)):
+        laptime.call(laptime.courier.deliver_to(channel))
+
+    assert [post.channel for post in chat.posts] == [chat.other_channel, chat.channel]
+    assert "paused" not in chat.command("subscriptions").text
+
+
+def test_a_notification_that_is_rejected_as_rich_goes_out_plain(repo, chat, laptime, subscribed):
+    chat.rejects_rich = True
+    repo.run()
+
+    laptime.notify()
+
+    assert ["Total run time 1m 0s" in post.text for post in chat.posts] == [True]
+
+
+def test_a_repository_that_turns_private_is_no_longer_told_of(repo, chat, laptime, subscribed):
+    repo.run()
+    laptime.poll()
+    repo.visibility = "private"
+
+    until_nothing_is_owed(laptime)
+
+    assert chat.posts == []
+
+
+def test_a_run_deleted_before_it_is_read_is_still_told_of(repo, slack, laptime):
+    laptime.ask("subscribe acme/widgets on:all", Caller("slack:C1", "slack:U1"))
+    repo.run()
+    laptime.poll()
+    repo.runs.clear()
+
+    laptime.deliver()
+
+    assert ["deleted before Laptime could read its jobs" in post.text for post in slack.posts] == [
+        True
+    ]

@@ -1,0 +1,133 @@
+import time
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from bot.model.durations import DAY, HOUR
+from bot.model.schedule import Schedule
+from bot.notify.clock import queue_due_digests
+from tests.fakes.github import TOKEN
+from tests.fakes.github_world import job
+
+FAIL = job("test", 100, "failure")
+
+
+def moment(text, zone="UTC"):
+    return int(datetime.fromisoformat(text).replace(tzinfo=ZoneInfo(zone)).timestamp())
+
+
+def schedule(laptime, since, repos=("acme/widgets",), **when):
+    laptime.call(
+        laptime.stores.subscriptions.schedule(Schedule("slack:C1", repos, since=since, **when))
+    )
+
+
+def tick(laptime, *times):
+    for now in times:
+        laptime.call(queue_due_digests(laptime.stores, now))
+    laptime.deliver()
+
+
+@pytest.mark.parametrize(
+    ("zone", "day", "at"),
+    [
+        ("America/New_York", "2026-03-08", "02:30"),
+        ("America/New_York", "2026-11-01", "01:30"),
+        ("Europe/Berlin", "2026-03-29", "02:30"),
+        ("Europe/Berlin", "2026-10-25", "02:30"),
+        ("Australia/Lord_Howe", "2026-04-05", "01:45"),
+    ],
+)
+def test_a_daylight_saving_day_has_exactly_one_digest(repo, slack, laptime, zone, day, at):
+    midnight = moment(day, zone)
+    repo.series([[job("test")]] * 96, until=midnight + 2 * DAY)
+    schedule(laptime, midnight, at=at, tz=zone)
+
+    tick(laptime, *range(midnight, midnight + 22 * HOUR, 300))
+    assert len(slack.posts) == 1
+
+    tick(laptime, *range(midnight + 22 * HOUR, midnight + 46 * HOUR, 900))
+    assert len(slack.posts) == 2
+
+
+def test_an_outage_across_its_time_brings_one_late_digest_of_all_it_missed(repo, slack, laptime):
+    monday = moment("2026-06-01T09:00")
+    repo.series([[job("test")]] * 8, every=DAY, until=monday + 6 * DAY - HOUR)
+    schedule(laptime, monday - HOUR)
+
+    tick(laptime, monday + 60, monday + 3 * DAY + 5 * HOUR, monday + 3 * DAY + 6 * HOUR)
+
+    assert [post.text.splitlines()[0] for post in slack.posts] == [
+        "CI digest: 1 run, 100% passed",
+        "CI digest: 3 runs, 100% passed",
+    ]
+
+
+def test_mondays_digest_takes_in_the_weekend_and_an_empty_one_is_not_posted(repo, slack, laptime):
+    friday = moment("2026-06-05T09:00")
+    repo.run(at=friday + DAY)
+    schedule(laptime, friday - HOUR, every="weekday")
+
+    tick(laptime, *range(friday, friday + 3 * DAY, HOUR))
+    assert slack.posts == []
+
+    tick(laptime, friday + 3 * DAY)
+    assert slack.posts[0].text.splitlines()[:2] == [
+        "CI digest: 1 run, 100% passed",
+        "acme/widgets · since Fri 5 Jun 09:00",
+    ]
+
+
+def test_an_attempt_counts_once_in_the_period_in_which_it_finished(repo, laptime):
+    now = int(time.time())
+    repo.run(job("a", 600), FAIL, at=now - 20 * DAY).rerun(job("test", 120))
+    repo.run(job("a", 7200), at=now - DAY - HOUR)
+    repo.run(job("a", 1000), at=now - DAY - HOUR)
+    repo.run(job("a", status="in_progress"), status="in_progress")
+
+    day, month = (laptime.data(f"digest acme/widgets days:{days}") for days in (1, 30))
+
+    assert (
+        day["runs"],
+        day["failures"],
+        day["executed_seconds"],
+        day["previous_executed_seconds"],
+    ) == (2, 0, 7320, 1000)
+    assert (month["runs"], month["failures"], month["executed_seconds"]) == (4, 1, 9020)
+    assert day["workflows"][0]["median_elapsed_seconds"] == 7200
+
+
+def test_several_repositories_make_one_ranked_digest(github, repo, laptime):
+    now = int(time.time())
+    repo.run(job("test"), job("lint"), at=now - 4 * DAY)
+    repo.run(FAIL, job("lint"), at=now - 3 * DAY - 100)
+    repo.run(FAIL, job("lint", 5, "failure"))
+    github.repo("acme/big").series(
+        [[job("compile", 1000 * n, start=300)] for n in (1, 2, 3)], every=2 * HOUR
+    )
+
+    lines = laptime.text("digest acme/*").splitlines()
+
+    def under(title, rows):
+        return lines[lines.index(title) + 1 :][:rows]
+
+    assert lines[0] == "CI digest: 4 runs, 75% passed"
+    assert under("Broken now", 2) == ["3d  widgets / CI on main #3", "newly failing: lint"]
+    assert under("Workflows, by time executed", 1) == [
+        "1h 40m 0s  big / CI · 3 runs · median 38m 20s, p95 55m 0s"
+    ]
+    assert under("Slowest jobs, median", 1) == ["33m 20s  compile · big / CI"]
+    assert under("Longest waits for a runner", 1)[0].startswith("5m 0s  ubuntu-latest")
+
+
+def test_a_digest_says_when_the_quota_left_gaps(github, repo, slack, laptime):
+    now = int(time.time())
+    repo.series([[job("test")]] * 40, every=600, until=now - HOUR)
+    github.limit, github.used[TOKEN] = 100, 70
+    schedule(laptime, now - HOUR, at=time.strftime("%H:%M", time.gmtime(now)))
+
+    tick(laptime, now)
+
+    assert "CI digest: 40 runs" in slack.posts[0].text
+    assert "GitHub's quota ran low, so the figures have gaps." in slack.posts[0].text

@@ -1,0 +1,100 @@
+import time
+
+import pytest
+
+from bot.github.quota import Quota
+from bot.model.durations import DAY
+from bot.notify import pace
+from tests.fakes.github import TOKEN, failure
+from tests.fakes.github_world import job
+from tests.harness import IN_SLACK
+
+
+@pytest.fixture
+def busy(repo):
+    """A repository with three pages of runs in the last month."""
+    repo.series([[job("build")]] * 250, until=int(time.time()) - DAY)
+    return repo
+
+
+def test_polling_an_idle_repository_asks_one_address_and_costs_no_quota(
+    github, repo, laptime, told
+):
+    repo.series([[job("build")]] * 5)
+    laptime.ask("subscribe acme/widgets", IN_SLACK)
+    told()
+    spent, github.log = github.used[TOKEN], []
+
+    for _ in range(20):
+        told()
+
+    assert github.used[TOKEN] == spent
+    assert [(each.path, each.status) for each in github.log] == [
+        ("/repos/acme/widgets/actions/runs?per_page=100", 304)
+    ] * 20
+
+
+def test_what_finished_while_laptime_was_down_is_caught_up_past_one_page(repo, slack, start):
+    start().ask("subscribe acme/widgets on:all", IN_SLACK)
+    for _ in range(130):
+        repo.run()
+
+    start().notify()
+
+    assert [post.text.splitlines()[0] for post in slack.posts] == ["Catching up: 130 runs finished"]
+
+
+def test_an_unfinished_run_is_followed_off_the_first_page(repo, laptime, told):
+    laptime.ask("subscribe acme/widgets on:failures", IN_SLACK)
+    slow = repo.run(status="in_progress", at=int(time.time()) - DAY)
+    told()
+    for _ in range(110):
+        repo.run(branch="other")
+    told()
+
+    slow.finish(job("build", conclusion="failure"))
+
+    assert len(told()) == 1
+
+
+def test_the_sweep_finds_a_rerun_of_an_old_run(busy, laptime, told):
+    laptime.ask("subscribe acme/widgets on:all", IN_SLACK)
+    assert [title for _ in range(5) for title in told()] == []
+
+    busy.runs[3].rerun(job("build", 5))
+
+    assert [title for _ in range(20) for title in told()] == ["✅ CI #4 passed in 5s"]
+
+
+def test_polling_stops_short_of_the_quota_that_commands_need(github, repo, laptime, told):
+    laptime.ask("subscribe acme/widgets on:all", IN_SLACK)
+    github.used[TOKEN] = 4100
+    told()
+    run, github.log = repo.run(), []
+
+    assert (told(), github.log) == ([], [])
+    assert laptime.data(f"run {run.link}")["total_seconds"] == 60
+
+
+def test_the_interval_stretches_so_that_the_quota_lasts():
+    def interval(remaining, cost):
+        return pace.interval(60, cost, [Quota(limit=5000, remaining=remaining, resets_at=3000)], 0)
+
+    assert interval(4900, 500) == 60
+    assert interval(3000, 10) == 60
+    assert interval(3000, 500) == 750
+    assert interval(900, 500) == 3000
+
+
+def test_one_repository_in_trouble_holds_up_no_other(github, repo, laptime, told):
+    other = github.repo("acme/other")
+    laptime.ask("subscribe acme/widgets,acme/other on:all", IN_SLACK)
+    repo.run(workflow="Mine")
+    other.run(workflow="Theirs")
+    github.interfere = lambda request: failure(403, "No") if "widgets" in request.path else None
+    assert told() == ["✅ Theirs #1 passed in 1m 0s"]
+
+    github.interfere = lambda request: None
+    laptime.watcher._roster._asked_at.clear()
+
+    assert told() == ["✅ Mine #1 passed in 1m 0s"]
