@@ -57,7 +57,7 @@ async def listening(
     host: str, port: int, gets: Mapping[str, Handler], posts: Mapping[str, Handler]
 ) -> AsyncIterator[int]:
     """Serve the routes, and give the port in use."""
-    app = web.Application(client_max_size=webhooks.MAX_BYTES + 1)
+    app = web.Application(client_max_size=webhooks.MAX_BYTES)
     app.add_routes([web.get(*route) for route in gets.items()])
     app.add_routes([web.post(*route) for route in posts.items()])
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)

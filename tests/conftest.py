@@ -27,6 +27,8 @@ def environment(tmp_path, monkeypatch):
             r"(?i)(GITHUB|GH|SLACK|DISCORD|LAPTIME|DBOS)_|.*_PROXY$|FORCE_COLOR|DYNO", name
         ):
             monkeypatch.delenv(name)
+    # Without bytecode, each process that a test starts takes seconds longer.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     monkeypatch.chdir(tmp_path)
 
     def update(**variables):

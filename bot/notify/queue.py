@@ -24,8 +24,9 @@ _VERSION = "1"
 
 
 class Queue:
-    def __init__(self, errands: Errands, pending: Pending) -> None:
+    def __init__(self, errands: Errands, pending: Pending, *, works_here: bool) -> None:
         self._errands = errands
+        self._works_here = works_here
         boot = uuid.uuid4().hex
 
         async def name_this_process() -> str:
@@ -70,7 +71,8 @@ class Queue:
             request = self._errands.requests.dump_json(errand).decode()
             with SetWorkflowID(ticket):
                 handle = await DBOS.enqueue_workflow_async(queue, self._workflow, request)
-            DBOS.wake_queue(queue)
+            if self._works_here:
+                DBOS.wake_queue(queue)
             return handle
 
         return await self._outcome(enqueue())
@@ -93,6 +95,7 @@ async def open_queue(
     """With PostgreSQL, workers take the errands. With SQLite, this process does."""
     shared = settings.queue_url and settings.queue_url.get_secret_value()
     url = str(shared or f"sqlite:///{prepare_queue_file(settings.data_dir.absolute())}")
+    works_here = bool(worker_id or not shared)
     try:
         try:
             DBOS(
@@ -102,11 +105,12 @@ async def open_queue(
                     "application_version": _VERSION,
                     # A restart takes up the unfinished work of its own name, and no other's.
                     "executor_id": f"worker-{worker_id}" if worker_id else "serve",
-                    "log_level": "ERROR",
+                    # A failed launch is told of in one line, below.
+                    "log_level": "CRITICAL",
                 }
             )
-            queue = Queue(errands, pending)
-            DBOS.listen_queues([_POSTS, _FETCHES] if worker_id or not shared else [])
+            queue = Queue(errands, pending, works_here=works_here)
+            DBOS.listen_queues([_POSTS, _FETCHES] if works_here else [])
             DBOS.launch()
             for name in _POSTS, _FETCHES:
                 await DBOS.register_queue_async(
@@ -117,6 +121,7 @@ async def open_queue(
             raise LaptimeError(
                 f"Cannot open the queue ({type(error).__name__}). Check {where}."
             ) from None
+        logging.getLogger("dbos").setLevel(logging.ERROR)
         yield queue
     finally:
         DBOS.destroy(destroy_registry=True)
