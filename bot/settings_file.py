@@ -12,7 +12,7 @@ from pydantic_core import ErrorDetails
 from pydantic_settings import SettingsError
 
 from bot.model.errors import LaptimeError, did_you_mean
-from bot.settings import AccessRule, DigestTable, Settings, SubscriptionTable
+from bot.settings import AccessRule, DigestTable, Settings, SubscriptionTable, Table
 
 DEFAULT_FILE = Path("config/laptime.toml")
 ENV_FILE = Path(".env")
@@ -84,16 +84,13 @@ def _describe(fault: ErrorDetails, path: Path, given: Iterable[str]) -> str:
     key = field + "".join(
         f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in inner
     )
+    tables: dict[str, type[Table]]
+    tables = {"access": AccessRule, "subscription": SubscriptionTable, "digest": DigestTable}
     if fault["type"] == "extra_forbidden":
-        tables = (AccessRule, SubscriptionTable, DigestTable)
-        hint = did_you_mean(str(inner[-1]), (key for each in tables for key in each.model_fields))
+        hint = did_you_mean(str(inner[-1]), tables[field].model_fields)
         return f"{path} has an unknown setting, {key}.{hint}"
     where = variable(field) if variable(field) in given or field in SECRETS else f"{key} in {path}"
-    if (
-        fault["type"] == "tuple_type"
-        and not inner
-        and field in ("access", "subscription", "digest")
-    ):
+    if fault["type"] == "tuple_type" and not inner and field in tables:
         return f"{where} needs double brackets: [[{field}]]."
     problem = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
     return f"{where} {'is missing' if fault['type'] == 'missing' else problem}."

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -16,6 +17,7 @@ from bot.commands.rerun import with_rerun_button
 from bot.history.baseline import find_baseline
 from bot.history.history import History
 from bot.history.trends import TREND_RUNS, trend_runs
+from bot.model.durations import MINUTE
 from bot.model.errors import NotFound, RateLimited, Refused, Unavailable
 from bot.model.notice import CatchUp, Delivery, DigestNotice, RunNotice
 from bot.model.query import RunQuery
@@ -85,9 +87,8 @@ class Composer:
         digest = await gather_digest(history, repos, scope, notice.since, notice.until, prices)
         # A spent quota can last an hour, so it makes a digest with gaps. Other trouble passes.
         outage = history.source.outage
-        if outage and not (
-            isinstance(outage, RateLimited) and outage.is_long and digest.period.attempts
-        ):
+        spent = isinstance(outage, RateLimited) and outage.retry_at > time.time() + 2 * MINUTE
+        if outage and not (spent and digest.period.attempts):
             raise outage
         if not digest.period.attempts:
             return None

@@ -1,7 +1,6 @@
 """Failures that a user can meet. Each message names the cause and, where there is one, the fix."""
 
 import difflib
-import time
 from collections.abc import Iterable
 
 
@@ -36,11 +35,6 @@ class Unavailable(LaptimeError):
 
 class RateLimited(Unavailable):
     """GitHub's quota is spent until `retry_at`."""
-
-    @property
-    def is_long(self) -> bool:
-        """Whether it is the hourly limit, rather than a request to slow down."""
-        return self.retry_at - time.time() > 120
 
 
 class ChannelClosed(LaptimeError):

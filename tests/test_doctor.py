@@ -1,0 +1,106 @@
+import json
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture
+def examine(fakes, cli):
+    """Map each subject that is not well to what `doctor` says of it."""
+
+    def troubles():
+        code, out, _ = cli("doctor", "--json")
+        checks = [each for each in json.loads(out)["checks"] if each["status"] != "ok"]
+        assert code == any(each["status"] == "fault" for each in checks)
+        return {each["subject"]: f"{each['status']}: {each['detail']}" for each in checks}
+
+    return troubles
+
+
+def watch(channel, repo):
+    return f'[[subscription]]\nchannel = "{channel}"\nrepo = "{repo}"\n'
+
+
+def test_a_sound_set_up_is_ready_to_serve(repo, slack, discord, configure, cli):
+    configure(watch("slack:C1", "acme/widgets") + watch("discord:101", "acme/*"))
+
+    code, out, _ = cli("doctor")
+
+    assert (code, out.count("✅"), "Ready to serve" in out) == (0, 11, True)
+
+
+def test_every_watched_repository_and_channel_is_checked(
+    github, repo, slack, discord, configure, examine
+):
+    github.repo("acme/secret", "private")
+    slack.channels["C2"]["is_member"] = False
+    configure(
+        watch("slack:C1", "acme/secret")
+        + watch("slack:C2", "acme/widgets")
+        + watch("discord:999", "acme/gone")
+    )
+
+    found = examine()
+
+    assert found.keys() == {"Access", "slack:C2", "discord:999", "acme/secret", "acme/gone"}
+    assert "/invite @Laptime" in found["slack:C2"]
+    assert 'repos = ["acme/secret"] and channels = ["slack:C1"]' in found["acme/secret"]
+
+
+def test_private_repositories_with_no_rule_are_a_warning(github, slack, environment, examine):
+    github.repo("acme/secret", "private")
+    assert examine()["Access"].startswith("warning: the token sees private repositories")
+
+    environment(LAPTIME_ALLOW="acme/*")
+    assert examine() == {}
+
+
+@pytest.mark.parametrize(
+    ("variable", "subject"),
+    [
+        ("GITHUB_TOKEN", "GitHub"),
+        ("SLACK_BOT_TOKEN", "Slack"),
+        ("SLACK_APP_TOKEN", "Slack"),
+        ("DISCORD_TOKEN", "Discord"),
+    ],
+)
+def test_a_bad_token_is_named_and_not_shown(
+    github, slack, discord, environment, examine, variable, subject
+):
+    environment(**{variable: "hunter2"})
+
+    found = examine()
+
+    assert (list(found), variable in found[subject]) == ([subject], True)
+    assert "hunter2" not in found[subject]
+
+
+def test_missing_scopes_are_named(github, slack, environment, examine):
+    environment(LAPTIME_RERUN_USERS="slack:U1")
+    github.scopes = "read:org"
+    slack.scopes.remove("files:write")
+
+    found = examine()
+
+    assert found["GitHub"].startswith("fault: Re-running jobs takes the repo scope")
+    assert "files:write, to upload charts" in found["Slack"]
+
+
+def test_a_low_quota_and_a_disk_that_will_be_lost_are_warnings(github, slack, environment, examine):
+    github.used.update(dict.fromkeys(github.tokens, 4500))
+    environment(DYNO="web.1")
+
+    found = examine()
+
+    assert found["GitHub"].startswith("warning: only 500 of 5,000 requests left")
+    assert found["Data directory"].startswith("warning: This host loses its disk")
+
+
+def test_damaged_data_and_no_chat_are_faults(github, examine):
+    Path("data").mkdir()
+    Path("data/state.db").write_text("Not a database, though long enough to be taken for one.")
+
+    found = examine()
+
+    assert "Restore it from a backup" in found["Data directory"]
+    assert "laptime manifest" in found["Chat"]
