@@ -1,0 +1,20 @@
+FROM python:3.13-slim
+
+COPY requirements.txt /src/
+RUN pip install --no-cache-dir -r /src/requirements.txt
+COPY pyproject.toml README.md LICENSE /src/
+COPY bot /src/bot
+RUN pip install --no-cache-dir --no-deps /src \
+    && useradd --uid 10001 --create-home laptime \
+    && install -d -o laptime -m 700 /data
+
+USER 10001
+# A settings file mounted at /home/laptime/config/laptime.toml is found without being named.
+WORKDIR /home/laptime
+ENV LAPTIME_DATA_DIR=/data LAPTIME_HOST=0.0.0.0 PORT=8080
+VOLUME /data
+EXPOSE 8080
+HEALTHCHECK --start-period=60s CMD python -c \
+    "import urllib.request as web; web.urlopen('http://127.0.0.1:$PORT/healthz', timeout=10)"
+ENTRYPOINT ["laptime"]
+CMD ["serve"]
