@@ -1,0 +1,38 @@
+"""Print each benchmark's rows as a Markdown table."""
+
+import argparse
+import runpy
+
+from benchmarks import answers, load, polling, scale
+from benchmarks.stage import Stage
+from tests.harness import ROOT
+
+BENCHMARKS = {
+    "run": answers.one_run,
+    "sync": answers.sync,
+    "burst": load.burst,
+    "webhooks": load.webhooks,
+    "memory": load.memory,
+    "cache": scale.large_cache,
+    "growth": scale.growth,
+    "polling": polling.five_hundred_repositories,
+}
+
+
+def main():
+    runpy.run_path(str(ROOT / "tests" / "guard" / "sitecustomize.py"))
+    parser = argparse.ArgumentParser("script/benchmark")
+    parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; all if none")
+    names = parser.parse_args().names
+    if unknown := set(names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark {unknown.pop()}")
+    print("| Work | Measured | Target | |\n|---|---|---|---|")
+    for name in names or BENCHMARKS:
+        with Stage() as stage:
+            for row in BENCHMARKS[name](stage):
+                verdict = {True: "met", False: "**missed**", None: ""}[row.met]
+                print(f"| {row.work} | {row.measured} | {row.target} | {verdict} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,54 @@
+"""The time to an answer, beside the peers."""
+
+import shutil
+import time
+
+from benchmarks.peers import gh_run_view, tracker_history
+from benchmarks.stage import ROUND_TRIP, Row, matrix_jobs, median
+
+SAMPLES = 7
+
+
+def one_run(stage):
+    repos = [stage.github.repo(f"acme/widgets-{n}") for n in range(SAMPLES)]
+    runs = [repo.series(matrix_jobs(seed=n) for n in range(21))[-1] for repo in repos]
+    stage.serve()
+    cold, cached = [], []
+    for run in runs:
+        cold.append(stage.ask(f"run {run.link}", "against"))
+        # History is filled in after the first reply, so the second has verdicts to work out.
+        time.sleep(3)
+        cached.append(stage.ask(f"run {run.link}", "usual"))
+    cold, cached, gh = median(cold), median(cached), None
+    if shutil.which("gh"):
+        yield Row("`gh run view`", median(gh_run_view(stage, run) for run in runs[:3]))
+        gh = median(gh_run_view(stage, run, "--json", "jobs") for run in runs)
+    yield Row("`gh run view --json jobs`", gh or "gh is not on the PATH")
+    yield Row(
+        "`/ci run`, 63 jobs, cold", cold, "under `gh --json`", gh and cold.seconds < gh.seconds
+    )
+    yield Row("The same, cached", cached, "80 ms", cached.seconds <= ROUND_TRIP + 0.03)
+    whole = (stage.laptime("run", run.link, LAPTIME_DATA_DIR="terminal") for run in runs)
+    yield Row("`laptime run`, cold, whole process", median(whole))
+    yield Row("`laptime --help`", median(stage.laptime("--help") for _ in runs))
+
+
+def sync(stage):
+    for steps in 15, 1:
+        repo = stage.github.repo(f"acme/steps-{steps}")
+        repo.series(matrix_jobs(steps=steps, seed=n) for n in range(50))
+        rounds = []
+        for n in range(SAMPLES):
+            home = stage.directory / f"home-{steps}-{n}"
+            own = [stage.laptime("sync", repo.name, LAPTIME_DATA_DIR=str(home)) for _ in range(2)]
+            rounds.append([*own, *(tracker_history(stage, repo, home) for _ in range(2))])
+        cold, again, peer_cold, peer_again = map(median, zip(*rounds, strict=True))
+        first, second = cold.seconds / peer_cold.seconds, again.seconds / peer_again.seconds
+        free = all(asked.status == 304 for asked in again.asked)
+        targets = ("53 requests, 1.25×", "only 304s, under 1×") if steps > 1 else ("", "")
+        met = (len(cold.asked) <= 53 and first <= 1.25, free and second < 1)
+        met = met if steps > 1 else (None, None)
+        work = f"50 runs of 63 jobs of {steps} step{'s' * (steps > 1)}"
+        yield Row(f"ci-time-tracker, {work}", f"{peer_cold}; again {peer_again}")
+        yield Row("`laptime sync` of the same", f"{cold}: {first:.2f}×", targets[0], met[0])
+        yield Row("Again", f"{again}{', all 304' * free}: {second:.2f}×", targets[1], met[1])

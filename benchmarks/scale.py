@@ -1,0 +1,128 @@
+"""How time and memory follow the size of the question, and of the cache."""
+
+import asyncio
+import os
+import random
+import time
+import tracemalloc
+from contextlib import closing
+from unittest import mock
+
+from benchmarks.stage import Row, matrix_jobs, median
+from bot.github.payloads import WorkflowRun
+from bot.model.durations import DAY
+from bot.model.job import Job
+from bot.reports.drawing import draw
+from bot.store.stores import Stores
+from tests.fakes import github_shapes as shapes
+from tests.harness import IN_SLACK, InProcess
+
+_JOBS_A_RUN = 50
+
+
+def _fill_cache(stage, name, runs_a_week, weeks):
+    """Give a repository a history of finished runs, all in the cache, and 90 days on GitHub."""
+    repo, dice, now = stage.github.repo(name), random.Random(1), int(time.time())
+    names = [spec.name for spec in matrix_jobs(_JOBS_A_RUN, 1)]
+
+    def row(name, began):
+        result = "failure" if dice.random() < 0.002 else "success"
+        times = began, began + 5, began + dice.randint(500, 700), now
+        return Job(next(repo.ids), name, 1, "completed", result, *times, True, ("ubuntu-latest",))
+
+    async def fill():
+        stores = Stores(stage.directory / "data", stage.github.host)
+        for n in reversed(range(runs_a_week * weeks)):
+            began = now - 900 - n * 7 * DAY // runs_a_week
+            made = repo.run(empty=True, at=began, sha=f"{n // 2:040}", workflow=f"CI {n // 2 % 4}")
+            made.attempts[-1]["updated_at"] = shapes.iso(began + 700)
+            facts = WorkflowRun.model_validate(shapes.run(repo.api, repo, made.facts))
+            await stores.runs.save(facts.to_run(now), [row(name, began) for name in names])
+            if began < now - 90 * DAY:
+                repo.runs.pop()
+        await stores.close()
+
+    asyncio.run(fill())
+    return repo
+
+
+def large_cache(stage):
+    def questions(repo):
+        return {
+            f"digest {repo.name} days:7": "400 runs",
+            f"trend {repo.name}": "30 runs",
+            f"flaky {repo.name} days:7": "flak",
+        }
+
+    def measure(repo):
+        serve, asked = stage.serve(), questions(repo)
+        first = [stage.ask(*each) for each in asked.items()]
+        later = [median(stage.ask(*each) for _ in range(5)) for each in asked.items()]
+        serve.terminate()
+        return zip(asked, first, later, strict=True)
+
+    small = list(measure(_fill_cache(stage, "acme/young", 400, 3)))
+    large = measure(_fill_cache(stage, "acme/old", 400, 50))
+    for (text, first, later), (*_, young) in zip(large, small, strict=True):
+        whole = median(stage.laptime(*text.split()) for _ in range(3))
+        yield Row(
+            f"`/ci {text.split()[0]}`, 20,000 jobs a week, 1,060,000 cached",
+            f"{later}; {young.seconds * 1000:,.0f} ms with 60,000 cached; the first time {first}; "
+            f"{whole.seconds * 1000:,.0f} ms as a whole process",
+            "1 s",
+            max(first.seconds, later.seconds) < 1,
+        )
+    size = (stage.directory / "data" / "history.db").stat().st_size
+    yield Row("That cache, which has no steps", f"{size / 10**6:.0f} MB")
+
+
+def growth(stage):
+    stage.github.latency = 0
+    links = [
+        stage.github.repo(f"acme/jobs-{size}").series(matrix_jobs(size, 5, n) for n in range(7))[-1]
+        for size in (250, 2500)
+    ]
+    repos = [_fill_cache(stage, f"acme/runs-{size}", size, 3) for size in (40, 400)]
+    cases = {
+        "250 to 2,500 jobs in a run": (
+            ("compare", "run", "jobs", "slowest", "matrix", "timeline", "cost"),
+            [run.link for run in links],
+        ),
+        "2,000 to 20,000 jobs in a period": (
+            ("digest", "flaky", "cost"),
+            [f"{repo.name} days:7" for repo in repos],
+        ),
+    }
+    alone = {key: value for key, value in stage.environment.items() if "_TOKEN" not in key}
+    alone["GITHUB_TOKEN"] = stage.environment["GITHUB_TOKEN"]
+    with mock.patch.dict(os.environ, alone, clear=True), closing(InProcess()) as laptime:
+        for work, (verbs, subjects) in cases.items():
+            times, sizes = {}, {}
+            for verb in verbs:
+                small, large = (_cost_of(laptime, f"{verb} {each}") for each in subjects)
+                times[verb], sizes[verb] = large[0] / small[0], large[1] / small[1]
+            slowest, largest = max(times, key=times.get), max(sizes, key=sizes.get)
+            yield Row(
+                f"From {work}, the worst of {len(verbs)} commands",
+                f"{times[slowest]:.1f}× the time (`{slowest}`), "
+                f"{sizes[largest]:.1f}× the memory (`{largest}`)",
+                "12×",
+                max(times[slowest], sizes[largest]) <= 12,
+            )
+
+
+def _cost_of(laptime, text):
+    """Give the best of five times to answer from the cache, and the memory at the peak."""
+
+    def answer():
+        began = time.monotonic()
+        if chart := laptime.ask(text, IN_SLACK).chart:
+            draw(chart, None)
+        return time.monotonic() - began
+
+    seconds = min(answer() for _ in range(5))
+    tracemalloc.start()
+    answer()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return seconds, peak

@@ -1,0 +1,128 @@
+"""The fakes, a scratch directory and an environment made from nothing, for one benchmark."""
+
+import ipaddress
+import os
+import random
+import re
+import ssl
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from bot.chat.slack.manifest import SCOPES
+from tests.fakes.discord import FakeDiscord
+from tests.fakes.github import FakeGitHub
+from tests.fakes.github_world import job
+from tests.fakes.slack import FakeSlack
+from tests.harness import Process, base_environment, variables_for
+
+ROUND_TRIP = 0.05
+
+
+class Row(NamedTuple):
+    work: str
+    measured: str
+    target: str = ""
+    met: bool | None = None
+
+
+class Sample(NamedTuple):
+    seconds: float
+    asked: list
+
+    def __str__(self):
+        return f"{self.seconds * 1000:,.0f} ms, {len(self.asked)} request" + "s" * (
+            len(self.asked) != 1
+        )
+
+
+def median(samples):
+    samples = list(samples)
+    return sorted(samples, key=lambda each: each.seconds)[len(samples) // 2]
+
+
+def matrix_jobs(size=63, steps=15, seed=0):
+    """Make the jobs of a three-axis matrix, whose times vary from run to run."""
+    dice, systems = random.Random(seed), ("ubuntu-24.04", "windows-2025", "macos-15")
+    specs = []
+    for n in range(size):
+        lengths = {f"Run step {step}": dice.randint(20, 60) for step in range(steps)}
+        name = f"test ({systems[n % 3]}, 3.{11 + n // 3 % 3}, suite-{n // 9})"
+        specs.append(job(name, sum(lengths.values()), start=dice.randint(2, 40), steps=lengths))
+    return specs
+
+
+class Stage(ExitStack):
+    def __init__(self):
+        super().__init__()
+        self.directory = Path(self.enter_context(tempfile.TemporaryDirectory()))
+        self.certificate = self.directory / "certificate.pem"
+        # gh speaks only HTTPS, so everyone does.
+        self.github = self.enter_context(FakeGitHub(_self_signed(self.certificate)))
+        self.github.latency, self.github.limit = ROUND_TRIP, 10**6
+        self.slack = self.enter_context(FakeSlack(SCOPES))
+        self.discord = self.enter_context(FakeDiscord())
+        self.bare = {"PATH": os.environ["PATH"], "SSL_CERT_FILE": str(self.certificate)}
+        self.environment = self.bare | base_environment(self.directory)
+        # Every address is set to loopback. The guard would slow Laptime and not its peers.
+        del self.environment["PYTHONPATH"]
+        for fake in self.github, self.slack, self.discord:
+            self.environment |= variables_for(fake)
+
+    def serve(self, toml="", **variables):
+        (self.directory / "settings.toml").write_text(toml)
+        environment = self.environment | {"LAPTIME_CONFIG": "settings.toml"} | variables
+        process = Process(self.directory / "serve.log", "serve", environment, self.directory)
+        self.callback(process.kill)
+        return process.ready()
+
+    def timed(self, command, environment):
+        """Time a whole process."""
+        before, began = len(self.github.log), time.monotonic()
+        subprocess.run(
+            command, env=environment, cwd=self.directory, check=True, stdout=subprocess.DEVNULL
+        )
+        return Sample(time.monotonic() - began, self.github.log[before:])
+
+    def laptime(self, *words, **variables):
+        program = Path(sys.executable).with_name("laptime")
+        return self.timed([program, *words], self.environment | variables)
+
+    def ask(self, text, expected):
+        """Time a command in Slack, from its sending to its reply."""
+        number = self.slack.send_command(text)
+        reply, began = self.slack.reply_to(number), self.slack.sent_at[number]
+        assert expected in reply.text, reply.text
+        asked = [each for each in self.github.log if began < each.began < reply.at]
+        return Sample(reply.at - began, asked)
+
+
+def megabytes(process, key="VmRSS"):
+    status = Path(f"/proc/{process.popen.pid}/status").read_text()
+    return int(re.search(rf"{key}:\s+(\d+)", status)[1]) * 1024 / 10**6
+
+
+def _self_signed(path):
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name = x509.Name.from_rfc4514_string("CN=127.0.0.1")
+    address = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, now, now + timedelta(days=1))
+        .add_extension(address, critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    pem, unlocked = serialization.Encoding.PEM, serialization.NoEncryption()
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, unlocked)
+    path.write_bytes(certificate.public_bytes(pem) + private)
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(path)
+    return context
