@@ -62,16 +62,19 @@ def large_cache(stage):
         return zip(asked, first, later, strict=True)
 
     small = list(measure(_fill_cache(stage, "acme/young", 400, 3)))
-    large = measure(_fill_cache(stage, "acme/old", 400, 50))
-    for (text, first, later), (*_, young) in zip(large, small, strict=True):
+    large = list(measure(_fill_cache(stage, "acme/old", 400, 50)))
+    for (text, _, later), (*_, young) in zip(large, small, strict=True):
         whole = median(stage.laptime(*text.split()) for _ in range(3))
         yield Row(
             f"`/ci {text.split()[0]}`, 20,000 jobs a week, 1,060,000 cached",
-            f"{later}; {young.seconds * 1000:,.0f} ms with 60,000 cached; the first time {first}; "
+            f"{later}; {young.seconds * 1000:,.0f} ms with 60,000 cached; "
             f"{whole.seconds * 1000:,.0f} ms as a whole process",
             "1 s",
-            max(first.seconds, later.seconds) < 1,
+            later.seconds < 1,
         )
+    firsts = "the first period asked for in an hour", "the first chart of a process"
+    for (text, first, _), which in zip(large, firsts, strict=False):
+        yield Row(f"`/ci {text.split()[0]}` as {which}", first, "1 s", first.seconds < 1)
     size = (stage.directory / "data" / "history.db").stat().st_size
     yield Row("That cache, which has no steps", f"{size / 10**6:.0f} MB")
 

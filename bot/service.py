@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import logging
 import signal
 import time
@@ -57,6 +58,8 @@ async def _run(
 
         async def for_ever() -> None:
             await start(settings, stack)
+            # What start-up made is kept for good, so no answer should wait for a search of it.
+            gc.freeze()
             await asyncio.Future()
 
         running, loop = asyncio.create_task(for_ever()), asyncio.get_running_loop()

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from bot.analysis.usual import UsualRange, successes, usual_ranges, usual_sum
+from bot.analysis.usual import UsualRange, usual_ranges, usual_sum
 from bot.model.job import Job
 from bot.model.run import Run
 
@@ -48,7 +48,7 @@ class Comparison:
 def compare(run: Run, base: Run | None, history: Sequence[Run] = ()) -> Comparison:
     """Compare with `base`, and judge each time by the job's successes in `history`."""
     ranges = usual_ranges(history)
-    now, before = successes(run), successes(base) if base else {}
+    now, before = run.successes, base.successes if base else {}
     base_jobs = base.final_by_name if base else {}
     changes = []
     for key in run.final_by_name | base_jobs:
@@ -70,8 +70,8 @@ def compare(run: Run, base: Run | None, history: Sequence[Run] = ()) -> Comparis
 
 def shares_too_little(run: Run, previous: Run) -> bool:
     """Tell whether a previous run failed too early to say much about this one."""
-    now = successes(run).keys()
-    return previous.failed and 2 * len(now & successes(previous).keys()) < len(now)
+    now = run.successes.keys()
+    return previous.failed and 2 * len(now & previous.successes.keys()) < len(now)
 
 
 def step_seconds(job: Job) -> Counter[str]:

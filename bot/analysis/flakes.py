@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import attrgetter
 
 from bot.model.job import Job
 from bot.model.run import Run
@@ -25,13 +26,16 @@ class Flaky:
 def find_flaky(runs: Iterable[Run], since: int = 0) -> list[Flaky]:
     """List jobs with a flake that ended at or after `since`, the most frequent first."""
     failures: list[tuple[Run, Job]] = []
-    passes: defaultdict[tuple[int, int, str, str], list[tuple[Run, Job]]] = defaultdict(list)
+    on_commit: defaultdict[tuple[int, int, str], list[Run]] = defaultdict(list)
     for run in runs:
-        for job in run.executed_jobs:
-            if job.succeeded:
-                passes[run.repo_id, run.workflow_id, run.sha, job.name].append((run, job))
-            elif job.failed and (job.completed_at or 0) >= since:
-                failures.append((run, job))
+        on_commit[run.repo_id, run.workflow_id, run.sha].append(run)
+        failed = (job for job in run.jobs if job.failed and job.executed)
+        failures += [(run, job) for job in failed if (job.completed_at or 0) >= since]
+    passes: defaultdict[tuple[int, int, str, str], list[tuple[Run, Job]]] = defaultdict(list)
+    for commit in {(run.repo_id, run.workflow_id, run.sha) for run, _ in failures}:
+        for run in on_commit[commit]:
+            for job in filter(attrgetter("succeeded"), run.executed_jobs):
+                passes[*commit, job.name].append((run, job))
     flakes: defaultdict[tuple[int, int, str], list[tuple[Run, Job]]] = defaultdict(list)
     for run, job in sorted(failures, key=lambda pair: pair[1].started_at or 0):
         later = passes.get((run.repo_id, run.workflow_id, run.sha, job.name), ())

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 _VERSION = r"[a-z]*-?\d+(?:\.(?:\d+|x))+[a-z]?"
 _SYSTEM = r"(?:ubuntu|macos|windows|linux)(?:[-\d][\w.-]*)?"
@@ -21,6 +22,8 @@ class Part:
 
 
 def split_outside_brackets(text: str, separator: str) -> list[str]:
+    if separator not in text:
+        return [text]
     pieces, depth, start = [], 0, 0
     # A name cut short leaves its bracket open, so `... / ` closes every one.
     for mark in re.finditer(rf"\.\.\.(?= / )|[(\[{{]|[)\]}}]|{re.escape(separator)}", text):
@@ -39,6 +42,7 @@ def parts(name: str) -> list[str]:
     return split_outside_brackets(" ".join(name.split()), " / ")
 
 
+@lru_cache(maxsize=4096)
 def read_part(text: str) -> Part:
     cut = text.endswith("...")
     words: list[str] = []
@@ -61,6 +65,7 @@ def is_surely_a_value(word: str) -> bool:
     return bool(re.fullmatch(_SURE_VALUE, word))
 
 
+@lru_cache(maxsize=4096)
 def shape(value: str) -> str:
     """Describe a value loosely, so that the values of one axis tend to agree."""
     if key := re.match(r"\w+=", value):

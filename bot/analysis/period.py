@@ -24,11 +24,13 @@ class Period:
 
     @cached_property
     def executed(self) -> list[tuple[Run, Job]]:
-        return [(run, job) for run in self.attempts for job in run.latest_rows if job.executed]
+        return [
+            (r, job) for r in self.attempts for job in r.executed_jobs if job.attempt == r.attempt
+        ]
 
     @cached_property
     def executed_seconds(self) -> int:
-        return sum(job.listed_seconds for _, job in self.executed)
+        return sum(run.attempt_seconds for run in self.attempts)
 
     @property
     def failures(self) -> int:

@@ -1,14 +1,12 @@
 """Lasting changes in a job's time, as opposed to spikes and noise."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
 from bot.analysis.ranks import tail_chances
-from bot.analysis.usual import JobKey
 from bot.model.job import Job
 from bot.model.run import Run
 
@@ -58,16 +56,12 @@ class Shift:
 
 def find_shifts(runs: Sequence[Run]) -> list[Shift]:
     """Find every job's shifts in runs given oldest first. The largest come first."""
-    series: defaultdict[JobKey, list[tuple[Run, Job]]] = defaultdict(list)
-    for run in runs:
-        for key, job in run.final_by_name.items():
-            if job.succeeded:
-                series[key].append((run, job))
-    current = {key for run in runs[-LASTING:] for key in run.final_by_name}
     shifts = []
-    for key in current & series.keys():
-        points = tuple(series[key])
-        levels = find_levels([job.listed_seconds for _, job in points])
+    for key in {key for run in runs[-LASTING:] for key in run.final_by_name}:
+        passes = [run for run in runs if key in run.successes]
+        if not (levels := find_levels([run.successes[key] for run in passes])):
+            continue
+        points = tuple((run, run.final_by_name[key]) for run in passes)
         edges = [0, *(level.index for level in levels), len(points)]
         for level, start, end in zip(levels, edges, edges[2:], strict=False):
             shifts.append(Shift(level, points[start : level.index], points[level.index : end]))
@@ -75,14 +69,15 @@ def find_shifts(runs: Sequence[Run]) -> list[Shift]:
 
 
 def find_levels(times: Sequence[int]) -> list[Level]:
-    splits = sorted(_splits(times, 0))
+    if not (splits := sorted(_splits(times, 0))):
+        return []
     edges = [0, *(index for index, _ in splits), len(times)]
     # A split that was placed before its neighbours were known can be a few runs out.
     for n in range(1, len(splits) + 1):
         if better := _best_split(times[edges[n - 1] : edges[n + 1]]):
             edges[n] = edges[n - 1] + better
-    medians = [round(median(times[start:end])) for start, end in pairwise(edges) if end]
-    latest = median(times[-3:]) if times else 0
+    medians = [round(median(times[start:end])) for start, end in pairwise(edges)]
+    latest = median(times[-3:])
     levels = []
     for n, index in enumerate(edges[1:-1]):
         before, after = medians[n], medians[n + 1]
@@ -98,6 +93,8 @@ def find_levels(times: Sequence[int]) -> list[Level]:
 
 def _splits(times: Sequence[int], offset: int) -> Iterator[tuple[int, float]]:
     """Find the clearest split, then look on each side of it."""
+    if len(times) < 2 * LASTING or not _may_differ(sorted(times)):
+        return
     chances = [
         chance
         for split, chance in tail_chances(times, LASTING).items()
@@ -108,6 +105,11 @@ def _splits(times: Sequence[int], offset: int) -> Iterator[tuple[int, float]]:
         yield offset + split, min(chances)
         yield from _splits(times[:split], offset)
         yield from _splits(times[split:], offset + split)
+
+
+def _may_differ(ordered: Sequence[int]) -> bool:
+    """Spare a steady job the test: no side of a split can have a median beyond these two."""
+    return _differ(ordered[LASTING // 2], ordered[-1 - LASTING // 2])
 
 
 def _best_split(times: Sequence[int]) -> int | None:

@@ -39,19 +39,10 @@ def usual_range(times: Sequence[int]) -> UsualRange | None:
     )
 
 
-def successes(run: Run) -> dict[JobKey, int]:
-    """Map each job that succeeded to its time. A saved page lists no results, so all count."""
-    return {
-        key: job.listed_seconds
-        for key, job in run.final_by_name.items()
-        if job.succeeded or run.saved_page
-    }
-
-
 def usual_ranges(history: Iterable[Run]) -> dict[JobKey, UsualRange]:
     times: defaultdict[JobKey, list[int]] = defaultdict(list)
     for run in history:
-        for key, seconds in successes(run).items():
+        for key, seconds in run.successes.items():
             times[key].append(seconds)
     return {key: found for key, each in times.items() if (found := usual_range(each))}
 
@@ -62,5 +53,5 @@ def usual_sum(
     """Find the range of several jobs' sum. A job's median stands in where a run lacks it."""
     if not keys or any(key not in ranges for key in keys):
         return None
-    runs = filter(None, map(successes, history))
+    runs = (run.successes for run in history if run.successes)
     return usual_range([sum(run.get(key, ranges[key].median) for key in keys) for run in runs])

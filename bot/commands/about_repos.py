@@ -85,6 +85,10 @@ async def sync(ctx: Context) -> Report:
     await history.lists.fill(repo, missing, lambda: ctx.progress(next(done), len(missing)))
     if history.source.outage:
         raise history.source.outage
+    # Without `serve`, nothing else would. What was asked for stays, however old.
+    now, oldest = int(time.time()), min((run.created_at for run in found), default=0)
+    kept_days = ctx.settings.retention_days, ctx.settings.step_retention_days
+    await ctx.stores.prune_history(now, *(min(oldest, now - days * DAY) for days in kept_days))
     return Report(
         f"{repo.name}: {count(len(found), 'run')} cached, {len(missing):,} fetched now",
         data={"repo": repo.name, "runs": len(found), "fetched": len(missing)},

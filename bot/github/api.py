@@ -1,5 +1,7 @@
 """GitHub's endpoints, in the words of the model."""
 
+import asyncio
+import re
 import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
@@ -8,7 +10,7 @@ from typing import TypeVar
 
 from bot.github import payloads
 from bot.github.auth import TokenSignIn
-from bot.github.client import Client, Forbidden, ServerError
+from bot.github.client import Client, Forbidden, Page, ServerError
 from bot.model.errors import NotFound
 from bot.model.job import Job
 from bot.model.query import RunQuery
@@ -20,6 +22,7 @@ SEARCH_CAP = 1000
 """A filtered list ends here, with no error."""
 
 _SMALL_PAGE = 30
+_PAGES_AT_ONCE = 6
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class GitHub:
     client: Client
     reserve: float = 0
     """The share of the quota that this work must leave to more urgent work."""
+    reads_ahead: bool = False
+    """Whether a long list's later pages are asked for early, at the risk of wasting a few."""
 
     @property
     def anonymous(self) -> bool:
@@ -164,9 +169,14 @@ class GitHub:
     ) -> AsyncIterator[T]:
         """Follow a list's pages. Items repeat if it has to start again."""
         url: str | None = self.client.url(path, per_page=size, **params)
+        started: dict[str, asyncio.Task[Page[T]]] = {}
         while url:
+            for each in [url, *(_pages_after(url) if self.reads_ahead else ())]:
+                started[each] = started.get(each) or self.client.start(
+                    each, shape, repo, self.reserve
+                )
             try:
-                page = await self.client.get(url, shape, repo, self.reserve)
+                page = await asyncio.shield(started.pop(url))
             except ServerError:
                 if size <= _SMALL_PAGE:
                     raise
@@ -176,6 +186,15 @@ class GitHub:
                 continue
             yield page.content
             url = page.next_url
+
+
+def _pages_after(url: str) -> list[str]:
+    """Guess at the next pages' addresses: the longer a list has proved, the more of them."""
+    if not (found := re.search(r"(?<=[?&]page=)\d+", url)):
+        return []
+    number = int(found[0])
+    following = range(number + 1, number + min(number - 1, _PAGES_AT_ONCE))
+    return [f"{url[: found.start()]}{each}{url[found.end() :]}" for each in following]
 
 
 def _now() -> int:

@@ -69,6 +69,8 @@ class Client:
         self._http = httpx.AsyncClient(
             # GitHub gives up on a request after 10 s; let it be the one to say so.
             timeout=httpx.Timeout(15, connect=5),
+            # A click often follows a command by more than the default of 5 s.
+            limits=httpx.Limits(keepalive_expiry=30),
             headers={
                 "Accept": "application/vnd.github+json",
                 "User-Agent": "laptime",
@@ -91,12 +93,16 @@ class Client:
 
     async def get(self, url: str, shape: type[T], repo: str, reserve: float = 0) -> Page[T]:
         """Fetch one page, leaving `reserve` of the quota unspent. Simultaneous askers share it."""
+        return await asyncio.shield(self.start(url, shape, repo, reserve))
+
+    def start(self, url: str, shape: type[T], repo: str, reserve: float) -> asyncio.Task[Page[T]]:
+        """Begin on a page that may turn out not to be needed."""
         key = url, bool(reserve)
         if key not in self._in_flight:
             task = asyncio.create_task(self._get(url, shape, repo, reserve))
             self._in_flight[key] = task
             task.add_done_callback(lambda done: self._forget(key, done))
-        return await asyncio.shield(self._in_flight[key])
+        return self._in_flight[key]
 
     async def send(self, method: str, path: str, credential: Credential) -> bytes:
         """Make one request, with no retry: it may change something."""

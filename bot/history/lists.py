@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from bot.github.client import IN_FLIGHT
@@ -39,10 +40,12 @@ class Lists:
         return found
 
     async def pages(
-        self, repo: Repo, query: RunQuery, size: int, *, cached: bool
+        self, repo: Repo, query: RunQuery, size: int, *, cached: bool, long: bool = False
     ) -> AsyncIterator[list[Run]]:
         """Page through GitHub's list, caching it. An outage ends it early."""
-        pages = self._source.github.runs(repo.name, query, size)
+        github = self._source.github
+        github = replace(github, reads_ahead=long and not github.anonymous)
+        pages = github.runs(repo.name, query, size)
         with self._source.noting_outage(), contextlib.suppress(NotFound):
             while page := await self._source.ask(lambda: anext(pages, None), cached=cached):
                 await self._source.cache.runs.save_runs(page)
@@ -97,7 +100,7 @@ class Lists:
         recent = back_to <= horizon and now - listed_at < HOUR
         # A hosted job runs for six hours at most, so older runs have seldom changed since.
         stop = listed_at - 6 * HOUR if recent else horizon
-        async for page in self.pages(repo, RunQuery(), 100, cached=recent):
+        async for page in self.pages(repo, RunQuery(), 100, cached=recent, long=not recent):
             if min(run.created_at for run in page) < stop:
                 break
         if not (recent or self._source.outage):

@@ -34,7 +34,7 @@ class Lookup:
         try:
             # A run in progress takes two requests already, and vouches for its own repository.
             vouched = known and cached and not cached.settled and await _vouches(fetch, known)
-            repo = known if known and vouched else await self._repos.find(which)
+            repo = known if known and vouched else await self._repos.refresh(which, known)
             fresh = await self._outcome(fetch, repo, run_id)
         finally:
             fetch.cancel()

@@ -26,8 +26,11 @@ class Repos:
 
     async def find(self, which: str | int) -> Repo:
         """Find a repository by name or id, if the asker may see it."""
+        return await self.refresh(which, await self._source.cache.repos.find(which))
+
+    async def refresh(self, which: str | int, known: Repo | None) -> Repo:
+        """Do the same, given what the cache has."""
         name = which if isinstance(which, str) else None
-        known = await self._source.cache.repos.find(which)
         try:
             repo = await self._source.ask(
                 partial(self._fetch_repo, which, known), cached=bool(known)

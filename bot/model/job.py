@@ -1,7 +1,7 @@
 """One row of a run's Usage table. Times are seconds since the epoch."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import NamedTuple
 
 FAILED = frozenset({"failure", "timed_out", "startup_failure"})
@@ -14,8 +14,9 @@ class Step(NamedTuple):
     seconds: int | None
 
 
-@dataclass(frozen=True, slots=True)
-class Job:
+class Job(NamedTuple):
+    """A tuple, since a digest makes tens of thousands and a frozen dataclass is slow to make."""
+
     id: int
     name: str
     attempt: int
@@ -48,11 +49,12 @@ class Job:
     def seconds(self) -> int | None:
         """The job's time, or None if it has not started."""
         # GitHub gives a queued job a start as well, so the status decides.
-        if self.started_at is None or self.status not in ("completed", "in_progress"):
+        start, status = self.started_at, self.status
+        end = self.completed_at if status == "completed" else self.seen_at
+        if start is None or end is None or status not in ("completed", "in_progress"):
             return None
-        end = self.completed_at if self.finished else self.seen_at
         # A skipped or cancelled job can end before it starts.
-        return None if end is None else max(0, end - self.started_at)
+        return end - start if end > start else 0
 
     @property
     def listed_seconds(self) -> int:
@@ -81,10 +83,13 @@ class Job:
 
 def mark_carried_over(jobs: Iterable[Job]) -> tuple[Job, ...]:
     """Put rows in order, and mark those that a partial re-run copied from an earlier attempt."""
+    ordered = sorted(jobs, key=attrgetter("attempt", "id"))
+    if not ordered or ordered[0].attempt == ordered[-1].attempt:
+        return tuple(ordered)
     first_attempt: dict[tuple[str, int | None, int | None], int] = {}
     rows = []
-    for job in sorted(jobs, key=lambda job: (job.attempt, job.id)):
+    for job in ordered:
         earlier = first_attempt.setdefault(job.execution, job.attempt) < job.attempt
         copied = earlier and job.started_at is not None
-        rows.append(job if job.carried_over == copied else replace(job, carried_over=copied))
+        rows.append(job if job.carried_over == copied else job._replace(carried_over=copied))
     return tuple(rows)

@@ -1,7 +1,6 @@
 """A repository, a workflow run, and the figures that follow from a run's rows."""
 
-from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -70,7 +69,8 @@ class Run:
     created_at: int = 0
     started_at: int | None = None
     updated_at: int = 0
-    seen_at: int = 0
+    seen_at: int = field(default=0, compare=False)
+    """When GitHub last said all this. Its saying so again makes it no other run."""
     private: bool = False
     """What GitHub said of the repository when it described this run."""
     settled_attempt: int = 0
@@ -126,6 +126,11 @@ class Run:
         return sum(job.listed_seconds for job in self.executed_jobs)
 
     @cached_property
+    def attempt_seconds(self) -> int:
+        """What this attempt alone executed."""
+        return sum(job.listed_seconds for job in self.executed_jobs if job.attempt == self.attempt)
+
+    @cached_property
     def latest_rows(self) -> tuple[Job, ...]:
         """The rows of this attempt, less those copied into it."""
         return tuple(j for j in self.jobs if j.attempt == self.attempt and not j.carried_over)
@@ -133,6 +138,8 @@ class Run:
     @property
     def partial(self) -> bool:
         """Whether this attempt ran only some of the jobs again."""
+        if self.attempt == 1:
+            return False
         ran_now = {job.name for job in self.latest_rows}
         return any(job.name not in ran_now for job in self.executed_jobs)
 
@@ -164,12 +171,18 @@ class Run:
     @cached_property
     def final_by_name(self) -> dict[tuple[str, int], Job]:
         """The final jobs by name, and by rank among namesakes, since names can repeat."""
-        seen: Counter[str] = Counter()
+        ranks: dict[str, int] = {}
         keyed = {}
         for job in self.final_jobs:
-            keyed[job.name, seen[job.name]] = job
-            seen[job.name] += 1
+            rank = ranks[job.name] = ranks.get(job.name, -1) + 1
+            keyed[job.name, rank] = job
         return keyed
+
+    @cached_property
+    def successes(self) -> dict[tuple[str, int], int]:
+        """The time of each final job that passed. A saved page lists no results, so all count."""
+        jobs, every = self.final_by_name.items(), self.saved_page
+        return {key: job.listed_seconds for key, job in jobs if every or job.succeeded}
 
     def job_url(self, job: Job) -> str:
         return f"{self.url}/job/{job.id}" if self.url else ""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from bot.analysis.chain import infer_chain, stretches
 from bot.analysis.flakes import find_flaky
-from bot.analysis.matrix import families
+from bot.analysis.matrix import Family
 from bot.analysis.shifts import find_shifts
 from bot.model.durations import MINUTE, duration
 from bot.model.run import Run
@@ -15,22 +15,20 @@ from bot.reports.report import Row, count, row
 _Finding = tuple[float, Row]
 
 
-def findings(run: Run, history: Sequence[Run], labels: JobLabels) -> list[Row]:
+def findings(
+    run: Run, history: Sequence[Run], matrices: Sequence[Family], labels: JobLabels
+) -> list[Row]:
     found = [
         max(kind, key=lambda finding: finding[0], default=None)
         for kind in (
             _slowdowns(run, history, labels),
             _flakes(run, labels),
-            _matrix_gaps(run),
+            _matrix_gaps(run, matrices),
             _bottlenecks(run, labels),
         )
     ]
     ranked = sorted(filter(None, found), key=lambda finding: -finding[0])
     return [words for _, words in ranked[:2]]
-
-
-def has_matrix(run: Run) -> bool:
-    return bool(families(run.final_jobs))
 
 
 def _slowdowns(run: Run, history: Sequence[Run], labels: JobLabels) -> Iterator[_Finding]:
@@ -49,8 +47,8 @@ def _flakes(run: Run, labels: JobLabels) -> Iterator[_Finding]:
         yield lost, row(who, f" failed, then passed on the same commit: {duration(lost)} lost")
 
 
-def _matrix_gaps(run: Run) -> Iterator[_Finding]:
-    for family in families(run.final_jobs):
+def _matrix_gaps(run: Run, matrices: Sequence[Family]) -> Iterator[_Finding]:
+    for family in matrices:
         if not all(job.succeeded or run.saved_page for job in family.jobs):
             continue
         for axis in family.axes:

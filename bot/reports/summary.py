@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from bot.analysis.comparison import Comparison, compare
+from bot.analysis.matrix import families
 from bot.model.baseline import Baseline
 from bot.model.durations import duration, rough, signed
 from bot.model.job import Job
 from bot.model.run import Run
 from bot.reports import common
 from bot.reports.change import change_row, judged, pool_note
-from bot.reports.findings import findings, has_matrix
+from bot.reports.findings import findings
 from bot.reports.fitting import cut, one_line
 from bot.reports.job_labels import JobLabels
 from bot.reports.report import Action, Report, Row, Section, aside, count, row, section
@@ -21,7 +22,7 @@ _FAILURES = 8
 def summary(run: Run, baseline: Baseline, *, brief: bool = False) -> Report:
     """A `brief` one is for a channel that did not ask."""
     comparison = compare(run, baseline.base, baseline.history)
-    labels = common.labels_of(run)
+    labels, matrices = common.labels_of(run), families(run.final_jobs)
     slowest = run.final_jobs[: 3 if brief else SLOWEST]
     failed = [job for job in run.final_jobs if job.failed]
     facts = [rerun_row(run), total_row(run), _waiting_row(run), change_row(comparison, baseline)]
@@ -36,11 +37,11 @@ def summary(run: Run, baseline: Baseline, *, brief: bool = False) -> Report:
             failures(run, failed, "Failed, but allowed to" if run.succeeded else "Failed"),
             section("", facts),
             section("Slowest", ranking),
-            section("", [] if brief else findings(run, baseline.history, labels)),
+            section("", [] if brief else findings(run, baseline.history, matrices, labels)),
         ),
         notes=(pool_note(baseline), saved_page_note(run)),
         tone="good" if run.succeeded else "bad" if run.failed else "plain",
-        actions=_actions(run, baseline),
+        actions=_actions(run, baseline, has_matrix=bool(matrices)),
         again=Action("", "run", common.ids_of(run)),
         data={
             "run": common.run_data(run),
@@ -128,11 +129,11 @@ def _slowest_rows(jobs: Sequence[Job], comparison: Comparison, labels: JobLabels
     return rows
 
 
-def _actions(run: Run, baseline: Baseline) -> tuple[Action, ...]:
+def _actions(run: Run, baseline: Baseline, *, has_matrix: bool) -> tuple[Action, ...]:
     offered = (
         ("All jobs", "jobs", run.jobs),
         ("Compare", "compare", run.jobs and baseline.base),
         ("Timeline", "timeline", len(run.final_jobs) > 1),
-        ("Matrix", "matrix", has_matrix(run)),
+        ("Matrix", "matrix", has_matrix),
     )
     return tuple(Action(label, verb, common.ids_of(run)) for label, verb, use in offered if use)

@@ -48,12 +48,15 @@ class Stores:
         await self._state.close()
 
     async def prune(self, now: int, retention_days: int, step_retention_days: int) -> None:
-        while await self.runs.prune(now - retention_days * DAY, now - step_retention_days * DAY):
-            pass
-        await self.etags.prune(now - 30 * DAY)
+        await self.prune_history(now, now - retention_days * DAY, now - step_retention_days * DAY)
         await self.channels.prune(now - retention_days * DAY)
         await self.results.prune(now - MEMORY)
         await self.outbox.prune(now - MEMORY)
+
+    async def prune_history(self, now: int, runs_before: int, steps_before: int) -> None:
+        while await self.runs.prune(runs_before, steps_before):
+            pass
+        await self.etags.prune(now - 30 * DAY)
 
 
 def prepare_queue_file(directory: Path) -> Path:

@@ -1,4 +1,5 @@
 import asyncio
+import itertools
 import time
 from dataclasses import replace
 
@@ -81,14 +82,17 @@ def test_sync_has_eight_requests_in_flight_and_is_free_the_second_time(github, r
     }
 
 
-def test_a_late_reply_never_overwrites_a_newer_state(repo, laptime):
+def test_a_late_reply_never_overwrites_a_newer_state(repo, start):
+    laptime = start()
     link, store = repo.run(job("a", 60)).link, laptime.stores.runs
     laptime.ask(f"run {link}")
     (done,) = laptime.call(store.with_rows([laptime.call(store.header(repo.id, repo.runs[0].id))]))
-    queued = replace(done.jobs[0], status="queued", conclusion=None, completed_at=None)
+    queued = done.jobs[0]._replace(status="queued", conclusion=None, completed_at=None)
 
     laptime.call(store.save(replace(done, status="queued", conclusion=None), [queued]))
 
+    laptime = start()
+    store = laptime.stores.runs
     (kept,) = laptime.call(store.with_rows([laptime.call(store.header(repo.id, done.id))]))
     assert kept == done
 
@@ -168,3 +172,24 @@ def test_old_steps_and_older_runs_are_forgotten(repo, laptime):
     kept = laptime.call(laptime.stores.runs.with_rows(headers[1:], steps=True))
     assert headers[0] is None
     assert [(run.executed_seconds, len(run.jobs[0].steps)) for run in kept] == [(60, 0), (60, 1)]
+
+
+def test_a_long_list_is_read_several_pages_at_once_and_whole(github, repo, laptime):
+    runs = repo.series([[]] * 900, every=600, until=int(time.time()) - 3 * 86400, empty=True)
+    runs[0].rerun(job("build"))
+    github.latency = 0.05
+
+    assert laptime.data("digest acme/widgets")["executed_seconds"] == 60
+
+    pages = [asked for asked in github.log if "&page=" in asked.path]
+    assert any(later.began < earlier.ended for earlier, later in itertools.pairwise(pages))
+
+
+def test_sync_forgets_what_is_past_its_retention_unless_it_was_asked_for(repo, laptime):
+    old = repo.run(at=int(time.time()) - 500 * 86400)
+    repo.run()
+    laptime.ask("sync acme/widgets")
+    assert laptime.call(laptime.stores.runs.header(repo.id, old.id))
+
+    laptime.ask("sync acme/widgets runs:1")
+    assert not laptime.call(laptime.stores.runs.header(repo.id, old.id))
