@@ -16,8 +16,6 @@ def main() -> None:
         from bot import cli
     finally:
         gc.freeze()
-        # One answer can make a hundred thousand objects, and hardly a cycle among them.
-        gc.set_threshold(50_000)
         gc.enable()
         for name in hidden:
             del sys.modules[name]

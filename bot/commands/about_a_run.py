@@ -1,5 +1,6 @@
 """The commands that look at one run."""
 
+import asyncio
 from dataclasses import replace
 
 from bot.analysis.cost import bill_for
@@ -7,6 +8,8 @@ from bot.commands.context import Context
 from bot.commands.places import link_of, saved_page
 from bot.commands.rerun import with_rerun_button
 from bot.commands.targets import names_a_commit, run_or_page, the_base, the_commit, the_run
+from bot.github.links import Link
+from bot.github.usage_page import read_usage_page
 from bot.history.baseline import find_baseline
 from bot.model.baseline import Baseline
 from bot.model.errors import NotFound, UsageError, did_you_mean, quoted
@@ -25,14 +28,33 @@ from bot.reports.timeline import timeline_report
 
 
 async def run(ctx: Context) -> Report:
-    if not saved_page(ctx, "run") and not ctx.request.text("workflow"):
-        link = await link_of(ctx, "run")
-        if names_a_commit(ctx, link):
-            commit = await the_commit(ctx, link)
-            return commit_report(commit.repo, commit.subject, commit.title, commit.runs)
-    repo, found = await run_or_page(ctx)
-    baseline = await find_baseline(ctx.history, repo, found) if repo else Baseline()
-    return with_rerun_button(summary(found, baseline), found, ctx.settings, ctx.caller)
+    if path := saved_page(ctx, "run"):
+        return summary(read_usage_page(path), Baseline())
+    link = await link_of(ctx, "run")
+    if names_a_commit(ctx, link) and not ctx.request.text("workflow"):
+        commit = await the_commit(ctx, link)
+        return commit_report(commit.repo, commit.subject, commit.title, commit.runs)
+    (repo, found), draft = await asyncio.gather(the_run(ctx), _draft(ctx, link))
+    if draft and draft[0] == found:
+        report = draft[1]
+    else:
+        report = summary(found, await find_baseline(ctx.history, repo, found))
+    return with_rerun_button(report, found, ctx.settings, ctx.caller)
+
+
+async def _draft(ctx: Context, link: Link) -> tuple[Run, Report] | None:
+    """Summarise a cached run while GitHub is being asked whether it has changed."""
+    # This work would hold the questions up if it began before they had left.
+    await asyncio.sleep(0.005)
+    cache = ctx.history.cache
+    repo = await cache.repos.find(link.repo)
+    if not (link.run_id and repo and await ctx.history.repos.visible([repo])):
+        return None
+    header = await cache.runs.header(repo.id, link.run_id)
+    if not (header and header.settled and await cache.runs.previous_known(header)):
+        return None
+    (cached,) = await cache.runs.with_rows([header], steps=True)
+    return cached, summary(cached, await find_baseline(ctx.history, repo, cached))
 
 
 async def jobs(ctx: Context) -> Report:

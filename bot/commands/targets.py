@@ -141,12 +141,12 @@ async def _search(ctx: Context, link: Link) -> tuple[Repo, Run]:
                 "that one with workflow:"
             )
         run = found[0]
-    source, seen_at = ctx.history.source, run.seen_at
     (run,) = await ctx.history.lists.with_jobs(repo, [run], steps=True)
+    source = ctx.history.source
     if not run.has_rows:
         raise source.outage or NotFound(f"GitHub has deleted the jobs of run #{run.number}.")
     if source.outage:
-        source.cached_at = seen_at
+        source.cached_at = run.seen_at
     return repo, run
 
 

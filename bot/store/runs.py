@@ -7,16 +7,12 @@ from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
-from cachetools import LRUCache
 from pydantic_core import from_json, to_json
 
 from bot.model.job import Job, Step, mark_carried_over
 from bot.model.query import RunQuery
 from bot.model.run import Run
 from bot.store.database import Database, Store, reads, writes
-
-_ROWS_IN_MEMORY = 20_000
-"""Jobs and steps: some 15 MB, or the history behind the verdicts of a dozen large workflows."""
 
 _RUN_COLUMNS = (
     "id", "repo_id", "repo", "number", "attempt", "workflow_id", "workflow", "workflow_file",
@@ -61,7 +57,6 @@ class RunStore(Store):
         super().__init__(database)
         self._host = host
         self._labels = functools.lru_cache(1024)(lambda text: tuple(json.loads(text)))
-        self._loaded: LRUCache[tuple[Run, bool], Run] = LRUCache(_ROWS_IN_MEMORY, _weight)
 
     @writes
     def save_runs(self, runs: Iterable[Run]) -> None:
@@ -133,15 +128,7 @@ class RunStore(Store):
 
     @reads
     def with_rows(self, runs: Iterable[Run], *, steps: bool = False) -> list[Run]:
-        """A settled run cannot change, so it is kept in memory with the figures worked out."""
-        loaded = []
-        for header in runs:
-            if (run := self._loaded.get((header, steps))) is None:
-                run = self._with_rows(header, steps)
-                if run.settled and _weight(run) <= _ROWS_IN_MEMORY:
-                    self._loaded[header, steps] = run
-            loaded.append(run)
-        return loaded
+        return [self._with_rows(run, steps) for run in runs]
 
     @reads
     def previous_known(self, run: Run) -> bool:
@@ -156,7 +143,6 @@ class RunStore(Store):
     @writes
     def prune(self, runs_before: int, steps_before: int, batch: int = 500) -> bool:
         """Forget some of what is past its retention, and tell whether there may be more."""
-        self._loaded.clear()
         runs = self.db.execute(
             "DELETE FROM runs WHERE key IN (SELECT key FROM runs WHERE created_at < ? LIMIT ?)",
             [runs_before, batch],
@@ -205,10 +191,6 @@ class RunStore(Store):
             for row in self.db.execute(sql, [*identity, run.attempt]).fetchall()
         ]
         return replace(run, jobs=mark_carried_over(jobs))
-
-
-def _weight(run: Run) -> int:
-    return 1 + len(run.jobs) + sum(len(job.steps) for job in run.jobs)
 
 
 def _settled_attempt(run: Run, jobs: Sequence[Job]) -> int:
