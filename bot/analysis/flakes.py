@@ -24,7 +24,7 @@ class Flaky:
 
 
 def find_flaky(runs: Iterable[Run], since: int = 0) -> list[Flaky]:
-    """List jobs with a flake that ended at or after `since`, the most frequent first."""
+    """List jobs with a flake that ended at or after `since`, the costliest first."""
     failures: list[tuple[Run, Job]] = []
     on_commit: defaultdict[tuple[int, int, str], list[Run]] = defaultdict(list)
     for run in runs:
@@ -42,7 +42,7 @@ def find_flaky(runs: Iterable[Run], since: int = 0) -> list[Flaky]:
         if any(_follows(run, job, *passed) for passed in later):
             flakes[run.repo_id, run.workflow_id, job.name].append((run, job))
     found = [Flaky(tuple(each)) for each in flakes.values()]
-    return sorted(found, key=lambda each: (-len(each.failures), -each.lost_seconds, each.name))
+    return sorted(found, key=lambda each: (-each.lost_seconds, -len(each.failures), each.name))
 
 
 def _follows(run: Run, failed: Job, other_run: Run, passed: Job) -> bool:

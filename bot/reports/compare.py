@@ -44,13 +44,13 @@ def compare_report(run: Run, baseline: Baseline, paging: common.Paging) -> Repor
     # Each job can take two lines.
     half_pages = replace(paging, size=paging.size and paging.size // 2)
     shown, report = half_pages.apply(comparison.jobs if base else (), report)
-    labels = common.labels_of(run, base)
+    labels, biggest = common.labels_of(run, base), comparison.jobs[:3]
     nothing = row("There is no earlier run to compare with. Name one with base:")
     return replace(
         report,
         sections=(
             section("", [change_row(comparison, baseline) or nothing]),
-            section("", (each for change in shown for each in _rows(change, labels))),
+            section("", (r for c in shown for r in _rows(c, labels, leading=c in biggest))),
         ),
     )
 
@@ -63,7 +63,7 @@ def _history_note(run: Run, baseline: Baseline) -> str:
     return "Too little history to tell a change from noise: that takes a token and 5 earlier runs."
 
 
-def _rows(change: JobChange, labels: JobLabels) -> list[Row]:
+def _rows(change: JobChange, labels: JobLabels, *, leading: bool) -> list[Row]:
     job, base, name = change.job, change.base, labels(change.name)
     if not (job and base):
         only = job or base
@@ -75,7 +75,7 @@ def _rows(change: JobChange, labels: JobLabels) -> list[Row]:
         return [row(name, aside(f"{then} then, {now} now"), lead="–")]
     times = f"{duration(base.listed_seconds)} → {duration(job.listed_seconds)}"
     rows = [row(name, aside(times, judged(change)), lead=signed(change.seconds))]
-    notable = abs(change.seconds) >= _WORTH_A_STEP or judged(change)
+    notable = judged(change) or (leading and abs(change.seconds) >= _WORTH_A_STEP)
     if notable and (step := moved_step([base], [job], change.seconds)):
         rows.append(row(f"{signed(step[1])} in {cut(one_line(step[0]), 60)}", nested=True))
     return rows

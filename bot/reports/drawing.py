@@ -101,9 +101,8 @@ def _timeline(chart: Timeline, fonts: list[str]) -> Figure:
             family=fonts,
             parse_math=False,
         )
-    axes.set(
-        xlim=(0, end * 1.01), ylim=(len(bars) - 0.4 + chain_half, -0.3 - chain_half), yticks=[]
-    )
+    bottom = len(bars) - 0.4 + chain_half if named else len(bars) * 1.04
+    axes.set(xlim=(0, end * 1.01), ylim=(bottom, -0.3 - chain_half), yticks=[])
     _time_axis(axes, "x", end)
     figure.legend(
         handles=[*legend, *marks],
@@ -118,13 +117,17 @@ def _timeline(chart: Timeline, fonts: list[str]) -> Figure:
     return figure
 
 
-def _spaced(rows: list[tuple[int, Bar]]) -> list[tuple[int, Bar]]:
+def _spaced(rows: list[tuple[int, Bar]]) -> list[tuple[float, Bar]]:
     """Pick as many names as have room: the chain's, then failures', then the longest jobs'."""
-    gap, chosen = len(rows) / 36, list[tuple[int, Bar]]()
-    ranked = sorted(
-        rows, key=lambda r: (not r[1].on_chain, not r[1].failed, r[1].started - r[1].ended)
-    )
-    for y, bar in ranked[:400]:
+    gap, chosen = len(rows) / 36, list[tuple[float, Bar]]()
+    for y, bar in rows:
+        # One link often lies right under another, so its name may move down a line or so.
+        free = max(y, chosen[-1][0] + gap) if chosen else y
+        if bar.on_chain and free <= y + gap:
+            chosen.append((free, bar))
+    others = [(y, bar) for y, bar in rows if not bar.on_chain]
+    others.sort(key=lambda row: (not row[1].failed, row[1].started - row[1].ended))
+    for y, bar in others[:400]:
         if all(abs(y - other) >= gap for other, _ in chosen):
             chosen.append((y, bar))
     return chosen

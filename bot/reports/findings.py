@@ -28,7 +28,7 @@ def findings(
         )
     ]
     ranked = sorted(filter(None, found), key=lambda finding: -finding[0])
-    return [words for _, words in ranked[:2]]
+    return [row("💡 ", *words.spans) for _, words in ranked[:2]]
 
 
 def _slowdowns(run: Run, history: Sequence[Run], labels: JobLabels) -> Iterator[_Finding]:
@@ -58,7 +58,8 @@ def _matrix_gaps(run: Run, matrices: Sequence[Family]) -> Iterator[_Finding]:
                 words = f"{slow.value} takes {slow.ratio:.2f}× as long as {fast.value}"
                 stake = slow.seconds * (1 - 1 / slow.ratio)
                 if stake >= MINUTE:
-                    yield stake, row(f"{words} in {family.name}, all else equal")
+                    where = f" in {family.name}" * (len(matrices) > 1)
+                    yield stake, row(f"{words}{where}, all else equal")
 
 
 def _bottlenecks(run: Run, labels: JobLabels) -> Iterator[_Finding]:

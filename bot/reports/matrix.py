@@ -20,8 +20,8 @@ def matrix_report(run: Run) -> Report:
         common.about(run, "Matrix"),
         sections=tuple(map(_section, found)) or (nothing,),
         notes=(
-            "Read from job names. Ratios are against the fastest value, over jobs alike in every "
-            "other value." * bool(found),
+            "Read from job names. A ratio compares jobs that are alike in every other value, and a "
+            "time adds up all of a value's jobs." * bool(found),
             "A value with no ratio has no such jobs." * unlike,
         ),
         again=Action("", "matrix", common.ids_of(run)),
@@ -45,17 +45,12 @@ def _axis_rows(axis: Axis) -> list[Row]:
         more = len(axis.values) - _VALUES
         return [row(", ".join(sums), aside(f"{more} more" * (more > 0)), lead="–")]
     rows = [
-        row(
-            cut(each.value, 60),
-            f" against {cut(fastest.value, 60)}",
-            aside(duration(each.seconds)),
-            lead=f"{each.ratio:.2f}×",
-        )
+        row(cut(each.value, 60), aside(duration(each.seconds)), lead=f"{each.ratio:.2f}×")
         for each in slower[:_VALUES]
     ]
-    if more := len(slower) - len(rows):
-        rows.append(row(f"{more} more in between", nested=True))
-    return rows
+    more = len(slower) - len(rows)
+    heading = row(f"Against {cut(fastest.value, 60)}", aside(duration(fastest.seconds)))
+    return [heading, *rows, *[row(f"… and {more} more")] * (more > 0)]
 
 
 def _data(family: Family) -> dict[str, object]:

@@ -33,22 +33,22 @@ def slowed(times):
     return any(level.after > level.before and level.in_force for level in find_levels(times))
 
 
-def test_real_noise_seldom_raises_a_slowdown_and_a_real_one_mostly_does(shuffled, record_property):
+def test_real_noise_seldom_raises_a_slowdown_and_a_real_one_mostly_does(shuffled):
     false_alarms = share(map(slowed, shuffled))
     found = share(slowed([*w[:25], *(round(t * 1.3) for t in w[25:])]) for w in shuffled)
 
-    record_property("windows, false alarms, found", (len(shuffled), false_alarms, found))
+    print(f"{len(shuffled):,} windows: {false_alarms:.1%} raised falsely, {found:.1%} found")
     assert false_alarms <= 0.01
     assert found >= 0.80
 
 
-def test_real_noise_is_seldom_slower_and_half_as_long_again_mostly_is(shuffled, record_property):
+def test_real_noise_is_seldom_slower_and_half_as_long_again_mostly_is(shuffled):
     trials = [(usual_range(w[:20]), time) for w in shuffled for time in w[20:]]
 
     false_alarms = share(usual.verdict(time) == "slower" for usual, time in trials)
     found = share(usual.verdict(round(time * 1.5)) == "slower" for usual, time in trials)
 
-    record_property("times, false alarms, found", (len(trials), false_alarms, found))
+    print(f"{len(trials):,} times: {false_alarms:.1%} raised falsely, {found:.1%} found")
     assert false_alarms <= 0.05
     assert found >= 0.80
 

@@ -146,7 +146,7 @@ def test_the_demo_tours_the_samples_takes_commands_and_touches_nothing(github, c
         "broke main",
         "It was broken for",
         "CI digest",
-        "1.30×  1.11 against 1.10",
+        "1.30×  1.11 · ",
     ):
         assert words in ran.stdout
     assert "Subscribed to sample/cuda" in ran.stdout
