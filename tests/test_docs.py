@@ -1,0 +1,37 @@
+import re
+
+from bot.commands.table import COMMANDS
+from tests.command_reference import PAGE, current_page
+from tests.harness import ROOT
+
+
+def test_the_command_reference_is_current():
+    assert PAGE.read_text(encoding="utf-8") == current_page(), "Run script/update-docs"
+
+
+def test_each_commands_json_keys_are_documented(repo, laptime):
+    repo.run()
+    table = PAGE.read_text(encoding="utf-8").partition("| Command | Keys |")[2]
+    words = {"job": "name:build", "subscriptions": "", "help": "", "unsubscribe": "1"}
+    words |= dict.fromkeys(["subscribe", "schedule"], "acme/widgets channel:slack:C1")
+    laptime.ask("repo acme/widgets")
+
+    for name in (each.name for each in COMMANDS if each.surfaces != "button"):
+        (row,) = re.findall(rf"(?m)^\|[^|]*`{name}`[^|]*\|(.*)", table)
+        keys = laptime.data(f"{name} {words.get(name, 'acme/widgets')}").keys()
+        assert keys <= set(re.findall(r"\w+", row)), name
+
+
+def test_every_link_between_pages_leads_somewhere():
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    links = [
+        (page.parent / path, anchor)
+        for page in pages
+        for path, anchor in re.findall(r"\]\(([^):#]+)#?([\w-]*)\)", page.read_text("utf-8"))
+    ]
+
+    assert len(links) > 20
+    for target, anchor in links:
+        assert target.exists()
+        headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8")) if anchor else [""]
+        assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
