@@ -37,6 +37,6 @@ class Chore:
             except Exception as error:
                 known = isinstance(error, LaptimeError)
                 logging.getLogger(__name__).error("%s", error, exc_info=not known)
-                self._faulty, wait = True, max(self._every, _AFTER_A_FAULT)
+                self._faulty, wait = True, _AFTER_A_FAULT
             else:
                 self._faulty, self._done_at, wait = False, time.monotonic(), self._every

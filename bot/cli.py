@@ -2,7 +2,6 @@
 
 import asyncio
 import io
-import re
 import sys
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from bot.chat.terminal.answers import answer, complain, write
 from bot.commands.chat import TERMINAL, Caller
 from bot.commands.definition import Command, Request
 from bot.commands.desk import Desk
-from bot.commands.parsing import parse_arguments
+from bot.commands.parsing import means_run, parse_arguments
 from bot.commands.table import COMMANDS
 from bot.model.errors import LaptimeError, UsageError, did_you_mean, quoted
 from bot.settings_file import load_settings
@@ -65,7 +64,7 @@ class _Program(click.Group):
         """Take a bare link, repository or file to mean `run`."""
         if args[0].lower() in self.commands:
             return super().resolve_command(ctx, args)
-        if re.search(r"[/.:]", args[0]) or Path(args[0][:250]).is_file():
+        if means_run(args[0]) or "." in args[0] or Path(args[0][:250]).is_file():
             return super().resolve_command(ctx, ["run", *args])
         hint = did_you_mean(args[0], self.commands) or " Try laptime --help."
         raise UsageError(f"There is no command {quoted(args[0])}.{hint}")

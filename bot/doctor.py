@@ -14,9 +14,13 @@ from bot.commands.context import Services
 from bot.commands.places import expand
 from bot.model.errors import Advice, LaptimeError, Refused
 from bot.model.query import RunQuery
+from bot.notify.errands import Errands
+from bot.notify.queue import open_queue
+from bot.pending import Pending
 from bot.reports.painter import Painter
 from bot.reports.report import Report, count, row, section
 from bot.settings import Settings
+from bot.settings_file import unknown_variables
 from bot.wiring import open_services
 
 
@@ -46,13 +50,16 @@ class _Doctor:
         self._services = services
         self._settings = services.settings
         self._platforms: list[Platform] = []
-        self._findings = [_Finding("Settings", "ok", "valid")]
+        self._findings: list[_Finding] = []
 
     async def examine(self) -> list[_Finding]:
+        await self._check("Settings", self._variables)
         has_data = await self._check("Data directory", self._data)
         has_github = has_data and await self._check("GitHub", self._github)
         if has_github and not self._services.github.anonymous:
             await self._check("Access", self._access)
+        if self._settings.queue_url:
+            await self._check("Queue", self._queue)
         await self._check("Chat", self._chats)
         try:
             for platform in self._platforms:
@@ -76,6 +83,11 @@ class _Doctor:
             )
         self._findings.append(finding)
         return finding.status != "fault"
+
+    async def _variables(self) -> str:
+        if unknown := unknown_variables():
+            raise Advice(f"no setting is named {' or '.join(unknown)}, so that does nothing.")
+        return "valid"
 
     async def _data(self) -> str:
         directory = self._settings.data_dir
@@ -129,6 +141,10 @@ class _Doctor:
                 "none of them. Set LAPTIME_ALLOW=owner/*, or add [[access]] to the settings."
             )
         return "only public repositories are in sight"
+
+    async def _queue(self) -> str:
+        async with open_queue(self._settings, Errands({}, self._services.github), Pending()):
+            return "in reach; nothing is posted unasked until a laptime worker runs"
 
     async def _chats(self) -> str:
         self._platforms = configured(self._settings, Painter())

@@ -4,7 +4,9 @@ import asyncio
 import contextlib
 import gc
 import logging
+import os
 import signal
+import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AsyncExitStack
@@ -29,10 +31,12 @@ from bot.notify.reserves import DELIVERING
 from bot.notify.watcher import Watcher
 from bot.pending import Pending
 from bot.settings import Settings
+from bot.store.stores import sole_server
 from bot.wiring import open_services, sign_in
 
 _GRACE = 4
 """Seconds that replies and posts in hand get to finish. Hosts kill a process after ten."""
+_DEADLINE = 9
 
 _Probes = dict[str, Callable[[], Awaitable[bool]]]
 
@@ -63,8 +67,17 @@ async def _run(
             await asyncio.Future()
 
         running, loop = asyncio.create_task(for_ever()), asyncio.get_running_loop()
+
+        def stop(*_: object) -> None:
+            # DBOS retries an unreachable PostgreSQL for ever, on threads that Python waits for.
+            deadline = threading.Timer(_DEADLINE, os._exit, [0])
+            deadline.daemon = True
+            deadline.start()
+            with contextlib.suppress(RuntimeError):
+                loop.call_soon_threadsafe(running.cancel)
+
         for number in signal.SIGTERM, signal.SIGINT:
-            signal.signal(number, lambda *_: loop.call_soon_threadsafe(running.cancel))
+            signal.signal(number, stop)
         with contextlib.suppress(asyncio.CancelledError):
             await running
     logging.getLogger(__name__).info("Stopped")
@@ -72,7 +85,9 @@ async def _run(
 
 async def _start_serving(settings: Settings, stack: AsyncExitStack) -> None:
     services = await stack.enter_async_context(open_services(settings))
-    await _prepare(services)
+    await services.stores.open()
+    stack.enter_context(sole_server(settings.data_dir))
+    await _check_github(services)
     platforms = await stack.enter_async_context(signed_in(settings))
     services.chats.update({each.name: each.chat for each in platforms})
     metrics, pending, backfill = Metrics(services), Pending(), Backfill(services)
@@ -94,6 +109,8 @@ async def _start_serving(settings: Settings, stack: AsyncExitStack) -> None:
         probes[name] = listener.alive
     gets = {"/healthz": web.health(probes), "/metrics": web.exposition(metrics)}
     port = await stack.enter_async_context(web.listening(settings.host, settings.port, gets, posts))
+    # Only now, so that a start that fails removes nothing.
+    await _adopt_settings(services)
 
     fetch_jobs = queue.fetch_jobs if settings.queue_url else None
     courier = Courier(services, queue, fetch_jobs=fetch_jobs, settled=metrics.settled)
@@ -106,28 +123,31 @@ async def _start_serving(settings: Settings, stack: AsyncExitStack) -> None:
         ),
         "backfill": Chore(backfill.step, 0.5),
         "pruning": Chore(lambda: _prune(services), 3600),
-        "queue": Chore(queue.prune, 600, first_after=600),
+        "queue_pruning": Chore(queue.prune, 600, first_after=600),
     }
     if not services.github.anonymous:
         chores["watcher"] = Chore(watcher.step, 0.25)
     for name, chore in chores.items():
         stack.push_async_callback(chore.close)
         probes[name] = chore.alive
+    probes["github_credentials"] = services.github.client.is_accepted
     log = logging.getLogger(__name__)
     log.info("Serving %s on %s:%s", " and ".join(listeners), settings.host, port)
 
 
-async def _prepare(services: Services) -> None:
-    """Find faults in the data and the GitHub credentials now, and take in the settings' wishes."""
+async def _adopt_settings(services: Services) -> None:
     settings, store = services.settings, services.stores.subscriptions
-    await services.stores.open()
     wishes = [wish for table in settings.subscription for wish in table.subscriptions()]
     schedules = [table.schedule() for table in settings.digest]
     await store.adopt_settings(wishes, schedules, int(time.time()))
     if services.github.anonymous and await store.subscriptions():
-        if wishes:
-            raise LaptimeError("Watching a repository takes a token. Set GITHUB_TOKEN.")
         logging.getLogger(__name__).warning("Nothing is watched until GITHUB_TOKEN is set")
+
+
+async def _check_github(services: Services) -> None:
+    settings = services.settings
+    if services.github.anonymous and settings.subscription:
+        raise LaptimeError("Watching a repository takes a token. Set GITHUB_TOKEN.")
     if settings.github_token and not settings.github_app_id:
         # Being down, or having no limits to tell of, is no reason not to start.
         with contextlib.suppress(Unavailable, NotFound, TimeoutError):

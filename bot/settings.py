@@ -98,7 +98,7 @@ class AccessRule(Table):
 
 class SubscriptionTable(Table):
     channel: Channel
-    repo: RepoPatterns
+    repo: RepoPatterns = Field(min_length=1)
     on: Annotated[tuple[str, ...], _parsed(parse_triggers, "changes, failures, all or slow")] = (
         "changes",
     )
@@ -118,7 +118,7 @@ class SubscriptionTable(Table):
 
 class DigestTable(Table):
     channel: Channel
-    repo: RepoPatterns
+    repo: RepoPatterns = Field(min_length=1)
     at: Annotated[str, _parsed(parse_time, 'a time of day such as "09:00"')] = "09:00"
     tz: Annotated[str, _parsed(parse_zone, "a zone such as Europe/Berlin")] = "UTC"
     every: Annotated[str, _parsed(parse_every, "day, weekday or a day's name")] = "day"

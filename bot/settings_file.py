@@ -30,12 +30,11 @@ def variable(field: str) -> str:
 
 
 def load_settings() -> Settings:
-    try:
-        environment = {**dotenv_values(ENV_FILE, encoding="utf-8-sig"), **os.environ}
-    except (OSError, UnicodeDecodeError):
-        raise LaptimeError(f"Cannot read {ENV_FILE}. It must be readable UTF-8 text.") from None
-    given = {name.upper(): value for name, value in environment.items() if value}
-    _check_variables(given)
+    given, known = _variables(), list(map(variable, Settings.model_fields))
+    # Only a near miss is an error, as Kubernetes sets LAPTIME_PORT and more for its own ends.
+    for name in unknown_variables():
+        if hint := did_you_mean(name, known, 0.87):
+            raise LaptimeError(f"There is no setting {name}.{hint}")
     path = Path(given.get("LAPTIME_CONFIG", DEFAULT_FILE)).expanduser()
     table = _read(path) if "LAPTIME_CONFIG" in given or path.exists() else {}
     try:
@@ -48,12 +47,17 @@ def load_settings() -> Settings:
         raise LaptimeError(_describe(faults[0], path, given)) from None
 
 
-def _check_variables(names: Iterable[str]) -> None:
-    known = [variable(field) for field in Settings.model_fields]
-    for name in names:
-        hint = name.startswith("LAPTIME_") and name not in known and did_you_mean(name, known, 0.87)
-        if hint:
-            raise LaptimeError(f"There is no setting {name}.{hint}")
+def unknown_variables() -> list[str]:
+    known = set(map(variable, Settings.model_fields))
+    return [name for name in _variables() if name.startswith("LAPTIME_") and name not in known]
+
+
+def _variables() -> dict[str, str]:
+    try:
+        environment = {**dotenv_values(ENV_FILE, encoding="utf-8-sig"), **os.environ}
+    except (OSError, UnicodeDecodeError):
+        raise LaptimeError(f"Cannot read {ENV_FILE}. It must be readable UTF-8 text.") from None
+    return {name.upper(): value for name, value in environment.items() if value}
 
 
 def _read(path: Path) -> dict[str, Any]:

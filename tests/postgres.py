@@ -21,6 +21,7 @@ def postgres_programs():
 
 @contextmanager
 def running_postgres(programs):
+    """Give the server's address and its process."""
     with tempfile.TemporaryDirectory() as directory:
         # PostgreSQL refuses to run as root.
         user = "nobody" if os.geteuid() == 0 else None
@@ -33,6 +34,6 @@ def running_postgres(programs):
         with subprocess.Popen([programs / "postgres", "-D", "db", "-k", "", *address], **how) as db:
             try:
                 eventually(lambda: not subprocess.call([programs / "pg_isready", "-q", *address]))
-                yield f"postgresql://laptime@127.0.0.1:{address[-1]}/laptime"
+                yield f"postgresql://laptime@127.0.0.1:{address[-1]}/laptime", db
             finally:
                 db.send_signal(signal.SIGINT)

@@ -104,3 +104,14 @@ def test_damaged_data_and_no_chat_are_faults(github, examine):
 
     assert "Restore it from a backup" in found["Data directory"]
     assert "laptime manifest" in found["Chat"]
+
+
+def test_an_unreachable_queue_and_an_unknown_variable_are_named(
+    github, slack, environment, examine
+):
+    environment(LAPTIME_QUEUE_URL="postgresql://127.0.0.1:9/q", LAPTIME_POLL_INTERVAL=5)
+
+    found = examine()
+
+    assert "Check LAPTIME_QUEUE_URL" in found["Queue"]
+    assert "no setting is named LAPTIME_POLL_INTERVAL" in found["Settings"]

@@ -7,12 +7,15 @@ from functools import lru_cache
 _VERSION = r"[a-z]*-?\d+(?:\.(?:\d+|x))+[a-z]?"
 _SYSTEM = r"(?:ubuntu|macos|windows|linux)(?:[-\d][\w.-]*)?"
 _SURE_VALUE = rf"(?i){_VERSION}|{_SYSTEM}"
-_VALUE = rf"{_SURE_VALUE}|[a-z]*\d+|\d+/\d+|nightly|stable|beta|lts|pre"
+_VALUE = rf"{_SURE_VALUE}|[a-z]*\d+|\d+/\d+|nightly|stable|beta|lts|pre|\*"
+
+SLOT = " "
+"""Stands among a name's words for a value. No word can be a space."""
 
 
 @dataclass(frozen=True)
 class Part:
-    """`1.10 - DI (Back/Enzyme)` has the words `* - DI`, loose `1.10`, bracketed `Back/Enzyme`."""
+    """`1.10 - DI (Back/Enzyme)` has a slot and `- DI`, loose `1.10`, bracketed `Back/Enzyme`."""
 
     words: tuple[str, ...]
     loose: tuple[str, ...]
@@ -54,11 +57,17 @@ def read_part(text: str) -> Part:
             values = _values(piece[1:].removesuffix(")"))
             bracketed += values if piece.endswith(")") else values[:-1]
         elif re.fullmatch(_VALUE, piece.rstrip(",:")):
-            words.append("*")
+            words.append(SLOT)
             loose.append(piece.rstrip(",:"))
         else:
             words.append(piece)
     return Part(tuple(words), tuple(loose), tuple(bracketed), cut)
+
+
+def without_value(text: str, value: str) -> str:
+    """Take a value out: `118` out of `cu118`, but not `mac` out of `macos`."""
+    first, last = ("[A-Za-z]" if edge.isalpha() else "[0-9]" for edge in (value[0], value[-1]))
+    return re.sub(f"(?<!{first}){re.escape(value)}(?!{last})", "…", text)
 
 
 def is_surely_a_value(word: str) -> bool:

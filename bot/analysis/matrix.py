@@ -4,7 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from bot.analysis.job_names import Part, is_surely_a_value, parts, read_part, shape
+from bot.analysis.job_names import (
+    SLOT,
+    Part,
+    is_surely_a_value,
+    parts,
+    read_part,
+    shape,
+    without_value,
+)
 from bot.model.job import Job
 
 
@@ -68,7 +76,7 @@ def _read(pieces: list[str], *, sole_callee: bool) -> list[Part]:
         if known and sole_callee:
             break
         for value in sorted(known, key=len, reverse=True):
-            piece = piece.replace(value, "…")
+            piece = without_value(piece, value)
         read.append(read_part(piece))
     return read
 
@@ -81,7 +89,7 @@ def _family(words: tuple[str, ...], members: list[_Member]) -> Family:
     if not any(m.bracketed or any(map(is_surely_a_value, m.loose)) for m in members):
         varying = []
     slots = iter("" if i in varying else value for i, value in enumerate(members[0].loose))
-    name = " ".join(filter(None, (next(slots, word) if word == "*" else word for word in words)))
+    name = " ".join(filter(None, (next(slots, word) if word == SLOT else word for word in words)))
     axes = tuple(_axis(index, rows, members) for index in varying)
     return Family(name.strip(" -–:/") or "jobs", tuple(member.job for member in members), axes)
 

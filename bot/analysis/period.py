@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 
+from bot.analysis.cancellation import cancelled_jobs
 from bot.model.job import Job
 from bot.model.run import Run
 
@@ -86,19 +87,23 @@ class Period:
 
 @dataclass(frozen=True)
 class Broken:
-    """A workflow whose latest run failed."""
+    """A workflow whose latest run failed, or likely timed out."""
 
     run: Run
     since: int
     newly_failing: tuple[Job, ...]
 
 
-def failing_streak(newest_first: Sequence[Run]) -> list[Run]:
-    return list(takewhile(lambda run: run.failed, newest_first))
+def since_last_pass(newest_first: Sequence[Run]) -> list[Run]:
+    return list(takewhile(lambda run: not run.succeeded, newest_first))
 
 
 def broken(latest: Run, first: Run, before_period: Run | None) -> Broken:
     """Describe a streak from its latest and first runs, and its last run before the period."""
-    old = {job.name for job in before_period.final_jobs if job.failed} if before_period else set()
-    new = tuple(job for job in latest.final_jobs if job.failed and job.name not in old)
+    old = {job.name for job in _culprits(before_period)} if before_period else set()
+    new = tuple(job for job in _culprits(latest) if job.name not in old)
     return Broken(latest, first.ended_at or first.updated_at, new)
+
+
+def _culprits(run: Run) -> list[Job]:
+    return run.failed_jobs or cancelled_jobs(run)

@@ -15,6 +15,7 @@ LASTING = 5
 
 _SMALLEST_RATIO = 1.15
 _SMALLEST_SECONDS = 10
+_SURE = 0.0001
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Shift:
     def worth_pushing(self) -> bool:
         """Whether it is a slowdown sure and large enough to tell people who did not ask."""
         large = self.seconds >= max(30, 0.2 * self.level.before)
-        return self.level.in_force and large and self.level.chance <= 0.0001
+        return self.level.in_force and large and self.level.chance <= _SURE
 
 
 def find_shifts(runs: Sequence[Run]) -> list[Shift]:
@@ -77,16 +78,18 @@ def find_levels(times: Sequence[int]) -> list[Level]:
         if better := _best_split(times[edges[n - 1] : edges[n + 1]]):
             edges[n] = edges[n - 1] + better
     medians = [round(median(times[start:end])) for start, end in pairwise(edges)]
-    latest = median(times[-3:])
     levels = []
     for n, index in enumerate(edges[1:-1]):
-        before, after = medians[n], medians[n + 1]
+        before, after, *later = medians[n:]
         if not _differ(before, after):
             continue
-        halfway = (before + after) / 2
-        holds = all((level > halfway) == (after > before) for level in (*medians[n + 1 :], latest))
+        slower, halfway = after > before, (before + after) / 2
+        if later:
+            holds = all(_differ(before, each) and (each > before) == slower for each in later)
+        else:
+            holds = (median(times[-3:]) > halfway) == slower
         # Coming back from a bad patch is the end of a shift, not a new one.
-        recovery = n > 0 and not _differ(medians[n - 1], after)
+        recovery = n > 0 and not slower and not _differ(medians[n - 1], after)
         levels.append(Level(index, before, after, splits[n][1], holds and not recovery))
     return levels
 
@@ -95,16 +98,26 @@ def _splits(times: Sequence[int], offset: int) -> Iterator[tuple[int, float]]:
     """Find the clearest split, then look on each side of it."""
     if len(times) < 2 * LASTING or not _may_differ(sorted(times)):
         return
-    chances = [
+    # A patch in the middle leaves the two halves alike, and shows only once an end is cut off.
+    third = len(times) // 3
+    for start, end, most in (0, None, 1), (0, -third, _SURE), (third, None, _SURE):
+        part = times[start:end]
+        if (chance := _clearest(part)) < most and (split := _best_split(part)):
+            yield offset + start + split, chance
+            yield from _splits(times[: start + split], offset)
+            yield from _splits(times[start + split :], offset + start + split)
+            return
+
+
+def _clearest(times: Sequence[int]) -> float:
+    """Give the chance of the clearest split that is clear and large enough, or else 1."""
+    chances = (
         chance
         for split, chance in tail_chances(times, LASTING).items()
         if chance <= _allowed_chance(len(times) - split, len(times))
         and _differ(median(times[:split]), median(times[split:]))
-    ]
-    if chances and (split := _best_split(times)):
-        yield offset + split, min(chances)
-        yield from _splits(times[:split], offset)
-        yield from _splits(times[split:], offset + split)
+    )
+    return min(chances, default=1)
 
 
 def _may_differ(ordered: Sequence[int]) -> bool:

@@ -70,9 +70,11 @@ async def slowest(ctx: Context) -> Report:
 
 async def compare(ctx: Context) -> Report:
     repo, found = await run_or_page(ctx)
-    base = await the_base(ctx, repo)
+    base = await the_base(ctx, repo, found)
     if repo:
         baseline = await find_baseline(ctx.history, repo, found, base=base, thorough=True)
+        if not baseline.base and ctx.history.source.outage:
+            raise ctx.history.source.outage
     elif base:
         baseline = Baseline(base)
     else:
@@ -110,8 +112,9 @@ async def job(ctx: Context) -> Report:
 
 
 def _named_job(found: Run, text: str) -> Job:
-    # A name's last execution stands for it, or failing that its last row.
-    by_name = {each.name: each for each in (*found.jobs, *reversed(found.final_jobs))}
+    # A name stands for its failure, else its last execution, else its last row.
+    rows = (*found.jobs, *reversed(found.final_jobs), *found.failed_jobs)
+    by_name = {each.name: each for each in rows}
     folded = {name: " ".join(name.casefold().split()) for name in by_name}
     wanted = " ".join(text.casefold().split())
     names = (

@@ -13,21 +13,27 @@ from bot.commands import about_a_run
 from bot.commands.context import Context
 from bot.commands.digests import gaps_note, gather_digest, runs_in_period, scope_words
 from bot.commands.places import distinct, link_of, named_repos, saved_page
-from bot.commands.targets import main_line, narrowing
+from bot.commands.targets import main_line, names_a_commit, narrowing, the_commit
 from bot.history.trends import TREND_RUNS, trend_runs
 from bot.model.durations import DAY
-from bot.model.errors import NotFound
-from bot.model.run import Repo
+from bot.model.errors import NotFound, UsageError
+from bot.model.names import selected
+from bot.model.run import Repo, Run
 from bot.reports.cost import cost_report
 from bot.reports.digest import digest_report
 from bot.reports.flaky import flaky_report
 from bot.reports.report import Report, count
-from bot.reports.runs import runs_report
+from bot.reports.runs import commit_report, runs_report
 from bot.reports.trend import trend_report
+
+_NARROWING = ("workflow", "branch", "event")
 
 
 async def runs(ctx: Context) -> Report:
     link = await link_of(ctx, "repo")
+    if names_a_commit(ctx, link):
+        commit = await the_commit(ctx, link)
+        return commit_report(commit.repo, commit.subject, commit.title, commit.runs)
     repo = await ctx.history.repos.find(link.repo)
     want = ctx.request.number("runs") or 10
     found = await ctx.history.lists.search(repo, await narrowing(ctx, repo, link), want)
@@ -48,7 +54,7 @@ async def trend(ctx: Context) -> Report:
 
 async def flaky(ctx: Context) -> Report:
     repos, scope, since, until = await _period(ctx, "repos", days=7)
-    found = await runs_in_period(ctx.history, repos, since, until)
+    found = await _runs_with_jobs(ctx, repos, since, until)
     ctx.notes.append(gaps_note(Period.of(found, since, until)))
     return flaky_report(scope, find_flaky(found, since), several_repos=len(repos) > 1)
 
@@ -57,7 +63,12 @@ async def cost(ctx: Context) -> Report:
     if await _means_one_run(ctx):
         return await about_a_run.cost(ctx)
     repos, scope, since, until = await _period(ctx, "run", days=7)
-    period = Period.of(await runs_in_period(ctx.history, repos, since, until), since, until)
+    found = await _runs_with_jobs(ctx, repos, since, until)
+    for key in _NARROWING:
+        if text := ctx.request.text(key):
+            scope += f" · {key} {text}"
+            found = [run for run in found if selected(_names(run, key), (text,))]
+    period = Period.of(found, since, until)
     ctx.notes.append(gaps_note(period))
     bill = bill_for((job for _, job in period.executed), ctx.settings.prices)
     heading = Report(f"Cost of {count(len(period.attempts), 'run')}", subtitle=scope)
@@ -96,20 +107,32 @@ async def sync(ctx: Context) -> Report:
 
 
 async def _means_one_run(ctx: Context) -> bool:
-    """`cost` of a repository is for a period; of anything narrower, for a run."""
+    """`cost` of repositories, or with `days:`, is for a period. Of anything narrower, for a run."""
     request = ctx.request
-    if saved_page(ctx, "run") or request.values.keys() & {
-        "workflow",
-        "branch",
-        "event",
-        "number",
-        "pr",
-    }:
+    if saved_page(ctx, "run") or "workflow" in request.ids:
         return True
-    if "workflow" in request.ids or not {",", "*"}.isdisjoint(request.text("run")):
-        return "workflow" in request.ids
+    if not {",", "*"}.isdisjoint(request.text("run")):
+        return False
     link = await link_of(ctx, "run")
-    return any((link.run_id, link.pr, link.sha, link.workflow))
+    named = any((link.run_id, link.pr, link.sha, request.number("number"), request.number("pr")))
+    if request.number("days") and (named or link.workflow):
+        raise UsageError("days: goes with owner/repo, which workflow: or branch: can narrow.")
+    narrowed = link.workflow or any(map(request.text, _NARROWING))
+    return named or bool(narrowed and not request.number("days"))
+
+
+def _names(run: Run, key: str) -> list[str]:
+    if key == "workflow":
+        return [run.workflow, run.workflow_file, run.workflow_file.rpartition(".")[0]]
+    return [getattr(run, key)]
+
+
+async def _runs_with_jobs(ctx: Context, repos: Sequence[Repo], since: int, until: int) -> list[Run]:
+    """With no jobs to go on, "nothing" would read as an answer."""
+    found = await runs_in_period(ctx.history, repos, since, until)
+    if ctx.history.source.outage and not any(run.has_rows for run in found):
+        raise ctx.history.source.outage
+    return found
 
 
 async def _period(ctx: Context, option: str, *, days: int) -> tuple[Sequence[Repo], str, int, int]:

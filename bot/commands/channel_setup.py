@@ -10,7 +10,16 @@ from bot.commands.context import Context
 from bot.commands.forecast import forecast
 from bot.commands.places import default_repo, distinct, link_of, named_repos, patterns_in
 from bot.commands.targets import narrowing
-from bot.model.errors import ChannelClosed, LaptimeError, NotFound, Refused, UsageError
+from bot.model.errors import (
+    ChannelClosed,
+    LaptimeError,
+    NotFound,
+    Refused,
+    UsageError,
+    did_you_mean,
+)
+from bot.model.names import selected
+from bot.model.run import Repo
 from bot.model.schedule import Schedule, parse_every, parse_time, parse_zone
 from bot.model.subscription import (
     Filters,
@@ -53,6 +62,7 @@ async def subscribe(ctx: Context) -> Report:
         ctx.notes.append(
             "Nobody is listed under [people] in the settings, so no actor is mentioned yet."
         )
+    ctx.notes += [await _overlap_note(ctx, added), await _typo_note(ctx, repos, filters)]
     return standing.subscribed(added, expected, ctx.caller.name, ctx.prefix)
 
 
@@ -109,6 +119,24 @@ async def repo(ctx: Context) -> Report:
     workflow = next((each.name for each in workflows if each.id == workflow_id), None)
     by = ctx.caller.name if ctx.request.changes_channel else ""
     return standing.default_repo(found.name, workflow, by)
+
+
+async def _overlap_note(ctx: Context, added: Sequence[Subscription]) -> str:
+    ids, names = {each.id for each in added}, {each.repo.lower() for each in added}
+    here = await ctx.stores.subscriptions.subscriptions(added[0].channel)
+    older = ",".join(str(s.id) for s in here if s.id not in ids and s.repo.lower() in names)
+    words = f"This adds to an older subscription. To end that: {ctx.prefix} unsubscribe {older}"
+    return words if older else ""
+
+
+async def _typo_note(ctx: Context, repos: Sequence[Repo], filters: Filters) -> str:
+    known = [w for repo in repos for w in await ctx.history.cache.repos.workflows(repo.id)]
+    if not (known and filters.workflow) or any(
+        selected((w.name, w.file), filters.workflow) for w in known
+    ):
+        return ""
+    hint = did_you_mean(filters.workflow[0], (each.name for each in known))
+    return f"No workflow there matches workflow: yet.{hint}"
 
 
 def _own_channel(ctx: Context) -> str | None:

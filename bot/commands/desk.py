@@ -11,6 +11,7 @@ from bot.commands.access import require_manager
 from bot.commands.chat import Caller
 from bot.commands.context import Context, Services
 from bot.commands.definition import Request
+from bot.commands.digests import left_out_note
 from bot.history.source import Source
 from bot.model.durations import rough
 from bot.model.errors import LaptimeError, Refused, UsageError
@@ -78,6 +79,7 @@ class Desk:
             _staleness(ctx.history.source),
             *report.notes,
             *ctx.notes,
+            left_out_note(ctx.history.source.left_out),
             f"Shared by {caller.name}" * shared,
         )
         actions = (*report.actions, *ctx.offers, *await self._share_button(ctx, report))

@@ -2,19 +2,26 @@
 
 import asyncio
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
+from bot.analysis.cancellation import why_cancelled
 from bot.analysis.cost import bill_for
 from bot.analysis.flakes import find_flaky
-from bot.analysis.period import Broken, Period, broken, failing_streak
+from bot.analysis.period import Broken, Period, broken, since_last_pass
 from bot.analysis.shifts import Shift, find_shifts
+from bot.github.client import Forbidden
 from bot.history.history import History
 from bot.history.lists import RERUN_WINDOW
 from bot.history.trends import TREND_RUNS, default_branch_runs
+from bot.model.job import FAILED
 from bot.model.run import Repo, Run
 from bot.reports.digest import Digest
 from bot.reports.report import count
 
+_TELLING = ("success", "cancelled", *sorted(FAILED))
+"""A run that hit its time limit is among the cancelled."""
 _LONGEST_STREAK = 1000
+_CANCELLATIONS_READ = 20
 _RESERVE = 0.1
 """A period can take thousands of requests, so it leaves this share for quicker questions."""
 
@@ -30,6 +37,11 @@ def gaps_note(period: Period) -> str:
     return f"The times have gaps: GitHub did not give the jobs of {count(period.gaps, 'run')}."
 
 
+def left_out_note(names: Sequence[str]) -> str:
+    words = f"Left out, as Laptime cannot read it or may not show it here: {scope_words(names)}."
+    return words if names else ""
+
+
 async def runs_in_period(
     history: History, repos: Sequence[Repo], since: int, until: int
 ) -> list[Run]:
@@ -38,8 +50,14 @@ async def runs_in_period(
     slots = asyncio.Semaphore(4)
 
     async def one(repo: Repo) -> list[Run]:
-        async with slots:
-            return await history.lists.period(repo, since, until)
+        try:
+            async with slots:
+                return await history.lists.period(repo, since, until)
+        except Forbidden:
+            if len(repos) == 1:
+                raise
+            source.left_out.append(repo.name)
+            return []
 
     runs = [run for found in await asyncio.gather(*map(one, repos)) for run in found]
     if source.outage and not runs:
@@ -62,7 +80,7 @@ async def gather_digest(
     active = {(run.repo_id, run.workflow_id) for run in period.attempts}
     red: list[Broken] = []
     slowdowns: list[Shift] = []
-    for repo in repos:
+    for repo in (each for each in repos if each.name not in history.source.left_out):
         for workflow_id in await history.cache.runs.workflow_ids(repo.id):
             red += await _broken(history, repo, workflow_id, since)
             if (repo.id, workflow_id) in active:
@@ -81,12 +99,20 @@ async def gather_digest(
 
 
 async def _broken(history: History, repo: Repo, workflow_id: int, since: int) -> list[Broken]:
-    query, store = default_branch_runs(repo, workflow_id), history.cache.runs
-    latest = await store.search(repo.id, query, 1)
+    query = replace(default_branch_runs(repo, workflow_id), conclusions=_TELLING)
+    latest = await history.cache.runs.search(repo.id, query, 1)
     # A workflow that has not run for a month is retired, not broken.
-    if not latest or not latest[0].failed or latest[0].updated_at < since - RERUN_WINDOW:
+    if not latest or latest[0].succeeded or latest[0].updated_at < since - RERUN_WINDOW:
         return []
-    streak = failing_streak(await store.search(repo.id, query, _LONGEST_STREAK))
+    runs = since_last_pass(await history.cache.runs.search(repo.id, query, _LONGEST_STREAK))
+    cancelled = [run for run in runs if not run.failed][:_CANCELLATIONS_READ]
+    timeouts = {
+        run.id
+        for run in await history.lists.with_jobs(repo, cancelled)
+        if why_cancelled(run, (each for each in runs if each.order > run.order), ()) == "timeout"
+    }
+    if not (streak := [run for run in runs if run.failed or run.id in timeouts]):
+        return []
     before = [run for run in streak if run.updated_at < since][:1]
     wanted = {run.id: run for run in (streak[0], streak[-1], *before)}
     loaded = {run.id: run for run in await history.lists.with_jobs(repo, list(wanted.values()))}

@@ -11,9 +11,10 @@ from zoneinfo import ZoneInfo
 from bot.analysis.shifts import Shift, find_shifts
 from bot.commands.chat import Caller
 from bot.commands.context import Services
-from bot.commands.digests import gaps_note, gather_digest, scope_words
+from bot.commands.digests import gaps_note, gather_digest, left_out_note, scope_words
 from bot.commands.places import distinct, expand
 from bot.commands.rerun import with_rerun_button
+from bot.github.client import Forbidden
 from bot.history.baseline import find_baseline
 from bot.history.history import History
 from bot.history.trends import TREND_RUNS, trend_runs
@@ -73,14 +74,20 @@ class Composer:
             with contextlib.suppress(Refused, NotFound):
                 names[repo_id] = (await self._history.repos.find(repo_id)).name
         visible = [each for each in backlog.notices if each.repo_id in names]
+        if len(visible) == 1:
+            return await self._run(visible[0])
         return catch_up(visible, names) if visible else None
 
     async def _digest(self, notice: DigestNotice) -> Report | None:
         history = self._history
         named: dict[str, list[Repo]] = {}
         for pattern in notice.repos:
-            with contextlib.suppress(Refused, NotFound):
+            try:
                 named[pattern] = await expand(history, pattern)
+            except (Refused, NotFound, Forbidden) as error:
+                if isinstance(error, Forbidden) and len(notice.repos) == 1:
+                    raise
+                history.source.left_out.append(pattern)
         start = datetime.fromtimestamp(notice.since, ZoneInfo(notice.tz))
         scope = f"{scope_words(named)} · since {start:%a} {start.day} {start:%b %H:%M}"
         repos, prices = distinct(named.values()), self._services.settings.prices
@@ -92,9 +99,10 @@ class Composer:
             raise outage
         if not digest.period.attempts:
             return None
+        left_out = left_out_note(history.source.left_out)
         report = digest_report(replace(digest, slowdowns=await self._unannounced(digest.slowdowns)))
         quota = "GitHub's quota ran low, so the figures have gaps." * bool(outage)
-        return replace(report, notes=(quota, gaps_note(digest.period)))
+        return replace(report, notes=(quota, gaps_note(digest.period), left_out))
 
     async def _unannounced(self, shifts: Sequence[Shift]) -> list[Shift]:
         fresh = []

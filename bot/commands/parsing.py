@@ -31,10 +31,15 @@ def parse_words(words: Sequence[str], *, terminal: bool) -> Request:
     names = [each.name for each in COMMANDS if each.surfaces in ("all", terminal and "terminal")]
     if (name := words[0].lower()) in names:
         return parse_arguments(find_command(name), words[1:], {}, terminal=terminal)
-    if "/" in words[0] or re.match(r"(?i)[a-z]+:|#?[0-9]+$", words[0]):
+    if means_run(words[0]):
         return parse_arguments(find_command("run"), words, {}, terminal=terminal)
     hint = did_you_mean(name, names) or " Try help."
     raise UsageError(f"There is no command {quoted(words[0])}.{hint}")
+
+
+def means_run(first_word: str) -> bool:
+    """Tell a bare link, repository, option or number from a mistyped command."""
+    return "/" in first_word or bool(re.match(r"(?i)[a-z]+:|#?[0-9]+$", first_word))
 
 
 def parse_arguments(
@@ -49,7 +54,8 @@ def parse_arguments(
         if pair := _option(command, word, rest, terminal=terminal):
             pairs.append(pair)
         elif re.fullmatch(r"#[0-9]+", word) and command.option("number"):
-            pairs.append(("number", word))
+            second = "number" in dict(pairs) and command.option("base")
+            pairs.append(("base" if second else "number", word))
         else:
             loose.append(_bare(word))
     pairs += _positionals(command, list(filter(None, loose)), taken=[key for key, _ in pairs])
@@ -88,6 +94,8 @@ def _option(
 def _positionals(command: Command, words: list[str], taken: list[str]) -> list[tuple[str, str]]:
     slots = [each.name for each in command.options[: command.positional] if each.name not in taken]
     pairs = []
+    if command.option("days") and slots and words[1:] and all(map(_is_a_place, words)):
+        return [(slots[0], ",".join(words))]
     if words and slots[:1] == ["run"] and ("name" not in slots or _is_a_place(words[0])):
         size = 2 if re.fullmatch(rf"{REPO}/? [0-9]+", " ".join(words[:2])) else 1
         pairs.append(("run", " ".join(words[:size])))

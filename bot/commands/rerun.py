@@ -22,7 +22,7 @@ def with_rerun_button(report: Report, run: Run, settings: Settings, caller: Call
 
 async def ask_to_rerun(ctx: Context) -> Report:
     run = await _rerunnable(ctx)
-    failed = count(sum(job.failed for job in run.final_jobs), "failed job")
+    failed = count(len(run.failed_jobs), "failed job")
     return Report(
         f"Re-run the {failed} of {common.run_name(run)}?",
         run.url,

@@ -46,7 +46,8 @@ async def _help(ctx: Context) -> Report:
     command = next((each for each in listed if each.name == wanted), None)
     if command is None:
         hint = did_you_mean(wanted, (each.name for each in listed))
-        raise UsageError(f"There is no command {quoted(wanted)}.{hint}")
+        hint = hint or " For serve and the like, try laptime COMMAND --help." * terminal
+        raise UsageError(f"There is no command {quoted(wanted)} to explain.{hint}")
     options = command.options_for(terminal=terminal)
     return Report(
         f"{ctx.prefix} {command.usage}",
@@ -88,7 +89,7 @@ COMMANDS = (
         "compare",
         "Job by job against the previous run, or another",
         about_a_run.compare,
-        (_RUN, Option("base", "A link or run id to compare with"), *_FIND_RUN),
+        (_RUN, Option("base", "A link, run id or #number to compare with"), *_FIND_RUN),
         "compare acme/widgets number:162",
         positional=2,
     ),

@@ -40,13 +40,15 @@ async def the_run(ctx: Context) -> tuple[Repo, Run]:
         raise UsageError(f"A saved page has too little in it for {name}. Give the run's link.")
     link = await link_of(ctx, "run")
     if link.run_id:
+        if ctx.request.number("number") or ctx.request.number("pr"):
+            raise UsageError("That names two runs. Give a link or id, or else number: or pr:.")
         ctx.subject = await ctx.history.lookup.run(link.repo, link.run_id, link.attempt)
     else:
         ctx.subject = await _search(ctx, link)
     return ctx.subject
 
 
-async def the_base(ctx: Context, repo: Repo | None) -> Run | None:
+async def the_base(ctx: Context, repo: Repo | None, run: Run) -> Run | None:
     ids, text = ctx.request.ids, ctx.request.text("base")
     if path := saved_page(ctx, "base"):
         return read_usage_page(path)
@@ -54,12 +56,14 @@ async def the_base(ctx: Context, repo: Repo | None) -> Run | None:
         link = Link(ids.get("base_repo", 0), ids["base"], ids.get("base_attempt"))
     elif not text:
         return None
+    elif repo and re.fullmatch(f"#{ID}", text):
+        link = Link(repo.id, (await _numbered(ctx, repo, run, int(text[1:]))).id)
     elif repo and re.fullmatch(ID, text):
         link = Link(repo.id, int(text))
     else:
         link = parse_link(text, ctx.settings.link_hosts)
     if not link.run_id:
-        raise UsageError("base: takes a link to a run, or a run's id in the same repository.")
+        raise UsageError("base: takes a link to a run, its id, or its number as in #161.")
     return (await ctx.history.lookup.run(link.repo, link.run_id, link.attempt))[1]
 
 
@@ -89,12 +93,14 @@ async def the_commit(ctx: Context, link: Link) -> Commit:
 
 
 async def narrowing(ctx: Context, repo: Repo, link: Link) -> RunQuery:
-    """Turn `workflow:`, `branch:` and `event:` into a search."""
+    """Turn `workflow:`, `branch:` and `event:`, or what a link says of them, into a search."""
     request, workflow_id = ctx.request, ctx.request.ids.get("workflow")
     if not workflow_id and (name := request.text("workflow") or link.workflow):
         workflow_id = (await named_workflow(ctx.history, repo, name)).id
+    elif not workflow_id and link.run_id:
+        workflow_id = (await ctx.history.lookup.run(repo.id, link.run_id, None))[1].workflow_id
     return RunQuery(
-        workflow_id, request.text("branch") or None, request.text("event").lower() or None
+        workflow_id, request.text("branch") or link.branch, request.text("event").lower() or None
     )
 
 
@@ -132,15 +138,7 @@ async def _search(ctx: Context, link: Link) -> tuple[Repo, Run]:
     _, run = await main_line(ctx, repo, link)
     if number := ctx.request.number("number"):
         ctx.offers.clear()
-        found = await ctx.history.lists.search(
-            repo, RunQuery(run.workflow_id, number=number), 1, page_size=100
-        )
-        if not found:
-            raise ctx.history.source.outage or NotFound(
-                f"{quoted(run.workflow)} has no run #{number}. If it is another workflow's, name "
-                "that one with workflow:"
-            )
-        run = found[0]
+        run = await _numbered(ctx, repo, run, number)
     (run,) = await ctx.history.lists.with_jobs(repo, [run], steps=True)
     source = ctx.history.source
     if not run.has_rows:
@@ -148,6 +146,18 @@ async def _search(ctx: Context, link: Link) -> tuple[Repo, Run]:
     if source.outage:
         source.cached_at = run.seen_at
     return repo, run
+
+
+async def _numbered(ctx: Context, repo: Repo, sibling: Run, number: int) -> Run:
+    query, workflow = RunQuery(sibling.workflow_id, number=number), quoted(sibling.workflow)
+    if found := await ctx.history.lists.search(repo, query, 1, page_size=100):
+        return found[0]
+    raise ctx.history.source.outage or NotFound(
+        f"Run #{number} of {workflow} is deleted, or too far back to search for. Give its link."
+        if number < sibling.number
+        else f"{workflow} has no run #{number}. If it is another workflow's, name that one with "
+        "workflow:"
+    )
 
 
 def _widening(asked: RunQuery, repo: Repo) -> list[RunQuery]:

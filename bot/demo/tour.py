@@ -62,8 +62,9 @@ async def demo(words: Sequence[str], *, as_json: bool) -> None:
             services.chats["demo"] = _Screen()
             desk = Desk(services)
             await _report(desk, "repo sample/wheels")
-            if words:
-                await answer(desk, parse_words(words, terminal=True), _VISITOR, as_json=as_json)
+            if words or as_json:
+                request = parse_words(words or ["run"], terminal=True)
+                await answer(desk, request, _VISITOR, as_json=as_json)
                 return
             await _tour(desk, world)
             if sys.stdin.isatty():

@@ -92,8 +92,8 @@ class GitHub:
         """Page through runs, newest first. GitHub applies only part of the query."""
         workflow = f"/workflows/{query.workflow_id}" if query.workflow_id else ""
         filters = {"branch": query.branch, "event": query.event, "head_sha": query.sha}
-        if query.conclusions == ("success",):
-            filters["status"] = "success"
+        if len(query.conclusions) == 1:
+            filters["status"] = query.conclusions[0]
         until = query.before[0] if query.before else None
         seen: set[int] = set()
         while True:

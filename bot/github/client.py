@@ -61,6 +61,7 @@ class Client:
         self.sign_in = sign_in
         self._base = httpx.URL(api_url)
         self._etags = etags
+        self._rejected = False
         self._longest_wait = longest_wait
         self._slots = asyncio.Semaphore(IN_FLIGHT)
         self._background_slots = asyncio.Semaphore(IN_FLIGHT - 2)
@@ -86,6 +87,10 @@ class Client:
             task.cancel()
         await asyncio.gather(*self._in_flight.values(), return_exceptions=True)
         await self._http.aclose()
+
+    async def is_accepted(self) -> bool:
+        """Tell whether GitHub took the credentials the last time that it judged them."""
+        return not self._rejected
 
     def url(self, path: str, **params: str | int | None) -> str:
         query = {key: value for key, value in params.items() if value}
@@ -194,6 +199,7 @@ class Client:
     def _checked(self, response: httpx.Response, credential: Credential) -> httpx.Response:
         status = response.status_code
         if status < 400:
+            self._rejected = False
             return response
         if status >= 500:
             raise ServerError(f"GitHub is having trouble (HTTP {status}). Try again soon.")
@@ -202,6 +208,7 @@ class Client:
         if status == 401:
             if self.sign_in.rejected(credential):
                 raise _Expired("GitHub rejected the App's token.")
+            self._rejected = True
             raise LaptimeError(
                 "GitHub rejected the credentials. Check GITHUB_TOKEN, or GITHUB_APP_ID and "
                 "GITHUB_APP_PRIVATE_KEY."

@@ -14,8 +14,9 @@ _PLACES = (
     rf"/actions/runs/(?P<run_id>{ID})(?:/attempts/(?P<attempt>{ID}))?"
     rf"(?:/jobs?/(?P<job_id>{ID}))?(?:/.*)?",
     r"/actions/workflows/(?P<workflow>[^/]+)(?:/badge\.svg)?",
+    r"/(?:commit|pull/[0-9]+/commits)/(?P<sha>[0-9a-f]{7,40})(?:/.*)?",
     rf"/pull/(?P<pr>{ID})(?:/.*)?",
-    r"/commit/(?P<sha>[0-9a-f]{7,40})(?:/.*)?",
+    r"/tree/(?P<branch>[^/]+)",
     r"(?:/actions|/(?:tree|blob|pulls|issues)(?:/.*)?)?",
 )
 
@@ -30,6 +31,7 @@ class Link:
     workflow: str | None = None
     pr: int | None = None
     sha: str | None = None
+    branch: str | None = None
 
 
 def parse_link(text: str, hosts: Collection[str]) -> Link:
@@ -40,6 +42,7 @@ def parse_link(text: str, hosts: Collection[str]) -> Link:
         if name.partition("/")[0].lower() not in hosts:
             return Link(name.removesuffix(".git"), run_id=_number(run_id), pr=_number(pr))
     path = _path_on(hosts, text).rstrip("/")
+    filtered = re.search(r"[?&]query=[^&#]*\bbranch:([^\s+&#]+)", unquote(text))
     for place in _PLACES:
         if match := re.fullmatch(rf"/(?P<repo>{REPO}){place}", path, re.IGNORECASE):
             found = match.groupdict()
@@ -51,6 +54,7 @@ def parse_link(text: str, hosts: Collection[str]) -> Link:
                 workflow=found.get("workflow") and unquote(found["workflow"]),
                 pr=_number(found.get("pr")),
                 sha=found.get("sha") and found["sha"].lower(),
+                branch=filtered[1] if filtered else unquote(found.get("branch", "")) or None,
             )
     raise UsageError("That link is not to a run, job, workflow, pull request or repository.")
 

@@ -103,8 +103,24 @@ class Lists:
         async for page in self.pages(repo, RunQuery(), 100, cached=recent, long=not recent):
             if min(run.created_at for run in page) < stop:
                 break
-        if not (recent or self._source.outage):
+        if recent:
+            await self._recheck_failures(repo, max(horizon, now - RERUN_WINDOW), stop)
+        elif not self._source.outage:
             await store.mark_listed(repo.id, horizon, now)
+
+    async def _recheck_failures(self, repo: Repo, since: int, until: int) -> None:
+        """Notice re-runs of older failures, which leave GitHub's list of those or change in it."""
+        source, failures = self._source, RunQuery(conclusions=("failure",))
+        cached = await source.cache.runs.search(repo.id, failures, 100)
+        if not (ids := {run.id for run in cached if since <= run.created_at < until}):
+            return
+        listed: list[Run] = await anext(self.pages(repo, failures, 100, cached=True), [])
+        for run_id in ids - {run.id for run in listed}:
+            with contextlib.suppress(NotFound):
+                if run := await source.ask(
+                    partial(source.github.run, repo.name, run_id), cached=True
+                ):
+                    await source.cache.runs.save_runs([run])
 
     async def workflows(self, repo: Repo) -> list[Workflow]:
         known = await self._source.cache.repos.workflows(repo.id)

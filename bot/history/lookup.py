@@ -33,7 +33,8 @@ class Lookup:
         )
         try:
             # A run in progress takes two requests already, and vouches for its own repository.
-            vouched = known and cached and not cached.settled and await _vouches(fetch, known)
+            going = cached and not cached.settled
+            vouched = known and known.public and going and await _vouches(fetch, known)
             repo = known if known and vouched else await self._repos.refresh(which, known)
             fresh = await self._outcome(fetch, repo, run_id)
         finally:
@@ -99,9 +100,9 @@ def _usable(cached: Run | None) -> bool:
 async def _vouches(fetch: asyncio.Task[Run | None], repo: Repo) -> bool:
     await asyncio.wait([fetch])
     run = None if fetch.exception() else fetch.result()
-    return bool(run and repo.public and (run.repo_id, run.private) == (repo.id, False))
+    return bool(run and (run.repo_id, run.private) == (repo.id, False))
 
 
 def _no_run(repo: Repo, run_id: int) -> NotFound:
-    hint = f" For #{run_id}, write number:{run_id}." if run_id < 1_000_000 else ""
+    hint = f" For #{run_id}, write number:{run_id} or base:#{run_id}." * (run_id < 1_000_000)
     return NotFound(f"{repo.name} has no run with id {run_id}, or GitHub has deleted it.{hint}")

@@ -31,14 +31,16 @@ class Repos:
     async def refresh(self, which: str | int, known: Repo | None) -> Repo:
         """Do the same, given what the cache has."""
         name = which if isinstance(which, str) else None
+        # One that is hidden from the asker is waited for as a missing one is, to give nothing away.
+        cached = bool(known and await self.visible([known]))
         try:
-            repo = await self._source.ask(
-                partial(self._fetch_repo, which, known), cached=bool(known)
-            )
+            repo = await self._source.ask(partial(self._fetch_repo, which, known), cached=cached)
         except (NotFound, Forbidden) as error:
             if known:
                 await self._source.cache.repos.end_public_status(known.id)
-            await self.admit(name, None)
+            # A 403 can pass, so work that nobody waits for is to be delayed, and not refused.
+            if isinstance(error, NotFound) or self._source.patience is not None:
+                await self.admit(name, None)
             if isinstance(error, Forbidden):
                 raise
             hint = (
@@ -51,7 +53,8 @@ class Repos:
             ) from None
         if repo is None:
             assert known
-            return await self._remembered(known)
+            self._source.cached_at = known.checked_at
+            return _aged(known)
         await self._source.cache.repos.save([repo], asked_as=name)
         await self.admit(name, repo)
         return repo
@@ -85,14 +88,6 @@ class Repos:
         if known and (repo := await self._source.github.repo(known.name)).id == which:
             return repo
         return await self._source.github.repo_by_id(which, known.name if known else "")
-
-    async def _remembered(self, known: Repo) -> Repo:
-        if not await self.visible([known]):
-            # A name that the cache lacks gets this too, so the reply gives nothing away.
-            assert self._source.outage
-            raise self._source.outage
-        self._source.cached_at = known.checked_at
-        return _aged(known)
 
 
 def _aged(repo: Repo) -> Repo:

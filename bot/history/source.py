@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from bot.github.api import GitHub
@@ -40,6 +40,8 @@ class Source:
     cached_at: int | None = None
     """When GitHub last confirmed the answer, if it could not now."""
     deleted: bool = False
+    left_out: list[str] = field(default_factory=list)
+    """Repositories, among several, that could not be read."""
 
     async def ask(self, call: Callable[[], Awaitable[T]], *, cached: bool) -> T | None:
         """Ask GitHub. If the cache has an answer too, give up early and return None."""

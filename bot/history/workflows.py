@@ -1,14 +1,15 @@
 """Which workflow a person means."""
 
-import statistics
 from collections import defaultdict
 
 from bot.history.history import History
+from bot.model.durations import MINUTE
 from bot.model.errors import NotFound, UsageError, did_you_mean, quoted
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run, Workflow
 
-_RECENT_RUNS = 100
+_RECENT_RUNS = (100, 500)
+"""The second is for when a quick cron has filled the first over a quiet weekend."""
 _CONTENDERS = 3
 
 
@@ -42,18 +43,22 @@ async def cached_workflows(history: History, repo: Repo) -> list[Workflow]:
 
 async def ranked_workflows(history: History, repo: Repo, query: RunQuery) -> list[Run]:
     """List each recent workflow's latest run, from the workflow that takes the most time."""
-    recent: defaultdict[int, list[Run]] = defaultdict(list)
-    for run in await history.lists.search(repo, query, _RECENT_RUNS, page_size=100):
-        recent[run.workflow_id].append(run)
-    groups = sorted(recent.values(), key=_rough_seconds, reverse=True)
-    if len(groups) > 1:
+    for size in _RECENT_RUNS:
+        found = await history.lists.search(repo, query, size, page_size=100)
+        recent: defaultdict[int, list[Run]] = defaultdict(list)
+        for run in found:
+            recent[run.workflow_id].append(run)
+        typical = [sorted(runs, key=_span)[len(runs) // 2] for runs in recent.values()]
+        if len(found) < size or any(_span(run) > MINUTE for run in typical):
+            break
+    typical.sort(key=lambda run: -_span(run) * len(recent[run.workflow_id]))
+    if len(typical) > 1:
         # A list has no job times, and `updated_at` can be far out, so measure the likeliest.
-        latest = await history.lists.with_jobs(repo, [runs[0] for runs in groups[:_CONTENDERS]])
-        seconds = {r.workflow_id: r.executed_seconds * len(recent[r.workflow_id]) for r in latest}
-        groups.sort(key=lambda runs: -seconds.get(runs[0].workflow_id, 0))
-    return [runs[0] for runs in groups]
+        measured = await history.lists.with_jobs(repo, typical[:_CONTENDERS])
+        measured.sort(key=lambda run: -run.executed_seconds * len(recent[run.workflow_id]))
+        typical[:_CONTENDERS] = measured
+    return [recent[run.workflow_id][0] for run in typical]
 
 
-def _rough_seconds(runs: list[Run]) -> float:
-    spans = (run.updated_at - (run.started_at or run.created_at) for run in runs)
-    return statistics.median(spans) * len(runs)
+def _span(run: Run) -> int:
+    return run.updated_at - (run.started_at or run.created_at)

@@ -168,6 +168,12 @@ class Run:
         ]
         return tuple(sorted(final, key=lambda job: (-job.listed_seconds, job.name, job.id)))
 
+    @property
+    def failed_jobs(self) -> list[Job]:
+        """Those that failed without a runner too, as a rejected deployment does."""
+        unrun = (job for job in self.latest_rows if not job.ran)
+        return [job for job in (*self.final_jobs, *unrun) if job.failed]
+
     @cached_property
     def final_by_name(self) -> dict[tuple[str, int], Job]:
         """The final jobs by name, and by rank among namesakes, since names can repeat."""

@@ -24,7 +24,9 @@ class Filters:
         return not (self.branch or self.event)
 
     def allow(self, run: Run, repo: Repo) -> bool:
-        if self.default_branch_only and not on_default_branch(run, repo):
+        # Short of `event:`, the default branch's name means work on it, and not a fork's `main`.
+        as_default = self.default_branch_only or run.branch == repo.default_branch
+        if as_default and not self.event and not on_default_branch(run, repo):
             return False
         return (
             selected(filter(None, (run.workflow, run.workflow_file)), self.workflow or ("*",))

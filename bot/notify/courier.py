@@ -16,6 +16,7 @@ from bot.model.notice import Delivery
 from bot.notify.errands import Post
 from bot.notify.reserves import DELIVERING
 from bot.reports.fitting import tidy
+from bot.store.outbox import HOLDS_THE_LINE
 
 _LONGEST_BACKOFF = 300
 _PAUSE_INTERVALS = 15
@@ -94,8 +95,11 @@ class Courier:
     async def _pause(self, delivery: Delivery, error: ChannelClosed) -> str:
         self._log.warning("Pausing %s: %s", delivery.channel, error)
         wait = _PAUSE_INTERVALS * self._services.settings.poll_seconds
-        await self._outbox.pause(delivery.channel, str(error), int(time.time() + wait))
-        await self._outbox.postpone(delivery, 0, unsure=delivery.unsure)
+        retry_at = int(time.time() + wait)
+        await self._outbox.pause(delivery.channel, str(error), retry_at)
+        # The fault may be this message's own, so in the end the others get the first turn.
+        due_at = retry_at + 1 if delivery.tries >= HOLDS_THE_LINE else 0
+        await self._outbox.postpone(delivery, due_at, unsure=delivery.unsure)
         return "paused"
 
     async def _delay(self, delivery: Delivery, error: Exception, *, unsure: bool) -> str:

@@ -2,8 +2,9 @@
 
 import contextlib
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
+from itertools import islice
 
 from bot.github.api import GitHub
 from bot.history.lists import RERUN_WINDOW
@@ -15,8 +16,8 @@ from bot.notify.reserves import SPARE_TIME
 from bot.store.results import Cursor
 
 _PAGE = 100
-_FOLLOW_FOR = 7 * DAY
-"""A run can stay queued for a year. After this, it is left to the sweep."""
+_FOLLOW_FOR = 35 * DAY
+"""GitHub's limit on a run, approvals included. Some stay queued for a year all the same."""
 _POLLS_BETWEEN_SWEEPS = 15
 
 
@@ -35,7 +36,10 @@ class Poller:
         self._sweep: AsyncIterator[list[Run]] | None = None
         self._rest = 0
 
-    async def look(self, repo: Repo, cursor: Cursor | None) -> Sighting:
+    async def look(
+        self, repo: Repo, cursor: Cursor | None, wanted: Callable[[Run], bool]
+    ) -> Sighting:
+        """Past the newest page, only a run that is `wanted` is followed to its end."""
         now, pages = int(time.time()), 0
         seen: dict[int, Run] = {}
         async for page in self._github.runs(repo.name, RunQuery(), _PAGE):
@@ -43,14 +47,18 @@ class Poller:
             seen |= {run.id: run for run in page}
             if not cursor or page[-1].id <= cursor.newest_run_id or _too_old(page, now):
                 break
+        in_view = set(islice(seen, _PAGE))
         newest = max([*seen, cursor.newest_run_id if cursor else 0])
         if cursor and len(seen) >= _PAGE and not _too_old(list(seen.values()), now):
             swept = await self._sweep_on(repo, now)
             seen, pages = {run.id: run for run in swept} | seen, pages + bool(swept)
         for run_id in cursor.unfinished - seen.keys() if cursor else ():
+            pages += 1
             with contextlib.suppress(NotFound):
                 seen[run_id] = await self._github.run(repo.name, run_id)
-        going = (run for run in seen.values() if not run.over)
+        going = (
+            run for run in seen.values() if not run.over and (run.id in in_view or wanted(run))
+        )
         unfinished = frozenset(run.id for run in going if run.updated_at > now - _FOLLOW_FOR)
         return Sighting(list(seen.values()), Cursor(now, newest, unfinished), pages)
 

@@ -53,7 +53,10 @@ class Roster:
             )
         except LaptimeError as error:
             logging.getLogger(__name__).warning("Could not look up %s: %s", key, error)
-            self._found[key] = [] if isinstance(error, NotFound) else self._found[key]
+            if isinstance(error, NotFound):
+                self._found[key] = []
+                if isinstance(key, int):
+                    await self._store.unbind(key)
             return
         self._found[key] = found
         if isinstance(key, str) and "*" not in key:

@@ -5,7 +5,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.commands.chat import TERMINAL, Caller
 from bot.commands.context import Services
@@ -34,6 +34,8 @@ class _Watch:
     polled_at: float = 0
     cost: float = 0
     """Of the quota, at the last poll."""
+    failures: int = 0
+    """Polls in a row that have failed."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,8 @@ class Watcher:
         self._interval = pace.interval(self._services.settings.poll_seconds, cost, quotas, now)
 
         def due_at(watch: _Watch) -> float:
-            return watch.polled_at + (_NUDGE_GAP if watch.repo.id in heard else self._interval)
+            nudged = min(self._interval, _NUDGE_GAP * 2**watch.failures)
+            return watch.polled_at + (nudged if watch.repo.id in heard else self._interval)
 
         due = sorted(
             (w for w in watches if due_at(w) <= now),
@@ -104,7 +107,8 @@ class Watcher:
                 return await self._look(watch, wishes, heard.get(watch.repo.id, []))
 
         looks = await asyncio.gather(*map(one, watches))
-        for watch in watches:
+        for watch, look in zip(watches, looks, strict=True):
+            watch.failures = watch.failures + 1 if look.failure else 0
             watch.polled_at, watch.cost = time.time(), (self._spent() - spent) / len(watches)
         results = [result for look in looks for result in look.results]
         results.sort(key=lambda each: (each.run.updated_at, each.run.number, each.run.attempt))
@@ -118,8 +122,12 @@ class Watcher:
         history, repo = self._history(), watch.repo
         own = [wish for wish in wishes if wish.covers(repo.id, repo.name)]
         cursor = await self._store.cursor(repo.id)
+        # A list does not always give a workflow's name.
+        filters = [replace(wish.filters, workflow=()) for wish in own]
         try:
-            sighting = await watch.poller.look(repo, cursor)
+            sighting = await watch.poller.look(
+                repo, cursor, lambda run: any(each.allow(run, repo) for each in filters)
+            )
             # Its name may have passed to another repository.
             runs = [run for run in (*heard, *sighting.runs) if run.repo_id == repo.id]
             await history.cache.runs.save_runs(runs)

@@ -17,8 +17,13 @@ def change_row(comparison: Comparison, baseline: Baseline) -> Row | None:
         "last_success": " (the last success, as the previous run failed early)",
         "default_branch": f" (the last success on the default branch, {base.branch})",
     }.get(baseline.kind, "")
+    if base.id and base.id == comparison.run.id:
+        which = f" (attempt {base.attempt})"
+    elif base.id and base.workflow_id != comparison.run.workflow_id:
+        which = f" ({base.workflow} in {base.repo})"
     if change is None:
-        return row("No job passed both here and in ", run_link(base), which)
+        so_far = "" if comparison.run.finished else " so far"
+        return row(f"No job{so_far} passed both here and in ", run_link(base), which)
     verdict = {
         "usual": ", within the usual range",
         "slower": ", slower than usual",

@@ -58,10 +58,19 @@ def headline(run: Run) -> str:
     return f"{icon} {run_name(run)} {words}"
 
 
+def branch_of(run: Run) -> str:
+    return f"{run.branch} (fork)" if run.head_repo_id != run.repo_id else run.branch
+
+
+def steps_note(jobs: Sequence[Job]) -> str:
+    if not jobs or any(job.steps or job.conclusion is None for job in jobs):
+        return ""
+    return "No steps: GitHub gave none, or they are older than Laptime keeps."
+
+
 def byline(run: Run) -> str:
     title = "" if run.title == run.workflow else cut(one_line(run.title), 100)
-    branch = f"{run.branch} (fork)" if run.head_repo_id != run.repo_id else run.branch
-    facts = (title, run.repo, branch, run.sha[:7], run.actor and f"by {run.actor}")
+    facts = (title, run.repo, branch_of(run), run.sha[:7], run.actor and f"by {run.actor}")
     return " · ".join(filter(None, facts))
 
 

@@ -60,7 +60,7 @@ def _history_note(run: Run, baseline: Baseline) -> str:
         return ""
     if run.saved_page:
         return "A saved page lists no results, so every job is taken to have passed."
-    return "Too little history to tell a change from noise: that takes a token and 5 earlier runs."
+    return "Too little history to tell a change from noise: that takes 5 earlier runs in the cache."
 
 
 def _rows(change: JobChange, labels: JobLabels, *, leading: bool) -> list[Row]:

@@ -104,6 +104,8 @@ def _totals(digest: Digest) -> list[Row]:
         executed += f", {signed(change)}{percent(change, before.executed_seconds)}"
         executed += " on the period before"
     rows = [row(executed)]
+    if cancelled := sum(run.conclusion == "cancelled" for run in period.attempts):
+        rows.append(row(f"{cancelled:,} cancelled, counted as neither passed nor failed"))
     if priced := digest.bill.priced.minutes:
         cost = f"{dollars(digest.bill.usd)} at list price for {count(priced, 'billable minute')}"
         rows.append(

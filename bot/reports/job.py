@@ -39,7 +39,7 @@ def job_report(run: Run, job: Job, baseline: Baseline) -> Report:
             section("Attempts", _attempt_rows(run, attempts)),
             section("Recent runs", (_past_row(*each) for each in recent[:_RECENT])),
         ),
-        notes=(pool_note(baseline),),
+        notes=(pool_note(baseline), common.steps_note([job] * job.ran)),
         tone="good" if job.succeeded else "bad" if job.failed else "plain",
         again=Action("", "job", {**common.ids_of(run), "job": job.id}),
         data={

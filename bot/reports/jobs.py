@@ -66,7 +66,7 @@ def slowest_report(run: Run, top: int) -> Report:
     return replace(
         common.about(run, "Slowest jobs"),
         sections=(section("", [total_row(run)]), section("", rows)),
-        notes=(saved_page_note(run),),
+        notes=(saved_page_note(run), common.steps_note(jobs)),
         again=Action("", "slowest", {**common.ids_of(run), "top": top}),
         data={"run": common.run_data(run), "slowest": slowest},
     )

@@ -16,6 +16,7 @@ def matrix_report(run: Run) -> Report:
     found = families(run.final_jobs)
     nothing = section("", [row("The job names show no matrix.")])
     unlike = any(axis.values[0].ratio is None for family in found for axis in family.axes)
+    stopped = sum(bool(common.job_result(job)) for family in found for job in family.jobs)
     return replace(
         common.about(run, "Matrix"),
         sections=tuple(map(_section, found)) or (nothing,),
@@ -23,6 +24,7 @@ def matrix_report(run: Run) -> Report:
             "Read from job names. A ratio compares jobs that are alike in every other value, and a "
             "time adds up all of a value's jobs." * bool(found),
             "A value with no ratio has no such jobs." * unlike,
+            f"{stopped:,} of these jobs did not pass, which can skew a ratio." * bool(stopped),
         ),
         again=Action("", "matrix", common.ids_of(run)),
         data={"run": common.run_data(run), "families": list(map(_data, found))},

@@ -27,7 +27,9 @@ def run_notice(run: Run, baseline: Baseline, notice: RunNotice) -> Report:
         report = replace(report, title=f"⏱️ {common.run_name(run)} likely timed out", tone="bad")
         lead.append(failures(run, cancelled_jobs(run), "Cancelled, likely at a time limit"))
     if notice.turn == "broke":
-        report = replace(report, title=f"{report.title}: broke {cut(one_line(run.branch), 30)}")
+        report = replace(
+            report, title=f"{report.title}: broke {cut(one_line(common.branch_of(run)), 40)}"
+        )
     return replace(report, sections=(*lead, *report.sections), pings=notice.pings)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from bot.analysis.cancellation import cancelled_jobs
 from bot.analysis.comparison import Comparison, compare
 from bot.analysis.matrix import families
 from bot.model.baseline import Baseline
@@ -24,7 +25,9 @@ def summary(run: Run, baseline: Baseline, *, brief: bool = False) -> Report:
     comparison = compare(run, baseline.base, baseline.history)
     labels, matrices = common.labels_of(run), families(run.final_jobs)
     slowest = run.final_jobs[: 3 if brief else SLOWEST]
-    failed = [job for job in run.final_jobs if job.failed]
+    failed, heading = run.failed_jobs, "Failed, but allowed to" if run.succeeded else "Failed"
+    if run.failed and not failed:
+        failed, heading = cancelled_jobs(run), "Cancelled"
     facts = [rerun_row(run), total_row(run), _waiting_row(run), change_row(comparison, baseline)]
     ranking = _slowest_rows(slowest, comparison, labels)
     if len(run.final_jobs) < 2 or (brief and failed):
@@ -34,12 +37,12 @@ def summary(run: Run, baseline: Baseline, *, brief: bool = False) -> Report:
         url=run.url,
         subtitle=common.byline(run),
         sections=(
-            failures(run, failed, "Failed, but allowed to" if run.succeeded else "Failed"),
+            failures(run, failed, heading),
             section("", facts),
             section("Slowest", ranking),
             section("", [] if brief else findings(run, baseline.history, matrices, labels)),
         ),
-        notes=(pool_note(baseline), saved_page_note(run)),
+        notes=(pool_note(baseline) if run.final_jobs else "", saved_page_note(run)),
         tone="good" if run.succeeded else "bad" if run.failed else "plain",
         actions=_actions(run, baseline, has_matrix=bool(matrices)),
         again=Action("", "run", common.ids_of(run)),

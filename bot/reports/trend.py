@@ -28,9 +28,11 @@ def trend_report(runs: Sequence[Run], shifts: Sequence[Shift]) -> Report:
     elapsed = [seconds for _, seconds in _elapsed(runs).points]
     facts = f"Median elapsed time {duration(median(elapsed))}" if elapsed else ""
     numbers = f"#{runs[0].number} to #{latest.number}"
+    branches = set(map(common.branch_of, runs))
+    branch = branches.pop() if len(branches) == 1 else f"{len(branches)} branches"
     report = Report(
         title=f"{cut(one_line(latest.workflow), 60)}: {verdict or 'no lasting shift'}",
-        subtitle=f"{count(len(runs), 'run')}, {numbers} · {latest.repo} · {latest.branch}",
+        subtitle=f"{count(len(runs), 'run')}, {numbers} · {latest.repo} · {branch}",
         notes=(f"A shift takes {2 * LASTING} runs to show." * (len(runs) < 2 * LASTING),),
         chart=trend_chart(runs, current),
         data={
@@ -56,13 +58,18 @@ def shift_rows(shift: Shift, labels: JobLabels, *where: str | None) -> list[Row]
     level, first = shift.level, shift.first_run
     times = f"{duration(level.before)} → {duration(level.after)}"
     url = _compare_url(shift)
+    same_commit = shift.before[-1][0].sha == first.sha
     rows = [
         row(
             labels(shift.name),
             aside(*where, times + percent(shift.seconds, level.before)),
             " · since ",
             common.run_link(first),
-            *((" · ", link("commits", url)) if url else (aside("on the same commit"),)),
+            *(
+                (" · ", link("commits", url))
+                if url
+                else (aside("on the same commit" * same_commit),)
+            ),
             lead=signed(shift.seconds),
         )
     ]
@@ -109,9 +116,10 @@ def _elapsed(runs: Sequence[Run]) -> Series:
 
 
 def _compare_url(shift: Shift) -> str | None:
-    old, new = shift.before[-1][0].sha, shift.first_run.sha
-    repo_url = shift.first_run.url.rpartition("/actions/runs/")[0]
-    return None if old == new else f"{repo_url}/compare/{old}...{new}"
+    old, new = shift.before[-1][0], shift.first_run
+    if old.sha == new.sha or common.branch_of(old) != common.branch_of(new):
+        return None
+    return f"{new.url.rpartition('/actions/runs/')[0]}/compare/{old.sha}...{new.sha}"
 
 
 def _step(shift: Shift) -> tuple[str, int] | None:

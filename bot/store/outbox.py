@@ -14,8 +14,8 @@ from bot.store.database import Store, reads, writes
 BACKLOG = 30
 """More runs than this, waiting for one channel, become one message."""
 
-_HOLDS_THE_LINE = 8
-"""After this many failed tries, a delivery lets later ones past."""
+HOLDS_THE_LINE = 8
+"""After this many failed tries, a delivery lets those of other workflows past."""
 
 
 class Outbox(Store):
@@ -39,11 +39,21 @@ class Outbox(Store):
 
     @writes
     def add_digest(self, schedule: Schedule, since: int, until: int) -> None:
-        notice = DigestNotice(schedule.repos, since, until, schedule.tz)
         sql = "UPDATE schedules SET covered_until = ? WHERE id = ?"
-        if self.db.execute(sql, [until, schedule.id]).rowcount:
-            key = f"digest:{schedule.id}:{until}:{schedule.channel}"
-            self.add([Delivery(key, schedule.channel, notice)])
+        if not self.db.execute(sql, [until, schedule.id]).rowcount:
+            return
+        # One that could not be posted is taken into this one, so that they do not pile up.
+        sql = """
+            UPDATE deliveries SET state = 'folded'
+            WHERE state = 'pending' AND channel = ? AND key GLOB ? AND NOT unsure
+            AND (tries OR channel IN (SELECT channel FROM pauses))
+            RETURNING json_extract(notice, '$.since')
+        """
+        unsent = self.db.execute(sql, [schedule.channel, f"digest:{schedule.id}:*"]).fetchall()
+        since = min([since, *(start for (start,) in unsent)])
+        key = f"digest:{schedule.id}:{until}:{schedule.channel}"
+        notice = DigestNotice(schedule.repos, since, until, schedule.tz)
+        self.add([Delivery(key, schedule.channel, notice)])
 
     @reads
     def waiting_channels(self, now: float) -> list[str]:
@@ -62,14 +72,25 @@ class Outbox(Store):
         """Find what a channel is to be sent now, folding a backlog into one catch-up."""
         self._fold_backlog(channel)
         sql = """
-            SELECT key, notice, tries, unsure, due_at FROM deliveries
-            WHERE state = 'pending' AND channel = ? AND (due_at <= ? OR tries < ?)
-            ORDER BY id LIMIT 1
+            SELECT key, notice, tries, unsure, due_at,
+                json_extract(notice, '$.repo_id', '$.workflow')
+            FROM deliveries WHERE state = 'pending' AND channel = ? ORDER BY id
         """
-        row = self.db.execute(sql, [channel, now, _HOLDS_THE_LINE]).fetchone()
-        if row is None or row[4] > now:
-            return None
-        return Delivery(row[0], channel, self._notices.validate_json(row[1]), row[2], bool(row[3]))
+        stuck = set()
+        for key, notice, tries, unsure, due_at, workflow in self.db.execute(
+            sql, [channel]
+        ).fetchall():
+            # "Fixed" must never come before its "broke".
+            if workflow in stuck:
+                continue
+            if due_at <= now:
+                return Delivery(
+                    key, channel, self._notices.validate_json(notice), tries, bool(unsure)
+                )
+            if tries < HOLDS_THE_LINE:
+                return None
+            stuck.add(workflow)
+        return None
 
     @writes
     def handing_over(self, delivery: Delivery) -> None:

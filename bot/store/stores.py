@@ -2,6 +2,7 @@
 
 import contextlib
 import sqlite3
+from collections.abc import Iterator
 from pathlib import Path
 
 from bot.model.durations import DAY
@@ -57,6 +58,24 @@ class Stores:
         while await self.runs.prune(runs_before, steps_before):
             pass
         await self.etags.prune(now - 30 * DAY)
+
+
+@contextlib.contextmanager
+def sole_server(directory: Path) -> Iterator[None]:
+    """Keep a second `serve` out. SQLite's lock ends with the process, however that ends."""
+    path = directory / "serve.lock"
+    with contextlib.ExitStack() as stack:
+        try:
+            # The wait is for one that is just shutting down.
+            lock = stack.enter_context(contextlib.closing(sqlite3.connect(path, timeout=5)))
+            lock.execute("BEGIN EXCLUSIVE")
+        except sqlite3.Error as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise explain(path, error) from None
+            raise LaptimeError(
+                f"Another laptime serve is using {directory}. Stop it, or set LAPTIME_DATA_DIR."
+            ) from None
+        yield
 
 
 def prepare_queue_file(directory: Path) -> Path:

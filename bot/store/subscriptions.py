@@ -58,6 +58,11 @@ class SubscriptionStore(Store):
         self.db.execute(sql, [repo_id, repo])
 
     @writes
+    def unbind(self, repo_id: int) -> None:
+        """Go by the name again, in case a deleted repository is made anew."""
+        self.db.execute("UPDATE subscriptions SET repo_id = NULL WHERE repo_id = ?", [repo_id])
+
+    @writes
     def remove(self, table: Literal["subscriptions", "schedules"], ids: Iterable[int]) -> None:
         self.db.conn.executemany(f"DELETE FROM {table} WHERE id = ?", [(each,) for each in ids])
         self._drop_unwanted_deliveries()
@@ -102,7 +107,12 @@ class SubscriptionStore(Store):
             UPDATE deliveries SET state = 'dropped' WHERE state = 'pending' AND CASE
                 WHEN json_extract(notice, '$.kind') = 'digest'
                 THEN channel NOT IN (SELECT channel FROM schedules)
-                ELSE channel NOT IN (SELECT channel FROM subscriptions)
+                ELSE channel NOT IN (
+                    SELECT channel FROM subscriptions
+                    WHERE coalesce(repo_id = json_extract(notice, '$.repo_id'), TRUE)
+                )
             END
             """
         )
+        owed = "SELECT channel FROM deliveries WHERE state = 'pending'"
+        self.db.execute(f"DELETE FROM pauses WHERE channel NOT IN ({owed})")

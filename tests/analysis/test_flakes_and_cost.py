@@ -2,6 +2,7 @@ import time
 
 import pytest
 
+from tests.fakes.github import failure
 from tests.fakes.github_world import job
 from tests.real_data import serve_page
 
@@ -83,3 +84,39 @@ def test_copies_and_skipped_jobs_are_not_billed_and_a_private_repository_is_not_
 
     assert "13 billable minutes" in report
     assert ("re-runs" in report, "free" in report) == (True, False)
+
+
+def test_the_cost_of_a_period_can_be_narrowed_and_can_span_repositories(github, repo, laptime):
+    repo.run(job("a", 60))
+    repo.run(job("a", 120), branch="fix")
+    repo.run(job("a", 240), workflow="Docs")
+    github.repo("acme/gadgets").run(job("a", 480))
+    minutes = {
+        "acme/widgets workflow:ci days:30": 3,
+        "acme/widgets branch:main days:30": 5,
+        "acme/* workflow:CI": 11,
+        "acme/widgets, acme/gadgets": 15,
+    }
+
+    assert {text: laptime.data(f"cost {text}")["billable_minutes"] for text in minutes} == minutes
+
+
+@pytest.mark.parametrize("command", ["cost", "flaky"])
+def test_jobs_that_could_not_be_fetched_are_not_reported_as_none(github, repo, cli, command):
+    repo.run()
+    github.interfere = lambda request: failure(500) if "/jobs" in request.path else None
+
+    code, out, err = cli(command, "acme/widgets", "--json")
+
+    assert (code, out, "GitHub is having trouble" in err) == (1, "", True)
+
+
+def test_a_rerun_of_an_older_failure_is_noticed_at_the_next_ask(repo, laptime):
+    old = repo.run(job("test", 100, "failure"), at=int(time.time()) - 72_000)
+    repo.series([[job("label", 5)]] * 130, every=400, workflow="Labeller")
+    assert len(laptime.data("digest acme/widgets")["broken"]) == 1
+
+    old.rerun(job("test", 100))
+
+    assert laptime.data("digest acme/widgets")["broken"] == []
+    assert [each["name"] for each in laptime.data("flaky acme/widgets")["jobs"]] == ["test"]

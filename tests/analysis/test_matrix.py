@@ -3,6 +3,8 @@ import re
 
 import pytest
 
+from bot.analysis.matrix import families
+from bot.model.job import Job
 from tests.fakes.github_world import job
 from tests.real_data import page_path
 
@@ -94,3 +96,25 @@ def test_planted_factors_are_recovered_whatever_cells_are_missing(repo, laptime)
         }
 
         assert of_names(repo, laptime, times)["t"][0] == factors
+
+
+def test_a_star_is_a_value_and_a_value_is_not_found_inside_a_word(repo, laptime):
+    names = [f"Node {version}" for version in ("18.x", "20.x", "*")]
+    names += [f"ci ({os}) / {callee}" for os in ("mac", "win") for callee in ("macos-pack", "lint")]
+    link = repo.run(*(job(name, 90) for name in names), job("Node 22.x", 4, "failure")).link
+
+    report = laptime.ask(f"matrix {link}")
+
+    found = {f["name"]: len(f["axes"][0]["values"]) for f in report.data["families"]}
+    assert found == {"Node": 4, "ci / macos-pack": 2, "ci / lint": 2}
+    assert "1 of these jobs did not pass, which can skew a ratio." in report.notes
+
+
+def test_any_names_can_be_read():
+    dice = random.Random(5)
+    bits = ["*", "3.9", "a", "(", ")", " ", " ", " / ", ", ", "...", "ubuntu", "[", "-", "${{"]
+    for _ in range(1500):
+        names = ["".join(dice.choices(bits, k=dice.randint(0, 6))) for _ in range(8)]
+        jobs = [Job(1, name, 1, "completed", "success", 0, 0, 60, 0, True) for name in names]
+
+        assert sum(family.seconds for family in families(jobs)) <= 8 * 60

@@ -65,6 +65,9 @@ def test_real_noise_is_seldom_slower_and_half_as_long_again_mostly_is(shuffled):
         ([(600, 20), (900, 20), (1400, 20)], [(20, True), (40, True)]),
         ([(600, 20), (900, 20), (600, 20)], [(20, False), (40, False)]),
         ([(600, 4)], []),
+        ([(600, 6), (300, 14), (600, 10)], [(6, False), (20, True)]),
+        ([(300, 12), (600, 8), (300, 10)], [(12, False), (20, False)]),
+        ([(300, 15), (600, 15), (420, 15)], [(15, True), (30, True)]),
     ],
     ids=[
         "slower",
@@ -76,6 +79,9 @@ def test_real_noise_is_seldom_slower_and_half_as_long_again_mostly_is(shuffled):
         "twice",
         "undone",
         "few",
+        "slow again",
+        "a patch",
+        "partly undone",
     ],
 )
 def test_only_a_lasting_change_of_some_size_is_a_shift(levels, expected):

@@ -186,3 +186,12 @@ def test_the_settings_can_name_who_may_change_a_channel(repo, discord, environme
     assert laptime.ask("repo", IN_SLACK).data["repo"] == "acme/widgets"
     assert "added to managers" in discord.command("repo acme/widgets").text
     assert "Set by" in discord.command("repo acme/widgets", permissions=0, roles=["55"]).text
+
+
+def test_a_slow_github_does_not_show_which_private_repositories_exist(github, laptime):
+    github.repo("acme/secret", "private")
+    laptime.ask("runs acme/secret")
+    github.latency = 3.7
+
+    with pytest.raises(Refused):
+        laptime.ask("runs acme/secret", IN_SLACK)

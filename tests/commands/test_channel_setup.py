@@ -76,3 +76,28 @@ def test_unsubscribing_drops_what_was_waiting(repo, slack, laptime):
     laptime.deliver()
 
     assert slack.posts == []
+
+
+def test_a_confirmation_points_out_an_older_subscription_and_a_mistyped_workflow(
+    repo, slack, laptime
+):
+    repo.run(workflow="Tests")
+    slack.command("subscribe acme/widgets on:all")
+
+    text = slack.command("subscribe acme/widgets workflow:Tetss").text
+
+    assert "To end that: /ci unsubscribe 1" in text
+    assert "Did you mean Tests?" in text
+
+
+def test_unsubscribing_from_one_repository_drops_only_its_messages(github, repo, slack, laptime):
+    other = github.repo("acme/gadgets")
+    slack.command("subscribe acme/widgets,acme/gadgets on:all")
+    repo.run()
+    other.run()
+    laptime.poll()
+
+    slack.command("unsubscribe acme/widgets")
+    laptime.deliver()
+
+    assert ["acme/gadgets" in post.text for post in slack.posts] == [True]

@@ -1,6 +1,7 @@
 """Every form of RUN."""
 
 import subprocess
+import time
 
 import pytest
 
@@ -129,3 +130,47 @@ def test_slowest_gives_steps_and_waits(repo, laptime):
 
     assert "1m 40s  a · waited 45s · log\n1m 10s Test\n30s Install\n1m 0s  b" in text
     assert "5s  c" not in text
+
+
+def test_neither_an_early_failure_nor_a_busy_cron_makes_another_workflow_the_main_one(
+    repo, laptime
+):
+    repo.series([[job("test", 1800)]] * 10, until=int(time.time()) - 200_000)
+    red = repo.run(job("test", 12, "failure"), at=int(time.time()) - 199_000)
+    repo.series([[job("label", 25)]] * 10, workflow="Labeller", until=int(time.time()) - 150_000)
+    repo.series([[job("ping", 5)]] * 150, workflow="Cron", every=900)
+
+    assert laptime.data("run acme/widgets")["run"]["id"] == red.id
+
+
+def test_every_part_of_a_link_is_heeded(repo, runs, laptime):
+    page, docs = "https://github.com/acme/widgets", runs["docs"]
+    repo.pulls[7], old = docs.facts["head_sha"], runs["first"].facts["head_sha"]
+
+    def listed(text):
+        return [each["id"] for each in laptime.data(text)["runs"]]
+
+    for link in f"{page}/tree/fix", f"{page}/actions/workflows/tests.yml?query=branch%3Afix":
+        assert laptime.data(f"run {link}")["run"]["id"] == runs["fix"].id
+    assert listed(f"trend {docs.link}") == [docs.id]
+    assert listed(f"run {page}/pull/7/commits/{old}") == [runs["first"].id]
+    assert listed(f"runs {page}/pull/7") == [runs["tests"].id, docs.id]
+    with pytest.raises(LaptimeError, match="names two runs"):
+        laptime.ask(f"run {docs.link} number:2")
+
+
+@pytest.mark.parametrize("words", ["#3 #1", "base:#1"])
+def test_a_base_can_be_a_runs_number(runs, laptime, words):
+    found = laptime.data(f"compare acme/widgets {words}")
+
+    assert (found["run"]["id"], found["base"]["id"]) == (runs["tests"].id, runs["first"].id)
+
+
+def test_a_trend_over_several_branches_says_so_and_links_no_commits(repo, laptime):
+    for n, seconds in enumerate([600] * 10 + [900] * 10):
+        repo.run(job("test", seconds), at=1_790_000_000 + n, branch=f"b{n}", event="pull_request")
+
+    report = laptime.ask("trend acme/widgets")
+
+    assert report.subtitle.endswith("20 branches")
+    assert [each["compare_url"] for each in report.data["shifts"]] == [None]

@@ -193,3 +193,10 @@ def test_sync_forgets_what_is_past_its_retention_unless_it_was_asked_for(repo, l
 
     laptime.ask("sync acme/widgets runs:1")
     assert not laptime.call(laptime.stores.runs.header(repo.id, old.id))
+
+
+def test_steps_that_are_gone_are_said_to_be(repo, laptime):
+    link = repo.run(job("build", steps={})).link
+
+    for command in f"slowest {link}", f"job {link} name:build":
+        assert "No steps: GitHub gave none" in laptime.text(command)

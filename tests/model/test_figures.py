@@ -191,3 +191,19 @@ def test_times_read_as_github_writes_them():
     ]
     assert list(map(signed, (1264, -3, 0))) == ["+21m 4s", "−3s", "±0s"]
     assert list(map(rough, (59, 15000, 3 * DAY))) == ["59s", "4h 10m", "3d"]
+
+
+@pytest.mark.parametrize(
+    ("culprit", "heading"),
+    [
+        (job("deploy", 0, "failure", raw={"runner_name": None, "steps": []}), "Failed"),
+        (job("deploy", 300, "cancelled"), "Cancelled"),
+    ],
+    ids=["no runner", "cancelled"],
+)
+def test_a_failed_run_always_leads_with_the_job_at_fault(repo, laptime, culprit, heading):
+    run = repo.run(job("build"), culprit, conclusion="failure")
+
+    lead = laptime.ask(f"run {run.link}").sections[0]
+
+    assert (lead.title, [row.spans[0].text for row in lead.rows]) == (heading, ["deploy"])

@@ -6,6 +6,7 @@ from bot.commands.chat import Caller
 from tests.fakes import discord as fake_discord
 from tests.fakes import slack as fake_slack
 from tests.fakes.github import failure
+from tests.fakes.github_world import job
 from tests.fakes.loopback import eventually
 
 
@@ -139,3 +140,51 @@ def test_a_run_deleted_before_it_is_read_is_still_told_of(repo, slack, laptime):
     assert ["deleted before Laptime could read its jobs" in post.text for post in slack.posts] == [
         True
     ]
+
+
+def test_a_stuck_message_lets_other_workflows_past_but_never_its_own_fix(repo, slack, laptime):
+    slack.command("subscribe acme/widgets")
+    now, failing = int(time.time()), job("build", conclusion="failure")
+    repo.run(failing, at=now - 63)
+    repo.run(at=now - 62)
+    repo.run(failing, at=now - 61, workflow="Docs")
+    laptime.poll()
+    outbox = laptime.stores.outbox
+    broke = laptime.call(outbox.next("slack:C1", time.time()))
+    for _ in range(8):
+        laptime.call(outbox.postpone(broke, time.time() + 300, unsure=False))
+
+    laptime.deliver()
+    laptime.call(outbox.postpone(broke, 0, unsure=False))
+    laptime.deliver()
+
+    assert [post.text[:7] for post in slack.posts] == ["❌ Docs ", "❌ CI #1", "✅ CI #2"]
+
+
+def test_a_message_that_is_always_rejected_does_not_close_its_channel_for_good(
+    repo, slack, laptime
+):
+    slack.command("subscribe acme/widgets on:all")
+    refusal = fake_slack.refusal
+    slack.interfere = lambda method, m: refusal("odd") if "CI #" in m.get("text", "") else None
+    repo.run()
+    repo.run(workflow="Docs")
+    laptime.poll()
+
+    for _ in range(10):
+        laptime.call(laptime.courier.deliver_to("slack:C1"))
+
+    assert [post.text[:6] for post in slack.posts] == ["✅ Docs"]
+
+
+def test_a_403_that_passes_only_delays_a_message(github, repo, slack, laptime):
+    slack.command("subscribe acme/widgets on:all")
+    repo.run()
+    laptime.poll()
+    github.interfere = lambda request: failure(403, "Resource protected by SAML enforcement")
+    laptime.deliver()
+
+    github.interfere = lambda request: None
+    until_nothing_is_owed(laptime)
+
+    assert len(slack.posts) == 1

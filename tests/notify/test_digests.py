@@ -7,7 +7,7 @@ import pytest
 from bot.model.durations import DAY, HOUR
 from bot.model.schedule import Schedule
 from bot.notify.clock import queue_due_digests
-from tests.fakes.github import TOKEN
+from tests.fakes.github import TOKEN, failure
 from tests.fakes.github_world import job
 
 FAIL = job("test", 100, "failure")
@@ -131,3 +131,49 @@ def test_a_digest_says_when_the_quota_left_gaps(github, repo, slack, laptime):
 
     assert "CI digest: 40 runs" in slack.posts[0].text
     assert "GitHub's quota ran low, so the figures have gaps." in slack.posts[0].text
+
+
+@pytest.mark.parametrize(
+    ("culprit", "conclusion", "is_broken"),
+    [
+        (job("test", 1800, "cancelled"), "cancelled", True),
+        (job("test", 100, "cancelled"), "cancelled", False),
+        (job("test", 0, "skipped"), "startup_failure", True),
+    ],
+    ids=["timeout", "cancelled", "startup"],
+)
+def test_what_broke_a_workflow_in_a_notification_is_broken_in_the_digest(
+    repo, laptime, culprit, conclusion, is_broken
+):
+    repo.run(at=int(time.time()) - 3 * HOUR)
+    repo.run(culprit, conclusion=conclusion)
+
+    assert bool(laptime.data("digest acme/widgets")["broken"]) == is_broken
+
+
+def test_a_repository_that_cannot_be_read_is_named_and_the_rest_is_posted(
+    github, repo, slack, laptime
+):
+    monday = moment("2026-06-01T09:00")
+    for each in repo, github.repo("acme/locked"):
+        each.run(at=monday - HOUR)
+    github.interfere = lambda request: failure(403) if "locked/actions" in request.path else None
+    schedule(laptime, monday - HOUR, ("acme/*", "other/gone"))
+
+    tick(laptime, monday)
+
+    assert "show it here: other/gone, acme/locked." in slack.posts[0].text
+
+
+def test_digests_for_a_closed_channel_become_one(repo, slack, laptime):
+    monday = moment("2026-06-01T09:00")
+    repo.series([[job("test")]] * 3, every=DAY, until=monday + 3 * DAY - HOUR)
+    schedule(laptime, monday - HOUR)
+    slack.channels["C1"]["is_archived"] = True
+    for day in range(3):
+        tick(laptime, monday + day * DAY)
+
+    slack.channels["C1"]["is_archived"] = False
+    laptime.call(laptime.courier.deliver_to("slack:C1"))
+
+    assert [post.text[:17] for post in slack.posts] == ["CI digest: 3 runs"]

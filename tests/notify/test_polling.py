@@ -98,3 +98,15 @@ def test_one_repository_in_trouble_holds_up_no_other(github, repo, laptime, told
     laptime.watcher._roster._asked_at.clear()
 
     assert told() == ["✅ Mine #1 passed in 1m 0s"]
+
+
+def test_runs_that_nobody_wants_are_not_followed_off_the_first_page(github, repo, slack, laptime):
+    slack.command("subscribe acme/widgets")
+    unapproved = {"fork": True, "event": "pull_request", "conclusion": "action_required"}
+    repo.series([[]] * 250, every=60, empty=True, **unapproved)
+    laptime.poll()
+    github.log.clear()
+
+    laptime.poll()
+
+    assert [asked.path for asked in github.log if "/runs/" in asked.path] == []

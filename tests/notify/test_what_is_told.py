@@ -226,3 +226,38 @@ def test_a_slowdown_is_announced_once(repo, slack, subscribe, told):
 
     assert titles == ["🐢 CI: 1 lasting slowdown"]
     assert ("since #26" in slack.posts[0].text, "chart.png" in slack.posts[0].files) == (True, True)
+
+
+def test_a_forks_main_is_not_main(repo, subscribe, told):
+    subscribe("branch:main,release/*")
+    repo.run(FAIL, fork=True, event="pull_request")
+    assert told() == []
+
+    subscribe("event:pull_request")
+    repo.run(fork=True, event="pull_request")
+    repo.run(FAIL, fork=True, event="pull_request")
+    assert told()[-1] == "❌ CI #3 failed after 1m 0s: broke main (fork)"
+
+
+def test_a_run_that_waited_weeks_for_approval_is_told(repo, subscribe, told):
+    began = int(time.time()) - 20 * DAY
+    run = repo.run(job("deploy", status="waiting"), at=began, status="waiting")
+    subscribe("on:all")
+    assert told() == []
+
+    run.finish(job("deploy", start=20 * DAY), at=began)
+
+    assert len(told()) == 1
+
+
+def test_a_subscription_takes_up_a_repository_that_is_made_anew(github, subscribe, told, start):
+    subscribe("on:all")
+    again = github.repo("acme/widgets")
+    laptime = start()
+    laptime.poll()
+    laptime.poll()
+
+    again.run()
+    laptime.poll()
+
+    assert laptime.call(laptime.stores.outbox.depth()) == 1

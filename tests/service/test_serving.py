@@ -124,6 +124,21 @@ def test_health_fails_for_as_long_as_a_chat_connection_is_dead(github, slack, di
     eventually(lambda: down() == {"discord"}, 40)
 
 
+def test_a_second_serve_is_refused_and_an_expired_token_fails_health(
+    github, repo, slack, subscribe, watching, spawn
+):
+    subscribe({"slack:C1": "all"})
+    serve = watching()
+    Path("empty.toml").touch()
+
+    second = spawn(LAPTIME_CONFIG="empty.toml")
+
+    assert (second.popen.wait(30), "Another laptime serve" in second.log) == (1, True)
+    assert "acme/widgets" in slack.command("subscriptions").text
+    github.tokens.clear()
+    eventually(lambda: serve.get("/healthz").json()["github_credentials"] == "down")
+
+
 def test_a_digest_from_the_settings_is_posted_once_after_an_outage(repo, slack, configure, spawn):
     due = time.strftime("%H:%M", time.gmtime(time.time() - 600))
     configure(f'[[digest]]\nchannel = "slack:C1"\nrepo = "acme/widgets"\nat = "{due}"')

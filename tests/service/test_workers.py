@@ -1,6 +1,7 @@
 """One `serve` and two workers, on a real PostgreSQL."""
 
 import os
+import signal
 import threading
 from collections import Counter
 from pathlib import Path
@@ -17,9 +18,9 @@ def postgres(environment):
     if not (programs := postgres_programs()):
         assert not os.environ.get("CI"), "CI has to install PostgreSQL"
         pytest.skip("PostgreSQL's server programs (initdb) are not installed")
-    with running_postgres(programs) as url:
+    with running_postgres(programs) as (url, server):
         environment(LAPTIME_QUEUE_URL=url)
-        yield
+        yield server
 
 
 def test_workers_fetch_and_post_and_nothing_is_lost_when_one_is_killed(
@@ -48,5 +49,12 @@ def test_workers_fetch_and_post_and_nothing_is_lost_when_one_is_killed(
     assert [tally(slack, channel) for channel in channels] == [Counter(runs=7)] * 3
     fetchers = {asked.token for asked in github.log if "/jobs" in asked.path}
     assert fetchers == {"token-of-one", "token-of-two"}
-    assert [each.terminate() for each in (second, restarted, serve)] == [0, 0, 0]
+    assert [each.terminate() for each in (second, restarted)] == [0, 0]
     assert not list(Path().glob("unused-*"))
+
+    # With work in hand and the database gone, it still has to stop when told to.
+    repo.run()
+    eventually(lambda: "laptime_queue_depth 3" in serve.get("/metrics").text)
+    postgres.send_signal(signal.SIGINT)
+    postgres.wait()
+    assert serve.terminate() == 0
