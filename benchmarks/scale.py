@@ -1,6 +1,7 @@
 """How time and memory follow the size of the question, and of the cache."""
 
 import asyncio
+import gc
 import os
 import random
 import time
@@ -99,6 +100,8 @@ def growth(stage):
     alone = {key: value for key, value in stage.environment.items() if "_TOKEN" not in key}
     alone["GITHUB_TOKEN"] = stage.environment["GITHUB_TOKEN"]
     with mock.patch.dict(os.environ, alone, clear=True), closing(InProcess()) as laptime:
+        # The fake's data is in this process too, and is not to be searched on Laptime's time.
+        gc.freeze()
         for work, (verbs, subjects) in cases.items():
             times, sizes = {}, {}
             for verb in verbs:
