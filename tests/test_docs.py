@@ -34,4 +34,4 @@ def test_every_link_between_pages_leads_somewhere():
     for target, anchor in links:
         assert target.exists()
         headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8")) if anchor else [""]
-        assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+        assert anchor in [re.sub(r"\W+", "-", heading.lower()) for heading in headings]
