@@ -16,11 +16,12 @@ from bot.model.errors import Advice, LaptimeError, Refused
 from bot.model.query import RunQuery
 from bot.notify.errands import Errands
 from bot.notify.queue import open_queue
+from bot.notify.reserves import POLLING
 from bot.pending import Pending
 from bot.reports.painter import Painter
 from bot.reports.report import Report, count, row, section
 from bot.settings import Settings
-from bot.settings_file import unknown_variables
+from bot.settings_file import given_variables, unknown_variables
 from bot.wiring import open_services
 
 
@@ -85,7 +86,7 @@ class _Doctor:
         return finding.status != "fault"
 
     async def _variables(self) -> str:
-        if unknown := unknown_variables():
+        if unknown := unknown_variables(given_variables()):
             raise Advice(f"no setting is named {' or '.join(unknown)}, so that does nothing.")
         return "valid"
 
@@ -122,7 +123,7 @@ class _Doctor:
             raise Advice(
                 f"no token, {left}. Set GITHUB_TOKEN to watch, or to see private repositories."
             )
-        if allowance and allowance.remaining < allowance.limit / 5:
+        if allowance and allowance.remaining < allowance.limit * POLLING:
             raise Advice(
                 f"only {left}, so polling waits. Give Laptime a token of its own, or an App."
             )

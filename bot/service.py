@@ -21,7 +21,7 @@ from bot.github.api import GitHub
 from bot.github.client import Client
 from bot.logs import start_logging
 from bot.metrics import Metrics
-from bot.model.errors import LaptimeError, NotFound, Unavailable
+from bot.model.errors import LaptimeError, Unavailable
 from bot.notify.backfill import Backfill
 from bot.notify.clock import queue_due_digests
 from bot.notify.courier import Courier
@@ -149,8 +149,8 @@ async def _check_github(services: Services) -> None:
     if services.github.anonymous and settings.subscription:
         raise LaptimeError("Watching a repository takes a token. Set GITHUB_TOKEN.")
     if settings.github_token and not settings.github_app_id:
-        # Being down, or having no limits to tell of, is no reason not to start.
-        with contextlib.suppress(Unavailable, NotFound, TimeoutError):
+        # GitHub being down is no reason not to start.
+        with contextlib.suppress(Unavailable, TimeoutError):
             await asyncio.wait_for(services.github.allowance(), 3)
 
 

@@ -30,10 +30,10 @@ def variable(field: str) -> str:
 
 
 def load_settings() -> Settings:
-    given, known = _variables(), list(map(variable, Settings.model_fields))
+    given = given_variables()
     # Only a near miss is an error, as Kubernetes sets LAPTIME_PORT and more for its own ends.
-    for name in unknown_variables():
-        if hint := did_you_mean(name, known, 0.87):
+    for name in unknown_variables(given):
+        if hint := did_you_mean(name, map(variable, Settings.model_fields), 0.87):
             raise LaptimeError(f"There is no setting {name}.{hint}")
     path = Path(given.get("LAPTIME_CONFIG", DEFAULT_FILE)).expanduser()
     table = _read(path) if "LAPTIME_CONFIG" in given or path.exists() else {}
@@ -47,12 +47,12 @@ def load_settings() -> Settings:
         raise LaptimeError(_describe(faults[0], path, given)) from None
 
 
-def unknown_variables() -> list[str]:
+def unknown_variables(given: Iterable[str]) -> list[str]:
     known = set(map(variable, Settings.model_fields))
-    return [name for name in _variables() if name.startswith("LAPTIME_") and name not in known]
+    return [name for name in given if name.startswith("LAPTIME_") and name not in known]
 
 
-def _variables() -> dict[str, str]:
+def given_variables() -> dict[str, str]:
     try:
         environment = {**dotenv_values(ENV_FILE, encoding="utf-8-sig"), **os.environ}
     except (OSError, UnicodeDecodeError):

@@ -25,9 +25,7 @@ class Period:
 
     @cached_property
     def executed(self) -> list[tuple[Run, Job]]:
-        return [
-            (r, job) for r in self.attempts for job in r.executed_jobs if job.attempt == r.attempt
-        ]
+        return [(run, job) for run in self.attempts for job in run.attempt_jobs]
 
     @cached_property
     def executed_seconds(self) -> int:

@@ -7,7 +7,7 @@ from bot.analysis.cost import bill_for
 from bot.commands.context import Context
 from bot.commands.places import link_of, saved_page
 from bot.commands.rerun import with_rerun_button
-from bot.commands.targets import names_a_commit, run_or_page, the_base, the_commit, the_run
+from bot.commands.targets import names_a_commit, run_at, run_or_page, the_base, the_commit, the_run
 from bot.github.links import Link
 from bot.github.usage_page import read_usage_page
 from bot.history.baseline import find_baseline
@@ -32,9 +32,8 @@ async def run(ctx: Context) -> Report:
         return summary(read_usage_page(path), Baseline())
     link = await link_of(ctx, "run")
     if names_a_commit(ctx, link) and not ctx.request.text("workflow"):
-        commit = await the_commit(ctx, link)
-        return commit_report(commit.repo, commit.subject, commit.title, commit.runs)
-    (repo, found), draft = await asyncio.gather(the_run(ctx), _draft(ctx, link))
+        return await workflows_of_commit(ctx, link)
+    (repo, found), draft = await asyncio.gather(run_at(ctx, link), _draft(ctx, link))
     if draft and draft[0] == found:
         report = draft[1]
     else:
@@ -42,13 +41,20 @@ async def run(ctx: Context) -> Report:
     return with_rerun_button(report, found, ctx.settings, ctx.caller)
 
 
+async def workflows_of_commit(ctx: Context, link: Link) -> Report:
+    commit = await the_commit(ctx, link)
+    return commit_report(commit.repo, commit.subject, commit.title, commit.runs)
+
+
 async def _draft(ctx: Context, link: Link) -> tuple[Run, Report] | None:
     """Summarise a cached run while GitHub is being asked whether it has changed."""
+    if not link.run_id:
+        return None
     # This work would hold the questions up if it began before they had left.
     await asyncio.sleep(0.005)
     cache = ctx.history.cache
     repo = await cache.repos.find(link.repo)
-    if not (link.run_id and repo and await ctx.history.repos.visible([repo])):
+    if not (repo and await ctx.history.repos.visible([repo])):
         return None
     header = await cache.runs.header(repo.id, link.run_id)
     if not (header and header.settled and await cache.runs.previous_known(header)):

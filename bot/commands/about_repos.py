@@ -13,7 +13,7 @@ from bot.commands import about_a_run
 from bot.commands.context import Context
 from bot.commands.digests import gaps_note, gather_digest, runs_in_period, scope_words
 from bot.commands.places import distinct, link_of, named_repos, saved_page
-from bot.commands.targets import main_line, names_a_commit, narrowing, the_commit
+from bot.commands.targets import main_line, names_a_commit, narrowing
 from bot.history.trends import TREND_RUNS, trend_runs
 from bot.model.durations import DAY
 from bot.model.errors import NotFound, UsageError
@@ -23,7 +23,7 @@ from bot.reports.cost import cost_report
 from bot.reports.digest import digest_report
 from bot.reports.flaky import flaky_report
 from bot.reports.report import Report, count
-from bot.reports.runs import commit_report, runs_report
+from bot.reports.runs import runs_report
 from bot.reports.trend import trend_report
 
 _NARROWING = ("workflow", "branch", "event")
@@ -32,8 +32,7 @@ _NARROWING = ("workflow", "branch", "event")
 async def runs(ctx: Context) -> Report:
     link = await link_of(ctx, "repo")
     if names_a_commit(ctx, link):
-        commit = await the_commit(ctx, link)
-        return commit_report(commit.repo, commit.subject, commit.title, commit.runs)
+        return await about_a_run.workflows_of_commit(ctx, link)
     repo = await ctx.history.repos.find(link.repo)
     want = ctx.request.number("runs") or 10
     found = await ctx.history.lists.search(repo, await narrowing(ctx, repo, link), want)
@@ -96,7 +95,7 @@ async def sync(ctx: Context) -> Report:
     await history.lists.fill(repo, missing, lambda: ctx.progress(next(done), len(missing)))
     if history.source.outage:
         raise history.source.outage
-    # Without `serve`, nothing else would. What was asked for stays, however old.
+    # Without `serve`, nothing else prunes. What was asked for stays, however old.
     now, oldest = int(time.time()), min((run.created_at for run in found), default=0)
     kept_days = ctx.settings.retention_days, ctx.settings.step_retention_days
     await ctx.stores.prune_history(now, *(min(oldest, now - days * DAY) for days in kept_days))

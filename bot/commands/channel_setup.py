@@ -130,10 +130,10 @@ async def _overlap_note(ctx: Context, added: Sequence[Subscription]) -> str:
 
 
 async def _typo_note(ctx: Context, repos: Sequence[Repo], filters: Filters) -> str:
+    if not filters.workflow:
+        return ""
     known = [w for repo in repos for w in await ctx.history.cache.repos.workflows(repo.id)]
-    if not (known and filters.workflow) or any(
-        selected((w.name, w.file), filters.workflow) for w in known
-    ):
+    if not known or any(selected((w.name, w.file), filters.workflow) for w in known):
         return ""
     hint = did_you_mean(filters.workflow[0], (each.name for each in known))
     return f"No workflow there matches workflow: yet.{hint}"

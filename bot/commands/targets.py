@@ -38,7 +38,10 @@ async def the_run(ctx: Context) -> tuple[Repo, Run]:
     if saved_page(ctx, "run"):
         name = ctx.request.command.name
         raise UsageError(f"A saved page has too little in it for {name}. Give the run's link.")
-    link = await link_of(ctx, "run")
+    return await run_at(ctx, await link_of(ctx, "run"))
+
+
+async def run_at(ctx: Context, link: Link) -> tuple[Repo, Run]:
     if link.run_id:
         if ctx.request.number("number") or ctx.request.number("pr"):
             raise UsageError("That names two runs. Give a link or id, or else number: or pr:.")

@@ -136,10 +136,9 @@ class GitHub:
             found, headers = await self.client.probe("/rate_limit", payloads.Allowances)
         except NotFound:
             return None, None
-        scopes = headers.get("x-oauth-scopes")
-        return found.resources.get("core"), None if scopes is None else scopes.replace(
-            ",", " "
-        ).split()
+        listed = headers.get("x-oauth-scopes")
+        scopes = None if listed is None else listed.replace(",", " ").split()
+        return found.resources.get("core"), scopes
 
     async def installations(self) -> list[str]:
         """Name the accounts that have installed the App."""

@@ -126,9 +126,13 @@ class Run:
         return sum(job.listed_seconds for job in self.executed_jobs)
 
     @cached_property
-    def attempt_seconds(self) -> int:
+    def attempt_jobs(self) -> tuple[Job, ...]:
         """What this attempt alone executed."""
-        return sum(job.listed_seconds for job in self.executed_jobs if job.attempt == self.attempt)
+        return tuple(job for job in self.executed_jobs if job.attempt == self.attempt)
+
+    @cached_property
+    def attempt_seconds(self) -> int:
+        return sum(job.listed_seconds for job in self.attempt_jobs)
 
     @cached_property
     def latest_rows(self) -> tuple[Job, ...]:

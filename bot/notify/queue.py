@@ -27,7 +27,6 @@ class Queue:
     def __init__(self, errands: Errands, pending: Pending, *, works_here: bool) -> None:
         self._errands = errands
         self._works_here = works_here
-        self._hint = "" if works_here else "Are PostgreSQL and the workers running?"
         boot = uuid.uuid4().hex
 
         async def name_this_process() -> str:
@@ -79,8 +78,9 @@ class Queue:
         return await self._outcome(enqueue())
 
     async def _outcome(self, handle: Awaitable[Any]) -> Outcome:
+        hint = "" if self._works_here else "Are PostgreSQL and the workers running?"
         overdue = asyncio.get_running_loop().call_later(
-            60, logging.getLogger(__name__).warning, "An errand has waited a minute. %s", self._hint
+            60, logging.getLogger(__name__).warning, "An errand has waited a minute. %s", hint
         )
         try:
             result = await (await handle).get_result(polling_interval_sec=0.05)

@@ -16,10 +16,6 @@ from bot.settings import Settings
 class Rejected(LaptimeError):
     """Slack said no, for a reason that waiting will not change."""
 
-    def __init__(self, code: str) -> None:
-        super().__init__(f"Slack refused the request ({code}).")
-        self.code = code
-
 
 class BadToken(ChannelClosed):
     """No channel can be posted in."""
@@ -81,4 +77,4 @@ def _failure(error: SlackApiError) -> LaptimeError:
         "request_timeout",
     ):
         return Unavailable(f"Slack is having trouble ({code}).")
-    return closed(code) or Rejected(code)
+    return closed(code) or Rejected(f"Slack refused the request ({code}).")
