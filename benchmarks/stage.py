@@ -19,6 +19,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from bot.chat.slack.manifest import SCOPES
+from bot.reports.report import count
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.github import FakeGitHub
 from tests.fakes.github_world import job
@@ -40,9 +41,7 @@ class Sample(NamedTuple):
     asked: list
 
     def __str__(self):
-        return f"{self.seconds * 1000:,.0f} ms, {len(self.asked)} request" + "s" * (
-            len(self.asked) != 1
-        )
+        return f"{self.seconds * 1000:,.0f} ms, {count(len(self.asked), 'request')}"
 
 
 def median(samples):

@@ -9,7 +9,7 @@ from typing import Literal
 
 from bot.chat.platforms import Platform, configured
 from bot.commands.access import Access
-from bot.commands.chat import TERMINAL, Caller
+from bot.commands.chat import TERMINAL, Caller, platform_of
 from bot.commands.context import Services
 from bot.commands.places import expand
 from bot.model.errors import Advice, LaptimeError, Refused
@@ -171,7 +171,7 @@ class _Doctor:
         return watched
 
     async def _channel(self, channel: str) -> str:
-        platform = channel.partition(":")[0]
+        platform = platform_of(channel)
         if platform not in self._services.chats:
             raise LaptimeError(f"Laptime is not signed in to {platform.title()}. Set its token.")
         await self._services.chats[platform].check(channel)

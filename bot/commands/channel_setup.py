@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from bot.commands.chat import platform_of
 from bot.commands.context import Context
 from bot.commands.forecast import forecast
 from bot.commands.places import default_repo, distinct, link_of, named_repos, patterns_in
@@ -159,7 +160,7 @@ async def _check_ready(ctx: Context, channel: str) -> None:
         raise ctx.history.source.outage
     if ctx.caller.bot_lacks:
         raise ChannelClosed(f"Laptime cannot post here. Give it: {ctx.caller.bot_lacks}.")
-    if chat := ctx.services.chats.get(channel.partition(":")[0]):
+    if chat := ctx.services.chats.get(platform_of(channel)):
         await chat.check(channel)
     else:
         ctx.notes.append("Run laptime doctor to check that the bot can post there.")

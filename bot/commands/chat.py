@@ -9,6 +9,10 @@ from bot.reports.report import Report
 TERMINAL = "terminal"
 
 
+def platform_of(channel: str) -> str:
+    return channel.partition(":")[0]
+
+
 @dataclass(frozen=True)
 class Caller:
     """Everything is named as in the settings: `slack:C0123`, `discord-guild:789`."""
@@ -27,7 +31,7 @@ class Caller:
 
     @property
     def platform(self) -> str:
-        return self.channel.partition(":")[0]
+        return platform_of(self.channel)
 
     @property
     def is_operator(self) -> bool:

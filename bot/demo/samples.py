@@ -8,12 +8,12 @@ import csv
 import hashlib
 import random
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from importlib import resources
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
+from bot.github.payloads import iso
 from bot.model.durations import HOUR
 
 Json = dict[str, Any]
@@ -126,7 +126,7 @@ def _run(
         "event": "push",
         "status": "completed",
         "html_url": f"{SERVER}/{sample.repo['full_name']}/actions/runs/{run_id}",
-        "created_at": _iso(created),
+        "created_at": iso(created),
     }
     in_order = sorted(rows, key=attrgetter("attempt", "stage"))
     for attempt, own in groupby(in_order, attrgetter("attempt")):
@@ -140,7 +140,7 @@ def _run(
                 run.jobs.append(job | {"id": run_id * 1000 + len(run.jobs), "run_attempt": attempt})
                 clock = clock if row.result == "copied" else max(clock, start + row.seconds)
                 failed |= row.result == "failure"
-        times = {"run_started_at": _iso(began), "updated_at": _iso(clock)}
+        times = {"run_started_at": iso(began), "updated_at": iso(clock)}
         ending = {"run_attempt": attempt, "conclusion": "failure" if failed else "success"}
         run.attempts.append(described | times | ending)
         clock += 300
@@ -156,8 +156,8 @@ def _job(row: _Row, created: int, start: int) -> Json:
             "number": number + 1,
             "name": name,
             "conclusion": row.result if name == work else "success",
-            "started_at": _iso(edges[number]),
-            "completed_at": _iso(edges[number + 1]),
+            "started_at": iso(edges[number]),
+            "completed_at": iso(edges[number + 1]),
         }
         for number, name in enumerate(("Set up job", "Install dependencies", work))
     ]
@@ -166,14 +166,10 @@ def _job(row: _Row, created: int, start: int) -> Json:
         "name": row.name,
         "status": "completed",
         "conclusion": row.result,
-        "created_at": _iso(created),
-        "started_at": _iso(start),
-        "completed_at": _iso(end),
+        "created_at": iso(created),
+        "started_at": iso(start),
+        "completed_at": iso(end),
         "runner_name": "sample runner" if ran else None,
         "labels": ["self-hosted", "gpu"] if row.repo in ("cuda", "examples") else [hosted],
         "steps": steps if ran else [],
     }
-
-
-def _iso(epoch: int) -> str:
-    return datetime.fromtimestamp(epoch, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -5,7 +5,6 @@ import re
 import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from typing import TypeVar
 
 from bot.github import payloads
@@ -97,7 +96,7 @@ class GitHub:
         until = query.before[0] if query.before else None
         seen: set[int] = set()
         while True:
-            filters["created"] = f"<={_iso(until)}" if until else None
+            filters["created"] = f"<={payloads.iso(until)}" if until else None
             path, listed, before = f"/repos/{repo}/actions{workflow}/runs", 0, len(seen)
             async for page in self._pages(repo, path, payloads.WorkflowRuns, size, **filters):
                 listed += len(page.workflow_runs)
@@ -198,7 +197,3 @@ def _pages_after(url: str) -> list[str]:
 
 def _now() -> int:
     return int(time.time())
-
-
-def _iso(epoch: int) -> str:
-    return datetime.fromtimestamp(epoch, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

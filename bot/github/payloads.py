@@ -3,7 +3,7 @@
 Real answers are looser than GitHub's schema, so nearly everything here may be absent or null.
 """
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import NotRequired
 
 from pydantic import BaseModel
@@ -222,3 +222,8 @@ def _step(step: JobStep) -> Step:
     start, end = step.get("started_at"), step.get("completed_at")
     seconds = max(0, int((end - start).total_seconds())) if start and end else None
     return Step(step["number"], step["name"], step.get("conclusion"), seconds)
+
+
+def iso(epoch: int) -> str:
+    """Write a time as GitHub does."""
+    return datetime.fromtimestamp(epoch, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

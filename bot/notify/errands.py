@@ -11,7 +11,7 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
-from bot.commands.chat import Chat, NotPosted
+from bot.commands.chat import Chat, NotPosted, platform_of
 from bot.github.api import GitHub
 from bot.model.errors import ChannelClosed, LaptimeError, NotFound, RateLimited, Unavailable
 from bot.model.job import Job
@@ -75,7 +75,7 @@ class Errands:
         return self.outcomes.dump_json(outcome).decode()
 
     async def _post(self, post: Post, interrupted: bool) -> Outcome:
-        platform = post.channel.partition(":")[0]
+        platform = platform_of(post.channel)
         if platform not in self._chats:
             raise ChannelClosed(f"Laptime has no token for {platform.title()}.")
         look_first = post.look_first or interrupted

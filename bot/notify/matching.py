@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from bot.commands.chat import platform_of
 from bot.model.notice import BAD, Delivery, Outcome, RunNotice, Standing, is_wanted
 from bot.model.run import Run
 from bot.model.subscription import Subscription
@@ -46,7 +47,7 @@ def _pings(run: Run, wishes: Sequence[Subscription], people: People) -> tuple[st
     ]
     pings: list[str] = []
     for wish in wishes:
-        platform = f"{wish.channel.partition(':')[0]}:"
+        platform = f"{platform_of(wish.channel)}:"
         actor = [f"user:{a.removeprefix(platform)}" for a in accounts if a.startswith(platform)]
         for mention in wish.mentions:
             pings += actor if mention == "actor" else [mention]

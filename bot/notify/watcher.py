@@ -107,9 +107,10 @@ class Watcher:
                 return await self._look(watch, wishes, heard.get(watch.repo.id, []))
 
         looks = await asyncio.gather(*map(one, watches))
+        cost = (self._spent() - spent) / len(watches)
         for watch, look in zip(watches, looks, strict=True):
             watch.failures = watch.failures + 1 if look.failure else 0
-            watch.polled_at, watch.cost = time.time(), (self._spent() - spent) / len(watches)
+            watch.polled_at, watch.cost = time.time(), cost
         results = [result for look in looks for result in look.results]
         results.sort(key=lambda each: (each.run.updated_at, each.run.number, each.run.attempt))
         cursors = {
