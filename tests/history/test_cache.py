@@ -73,7 +73,8 @@ def test_simultaneous_askers_share_each_fetch(github, run, laptime):
 
 def test_sync_has_eight_requests_in_flight_and_is_free_the_second_time(github, repo, cli):
     repo.series([[job("a")]] * 60)
-    github.latency = 0.05
+    # On a busy machine, a quicker answer ends the first request before the eighth has left.
+    github.latency = 0.5
 
     assert cli("sync", "acme/widgets", "--json").json["fetched"] == 50
     assert (len(github.log), github.most_in_flight) == (53, 8)
