@@ -106,14 +106,17 @@ class Workflows:
                 await handle.get_result(polling_interval_sec=0.05)
 
     async def recover(self) -> None:
-        """Free the partitions whose workflows nobody is running."""
+        """Free the partitions whose workflows nobody is running.
+
+        Every node does this, since there may be no leader. DBOS puts a workflow back in its queue
+        only while a dead node owns it, so it is harmless for two nodes to recover the same one.
+        """
         if not self._node.term:
             return
         pending = await dbos_runtime.listed(status="PENDING")
-        if self._node.leads:
-            owners = {each.executor_id for each in pending if each.executor_id}
-            if dead := await self._node.dead_among(owners):
-                await DBOS.recover_workflows_async(dead)
+        owners = {workflow.executor_id for workflow in pending if workflow.executor_id}
+        if dead := await self._node.dead_among(owners):
+            await DBOS.recover_workflows_async(dead)
         # One whose outcome could not be written, as on a full disk, stays pending for ever.
         own = {each.workflow_id for each in pending if each.executor_id == self._node.id}
         idle = own - self._running.keys()

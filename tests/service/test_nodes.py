@@ -8,7 +8,6 @@ import threading
 import time
 from collections import Counter
 
-import psycopg
 import pytest
 
 from tests.fakes.loopback import eventually
@@ -129,12 +128,6 @@ def test_a_worker_takes_work_by_the_rules_that_serve_has(postgres, github, slack
     secret.run()
     eventually(lambda: slack.calls["chat.postMessage"])
     assert serve.terminate() == 0
-    # What it had in hand as it stopped would wait for a leader, and there is none.
-    in_hand = (
-        "DELETE FROM dbos.workflow_status WHERE status = 'PENDING' AND executor_id LIKE 'one-%'"
-    )
-    with psycopg.connect(postgres.url, autocommit=True) as db:
-        db.execute(in_hand)
     refusing.clear()
 
     eventually(lambda: slack.posts)
@@ -142,3 +135,20 @@ def test_a_worker_takes_work_by_the_rules_that_serve_has(postgres, github, slack
     assert cli("backup", "copy").out.split() == ["copy/state.db"]
     with contextlib.closing(sqlite3.connect("copy/state.db")) as copy:
         assert copy.execute("SELECT repo FROM subscriptions").fetchall() == [("acme/secret",)]
+
+
+def test_a_worker_recovers_the_post_that_the_last_serve_died_with(repo, slack, node):
+    slack.scopes.add("channels:history")
+    serve, killed = node("one"), threading.Event()
+    slack.command("subscribe acme/widgets on:all")
+    slack.after_post = lambda: serve.popen.kill() or killed.set()
+    repo.run()
+    repo.run()
+    assert killed.wait(30)
+    slack.after_post = lambda: None
+    serve.kill()
+
+    node("two", "worker")
+
+    eventually(lambda: tally(slack, "C1")["runs"] >= 2)
+    assert tally(slack, "C1") == Counter(runs=2)

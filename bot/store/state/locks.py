@@ -29,7 +29,8 @@ class Locks:
         return await self._ask(f"SELECT pg_try_advisory_lock({_LOCK})", name, connect=True)
 
     async def is_free(self, name: str) -> bool:
-        return await self._ask(f"SELECT pg_try_advisory_xact_lock({_LOCK})", name)
+        # A shared lock keeps two nodes that ask at once from taking each other for the holder.
+        return await self._ask(f"SELECT pg_try_advisory_xact_lock_shared({_LOCK})", name)
 
     async def confirm(self) -> None:
         await self._ask("SELECT true")
