@@ -186,8 +186,8 @@ class _Doctor:
         return "only public repositories are in sight"
 
     async def _database(self) -> str:
-        await self._app.state.database.open()
         await check_locks(str(self._settings.database))
+        await self._app.state.database.open()
         return "PostgreSQL is in reach, and holds the state"
 
     async def _chats(self) -> str:

@@ -1,4 +1,4 @@
-"""A real PostgreSQL on loopback, in a directory that goes with it."""
+"""A real PostgreSQL and a real PgBouncer on loopback, in directories that go with them."""
 
 import os
 import shutil
@@ -20,18 +20,31 @@ def postgres_programs():
     return initdb and Path(initdb).resolve().parent
 
 
+def pgbouncer_program():
+    return shutil.which("pgbouncer", path=os.pathsep.join(["/usr/sbin", os.environ["PATH"]]))
+
+
+def _process_options(directory):
+    """Hand a directory to the user who will run a server. Both servers refuse to run as root."""
+    user = "nobody" if os.geteuid() == 0 else None
+    shutil.chown(directory, user or os.geteuid())
+    return {"user": user, "cwd": directory, "stdout": subprocess.DEVNULL}
+
+
+def _free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
 class Postgres:
     def __init__(self, programs, directory):
-        # PostgreSQL refuses to run as root.
-        user = "nobody" if os.geteuid() == 0 else None
-        shutil.chown(directory, user or os.geteuid())
         self._programs = programs
-        self._how = {"user": user, "cwd": directory, "stdout": subprocess.DEVNULL}
+        self._how = _process_options(directory)
         create = [programs / "initdb", "-D", "db", "-U", "laptime", "-A", "trust", "--no-sync"]
         subprocess.run([*create, "-E", "UTF8", "--no-locale"], check=True, **self._how)
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self._address = ["-h", "127.0.0.1", "-p", str(free.getsockname()[1])]
-        self.url = f"postgresql://laptime@127.0.0.1:{self._address[-1]}/laptime"
+        self.port = _free_port()
+        self._address = ["-h", "127.0.0.1", "-p", str(self.port)]
+        self.url = f"postgresql://laptime@127.0.0.1:{self.port}/laptime"
 
     def start(self):
         command = [self._programs / "postgres", "-D", "db", "-k", "", "-F", *self._address]
@@ -53,3 +66,31 @@ def running_postgres(programs):
             yield server
         finally:
             server.stop()
+
+
+@contextmanager
+def running_pgbouncer(postgres, **settings):
+    """Put PgBouncer in front of a PostgreSQL, and give the address of a database through it."""
+    port = _free_port()
+    settings |= {"listen_addr": "127.0.0.1", "listen_port": port, "unix_socket_dir": ""}
+    lines = [
+        "[databases]",
+        f"postgres = host=127.0.0.1 port={postgres.port} user=laptime",
+        "[pgbouncer]",
+        "auth_type = any",
+        *(f"{name} = {value}" for name, value in settings.items()),
+    ]
+
+    def is_listening():
+        with socket.socket() as client:
+            return client.connect_ex(("127.0.0.1", port)) == 0
+
+    with tempfile.TemporaryDirectory() as directory:
+        Path(directory, "pgbouncer.ini").write_text("\n".join(lines) + "\n")
+        command = [pgbouncer_program(), "--quiet", "pgbouncer.ini"]
+        with subprocess.Popen(command, **_process_options(directory)) as server:
+            try:
+                eventually(is_listening)
+                yield f"postgresql://laptime@127.0.0.1:{port}/postgres"
+            finally:
+                server.kill()

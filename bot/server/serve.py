@@ -79,9 +79,9 @@ async def _run(settings: Settings, stack: AsyncExitStack, listens: bool) -> None
         stack.enter_context(sole_server(settings.data_dir))
     app = await stack.enter_async_context(open_app(settings, chats_of(platforms)))
     await app.cache.database.open()
-    await app.state.database.open()
     if settings.database:
         await check_locks(settings.database)
+    await app.state.database.open()
     await _check_github(app)
     server = _Server(app, stack, listens)
     await server.start(platforms, bound)

@@ -1,17 +1,18 @@
 """PostgreSQL's advisory locks. They last as long as their connection, so they have their own."""
 
 import asyncio
-import contextlib
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 from sqlalchemy import Connection, NullPool, text
 from sqlalchemy.exc import DBAPIError
 
 from bot.model.errors import StorageError
-from bot.store.state.engines import postgres_engine
+from bot.store.state.engines import create_database, postgres_engine
 
 SILENCE = 20
 """Seconds after which PostgreSQL ends the connection of a node that has frozen."""
+_CHECK_TRIES = 4
 _LOCK = "hashtextextended(:name, 0)"
 
 
@@ -61,11 +62,37 @@ class Locks:
 
 
 async def check_locks(url: str) -> None:
-    with contextlib.closing(Locks(url)) as locks:
-        try:
-            await locks.take("check")
-        except LocksLost:
-            raise StorageError(
-                "Cannot take a lock in PostgreSQL. Check that LAPTIME_QUEUE_URL names version 14 "
-                "or newer, directly and not through a pooler."
-            ) from None
+    """Refuse a database whose locks do not last. Call this before anything is written to it."""
+    try:
+        exclusive = await asyncio.to_thread(_locks_are_exclusive, url)
+    except DBAPIError as error:
+        # Its own words can hold the address.
+        raise StorageError(
+            f"Cannot take a lock in PostgreSQL ({type(error.orig).__name__}). Check "
+            "LAPTIME_QUEUE_URL, and that the server is running and is version 14 or newer."
+        ) from None
+    if not exclusive:
+        raise StorageError(
+            "PostgreSQL is reached through a pooler in transaction mode, such as PgBouncer, which "
+            "cannot hold Laptime's locks. Set LAPTIME_DATABASE_URL to the database's direct "
+            "address, or to a pooler in session mode."
+        )
+
+
+def _locks_are_exclusive(url: str) -> bool:
+    """Tell whether a lock stays with the connection that took it, and keeps out a second one."""
+    create_database(url)
+    engine = postgres_engine(url, poolclass=NullPool, isolation_level="AUTOCOMMIT")
+    # A name of its own keeps nodes that start together from failing each other's check.
+    name = {"name": f"laptime check {uuid.uuid4()}"}
+    take = text(f"SELECT pg_try_advisory_lock({_LOCK})")
+    release = text(f"SELECT pg_advisory_unlock({_LOCK})")
+    with engine.connect() as first, engine.connect() as second:
+        # This setting is new in version 14.
+        first.exec_driver_sql("SHOW idle_session_timeout")
+        first.execute(take, name)
+        # A busy pooler may send one try to another backend, where it fails as it should.
+        shared = any(second.scalar(take, name) for _ in range(_CHECK_TRIES))
+        if shared:
+            second.execute(release, name)
+        return bool(first.scalar(release, name)) and not shared
