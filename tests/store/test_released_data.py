@@ -1,7 +1,5 @@
 """What each release wrote has to open, whole, in every later one. Never edit `released/`."""
 
-import contextlib
-import sqlite3
 from pathlib import Path
 
 import pytest
@@ -10,23 +8,15 @@ from bot.commands.buttons import decode
 from bot.model.caller import OPERATOR
 from tests.fakes.github import failure
 from tests.harness import IN_SLACK
+from tests.store.databases import RELEASES, connected, install_release
 
-RELEASES = Path(__file__).parent / "released"
 SHARE = "1:runs:v57692118857772778.P1"
 
 
-def connected(name):
-    return contextlib.closing(sqlite3.connect(Path("data", f"{name}.db")))
-
-
-@pytest.fixture(params=sorted(RELEASES.iterdir()), ids=lambda path: path.name)
-def release(request, github):
-    Path("data").mkdir()
-    for name in "history", "state":
-        sql = (request.param / f"{name}.sql").read_text(encoding="utf-8")
-        with connected(name) as connection:
-            connection.executescript(sql.replace("github.example.com", github.host))
-    return request.param
+@pytest.fixture
+def release(github):
+    """Install release 0.1's data. `test_release_0_2.py` has the same checks for release 0.2."""
+    install_release("0.1", github)
 
 
 def test_its_history_answers_without_github(github, release, laptime):
@@ -73,7 +63,9 @@ def test_its_unfinished_work_can_be_read(release, laptime):
 
 
 @pytest.mark.parametrize(("name", "command"), [("history", "runs a/b"), ("state", "subscriptions")])
-def test_data_from_a_newer_release_is_refused_and_left_alone(release, cli, name, command):
+@pytest.mark.parametrize("version", sorted(path.name for path in RELEASES.iterdir()))
+def test_data_from_a_newer_release_is_refused_and_left_alone(github, cli, version, name, command):
+    install_release(version, github)
     with connected(name) as connection, connection:
         connection.execute("INSERT INTO _sqlite_migrations VALUES (99, 'laptime', 'later', '2099')")
     before = Path("data", f"{name}.db").read_bytes()
