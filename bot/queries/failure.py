@@ -20,7 +20,7 @@ from bot.analysis.diagnosis import (
     stand_in_for,
 )
 from bot.analysis.flakes import Flaky
-from bot.analysis.outcome import BAD, cancelled_jobs, culprits, outcome_of
+from bot.analysis.outcome import BAD, culprits, outcome_of
 from bot.history.history import History
 from bot.model.errors import Forbidden, NotFound, Unavailable
 from bot.model.excerpt import Excerpt
@@ -30,6 +30,7 @@ from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 from bot.queries.base_branch import BaseBranch
 from bot.queries.flakes import FLAKES_READ, read_flake, recent_flaky
+from bot.queries.jobs import timed_out_among
 from bot.queries.outcomes import judged
 from bot.queries.streaks import streak_of
 
@@ -40,7 +41,6 @@ MOST_JOBS = 12
 """Of one run, whose logs are read. The rest of an answer's logs are those compared with them."""
 _MOST_JOBS_WITHOUT_A_TOKEN = 2
 _NAMESAKES = 3
-_STOPPED_JOBS = 3
 
 
 async def find_failures(
@@ -137,10 +137,8 @@ class _Inquiry:
         if run.conclusion == "cancelled" and run.cancelled_as == "other":
             (self._run,) = await judged(history, self._repo, [run])
             self._jobs = culprits(self._run)
-        if run.failed_jobs and not history.anonymous:
-            stopped = cancelled_jobs(run)[:_STOPPED_JOBS]
-            notes = await asyncio.gather(*(history.noted(self._repo, run, j) for j in stopped))
-            self._jobs += (job for job, note in zip(stopped, notes, strict=True) if note.timed_out)
+        if run.failed_jobs:
+            self._jobs += await timed_out_among(history, self._repo, run, run.jobs)
 
     async def _examine(self, job: Job) -> None:
         reading = await self._read(self._run, job, find_pass=partial(self._pass_of, job))

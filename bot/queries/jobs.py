@@ -1,12 +1,17 @@
 """Which of a run's jobs a person means."""
 
-from collections.abc import Iterable
+import asyncio
+from collections.abc import Iterable, Sequence
 
+from bot.analysis.outcome import cancelled_jobs, culprits
+from bot.history.history import History
 from bot.model.errors import NotFound, UsageError, did_you_mean, quoted
 from bot.model.job import Job
 from bot.model.names import fold, spellings
-from bot.model.run import Run
+from bot.model.run import Repo, Run
 from bot.reports import common
+
+_MAX_TIMEOUT_CHECKS = 3
 
 
 def names_like(text: str, names: Iterable[str]) -> list[str]:
@@ -33,6 +38,30 @@ def named_job(run: Run, text: str) -> Job:
             f"{quoted(text)} fits {len(names)} jobs. Add more of the name, as in: {examples}"
         )
     return by_name[names[0]]
+
+
+async def timed_out_among(history: History, repo: Repo, run: Run, jobs: Sequence[Job]) -> list[Job]:
+    """Find the `jobs` that reached their time limit, which GitHub reports as cancelled."""
+    if history.anonymous:
+        return []
+    stopped = [job for job in cancelled_jobs(run) if job in jobs][:_MAX_TIMEOUT_CHECKS]
+    notes = await asyncio.gather(*(history.noted(repo, run, job) for job in stopped))
+    return [job for job, note in zip(stopped, notes, strict=True) if note.timed_out]
+
+
+async def failed_among(history: History, repo: Repo, run: Run, jobs: Sequence[Job]) -> list[Job]:
+    """Find the `jobs` that failed or timed out."""
+    blamed = culprits(run)
+    failed = [job for job in jobs if job.failed or job in blamed]
+    others = [job for job in jobs if job not in failed]
+    return [*failed, *await timed_out_among(history, repo, run, others)]
+
+
+async def failed_like(history: History, repo: Repo, run: Run, text: str) -> list[Job]:
+    """Find the jobs with a name like `text` whose last execution failed or timed out."""
+    names = names_like(text, (job.name for job in run.jobs))
+    candidates = [job for job in (*run.failed_jobs, *cancelled_jobs(run)) if job.name in names]
+    return await failed_among(history, repo, run, candidates)
 
 
 def job_with_id(run: Run, job_id: int) -> Job:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from bot.analysis.diagnosis import grouped, runner_died
+from bot.analysis.outcome import culprits
 from bot.model.durations import DAY, duration
 from bot.model.failure import FLAKE_WINDOW, BaseResult, Failure, Failures
 from bot.model.job import Job
@@ -44,7 +45,8 @@ def failure_sections(found: Failures, *, whole: bool = False) -> tuple[Section, 
     """Lead with what most needs the author. Unless `whole`, each other kind has one line."""
     since = since_row(found)
     if not found.jobs:
-        return (section("", [row(_NO_JOB_FAILED) if found.run.failed else None, since]),)
+        hint = row(_NO_JOB_FAILED) if _failed_outside_its_jobs(found.run) else None
+        return (section("", [hint, since]),)
     first, *others = grouped(found.jobs)
     excerpt = first[0].excerpt
     lines, reason = list(map(without_workspace, excerpt.lines)), excerpt.reason or ""
@@ -58,6 +60,12 @@ def failure_sections(found: Failures, *, whole: bool = False) -> tuple[Section, 
         section("", rows, None if whole else _KINDS - 1),
         section("", [since if apart else None]),
     )
+
+
+def _failed_outside_its_jobs(run: Run) -> bool:
+    """Judge by all of the run's jobs, since an answer may have looked into only some of them."""
+    jobs_are_known = run.has_rows or run.conclusion == "startup_failure"
+    return run.failed and jobs_are_known and not culprits(run)
 
 
 def without_workspace(line: str) -> str:

@@ -36,7 +36,7 @@ def job_report(found: Failures, job: Job, baseline: Baseline) -> Report:
         url=run.job_url(job),
         subtitle=f"{common.run_name(run)} · {common.byline(run)}",
         sections=(
-            *failure.failure_sections(found),
+            *(failure.failure_sections(found) if found.jobs else ()),
             section("", [row(" · ".join(str(fact) for fact in facts if fact))] * any(facts)),
             _steps(job),
             section("Attempts", _attempt_rows(run, attempts)),

@@ -6,6 +6,7 @@ from dataclasses import replace
 from operator import attrgetter
 
 from bot.analysis.diagnosis import grouped
+from bot.analysis.outcome import culprits
 from bot.model.failure import Failure, Failures
 from bot.model.job import Job
 from bot.model.run import Repo, Run
@@ -63,7 +64,10 @@ def commit_failures_report(
         (each for each in failures if each.jobs or each.run.failed), key=attrgetter("excused")
     )
     going = sum(not run.over for run in runs)
-    verdict = f"{len(red)} of {count(len(runs), 'workflow')} failed" if red else "nothing failed"
+    # With `name:`, the failures are those of only some workflows, and the title is about them all.
+    failed = {found.run.id for found in red} | {r.id for r in runs if r.failed or culprits(r)}
+    workflows = count(len(runs), "workflow")
+    verdict = f"{len(failed)} of {workflows} failed" if red else "nothing failed"
     lead = failure.failures_data(red[0] if red else Failures(runs[0]))
     return Report(
         f"{'❌' if red else '⏳' if going else '✅'} {subject}: {verdict}"

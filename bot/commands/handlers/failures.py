@@ -1,6 +1,5 @@
 """The command that looks into one job."""
 
-from bot.analysis.outcome import culprits
 from bot.commands.context import Context
 from bot.commands.resolve.repos import link_of, saved_page
 from bot.commands.resolve.runs import the_run
@@ -8,7 +7,7 @@ from bot.model.errors import UsageError
 from bot.model.failure import Failures
 from bot.queries.baseline import find_baseline
 from bot.queries.failure import find_failures
-from bot.queries.jobs import job_with_id, named_job
+from bot.queries.jobs import failed_among, job_with_id, named_job
 from bot.reports.job import job_report
 from bot.reports.report import Report
 
@@ -22,6 +21,6 @@ async def job(ctx: Context) -> Report:
     chosen = job_with_id(run, job_id) if job_id and not name else named_job(run, name)
     baseline = await find_baseline(ctx.history, repo, run, base=run, thorough=True)
     found = Failures(run)
-    if chosen.failed or chosen in culprits(run):
+    if await failed_among(ctx.history, repo, run, [chosen]):
         found = await find_failures(ctx.history, repo, run, only=[chosen])
     return job_report(found, chosen, baseline)

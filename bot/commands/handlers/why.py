@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from bot.analysis.diagnosis import diagnose
-from bot.analysis.outcome import culprits
 from bot.commands.context import Context
 from bot.commands.resolve.repos import link_of, saved_page
 from bot.commands.resolve.runs import names_a_commit, narrowing, run_at, the_commit
@@ -16,7 +15,7 @@ from bot.model.job import Job
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 from bot.queries.failure import find_failures
-from bot.queries.jobs import job_with_id, named_job, names_like
+from bot.queries.jobs import failed_among, failed_like, job_with_id, named_job, names_like
 from bot.queries.streaks import later_pass, latest_failure
 from bot.reports.report import Report
 from bot.reports.summary import with_rerun_button
@@ -58,8 +57,8 @@ async def _answer(ctx: Context) -> tuple[Report, list[Failures]]:
 async def _of_a_run(
     ctx: Context, link: Link, repo: Repo, run: Run
 ) -> tuple[Report, list[Failures]]:
-    jobs = _chosen_jobs(ctx, link, run)
-    failed = [job for job in jobs if job.failed or job in culprits(run)]
+    jobs = await _chosen_jobs(ctx, link, repo, run)
+    failed = await failed_among(ctx.history, repo, run, jobs)
     if failed and link.job_id and failed[0].attempt < run.attempt:
         repo, run = await ctx.history.run(repo.id, run.id, failed[0].attempt)
     found = Failures(run)
@@ -71,21 +70,18 @@ async def _of_a_run(
     return with_rerun_button(report, run, offered), [found]
 
 
-def _chosen_jobs(ctx: Context, link: Link, run: Run) -> list[Job]:
+async def _chosen_jobs(ctx: Context, link: Link, repo: Repo, run: Run) -> list[Job]:
     if name := ctx.request.text("name"):
-        return _failed_like(run, name) or [named_job(run, name)]
+        return await failed_like(ctx.history, repo, run, name) or [named_job(run, name)]
     return [job_with_id(run, link.job_id)] if link.job_id else []
-
-
-def _failed_like(run: Run, name: str) -> list[Job]:
-    names = names_like(name, (job.name for job in run.jobs))
-    return [job for job in culprits(run) if job.name in names]
 
 
 async def _of_a_commit(ctx: Context, link: Link) -> tuple[Report, list[Failures]]:
     commit, name = await the_commit(ctx, link), ctx.request.text("name")
     history, repo = ctx.history, commit.repo
-    chosen = [(run, _failed_like(run, name) if name else None) for run in commit.runs]
+    chosen = [
+        (run, await failed_like(history, repo, run, name) if name else None) for run in commit.runs
+    ]
     if name and not any(jobs for _, jobs in chosen):
         raise NotFound(f"{commit.subject} has no failed job like {quoted(name)}.")
     failures = await asyncio.gather(
