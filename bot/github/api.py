@@ -4,14 +4,14 @@ import asyncio
 import contextlib
 import re
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, replace
 from typing import Protocol, TypeVar
 from urllib.parse import quote
 
 from bot.github import payloads
 from bot.github.auth import TokenSignIn
-from bot.github.client import Client, Page, ServerError
+from bot.github.client import Client, Page, ServerError, Unprocessable
 from bot.model.errors import Forbidden, NotFound
 from bot.model.job import Job
 from bot.model.query import RunQuery
@@ -25,6 +25,8 @@ SEARCH_CAP = 1000
 
 _SMALL_PAGE = 30
 _PAGES_AT_ONCE = 6
+_MAX_UNREADABLE_RUNS = 100
+"""A list is given up when this many runs at its start cannot be read."""
 
 
 class PageSizes(Protocol):
@@ -41,6 +43,8 @@ class GitHub:
     reads_ahead: bool = False
     """Whether a long list's later pages are asked for early, at the risk of wasting a few."""
     page_sizes: PageSizes | None = None
+    on_unreadable: Callable[[str, int], None] | None = None
+    """Called with a repository, and how many runs of one list could not be read so far."""
 
     @property
     def anonymous(self) -> bool:
@@ -121,16 +125,22 @@ class GitHub:
         filters |= {"actor": query.actor, "status": "".join(query.conclusions + query.statuses)}
         until = query.before[0] - 1 if query.before else None
         seen: set[int] = set()
+        unreadable = 0
         while True:
             filters["created"] = f"<={payloads.iso(until)}" if until else None
             path, listed, before = f"/repos/{repo}/actions{workflow}/runs", 0, len(seen)
             async for page in self._pages(repo, path, payloads.WorkflowRuns, size, **filters):
                 listed += len(page.workflow_runs)
+                unreadable += page.unreadable
+                if page.unreadable and self.on_unreadable:
+                    self.on_unreadable(repo, unreadable)
                 unseen = (run for run in page.workflow_runs if run and run.id not in seen)
                 if runs := [run.to_run(_now()) for run in unseen]:
                     seen.update(run.id for run in runs)
                     until = min(run.created_at for run in runs)
                     yield runs
+                if not seen and unreadable >= _MAX_UNREADABLE_RUNS:
+                    return
             if listed < SEARCH_CAP or not any(filters.values()) or len(seen) == before:
                 return
 
@@ -139,7 +149,11 @@ class GitHub:
         return Pull(found.head.sha, found.title, found.state == "open", found.base.ref)
 
     async def full_sha(self, repo: str, short: str) -> str:
-        return (await self._get(repo, f"/repos/{repo}/commits/{short}", payloads.Sha)).sha
+        try:
+            return (await self._get(repo, f"/repos/{repo}/commits/{short}", payloads.Sha)).sha
+        except Unprocessable:
+            # An unknown hash is a 422, and any hash in an empty repository is a 409.
+            raise NotFound(f"{repo} has no commit {short[:7]}.") from None
 
     async def annotations(self, repo: str, job_id: int) -> list[str]:
         """Read the errors noted on a job. Fine-grained tokens cannot, and get nothing."""

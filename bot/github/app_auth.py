@@ -1,20 +1,38 @@
-"""Signing in as a GitHub App, with one token for each account that has installed it."""
+"""Signing in as a GitHub App: which installation covers a repository, and that one's token."""
 
 import asyncio
+import logging
+import math
 import time
 from collections import defaultdict
+from typing import NamedTuple, TypeVar
 
 import jwt
+from pydantic import ValidationError
 
 from bot.github import payloads
 from bot.github.auth import Credential, Send
 from bot.github.quota import Quota
-from bot.model.errors import LaptimeError, NotFound
+from bot.model.errors import LaptimeError, NotFound, Unavailable
 
-_RENEW_EARLY = 300
-"""Tokens last an hour. They are replaced this many seconds before it ends."""
-_MISSING_FOR = 120
-"""Seconds until GitHub is asked again whether a repository has the App."""
+P = TypeVar("P", bound=payloads.Payload)
+
+logger = logging.getLogger(__name__)
+
+_RENEW_EARLY_SECONDS = 300
+"""Tokens last an hour. They are replaced this long before it ends."""
+_RENEW_TIMEOUT_SECONDS = 2
+"""How long a request waits for a new token while the old one is still valid."""
+_RENEW_RETRY_SECONDS = 30
+_NOT_INSTALLED_TTL_SECONDS = 120
+"""How long until GitHub is asked again whether a repository has the App."""
+
+
+class _Coverage(NamedTuple):
+    """The installation that covers a repository or an owner, if any does."""
+
+    installation_id: int | None
+    expires_at: float = math.inf
 
 
 class AppSignIn:
@@ -24,15 +42,18 @@ class AppSignIn:
         """The `token` is for repositories outside the App's installations."""
         self._app_id = app_id
         self._private_key = private_key
-        self._by_owner: dict[str, Credential] = {}
+        self._fallback = Credential(token, Quota(anonymous=not token))
+        self._coverage: dict[str, _Coverage] = {}
+        """By `owner/repo` or `owner`. An `owner/*` entry is the default for its repositories."""
+        self._tokens: dict[int, Credential] = {}
+        self._renew_at: dict[int, float] = {}
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._uninstalled = Credential(token, Quota(anonymous=not token))
-        self._missing_at: dict[str, float] = {}
         self.own_credential()
 
     @property
     def quotas(self) -> list[Quota]:
-        return [each.quota for each in (*self._by_owner.values(), self._uninstalled) if each.token]
+        credentials = (*self._tokens.values(), self._fallback)
+        return [credential.quota for credential in credentials if credential.token]
 
     def own_credential(self) -> Credential:
         """Sign a short-lived token for requests about the App itself."""
@@ -50,30 +71,100 @@ class AppSignIn:
     async def credential(self, repo: str, send: Send) -> Credential:
         owner = repo.partition("/")[0].lower()
         if not owner:
-            return self._uninstalled
+            return self._fallback
         async with self._locks[owner]:
-            held = self._by_owner.get(owner)
-            if held and time.time() < held.expires_at - _RENEW_EARLY:
-                return held
-            if time.time() < self._missing_at.get(repo.lower(), 0) + _MISSING_FOR:
-                return self._uninstalled
-            try:
-                token = await self._new_token(repo, send)
-            except NotFound:
-                self._missing_at[repo.lower()] = time.time()
-                return self._uninstalled
-            quota = held.quota if held else Quota()
-            fresh = Credential(token.token, quota, token.expires_at.timestamp(), installed=True)
-            self._by_owner[owner] = fresh
-            return fresh
+            # An App that was removed and installed again has a new installation, so look twice.
+            for _ in range(2):
+                installation_id = await self._installation_id(repo, send)
+                if installation_id is None:
+                    break
+                try:
+                    return await self._token(installation_id, send)
+                except NotFound:
+                    logger.info("The App's installation for %s has been removed", owner)
+                    self._forget(installation_id)
+        return self._fallback
 
     def rejected(self, credential: Credential) -> bool:
         credential.expires_at = 0
         return credential.installed
 
-    async def _new_token(self, repo: str, send: Send) -> payloads.InstallationToken:
-        app = self.own_credential()
+    def not_found(self, repo: str, credential: Credential) -> bool:
+        if not (credential.installed and self._fallback.token and "/" in repo):
+            return False
+        # The repository may have been taken out of the installation's selection.
+        if coverage := self._known_coverage(repo):
+            self._coverage[repo.lower()] = coverage._replace(expires_at=0)
+        return True
+
+    def _known_coverage(self, repo: str) -> _Coverage | None:
+        name = repo.lower()
+        return self._coverage.get(name) or self._coverage.get(f"{name.partition('/')[0]}/*")
+
+    async def _installation_id(self, repo: str, send: Send) -> int | None:
+        known = self._known_coverage(repo)
+        if known and time.time() < known.expires_at:
+            return known.installation_id
+        try:
+            coverage = await self._look_up(repo, send)
+        except Unavailable as error:
+            if not known:
+                raise
+            logger.warning("Could not check whether %s has the App: %s", repo, error)
+            coverage = known._replace(expires_at=time.time() + _NOT_INSTALLED_TTL_SECONDS)
+        self._coverage[repo.lower()] = coverage
+        return coverage.installation_id
+
+    async def _look_up(self, repo: str, send: Send) -> _Coverage:
         path = f"/repos/{repo}/installation" if "/" in repo else f"/users/{repo}/installation"
-        installation = payloads.Identified.model_validate_json(await send("GET", path, app))
-        answer = await send("POST", f"/app/installations/{installation.id}/access_tokens", app)
-        return payloads.InstallationToken.model_validate_json(answer)
+        try:
+            installation = await self._ask(send, "GET", path, payloads.Installation)
+        except NotFound:
+            return _Coverage(None, time.time() + _NOT_INSTALLED_TTL_SECONDS)
+        coverage = _Coverage(installation.id)
+        # Outside a selection, the installation's token still reads all that anonymous requests do.
+        covers_owner = installation.repository_selection == "all" or not self._fallback.token
+        if covers_owner and installation.account:
+            self._coverage[f"{installation.account.login.lower()}/*"] = coverage
+        return coverage
+
+    async def _token(self, installation_id: int, send: Send) -> Credential:
+        held = self._tokens.get(installation_id)
+        if not held or time.time() >= held.expires_at:
+            return await self._new_token(installation_id, send)
+        if time.time() < self._renew_at[installation_id]:
+            return held
+        try:
+            async with asyncio.timeout(_RENEW_TIMEOUT_SECONDS):
+                return await self._new_token(installation_id, send)
+        except (LaptimeError, TimeoutError) as error:
+            logger.warning("Could not renew the App's token, which is still valid: %r", error)
+            self._renew_at[installation_id] = time.time() + _RENEW_RETRY_SECONDS
+            return held
+
+    async def _new_token(self, installation_id: int, send: Send) -> Credential:
+        path = f"/app/installations/{installation_id}/access_tokens"
+        answer = await self._ask(send, "POST", path, payloads.InstallationToken)
+        held = self._tokens.get(installation_id)
+        quota = held.quota if held else Quota()
+        fresh = Credential(answer.token, quota, answer.expires_at.timestamp(), installed=True)
+        self._tokens[installation_id] = fresh
+        self._renew_at[installation_id] = fresh.expires_at - _RENEW_EARLY_SECONDS
+        return fresh
+
+    def _forget(self, installation_id: int) -> None:
+        self._tokens.pop(installation_id, None)
+        self._coverage = {
+            name: coverage
+            for name, coverage in self._coverage.items()
+            if coverage.installation_id != installation_id
+        }
+
+    async def _ask(self, send: Send, method: str, path: str, shape: type[P]) -> P:
+        body = await send(method, path, self.own_credential())
+        try:
+            return shape.model_validate_json(body)
+        except ValidationError:
+            raise Unavailable(
+                "GitHub's answer to the App's sign-in could not be read. Check GITHUB_API_URL."
+            ) from None

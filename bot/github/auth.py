@@ -40,6 +40,9 @@ class SignIn(Protocol):
     def rejected(self, credential: Credential) -> bool:
         """Take note of a 401, and tell whether another try could go better."""
 
+    def not_found(self, repo: str, credential: Credential) -> bool:
+        """Take note of a 404, and tell whether `repo` may need another credential by now."""
+
 
 class TokenSignIn:
     """One personal token, or none."""
@@ -56,4 +59,7 @@ class TokenSignIn:
         return self._credential
 
     def rejected(self, credential: Credential) -> bool:
+        return False
+
+    def not_found(self, repo: str, credential: Credential) -> bool:
         return False

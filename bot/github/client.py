@@ -17,7 +17,7 @@ import stamina
 from pydantic import TypeAdapter, ValidationError
 
 from bot.github.auth import Credential, SignIn
-from bot.github.payloads import layout_of
+from bot.github.payloads import ErrorMessage, layout_of
 from bot.github.quota import IN_FLIGHT, IN_FLIGHT_FOR_A_REPO, IN_FLIGHT_UNASKED
 from bot.model.errors import (
     Forbidden,
@@ -35,12 +35,21 @@ Transport = httpx.AsyncBaseTransport
 
 _MAX_REDIRECTS = 3
 _LONGEST_REQUEST = 20
+_MAX_MESSAGE_CHARS = 300
 _SLOW_FAILURE = 8
 """A failure that took this many seconds is GitHub giving up, as it would again."""
 
 
 class ServerError(Unavailable):
     """GitHub answered, with a 5xx."""
+
+
+class Unprocessable(LaptimeError):
+    """GitHub answered with a 409 or a 422, whose meaning depends on the endpoint."""
+
+
+class MissingPermission(Forbidden):
+    """GitHub answered with a 403, and named the permission that the endpoint takes."""
 
 
 class _Expired(Unavailable):
@@ -203,10 +212,25 @@ class Client:
             on=backoff, attempts=3, timeout=None, wait_initial=0.1, wait_jitter=0.1
         ):
             with attempt:
-                credential = await self.sign_in.credential(repo, self.send)
-                credential.quota.check(reserve)
-                response = await self._request("GET", url, credential, etag)
+                response = await self._signed_get(url, repo, etag, reserve)
         return response
+
+    async def _signed_get(
+        self, url: str, repo: str, etag: str | None, reserve: float
+    ) -> httpx.Response:
+        """Ask with the repository's credential, and again if a 404 shows that it has changed."""
+        credential = await self.sign_in.credential(repo, self.send)
+        credential.quota.check(reserve)
+        try:
+            return await self._request("GET", url, credential, etag)
+        except NotFound:
+            if not self.sign_in.not_found(repo, credential):
+                raise
+            current = await self.sign_in.credential(repo, self.send)
+            if current is credential:
+                raise
+        current.quota.check(reserve)
+        return await self._request("GET", url, current, etag)
 
     def _parsed(self, response: httpx.Response, shape: type[T]) -> T:
         adapter: TypeAdapter[T] = _reader(cast(type, shape))[0]
@@ -266,17 +290,31 @@ class Client:
                 "GITHUB_APP_PRIVATE_KEY."
             )
         if status not in (403, 429):
-            raise LaptimeError(f"GitHub refused the request (HTTP {status}).")
+            kind = Unprocessable if status in (409, 422) else LaptimeError
+            raise kind(f"GitHub refused the request (HTTP {status}).{_explanation(response)}")
         if sign_on := response.headers.get("x-github-sso"):
             link = re.search(r"url=(https?://\S+)", sign_on)
             raise SignOnRequired(
                 "The organisation uses single sign-on (SSO), and the token is not authorised for "
                 f"it. Its owner can authorise it at {link[1] if link else 'its settings page'}"
             )
-        needs = response.headers.get("x-accepted-github-permissions", "actions=read")
-        raise credential.quota.refusal(status, response.headers, response.text) or Forbidden(
-            f"GitHub refused the request. The token needs this permission: {needs}."
-        )
+        if limited := credential.quota.refusal(status, response.headers, response.text):
+            raise limited
+        if needs := response.headers.get("x-accepted-github-permissions"):
+            raise MissingPermission(
+                f"GitHub refused the request. The token needs this permission: {needs}."
+                + _explanation(response)
+            )
+        raise Forbidden(f"GitHub refused the request.{_explanation(response)}")
+
+
+def _explanation(response: httpx.Response) -> str:
+    """Quote the message in GitHub's error, as a sentence to append. A proxy's page has none."""
+    try:
+        message = " ".join(ErrorMessage.model_validate_json(response.content).message.split())
+    except ValidationError:
+        return ""
+    return f" It says: “{message[:_MAX_MESSAGE_CHARS].rstrip('.')}”." if message else ""
 
 
 @functools.cache

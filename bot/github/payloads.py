@@ -265,7 +265,13 @@ class Annotations(RootModel[list[Annotation]], defer_build=True, hide_input_in_e
 
 
 class Installation(Payload):
+    id: Id
     account: Account | None = None
+    repository_selection: str = "selected"
+
+
+class ErrorMessage(Payload):
+    message: str
 
 
 class InstallationToken(Payload):

@@ -4,6 +4,7 @@ import asyncio
 import re
 import time
 
+from bot.github.client import MissingPermission
 from bot.github.quota import IN_FLIGHT
 from bot.history.source import Source
 from bot.model.durations import MINUTE
@@ -49,7 +50,9 @@ class Files:
             await store.save(repo.id, ref, path, None)
             if isinstance(error, NotFound):
                 raise NotFound(missing) from None
-            raise Forbidden("GitHub's token needs the permission Contents: read.") from None
+            if isinstance(error, MissingPermission):
+                raise Forbidden("GitHub's token needs the permission Contents: read.") from None
+            raise
         await store.save(repo.id, ref, path, content)
         return content
 

@@ -13,7 +13,7 @@ from aiohttp import web
 from bot.history.logs import MOST_LOGS
 from bot.model.caller import OPERATOR
 from bot.queries.failure import MOST_JOBS, find_failures
-from tests.fakes.github import TOKEN, after, failure
+from tests.fakes.github import TOKEN, after, missing_permission
 from tests.fakes.github_logs import as_log
 from tests.fakes.github_logs import pytest_output as failing
 from tests.fakes.github_world import job
@@ -149,7 +149,9 @@ def test_an_expired_log_gives_way_to_the_annotations(github, add, only):
 
 
 def test_a_refusal_names_the_permission(github, add, only):
-    github.interfere = lambda request: failure(403) if request.path.endswith("/logs") else None
+    github.interfere = lambda request: (
+        missing_permission("actions=read") if request.path.endswith("/logs") else None
+    )
 
     assert "actions=read" in only(add(REFRESH))["missing"]
 

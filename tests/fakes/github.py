@@ -20,6 +20,7 @@ from tests.fakes.github_world import FakeRepo
 from tests.fakes.loopback import Server
 
 TOKEN = "ghp_fake0token0for0tests"
+_SUSPENDED = "This installation has been suspended"
 _FILTERS = {"branch": "head_branch", "event": "event", "head_sha": "head_sha"}
 
 
@@ -35,6 +36,11 @@ class Asked(NamedTuple):
 def failure(status, message="Server Error", **headers):
     headers = {name.replace("_", "-"): str(value) for name, value in headers.items()}
     return web.json_response({"message": message}, status=status, headers=headers)
+
+
+def missing_permission(permission):
+    message = "Resource not accessible by personal access token"
+    return failure(403, message, x_accepted_github_permissions=permission)
 
 
 async def after(seconds, response=None):
@@ -61,6 +67,11 @@ class FakeGitHub(Server):
         self.people = set()
         """The owners that are not organisations."""
         self.app_key, self.installed, self.token_life = None, [], 3600
+        """An installation's id is its owner's place in `installed`. None marks a removed one."""
+        self.selected = {}
+        """For each owner whose installation is on selected repositories, their full names."""
+        self.suspended = set()
+        """The owners whose installation is suspended."""
         self.in_flight = self.most_in_flight = 0
         self._ids = itertools.count(20_000_000_001)
 
@@ -107,6 +118,8 @@ class FakeGitHub(Server):
             return self._as_app(parts, token)
         if token and token not in self.tokens:
             return failure(401, "Bad credentials")
+        if token and self.tokens[token] in self.suspended:
+            return failure(403, _SUSPENDED)
         if token and parts[0] in ("repos", "orgs") and parts[1] in self.sso:
             link = f"https://github.com/orgs/{parts[1]}/sso?authorization_request=A1"
             return failure(403, "Protected by SAML", X_GitHub_SSO=f"required; url={link}")
@@ -140,7 +153,7 @@ class FakeGitHub(Server):
 
     def _route(self, request, parts, token):
         def sees(repo):
-            own = token and self.tokens[token] in (None, repo.name.partition("/")[0])
+            own = token and (not self.tokens[token] or self._covers(self.tokens[token], repo.name))
             return repo.visibility == "public" or own
 
         visible = [repo for repo in self.repos.values() if sees(repo)]
@@ -162,7 +175,7 @@ class FakeGitHub(Server):
             case ["user", "repos"]:
                 return self._repo_page(request, [r for r in visible if r.visibility != "public"])
             case ["installation", "repositories"]:
-                owned = [r for r in visible if r.name.startswith(f"{self.tokens[token]}/")]
+                owned = [r for r in visible if self._covers(self.tokens[token], r.name)]
                 return self._repo_page(request, owned, "repositories")
             case ["rate_limit"]:
                 limit, used = self.limit if token else 60, self.used[token]
@@ -174,6 +187,10 @@ class FakeGitHub(Server):
                 }
                 return {"rate": core, "resources": {"core": core, "search": core}}
         return None
+
+    def _covers(self, owner, name):
+        """Tell whether an owner's installation includes a repository."""
+        return name.startswith(f"{owner}/") and name in self.selected.get(owner, [name])
 
     def _owned(self, request, visible, owner, *, as_user):
         owned = [repo for repo in visible if repo.name.lower().startswith(f"{owner}/")]
@@ -213,9 +230,17 @@ class FakeGitHub(Server):
             case ["pulls", number] if int(number) in repo.pulls:
                 return shapes.pull_request(self.api, repo, int(number), repo.pulls[int(number)])
             case ["commits", short]:
-                shas = (run.facts["head_sha"] for run in repo.runs)
-                return next(({"sha": sha} for sha in shas if sha.startswith(short)), None)
+                return self._commit(repo, short)
         return None
+
+    def _commit(self, repo, short):
+        """The fake's only commits are those of its runs, so a repository with no run is empty."""
+        if not repo.runs:
+            return failure(409, "Git Repository is empty.")
+        for run in repo.runs:
+            if run.facts["head_sha"].startswith(short):
+                return {"sha": run.facts["head_sha"]}
+        return failure(422, f"No commit found for SHA: {short}")
 
     def _in_job(self, request, repo, number, parts):
         rows = (row for run in repo.runs for row in run.jobs)
@@ -229,6 +254,8 @@ class FakeGitHub(Server):
                 return shapes.run(self.api, run.repo, run.facts)
             case ["attempts", number] if number in by_number:
                 return shapes.run(self.api, run.repo, by_number[number])
+            case [*_, "jobs"] if not run.lists_jobs:
+                return None
             case ["jobs"] if request.query.get("filter") == "all":
                 return self._page(request, run.jobs, "jobs", run.repo)
             case ["jobs"] | ["attempts", _, "jobs"]:
@@ -286,14 +313,24 @@ class FakeGitHub(Server):
         except jwt.PyJWTError:
             return failure(401, "A JSON web token could not be decoded")
         found = {
-            o: shapes.installation(self.api, n, o) for n, o in enumerate(self.installed, start=1)
+            owner: shapes.installation(
+                self.api, number, owner, "selected" if owner in self.selected else "all"
+            )
+            for number, owner in enumerate(self.installed, start=1)
+            if owner
         }
         if parts == ["app", "installations"]:
             return web.json_response(list(found.values()))
         if parts[-1] == "installation":
-            return web.json_response(found[parts[1]]) if parts[1] in found else failure(404)
+            owner, name = parts[1], "/".join(parts[1:3])
+            covered = owner in found and (parts[0] != "repos" or self._covers(owner, name))
+            return web.json_response(found[owner]) if covered else failure(404, "Not Found")
+        if not (owner := self.installed[int(parts[2]) - 1]):
+            return failure(404, "Not Found")
+        if owner in self.suspended:
+            return failure(403, _SUSPENDED)
         fresh = f"ghs_1_fake.{next(self._ids)}"
-        self.tokens[fresh] = self.installed[int(parts[2]) - 1]
+        self.tokens[fresh] = owner
         expiry = shapes.iso(time.time() + self.token_life)
         return web.json_response({"token": fresh, "expires_at": expiry}, status=201)
 

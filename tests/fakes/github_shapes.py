@@ -154,14 +154,14 @@ def pull_request(api, repo, number, sha):
     }
 
 
-def installation(api, installation_id, owner):
+def installation(api, installation_id, owner, selection="all"):
     return {
         "id": installation_id,
         "app_id": 1,
         "app_slug": "laptime",
         "target_id": 1,
         "target_type": "Organization",
-        "repository_selection": "all",
+        "repository_selection": selection,
         "events": [],
         "account": user(api, owner)
         | {"name": owner, "slug": owner}

@@ -69,6 +69,8 @@ class FakeRun:
         self.repo = repo
         self.attempts = attempts
         self.jobs = list(jobs)
+        self.lists_jobs = True
+        """Just after a dispatch, the list of jobs can be a 404 while the run itself answers."""
         self.id = attempts[0]["id"]
         self.number = attempts[0]["run_number"]
         self.link = f"{shapes.SERVER}/{repo.name}/actions/runs/{self.id}"

@@ -4,10 +4,8 @@ from pathlib import Path
 
 import pytest
 from aiohttp import web
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import rsa
 
-from bot.model.errors import Forbidden, LaptimeError, NotFound, RateLimited
+from bot.model.errors import Forbidden, LaptimeError, RateLimited
 from tests.fakes.github import TOKEN, FakeGitHub, failure
 from tests.fakes.tls import self_signed
 
@@ -92,94 +90,6 @@ def test_the_suite_refuses_any_address_but_loopback():
     # The hook is asked directly, so that nothing is sent even if it should fail.
     with pytest.raises(PermissionError, match="only loopback"), socket.socket() as unused:
         sys.audit("socket.connect", unused, ("host.invalid", 443))
-
-
-@pytest.fixture
-def app(github, environment):
-    key = rsa.generate_private_key(65537, 2048)
-    pem = key.private_bytes(
-        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-    github.app_key, github.installed = key.public_key(), ["acme", "other"]
-    environment(
-        GITHUB_TOKEN="", GITHUB_APP_ID=1, GITHUB_APP_PRIVATE_KEY=pem.decode().replace("\n", r"\n")
-    )
-
-
-def tokens_minted(github):
-    return sum("access_tokens" in each.path for each in github.log)
-
-
-def test_an_app_has_one_token_for_each_installation(github, app, laptime):
-    links = [github.repo(name, "private").run().link for name in ("acme/a", "acme/b", "other/c")]
-    links.append(github.repo("stranger/open").run().link)
-
-    assert [laptime.data(f"jobs {link}")["total_seconds"] for link in links] == [60] * 4
-    assert laptime.data("digest acme/*")["runs"] == 2
-    assert tokens_minted(github) == 2
-    with pytest.raises(NotFound):
-        laptime.ask(f"jobs {github.repo('stranger/closed', 'private').run().link}")
-
-
-def test_an_apps_token_is_renewed_before_it_expires_and_when_it_is_revoked(github, app, laptime):
-    github.repo("acme/a", "private")
-    github.token_life = 120
-    laptime.ask("repo acme/a")
-    github.token_life = 3600
-    laptime.ask("repo acme/a")
-    assert (tokens_minted(github), any(each.status == 401 for each in github.log)) == (2, False)
-
-    github.tokens.clear()
-
-    assert laptime.data("repo acme/a")["repo"] == "acme/a"
-    assert tokens_minted(github) == 3
-
-
-def test_doctor_names_an_apps_installations(github, slack, app, cli):
-    github.repo("acme/a", "private")
-
-    out = cli("doctor").out
-
-    assert "the App is installed for acme, other" in out
-    assert "no access rule exists" in out
-
-
-def test_a_bad_app_key_is_named_and_not_shown(environment, cli):
-    environment(GITHUB_APP_ID=1, GITHUB_APP_PRIVATE_KEY="sesame")
-
-    ran = cli("run", "acme/widgets")
-
-    assert (ran.code, "not an RSA private key" in ran.err, "sesame" in ran.err) == (1, True, False)
-
-
-def test_beside_an_app_a_token_reads_what_the_app_is_not_installed_for(
-    github, app, environment, start
-):
-    environment(GITHUB_TOKEN=TOKEN)
-    laptime = start()
-    for name in "acme/a", "stranger/open":
-        laptime.ask(f"jobs {github.repo(name).run().link}")
-
-    def tokens(owner):
-        return {
-            each.token for each in github.log if f"/{owner}/" in each.path and each.status == 200
-        }
-
-    assert (tokens("stranger"), TOKEN in tokens("acme")) == ({TOKEN}, False)
-    assert sum(each.path == "/repos/stranger/open/installation" for each in github.log) == 1
-
-
-def test_doctor_names_what_an_app_cannot_poll_or_hear(
-    github, slack, app, configure, environment, cli
-):
-    github.repo("stranger/open")
-    configure('[[subscription]]\nchannel = "slack:C1"\nrepo = "stranger/open"')
-    environment(GITHUB_WEBHOOK_SECRET="a secret")
-
-    out = cli("doctor").out
-
-    assert "outside the App's installations" in out
-    assert "Subscribe the App to the event Workflow job" in out
 
 
 def test_a_private_authority_can_be_named_in_dotenv(environment, monkeypatch, tmp_path, cli):

@@ -9,7 +9,7 @@ import time
 from aiohttp import web
 
 from bot.server.health import Progress
-from tests.fakes.github import TOKEN, after, failure, signed
+from tests.fakes.github import TOKEN, after, failure, missing_permission, signed
 from tests.fakes.github_world import job
 from tests.fakes.loopback import eventually
 from tests.service.tally import tally
@@ -200,7 +200,9 @@ def test_a_repository_that_refuses_is_asked_less_and_subscriptions_says_why(
     github.repo("acme/gadgets")
     subscribe({"slack:C1": "all"}, "acme/widgets,acme/gadgets")
     watching()
-    github.interfere = lambda request: failure(403) if "widgets/actions" in request.path else None
+    github.interfere = lambda request: (
+        missing_permission("actions=read") if "widgets/actions" in request.path else None
+    )
     github.log.clear()
     eventually(lambda: sum("gadgets/actions/runs" in asked.path for asked in github.log) >= 8)
 
