@@ -6,13 +6,15 @@ COPY pyproject.toml README.md LICENSE /src/
 COPY bot /src/bot
 RUN pip install --no-cache-dir --no-deps /src \
     && useradd --uid 10001 --create-home laptime \
-    && install -d -o laptime -m 700 /data
+    && install -d -o laptime -m 700 /data \
+    && install -D -m 644 /dev/null /home/laptime/config/laptime.toml
 
 USER 10001
-# A settings file mounted at /home/laptime/config/laptime.toml is found without being named.
 WORKDIR /home/laptime
+# Mount a settings file over this empty one. Naming it here trusts it with the environment's tokens.
+ENV LAPTIME_CONFIG=/home/laptime/config/laptime.toml
 # Mount a volume at /data. It is not declared here, as Railway refuses an image that declares one.
-ENV LAPTIME_DATA_DIR=/data LAPTIME_HOST=0.0.0.0 PORT=8080
+ENV LAPTIME_DATA_DIR=/data LAPTIME_REQUIRE_VOLUME=true LAPTIME_HOST=0.0.0.0 PORT=8080
 EXPOSE 8080
 HEALTHCHECK --start-period=60s CMD python -c \
     "import urllib.request as web; web.urlopen('http://127.0.0.1:$PORT/healthz', timeout=10)"

@@ -1,5 +1,6 @@
 """The long-lived parts that every command and every node is built from."""
 
+import copy
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -63,7 +64,10 @@ class App:
     def history(self, caller: Caller, priority: Priority = COMMAND) -> History:
         chat = self.chats.get(caller.platform)
         access = Access(self.settings.access_rules, caller, chat.surroundings if chat else None)
-        return History(self.github, self.cache, access, priority, self.logs)
+        # A worker's settings follow those of `serve`. The copy shares the download limits.
+        logs = copy.copy(self.logs)
+        logs.enabled = self.settings.read_logs
+        return History(self.github, self.cache, access, priority, logs)
 
     def chat_of(self, channel: str) -> Chat:
         if (platform := platform_of(channel)) not in self.chats:

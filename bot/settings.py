@@ -1,27 +1,36 @@
-"""Every setting. The environment wins over `.env`, which wins over the TOML file."""
+"""Every setting, with its type and default. `settings_file` reads them from their sources."""
 
-import json
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 from urllib.parse import urlsplit
 
 import platformdirs
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, SecretStr, TypeAdapter
-from pydantic import AliasChoices as Names
-from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, SecretStr
 
 from bot.model.errors import UsageError
 from bot.model.names import is_repo_pattern
 from bot.model.schedule import Schedule, parse_every, parse_time, parse_zone
 from bot.model.subscription import Filters, Subscription, parse_list, parse_mentions, parse_triggers
+from bot.model.trust import DEFAULT_ADDRESSES, github_api_address
 
 T = TypeVar("T")
 
 INSTALLED_WORKSPACE = "slack-team:installed"
 """In an access rule, the Slack workspace that the bot is installed in."""
-_SHARED = ("access", "allow", "command", "people", "poll_seconds", "prices", "rerun_users")
+
+SECRETS = (
+    "github_token", "github_app_private_key", "github_webhook_secret", "slack_bot_token",
+    "slack_app_token", "slack_signing_secret", "discord_token", "queue_url", "database_url",
+)  # fmt: skip
+NODE_LOCAL = frozenset({
+    *SECRETS, *DEFAULT_ADDRESSES, "github_api_url", "github_app_id", "host", "port", "config",
+    "data_dir", "ephemeral", "require_volume", "chart_font", "log_level", "worker_id",
+    # `serve` copies these two into state, where every node reads them.
+    "subscription", "digest",
+})  # fmt: skip
+"""The settings that each node has for itself. A worker takes every other one from `serve`."""
 
 
 def _parsed(parse: Callable[[str], T], expected: str) -> BeforeValidator:
@@ -77,14 +86,10 @@ def _command(value: str) -> str:
 
 _Split = BeforeValidator(lambda value: parse_list(value) if isinstance(value, str) else value)
 Words = Annotated[tuple[str, ...], _Split]
-RepoPatterns = Annotated[
-    tuple[Annotated[str, AfterValidator(_repo_pattern)], ...], NoDecode, _Split
-]
+RepoPatterns = Annotated[tuple[Annotated[str, AfterValidator(_repo_pattern)], ...], _Split]
 Channel = Annotated[str, _named("slack", "discord")]
 Place = Annotated[str, _named("slack", "discord", "slack-team", "discord-guild")]
-People = Annotated[
-    tuple[Annotated[str, _named("slack", "discord", "discord-role")], ...], NoDecode, _Split
-]
+People = Annotated[tuple[Annotated[str, _named("slack", "discord", "discord-role")], ...], _Split]
 Url = Annotated[str, AfterValidator(_url)]
 Token = Annotated[SecretStr, AfterValidator(_token)]
 
@@ -130,39 +135,32 @@ class DigestTable(Table):
 
 
 class Settings(
-    BaseSettings,
-    env_prefix="LAPTIME_",
-    env_ignore_empty=True,
-    env_file_encoding="utf-8-sig",
-    extra="ignore",
-    frozen=True,
-    hide_input_in_errors=True,
-    str_strip_whitespace=True,
+    BaseModel, extra="ignore", frozen=True, hide_input_in_errors=True, str_strip_whitespace=True
 ):
-    """A field with an alias is that variable; any other is `LAPTIME_` and its name."""
+    github_token: Token | None = None
+    github_app_id: str | None = Field(None, coerce_numbers_to_str=True)
+    github_app_private_key: SecretStr | None = None
+    github_webhook_secret: SecretStr | None = None
+    github_api_url: Url | None = None
+    github_server_url: Url = DEFAULT_ADDRESSES["github_server_url"]
 
-    github_token: Token | None = Field(None, validation_alias=Names("github_token", "gh_token"))
-    github_app_id: str | None = Field(None, alias="github_app_id", coerce_numbers_to_str=True)
-    github_app_private_key: SecretStr | None = Field(None, alias="github_app_private_key")
-    github_webhook_secret: SecretStr | None = Field(None, alias="github_webhook_secret")
-    github_api_url: Url | None = Field(None, alias="github_api_url")
-    github_server_url: Url = Field("https://github.com", alias="github_server_url")
+    slack_bot_token: Token | None = None
+    slack_app_token: Token | None = None
+    slack_signing_secret: Token | None = None
+    slack_api_url: Url = DEFAULT_ADDRESSES["slack_api_url"]
 
-    slack_bot_token: Token | None = Field(None, alias="slack_bot_token")
-    slack_app_token: Token | None = Field(None, alias="slack_app_token")
-    slack_signing_secret: Token | None = Field(None, alias="slack_signing_secret")
-    slack_api_url: Url = Field("https://slack.com/api", alias="slack_api_url")
+    discord_token: Token | None = None
+    discord_api_url: Url = DEFAULT_ADDRESSES["discord_api_url"]
+    discord_gateway_url: Url = DEFAULT_ADDRESSES["discord_gateway_url"]
 
-    discord_token: Token | None = Field(None, alias="discord_token")
-    discord_api_url: Url = Field("https://discord.com/api/v10", alias="discord_api_url")
-    discord_gateway_url: Url = Field("wss://gateway.discord.gg", alias="discord_gateway_url")
-
-    port: int = Field(8080, alias="port", ge=0, le=65535)
+    port: int = Field(8080, ge=0, le=65535)
     host: str = "127.0.0.1"
     config: Path | None = None
     data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Field(
         default_factory=lambda: platformdirs.user_data_path("laptime")
     )
+    ephemeral: bool = False
+    require_volume: bool = False
     command: Annotated[str, AfterValidator(_command)] = "ci"
     poll_seconds: float = Field(60, ge=1, le=86400)
     retention_days: int = Field(400, ge=1)
@@ -188,25 +186,10 @@ class Settings(
         default_factory=dict
     )
 
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        """Put the TOML file, which arrives as arguments, last."""
-        return env_settings, dotenv_settings, init_settings
-
     @property
     def api_url(self) -> str:
         """Follow from the server where it is not given, so that a token never goes elsewhere."""
-        host = urlsplit(self.github_server_url).netloc.removeprefix("www.")
-        if host == "github.com" or host.endswith(".ghe.com"):
-            return self.github_api_url or f"https://api.{host}"
-        return self.github_api_url or f"{self.github_server_url}/api/v3"
+        return self.github_api_url or github_api_address(self.github_server_url)
 
     @property
     def database(self) -> str | None:
@@ -216,24 +199,23 @@ class Settings(
         return re.sub(r"^postgres://", "postgresql://", text) or None
 
     @property
+    def needs_lasting_disk(self) -> bool:
+        """Whether state is kept in the data directory, and its loss has not been accepted."""
+        return not (self.database or self.ephemeral)
+
+    @property
     def shared(self) -> str:
-        """What decides a message, which a worker takes from `serve`."""
-        return self.model_dump_json(include=set(_SHARED))
+        """The settings that a worker takes from `serve`, as JSON."""
+        return self.model_dump_json(exclude=set(NODE_LOCAL))
 
     def offers_rerun(self, platform: str) -> bool:
         return any(each.startswith(platform) for each in self.rerun_users)
 
     def sharing(self, shared: str) -> "Settings":
-        kinds: dict[str, Any] = {
-            name: each.annotation for name, each in Settings.model_fields.items()
-        }
-        return self.model_copy(
-            update={
-                name: TypeAdapter(kinds[name]).validate_python(value)
-                for name, value in json.loads(shared).items()
-                if name in _SHARED
-            }
-        )
+        """Replace these settings with the shared ones that `serve` stored."""
+        stored = Settings.model_validate_json(shared)
+        names = stored.model_fields_set - NODE_LOCAL
+        return self.model_copy(update={name: getattr(stored, name) for name in names})
 
     @property
     def link_hosts(self) -> frozenset[str]:

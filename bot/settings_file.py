@@ -1,53 +1,89 @@
 """Reading the settings, and naming a mistake by its key, never by its value."""
 
+import json
 import os
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from dotenv import dotenv_values
+from dotenv.variables import Variable, parse_variables
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
-from pydantic_settings import SettingsError
 
+from bot.model import trust
 from bot.model.errors import LaptimeError, did_you_mean
-from bot.settings import AccessRule, DigestTable, Settings, SubscriptionTable, Table
+from bot.model.trust import Conflict, Source, Trust
+from bot.settings import SECRETS, AccessRule, DigestTable, Settings, SubscriptionTable, Table
 
 DEFAULT_FILE = Path("config/laptime.toml")
 ENV_FILE = Path(".env")
 MAX_BYTES = 1_000_000
 
-SECRETS = (
-    "github_token", "github_app_private_key", "github_webhook_secret", "slack_bot_token",
-    "slack_app_token", "slack_signing_secret", "discord_token", "queue_url", "database_url",
-)  # fmt: skip
-
-_FOR_LIBRARIES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY")
+_ENVIRONMENT = "the environment"
+_FOR_LIBRARIES = (*trust.PROXIES, *trust.CERTIFICATES)
+_TABLES = ("access", "subscription", "digest", "people", "prices")
+"""A variable holds one of these settings as JSON."""
 
 
 def variable(field: str) -> str:
-    aliased = Settings.model_fields[field].validation_alias
-    return field.upper() if aliased else f"LAPTIME_{field.upper()}"
+    """Name the variable for a setting. A name that other programs use too has no prefix."""
+    is_common = field == "port" or field.startswith(("github_", "slack_", "discord_"))
+    if is_common or field not in Settings.model_fields:
+        return field.upper()
+    return f"LAPTIME_{field.upper()}"
 
 
 def load_settings() -> Settings:
-    given = given_variables()
-    _pass_to_libraries(given)
+    return settings_from(read_sources())
+
+
+def read_sources() -> list[Source]:
+    """Read the environment, `.env` and the settings file, in the order in which they win."""
+    variables = _upper_case(os.environ)
+    dotenv, borrowed = _read_dotenv()
     # Only a near miss is an error, as Kubernetes sets LAPTIME_PORT and more for its own ends.
-    for name in unknown_variables(given):
+    for name in unknown_variables(dotenv | variables):
         if hint := did_you_mean(name, map(variable, Settings.model_fields), 0.87):
             raise LaptimeError(f"There is no setting {name}.{hint}")
-    path = Path(given.get("LAPTIME_CONFIG", DEFAULT_FILE)).expanduser()
-    table = _read(path) if "LAPTIME_CONFIG" in given or path.exists() else {}
+
+    fields = [*Settings.model_fields, *_FOR_LIBRARIES]
+    environment = _settings_in(variables, [*fields, *trust.POSTGRES_CREDENTIALS])
+    for field, origin in _settings_in(borrowed, fields).items():
+        if field not in environment:
+            raise LaptimeError(
+                f"{variable(field)} in {ENV_FILE} uses ${{{origin}}} from the environment, which "
+                f"could be a secret. Write the value in {ENV_FILE}, or set {variable(field)} in "
+                "the environment."
+            )
+    is_linked = not Path(os.path.realpath(ENV_FILE)).is_relative_to(Path.cwd())
+    dotenv_trust = Trust.LINKED if is_linked else Trust.DIRECTORY
+    sources = [
+        Source(_ENVIRONMENT, Trust.ENVIRONMENT, environment),
+        Source(str(ENV_FILE), dotenv_trust, _settings_in(dotenv, fields)),
+    ]
+    return [*sources, _settings_file(sources)]
+
+
+def settings_from(sources: Sequence[Source]) -> Settings:
+    """Validate the sources' values, and refuse any that would redirect a credential."""
+    values = trust.merge(sources)
+    for field in values.keys() & _TABLES:
+        if _is_variables(trust.source_of(field, sources)):
+            values[field] = _decode_table(field, str(values[field]))
     try:
-        return Settings(_env_file=ENV_FILE, **table)
-    except SettingsError as error:
-        raise LaptimeError(f"Bad setting: {error}. Put it in {path} instead.") from None
+        settings = Settings.model_validate(values)
     except ValidationError as error:
         # An unknown key explains a missing one, so it goes first.
         faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        raise LaptimeError(_describe(faults[0], path, given)) from None
+        raise LaptimeError(_describe(faults[0], sources)) from None
+    if conflict := trust.find_conflict(sources):
+        raise LaptimeError(_describe_conflict(conflict))
+    # The HTTP libraries look in the environment alone, and aiohttp does so as it is imported.
+    for field in values.keys() & _FOR_LIBRARIES:
+        os.environ[variable(field)] = str(values[field])
+    return settings
 
 
 def unknown_variables(given: Iterable[str]) -> list[str]:
@@ -56,17 +92,60 @@ def unknown_variables(given: Iterable[str]) -> list[str]:
 
 
 def given_variables() -> dict[str, str]:
+    dotenv, _ = _read_dotenv()
+    return dotenv | _upper_case(os.environ)
+
+
+def _upper_case(variables: Mapping[str, str]) -> dict[str, str]:
+    """Normalize the variables' names. An empty variable counts as not set."""
+    return {name.upper(): value for name, value in variables.items() if value}
+
+
+def _settings_in(variables: Mapping[str, str], fields: Iterable[str]) -> dict[str, str]:
+    values = {field: variables[variable(field)] for field in fields if variable(field) in variables}
+    if "GH_TOKEN" in variables:
+        values.setdefault("github_token", variables["GH_TOKEN"])
+    return values
+
+
+def _read_dotenv() -> tuple[dict[str, str], dict[str, str]]:
+    """Read `.env`, expanding `${NAME}` only from the file's own lines and from `HOME`.
+
+    The second result maps each variable that asks for more to the environment variable it names.
+    """
     try:
-        environment = {**dotenv_values(ENV_FILE, encoding="utf-8-sig"), **os.environ}
+        lines = dotenv_values(ENV_FILE, encoding="utf-8-sig", interpolate=False)
     except (OSError, UnicodeDecodeError):
         raise LaptimeError(f"Cannot read {ENV_FILE}. It must be readable UTF-8 text.") from None
-    return {name.upper(): value for name, value in environment.items() if value}
+    values = {"HOME": os.environ.get("HOME", "")}
+    borrowed: dict[str, str] = {}
+    for name, text in lines.items():
+        atoms = list(parse_variables(text or ""))
+        for used in (atom.name for atom in atoms if isinstance(atom, Variable)):
+            if used in borrowed or (used not in values and os.environ.get(used)):
+                borrowed[name] = borrowed.get(used, used)
+        values[name] = "".join(atom.resolve(values) for atom in atoms)[:MAX_BYTES]
+    own = {name: value for name, value in values.items() if name not in borrowed}
+    return _upper_case(own), _upper_case(borrowed)
 
 
-def _pass_to_libraries(given: Mapping[str, str]) -> None:
-    """The HTTP libraries look in the environment alone, and aiohttp does so as it is imported."""
-    for name in given.keys() & _FOR_LIBRARIES:
-        os.environ[name] = given[name]
+def _settings_file(variables: Sequence[Source]) -> Source:
+    """Read the settings file, which is trusted as far as the source that names it."""
+    if "config" not in trust.merge(variables):
+        table = _read(DEFAULT_FILE) if DEFAULT_FILE.exists() else {}
+        return Source(str(DEFAULT_FILE), Trust.DIRECTORY, table)
+    named_by = trust.source_of("config", variables)
+    path = Path(str(named_by.values["config"])).expanduser()
+    return Source(str(path), named_by.trust, _read(path))
+
+
+def _decode_table(field: str, text: str) -> object:
+    try:
+        return json.loads(text)
+    except ValueError:
+        raise LaptimeError(
+            f"{variable(field)} is not valid JSON. Put {field} in the settings file instead."
+        ) from None
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -91,9 +170,27 @@ def _read(path: Path) -> dict[str, Any]:
     return table
 
 
-def _describe(fault: ErrorDetails, path: Path, given: Iterable[str]) -> str:
-    field, *inner = fault["loc"]
-    field = "github_token" if field == "gh_token" else str(field)
+def _is_variables(source: Source) -> bool:
+    return source.name in (_ENVIRONMENT, str(ENV_FILE))
+
+
+def _describe_conflict(conflict: Conflict) -> str:
+    source, owner = conflict.setting_source, conflict.credential_source
+    setting, credential = variable(conflict.setting), variable(conflict.credential)
+    if _is_variables(source):
+        written, fix = setting, f"move {setting} to {owner.name}"
+    else:
+        written, fix = conflict.setting, f"set LAPTIME_CONFIG={source.name} in {owner.name}"
+    return (
+        f"{written} in {source.name} is not trusted with {credential} from {owner.name}, so "
+        f"nothing was sent. If {source.name} is yours, {fix}. If it is not, run Laptime from "
+        "another directory."
+    )
+
+
+def _describe(fault: ErrorDetails, sources: Sequence[Source]) -> str:
+    field, inner = str(fault["loc"][0]), fault["loc"][1:]
+    source = trust.source_of(field, sources)
     key = field + "".join(
         f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in inner
     )
@@ -101,8 +198,8 @@ def _describe(fault: ErrorDetails, path: Path, given: Iterable[str]) -> str:
     tables = {"access": AccessRule, "subscription": SubscriptionTable, "digest": DigestTable}
     if fault["type"] == "extra_forbidden":
         hint = did_you_mean(str(inner[-1]), tables[field].model_fields)
-        return f"{path} has an unknown setting, {key}.{hint}"
-    where = variable(field) if variable(field) in given or field in SECRETS else f"{key} in {path}"
+        return f"{source.name} has an unknown setting, {key}.{hint}"
+    where = variable(field) if _is_variables(source) else f"{key} in {source.name}"
     if fault["type"] == "tuple_type" and not inner and field in tables:
         return f"{where} needs double brackets: [[{field}]]."
     problem = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")

@@ -19,6 +19,9 @@ from tests.harness import ROOT, InProcess, Process, base_environment, variables_
 from tests.warm_start import WarmPopen
 
 runpy.run_path(str(ROOT / "tests" / "guard" / "sitecustomize.py"))
+_DEVELOPERS_SETTINGS = (
+    r"(?i)(GITHUB|GH|SLACK|DISCORD|LAPTIME|DBOS)_|.*_PROXY$|FORCE_COLOR|DYNO|DATABASE_URL|PG"
+)
 _NO_CERTIFICATES = {"SSL_CERT_FILE": os.devnull}
 """The chat libraries load the system's as they are imported, and the fakes need none."""
 
@@ -41,9 +44,7 @@ def pytest_collection_finish():
 def environment(tmp_path, monkeypatch):
     """Start each test in an empty directory, with none of the developer's settings."""
     for name in list(os.environ):
-        if re.match(
-            r"(?i)(GITHUB|GH|SLACK|DISCORD|LAPTIME|DBOS)_|.*_PROXY$|FORCE_COLOR|DYNO", name
-        ):
+        if re.match(_DEVELOPERS_SETTINGS, name):
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
 

@@ -2,10 +2,11 @@ import re
 from pathlib import Path
 
 import pytest
+from pydantic import SecretStr
 
 from bot.model.errors import LaptimeError
-from bot.settings import AccessRule, DigestTable, Settings, SubscriptionTable
-from bot.settings_file import SECRETS, load_settings, variable
+from bot.settings import NODE_LOCAL, SECRETS, AccessRule, DigestTable, Settings, SubscriptionTable
+from bot.settings_file import load_settings, variable
 from tests.harness import ROOT
 
 HIDDEN = "hunter2"
@@ -30,6 +31,26 @@ def test_the_examples_are_valid_and_show_every_setting(configure, environment):
     for table, kind in zip(tables, (AccessRule, SubscriptionTable, DigestTable), strict=True):
         assert table.model_fields_set == set(kind.model_fields)
     assert all(f"\n{variable(name)}=" in variables for name in SECRETS)
+
+
+def test_a_worker_takes_every_setting_that_is_not_node_local(configure):
+    configure(example("laptime.example.toml").replace("read_logs = true", "read_logs = false"))
+    Path(".env").write_text(example("env.example").replace("LAPTIME_CONFIG", "#"))
+    serve, worker = load_settings(), Settings(worker_id="two")
+
+    merged = worker.sharing(serve.shared)
+
+    assert not merged.read_logs
+    for name in Settings.model_fields:
+        assert getattr(merged, name) == getattr(worker if name in NODE_LOCAL else serve, name), name
+    assert {name for name, value in serve if isinstance(value, SecretStr)} == set(SECRETS)
+    assert set(Settings.model_fields) >= NODE_LOCAL
+
+
+def test_a_variable_holds_a_table_as_json(environment):
+    environment(LAPTIME_PRICES='{"large": 0.5}')
+
+    assert load_settings().prices == {"large": 0.5}
 
 
 def test_the_environment_wins_over_dotenv_which_wins_over_the_file(configure, environment):
@@ -91,6 +112,7 @@ def test_a_mistake_in_the_file_names_its_key_and_never_its_value(configure, toml
         ("GITHUB_TOKEN", "GITHUB_TOKEN holds a space"),
         ("GITHUB_API_URL", "GITHUB_API_URL should be an address"),
         ("LAPTIME_ALLOW", "LAPTIME_ALLOW should be owner/repo"),
+        ("LAPTIME_PRICES", "LAPTIME_PRICES is not valid JSON"),
         ("LAPTIME_POL_SECONDS", "Did you mean LAPTIME_POLL_SECONDS?"),
     ],
 )
