@@ -32,6 +32,12 @@ def setup_text(
         else "On Basic Information, make an app-level token with the scope connections:write, and "
         "copy it to SLACK_APP_TOKEN."
     )
+    verify = (
+        "\n4. Once laptime serve is running, open Event Subscriptions and press Retry to verify the"
+        "\n   Request URL. Slack sends no events, such as pasted links, until it is verified."
+        if url
+        else ""
+    )
     fill_in = "" if discord_id else " With DISCORD_TOKEN set, this command fills in the id."
     return f"""\
 The Slack app manifest:
@@ -42,7 +48,7 @@ Slack
 1. Open this link, which has the manifest filled in. Create the app and install it.
    {link}
 2. On OAuth & Permissions, copy the xoxb- token to SLACK_BOT_TOKEN.
-3. {second_secret}
+3. {second_secret}{verify}
 
 Discord
 1. Create an application at https://discord.com/developers/applications
