@@ -1,1 +1,1 @@
-web: LAPTIME_HOST=${LAPTIME_HOST:-0.0.0.0} exec python -m bot serve
+web: LAPTIME_HOST=${LAPTIME_HOST:-0.0.0.0} LAPTIME_DATABASE_URL=${LAPTIME_DATABASE_URL:-$DATABASE_URL} exec python -m bot serve

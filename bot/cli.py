@@ -125,7 +125,10 @@ async def _ask(settings: "Settings", request: Request, as_json: bool) -> None:
 def _be_a_node(*, listens: bool) -> None:
     settings = _start()
     from bot.server.serve import serve
+    from bot.store.disk import require_lasting_disk
 
+    if listens and settings.needs_lasting_disk:
+        require_lasting_disk(settings.data_dir, require_volume=settings.require_volume)
     # No answer is to wait for an import.
     for command in COMMANDS if listens else ():
         command.load()

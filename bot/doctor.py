@@ -1,7 +1,6 @@
 """`laptime doctor`: each check, and the fix for each fault."""
 
 import asyncio
-import os
 import shutil
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
@@ -29,6 +28,7 @@ from bot.model.subscription import Subscription
 from bot.reports.report import Report, count, row, section
 from bot.settings import Settings
 from bot.settings_file import given_variables, unknown_variables
+from bot.store.disk import require_lasting_disk
 from bot.store.state.locks import check_locks
 
 _LONGEST_DOWNLOAD = 10
@@ -76,6 +76,8 @@ class _Doctor:
     async def examine(self) -> list[_Finding]:
         await self._check("Settings", self._variables)
         has_state = has_data = await self._check("Data directory", self._data)
+        if self._settings.needs_lasting_disk:
+            self._check_disk()
         has_github = has_data and await self._check("GitHub", self._github)
         if has_github and not self._app.github.anonymous:
             await self._check("Access", self._access)
@@ -132,12 +134,15 @@ class _Doctor:
             raise SetupWarning(
                 f"{directory} has only {free} MB free. Make room, or set LAPTIME_DATA_DIR."
             )
-        if "DYNO" in os.environ and not self._settings.database:
-            raise SetupWarning(
-                "This host loses its disk at each restart, and with it the subscriptions. Set "
-                "LAPTIME_DATABASE_URL to keep them in PostgreSQL."
-            )
         return f"{directory}, {free:,} MB free"
+
+    def _check_disk(self) -> None:
+        """Report a disk that `serve` would refuse."""
+        settings = self._settings
+        try:
+            require_lasting_disk(settings.data_dir, require_volume=settings.require_volume)
+        except LaptimeError as error:
+            self._findings.append(_Finding("Disk", "fault", str(error)))
 
     async def _github(self) -> str:
         github = self._app.github

@@ -89,14 +89,19 @@ def test_missing_scopes_are_named(github, slack, environment, examine):
     assert "files:write, to upload charts" in found["Slack"]
 
 
-def test_a_low_quota_and_a_disk_that_will_be_lost_are_warnings(github, slack, environment, examine):
+def test_a_low_quota_is_a_warning(github, slack, examine):
     github.used.update(dict.fromkeys(github.tokens, 4500))
+
+    assert examine()["GitHub"].startswith("warning: only 500 of 5,000 requests left")
+
+
+def test_a_disk_that_serve_would_refuse_is_a_fault(github, slack, environment, examine):
     environment(DYNO="web.1")
-
     found = examine()
+    environment(LAPTIME_EPHEMERAL="true")
 
-    assert found["GitHub"].startswith("warning: only 500 of 5,000 requests left")
-    assert found["Data directory"].startswith("warning: This host loses its disk")
+    assert found["Disk"].startswith("fault: This host loses its disk")
+    assert "Disk" not in examine()
 
 
 def test_damaged_data_and_no_chat_are_faults(github, examine):
