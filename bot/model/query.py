@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from bot.model.events import comparable_events
 from bot.model.run import Run
 
 
@@ -25,6 +26,7 @@ class RunQuery:
     ref_family: str | None = None
     actor: str | None = None
     statuses: tuple[str, ...] = ()
+    events: tuple[str, ...] = ()
 
     @classmethod
     def series_of(cls, run: Run, before: tuple[int, int] | None = None) -> "RunQuery":
@@ -32,6 +34,12 @@ class RunQuery:
         if series.branch == run.branch:
             return series
         return replace(series, branch=None, ref_family=series.branch)
+
+    def comparable_with(self, run: Run) -> "RunQuery":
+        """Narrow the search to the events whose runs do the same kind of work as `run`."""
+        events = comparable_events(run.event)
+        # GitHub's lists can filter by one event, but not by several.
+        return replace(self, event=events[0] if len(events) == 1 else None, events=events)
 
     @property
     def indexed(self) -> "RunQuery":

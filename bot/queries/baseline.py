@@ -73,12 +73,22 @@ async def usual_runs(
 
 def _pools(repo: Repo, run: Run) -> Iterator[tuple[Pool, RunQuery]]:
     series = RunQuery.series_of(run, before=run.order)
-    yield "branch", replace(series, event=None, conclusions=DECISIVE)
+    yield "branch", replace(series, conclusions=DECISIVE).comparable_with(run)
     if (run.branch, run.head_repo_id) != (repo.default_branch, repo.id):
         yield "default_branch", _on_default(run, repo)
-    yield "any", RunQuery(run.workflow_id, conclusions=DECISIVE, before=run.order)
+    yield "any", on_any_branch(run)
+
+
+def on_any_branch(run: Run) -> RunQuery:
+    """Search for the earlier runs of a run's workflow that it can be compared with."""
+    return RunQuery(run.workflow_id, conclusions=DECISIVE, before=run.order).comparable_with(run)
 
 
 def _on_default(run: Run, repo: Repo) -> RunQuery:
-    query = RunQuery(run.workflow_id, repo.default_branch, head_repo_id=repo.id)
-    return replace(query, conclusions=DECISIVE, before=run.order)
+    # A pull request from the default branch into another one tests the merge, not that branch.
+    return replace(
+        on_any_branch(run),
+        branch=repo.default_branch,
+        head_repo_id=repo.id,
+        not_events=("pull_request*",),
+    )

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from bot.analysis.remaining import TimeLeft, needs_to_come, time_left
 from bot.analysis.usual import FEWEST_TIMES
 from bot.history.history import History
-from bot.model.query import RunQuery
-from bot.model.run import DECISIVE, Repo, Run
-from bot.queries.baseline import find_baseline
+from bot.model.run import Repo, Run
+from bot.queries.baseline import find_baseline, on_any_branch
 from bot.queries.files import run_graph
 
 
@@ -24,8 +23,7 @@ async def _earlier_runs(history: History, repo: Repo, run: Run) -> Sequence[Run]
     """Search GitHub the first time, and after that only for rows that another answer left out."""
     if history.anonymous or await history.previous_known(run):
         earlier = (await find_baseline(history, repo, run)).history
-        query = RunQuery(run.workflow_id, conclusions=DECISIVE, before=run.order)
-        too_few = len(await history.cached(repo, query, FEWEST_TIMES)) < FEWEST_TIMES
+        too_few = len(await history.cached(repo, on_any_branch(run), FEWEST_TIMES)) < FEWEST_TIMES
         if earlier or too_few or history.anonymous:
             return earlier
     with history.optional():

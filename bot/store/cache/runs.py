@@ -121,7 +121,8 @@ class RunStore(Store):
             self.db.register_function(ref_family, deterministic=True)
             clauses.append("AND ref_family(branch, event) = ?")
             values.append(query.ref_family)
-        for column, wanted in ("conclusion", query.conclusions), ("status", query.statuses):
+        choices = {"conclusion": query.conclusions, "status": query.statuses, "event": query.events}
+        for column, wanted in choices.items():
             if wanted:
                 clauses.append(f"AND {column} IN ({', '.join('?' * len(wanted))})")
                 values += wanted
