@@ -41,7 +41,8 @@ class Chain:
 
     @property
     def waited(self) -> int:
-        return sum(link.started - link.created for link in self.links)
+        """How long the chain's jobs waited for runners."""
+        return sum(link.started - link.created for link in self.links if not link.job.held)
 
 
 def stretches(run: Run) -> list[Stretch]:

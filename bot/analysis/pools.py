@@ -6,7 +6,7 @@ import statistics
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import partial
 from itertools import count
@@ -72,6 +72,10 @@ class Pool:
     with_runners: tuple[WithRunners, ...]
     hosted: bool
     plan_limit: PlanLimit | None
+    long_waits: tuple[tuple[int, int], ...] = ()
+    """The start and end of each wait of a minute or more."""
+    busy_elsewhere: bool = False
+    """Whether its runners ran other repositories' jobs during most of its long waits."""
 
 
 _Arrival = tuple[int, int | None, int | None]
@@ -129,9 +133,31 @@ def _pool(
         worst_weekday=_worst_weekday(by_hour),
         hours=tuple(Hour(*when, len(each), _p90(each)) for when, each in sorted(by_hour.items())),
         with_runners=_with_runners(arrivals, peak, replays) if waits and peak else (),
-        hosted=_is_hosted(labels),
+        hosted=is_hosted(labels),
         plan_limit=_plan_limit(labels, arrivals, hosted),
+        long_waits=tuple((at, at + wait) for at, wait, _ in arrivals if wait and wait >= LONG_WAIT),
     )
+
+
+def with_other_repos(pool: Pool, elsewhere: Iterable[Run]) -> Pool:
+    """Note whether other repositories' jobs kept a self-hosted pool busy while its own waited.
+
+    Such a pool gets no forecast, because a replay of its own jobs would leave out that load.
+    """
+    if pool.hosted:
+        return pool
+    load = _Load(
+        [
+            (job.started_at, job.started_at + job.listed_seconds)
+            for run in elsewhere
+            for job in run.executed_jobs
+            if job.started_at and can_serve(pool_labels(job.labels), pool.labels)
+        ]
+    )
+    busy = sum(load.at((start + end) // 2) > 0 for start, end in pool.long_waits)
+    if 2 * busy > len(pool.long_waits):
+        return replace(pool, busy_elsewhere=True, with_runners=())
+    return pool
 
 
 def _arrivals(runs: Iterable[Run], since: float, until: float) -> dict[Labels, list[_Arrival]]:
@@ -231,8 +257,13 @@ def _replay(arrivals: list[_Arrival], runners: int) -> list[int]:
     return waits
 
 
-def _is_hosted(labels: Labels) -> bool:
+def is_hosted(labels: Labels) -> bool:
     return runner_for(labels, {}).price is not None
+
+
+def can_serve(job_labels: Labels, pool: Labels) -> bool:
+    """Tell whether the runner that took a job with `job_labels` could also serve `pool`."""
+    return bool(pool) and set(pool) <= set(job_labels)
 
 
 def _is_standard(labels: Labels) -> bool:
@@ -241,7 +272,7 @@ def _is_standard(labels: Labels) -> bool:
 
 def _is_macos(labels: Labels) -> bool:
     """Larger macOS runners share the limit of the standard ones."""
-    return _is_hosted(labels) and runner_for(labels, {}).label.startswith(("macos", "xcode"))
+    return is_hosted(labels) and runner_for(labels, {}).label.startswith(("macos", "xcode"))
 
 
 def _hosted_load(pools: Mapping[Labels, list[_Arrival]]) -> _Hosted:

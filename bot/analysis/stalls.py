@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from types import MappingProxyType
 
 from bot.analysis.labels import Labels, pool_labels
+from bot.analysis.pools import can_serve, is_hosted
 from bot.model.job import HELD, Job
 from bot.model.run import Run
 
@@ -83,25 +84,43 @@ def stalled_pools(
     earlier: Sequence[Run],
     now: int,
     known: Mapping[Labels, int] = MappingProxyType({}),
+    elsewhere: Sequence[Run] = (),
 ) -> list[StalledPool]:
-    """Find the pools that have started no job for far longer than they ever kept one waiting.
+    """Find the pools that have been idle for far longer than they ever kept a job waiting.
 
-    One that is `known` to have been stalled at some time stays so until it starts a job.
+    A pool that is `known` to have been stalled at some time stays so until it works again. The runs
+    `elsewhere` are those of other repositories, whose jobs can keep the same runners busy.
     """
     queues = _queues(unfinished, now)
     if not queues:
         return []
-    served, served_lately = _served(earlier), _served(unfinished)
+    served, served_anywhere = _served(earlier), _served([*earlier, *unfinished, *elsewhere])
     stalled = []
     for labels, waiting in queues.items():
         waits = [wait for job in served[labels] if (wait := job.runner_wait) is not None]
-        starts = (job.started_at or 0 for job in (*served[labels], *served_lately[labels]))
-        moved_at = max(starts, default=0)
+        moved_at = _last_active(labels, served_anywhere, now)
         standstill = min(waiting[0].seconds, now - moved_at)
         if standstill >= _wait_limit(waits) or moved_at < known.get(labels, 0):
             usual = round(statistics.median(waits)) if waits else None
             stalled.append(StalledPool(labels, tuple(waiting), usual))
     return sorted(stalled, key=lambda each: (-each.longest_wait_seconds, each.labels))
+
+
+def _last_active(labels: Labels, served: Mapping[Labels, list[Job]], now: int) -> int:
+    """Find the last time at which a runner with all these labels was at work."""
+    times = [0]
+    for job_labels, jobs in served.items():
+        if not can_serve(job_labels, labels):
+            continue
+        for job in jobs:
+            if job.finished:
+                times.append(job.completed_at or 0)
+            elif is_hosted(labels):
+                # GitHub starts a new machine for each job, so a running one explains no wait.
+                times.append(job.started_at or 0)
+            else:
+                times.append(now)
+    return max(times)
 
 
 def _age(run: Run, now: int) -> int:

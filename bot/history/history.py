@@ -52,6 +52,7 @@ class History:
 
         self.search = lists.search
         self.cached = lists.cached
+        self.cached_between = lists.cached_between
         self.pages = lists.pages
         self.fill = lists.fill
         self.with_jobs = lists.with_jobs

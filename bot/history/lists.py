@@ -37,6 +37,10 @@ class Lists:
         """List the newest runs that match in the cache alone, without their rows."""
         return await self._source.cache.runs.search(repo.id, query, want)
 
+    async def cached_between(self, repo: Repo, since: int, until: int) -> list[Run]:
+        """List the cached runs that were created before `until` and updated since `since`."""
+        return await self._source.cache.runs.active_between(repo.id, since, until)
+
     async def search(
         self, repo: Repo, query: RunQuery, want: int, *, page_size: int = 50
     ) -> list[Run]:

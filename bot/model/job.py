@@ -38,7 +38,7 @@ class Job(NamedTuple):
     runner_name: str = ""
     runner_group: str = ""
     held: bool = False
-    """Whether it was ever seen waiting for an approval or a concurrency group."""
+    """Whether it waited for an approval or a concurrency limit: see `queries/held.py`."""
 
     @property
     def finished(self) -> bool:

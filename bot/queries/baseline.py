@@ -10,6 +10,7 @@ from bot.history.history import History
 from bot.model.baseline import BaseKind, Baseline, Pool
 from bot.model.query import RunQuery
 from bot.model.run import DECISIVE, Repo, Run
+from bot.queries.held import with_holds
 
 
 async def find_baseline(
@@ -19,6 +20,9 @@ async def find_baseline(
     kind: BaseKind = "chosen"
     if base is None:
         base, kind = await _previous(history, repo, run, recheck=thorough)
+        # Only a thorough comparison shows the previous run's waits.
+        if base and thorough:
+            (base,) = await with_holds(history, repo, [base])
     fetch = thorough and not history.anonymous
     earlier, pool = await usual_runs(history, repo, run, fetch=fetch)
     return Baseline(base, kind, tuple(earlier), pool)

@@ -27,6 +27,7 @@ from bot.model.subscription import on_default_branch
 from bot.model.timespan import Timespan
 from bot.queries.advice import gather_advice
 from bot.queries.file_changes import changes_that_showed
+from bot.queries.held import with_holds_by_repo
 from bot.queries.outcomes import broken_series, cached_streak
 from bot.queries.period import Gathered, Scope, judged_period, runs_in_period
 from bot.queries.trends import TREND_RUNS, default_branch_runs
@@ -47,6 +48,7 @@ async def digest_of(
     # With 60 requests an hour, the period before is a luxury.
     earlier = since if history.anonymous else before.since
     gathered = await runs_in_period(history, scope, earlier, until, steps=timespan.is_long)
+    gathered = replace(gathered, runs=await with_holds_by_repo(history, gathered.runs))
     now = await _headlines(history, gathered, timespan, prices)
     active = {(run.repo_id, run.workflow_id) for run in now.period.attempts}
     red: list[tuple[Repo, Broken]] = []

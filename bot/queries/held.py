@@ -1,6 +1,11 @@
-"""Waits that a workflow's file explains. Once a job has started, the API no longer shows them."""
+"""Mark the jobs that waited for an approval or a concurrency limit, not for a runner.
+
+Once a job has started, the API no longer shows such a wait, so the workflow's file decides. Every
+answer that shows a wait passes its runs through this module.
+"""
 
 import asyncio
+import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,40 +17,73 @@ from bot.history.history import History
 from bot.model.errors import LaptimeError
 from bot.model.job import Job
 from bot.model.run import Repo, Run
-from bot.model.workflow_file import JobDefinition
+from bot.model.workflow_file import FileSet, JobDefinition
 from bot.queries.files import files_at, has_file
 
-
-async def with_holds(history: History, runs: Mapping[Repo, Sequence[Run]]) -> list[Run]:
-    """Take a long wait to be for an environment, a concurrency group or `max-parallel`, if any."""
-    workflows: defaultdict[tuple[Repo, int], list[Run]] = defaultdict(list)
-    for repo, own in runs.items():
-        for run in own:
-            workflows[repo, run.workflow_id].append(run)
-    marked = (_marked(history, repo, own) for (repo, _), own in workflows.items())
-    return [run for own in await asyncio.gather(*marked) for run in own]
+log = logging.getLogger(__name__)
 
 
-async def _marked(history: History, repo: Repo, runs: list[Run]) -> list[Run]:
-    slow = [run for run in runs if has_file(run) and any(map(_waited_long, run.jobs))]
-    if not slow:
-        return runs
-    latest = max(slow, key=lambda run: run.order)
+async def with_holds(history: History, repo: Repo, runs: Sequence[Run]) -> list[Run]:
+    """Return the runs in order, with `held` set on each job whose long wait the file explains.
+
+    A workflow's file is read only if one of its jobs waited long.
+    """
+    slow_by_workflow = await asyncio.to_thread(_slow_by_workflow, runs)
+    workflows = await asyncio.gather(
+        *(_mark_workflow(history, repo, slow) for slow in slow_by_workflow.values())
+    )
+    marked = {(run.id, run.attempt): run for workflow in workflows for run in workflow}
+    return [marked.get((run.id, run.attempt), run) for run in runs]
+
+
+async def with_holds_by_repo(
+    history: History, runs: Mapping[Repo, Sequence[Run]]
+) -> dict[Repo, list[Run]]:
+    marked = await asyncio.gather(*(with_holds(history, repo, own) for repo, own in runs.items()))
+    return dict(zip(runs, marked, strict=True))
+
+
+def _slow_by_workflow(runs: Sequence[Run]) -> dict[int, list[Run]]:
+    slow: defaultdict[int, list[Run]] = defaultdict(list)
+    for run in runs:
+        if any(map(_waited_long, run.jobs)) and has_file(run):
+            slow[run.workflow_id].append(run)
+    return slow
+
+
+async def _mark_workflow(history: History, repo: Repo, runs: list[Run]) -> list[Run]:
+    latest = max(runs, key=lambda run: run.order)
     try:
-        matcher = Matcher(await files_at(history, repo, latest, latest.sha))
-    except LaptimeError:
+        files = await files_at(history, repo, latest, latest.sha)
+    except LaptimeError as error:
+        log.debug("Could not read the workflow file that explains run %s: %s", latest.id, error)
         return runs
+    return await asyncio.to_thread(_mark_runs, runs, files)
 
+
+def _mark_runs(runs: list[Run], files: FileSet) -> list[Run]:
+    matcher = Matcher(files)
     limited = any(place.job.max_parallel for place in matcher.places.by_key.values())
-    throttled = {job for run in slow if limited for job in graph_of(run, matcher).throttled}
+    marked = []
+    for run in runs:
+        throttled = graph_of(run, matcher).throttled if limited else {}
+        jobs = (
+            job._replace(held=True) if _was_held(job, run, matcher, job.id in throttled) else job
+            for job in run.jobs
+        )
+        marked.append(replace(run, jobs=tuple(jobs)))
+    return marked
 
-    def mark(job: Job) -> Job:
-        found = matcher.candidates(job.name) if _waited_long(job) else ()
-        jobs = (place.job for match in found for place in match.place.path)
-        held = (found and job.id in throttled) or any(map(_can_be_held, jobs))
-        return job._replace(held=True) if held else job
 
-    return [replace(run, jobs=tuple(map(mark, run.jobs))) for run in runs]
+def _was_held(job: Job, run: Run, matcher: Matcher, throttled: bool) -> bool:
+    if not _waited_long(job):
+        return False
+    if job.status == "queued":
+        # An approval or a concurrency group would show in the status. Only `max-parallel` does
+        # not, and it holds a job back only while another one runs.
+        return throttled and any(other.status == "in_progress" for other in run.latest_rows)
+    places = (place for match in matcher.candidates(job.name) for place in match.place.path)
+    return throttled or any(_can_be_held(place.job) for place in places)
 
 
 def _waited_long(job: Job) -> bool:

@@ -8,6 +8,8 @@ from bot.analysis.stalls import HungJob, StalledPool, hung_jobs, may_be_stuck, s
 from bot.history.history import History
 from bot.model.run import Repo, Run
 from bot.queries.baseline import usual_runs
+from bot.queries.held import with_holds
+from bot.queries.shared_runners import runs_on_shared_runners
 from bot.queries.watched import newest_runs
 
 _JUST_FINISHED = 20
@@ -60,14 +62,21 @@ async def find_stuck(
     for run in {each.workflow_id: each for each in suspects}.values():
         usual, _ = await usual_runs(history, repo, run, fetch=True)
         earlier |= {each.id: each for each in usual}
-    going, past = [run for run in runs if not run.finished], list(earlier.values())
-    return Stuck(hung_jobs(going, past, now), stalled_pools(going, past, now, known.pools), runs)
+    going = await with_holds(history, repo, [run for run in runs if not run.finished])
+    past = await with_holds(history, repo, list(earlier.values()))
+    pools = stalled_pools(going, past, now, known.pools)
+    if waits := [(now - pool.longest_wait_seconds, now) for pool in pools if pool.labels]:
+        elsewhere = await runs_on_shared_runners(history, [repo], waits)
+        elsewhere = [_without_stale_jobs(run, now) for run in elsewhere]
+        pools = stalled_pools(going, past, now, known.pools, elsewhere)
+    return Stuck(hung_jobs(going, past, now), pools, runs)
 
 
 async def _with_current_jobs(history: History, repo: Repo, runs: list[Run], now: int) -> list[Run]:
+    loaded = await history.with_jobs(repo, runs)
+    return [_without_stale_jobs(run, now) for run in loaded if run.has_rows]
+
+
+def _without_stale_jobs(run: Run, now: int) -> Run:
     """Leave out the rows that GitHub no longer lists: a placeholder would wait for ever."""
-    return [
-        replace(run, jobs=tuple(job for job in run.jobs if job.finished or job.seen_at >= now))
-        for run in await history.with_jobs(repo, runs)
-        if run.has_rows
-    ]
+    return replace(run, jobs=tuple(job for job in run.jobs if job.finished or job.seen_at >= now))

@@ -119,8 +119,14 @@ def _remarks(run: Run, job: Job) -> list[str | None]:
     return [
         f"attempt {job.attempt}" if run.attempt > 1 else None,
         "copied" if job.carried_over else common.job_result(job),
-        "waiting for a runner, never ran" if job.listed_seconds and not job.ran else None,
+        _never_ran(job),
     ]
+
+
+def _never_ran(job: Job) -> str | None:
+    if job.ran or not job.listed_seconds:
+        return None
+    return "waiting for a runner, never ran" if job.runner_wait else "never ran"
 
 
 def _job_data(run: Run, job: Job) -> dict[str, Any]:

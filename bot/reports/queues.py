@@ -102,6 +102,11 @@ def _cause(pool: Pool) -> Row | None:
             "These jobs alone do not explain it by a plan's limit on jobs at once. The account's "
             "other repositories count towards that too, or GitHub was short of runners."
         )
+    if pool.busy_elsewhere:
+        return row(
+            "The runners were busy with other repositories' jobs during most of the long waits. "
+            "For a forecast, name every repository that uses them."
+        )
     if not pool.peak_running:
         return row("No runner took any of these jobs. Check that one has these labels.")
     if pool.with_runners and 2 * _wait(pool.with_runners[0]) < (pool.p90_wait_seconds or 0):
@@ -150,5 +155,6 @@ def _data(pool: Pool) -> dict[str, object]:
     return {
         **{column: getattr(pool, column) for column in _COLUMNS},
         "with_runners": list(map(asdict, pool.with_runners)),
+        "busy_elsewhere": pool.busy_elsewhere,
         "plan_limit": pool.plan_limit and pool.plan_limit.jobs,
     }

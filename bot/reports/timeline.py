@@ -87,6 +87,7 @@ def bars_of(
             each.ended,
             each.job.id in on_chain,
             each.job.failed,
+            each.job.held,
         )
         for each in placed
     )
@@ -94,7 +95,10 @@ def bars_of(
 
 def link_row(link: Stretch, labels: JobLabels) -> Row:
     wait = link.started - link.created
-    remarks = aside(f"after waiting {duration(wait)}" * (wait >= 10), common.job_result(link.job))
+    waited = f"after waiting {duration(wait)}"
+    if link.job.held:
+        waited += " for an approval or a concurrency limit"
+    remarks = aside(waited if wait >= 10 else None, common.job_result(link.job))
     return row(labels(link.job.name), remarks, lead=duration(link.seconds))
 
 
@@ -128,7 +132,7 @@ def _data(graph: Graph, each: Stretch) -> dict[str, object]:
         "id": each.job.id,
         "name": each.job.name,
         "start_seconds": each.started,
-        "queued_seconds": each.started - each.created,
+        "queued_seconds": None if each.job.held else each.started - each.created,
         "seconds": each.seconds,
         "key": graph.key(each.job.id),
         "needs": graph.needs(each.job.id),

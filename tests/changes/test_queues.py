@@ -7,6 +7,7 @@ import pytest
 
 from bot.model.errors import NotFound
 from tests.fakes.github_world import job
+from tests.harness import IN_SLACK
 
 GPU = ("self-hosted", "gpu")
 
@@ -111,3 +112,21 @@ def test_a_turn_under_max_parallel_is_no_wait_for_a_runner(github, repo, laptime
     assert laptime.data("queues acme/widgets")["pools"][0]["p90_wait_seconds"] == 3
     for command in f"timeline {run.link}", f"whatif {run.link} name:t faster:50%":
         assert "max-parallel lets 1 of “t” run at a time" in laptime.text(command)
+
+
+@pytest.mark.parametrize(("owner", "busy"), [("acme", True), ("other", False)])
+def test_runners_that_were_busy_with_a_hidden_repository_are_not_called_offline(
+    github, repo, slack, laptime, owner, busy
+):
+    yesterday = int(time.time()) - 86400
+    neighbour = github.repo(f"{owner}/hushhush", "private")
+    neighbour.run(job("hushhush", 7200, labels=GPU), at=yesterday)
+    laptime.ask(f"runs {owner}/hushhush")
+    repo.run(job("train", start=7200, labels=GPU), at=yesterday)
+
+    text = laptime.text("queues acme/widgets", IN_SLACK)
+    data = laptime.ask("queues acme/widgets", IN_SLACK).data
+
+    assert ("were busy with other repositories" in text, "offline" in text) == (busy, not busy)
+    assert [(pool["jobs"], pool["busy_elsewhere"]) for pool in data["pools"]] == [(1, busy)]
+    assert "hushhush" not in f"{text} {data}"

@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -37,9 +38,6 @@ def test_many_jobs_behind_one_pool_are_one_alert_which_is_edited_when_it_clears(
     assert not heard(laptime, chat)
     assert len(alert.edits) == edits
     start_job(runs[0])
-    assert not heard(laptime, chat)
-    assert "2 jobs stuck" in title(alert.now)
-    start_job(runs[1])
     assert not heard(laptime, chat)
     assert "cleared after 3h" in title(alert.now)
 
@@ -192,3 +190,52 @@ def test_a_stalled_pool_does_not_mention_whoever_is_first_in_its_queue(
     queued(repo)
 
     assert [post.pings for post in heard(laptime, slack)] == [["<!subteam^S6>"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "stalled"),
+    [
+        ("acme/hushhush", GPU, False),
+        ("acme/hushhush", (*GPU, "linux"), False),
+        ("acme/hushhush", ("self-hosted",), True),
+        ("other/hushhush", GPU, True),
+    ],
+)
+def test_a_pool_that_is_busy_with_another_repository_is_not_stalled(
+    github, repo, slack, configure, start, heard, name, labels, stalled
+):
+    neighbour = github.repo(name, "private")
+    configure(f'[[access]]\nrepos = ["{name}"]\nchannels = ["slack:C2"]\n')
+    laptime = start()
+    laptime.ask("subscribe acme/widgets on:stuck", IN_SLACK)
+    laptime.ask(f"subscribe {name}", replace(IN_SLACK, channel="slack:C2"))
+    training = job("train", status="in_progress", labels=labels)
+    neighbour.run(training, at=ago(2 * HOUR), status="in_progress")
+    queued(repo)
+
+    alerts = heard(laptime, slack)
+
+    assert len(alerts) == stalled
+    assert not any("hushhush" in alert.text for alert in alerts)
+
+
+@pytest.mark.parametrize(("limit", "stalled"), [(1, False), (2, True)])
+def test_a_turn_under_max_parallel_is_not_stuck(
+    github, repo, slack, subscribed, heard, limit, stalled
+):
+    jobs = f"jobs:\n  t: {{runs-on: x, strategy: {{max-parallel: {limit}, matrix: {{n: [0, 1]}}}}}}"
+    github.files.put(repo, {".github/workflows/ci.yml": f"on: push\n{jobs}"})
+    legs = job("t (0)", status="in_progress"), job("t (1)", status="queued")
+    repo.run(*legs, at=ago(HOUR), status="in_progress")
+
+    assert len(heard(subscribed, slack)) == stalled
+
+
+def test_a_deployment_that_is_queued_for_a_dead_pool_is_stuck(
+    github, repo, slack, subscribed, heard
+):
+    jobs = "jobs:\n  ship: {runs-on: x, environment: live}"
+    github.files.put(repo, {".github/workflows/ci.yml": f"on: push\n{jobs}"})
+    repo.run(job("ship", status="queued", labels=GPU), at=ago(HOUR), status="queued")
+
+    assert len(heard(subscribed, slack)) == 1

@@ -13,6 +13,7 @@ from bot.model.baseline import Baseline
 from bot.model.failure import Failures
 from bot.queries.baseline import find_baseline
 from bot.queries.failure import find_failures
+from bot.queries.held import with_holds
 from bot.queries.remaining import find_time_left
 from bot.reports.report import Report
 from bot.reports.runs import commit_report
@@ -27,6 +28,8 @@ async def run(ctx: Context) -> Report:
         return await workflows_of_commit(ctx, link)
     repo, found = await run_at(ctx, link)
     left = await find_time_left(ctx.history, repo, found)
+    # The estimate above needs every wait, whatever its cause.
+    (found,) = await with_holds(ctx.history, repo, [found])
     baseline = await find_baseline(ctx.history, repo, found)
     failures = Failures(found) if found.succeeded else await find_failures(ctx.history, repo, found)
     report = summary(failures, baseline, left)

@@ -15,6 +15,7 @@ from bot.model.durations import typed_duration
 from bot.model.errors import NotFound, UsageError, quoted
 from bot.model.run import Repo, Run
 from bot.queries.files import run_graph
+from bot.queries.held import with_holds
 from bot.queries.jobs import job_with_id
 from bot.queries.trends import whole_passes
 from bot.reports.report import Report
@@ -47,7 +48,8 @@ async def _runs(ctx: Context) -> tuple[Repo, list[Run]]:
     # A button to another workflow would lose the change that was asked about.
     ctx.offers.clear()
     passes = await whole_passes(ctx.history, repo, query, _RECENT_RUNS, steps=True)
-    return repo, passes or [await ctx.history.loaded(repo, latest)]
+    runs = passes or [await ctx.history.loaded(repo, latest)]
+    return repo, await with_holds(ctx.history, repo, runs)
 
 
 async def _job_name(ctx: Context, run: Run) -> str:

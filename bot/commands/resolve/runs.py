@@ -12,6 +12,7 @@ from bot.model.errors import NotFound, UsageError, quoted
 from bot.model.query import RunQuery
 from bot.model.run import DECISIVE, GUEST_EVENTS, Repo, Run
 from bot.queries.commit import Commit, find_commit
+from bot.queries.held import with_holds
 from bot.queries.outcomes import broken_series, judged
 from bot.queries.workflows import named_workflow, ranked_workflows
 from bot.reports.fitting import cut, one_line
@@ -32,7 +33,9 @@ async def the_run(ctx: Context) -> tuple[Repo, Run]:
     if saved_page(ctx, "run"):
         name = ctx.request.command.name
         raise UsageError(f"A saved page has too little in it for {name}. Give the run's link.")
-    return await run_at(ctx, await link_of(ctx, "run"))
+    repo, run = await run_at(ctx, await link_of(ctx, "run"))
+    (run,) = await with_holds(ctx.history, repo, [run])
+    return repo, run
 
 
 async def run_at(ctx: Context, link: Link) -> tuple[Repo, Run]:
@@ -62,7 +65,9 @@ async def the_base(ctx: Context, repo: Repo | None, run: Run) -> Run | None:
         link = parse_link(text, ctx.settings.link_hosts)
     if not link.run_id:
         raise UsageError("base: takes a link to a run, its id, or its number as in #161.")
-    return (await ctx.history.run(link.repo, link.run_id, link.attempt))[1]
+    base_repo, base = await ctx.history.run(link.repo, link.run_id, link.attempt)
+    (base,) = await with_holds(ctx.history, base_repo, [base])
+    return base
 
 
 def names_a_commit(ctx: Context, link: Link) -> bool:

@@ -22,6 +22,7 @@ from bot.notify.render.draft import Draft
 from bot.notify.render.slowdowns import unannounced, was_listening
 from bot.queries.baseline import find_baseline
 from bot.queries.failure import PATIENCE, find_failures
+from bot.queries.held import with_holds
 from bot.queries.outcomes import cached_streak
 from bot.queries.trends import TREND_RUNS, trend_runs
 from bot.reports.bad_day import with_mute_button
@@ -96,6 +97,7 @@ async def _whole_run(draft: Draft, notice: RunNotice, history: History) -> Repor
     if notice.outcome in BAD and (notice.wanted or "changes" in notice.on):
         found, anew = await _place_failure(draft, history, repo, run, notice)
     if notice.wanted or anew:
+        (run,) = await with_holds(history, repo, [run])
         report = run_notice(run, await find_baseline(history, repo, run), notice, found, anew=anew)
         report = _addressed(draft, report, notice, found)
     if notice.watch_slow:

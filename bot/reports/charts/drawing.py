@@ -23,6 +23,7 @@ from bot.reports.fitting import one_line
 # The card is opaque, so it reads on any theme. The colours differ in lightness as well as hue.
 _INK, _FAINT, _GRID, _CARD = "#1f2328", "#59636e", "#e4e7eb", "#ffffff"
 _JOB, _CHAIN, _WAIT, _FAILED = "#8fb8de", "#0b3d75", "#f2c879", "#b3261e"
+_HELD = "#c4c7cc"
 
 _WIDTH, _DPI = 8.0, 130
 _NAMED_ROWS = 45
@@ -82,6 +83,8 @@ def _timeline(chart: Timeline, fonts: list[str]) -> Figure:
         Patch(color=_JOB, label="other jobs"),
         Patch(color=_WAIT, label="waiting for a runner"),
     ]
+    if any(bar.held for bar in every):
+        legend.append(Patch(color=_HELD, label="approval or limit"))
     if any(bar.failed for bar in every):
         legend.append(
             Line2D([], [], ls="", marker="X", color=_INK, mec=_CARD, ms=9, label="failed")
@@ -90,9 +93,9 @@ def _timeline(chart: Timeline, fonts: list[str]) -> Figure:
         handles=legend,
         loc="upper left",
         bbox_to_anchor=(0.008, 1 - 0.42 / height),
-        ncols=4,
+        ncols=5,
         frameon=False,
-        fontsize=10,
+        fontsize=10 if len(legend) < 5 else 8,
         handlelength=1.2,
         columnspacing=1.2,
     )
@@ -107,7 +110,9 @@ def _bars(axes: Axes, bars: Sequence[Bar], most_named: int, fonts: list[str]) ->
     named, rows = len(bars) <= most_named, list(enumerate(bars))
     # Among hundreds of thin bars, the chain's are drawn thicker.
     chain_half = max(0.38, len(bars) / 220)
-    _boxes(axes, [(y, b.created, b.started) for y, b in rows], _WAIT, 0.22 if named else 0.38)
+    wait_half = 0.22 if named else 0.38
+    _boxes(axes, [(y, b.created, b.started) for y, b in rows if not b.held], _WAIT, wait_half)
+    _boxes(axes, [(y, b.created, b.started) for y, b in rows if b.held], _HELD, wait_half)
     _boxes(axes, [(y, b.started, b.ended) for y, b in rows if not b.on_chain], _JOB, 0.38)
     _boxes(axes, [(y, b.started, b.ended) for y, b in rows if b.on_chain], _CHAIN, chain_half)
     if failed := [(bar.ended, y) for y, bar in rows if bar.failed]:

@@ -17,6 +17,8 @@ class Bar:
     ended: int
     on_chain: bool
     failed: bool
+    held: bool = False
+    """Whether the wait was for an approval or a concurrency limit, not for a runner."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,89 @@
+"""Find the runs of other repositories that may have occupied the same runners.
+
+The caller passes the operator's history, since a runner is busy whoever may see its job. The runs
+may therefore decide whether a pool was busy, but nothing of them may be shown.
+"""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+
+from bot.github.quota import IN_FLIGHT
+from bot.history.history import History
+from bot.model.errors import LaptimeError
+from bot.model.query import RunQuery
+from bot.model.run import Repo, Run
+
+log = logging.getLogger(__name__)
+
+_PAGE_SIZE = 100
+_MOST_REPOS_LISTED = 20
+_MOST_RUNS_FETCHED = 60
+_UNFINISHED = RunQuery(statuses=("in_progress", "queued", "waiting", "pending"))
+
+
+async def runs_on_shared_runners(
+    history: History, repos: Sequence[Repo], spans: Sequence[tuple[int, int]]
+) -> list[Run]:
+    """List the runs, with their jobs, of the owners' other repositories during some time spans.
+
+    Only repositories in the cache count, which includes all that a channel subscribes to.
+    """
+    if not spans:
+        return []
+    neighbours = await _neighbours(history, repos)
+    if not history.anonymous:
+        await _list_unpolled(history, neighbours)
+    found = [(repo, run) for repo in neighbours for run in await _runs_during(history, repo, spans)]
+    found.sort(key=lambda pair: (pair[1].finished, -pair[1].updated_at))
+    cached = [(repo, run) for repo, run in found if run.settled]
+    uncached = [(repo, run) for repo, run in found if not (run.settled or history.anonymous)]
+    slots = asyncio.Semaphore(IN_FLIGHT)
+
+    async def with_jobs(repo: Repo, run: Run) -> list[Run]:
+        try:
+            async with slots:
+                return await history.with_jobs(repo, [run])
+        except LaptimeError as error:
+            log.info("Could not read the jobs of run %s for its runners: %s", run.id, error)
+            return []
+
+    wanted = [*cached, *uncached[:_MOST_RUNS_FETCHED]]
+    loaded = await asyncio.gather(*(with_jobs(repo, run) for repo, run in wanted))
+    return [run for runs in loaded for run in runs]
+
+
+async def _neighbours(history: History, repos: Sequence[Repo]) -> list[Repo]:
+    own_ids = {repo.id for repo in repos}
+    prefixes = sorted({repo.name.lower().partition("/")[0] + "/" for repo in repos})
+    return [
+        repo
+        for prefix in prefixes
+        for repo in await history.cached_repos(prefix)
+        if repo.name.lower().startswith(prefix) and repo.id not in own_ids
+    ]
+
+
+async def _list_unpolled(history: History, repos: Sequence[Repo]) -> None:
+    """Cache the newest runs of the repositories that polling has not reached yet."""
+
+    async def list_newest(repo: Repo) -> None:
+        try:
+            await anext(history.pages(repo, RunQuery(), _PAGE_SIZE, cached=True), None)
+        except LaptimeError as error:
+            log.info("Could not list the runs of repository %s: %s", repo.id, error)
+
+    unpolled = [repo for repo in repos if not await history.cached(repo, RunQuery(), 1)]
+    await asyncio.gather(*map(list_newest, unpolled[:_MOST_REPOS_LISTED]))
+
+
+async def _runs_during(history: History, repo: Repo, spans: Sequence[tuple[int, int]]) -> list[Run]:
+    since, until = min(start for start, _ in spans), max(end for _, end in spans)
+    unfinished = await history.cached(repo, _UNFINISHED, _PAGE_SIZE)
+    finished = [
+        run
+        for run in await history.cached_between(repo, since, until)
+        if run.finished
+        and any(run.created_at <= end and start <= run.updated_at for start, end in spans)
+    ]
+    return [*unfinished, *finished]
