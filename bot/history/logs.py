@@ -83,7 +83,12 @@ class Logs:
         """List the flakes of a job's name that any node has come across."""
         with contextlib.suppress(StorageError):
             if not self._why_not():
-                return await self._keeper.store().flakes(run, job, since)
+                from bot.analysis.logs.stored import remask_signature
+
+                flakes = await self._keeper.store().flakes(run, job, since)
+                return [
+                    flake._replace(signature=remask_signature(flake.signature)) for flake in flakes
+                ]
         return []
 
     async def mark_flake(self, run: Run, job: Job) -> None:
@@ -106,7 +111,7 @@ class Logs:
         async with self._keeper.turn_at(job):
             with contextlib.suppress(StorageError):
                 if kept := await self._keeper.store().find(run, job):
-                    return kept
+                    return await _remasked(kept)
             if not self._spend():
                 return Reading(missing=f"Laptime reads at most {MOST_LOGS} logs for one answer.")
             try:
@@ -136,7 +141,8 @@ class Logs:
         if log.ending != "too slow" and (reading.excerpt.lines or log.ending != "whole"):
             with contextlib.suppress(StorageError):
                 await self._keeper.store().save(run, job, reading)
-        return reading
+        # Signatures are compared, so a new one goes through the same steps as a stored one.
+        return await _remasked(reading)
 
     async def _usual(self, repo: Repo, find_pass: FindPass, deadline: float) -> frozenset[int]:
         """Find what the job prints when it passes, if that is quickly done."""
@@ -154,3 +160,9 @@ class Logs:
     def _spend(self) -> bool:
         self._left -= 1
         return self._left >= 0
+
+
+async def _remasked(reading: Reading) -> Reading:
+    from bot.analysis.logs.stored import remask
+
+    return replace(reading, excerpt=await asyncio.to_thread(remask, reading.excerpt))

@@ -2,6 +2,8 @@
 
 import re
 
+from bot.analysis.logs.named_secrets import find_named_secrets
+
 _HIDDEN = "***"
 _TOKENS = (
     r"gh[pousr]_[A-Za-z0-9_.-]{16,}",
@@ -22,15 +24,8 @@ _TOKENS = (
     r"eyJ[\w-]{8,}+\.[\w.-]{8,}|eyJ[\w+/=-]{40,}",
     r"[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}",
 )
-_NAME = (
-    r"(?:password|passwd|passphrase|(?:[_.-]|store|key)pass|[_.-]pwd|secrets?|token|credentials?"
-    r"|(?:api|access|secret|private|account|signing|encryption|license|deploy|master|app)[_-]?key"
-    r"|_auth|[_.-]pat|secret_key_base|sonar\.login|(?-i:[A-Z]_KEY))"
-)
-_VALUE = r"""(?:"[^"\n]{1,500}+"?|'[^'\n]{1,500}+'?|[^\s"'&]++)"""
-# After a colon, a plain word is prose: `Unexpected token: punc`, `Invalid password: too short`.
-_NO_PROSE = r"(?![A-Za-z]{1,15}+[.,:;)]?(?:\s|$)|\S{1,3}(?:\s|$))"
-# In each, the first group stays.
+_VALUE = r"""(?:"[^"\n]{1,500}+"?|'[^'\n]{1,500}+'?|[^\s"']++)"""
+# These formats show a credential by its position and not by a name. The first group is kept.
 _AFTER_A_LABEL = (
     r"(-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----)(?s:.+?)(?=-----END|\Z)",
     r"(://[^\s/:@]{0,200}+:)(?!\d{1,5}/)[^\s]{1,500}(?=@)",
@@ -42,34 +37,31 @@ _AFTER_A_LABEL = (
     r"(jdbc:oracle:\w{1,9}:\w{1,99}/)[^\s@]++",
     r"""(-oauth(?:\.\S{1,99} |": ?\{ ?"[^"]{1,99}": ?"))[^\s"]++""",
     r"(api\.telegram\.org/bot)[\w:-]++",
-    r"""(?i)(authorization["']?\]? ?[:=] ?["']?(?:bearer|basic|token|bot|digest) )[^\s"']++""",
-    rf"""(?i)(authorization["']? ?[:=] ?["']?+)(?! |\w+ \*){_NO_PROSE}[^\s"']++""",
     r"(?i)(\b(?:bearer|basic) )(?=[\w.+/~-]{0,40}[\d=])[\w.+/=~-]{16,}",
-    r"(?i)(\bcookie: ?)[^\s=]{1,100}+=[^\n]++",
     r"(?i)([?&;](?:sig|key|code|jwt|auth|pwd|(?:x-amz-|x-goog-)?signature)=)[^\s&\"']++",
-    rf"(?i)({_NAME}(?:=|\]? {{1,40}}+(?:=|:=|=>) {{1,40}}+))(?!=){_VALUE}",
-    rf"(\b[A-Z_]{{0,40}}(?:PASSWORD|SECRET|TOKEN)_[A-Z_]{{1,40}}(?<!_FILE|_PATH)=){_VALUE}",
-    rf"""(?i)({_NAME}"(?: value=|, ?"value": ?)){_VALUE}""",
-    # With only a space after its name, a value has to look random.
-    rf"""(?i)((?:{_NAME}|api key) (?:is )?["']?)(?=[\w+=-]{{12}})(?=[a-z]*+\d+[a-z]+\d)[^\s"']++""",
-    rf"""(?i)({_NAME}\\?["'] ?(?::|=>) ?\\?|"auth": ?){_VALUE}""",
-    rf"(?i)({_NAME}: ?+)(?!:){_NO_PROSE}{_VALUE}",
-    rf"(?im)((?:^[ \t]{{0,40}}|[_-]){_NAME}: ++)\S++$",
-    rf"(?i)((?<![\w-])--?[a-z-]{{0,30}}{_NAME} )(?!-){_VALUE}",
     r"((?<!\S)(?:-u|--user) ?[\"']?[^\s:]{1,100}+:)(?!\d+\b)[^\s\"']++",
     rf"(\b(?:login|sshpass|twine|(?:mysql|mongo)[a-z]*+)\b[^\n]{{0,120}}? -p ?){_VALUE}",
     rf"(\bnuget push [^\n]{{0,200}}? -k |\bredis-cli [^\n]{{0,120}}?(?<= )-a ){_VALUE}",
-    r"(?i)(<(?:password|passphrase|token|secret)>)[^<\n]++",
 )
 
 
 def mask(text: str) -> str:
+    """Replace each credential in the text with `***`."""
     for pattern in _AFTER_A_LABEL:
         text = re.sub(pattern, rf"\1{_HIDDEN}", text)
+    text = _mask_named_secrets(text)
     text = re.sub(
         rf"(?:(?<![A-Za-z0-9-])|(?=gh[pousr]_|xox))(?:{'|'.join(_TOKENS)})", _HIDDEN, text
     )
     return re.sub(r"[A-Za-z0-9+/]{40,}+={0,2}", _unless_words, text)
+
+
+def _mask_named_secrets(text: str) -> str:
+    kept, position = [], 0
+    for start, end in find_named_secrets(text):
+        kept.append(text[position:start])
+        position = end
+    return _HIDDEN.join([*kept, text[position:]])
 
 
 def _unless_words(found: re.Match[str]) -> str:
