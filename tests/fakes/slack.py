@@ -32,6 +32,22 @@ _NEEDS = {
     "files.info": "files:read",
     "users.info": "users:read",
 }
+_DURING_MIGRATION = (
+    "chat.postMessage",
+    "chat.update",
+    "conversations.info",
+    "conversations.members",
+    "conversations.open",
+)
+TEMPORARY_ERRORS = {
+    "update_failed": ("chat.update",),
+    "external_channel_migrating": ("chat.update",),
+    "fetch_members_failed": ("conversations.members",),
+    "team_added_to_org": _DURING_MIGRATION,
+    "org_login_required": _DURING_MIGRATION,
+}
+"""Each temporary error, and the methods that Slack documents it for."""
+_UNSHARED = {"is_ext_shared": False, "is_pending_ext_shared": False, "is_org_shared": False}
 
 
 class _Asked(NamedTuple):
@@ -67,6 +83,8 @@ class FakeSlack(Server):
         self.interfere = lambda method, arguments: None
         self.after_post = lambda: None
         """Called once a post is accepted. It can return a response to lose the acceptance."""
+        self.temporary_error = None
+        """A key of `TEMPORARY_ERRORS`, which its methods answer with until this is cleared."""
         self.latency = 0
         self._files, self._ready, self._uses = {}, {}, Counter()
         self._ids = itertools.count(1)
@@ -215,6 +233,8 @@ class FakeSlack(Server):
             return refusal("invalid_auth")
         if method in _NEEDS and _NEEDS[method] not in self.scopes:
             return refusal("missing_scope")
+        if method in TEMPORARY_ERRORS.get(self.temporary_error, ()):
+            return refusal(self.temporary_error)
         if "channel" in arguments and arguments["channel"] not in self.channels:
             return refusal("channel_not_found")
         if method.startswith("files."):
@@ -228,6 +248,10 @@ class FakeSlack(Server):
     def _look(self, method, arguments):
         if method == "conversations.info" and arguments["channel"].startswith("D"):
             return refusal("missing_scope")
+        if method == "conversations.info":
+            channel = _UNSHARED | self.channels[arguments["channel"]]
+            is_shared = channel["is_ext_shared"] or channel["is_org_shared"]
+            return {"channel": channel | {"is_shared": is_shared}}
         if method == "conversations.members":
             return self._members(arguments)
         if method == "conversations.open":
@@ -243,7 +267,6 @@ class FakeSlack(Server):
         return {
             "auth.test": {"team": "Acme", "team_id": "T1", "user_id": "UBOT", "bot_id": "B1"},
             "apps.connections.open": {"url": f"ws://{self.host}/socket"},
-            "conversations.info": {"channel": self.channels.get(arguments.get("channel"))},
             "conversations.history": {"messages": own[::-1][: int(arguments.get("limit", 100))]},
             "conversations.replies": {"messages": own},
             "users.info": {"user": {"tz": "Asia/Tokyo"}},

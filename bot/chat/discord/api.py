@@ -22,6 +22,9 @@ from bot.model.errors import (
 )
 from bot.settings import Settings
 
+_RATE_LIMIT_CODES = (20016, 20022, 20028, 20029, 30046, 40003, 40062)
+_TEMPORARY_CODES = (40004, 40006, 130000)
+"""Sending or another feature is temporarily disabled, or the resource is overloaded."""
 _CLOSED = (
     (
         (50007, 50278),
@@ -86,12 +89,16 @@ async def translated() -> AsyncIterator[None]:
 def _failure(error: discord.HTTPException) -> LaptimeError:
     if error.status == 401:
         return _bad_token()
-    if error.status >= 500 or error.status == 429:
+    # A page that is not JSON comes from a proxy. Only its 413 says something about the request.
+    from_proxy = "json" not in error.response.headers.get("Content-Type", "")
+    if error.status >= 500 or error.status in (408, 429) or (from_proxy and error.status != 413):
         return Unavailable(f"Discord is having trouble (HTTP {error.status}).")
     if error.code in (10008, 50005):
         return MessageGone(f"Discord has no such message of Laptime's (code {error.code}).")
-    if error.code in (20016, 20022, 20028, 30046):
+    if error.code in _RATE_LIMIT_CODES:
         return NotPosted(f"Discord asks to slow down (code {error.code}).")
+    if error.code in _TEMPORARY_CODES:
+        return NotPosted(f"Discord cannot take the request for now (code {error.code}).")
     if closed := next((words for codes, words in _CLOSED if error.code in codes), None):
         return ChannelClosed(closed.format(code=error.code))
     if error.status == 403:

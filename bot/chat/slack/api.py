@@ -22,6 +22,18 @@ from bot.model.errors import (
 )
 from bot.settings import Settings
 
+_TEMPORARY_ERRORS = (
+    "service_unavailable",
+    "internal_error",
+    "fatal_error",
+    "request_timeout",
+    "update_failed",
+    "fetch_members_failed",
+)
+"""Faults inside Slack. The request may have taken effect all the same."""
+_MIGRATION_ERRORS = ("external_channel_migrating", "team_added_to_org", "org_login_required")
+"""Slack refuses requests with these until a migration ends."""
+
 
 def web_client(settings: Settings) -> AsyncWebClient:
     assert settings.slack_bot_token
@@ -83,17 +95,9 @@ def _failure(error: SlackApiError) -> LaptimeError:
     if status == 429 or code in ("ratelimited", "rate_limited"):
         waits = (value for name, value in response.headers.items() if name.lower() == "retry-after")
         return NotPosted("Slack asks to slow down.", retry_at=time.time() + float(next(waits, 1)))
-    if (
-        status != 200
-        or not from_slack
-        or code
-        in (
-            "service_unavailable",
-            "internal_error",
-            "fatal_error",
-            "request_timeout",
-        )
-    ):
+    if status == 200 and code in _MIGRATION_ERRORS:
+        return NotPosted(f"Slack is migrating the workspace or the channel ({code}).")
+    if status != 200 or not from_slack or code in _TEMPORARY_ERRORS:
         return Unavailable(f"Slack is having trouble ({code}).")
     if code in ("message_not_found", "cant_update_message", "edit_window_closed"):
         return MessageGone(f"Slack will not change the message ({code}).")
