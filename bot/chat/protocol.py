@@ -16,7 +16,8 @@ class Chat(Protocol):
     async def surroundings(self, caller: Caller) -> frozenset[str]:
         """Name the wider places whose access rules reach into the caller's channel.
 
-        Raise ChannelClosed if there is no telling who reads it.
+        Raise ChannelClosed if there is no telling who reads it, and SharedChannel if people
+        outside the workspace do.
         """
 
     async def check(self, channel: str) -> None:

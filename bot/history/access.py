@@ -12,6 +12,10 @@ Rule = tuple[tuple[str, ...], tuple[str, ...]]
 Surroundings = Callable[[Caller], Awaitable[frozenset[str]]]
 
 
+class SharedChannel(Refused):
+    """People outside the workspace can read the channel, so only a rule that names it counts."""
+
+
 class Access:
     """The one check between the bot's token and the people in chat, for one answer."""
 
@@ -22,8 +26,8 @@ class Access:
         self._rules = rules
         self._find_surroundings = surroundings
         self._surroundings: frozenset[str] | None = None
-        self._unseen = ""
-        """Why there is no telling who reads the channel, if there is none."""
+        self._why_excluded = ""
+        """Why a rule for the whole workspace leaves the channel out, if it does."""
 
     async def admit(self, asked: str | None, repo: Repo | None) -> None:
         """Judge a repository by its current name, or a missing one by the name asked for."""
@@ -39,10 +43,11 @@ class Access:
         if self.caller.channel in places or (places and places & await self._wider_places()):
             return
         wider = any(place.startswith(f"{self.caller.platform}-") for place in places)
+        why = self._why_excluded if wider else ""
         # Only what was asked goes in, so the words are the same whether or not it exists.
         raise Refused(
             f"{asked or 'That repository'} is not a public repository, and no access rule shows it "
-            f"here. {self._unseen * wider}If it is private, whoever runs Laptime can add this to "
+            f"here. {why}If it is private, whoever runs Laptime can add this to "
             "its settings:",
             snippet=f'[[access]]\nrepos = ["{asked or "owner/repo"}"]\n'
             f'channels = ["{self.caller.channel}"]',
@@ -53,10 +58,13 @@ class Access:
             find = self._find_surroundings
             try:
                 self._surroundings = await find(self.caller) if find else frozenset()
+            except SharedChannel as error:
+                self._surroundings = frozenset()
+                self._why_excluded = f"{error} A rule for the whole workspace leaves it out. "
             except ChannelClosed as error:
                 if not self.caller.user:
                     # A delivery waits for the channel, where a refusal would drop it.
                     raise
                 self._surroundings = frozenset()
-                self._unseen = f"A rule for the whole workspace does not count yet. {error} "
+                self._why_excluded = f"A rule for the whole workspace does not count yet. {error} "
         return self._surroundings

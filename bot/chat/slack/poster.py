@@ -11,6 +11,7 @@ from bot.chat.slack.api import closed, translated, web_client
 from bot.chat.slack.blocks import Json, bare_message, plain_message, rich_message
 from bot.chat.slack.files import upload_picture
 from bot.chat.slack.manifest import SCOPES
+from bot.history.access import SharedChannel
 from bot.model.caller import Caller
 from bot.model.errors import BadToken, ChannelClosed, LaptimeError, Rejected, SetupWarning
 from bot.reports.charts.renderer import ChartRenderer
@@ -86,7 +87,9 @@ class SlackChat:
                 raise _closed_by(refusal) from None
             channel = {}
         if channel.get("is_ext_shared") or channel.get("is_pending_ext_shared"):
-            return frozenset()
+            raise SharedChannel("This channel is shared with another organisation.")
+        if channel.get("is_org_shared"):
+            raise SharedChannel("This channel is shared with other workspaces.")
         await self.sign_in()
         installed = f"slack-team:{self.identity['team_id']}"
         teams = frozenset(caller.within or [installed])
