@@ -93,7 +93,8 @@ async def listening(
     app = web.Application(client_max_size=webhooks.MAX_BYTES)
     app.add_routes([web.get(*route) for route in gets.items()])
     app.add_routes([web.post(*route) for route in posts.items()])
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    # No sender compresses its body, and a small unsigned one could expand to the size limit.
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, auto_decompress=False)
     await runner.setup()
     try:
         await web.SockSite(runner, bound, backlog=1024).start()

@@ -13,6 +13,7 @@ from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.adapter.socket_mode.async_handler import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncAck, AsyncApp, AsyncBoltContext
 from slack_bolt.authorization import AuthorizeResult
+from slack_sdk.signature import SignatureVerifier
 
 from bot.chat.in_flight import InFlight
 from bot.chat.posting import LONGEST_CALL
@@ -27,6 +28,9 @@ from bot.commands.dispatch import Dispatcher
 from bot.commands.parsing import parse_text
 from bot.commands.pasted import request_in
 from bot.model.caller import Caller
+
+_MAX_BODY_BYTES = 1_000_000
+"""The largest requests are clicks and shortcuts, which carry one URL-encoded message."""
 
 
 class SlackListener:
@@ -76,11 +80,25 @@ class SlackListener:
         self._socket, self._started = None, False
 
     async def _on_http(self, request: web.Request) -> web.Response:
+        """Verify the raw bytes first, because Bolt parses a body before it checks the signature."""
+        if (request.content_length or 0) > _MAX_BODY_BYTES:
+            raise web.HTTPRequestEntityTooLarge(_MAX_BODY_BYTES, request.content_length or 0)
+        request = request.clone(client_max_size=_MAX_BODY_BYTES)
+        assert self._settings.slack_signing_secret
+        verifier = SignatureVerifier(self._settings.slack_signing_secret.get_secret_value())
+        body = await request.read()
+        if b"ssl_check=1" in body.split(b"&", 2):
+            # Slack checks the certificate with a request that need not be signed.
+            return web.Response()
         try:
+            if not verifier.is_valid_request(body, dict(request.headers)):
+                raise web.HTTPUnauthorized(
+                    text="The signature is too old, or does not fit SLACK_SIGNING_SECRET."
+                )
             event = await to_bolt_request(request)
             return await to_aiohttp_response(await self._app.async_dispatch(event))
-        except (ValueError, LookupError, AttributeError, TypeError):
-            # Bolt reads the body before it checks the signature.
+        except (ValueError, LookupError, AttributeError, TypeError, OverflowError) as error:
+            logging.getLogger(__name__).debug("Could not read a request: %s", type(error).__name__)
             raise web.HTTPBadRequest(text="That is not a request from Slack.") from None
 
     async def _on_command(self, ack: AsyncAck, body: Json, context: AsyncBoltContext) -> None:
