@@ -1,5 +1,6 @@
 """What a channel is owed: the order to take it in, and what is folded or muted."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -20,7 +21,7 @@ from bot.model.mutes import Mute
 from bot.store.state import pacing
 from bot.store.state.incidents import leave
 from bot.store.state.mutes import in_force
-from bot.store.state.owed import Ending, add, close, owed
+from bot.store.state.owed import Ending, add, close, delete, owed
 from bot.store.state.tables import pauses
 
 BACKLOG = 30
@@ -62,7 +63,9 @@ def line_of(db: Connection, channel: str) -> Line:
         heads += ((open_at, each) for each in edits)
     paused_until = db.scalar(select(pauses.c.retry_at).filter_by(channel=channel)) or 0
     timed = [replace(each, due_at=max(at, each.due_at, paused_until)) for at, each in heads]
-    return Line(timed, bool(_muted(waiting, mutes) or _backlog(waiting)))
+    # Folding rewrites the whole catch-up, so it waits until the channel is tried again.
+    needs_folding = paused_until <= time.time() and _backlog(waiting)
+    return Line(timed, bool(_muted(waiting, mutes) or needs_folding))
 
 
 def tidy(db: Connection, channel: str) -> None:
@@ -71,6 +74,8 @@ def tidy(db: Connection, channel: str) -> None:
     if not (backlog := _backlog(owed(db, channel))):
         return
     _pass_over(db, backlog, "folded")
+    # The new catch-up repeats every run of the earlier ones, so keeping those would be quadratic.
+    delete(db, [message.key for message in backlog if isinstance(message.subject, CatchUp)])
     runs = _runs_in(backlog)
     last = runs[-1]
     key = f"catch-up:{last.repo_id}:{last.run_id}:{last.attempt}:{len(runs)}:{channel}"

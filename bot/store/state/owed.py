@@ -11,7 +11,7 @@ from sqlalchemy import Connection, RowMapping, select, text
 
 from bot.model.messages import Message, Subject
 from bot.store.state.statements import add_missing
-from bot.store.state.tables import messages
+from bot.store.state.tables import announced_shifts, messages
 
 Ending = Literal["dropped", "folded", "muted"]
 PENDING = text("state = 'pending'")
@@ -62,6 +62,12 @@ def owed(db: Connection, channel: str | None = None) -> list[Message]:
 def close(db: Connection, keys: Collection[str], ending: Ending) -> None:
     if keys:
         db.execute(messages.update().where(messages.c.key.in_(keys)).values(state=ending))
+
+
+def delete(db: Connection, keys: Collection[str]) -> None:
+    """Delete messages that were never posted, and forget the slowdowns that they would announce."""
+    db.execute(messages.delete().where(messages.c.key.in_(keys)))
+    db.execute(announced_shifts.delete().where(announced_shifts.c.delivery_key.in_(keys)))
 
 
 def to_message(row: RowMapping) -> Message:
