@@ -4,28 +4,14 @@ import functools
 import time
 
 from pydantic import TypeAdapter
-from sqlalchemy import BigInteger, Column, Connection, Table, Text, select
+from sqlalchemy import Connection, select
 
 from bot.model.failure import Flake, Reading
 from bot.model.job import Job
 from bot.model.run import Run
 from bot.store.state.database import Store, reads, writes
 from bot.store.state.statements import add_missing, text_of
-from bot.store.state.tables import metadata
-
-excerpts = Table(
-    "excerpts",
-    metadata,
-    Column("repo_id", BigInteger, primary_key=True, autoincrement=False),
-    Column("job_id", BigInteger, primary_key=True, autoincrement=False),
-    Column("workflow_id", BigInteger, nullable=False),
-    Column("name", Text, nullable=False),
-    Column("url", Text, nullable=False),
-    Column("ended_at", BigInteger, nullable=False),
-    Column("reading", Text, nullable=False),
-    Column("flaked", BigInteger, nullable=False, server_default="0"),
-    Column("read_at", BigInteger, nullable=False),
-)
+from bot.store.state.tables import excerpts
 
 
 class ExcerptStore(Store):

@@ -33,7 +33,9 @@ def migrate(engine: Engine, name: str) -> None:
             raise from_a_newer_release(name)
         if engine.name == "sqlite":
             db.exec_driver_sql("PRAGMA journal_mode = WAL")
-        if _applied(db) == set(known):
+        # Release 0.2 could record every migration and still leave out the `excerpts` table.
+        missing_tables = tables.metadata.tables.keys() - inspect(db).get_table_names()
+        if _applied(db) == set(known) and not missing_tables:
             return
     with transaction(engine) as db:
         if engine.name != "sqlite":

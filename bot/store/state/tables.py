@@ -1,4 +1,6 @@
-"""The tables of state, for SQLite and PostgreSQL alike.
+"""Every table of state, for SQLite and PostgreSQL alike.
+
+Declare tables only here: migrations and backups handle exactly the tables that this module has.
 
 They only ever grow. A new column needs a `server_default` or has to allow NULL, and any change
 needs a new name at the end of `migrations.MIGRATIONS`.
@@ -207,4 +209,17 @@ mutes = Table(
     _key("workflow_id"),
     _number("since"),
     _number("until"),
+)
+excerpts = Table(
+    "excerpts",
+    metadata,
+    _key("repo_id"),
+    _key("job_id"),
+    _number("workflow_id"),
+    _text("name"),
+    _text("url"),
+    _number("ended_at"),
+    _text("reading"),
+    _number("flaked", 0),
+    _number("read_at"),
 )
