@@ -1,14 +1,36 @@
-"""The data directory, when one node has it to itself."""
+"""The data directory: its files' permissions, and the checks before it is used."""
 
 import contextlib
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from bot.model.errors import LaptimeError
+from bot.model.errors import LaptimeError, StorageError
 from bot.store.errors import explain
 
 QUEUE_FILE = "queue.db"
+INCOMPLETE_BACKUP_PREFIX = "incomplete-backup-"
+"""A backup into an existing directory keeps a folder with this prefix there until it is whole."""
+
+
+def create_private_file(path: Path) -> None:
+    """Create an empty file that only its owner can read, unless the file exists.
+
+    The data names private repositories. SQLite would create the file readable by everyone, and
+    gives its journal files the mode of the database.
+    """
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with contextlib.suppress(FileExistsError):
+        path.touch(mode=0o600, exist_ok=False)
+
+
+def refuse_incomplete_backup(directory: Path) -> None:
+    """Raise if a backup into this directory is still being written, or was interrupted."""
+    if any(directory.glob(f"{INCOMPLETE_BACKUP_PREFIX}*")):
+        raise StorageError(
+            "The data directory holds a backup that did not finish, so data may be missing. "
+            "Point LAPTIME_DATA_DIR at another backup."
+        )
 
 
 @contextlib.contextmanager
@@ -34,8 +56,9 @@ def prepare_queue_file(directory: Path) -> Path:
     """Make the file that DBOS keeps its queues in. DBOS does not turn WAL on itself."""
     path = directory / QUEUE_FILE
     try:
+        create_private_file(path)
         with contextlib.closing(sqlite3.connect(path)) as connection:
             connection.execute("PRAGMA journal_mode = WAL")
-    except sqlite3.Error as error:
+    except (OSError, sqlite3.Error) as error:
         raise explain(path.name, error) from None
     return path

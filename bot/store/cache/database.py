@@ -10,6 +10,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import sqlite_utils
 
+from bot.store.directory import create_private_file, refuse_incomplete_backup
 from bot.store.errors import explain, from_a_newer_release
 
 P = ParamSpec("P")
@@ -57,8 +58,8 @@ class Database:
         self._thread.shutdown()
 
     def _open(self) -> sqlite_utils.Database:
-        # The cache can hold private repositories' runs.
-        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        refuse_incomplete_backup(self.path.parent)
+        create_private_file(self.path)
         db = sqlite_utils.Database(self.path, execute_plugins=False)
         try:
             self._migrate(db)

@@ -12,6 +12,7 @@ from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import DataError, DBAPIError, IntegrityError
 
 from bot.model.errors import StorageError
+from bot.store.directory import create_private_file, refuse_incomplete_backup
 from bot.store.errors import explain
 from bot.store.state.engines import (
     THREADS,
@@ -84,8 +85,11 @@ class Database:
         with self._opening:
             if self._ready:
                 return
+            refuse_incomplete_backup(self._path.parent)
             if self._url:
                 create_database(self._url)
+            else:
+                create_private_file(self._path)
             migrate(self.engine, "The PostgreSQL database" if self._url else self._path.name)
             if self._url and self._path.exists():
                 _with_file(self._path, lambda file: copy_once(file, self.engine))
