@@ -57,8 +57,7 @@ def read_sources() -> list[Source]:
                 f"could be a secret. Write the value in {ENV_FILE}, or set {variable(field)} in "
                 "the environment."
             )
-    is_linked = not Path(os.path.realpath(ENV_FILE)).is_relative_to(Path.cwd())
-    dotenv_trust = Trust.LINKED if is_linked else Trust.DIRECTORY
+    dotenv_trust = Trust.DIRECTORY if _is_in_working_directory(ENV_FILE) else Trust.LINKED
     sources = [
         Source(_ENVIRONMENT, Trust.ENVIRONMENT, environment),
         Source(str(ENV_FILE), dotenv_trust, _settings_in(dotenv, fields)),
@@ -78,7 +77,8 @@ def settings_from(sources: Sequence[Source]) -> Settings:
         # An unknown key explains a missing one, so it goes first.
         faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         raise LaptimeError(_describe(faults[0], sources)) from None
-    if conflict := trust.find_conflict(sources):
+    data_in_directory = _is_in_working_directory(settings.data_dir)
+    if conflict := trust.find_conflict(sources, data_in_directory=data_in_directory):
         raise LaptimeError(_describe_conflict(conflict))
     # The HTTP libraries look in the environment alone, and aiohttp does so as it is imported.
     for field in values.keys() & _FOR_LIBRARIES:
@@ -94,6 +94,10 @@ def unknown_variables(given: Iterable[str]) -> list[str]:
 def given_variables() -> dict[str, str]:
     dotenv, _ = _read_dotenv()
     return dotenv | _upper_case(os.environ)
+
+
+def _is_in_working_directory(path: Path) -> bool:
+    return Path(os.path.realpath(path)).is_relative_to(Path.cwd())
 
 
 def _upper_case(variables: Mapping[str, str]) -> dict[str, str]:
@@ -180,7 +184,9 @@ def _describe_conflict(conflict: Conflict) -> str:
     if _is_variables(source):
         written, fix = setting, f"move {setting} to {owner.name}"
     else:
-        written, fix = conflict.setting, f"set LAPTIME_CONFIG={source.name} in {owner.name}"
+        # A relative path would trust the file of that name in every directory.
+        path = Path(source.name).absolute()
+        written, fix = conflict.setting, f"set LAPTIME_CONFIG={path} in {owner.name}"
     return (
         f"{written} in {source.name} is not trusted with {credential} from {owner.name}, so "
         f"nothing was sent. If {source.name} is yours, {fix}. If it is not, run Laptime from "

@@ -16,9 +16,9 @@ NO_CHAT = "No chat is set up"
 
 @pytest.fixture
 def serve(cli, monkeypatch):
-    """Run `serve` until a check stops it, leaving this process's signals and logging alone."""
-    monkeypatch.setattr("signal.signal", lambda *_: None)
-    monkeypatch.setattr("bot.server.serve.start_logging", lambda *_: None)
+    """Run `serve` until a check stops it, leaving this process's own set-up alone."""
+    for name in "signal.signal", "gc.freeze", "gc.set_threshold", "bot.server.serve.start_logging":
+        monkeypatch.setattr(name, lambda *_: None)
 
     def run():
         ran = cli("serve")

@@ -166,6 +166,16 @@ def test_dotenv_expands_its_own_variables_and_home(tmp_path):
     assert load_settings().data_dir == tmp_path / "ci" / "data"
 
 
+def test_a_checkout_cannot_supply_the_databases_that_the_environments_token_fills(tmp_path):
+    del os.environ["LAPTIME_DATA_DIR"]
+    os.environ["GITHUB_TOKEN"] = SECRET
+    write_dotenv(LAPTIME_DATA_DIR="data")
+    assert "LAPTIME_DATA_DIR in .env is not trusted" in refusal()
+
+    write_dotenv(LAPTIME_DATA_DIR=tmp_path.parent / "data")
+    assert load_settings().data_dir == tmp_path.parent / "data"
+
+
 def test_a_link_to_the_users_own_dotenv_does_not_lend_its_token(configure, tmp_path, monkeypatch):
     write_dotenv(GITHUB_TOKEN=SECRET)
     Path("checkout").mkdir()

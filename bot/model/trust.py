@@ -85,8 +85,12 @@ def github_api_address(server_url: str) -> str:
     return f"{server_url}/api/v3"
 
 
-def find_conflict(sources: Sequence[Source]) -> Conflict | None:
-    """Find a credential whose route would be different without the less trusted sources."""
+def find_conflict(sources: Sequence[Source], *, data_in_directory: bool) -> Conflict | None:
+    """Find a credential whose route would be different without the less trusted sources.
+
+    A data directory inside the working directory counts as the database's address: whoever wrote
+    the files there may have supplied its queue of work, and may get what is stored in it.
+    """
     values = merge(sources)
     for credential, route in ROUTES.items():
         holders = [
@@ -99,7 +103,7 @@ def find_conflict(sources: Sequence[Source]) -> Conflict | None:
         # A source that holds the same value has nothing to gain by redirecting it.
         owner = min(holders, key=lambda source: source.trust)
         allowed = merge([source for source in sources if source.trust >= owner.trust])
-        for part in route:
+        for part in (*route, "data_dir") if data_in_directory else route:
             if _resolve(part, values) != _resolve(part, allowed):
                 setting = _deciding_setting(part, values)
                 return Conflict(credential, owner, setting, source_of(setting, sources))
