@@ -15,6 +15,7 @@ from bot.github.auth import SignIn, TokenSignIn
 from bot.github.client import Client, Transport
 from bot.github.quota import COMMAND, Priority
 from bot.history.access import Access
+from bot.history.computing import ComputeQueue
 from bot.history.history import History
 from bot.history.logs import LogKeeper
 from bot.model.caller import Caller, platform_of
@@ -55,6 +56,7 @@ class App:
     cache: Cache
     chats: Mapping[str, Chat]
     logs: LogKeeper
+    computing: ComputeQueue
     _state: _LazyState
 
     @property
@@ -67,7 +69,7 @@ class App:
         # A worker's settings follow those of `serve`. The copy shares the download limits.
         logs = copy.copy(self.logs)
         logs.enabled = self.settings.read_logs
-        return History(self.github, self.cache, access, priority, logs)
+        return History(self.github, self.cache, access, priority, logs, self.computing)
 
     def chat_of(self, channel: str) -> Chat:
         if (platform := platform_of(channel)) not in self.chats:
@@ -97,9 +99,11 @@ async def open_app(
         transport=transport,
     )
     logs = LogKeeper(lambda: lazy.opened.excerpts, enabled=settings.read_logs)
+    computing = ComputeQueue()
     try:
-        yield App(settings, GitHub(client), cache, chats, logs, lazy)
+        yield App(settings, GitHub(client), cache, chats, logs, computing, lazy)
     finally:
+        computing.close()
         await client.close()
         await cache.database.close()
         lazy.close()

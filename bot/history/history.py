@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from bot.github.api import GitHub
 from bot.github.quota import Priority
 from bot.history.access import Access
+from bot.history.computing import ComputeQueue
 from bot.history.files import Files
 from bot.history.lists import Lists
 from bot.history.logs import LogKeeper, Logs
@@ -25,13 +26,20 @@ class History:
     """
 
     def __init__(
-        self, github: GitHub, cache: Cache, access: Access, priority: Priority, keeper: LogKeeper
+        self,
+        github: GitHub,
+        cache: Cache,
+        access: Access,
+        priority: Priority,
+        keeper: LogKeeper,
+        computing: ComputeQueue,
     ) -> None:
         self._source = source = Source(github, cache, priority)
         repos = Repos(source, access)
-        lookup, lists = Lookup(source, repos), Lists(source, repos)
+        lookup, lists = Lookup(source, repos), Lists(source, repos, computing)
         self.anonymous = github.anonymous
         self.optional = source.optional
+        self.compute = computing.compute
 
         self.repo = repos.find
         self.expand = repos.expand

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from bot.github.quota import IN_FLIGHT, REQUESTS_A_MINUTE
+from bot.history.computing import ComputeQueue
 from bot.history.repos import Repos
 from bot.history.source import Source
 from bot.history.workflows import cached_workflows, with_own_names, workflows
@@ -23,9 +24,10 @@ _FAILURES_BORNE = 4
 
 
 class Lists:
-    def __init__(self, source: Source, repos: Repos) -> None:
+    def __init__(self, source: Source, repos: Repos, computing: ComputeQueue) -> None:
         self._source = source
         self._repos = repos
+        self._computing = computing
         self._indexed: defaultdict[int, int] = defaultdict(int)
         """For each repository, the time up to which its filtered lists are known to reach."""
         self._of_a_period: dict[Run, Run] = {}
@@ -144,7 +146,8 @@ class Lists:
         ]
         known = [None if steps else self._of_a_period.get(run) for run in current]
         unread = [run for run, whole in zip(current, known, strict=True) if not whole]
-        read = iter(await self._source.cache.runs.with_rows(unread, steps=steps))
+        with_rows = partial(self._source.cache.runs.with_rows, steps=steps)
+        read = iter(await self._computing.read_in_batches(with_rows, unread))
         return [whole or next(read) for whole in known]
 
     async def period(self, repo: Repo, since: int, until: int, *, steps: bool = False) -> list[Run]:

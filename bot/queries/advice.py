@@ -18,11 +18,7 @@ async def gather_advice(
     history: History, runs: Mapping[Repo, Sequence[Run]], since: int, prices: Mapping[str, float]
 ) -> Advice:
     """The runs need their steps. A workflow whose file cannot be read spoils no other."""
-    workflows: defaultdict[tuple[Repo, int], list[Run]] = defaultdict(list)
-    for repo, own in runs.items():
-        for run in own:
-            if run.over and (run.ended_at or run.updated_at) >= since and has_file(run):
-                workflows[repo, run.workflow_id].append(run)
+    workflows = await history.compute(_by_workflow, runs, since)
     unread: dict[str, str] = {}
 
     async def with_files(repo: Repo, own: list[Run]) -> WorkflowRuns | None:
@@ -34,8 +30,19 @@ async def gather_advice(
             return None
 
     found = await asyncio.gather(*(with_files(repo, own) for (repo, _), own in workflows.items()))
-    findings = await asyncio.to_thread(advise, filter(None, found), prices)
+    findings = await history.compute(advise, filter(None, found), prices)
     return Advice(findings, dict(sorted(unread.items())), any(repo.public for repo in runs))
+
+
+def _by_workflow(
+    runs: Mapping[Repo, Sequence[Run]], since: int
+) -> dict[tuple[Repo, int], list[Run]]:
+    workflows: defaultdict[tuple[Repo, int], list[Run]] = defaultdict(list)
+    for repo, own in runs.items():
+        for run in own:
+            if run.over and (run.ended_at or run.updated_at) >= since and has_file(run):
+                workflows[repo, run.workflow_id].append(run)
+    return workflows
 
 
 async def _files_now(history: History, repo: Repo, latest: Run) -> FileSet:

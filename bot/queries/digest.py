@@ -70,7 +70,7 @@ async def digest_of(
         before=await _headlines(history, gathered, before, prices) if earlier < since else None,
         broken=[*explained, *(each for _, each in red[_EXPLAINED:])],
         slowdowns=sorted(slowdowns, key=lambda shift: -shift.seconds),
-        flaky=find_flaky(gathered.all_runs, since, until),
+        flaky=await history.compute(find_flaky, gathered.all_runs, since, until),
         changes=changes,
         advice=await _advice(history, gathered, timespan, prices),
         public={repo.id for repo in gathered.runs if repo.public},
@@ -84,7 +84,8 @@ async def _headlines(
 ) -> Headlines:
     period = await judged_period(history, gathered.runs.items(), timespan.since, timespan.until)
     fixed = [fix for repo in gathered.runs for fix in await _fixes(history, repo, period)]
-    return Headlines(period, bill_of(period.jobs_by_run, prices), fixed)
+    bill = await history.compute(lambda: bill_of(period.jobs_by_run, prices))
+    return Headlines(period, bill, fixed)
 
 
 async def _advice(
@@ -111,7 +112,8 @@ async def _fixes(history: History, repo: Repo, period: Period) -> list[Fix]:
         streak = await cached_streak(history, repo, RunQuery.series_of(first, first.order))
         # Its own earlier attempts ended before the period.
         *own, _ = first.attempts()
-        found += (fix for fix in fixes([*own, *attempts], streak) if fix.run not in own)
+        ended = await history.compute(fixes, [*own, *attempts], streak)
+        found += (fix for fix in ended if fix.run not in own)
     return found
 
 
@@ -156,4 +158,4 @@ async def _slowdowns(history: History, repo: Repo, workflow_id: int) -> list[Shi
     if history.anonymous:
         found = [run for run in found if run.settled]
     runs = await history.with_jobs(repo, found[::-1])
-    return [shift for shift in find_shifts(runs) if shift.worth_pushing]
+    return [shift for shift in await history.compute(find_shifts, runs) if shift.worth_pushing]

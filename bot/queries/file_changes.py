@@ -55,11 +55,8 @@ async def changes_that_showed(
     listed = [run for run in await history.cached(repo, query, _MOST_RUNS) if run.settled]
     recent = sum(run.created_at >= since for run in listed)
     runs = await history.with_jobs(repo, listed[: recent + TREND_RUNS][::-1] if recent else [])
-    shifts = [
-        each
-        for each in find_workflow_shifts(runs, Measured.of(runs, prices), ())
-        if each.after.runs[:LASTING][-1].created_at >= since
-    ]
+    found = await history.compute(lambda: find_workflow_shifts(runs, Measured.of(runs, prices), ()))
+    shifts = [shift for shift in found if shift.after.runs[:LASTING][-1].created_at >= since]
     explained = await with_file_changes(history, repo, runs, shifts)
     return [each for each in explained if each.file_change]
 

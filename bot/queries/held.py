@@ -7,8 +7,9 @@ answer that shows a wait passes its runs through this module.
 import asyncio
 import logging
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from bot.analysis.graph import graph_of
 from bot.analysis.matcher import Matcher
@@ -22,15 +23,19 @@ from bot.queries.files import files_at, has_file
 
 log = logging.getLogger(__name__)
 
+_Offload = Callable[..., Awaitable[Any]]
 
-async def with_holds(history: History, repo: Repo, runs: Sequence[Run]) -> list[Run]:
+
+async def with_holds(
+    history: History, repo: Repo, runs: Sequence[Run], offload: _Offload = asyncio.to_thread
+) -> list[Run]:
     """Return the runs in order, with `held` set on each job whose long wait the file explains.
 
     A workflow's file is read only if one of its jobs waited long.
     """
-    slow_by_workflow = await asyncio.to_thread(_slow_by_workflow, runs)
+    slow_by_workflow: dict[int, list[Run]] = await offload(_slow_by_workflow, runs)
     workflows = await asyncio.gather(
-        *(_mark_workflow(history, repo, slow) for slow in slow_by_workflow.values())
+        *(_mark_workflow(history, repo, slow, offload) for slow in slow_by_workflow.values())
     )
     marked = {(run.id, run.attempt): run for workflow in workflows for run in workflow}
     return [marked.get((run.id, run.attempt), run) for run in runs]
@@ -39,7 +44,10 @@ async def with_holds(history: History, repo: Repo, runs: Sequence[Run]) -> list[
 async def with_holds_by_repo(
     history: History, runs: Mapping[Repo, Sequence[Run]]
 ) -> dict[Repo, list[Run]]:
-    marked = await asyncio.gather(*(with_holds(history, repo, own) for repo, own in runs.items()))
+    """Mark the runs of a period. Unlike a single run, they wait their turn in the compute queue."""
+    marked = await asyncio.gather(
+        *(with_holds(history, repo, own, history.compute) for repo, own in runs.items())
+    )
     return dict(zip(runs, marked, strict=True))
 
 
@@ -51,14 +59,17 @@ def _slow_by_workflow(runs: Sequence[Run]) -> dict[int, list[Run]]:
     return slow
 
 
-async def _mark_workflow(history: History, repo: Repo, runs: list[Run]) -> list[Run]:
+async def _mark_workflow(
+    history: History, repo: Repo, runs: list[Run], offload: _Offload
+) -> list[Run]:
     latest = max(runs, key=lambda run: run.order)
     try:
         files = await files_at(history, repo, latest, latest.sha)
     except LaptimeError as error:
         log.debug("Could not read the workflow file that explains run %s: %s", latest.id, error)
         return runs
-    return await asyncio.to_thread(_mark_runs, runs, files)
+    marked: list[Run] = await offload(_mark_runs, runs, files)
+    return marked
 
 
 def _mark_runs(runs: list[Run], files: FileSet) -> list[Run]:

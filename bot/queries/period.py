@@ -84,5 +84,10 @@ async def judged_period(
     history: History, runs: Iterable[tuple[Repo, list[Run]]], since: int, until: int
 ) -> Period:
     """Make a period in which a timeout counts as the failure that it is."""
-    each = (judged(history, repo, Period.of(own, since, until).attempts) for repo, own in runs)
-    return Period(tuple(run for attempts in await asyncio.gather(*each) for run in attempts))
+    periods = await history.compute(
+        lambda: [(repo, Period.of(own, since, until)) for repo, own in runs]
+    )
+    by_repo = await asyncio.gather(
+        *(judged(history, repo, period.attempts) for repo, period in periods)
+    )
+    return Period(tuple(run for attempts in by_repo for run in attempts))

@@ -47,4 +47,4 @@ async def whole_passes(
     loaded = await history.with_jobs(repo, found[: want + spare], steps=steps)
     if found and not any(run.has_rows for run in loaded):
         await history.loaded(repo, found[0])
-    return list(filter(is_whole_pass, loaded))[:want]
+    return await history.compute(lambda: list(filter(is_whole_pass, loaded))[:want])

@@ -7,6 +7,7 @@ import logging
 import os
 import signal
 import socket
+import sys
 import threading
 import time
 from contextlib import AsyncExitStack
@@ -44,12 +45,16 @@ _DEADLINE = 9
 _FIRST_CONTACT = 5
 """Seconds that the start waits for the chats. One that takes longer connects later."""
 _LONGEST_START = 10
+_SWITCH_INTERVAL_SECONDS = 0.0005
+"""While a report is computed, every other thread waits this long after each system call or SQL
+statement. A webhook makes dozens of those, so Python's default of 5 ms is too long."""
 
 
 async def serve(settings: Settings, *, listens: bool) -> None:
     """Run a node until it is told to stop. One that does not listen is a worker."""
     if not (listens or settings.database):
         raise LaptimeError("A worker needs LAPTIME_QUEUE_URL, the same PostgreSQL as serve has.")
+    sys.setswitchinterval(_SWITCH_INTERVAL_SECONDS)
     start_logging(settings.log_level, settings.secrets)
     async with AsyncExitStack() as stack:
         running = asyncio.create_task(_run(settings, stack, listens))

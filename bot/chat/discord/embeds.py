@@ -1,8 +1,8 @@
 """A Report as a Discord message. discord.py checks none of Discord's limits, so they are here."""
 
+import asyncio
 import io
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import discord
@@ -17,12 +17,14 @@ Message = dict[str, Any]
 _MOST_DESCRIPTION, _MOST_FOOTER, _MOST_CONTENT = 4096, 1600, 2000
 
 
-def forms_of(report: Report, png: bytes | None) -> Iterator[Message]:
+async def forms_of(report: Report, png: bytes | None) -> list[Message]:
     """List the ways to send a report, from the best to the one that Discord always takes."""
+    # Fitting a long report takes many tries. Buttons have to be made on the event loop.
+    fitted, plain = await asyncio.to_thread(lambda: (_fit_to_embed(report), _plain_message(report)))
+    forms = [_rich_message(fitted), plain]
     if png or report.attachment:
-        yield _with_files(_rich_message(report), report, png)
-    yield _rich_message(report)
-    yield _plain_message(report)
+        return [_with_files(_rich_message(fitted), report, png), *forms]
+    return forms
 
 
 def as_edit(message: Message) -> Message:
@@ -39,8 +41,11 @@ def escape(text: str) -> str:
     return re.sub(r"@(?=everyone|here|[!&]?\d)", "@\u200b", text)
 
 
+def _fit_to_embed(report: Report) -> Report:
+    return fit(report, lambda shorter: length(_description(shorter)) <= _MOST_DESCRIPTION)
+
+
 def _rich_message(report: Report) -> Message:
-    report = fit(report, lambda each: length(_description(each)) <= _MOST_DESCRIPTION)
     embed = discord.Embed(
         title=cut(escape(report.title), 256) or None,
         url=report.url or None,

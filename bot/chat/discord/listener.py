@@ -140,7 +140,8 @@ class DiscordListener:
                 with contextlib.suppress(LaptimeError):
                     async with translated():
                         await interaction.delete_original_response()
-            forms = forms_of(reply.report, await picture_for(reply.report, self._chat.charts))
+            png = await picture_for(reply.report, self._chat.charts)
+            forms = await forms_of(reply.report, png)
             send = partial(_send, interaction, apart=reply.failed and (public or in_place))
             try:
                 await send_with_fallback(forms, send, (*REFUSALS, Unavailable))

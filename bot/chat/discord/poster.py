@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import re
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -172,10 +172,10 @@ class DiscordChat:
         async with translated():
             return dict(await client.http.get_channel(_id(channel)))
 
-    async def _forms(self, report: Report, key: str) -> Iterator[Message]:
+    async def _forms(self, report: Report, key: str) -> list[Message]:
         notes = (*report.notes, _visible_mark(key))
         marked = replace(report, title=preview(report), notes=notes)
-        return forms_of(marked, await picture_for(report, self.charts))
+        return await forms_of(marked, await picture_for(report, self.charts))
 
 
 def _visible_mark(key: str) -> str:

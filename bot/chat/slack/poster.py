@@ -189,7 +189,8 @@ class SlackChat:
             yield rich_message(report)
             yield plain_message(report)
 
-        return forms()
+        # Fitting a long report takes many tries, so it is done off the event loop.
+        return iter(await asyncio.to_thread(lambda: list(forms())))
 
     async def _is_with_the_bot(self, caller: Caller) -> bool:
         """Tell the bot's own direct messages, which take one more scope to describe."""

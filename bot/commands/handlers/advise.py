@@ -27,9 +27,11 @@ async def advise(ctx: Context) -> Report:
     }
     advice = await gather_advice(ctx.history, runs, span.since, ctx.settings.prices)
     if "item" in request.ids:
-        return yaml_report(advice, request.ids["item"])
+        return await ctx.history.compute(yaml_report, advice, request.ids["item"])
     again = None if ctx.caller.is_operator else await ctx.again()
     if not (again or request.flag("yaml")) and advice.findings.recommendations:
         ctx.notes.append("Add yaml:yes to see the lines to change.")
     subtitle = f"{listed(scope.named)} · {span.words}"
-    return advice_report(advice, subtitle, goal, again, with_yaml=request.flag("yaml"))
+    return await ctx.history.compute(
+        advice_report, advice, subtitle, goal, again, with_yaml=request.flag("yaml")
+    )

@@ -21,7 +21,7 @@ async def jobs(ctx: Context) -> Report:
 
 async def slowest(ctx: Context) -> Report:
     _, found = await run_or_page(ctx)
-    return slowest_report(found, ctx.request.number("top") or SLOWEST)
+    return await ctx.history.compute(slowest_report, found, ctx.request.number("top") or SLOWEST)
 
 
 async def timeline(ctx: Context) -> Report:

@@ -28,8 +28,9 @@ _NARROWING = ("workflow", "branch", "event")
 async def flaky(ctx: Context) -> Report:
     timespan, scope = timespan_of(ctx, 7), await named_repos(ctx)
     runs = (await runs_of_period(ctx, scope, timespan)).all_runs
-    found = find_flaky(runs, timespan.since, timespan.until)
-    return flaky_report(
+    found = await ctx.history.compute(find_flaky, runs, timespan.since, timespan.until)
+    return await ctx.history.compute(
+        flaky_report,
         f"{listed(scope.named)} · {timespan.words}",
         found,
         await flaky_tests(ctx.history, scope.repos, found),
@@ -43,7 +44,7 @@ async def digest(ctx: Context) -> Report:
     if timespan.is_long:
         ctx.expect_chart()
     found = await digest_of(ctx.history, scope, timespan, ctx.settings.prices)
-    return digest_report(found, as_csv=ctx.request.flag("csv"))
+    return await ctx.history.compute(digest_report, found, as_csv=ctx.request.flag("csv"))
 
 
 async def cost(ctx: Context) -> Report:
@@ -56,12 +57,16 @@ async def cost(ctx: Context) -> Report:
         timespan, scope = timespan_of(ctx, 7), await named_repos(ctx, "run")
         found = (await runs_of_period(ctx, scope, timespan)).all_runs
         narrowing = {key: text for key in _NARROWING if (text := ctx.request.text(key))}
-        period = Period.of(_narrowed(found, narrowing), timespan.since, timespan.until)
+        narrowed = await ctx.history.compute(_narrowed, found, narrowing)
+        period = await ctx.history.compute(Period.of, narrowed, timespan.since, timespan.until)
         words = (listed(scope.named), timespan.words, *map(" ".join, narrowing.items()))
         heading = Report(f"Cost of {count(len(period.attempts), 'run')}", "", " · ".join(words))
-        repos, jobs = scope.repos, period.jobs_by_run
-    bill, public = bill_of(jobs, ctx.settings.prices), {repo.id for repo in repos if repo.public}
-    return cost_report(heading, bill, public, as_csv=ctx.request.flag("csv"))
+        repos, jobs = scope.repos, await ctx.history.compute(lambda: period.jobs_by_run)
+    bill = await ctx.history.compute(bill_of, jobs, ctx.settings.prices)
+    public = {repo.id for repo in repos if repo.public}
+    return await ctx.history.compute(
+        cost_report, heading, bill, public, as_csv=ctx.request.flag("csv")
+    )
 
 
 async def _means_one_run(ctx: Context) -> bool:

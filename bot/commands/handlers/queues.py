@@ -1,6 +1,5 @@
 """`queues`: how long each pool of runners keeps jobs waiting."""
 
-import asyncio
 from zoneinfo import ZoneInfo
 
 from bot.analysis.pools import find_pools, with_other_repos
@@ -23,7 +22,7 @@ async def queues(ctx: Context) -> Report:
     scope, span = await named_repos(ctx), timespan_of(ctx, 14)
     by_repo = await with_holds_by_repo(ctx.history, (await runs_of_period(ctx, scope, span)).runs)
     runs = [run for own in by_repo.values() for run in own]
-    pools = await asyncio.to_thread(find_pools, runs, ZoneInfo(span.tz), span.since, span.until)
+    pools = await ctx.history.compute(find_pools, runs, ZoneInfo(span.tz), span.since, span.until)
     # Every pool is measured first, since a plan's limit is shared among them.
     if pools and (text := ctx.request.text("label")):
         known = sorted({label for pool in pools for label in pool.labels})
@@ -35,6 +34,8 @@ async def queues(ctx: Context) -> Report:
             raise NotFound(f"No job asked for a runner labelled {quoted(text)}.{hint}")
     waits = [wait for pool in pools if not pool.hosted for wait in pool.long_waits]
     elsewhere = await runs_on_shared_runners(ctx.app.history(OPERATOR, PERIOD), scope.repos, waits)
-    pools = await asyncio.to_thread(lambda: [with_other_repos(pool, elsewhere) for pool in pools])
+    pools = await ctx.history.compute(lambda: [with_other_repos(pool, elsewhere) for pool in pools])
     subtitle = f"{listed(scope.named)} · {span.words}"
-    return queues_report(subtitle, pools, span.tz, as_csv=ctx.request.flag("csv"))
+    return await ctx.history.compute(
+        queues_report, subtitle, pools, span.tz, as_csv=ctx.request.flag("csv")
+    )

@@ -63,7 +63,7 @@ async def runs(ctx: Context) -> Report:
     shown = ((repo, [r for r in each if r.order in newest]) for repo, each in found.items())
     loaded = await asyncio.gather(*(ctx.history.with_jobs(*each) for each in shown))
     latest = sorted(itertools.chain(*loaded), key=lambda run: run.order, reverse=True)
-    return runs_report(", ".join(scope.named), latest, int(time.time()))
+    return await ctx.history.compute(runs_report, ", ".join(scope.named), latest, int(time.time()))
 
 
 def _wanted(ctx: Context) -> dict[str, Any]:

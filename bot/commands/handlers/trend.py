@@ -52,13 +52,16 @@ async def trend(ctx: Context) -> Report:
     query, _ = await main_line(ctx, repo, link)
     size = ctx.request.number("runs") or TREND_RUNS
     found = await trend_runs(ctx.history, repo, query, size)
-    if narrower := _of_one_event(ctx, query, found):
+    if narrower := await _of_one_event(ctx, query, found):
         found = await trend_runs(ctx.history, repo, narrower, size)
     if not found:
         raise NotFound(f"{repo.name} has no finished runs there.")
-    passes = Measured.of(found, ctx.settings.prices)
-    shifts = find_workflow_shifts(found, passes, find_shifts(found))
-    report = trend_report(found, await with_file_changes(ctx.history, repo, found, shifts))
+    passes = await ctx.history.compute(Measured.of, found, ctx.settings.prices)
+    shifts = await ctx.history.compute(
+        lambda: find_workflow_shifts(found, passes, find_shifts(found))
+    )
+    explained = await with_file_changes(ctx.history, repo, found, shifts)
+    report = await ctx.history.compute(trend_report, found, explained)
     ctx.notes.append(price_note(public=repo.public and any("usd" in s.figures for s in shifts)))
     return report
 
@@ -84,19 +87,22 @@ async def _compare_since(ctx: Context) -> Report:
         }
 
     sides = await either_side(query)
-    if narrower := _of_one_event(ctx, query, *sides.values()):
+    if narrower := await _of_one_event(ctx, query, *sides.values()):
         sides = await either_side(narrower)
     for side, runs in sides.items():
         if not runs:
             where = f" on {query.branch}" * bool(query.branch)
             raise NotFound(f"{quoted(latest.workflow)} has no passing run{where} {side} {words}.")
-    after, before = (Measured.of(runs[::-1], ctx.settings.prices) for runs in sides.values())
-    return since_report(before, after, words, public=repo.public)
+    after, before = [
+        await history.compute(Measured.of, runs[::-1], ctx.settings.prices)
+        for runs in sides.values()
+    ]
+    return await history.compute(since_report, before, after, words, public=repo.public)
 
 
-def _of_one_event(ctx: Context, query: RunQuery, *sides: Sequence[Run]) -> RunQuery | None:
+async def _of_one_event(ctx: Context, query: RunQuery, *sides: Sequence[Run]) -> RunQuery | None:
     """Keep a change in the mix of events from passing for a change in speed."""
-    if not (event := comparable_event(*sides)):
+    if not (event := await ctx.history.compute(comparable_event, *sides)):
         return None
     ctx.notes.append(f"Only {event} runs count, as the others do other work. event: picks another.")
     return replace(query, event=event)

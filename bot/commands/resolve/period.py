@@ -28,9 +28,10 @@ async def runs_of_period(
     """Gather the runs, and note under the answer whatever they do not cover."""
     since, until = timespan.since, timespan.until
     gathered = await runs_in_period(ctx.history, scope, since, until, steps=steps)
+    period = await ctx.history.compute(Period.of, gathered.all_runs, since, until)
     ctx.notes += (
         lost_runs_note(gathered.begins, timespan),
         left_out_note(gathered.left_out),
-        gaps_note(Period.of(gathered.all_runs, since, until)),
+        gaps_note(period),
     )
     return gathered
