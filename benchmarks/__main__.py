@@ -3,7 +3,7 @@
 import argparse
 import runpy
 
-from benchmarks import advice, answers, live, load, logs, polling, scale, soak
+from benchmarks import advice, answers, digests, live, load, logs, polling, scale, soak
 from benchmarks.stage import Stage
 from tests.harness import ROOT
 
@@ -12,6 +12,7 @@ BENCHMARKS = {
     "sync": answers.sync,
     "burst": load.burst,
     "webhooks": load.webhooks,
+    "digests": digests.webhooks_during_digests,
     "memory": load.memory,
     "cache": scale.large_cache,
     "growth": scale.growth,

@@ -21,7 +21,7 @@ from tests.harness import IN_SLACK, InProcess
 _JOBS_A_RUN = 50
 
 
-def _fill_cache(stage, name, runs_a_week, weeks):
+def fill_cache(stage, name, runs_a_week, weeks):
     """Give a repository a history of finished runs, all in the cache, and 90 days on GitHub."""
     repo, dice, now = stage.github.repo(name), random.Random(1), int(time.time())
     names = [spec.name for spec in matrix_jobs(_JOBS_A_RUN, 1)]
@@ -62,8 +62,8 @@ def large_cache(stage):
         serve.terminate()
         return zip(asked, first, later, strict=True)
 
-    small = list(measure(_fill_cache(stage, "acme/young", 400, 3)))
-    large = list(measure(_fill_cache(stage, "acme/old", 400, 50)))
+    small = list(measure(fill_cache(stage, "acme/young", 400, 3)))
+    large = list(measure(fill_cache(stage, "acme/old", 400, 50)))
     for (text, _, later), (*_, young) in zip(large, small, strict=True):
         whole = median(stage.laptime(*text.split()) for _ in range(3))
         yield Row(
@@ -86,7 +86,7 @@ def growth(stage):
         stage.github.repo(f"acme/jobs-{size}").series(matrix_jobs(size, 5, n) for n in range(7))[-1]
         for size in (250, 2500)
     ]
-    repos = [_fill_cache(stage, f"acme/runs-{size}", size, 3) for size in (40, 400)]
+    repos = [fill_cache(stage, f"acme/runs-{size}", size, 3) for size in (40, 400)]
     cases = {
         "250 to 2,500 jobs in a run": (
             ("compare", "run", "jobs", "slowest", "matrix", "timeline", "cost"),
