@@ -123,7 +123,11 @@ class _Label:
             return True
         if self._secrecy is Secrecy.POSSIBLE:
             is_key = separator["name_quote"] and (separator["colon"] or separator["assignment"])
-            return bool(is_key and self._name in ("auth", "pass"))
+            is_set = separator["assignment"] or (separator["colon"] and quote)
+            return bool(
+                (is_key and self._name in ("auth", "pass"))
+                or (is_set and re.fullmatch(_WORD_AND_NUMBER, value))
+            )
         return self._introduces(found)
 
     def _introduces(self, found: re.Match[str]) -> bool:
@@ -168,7 +172,7 @@ class _Label:
             r"(?:^|\n|[{,])[ \t-]*+$", self._before
         )
         following = self._text[found.end() : found.end() + 2]
-        return bool(is_key) and following.lstrip(" ")[:1] in ("", "\n", ",", "}")
+        return bool(is_key) and following.lstrip(" ")[:1] in ("", "\r", "\n", ",", "}")
 
 
 def _looks_random(value: str) -> bool:

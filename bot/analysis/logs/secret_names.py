@@ -40,10 +40,13 @@ def secrecy_of(name: str) -> Secrecy:
     words = re.sub(r"(?<=[a-z\d])(?=[A-Z])|[ .-]", "_", name).lower()
     if re.search(f"{_SECRET_WORD}{_VARIANT}_*$", words):
         return Secrecy.CERTAIN
+    is_variable = name.isupper() and not name.endswith(("_FILE", "_PATH", "_DIR"))
+    if words.endswith("secret_id") or (is_variable and re.search(_SECRET_WORD, words)):
+        return Secrecy.CERTAIN
     if re.search(_DESCRIPTION, words):
         return Secrecy.NONE
     if re.search(r"[A-Z]_KEY(?:_|\d*$)", name):
         return Secrecy.CERTAIN
     if re.search(_SECRET_WORD, words):
-        return Secrecy.CERTAIN if name.isupper() else Secrecy.POSSIBLE
+        return Secrecy.POSSIBLE
     return Secrecy.POSSIBLE if re.search(_AMBIGUOUS_WORD, words) else Secrecy.NONE
