@@ -13,7 +13,7 @@ from bot.commands.definition import Request
 from bot.model.caller import Caller
 from bot.model.errors import LaptimeError, Refused, UsageError
 from bot.model.run import Repo, Run
-from bot.reports.coverage import stale_notes
+from bot.reports.coverage import stale_notes, unreadable_note
 from bot.reports.fitting import whole
 from bot.reports.report import Action, Report, row, section
 from bot.settings import Settings
@@ -82,6 +82,7 @@ class Dispatcher:
         shared = request.flag("public") and request.command.surfaces == "all"
         notes = (
             *stale_notes(ctx.history.stale, time.time()),
+            unreadable_note(ctx.history.unreadable),
             *report.notes,
             *ctx.notes,
             f"Shared by {caller.name}" * shared,

@@ -40,6 +40,7 @@ class History:
         self.anonymous = github.anonymous
         self.optional = source.optional
         self.compute = computing.compute
+        self.unreadable = source.unreadable
 
         self.repo = repos.find
         self.expand = repos.expand

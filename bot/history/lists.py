@@ -52,7 +52,21 @@ class Lists:
         if query.indexed != RunQuery(query.workflow_id):
             self._indexed[repo.id] = max([self._indexed[repo.id], *listed])
             await self._past_the_index(repo, query, want)
+        await self._require_a_readable_run(repo)
         return await with_own_names(self._source, repo, await self.cached(repo, query, want))
+
+    async def _require_a_readable_run(self, repo: Repo) -> None:
+        """Fail an answer that would take a list of unreadable runs for an empty one.
+
+        Polling and delivery go on, so that they pick up the first run that can be read.
+        """
+        if not (self._source.falls_back and repo.name in self._source.unreadable):
+            return
+        if not await self.cached(repo, RunQuery(), 1):
+            raise Unavailable(
+                f"Laptime could not read any of the runs listed for {repo.name}: they are not in "
+                "the form that GitHub uses. Check GITHUB_API_URL."
+            )
 
     async def _past_the_index(self, repo: Repo, query: RunQuery, want: int) -> None:
         """A list with a filter comes from an index that can be weeks behind. The plain one is not.
@@ -133,9 +147,18 @@ class Lists:
         (run,) = await self.with_jobs(repo, [run], steps=True)
         if not run.has_rows:
             self._source.check(repo.name)
-            raise NotFound(f"GitHub has deleted the jobs of run #{run.number}.")
+            if run.finished or not await self._exists(repo, run):
+                raise NotFound(f"GitHub has deleted the jobs of run #{run.number}.")
         self._source.answered_from_cache(repo.name, run.seen_at)
         return run
+
+    async def _exists(self, repo: Repo, run: Run) -> bool:
+        """Tell a new run that has no list of jobs yet from a cached one that has been deleted."""
+        try:
+            await self._source.github.run(repo.name, run.id)
+        except NotFound:
+            return False
+        return True
 
     async def with_jobs(self, repo: Repo, runs: Sequence[Run], *, steps: bool = False) -> list[Run]:
         """Add the runs' rows. A run whose rows could not be had is left unsettled."""
@@ -155,6 +178,7 @@ class Lists:
         await self._list_back_to(
             repo, since - (0 if self._source.github.anonymous else RERUN_WINDOW)
         )
+        await self._require_a_readable_run(repo)
         # `updated_at` can lag a little behind a run's last job.
         runs = await self._source.cache.runs.active_between(repo.id, since - HOUR, until)
         # Newest first, so that any gap falls on the oldest.

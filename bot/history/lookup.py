@@ -86,15 +86,24 @@ class Lookup:
         if cached and cached.settled:
             run = await self._source.github.run(repo, run_id)
         else:
-            listing = self._source.missing_jobs(repo, cached or Run(id=run_id))
+            listing = self._listed_jobs(repo, cached or Run(id=run_id))
             run, jobs = await asyncio.gather(self._source.github.run(repo, run_id), listing)
+            _require_jobs_if_finished(run, jobs)
         if cached and cached.settled_attempt and run.attempt > cached.attempt:
             if jobs is not None:
                 await self._source.cache.runs.save(cached, jobs)
             run = replace(run, settled_attempt=cached.settled_attempt)
-            jobs = await self._source.missing_jobs(repo, run)
+            jobs = await self._listed_jobs(repo, run)
+            _require_jobs_if_finished(run, jobs)
         await self._source.cache.runs.save(run, jobs)
         return run
+
+    async def _listed_jobs(self, repo: str, run: Run) -> list[Job] | None:
+        """Fetch the jobs that the cache lacks, or return None if GitHub has no list of them."""
+        try:
+            return await self._source.missing_jobs(repo, run)
+        except NotFound:
+            return None
 
     async def _outcome(self, fetch: Awaitable[Run | None], repo: Repo, run_id: int) -> Run | None:
         try:
@@ -120,6 +129,12 @@ class Lookup:
                 return inferred
         self._source.check(repo.name)
         raise NotFound(f"GitHub no longer has attempt {attempt} of that run.")
+
+
+def _require_jobs_if_finished(run: Run, jobs: list[Job] | None) -> None:
+    """Accept a missing list of jobs for an unfinished run: a new one can answer before its list."""
+    if jobs is None and run.finished:
+        raise NotFound(f"GitHub has no jobs for run #{run.number}.")
 
 
 def _usable(cached: Run | None) -> bool:

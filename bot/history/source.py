@@ -29,7 +29,14 @@ class Source:
     """Made anew for each answer. Once a repository has failed, it is not waited for again."""
 
     def __init__(self, github: GitHub, cache: Cache, priority: Priority) -> None:
-        self.github = replace(github, reserve=priority.reserve, page_sizes=cache.etags)
+        self.github = replace(
+            github,
+            reserve=priority.reserve,
+            page_sizes=cache.etags,
+            on_unreadable=self._count_unreadable,
+        )
+        self.unreadable: dict[str, int] = {}
+        """For each repository, how many of the runs that GitHub listed could not be read."""
         self.cache = cache
         self.falls_back = priority.falls_back
         self._troubles: dict[str, _Trouble] = {}
@@ -74,6 +81,10 @@ class Source:
     def answered_from_cache(self, repo: str, as_of: int) -> None:
         if trouble := self._troubles.get(repo.lower()):
             trouble.as_of = as_of
+
+    def _count_unreadable(self, repo: str, runs: int) -> None:
+        # One answer reads several lists that overlap, so their sum would count a run twice.
+        self.unreadable[repo] = max(runs, self.unreadable.get(repo, 0))
 
     def deleted(self, run: Run) -> None:
         self._deleted.append(Stale(run.repo.lower(), "GitHub has deleted this run.", run.seen_at))

@@ -37,6 +37,14 @@ def left_out_note(names: Sequence[str]) -> str:
     return words if names else ""
 
 
+def unreadable_note(unreadable: Mapping[str, int]) -> str:
+    """Say how many listed runs could not be read, given their number for each repository."""
+    if not unreadable:
+        return ""
+    runs = count(sum(unreadable.values()), "run")
+    return f"Left out: {runs} of {listed(unreadable)} that GitHub lists and Laptime cannot read."
+
+
 def stale_notes(stale: Sequence[Stale], now: float) -> list[str]:
     """Say once what went wrong, however many repositories it hit."""
     notes = []

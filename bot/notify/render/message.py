@@ -28,7 +28,7 @@ from bot.notify.watches.render import stuck_alert, watch_message
 from bot.queries.digest import digest_of
 from bot.queries.period import scope_of
 from bot.reports.bad_day import incident_report
-from bot.reports.coverage import stale_notes
+from bot.reports.coverage import stale_notes, unreadable_note
 from bot.reports.digest import digest_report
 from bot.reports.notices import catch_up
 from bot.reports.report import Report
@@ -101,6 +101,5 @@ async def _digest(draft: Draft, notice: DigestNotice) -> Report | None:
         return None
     report = digest_report(replace(digest, slowdowns=await unannounced(draft, digest.slowdowns)))
     quota = ["GitHub's quota ran low, so the figures have gaps."]
-    return replace(
-        report, notes=(*(quota if spent else stale_notes(stale, time.time())), *report.notes)
-    )
+    gaps = quota if spent else stale_notes(stale, time.time())
+    return replace(report, notes=(*gaps, unreadable_note(history.unreadable), *report.notes))
