@@ -100,6 +100,7 @@ class _Server:
         self.refusal: asyncio.Future[None] = asyncio.Future()
         self._app = app
         self._stack = stack
+        self._is_worker = not listens
         self._metrics = Metrics(app)
         self._in_flight = InFlight()
         self._probes: dict[str, web.Probe] = {}
@@ -214,6 +215,8 @@ class _Server:
 
     async def _prune(self) -> None:
         settings, now = self._app.settings, int(time.time())
+        if self._is_worker and (shared := await self._app.state.subscriptions.shared_settings()):
+            settings = settings.sharing(shared)
         kept_days = settings.retention_days, settings.step_retention_days
         await self._app.history(OPERATOR).forget(*(now - days * DAY for days in kept_days))
         if self._node.leads:

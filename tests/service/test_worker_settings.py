@@ -1,5 +1,10 @@
 """A worker follows the settings of `serve`."""
 
+import sqlite3
+import time
+from contextlib import closing
+
+from bot.model.durations import DAY
 from tests.fakes.github_logs import pytest_output
 from tests.fakes.github_world import job
 from tests.fakes.loopback import eventually
@@ -24,3 +29,17 @@ def test_a_worker_posts_no_log_lines_when_serve_reads_no_logs(postgres, github, 
 
     assert "test_payroll" not in slack.posts[0].text
     assert not [asked for asked in github.log if asked.path.endswith("/logs")]
+
+
+def test_a_worker_prunes_its_cache_by_the_retention_of_serve(postgres, repo, slack, spawn, cli):
+    def cached_runs():
+        with closing(sqlite3.connect("data/history.db")) as cache:
+            return cache.execute("SELECT count(*) FROM runs").fetchone()[0]
+
+    assert cli("jobs", repo.run(at=int(time.time()) - 5 * DAY).link).code == 0
+    assert cached_runs() == 1
+    spawn(LAPTIME_RETENTION_DAYS="2", LAPTIME_DATA_DIR="one").ready()
+
+    spawn("worker").ready()
+
+    eventually(lambda: cached_runs() == 0)
