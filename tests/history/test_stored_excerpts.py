@@ -33,3 +33,20 @@ def test_no_part_of_a_stored_excerpt_shows_a_secret(github, repo, laptime):
     assert "test_stored[API_KEY_PROD=***]" in json.dumps(laptime.data(f"why {run.link}"))
     assert "'--password', '***'" in laptime.text(f"why {run.link}")
     assert SECRET not in "".join(answers)
+
+
+def test_a_stored_incident_shows_no_secret_in_its_reason(github, slack, laptime):
+    repos = [github.repo(f"acme/service{number}") for number in range(4)]
+    slack.command("subscribe acme/* on:changes")
+    laptime.poll()
+    no_set_up = job("build", 5, "failure", steps={"Set up job": 5})
+    for repo in repos[:3]:
+        repo.run(no_set_up)
+    laptime.catch_up()
+    laptime.sql(f"UPDATE messages SET subject = replace(subject, 'Failed at', '; Pwd={SECRET};')")
+
+    repos[3].run(no_set_up)
+    laptime.catch_up()
+
+    assert "Pwd=***" in slack.posts[-1].now.text
+    assert SECRET not in slack.posts[-1].now.text

@@ -72,8 +72,16 @@ async def _catch_up(draft: Draft, backlog: CatchUp) -> Report | None:
 
 
 async def _incident(draft: Draft, incident: Incident) -> Report | None:
-    names = await _visible(draft, (each.notice for each in incident.hits))
-    visible = [each for each in incident.hits if each.notice.repo_id in names]
+    # The log patterns are slow to load, and most messages do not need them.
+    from bot.analysis.logs import mask
+
+    names = await _visible(draft, (hit.notice for hit in incident.hits))
+    # An older release may have stored a reason with a secret that it did not recognise.
+    visible = [
+        replace(hit, reason=mask(hit.reason))
+        for hit in incident.hits
+        if hit.notice.repo_id in names
+    ]
     return incident_report(visible, names) if visible else None
 
 
