@@ -2,11 +2,14 @@
 
 import re
 import sys
+import time
 from collections import Counter
 from contextlib import contextmanager
 
 import pytest
 
+from bot.model.durations import DAY
+from bot.model.schedule import Schedule
 from tests.fakes.github_world import job
 
 RUNS, FEW_JOBS, MANY_JOBS = 8, 6, 36
@@ -74,6 +77,23 @@ def test_a_report_does_no_work_for_each_job_on_the_event_loop(repos, start, comm
     for name in repos:
         with calls_on_the_loop(laptime) as calls:
             laptime.ask(command.format(name))
+        counts.append(calls)
+
+    assert_no_work_for_each_job(*counts)
+
+
+def test_a_scheduled_digest_does_no_work_for_each_job_on_the_event_loop(repos, slack, start):
+    start().ask(f"digest {','.join(repos)}")
+    laptime = start()
+    counts, now = [], int(time.time())
+    at = time.strftime("%H:%M", time.gmtime(now - 120))
+    for name in repos:
+        schedule = Schedule("slack:C1", (name,), since=now - DAY // 2, at=at, tz="UTC")
+        laptime.call(laptime.state.subscriptions.schedule(schedule))
+        laptime.tick(now)
+        with calls_on_the_loop(laptime) as calls:
+            laptime.deliver()
+        assert name in slack.posts[-1].text
         counts.append(calls)
 
     assert_no_work_for_each_job(*counts)

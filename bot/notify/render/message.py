@@ -107,7 +107,8 @@ async def _digest(draft: Draft, notice: DigestNotice) -> Report | None:
         raise Unavailable(stale[0].reason)
     if not digest.period.attempts:
         return None
-    report = digest_report(replace(digest, slowdowns=await unannounced(draft, digest.slowdowns)))
+    digest = replace(digest, slowdowns=await unannounced(draft, digest.slowdowns))
+    report = await history.compute(digest_report, digest)
     quota = ["GitHub's quota ran low, so the figures have gaps."]
     gaps = quota if spent else stale_notes(stale, time.time())
     return replace(report, notes=(*gaps, unreadable_note(history.unreadable), *report.notes))
