@@ -17,7 +17,7 @@ _TIMEOUT_SECONDS = 300
 
 def webhooks_during_digests(stage):
     github, slack = stage.github, stage.slack
-    large = fill_cache(stage, "acme/large", _RUNS_A_WEEK, weeks=3)
+    large = fill_cache(stage, "acme/large", _RUNS_A_WEEK, weeks=3, steps_a_job=15)
     # A private repository's event is written to the cache too, which the digests are reading.
     watched = github.repo("acme/watched", "private")
     settings = '[[subscription]]\nchannel = "slack:C2"\nrepo = "acme/watched"\non = "failures"'

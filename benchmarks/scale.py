@@ -12,7 +12,7 @@ from unittest import mock
 from benchmarks.stage import Row, matrix_jobs, median
 from bot.github.payloads import WorkflowRun
 from bot.model.durations import DAY
-from bot.model.job import Job
+from bot.model.job import Job, Step
 from bot.reports.charts.drawing import draw
 from bot.store.cache import Cache
 from tests.fakes import github_shapes as shapes
@@ -21,7 +21,7 @@ from tests.harness import IN_SLACK, InProcess
 _JOBS_A_RUN = 50
 
 
-def fill_cache(stage, name, runs_a_week, weeks):
+def fill_cache(stage, name, runs_a_week, weeks, steps_a_job=0):
     """Give a repository a history of finished runs, all in the cache, and 90 days on GitHub."""
     repo, dice, now = stage.github.repo(name), random.Random(1), int(time.time())
     names = [spec.name for spec in matrix_jobs(_JOBS_A_RUN, 1)]
@@ -29,7 +29,12 @@ def fill_cache(stage, name, runs_a_week, weeks):
     def row(name, began):
         result = "failure" if dice.random() < 0.002 else "success"
         times = began, began + 5, began + dice.randint(500, 700), now
-        return Job(next(repo.ids), name, 1, "completed", result, *times, True, ("ubuntu-latest",))
+        steps = tuple(
+            Step(n + 1, f"Run step {n}", "success", 30, began + 5 + n * 30)
+            for n in range(steps_a_job)
+        )
+        labels = ("ubuntu-latest",)
+        return Job(next(repo.ids), name, 1, "completed", result, *times, True, labels, steps=steps)
 
     async def fill():
         cache = Cache(stage.directory / "data", stage.github.host)

@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import ParamSpec, TypeVar
 
+from bot.history.garbage import FullCollections
+
 P = ParamSpec("P")
 R = TypeVar("R")
 T = TypeVar("T")
@@ -25,6 +27,7 @@ class ComputeQueue:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="compute")
         self._turn = asyncio.Lock()
         self._large_read = asyncio.Lock()
+        self._collections = FullCollections()
 
     async def compute(self, work: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         """Call a pure function on the compute thread."""
@@ -43,12 +46,14 @@ class ComputeQueue:
             return await read(items)
         results: list[R] = []
         # Large reads follow one another, so that the first report is finished and freed while the
-        # next is read. The garbage collector stops every thread for longer the more is in memory.
+        # next is read, instead of all of them being in memory at once.
         async with self._large_read:
             for start in range(0, len(items), _BATCH_SIZE):
                 async with self._turn:
+                    self._collections.postpone()
                     results += await read(items[start : start + _BATCH_SIZE])
         return results
 
     def close(self) -> None:
+        self._collections.resume()
         self._thread.shutdown(wait=False, cancel_futures=True)
