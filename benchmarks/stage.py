@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bot.chat.slack.manifest import SCOPES
-from bot.reports.report import count
+from bot.reports.report import pluralize
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.github import FakeGitHub
 from tests.fakes.github_world import job
@@ -35,7 +35,7 @@ class Sample(NamedTuple):
     asked: list
 
     def __str__(self):
-        return f"{self.seconds * 1000:,.0f} ms, {count(len(self.asked), 'request')}"
+        return f"{self.seconds * 1000:,.0f} ms, {pluralize(len(self.asked), 'request')}"
 
 
 def median(samples):

@@ -11,13 +11,13 @@ from urllib.parse import urlsplit
 
 from bot.chat.protocol import Chat
 from bot.github.api import GitHub
-from bot.github.auth import SignIn, TokenSignIn
+from bot.github.auth import Auth, TokenAuth
 from bot.github.client import Client, Transport
 from bot.github.quota import COMMAND, Priority
 from bot.history.access import Access
 from bot.history.computing import ComputeQueue
 from bot.history.history import History
-from bot.history.logs import LogKeeper
+from bot.history.logs import LogResources
 from bot.model.caller import Caller, platform_of
 from bot.model.errors import ChannelClosed, LaptimeError
 from bot.settings import Settings
@@ -38,11 +38,11 @@ class _LazyState:
     def opened(self) -> "State":
         from bot.store.state.stores import State
 
-        return State(self._settings.data_dir, self._settings.database)
+        return State(self._settings.data_dir, self._settings.postgres_url)
 
     @property
     def exists(self) -> bool:
-        return bool(self._settings.database) or (self._settings.data_dir / state.FILE).exists()
+        return bool(self._settings.postgres_url) or (self._settings.data_dir / state.FILE).exists()
 
     def close(self) -> None:
         if "opened" in vars(self):
@@ -55,7 +55,7 @@ class App:
     github: GitHub
     cache: Cache
     chats: Mapping[str, Chat]
-    logs: LogKeeper
+    log_resources: LogResources
     computing: ComputeQueue
     _state: _LazyState
 
@@ -65,13 +65,13 @@ class App:
 
     def history(self, caller: Caller, priority: Priority = COMMAND) -> History:
         chat = self.chats.get(caller.platform)
-        access = Access(self.settings.access_rules, caller, chat.surroundings if chat else None)
+        access = Access(self.settings.access_rules, caller, chat.access_scopes if chat else None)
         # A worker's settings follow those of `serve`. The copy shares the download limits.
-        logs = copy.copy(self.logs)
+        logs = copy.copy(self.log_resources)
         logs.enabled = self.settings.read_logs
         return History(self.github, self.cache, access, priority, logs, self.computing)
 
-    def chat_of(self, channel: str) -> Chat:
+    def chat_for(self, channel: str) -> Chat:
         if (platform := platform_of(channel)) not in self.chats:
             raise ChannelClosed(f"Laptime has no token for {platform.title()}.")
         return self.chats[platform]
@@ -86,19 +86,19 @@ async def open_app(
     settings: Settings,
     chats: Mapping[str, Chat] = MappingProxyType({}),
     *,
-    longest_wait: float = 3,
+    max_wait_seconds: float = 3,
     transport: Transport | None = None,
 ) -> AsyncIterator[App]:
     """Nothing is read, migrated or connected to until it is first used."""
     cache, lazy = Cache(settings.data_dir, urlsplit(settings.api_url).netloc), _LazyState(settings)
     client = Client(
         settings.api_url,
-        _sign_in(settings),
+        _build_auth(settings),
         cache.etags,
-        longest_wait=longest_wait,
+        max_wait_seconds=max_wait_seconds,
         transport=transport,
     )
-    logs = LogKeeper(lambda: lazy.opened.excerpts, enabled=settings.read_logs)
+    logs = LogResources(lambda: lazy.opened.excerpts, enabled=settings.read_logs)
     computing = ComputeQueue()
     try:
         yield App(settings, GitHub(client), cache, chats, logs, computing, lazy)
@@ -109,15 +109,15 @@ async def open_app(
         lazy.close()
 
 
-def _sign_in(settings: Settings) -> SignIn:
+def _build_auth(settings: Settings) -> Auth:
     app_id, key = settings.github_app_id, settings.github_app_private_key
     token = settings.github_token.get_secret_value() if settings.github_token else None
     if not (app_id or key):
-        return TokenSignIn(token)
+        return TokenAuth(token)
     if not (app_id and key):
         raise LaptimeError("A GitHub App takes both GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY.")
     # Its cryptography is slow to import, and a token needs none.
-    from bot.github.app_auth import AppSignIn
+    from bot.github.app_auth import AppAuth
 
     # Many hosts keep a variable on one line, with \n for each break.
-    return AppSignIn(app_id, key.get_secret_value().replace("\\n", "\n"), token)
+    return AppAuth(app_id, key.get_secret_value().replace("\\n", "\n"), token)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from bot.commands.definition import Command, Request
-from bot.commands.parsing import means_run, parse_arguments
+from bot.commands.parsing import implies_run_command, parse_arguments
 from bot.commands.table import COMMANDS, GROUPS
 from bot.model.errors import LaptimeError, UsageError, did_you_mean, quoted
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_PATIENT_WAIT = 90
+_SYNC_MAX_WAIT_SECONDS = 90
 """`sync` sits out a request to slow down. Other commands have someone waiting."""
 _UNUSED_EXTRAS = ("numpy", "pandas", "httpx._main")
 """sqlite-utils and httpx import these if they can, for nothing that Laptime uses."""
@@ -47,8 +47,8 @@ class _TableCommand(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         values = {"flag": "", "number": " N"}
         rows = [
-            (f"--{each.name}{values.get(each.kind, ' TEXT')}", each.help)
-            for each in self._command.options_for(terminal=True)
+            (f"--{option.name}{values.get(option.kind, ' TEXT')}", option.help)
+            for option in self._command.options_for(terminal=True)
         ]
         own = (p.get_help_record(ctx) for p in self.get_params(ctx) if isinstance(p, click.Option))
         with formatter.section("Options"):
@@ -56,7 +56,7 @@ class _TableCommand(click.Command):
 
     def _answer(self, words: tuple[str, ...], as_json: bool) -> None:
         request = parse_arguments(self._command, words, {}, terminal=True)
-        _run(_ask(_start(), request, as_json))
+        _run(_answer_request(_load_settings(), request, as_json))
 
 
 class _Program(click.Group):
@@ -75,7 +75,7 @@ class _Program(click.Group):
         """Take a bare link, repository or file to mean `run`."""
         if args[0].lower() in self.commands:
             return super().resolve_command(ctx, args)
-        if means_run(args[0]) or "." in args[0] or Path(args[0][:250]).is_file():
+        if implies_run_command(args[0]) or "." in args[0] or Path(args[0][:250]).is_file():
             return super().resolve_command(ctx, ["run", *args])
         hint = did_you_mean(args[0], self.commands) or " Try laptime --help."
         raise UsageError(f"There is no command {quoted(args[0])}.{hint}")
@@ -97,7 +97,7 @@ def _load_app() -> None:
             del sys.modules[name]
 
 
-def _start() -> "Settings":
+def _load_settings() -> "Settings":
     """Call this before a chat library is imported: the settings can name certificates for it."""
     _load_app()
     from bot.settings_file import load_settings
@@ -111,19 +111,19 @@ def _run(work: Coroutine[Any, Any, T]) -> T:
     return asyncio.run(work)
 
 
-async def _ask(settings: "Settings", request: Request, as_json: bool) -> None:
+async def _answer_request(settings: "Settings", request: Request, as_json: bool) -> None:
     from bot.app import open_app
     from bot.chat.terminal.answers import answer
     from bot.commands.dispatch import Dispatcher
     from bot.model.caller import OPERATOR
 
-    wait = _PATIENT_WAIT if request.command.name == "sync" else 3
-    async with open_app(settings, longest_wait=wait) as app:
+    wait = _SYNC_MAX_WAIT_SECONDS if request.command.name == "sync" else 3
+    async with open_app(settings, max_wait_seconds=wait) as app:
         await answer(Dispatcher(app), request, OPERATOR, as_json=as_json)
 
 
-def _be_a_node(*, listens: bool) -> None:
-    settings = _start()
+def _run_node(*, listens: bool) -> None:
+    settings = _load_settings()
     from bot.server.serve import serve
     from bot.store.disk import require_lasting_disk
 
@@ -131,30 +131,30 @@ def _be_a_node(*, listens: bool) -> None:
         require_lasting_disk(settings.data_dir, require_volume=settings.require_volume)
     # No answer is to wait for an import.
     for command in COMMANDS if listens else ():
-        command.load()
+        command.load_handler()
     # A node runs for months, so from here on it looks for garbage as often as Python 3.13 does.
     gc.freeze()
     gc.set_threshold(2000)
     _run(serve(settings, listens=listens))
 
 
-def _complain(error: LaptimeError) -> None:
+def _print_error(error: LaptimeError) -> None:
     _load_app()
-    from bot.chat.terminal.answers import complain
+    from bot.chat.terminal.answers import print_error
 
-    complain(error)
+    print_error(error)
 
 
 @click.command("serve", short_help="Run the bot")
 def _serve() -> None:
     """Answer in Slack and Discord, watch repositories and post digests."""
-    _be_a_node(listens=True)
+    _run_node(listens=True)
 
 
 @click.command("worker", short_help="Run a node that takes work, and listens to nothing")
 def _worker() -> None:
     """Take work from the PostgreSQL queue that LAPTIME_QUEUE_URL names."""
-    _be_a_node(listens=False)
+    _run_node(listens=False)
 
 
 @click.command(
@@ -179,12 +179,12 @@ def _demo(words: tuple[str, ...], as_json: bool) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object")
 def _doctor(as_json: bool) -> None:
     """Check the settings, tokens, permissions, quota, repositories, channels and data directory."""
-    settings = _start()
-    from bot.chat.terminal.answers import write
-    from bot.doctor import examine
+    settings = _load_settings()
+    from bot.chat.terminal.answers import write_report
+    from bot.doctor import check_setup
 
-    report = _run(examine(settings))
-    write(report, as_json=as_json)
+    report = _run(check_setup(settings))
+    write_report(report, as_json=as_json)
     if report.tone == "bad":
         raise LaptimeError(f"{report.title}.")
 
@@ -195,7 +195,7 @@ def _doctor(as_json: bool) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object")
 def _manifest(url: str | None, discord_id: str | None, as_json: bool) -> None:
     """Print what creates the Slack app and invites the Discord bot, with the least permissions."""
-    settings = _start()
+    settings = _load_settings()
     from bot.manifest import setup_text
 
     click.echo(setup_text(settings, url, discord_id, as_json=as_json))
@@ -205,15 +205,15 @@ def _manifest(url: str | None, discord_id: str | None, as_json: bool) -> None:
 @click.argument("directory", type=click.Path(path_type=Path))
 def _backup(directory: Path) -> None:
     """Make a consistent copy in DIRECTORY. To restore, point LAPTIME_DATA_DIR at it."""
-    settings = _start()
+    settings = _load_settings()
     from bot.store.backup import back_up
 
-    for copy in _run(back_up(settings.data_dir, settings.database, directory)):
+    for copy in _run(back_up(settings.data_dir, settings.postgres_url, directory)):
         click.echo(copy)
 
 
-def program() -> click.Group:
-    asking = (_TableCommand(each) for each in COMMANDS if each.surfaces != "button")
+def build_cli() -> click.Group:
+    asking = (_TableCommand(command) for command in COMMANDS if command.surfaces != "button")
     group = _Program(
         "laptime",
         [_demo, *asking, _serve, _worker, _doctor, _manifest, _backup],
@@ -228,13 +228,13 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
-        program()(prog_name="laptime")
+        build_cli()(prog_name="laptime")
     except LaptimeError as error:
-        _complain(error)
+        _print_error(error)
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except Exception as error:
         # Its message could hold anything, a secret too.
-        _complain(
+        _print_error(
             LaptimeError(f"Hit a fault of its own ({type(error).__name__}). Please report it.")
         )
         if sys.flags.dev_mode:

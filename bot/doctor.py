@@ -9,7 +9,7 @@ from functools import partial
 from typing import Literal
 
 from bot.app import App, open_app
-from bot.chat.platforms import Platform, chats_of, open_platforms, require_a_chat
+from bot.chat.platforms import Platform, chats_by_name, open_platforms, require_platform
 from bot.github import grants
 from bot.github.api import Download
 from bot.github.quota import FRESH, POLL
@@ -25,13 +25,13 @@ from bot.model.errors import (
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 from bot.model.subscription import Subscription
-from bot.reports.report import Report, count, row, section
+from bot.reports.report import Report, pluralize, row, section
 from bot.settings import Settings
-from bot.settings_file import given_variables, unknown_variables
+from bot.settings_file import read_environment, unknown_variables
 from bot.store.disk import require_lasting_disk
 from bot.store.state.locks import check_locks
 
-_LONGEST_DOWNLOAD = 10
+_DOWNLOAD_TIMEOUT_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -41,20 +41,22 @@ class _Finding:
     detail: str
 
 
-async def examine(settings: Settings) -> Report:
+async def check_setup(settings: Settings) -> Report:
     async with AsyncExitStack() as stack:
         try:
             platforms, chat_fault = await stack.enter_async_context(open_platforms(settings)), None
-            require_a_chat(platforms)
+            require_platform(platforms)
         except LaptimeError as error:
             platforms, chat_fault = [], error
-        app = await stack.enter_async_context(open_app(settings, chats_of(platforms)))
-        findings = await _Doctor(app, platforms, chat_fault).examine()
-    faults = sum(each.status == "fault" for each in findings)
+        app = await stack.enter_async_context(open_app(settings, chats_by_name(platforms)))
+        findings = await _Doctor(app, platforms, chat_fault).run_checks()
+    faults = sum(finding.status == "fault" for finding in findings)
     icons = {"ok": "✅", "warning": "⚠️", "fault": "❌"}
-    rows = (row(f"{icons[each.status]} {each.subject}: ", each.detail) for each in findings)
+    rows = (
+        row(f"{icons[finding.status]} {finding.subject}: ", finding.detail) for finding in findings
+    )
     return Report(
-        f"{count(faults, 'fault')} to fix" if faults else "Ready to serve",
+        f"{pluralize(faults, 'fault')} to fix" if faults else "Ready to serve",
         sections=(section("", rows),),
         tone="bad" if faults else "good",
         data={"checks": list(map(asdict, findings))},
@@ -63,54 +65,54 @@ async def examine(settings: Settings) -> Report:
 
 class _Doctor:
     def __init__(
-        self, app: App, platforms: list[Platform], chat_fault: LaptimeError | None
+        self, app: App, platforms: list[Platform], chat_error: LaptimeError | None
     ) -> None:
         self._app = app
         self._settings = app.settings
         self._platforms = platforms
-        self._chat_fault = chat_fault
+        self._chat_error = chat_error
         self._signed_in: set[str] = set()
         self._findings: list[_Finding] = []
-        self._reached: list[Repo] = []
+        self._reachable_repos: list[Repo] = []
 
-    async def examine(self) -> list[_Finding]:
-        await self._check("Settings", self._variables)
-        has_state = has_data = await self._check("Data directory", self._data)
+    async def run_checks(self) -> list[_Finding]:
+        await self._run_check("Settings", self._check_variables)
+        has_state = has_data = await self._run_check("Data directory", self._check_data_directory)
         if self._settings.needs_lasting_disk:
             self._check_disk()
-        has_github = has_data and await self._check("GitHub", self._github)
+        has_github = has_data and await self._run_check("GitHub", self._check_github)
         if has_github and not self._app.github.anonymous:
-            await self._check("Access", self._access)
-        if self._settings.database:
-            has_state = await self._check("Queue", self._database)
-        await self._check("Chat", self._chats)
+            await self._run_check("Access", self._check_access)
+        if self._settings.postgres_url:
+            has_state = await self._run_check("Queue", self._check_database)
+        await self._run_check("Chat", self._check_chats)
         for platform in self._platforms:
-            await self._check(platform.name.title(), partial(self._sign_in, platform))
-        watched = await self._watched() if has_state else {}
+            await self._run_check(platform.name.title(), partial(self._check_sign_in, platform))
+        watched = await self._channels_by_repo() if has_state else {}
         for channel in dict.fromkeys(each for own in watched.values() for each in own):
-            await self._check(channel, partial(self._channel, channel))
+            await self._run_check(channel, partial(self._check_channel, channel))
         for subscription in await self._subscriptions() if has_state else ():
-            await self._mentions(subscription)
+            await self._check_mentions(subscription)
         if has_github:
-            await self._examine_repos(watched)
+            await self._check_all_repos(watched)
         return self._findings
 
-    async def _examine_repos(self, watched: dict[str, list[str]]) -> None:
+    async def _check_all_repos(self, watched: dict[str, list[str]]) -> None:
         for pattern, channels in watched.items():
-            await self._check(pattern, partial(self._repos, pattern, channels))
+            await self._run_check(pattern, partial(self._check_subscribed_repos, pattern, channels))
         if self._app.github.anonymous:
             return
         ruled = (pattern for patterns, _ in self._settings.access_rules for pattern in patterns)
         for pattern in dict.fromkeys(each for each in ruled if each not in watched):
-            await self._check(pattern, partial(self._ruled_repos, pattern))
+            await self._run_check(pattern, partial(self._check_access_rule_repos, pattern))
         # A private repository is where a permission can be missing.
-        if sample := min(self._reached, key=lambda repo: repo.public, default=None):
-            await self._check("Logs", partial(self._logs, sample))
-            await self._check("Workflow files", partial(self._files, sample))
+        if sample := min(self._reachable_repos, key=lambda repo: repo.public, default=None):
+            await self._run_check("Logs", partial(self._check_logs, sample))
+            await self._run_check("Workflow files", partial(self._check_workflow_files, sample))
         if self._settings.github_webhook_secret:
-            await self._check("Webhook", self._webhook)
+            await self._run_check("Webhook", self._check_webhook)
 
-    async def _check(self, subject: str, check: Callable[[], Awaitable[str]]) -> bool:
+    async def _run_check(self, subject: str, check: Callable[[], Awaitable[str]]) -> bool:
         try:
             finding = _Finding(subject, "ok", await check())
         except LaptimeError as error:
@@ -120,15 +122,15 @@ class _Doctor:
         self._findings.append(finding)
         return finding.status != "fault"
 
-    async def _variables(self) -> str:
-        if unknown := unknown_variables(given_variables()):
+    async def _check_variables(self) -> str:
+        if unknown := unknown_variables(read_environment()):
             raise SetupWarning(f"no setting is named {' or '.join(unknown)}, so that does nothing.")
         return "valid"
 
-    async def _data(self) -> str:
+    async def _check_data_directory(self) -> str:
         directory = self._settings.data_dir
         await self._app.cache.database.verify()
-        if not self._settings.database:
+        if not self._settings.postgres_url:
             await self._app.state.database.verify()
         if (free := shutil.disk_usage(directory).free // 10**6) < 200:
             raise SetupWarning(
@@ -144,7 +146,7 @@ class _Doctor:
         except LaptimeError as error:
             self._findings.append(_Finding("Disk", "fault", str(error)))
 
-    async def _github(self) -> str:
+    async def _check_github(self) -> str:
         github = self._app.github
         if self._settings.github_app_id:
             if not (owners := await github.installations()):
@@ -152,7 +154,7 @@ class _Doctor:
                     "The App is installed nowhere. Install it from its settings page."
                 )
             return f"the App is installed for {', '.join(owners)}"
-        allowance, scopes = await github.allowance()
+        allowance, scopes = await github.rate_limit()
         left = (
             f"{allowance.remaining:,} of {allowance.limit:,} requests left"
             if allowance
@@ -172,8 +174,8 @@ class _Doctor:
             return f"{left}; without the repo scope, public repositories only"
         return left
 
-    async def _access(self) -> str:
-        if not self._settings.github_app_id and await grants.hidden_by_sign_on(
+    async def _check_access(self) -> str:
+        if not self._settings.github_app_id and await grants.has_repos_hidden_by_sso(
             self._app.github.client
         ):
             raise SetupWarning(
@@ -190,37 +192,49 @@ class _Doctor:
             )
         return "only public repositories are in sight"
 
-    async def _database(self) -> str:
-        await check_locks(str(self._settings.database))
+    async def _check_database(self) -> str:
+        await check_locks(str(self._settings.postgres_url))
         await self._app.state.database.open()
         return "PostgreSQL is in reach, and holds the state"
 
-    async def _chats(self) -> str:
-        if self._chat_fault:
-            raise self._chat_fault
-        return " and ".join(each.name.title() for each in self._platforms)
+    async def _check_chats(self) -> str:
+        if self._chat_error:
+            raise self._chat_error
+        return " and ".join(platform.name.title() for platform in self._platforms)
 
-    async def _sign_in(self, platform: Platform) -> str:
+    async def _check_sign_in(self, platform: Platform) -> str:
         await platform.chat.sign_in()
         self._signed_in.add(platform.name)
-        return await platform.chat.examine()
+        return await platform.chat.check_setup()
 
     async def _subscriptions(self) -> list[Subscription]:
-        declared = (each for table in self._settings.subscription for each in table.subscriptions())
+        declared = (
+            subscription
+            for table in self._settings.subscription
+            for subscription in table.subscriptions()
+        )
         stored = await self._app.state.subscriptions.subscriptions()
-        return [*declared, *(each for each in stored if not each.from_settings)]
+        return [
+            *declared,
+            *(subscription for subscription in stored if not subscription.from_settings),
+        ]
 
-    async def _mentions(self, subscription: Subscription) -> None:
+    async def _check_mentions(self, subscription: Subscription) -> None:
         channel = subscription.channel
         if platform_of(channel) in self._signed_in:
-            words = await self._app.chat_of(channel).unheard(channel, subscription.mentions)
+            words = await self._app.chat_for(channel).mention_warning(
+                channel, subscription.mentions
+            )
             finding = _Finding(f"Mentions in {channel}", "warning", words)
             self._findings += [finding] * bool(words and finding not in self._findings)
 
-    async def _watched(self) -> dict[str, list[str]]:
+    async def _channels_by_repo(self) -> dict[str, list[str]]:
         """Map each repository or pattern to the channels that hear of it."""
         store, settings = self._app.state.subscriptions, self._settings
-        pairs = [(each.repo, each.channel) for each in await self._subscriptions()]
+        pairs = [
+            (subscription.repo, subscription.channel)
+            for subscription in await self._subscriptions()
+        ]
         pairs += [(repo, t.channel) for t in settings.digest for repo in t.repo]
         pairs += [
             (r, s.channel) for s in await store.schedules() if not s.from_settings for r in s.repos
@@ -230,17 +244,17 @@ class _Doctor:
             watched.setdefault(repo, []).append(channel)
         return watched
 
-    async def _channel(self, channel: str) -> str:
+    async def _check_channel(self, channel: str) -> str:
         platform = platform_of(channel)
         if platform not in self._signed_in:
             raise LaptimeError(f"Laptime is not signed in to {platform.title()}. Set its token.")
-        await self._app.chats[platform].check(channel)
+        await self._app.chats[platform].check_can_post(channel)
         return "in reach"
 
-    async def _repos(self, pattern: str, channels: list[str]) -> str:
+    async def _check_subscribed_repos(self, pattern: str, channels: list[str]) -> str:
         if self._app.github.anonymous:
             raise LaptimeError("Watching a repository takes a token. Set GITHUB_TOKEN.")
-        repos = await self._reach(pattern)
+        repos = await self._fetch_repos(pattern)
         for channel in channels:
             there = self._app.history(Caller(channel))
             for repo in repos:
@@ -256,49 +270,49 @@ class _Doctor:
             )
         return f"{len(repos):,} in reach" if "*" in pattern else "in reach"
 
-    async def _ruled_repos(self, pattern: str) -> str:
+    async def _check_access_rule_repos(self, pattern: str) -> str:
         """Nothing waits on those that only an access rule names."""
         try:
-            await self._reach(pattern)
+            await self._fetch_repos(pattern)
         except SignOnRequired:
             raise
         except LaptimeError as error:
             raise SetupWarning(str(error)) from None
         return "in reach"
 
-    async def _reach(self, pattern: str) -> list[Repo]:
+    async def _fetch_repos(self, pattern: str) -> list[Repo]:
         history = self._app.history(OPERATOR, FRESH)
-        repos = await history.expand(pattern)
+        repos = await history.expand_pattern(pattern)
         # This is what takes the permission Actions: read.
         await anext(history.pages(repos[0], RunQuery(), 1), None)
-        self._reached += repos
+        self._reachable_repos += repos
         return repos
 
-    async def _logs(self, repo: Repo) -> str:
+    async def _check_logs(self, repo: Repo) -> str:
         if not self._settings.read_logs:
             return "not read, as read_logs is off, so a failure is told without its lines"
         github = self._app.github
         latest: list[Run] = await anext(github.runs(repo.name, RunQuery(), 10), [])
-        run = next((each for each in latest if each.succeeded or each.failed), None)
+        run = next((run for run in latest if run.succeeded or run.failed), None)
         ran = (job for job in await github.jobs(repo.name, run.id) if job.executed) if run else ()
         job = next(iter(ran), None)
         gain = "Laptime would say why a job failed, in the log's own lines"
         download = github.log(repo.name, job.id) if job else None
         return await _try_download(download, repo, "Actions: read", gain)
 
-    async def _files(self, repo: Repo) -> str:
+    async def _check_workflow_files(self, repo: Repo) -> str:
         github = self._app.github
-        paths = (each.path for each in await github.workflows(repo.name))
+        paths = (workflow.path for workflow in await github.workflows(repo.name))
         path = next((each for each in paths if each.startswith(".github/")), None)
         gain = "timeline and whatif would follow the real needs, and advise would name the lines"
         download = github.file(repo.name, path, repo.default_branch) if path else None
         return await _try_download(download, repo, "Contents: read", gain)
 
-    async def _webhook(self) -> str:
+    async def _check_webhook(self) -> str:
         gain = "progress and a failed job come within seconds, not at the next poll"
         if not self._settings.github_app_id:
             return f"on. If it sends Workflow jobs as well as Workflow runs, {gain}"
-        if not await grants.app_hears(self._app.github.client, "workflow_job"):
+        if not await grants.app_receives_event(self._app.github.client, "workflow_job"):
             raise SetupWarning(f"Subscribe the App to the event Workflow job, so that {gain}.")
         return "on, and the App sends workflow jobs"
 
@@ -306,7 +320,7 @@ class _Doctor:
 async def _try_download(download: Download | None, repo: Repo, permission: str, gain: str) -> str:
     try:
         if download:
-            async with asyncio.timeout(_LONGEST_DOWNLOAD), download as chunks:
+            async with asyncio.timeout(_DOWNLOAD_TIMEOUT_SECONDS), download as chunks:
                 await anext(chunks, b"")
             return f"can be read in {repo.name}"
     except Forbidden:

@@ -20,12 +20,12 @@ T = TypeVar("T")
 INSTALLED_WORKSPACE = "slack-team:installed"
 """In an access rule, the Slack workspace that the bot is installed in."""
 
-SECRETS = (
+SECRET_FIELDS = (
     "github_token", "github_app_private_key", "github_webhook_secret", "slack_bot_token",
     "slack_app_token", "slack_signing_secret", "discord_token", "queue_url", "database_url",
 )  # fmt: skip
 NODE_LOCAL = frozenset({
-    *SECRETS, *DEFAULT_ADDRESSES, "github_api_url", "github_app_id", "host", "port", "config",
+    *SECRET_FIELDS, *DEFAULT_ADDRESSES, "github_api_url", "github_app_id", "host", "port", "config",
     "data_dir", "ephemeral", "require_volume", "chart_font", "log_level", "worker_id",
     # `serve` copies these two into state, where every node reads them.
     "subscription", "digest",
@@ -33,7 +33,7 @@ NODE_LOCAL = frozenset({
 """The settings that each node has for itself. A worker takes every other one from `serve`."""
 
 
-def _parsed(parse: Callable[[str], T], expected: str) -> BeforeValidator:
+def _parser_validator(parse: Callable[[str], T], expected: str) -> BeforeValidator:
     """Read a setting as the same option is read in chat, but never repeat its value."""
 
     def validate(value: object) -> T:
@@ -47,7 +47,7 @@ def _parsed(parse: Callable[[str], T], expected: str) -> BeforeValidator:
     return BeforeValidator(validate)
 
 
-def _named(*kinds: str) -> AfterValidator:
+def _chat_id_validator(*kinds: str) -> AfterValidator:
     def validate(value: str) -> str:
         kind, _, name = (part.strip() for part in value.partition(":"))
         if kind.lower() not in kinds or not re.fullmatch(
@@ -59,26 +59,26 @@ def _named(*kinds: str) -> AfterValidator:
     return AfterValidator(validate)
 
 
-def _repo_pattern(value: str) -> str:
+def _validate_repo_pattern(value: str) -> str:
     if not is_repo_pattern(value):
         raise ValueError("should be owner/repo or owner/*")
     return value
 
 
-def _url(value: str) -> str:
+def _validate_url(value: str) -> str:
     if not re.fullmatch(r"(https?|wss?)://[^\s/@]+(/\S*)?", value):
         raise ValueError("should be an address such as https://example.com")
     return value.rstrip("/")
 
 
-def _token(value: SecretStr) -> SecretStr:
+def _validate_token(value: SecretStr) -> SecretStr:
     token = value.get_secret_value().strip()
     if not re.fullmatch(r"[!-~]*", token):
         raise ValueError("holds a space or a character that no token has")
     return SecretStr(token)
 
 
-def _command(value: str) -> str:
+def _validate_command(value: str) -> str:
     if not re.fullmatch(r"/?[a-z0-9_-]{1,31}", value.lower()):
         raise ValueError("should be up to 31 letters, digits, - or _")
     return value.lower().removeprefix("/")
@@ -86,12 +86,14 @@ def _command(value: str) -> str:
 
 _Split = BeforeValidator(lambda value: parse_list(value) if isinstance(value, str) else value)
 Words = Annotated[tuple[str, ...], _Split]
-RepoPatterns = Annotated[tuple[Annotated[str, AfterValidator(_repo_pattern)], ...], _Split]
-Channel = Annotated[str, _named("slack", "discord")]
-Place = Annotated[str, _named("slack", "discord", "slack-team", "discord-guild")]
-People = Annotated[tuple[Annotated[str, _named("slack", "discord", "discord-role")], ...], _Split]
-Url = Annotated[str, AfterValidator(_url)]
-Token = Annotated[SecretStr, AfterValidator(_token)]
+RepoPatterns = Annotated[tuple[Annotated[str, AfterValidator(_validate_repo_pattern)], ...], _Split]
+Channel = Annotated[str, _chat_id_validator("slack", "discord")]
+AccessScope = Annotated[str, _chat_id_validator("slack", "discord", "slack-team", "discord-guild")]
+People = Annotated[
+    tuple[Annotated[str, _chat_id_validator("slack", "discord", "discord-role")], ...], _Split
+]
+Url = Annotated[str, AfterValidator(_validate_url)]
+Token = Annotated[SecretStr, AfterValidator(_validate_token)]
 
 
 class Table(BaseModel, extra="forbid", frozen=True, defer_build=True, str_strip_whitespace=True):
@@ -100,20 +102,23 @@ class Table(BaseModel, extra="forbid", frozen=True, defer_build=True, str_strip_
 
 class AccessRule(Table):
     repos: RepoPatterns
-    channels: Annotated[tuple[Place, ...], _Split]
+    channels: Annotated[tuple[AccessScope, ...], _Split]
 
 
 class SubscriptionTable(Table):
     channel: Channel
     repo: RepoPatterns = Field(min_length=1)
     on: Annotated[
-        tuple[str, ...], _parsed(parse_triggers, "changes, failures, all, slow, commits or stuck")
+        tuple[str, ...],
+        _parser_validator(parse_triggers, "changes, failures, all, slow, commits or stuck"),
     ] = ("changes",)
     workflow: Words = ()
     branch: Words = ()
     event: Words = ()
     actor: Words = ()
-    mention: Annotated[tuple[str, ...], _parsed(parse_mentions, "a chat id, role:ID or actor")] = ()
+    mention: Annotated[
+        tuple[str, ...], _parser_validator(parse_mentions, "a chat id, role:ID or actor")
+    ] = ()
 
     def subscriptions(self) -> list[Subscription]:
         filters = Filters(self.workflow, self.branch, self.event, self.actor)
@@ -126,9 +131,11 @@ class SubscriptionTable(Table):
 class DigestTable(Table):
     channel: Channel
     repo: RepoPatterns = Field(min_length=1)
-    at: Annotated[str, _parsed(parse_time, 'a time of day such as "09:00"')] = "09:00"
-    tz: Annotated[str, _parsed(parse_zone, "a zone such as Europe/Berlin")] = "UTC"
-    every: Annotated[str, _parsed(parse_every, "day, weekday, month or a day's name")] = "day"
+    at: Annotated[str, _parser_validator(parse_time, 'a time of day such as "09:00"')] = "09:00"
+    tz: Annotated[str, _parser_validator(parse_zone, "a zone such as Europe/Berlin")] = "UTC"
+    every: Annotated[str, _parser_validator(parse_every, "day, weekday, month or a day's name")] = (
+        "day"
+    )
 
     def schedule(self) -> Schedule:
         return Schedule(self.channel, self.repo, self.at, self.tz, self.every, from_settings=True)
@@ -161,7 +168,7 @@ class Settings(
     )
     ephemeral: bool = False
     require_volume: bool = False
-    command: Annotated[str, AfterValidator(_command)] = "ci"
+    command: Annotated[str, AfterValidator(_validate_command)] = "ci"
     poll_seconds: float = Field(60, ge=1, le=86400)
     retention_days: int = Field(400, ge=1)
     step_retention_days: int = Field(30, ge=1)
@@ -192,7 +199,7 @@ class Settings(
         return self.github_api_url or github_api_address(self.github_server_url)
 
     @property
-    def database(self) -> str | None:
+    def postgres_url(self) -> str | None:
         """The address of the PostgreSQL that nodes share. Hosts give it as `postgres://`."""
         url = self.queue_url or self.database_url
         text = url.get_secret_value().strip() if url else ""
@@ -201,17 +208,17 @@ class Settings(
     @property
     def needs_lasting_disk(self) -> bool:
         """Whether state is kept in the data directory, and its loss has not been accepted."""
-        return not (self.database or self.ephemeral)
+        return not (self.postgres_url or self.ephemeral)
 
     @property
-    def shared(self) -> str:
+    def shared_json(self) -> str:
         """The settings that a worker takes from `serve`, as JSON."""
         return self.model_dump_json(exclude=set(NODE_LOCAL))
 
     def offers_rerun(self, platform: str) -> bool:
         return any(each.startswith(platform) for each in self.rerun_users)
 
-    def sharing(self, shared: str) -> "Settings":
+    def with_shared(self, shared: str) -> "Settings":
         """Replace these settings with the shared ones that `serve` stored."""
         stored = Settings.model_validate_json(shared)
         names = stored.model_fields_set - NODE_LOCAL
@@ -231,5 +238,5 @@ class Settings(
     @property
     def secrets(self) -> list[str]:
         values = [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
-        password = self.database and urlsplit(self.database).password
+        password = self.postgres_url and urlsplit(self.postgres_url).password
         return [secret for secret in (*values, password) if isinstance(secret, str) and secret]

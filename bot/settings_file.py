@@ -15,19 +15,19 @@ from pydantic_core import ErrorDetails
 from bot.model import trust
 from bot.model.errors import LaptimeError, did_you_mean
 from bot.model.trust import Conflict, Source, Trust
-from bot.settings import SECRETS, AccessRule, DigestTable, Settings, SubscriptionTable, Table
+from bot.settings import SECRET_FIELDS, AccessRule, DigestTable, Settings, SubscriptionTable, Table
 
 DEFAULT_FILE = Path("config/laptime.toml")
 ENV_FILE = Path(".env")
 MAX_BYTES = 1_000_000
 
 _ENVIRONMENT = "the environment"
-_FOR_LIBRARIES = (*trust.PROXIES, *trust.CERTIFICATES)
+_LIBRARY_VARIABLES = (*trust.PROXIES, *trust.CERTIFICATES)
 _TABLES = ("access", "subscription", "digest", "people", "prices")
 """A variable holds one of these settings as JSON."""
 
 
-def variable(field: str) -> str:
+def variable_name(field: str) -> str:
     """Name the variable for a setting. A name that other programs use too has no prefix."""
     is_common = field == "port" or field.startswith(("github_", "slack_", "discord_"))
     if is_common or field not in Settings.model_fields:
@@ -45,16 +45,18 @@ def read_sources() -> list[Source]:
     dotenv, borrowed = _read_dotenv()
     # Only a near miss is an error, as Kubernetes sets LAPTIME_PORT and more for its own ends.
     for name in unknown_variables(dotenv | variables):
-        if hint := did_you_mean(name, map(variable, Settings.model_fields), 0.87):
+        if hint := did_you_mean(name, map(variable_name, Settings.model_fields), 0.87):
             raise LaptimeError(f"There is no setting {name}.{hint}")
 
-    fields = [*Settings.model_fields, *_FOR_LIBRARIES]
+    fields = [*Settings.model_fields, *_LIBRARY_VARIABLES]
     environment = _settings_in(variables, [*fields, *trust.POSTGRES_CREDENTIALS])
     for field, origin in _settings_in(borrowed, fields).items():
         if field not in environment:
             raise LaptimeError(
-                f"{variable(field)} in {ENV_FILE} uses ${{{origin}}} from the environment, which "
-                f"could be a secret. Write the value in {ENV_FILE}, or set {variable(field)} in "
+                f"{variable_name(field)} in {ENV_FILE} uses ${{{origin}}} from the "
+                "environment, which "
+                f"could be a secret. Write the value in {ENV_FILE}, or set "
+                f"{variable_name(field)} in "
                 "the environment."
             )
     dotenv_trust = Trust.DIRECTORY if _is_in_working_directory(ENV_FILE) else Trust.LINKED
@@ -76,22 +78,22 @@ def settings_from(sources: Sequence[Source]) -> Settings:
     except ValidationError as error:
         # An unknown key explains a missing one, so it goes first.
         faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        raise LaptimeError(_describe(faults[0], sources)) from None
+        raise LaptimeError(_describe_error(faults[0], sources)) from None
     data_in_directory = _is_in_working_directory(settings.data_dir)
     if conflict := trust.find_conflict(sources, data_in_directory=data_in_directory):
         raise LaptimeError(_describe_conflict(conflict))
     # The HTTP libraries look in the environment alone, and aiohttp does so as it is imported.
-    for field in values.keys() & _FOR_LIBRARIES:
-        os.environ[variable(field)] = str(values[field])
+    for field in values.keys() & _LIBRARY_VARIABLES:
+        os.environ[variable_name(field)] = str(values[field])
     return settings
 
 
 def unknown_variables(given: Iterable[str]) -> list[str]:
-    known = set(map(variable, Settings.model_fields))
+    known = set(map(variable_name, Settings.model_fields))
     return [name for name in given if name.startswith("LAPTIME_") and name not in known]
 
 
-def given_variables() -> dict[str, str]:
+def read_environment() -> dict[str, str]:
     dotenv, _ = _read_dotenv()
     return dotenv | _upper_case(os.environ)
 
@@ -106,7 +108,11 @@ def _upper_case(variables: Mapping[str, str]) -> dict[str, str]:
 
 
 def _settings_in(variables: Mapping[str, str], fields: Iterable[str]) -> dict[str, str]:
-    values = {field: variables[variable(field)] for field in fields if variable(field) in variables}
+    values = {
+        field: variables[variable_name(field)]
+        for field in fields
+        if variable_name(field) in variables
+    }
     if "GH_TOKEN" in variables:
         values.setdefault("github_token", variables["GH_TOKEN"])
     return values
@@ -136,11 +142,11 @@ def _read_dotenv() -> tuple[dict[str, str], dict[str, str]]:
 def _settings_file(variables: Sequence[Source]) -> Source:
     """Read the settings file, which is trusted as far as the source that names it."""
     if "config" not in trust.merge(variables):
-        table = _read(DEFAULT_FILE) if DEFAULT_FILE.exists() else {}
+        table = _read_toml(DEFAULT_FILE) if DEFAULT_FILE.exists() else {}
         return Source(str(DEFAULT_FILE), Trust.DIRECTORY, table)
     named_by = trust.source_of("config", variables)
     path = Path(str(named_by.values["config"])).expanduser()
-    return Source(str(path), named_by.trust, _read(path))
+    return Source(str(path), named_by.trust, _read_toml(path))
 
 
 def _decode_table(field: str, text: str) -> object:
@@ -148,11 +154,11 @@ def _decode_table(field: str, text: str) -> object:
         return json.loads(text)
     except ValueError:
         raise LaptimeError(
-            f"{variable(field)} is not valid JSON. Put {field} in the settings file instead."
+            f"{variable_name(field)} is not valid JSON. Put {field} in the settings file instead."
         ) from None
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise LaptimeError(f"{path} is over the limit of 1 MB for the settings file.")
@@ -167,8 +173,8 @@ def _read(path: Path) -> dict[str, Any]:
         raise LaptimeError(f"{path} is not valid TOML: {error}.{hint}") from None
     known = [field for field in Settings.model_fields if field != "config"]
     for key in table:
-        if key in SECRETS:
-            raise LaptimeError(f"{key} in {path} is a secret. Set {variable(key)} instead.")
+        if key in SECRET_FIELDS:
+            raise LaptimeError(f"{key} in {path} is a secret. Set {variable_name(key)} instead.")
         if key not in known:
             raise LaptimeError(f"{path} has an unknown setting, {key}.{did_you_mean(key, known)}")
     return table
@@ -180,7 +186,7 @@ def _is_variables(source: Source) -> bool:
 
 def _describe_conflict(conflict: Conflict) -> str:
     source, owner = conflict.setting_source, conflict.credential_source
-    setting, credential = variable(conflict.setting), variable(conflict.credential)
+    setting, credential = variable_name(conflict.setting), variable_name(conflict.credential)
     if _is_variables(source):
         written, fix = setting, f"move {setting} to {owner.name}"
     else:
@@ -194,7 +200,7 @@ def _describe_conflict(conflict: Conflict) -> str:
     )
 
 
-def _describe(fault: ErrorDetails, sources: Sequence[Source]) -> str:
+def _describe_error(fault: ErrorDetails, sources: Sequence[Source]) -> str:
     field, inner = str(fault["loc"][0]), fault["loc"][1:]
     source = trust.source_of(field, sources)
     key = field + "".join(
@@ -205,7 +211,7 @@ def _describe(fault: ErrorDetails, sources: Sequence[Source]) -> str:
     if fault["type"] == "extra_forbidden":
         hint = did_you_mean(str(inner[-1]), tables[field].model_fields)
         return f"{source.name} has an unknown setting, {key}.{hint}"
-    where = variable(field) if _is_variables(source) else f"{key} in {source.name}"
+    where = variable_name(field) if _is_variables(source) else f"{key} in {source.name}"
     if fault["type"] == "tuple_type" and not inner and field in tables:
         return f"{where} needs double brackets: [[{field}]]."
     problem = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")

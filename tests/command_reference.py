@@ -2,7 +2,7 @@
 
 import re
 
-from bot.cli import program
+from bot.cli import build_cli
 from bot.commands.table import COMMANDS
 from tests.harness import ROOT
 
@@ -10,8 +10,8 @@ PAGE = ROOT / "docs" / "commands.md"
 
 
 def current_page():
-    listed = [each for each in COMMANDS if each.surfaces != "button"]
-    text = "\n".join([*map(_command, listed), _programs({each.name for each in listed})])
+    listed = [command for command in COMMANDS if command.surfaces != "button"]
+    text = "\n".join([*map(_command, listed), _programs({command.name for command in listed})])
     between_marks = r"(?s)(?<=table\.py\. -->\n).*(?=<!-- End)"
     return re.sub(between_marks, lambda _: f"\n{text}\n", PAGE.read_text(encoding="utf-8"))
 
@@ -26,13 +26,13 @@ def _command(command):
 
 
 def _option(option):
-    limit = f". At most {option.most:,}" * (option.most < 10**9)
+    limit = f". At most {option.maximum:,}" * (option.maximum < 10**9)
     where = ". In a terminal only" * option.terminal_only
     return f"| `{option.name}:` | {option.help}{limit}{where} |\n"
 
 
 def _programs(shared):
-    others = (each for name, each in program().commands.items() if name not in shared)
+    others = (each for name, each in build_cli().commands.items() if name not in shared)
     rows = (
         f"| `laptime {each.name}` | {each.get_short_help_str(90).rstrip('.')} |\n"
         for each in others

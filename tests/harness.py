@@ -15,18 +15,18 @@ import httpx
 
 from bot.app import open_app
 from bot.chat.in_flight import InFlight
-from bot.chat.platforms import chats_of, open_platforms
+from bot.chat.platforms import chats_by_name, open_platforms
 from bot.commands.dispatch import Dispatcher
 from bot.commands.parsing import parse_words, split_words
-from bot.github.webhooks import read_event
+from bot.github.webhooks import parse_event
 from bot.model.caller import OPERATOR, Caller
-from bot.notify.deliver import Hooks, deliver
-from bot.notify.hear import hear
+from bot.notify.deliver import DeliveryHooks, deliver
+from bot.notify.hear import handle_webhook
 from bot.notify.ingest import ingest
 from bot.notify.poll import Poller
 from bot.notify.render.message import render_again
 from bot.notify.tick import tick
-from bot.reports.fitting import plain_text, tidy
+from bot.reports.fitting import plain_text, sanitize
 from bot.settings_file import load_settings
 from tests.fakes import discord, github, slack
 from tests.fakes.loopback import Background, eventually
@@ -75,15 +75,17 @@ class InProcess(Background):
 
     async def _start(self, settings):
         platforms = await self._stack.enter_async_context(open_platforms(settings))
-        self.app = await self._stack.enter_async_context(open_app(settings, chats_of(platforms)))
+        self.app = await self._stack.enter_async_context(
+            open_app(settings, chats_by_name(platforms))
+        )
         self.dispatcher = Dispatcher(
             self.app,
             ingest=lambda repo: ingest(self.app, repo.id),
-            notice=partial(render_again, self.app),
+            render_notice=partial(render_again, self.app),
         )
         self._poller, in_flight = Poller(self.app, partial(ingest, self.app)), InFlight()
         for platform in platforms:
-            listener = platform.listener(self.dispatcher, in_flight)
+            listener = platform.make_listener(self.dispatcher, in_flight)
             self._stack.push_async_callback(listener.close)
             await listener.start()
         self._stack.push_async_callback(in_flight.drain, 5)
@@ -100,15 +102,15 @@ class InProcess(Background):
         return self.ask(text).data
 
     def text(self, text, caller=OPERATOR):
-        return plain_text(tidy(self.ask(text, caller)))
+        return plain_text(sanitize(self.ask(text, caller)))
 
     def poll(self, *, look_up=False):
         """Poll every watched repository, as if the interval had passed."""
         if look_up:
-            self._poller._watched._asked_at.clear()
-        self.call(self.state.polls.faults())
-        self.sql("UPDATE faults SET retry_at = 0")
-        for progress in self._poller._progress.values():
+            self._poller._subscribed._looked_up_at.clear()
+        self.call(self.state.polls.errors())
+        self.sql("UPDATE poll_errors SET retry_at = 0")
+        for progress in self._poller._states.values():
             progress.polled_at = 0
         self.call(self._poll_until_none_is_due())
 
@@ -122,8 +124,8 @@ class InProcess(Background):
 
     def hear(self, body, headers):
         """Take a webhook as `serve` does, less the delivery."""
-        heard = read_event(headers["X-GitHub-Event"], body, form=False)
-        if self.call(hear(self.app, heard)).ingest:
+        heard = parse_event(headers["X-GitHub-Event"], body, form=False)
+        if self.call(handle_webhook(self.app, heard)).ingest:
             self.call(ingest(self.app, heard.repo_id))
 
     def tick(self, now=None):
@@ -135,13 +137,13 @@ class InProcess(Background):
             self.sql(
                 "UPDATE messages SET due_at = 0",
                 "UPDATE pauses SET retry_at = 0",
-                "DELETE FROM paces",
+                "DELETE FROM edit_limits",
             )
         for channel in self.call(self.state.messages.due_channels(time.time())):
-            self.call(deliver(self.app, channel, Hooks()))
+            self.call(deliver(self.app, channel, DeliveryHooks()))
 
     def owed(self):
-        return self.call(self.state.messages.depth())
+        return self.call(self.state.messages.pending_count())
 
     def sql(self, *statements):
         """Change state behind Laptime's back, to stand for the passing of time."""

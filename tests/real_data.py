@@ -37,7 +37,7 @@ def serve_page(repo, shared, name):
         ]
         for row in page.jobs:
             if row.attempt == attempt and row.carried_over:
-                first = next(j for j in page.jobs if j.execution == row.execution)
+                first = next(j for j in page.jobs if j.execution_key == row.execution_key)
                 original = next(
                     r for r in earlier if (r["name"], r["run_attempt"]) == (row.name, first.attempt)
                 )

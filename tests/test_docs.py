@@ -18,7 +18,7 @@ def test_each_commands_json_keys_are_documented(repo, laptime):
     words |= {"whatif": "name:build drop:yes", "mute": "2h channel:slack:C1"}
     laptime.ask("repo acme/widgets")
 
-    names = [each.name for each in COMMANDS if each.surfaces != "button"]
+    names = [command.name for command in COMMANDS if command.surfaces != "button"]
     for name in sorted(names, key=lambda name: name.startswith("un")):
         (row,) = re.findall(rf"(?m)^\|[^|]*`{name}`[^|]*\|(.*)", table)
         keys = laptime.data(f"{name} {words.get(name, 'acme/widgets')}").keys()

@@ -67,18 +67,20 @@ def assert_only_text(chat, seen):
 
 
 def test_hostile_text_stays_text_in_every_command(places, chat, environment, start, monkeypatch):
-    monkeypatch.setattr("bot.reports.charts.renderer.ChartRenderer.png", _no_chart)
+    monkeypatch.setattr("bot.reports.charts.renderer.ChartRenderer.render_png", _no_chart)
     environment(LAPTIME_COMMANDS_PER_MINUTE=1000)
     start()
     quoting = set()
 
-    for command in (each for each in COMMANDS if each.surfaces == "all"):
+    for command in (command for command in COMMANDS if command.surfaces == "all"):
         words = arguments_for(command).format(**places)
         reply = chat.command(
             f"{command.name} {words}" + " public:yes" * bool(command.option("public"))
         )
 
-        assert "⚠️ " not in reply.text[:3] or command.changes, f"{command.name}: {reply.text}"
+        assert "⚠️ " not in reply.text[:3] or command.changes_channel, (
+            f"{command.name}: {reply.text}"
+        )
         assert_only_text(chat, reply)
         if "More lines" in reply.buttons:
             assert_only_text(chat, chat.click(reply, "More lines"))

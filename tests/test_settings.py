@@ -5,8 +5,15 @@ import pytest
 from pydantic import SecretStr
 
 from bot.model.errors import LaptimeError
-from bot.settings import NODE_LOCAL, SECRETS, AccessRule, DigestTable, Settings, SubscriptionTable
-from bot.settings_file import load_settings, variable
+from bot.settings import (
+    NODE_LOCAL,
+    SECRET_FIELDS,
+    AccessRule,
+    DigestTable,
+    Settings,
+    SubscriptionTable,
+)
+from bot.settings_file import load_settings, variable_name
 from tests.harness import ROOT
 
 HIDDEN = "hunter2"
@@ -30,7 +37,7 @@ def test_the_examples_are_valid_and_show_every_setting(configure, environment):
     tables = settings.access[0], settings.subscription[0], settings.digest[0]
     for table, kind in zip(tables, (AccessRule, SubscriptionTable, DigestTable), strict=True):
         assert table.model_fields_set == set(kind.model_fields)
-    assert all(f"\n{variable(name)}=" in variables for name in SECRETS)
+    assert all(f"\n{variable_name(name)}=" in variables for name in SECRET_FIELDS)
 
 
 def test_a_worker_takes_every_setting_that_is_not_node_local(configure):
@@ -38,12 +45,12 @@ def test_a_worker_takes_every_setting_that_is_not_node_local(configure):
     Path(".env").write_text(example("env.example").replace("LAPTIME_CONFIG", "#"))
     serve, worker = load_settings(), Settings(worker_id="two")
 
-    merged = worker.sharing(serve.shared)
+    merged = worker.with_shared(serve.shared_json)
 
     assert not merged.read_logs
     for name in Settings.model_fields:
         assert getattr(merged, name) == getattr(worker if name in NODE_LOCAL else serve, name), name
-    assert {name for name, value in serve if isinstance(value, SecretStr)} == set(SECRETS)
+    assert {name for name, value in serve if isinstance(value, SecretStr)} == set(SECRET_FIELDS)
     assert set(Settings.model_fields) >= NODE_LOCAL
 
 

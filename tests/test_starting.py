@@ -14,7 +14,7 @@ from tests.harness import ROOT
 
 
 def test_every_commands_handler_can_be_loaded():
-    assert all(callable(each.load()) for each in COMMANDS)
+    assert all(callable(command.load_handler()) for command in COMMANDS)
 
 
 def test_help_is_grouped_by_question_and_loads_no_handler():
@@ -37,15 +37,17 @@ def test_the_image_declares_no_volume_which_railway_would_refuse():
 
 async def test_the_process_that_draws_charts_is_replaced_if_it_dies():
     charts = ChartProcess(None)
-    chart = Timeline("CI", "One job", (Bar("build", 0, 5, 60, on_chain=True, failed=False),))
+    chart = Timeline(
+        "CI", "One job", (Bar("build", 0, 5, 60, on_critical_path=True, failed=False),)
+    )
     try:
-        first = asyncio.create_task(charts.png(chart))
+        first = asyncio.create_task(charts.render_png(chart))
         await asyncio.sleep(0)
         for process in charts._pool._processes.values():
             process.kill()
         with pytest.raises(BrokenExecutor):
             await first
 
-        assert (await charts.png(chart)).startswith(b"\x89PNG")
+        assert (await charts.render_png(chart)).startswith(b"\x89PNG")
     finally:
         charts.close()

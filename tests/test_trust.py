@@ -98,13 +98,13 @@ def test_no_part_of_a_credentials_route_may_come_from_a_less_trusted_source(cred
 
 def test_every_secret_and_address_setting_is_covered():
     from bot.model.trust import ROUTES
-    from bot.settings import SECRETS
-    from bot.settings_file import variable
+    from bot.settings import SECRET_FIELDS
+    from bot.settings_file import variable_name
 
     never_sent = {"github_webhook_secret", "slack_signing_secret"}
-    addresses = {variable(name) for name in Settings.model_fields if name.endswith("_url")}
+    addresses = {variable_name(name) for name in Settings.model_fields if name.endswith("_url")}
 
-    assert set(SECRETS) - set(ROUTES) == never_sent
+    assert set(SECRET_FIELDS) - set(ROUTES) == never_sent
     assert addresses <= {setting for route in REDIRECTS.values() for setting in route}
 
 

@@ -26,9 +26,9 @@ def parse(text, name="ci.yml"):
 def load(top, read):
     """Fetch level by level, as a loader does. `read` gives a file's text, or None."""
     files = FileSet(top)
-    while wanted := files.wanted:
+    while wanted := files.unfetched:
         texts = {ref: read(ref) for ref in wanted}
-        files = files.adding({r: t and parse_workflow_file(t, r) for r, t in texts.items()})
+        files = files.with_files({r: t and parse_workflow_file(t, r) for r, t in texts.items()})
     return files
 
 
@@ -66,7 +66,7 @@ def run_of(*rows, at=0, **more):
         each._replace(**{t: began + v for t in times if (v := getattr(each, t)) is not None})
         for each in rows
     )
-    results = {each.conclusion for each in jobs}
+    results = {job.conclusion for job in jobs}
     facts = {
         "id": number,
         "repo": "acme/widgets",
@@ -78,7 +78,7 @@ def run_of(*rows, at=0, **more):
         "conclusion": next((r for r in (None, "failure", "cancelled") if r in results), "success"),
         "created_at": began,
         "started_at": began,
-        "seen_at": max((each.seen_at for each in jobs), default=began),
+        "seen_at": max((job.seen_at for job in jobs), default=began),
     }
     return Run(**facts | more, jobs=jobs)
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from bot.analysis.usual import UsualRange, usual_ranges, usual_sum
-from bot.model.job import Job, state_of
+from bot.analysis.usual import UsualRange, usual_range_of_sum, usual_ranges
+from bot.model.job import Job, describe_status
 from bot.model.run import Run
 
 
@@ -15,12 +15,12 @@ class JobChange:
     job: Job | None
     base: Job | None
     verdict: str
-    usual: UsualRange | None
-    seconds: int | None
+    usual_range: UsualRange | None
+    change_seconds: int | None
     """The change, where the job succeeded in both runs."""
-    now: str | None = None
+    state: str | None = None
     """How it stands in this run, in a word or two. None if the run has no such job."""
-    then: str | None = None
+    base_state: str | None = None
 
 
 @dataclass(frozen=True)
@@ -32,26 +32,30 @@ class Comparison:
     verdict: str
 
     @property
-    def common(self) -> list[JobChange]:
-        return [each for each in self.jobs if each.seconds is not None]
+    def comparable_jobs(self) -> list[JobChange]:
+        return [change for change in self.jobs if change.change_seconds is not None]
 
     @property
     def change_seconds(self) -> int | None:
-        return sum(each.seconds or 0 for each in self.common) if self.common else None
+        return (
+            sum(change.change_seconds or 0 for change in self.comparable_jobs)
+            if self.comparable_jobs
+            else None
+        )
 
     @property
     def base_seconds(self) -> int:
-        return sum(each.base.listed_seconds for each in self.common if each.base)
+        return sum(change.base.listed_seconds for change in self.comparable_jobs if change.base)
 
     @property
-    def verdicts(self) -> Counter[str]:
-        return Counter(each.verdict for each in self.jobs)
+    def verdict_counts(self) -> Counter[str]:
+        return Counter(change.verdict for change in self.jobs)
 
 
 def compare(run: Run, base: Run | None, history: Sequence[Run] = ()) -> Comparison:
     """Compare with `base`, and judge each time by the job's successes in `history`."""
     ranges = usual_ranges(history)
-    now, before = run.successes, base.successes if base else {}
+    now, before = run.passed_job_seconds, base.passed_job_seconds if base else {}
     jobs, base_jobs = run.final_by_name, base.final_by_name if base else {}
     # With more namesakes on one side, there is no telling which is which.
     uneven = {name for name, rank in jobs.keys() ^ base_jobs.keys() if rank}
@@ -59,7 +63,7 @@ def compare(run: Run, base: Run | None, history: Sequence[Run] = ()) -> Comparis
     changes = []
     for key in jobs | base_jobs:
         job, base_job, usual = jobs.get(key), base_jobs.get(key), ranges.get(key)
-        states = _state(run, key[0], job), _state(base, key[0], base_job) if base else None
+        states = _job_state(run, key[0], job), _job_state(base, key[0], base_job) if base else None
         seconds = now[key] - before[key] if key in common else None
         if seconds is not None:
             verdict: str = usual.verdict(now[key]) if usual else "unknown"
@@ -68,33 +72,39 @@ def compare(run: Run, base: Run | None, history: Sequence[Run] = ()) -> Comparis
         else:
             verdict = "not_comparable" if all(states) else "new" if states[0] else "gone"
         changes.append(JobChange(key[0], job, base_job, verdict, usual, seconds, *states))
-    changes.sort(key=lambda each: (each.seconds is None, -abs(each.seconds or 0), each.name))
-    whole = usual_sum(list(common), ranges, history)
+    changes.sort(
+        key=lambda change: (
+            change.change_seconds is None,
+            -abs(change.change_seconds or 0),
+            change.name,
+        )
+    )
+    whole = usual_range_of_sum(list(common), ranges, history)
     verdict = whole.verdict(sum(common.values())) if whole else "unknown"
     return Comparison(run, base, tuple(changes), verdict)
 
 
-def _state(run: Run, name: str, job: Job | None) -> str | None:
+def _job_state(run: Run, name: str, job: Job | None) -> str | None:
     if job:
-        return "passed" if run.saved_page else state_of(job.status, job.conclusion)
-    idle = (each for each in run.latest_rows if not (each.executed or each.is_report))
-    if row := next((each for each in idle if _stands_for(each.name, name)), None):
-        return state_of(row.status, row.conclusion)
+        return "passed" if run.is_saved_page else describe_status(job.status, job.conclusion)
+    idle = (job for job in run.latest_jobs if not (job.executed or job.is_report_check))
+    if row := next((job for job in idle if _is_placeholder_for(job.name, name)), None):
+        return describe_status(row.status, row.conclusion)
     # GitHub lists a job only once all that it needs has ended.
-    return None if run.over and run.jobs else "not started"
+    return None if run.is_final and run.jobs else "not started"
 
 
-def _stands_for(idle: str, name: str) -> bool:
+def _is_placeholder_for(idle: str, name: str) -> bool:
     """A skipped matrix, or call of a workflow, is one row that is named for all of its jobs."""
     stem, expression, _ = idle.partition("${{")
     starts = (stem,) if expression and stem else (f"{idle} (", f"{idle} / ")
     return name == idle or name.startswith(starts)
 
 
-def shares_too_little(run: Run, previous: Run) -> bool:
+def has_too_few_common_jobs(run: Run, previous: Run) -> bool:
     """Tell whether a previous run failed too early to say much about this one."""
-    now = run.successes.keys()
-    return previous.failed and 2 * len(now & previous.successes.keys()) < len(now)
+    now = run.passed_job_seconds.keys()
+    return previous.failed and 2 * len(now & previous.passed_job_seconds.keys()) < len(now)
 
 
 def step_seconds(job: Job) -> Counter[str]:
@@ -104,17 +114,21 @@ def step_seconds(job: Job) -> Counter[str]:
     return times
 
 
-def moved_step(before: Iterable[Job], after: Iterable[Job], change: int) -> tuple[str, int] | None:
+def most_changed_step(
+    before: Iterable[Job], after: Iterable[Job], change: int
+) -> tuple[str, int] | None:
     """Name the step behind at least a third of a job's change, and how far it moved."""
     old = [step_seconds(job) for job in before if job.steps]
     new = [step_seconds(job) for job in after if job.steps]
     if not (old and new and change):
         return None
     names = sorted({name for times in (*old, *new) for name in times})
-    moves = {name: _middle(new, name) - _middle(old, name) for name in names}
+    moves = {
+        name: _median_step_seconds(new, name) - _median_step_seconds(old, name) for name in names
+    }
     name = max(names, key=lambda name: moves[name] / change)
     return (name, moves[name]) if moves[name] / change >= 1 / 3 else None
 
 
-def _middle(jobs: list[Counter[str]], step: str) -> int:
+def _median_step_seconds(jobs: list[Counter[str]], step: str) -> int:
     return sorted(times[step] for times in jobs)[len(jobs) // 2]

@@ -57,7 +57,7 @@ class Bill:
     def where(self, test: Callable[[Charge], bool]) -> "Bill":
         return Bill(tuple(filter(test, self.charges)))
 
-    def by(self, key: Callable[[Charge], K]) -> list[tuple[K, "Bill"]]:
+    def group_by(self, key: Callable[[Charge], K]) -> list[tuple[K, "Bill"]]:
         """Split the bill, the dearest part first."""
         groups: defaultdict[K, list[Charge]] = defaultdict(list)
         for charge in self.charges:
@@ -66,14 +66,16 @@ class Bill:
         return sorted(bills, key=lambda item: (-item[1].usd, -item[1].minutes))
 
 
-def bill_of(executed: Iterable[tuple[Run, Iterable[Job]]], own_prices: Mapping[str, float]) -> Bill:
+def compute_bill(
+    executed: Iterable[tuple[Run, Iterable[Job]]], own_prices: Mapping[str, float]
+) -> Bill:
     """Price jobs that ran, each with its run."""
     runner_of = functools.cache(lambda labels: runner_for(labels, own_prices))
     # GitHub rounds each job up on its own, so rounding the sum would come out too low.
     charges = (
         Charge(job, runner, math.ceil(job.listed_seconds / 60), run)
         for run, jobs in executed
-        for billed in [not run.unbilled]
+        for billed in [not run.is_unbilled]
         for job in jobs
         if not (runner := runner_of(job.labels)).standard or billed
     )

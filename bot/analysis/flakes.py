@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from bot.model.job import Job
 from bot.model.run import Run
 
-_LONGEST_GATE = 60
+_MAX_GATE_SECONDS = 60
 """Seconds. A job that only looks at the results of others takes a few."""
 
 
 @dataclass(frozen=True)
-class Flaky:
+class FlakyJob:
     failures: tuple[tuple[Run, Job], ...]
     """Each was followed by a pass on its commit. Oldest first."""
 
@@ -26,26 +26,28 @@ class Flaky:
         return sum(job.listed_seconds for _, job in self.failures)
 
 
-def find_flaky(runs: Iterable[Run], since: int = 0, until: float = math.inf) -> list[Flaky]:
+def find_flaky_jobs(runs: Iterable[Run], since: int = 0, until: float = math.inf) -> list[FlakyJob]:
     """List jobs with a flake that ended between two times, the costliest first."""
     on_commit: defaultdict[Hashable, list[Run]] = defaultdict(list)
     failures: defaultdict[tuple[int, int, str], list[tuple[Run, Job]]] = defaultdict(list)
     for run in runs:
-        on_commit[tested_by(run)].append(run)
+        on_commit[tested_code_key(run)].append(run)
         for job in run.jobs:
             if job.failed and job.executed and since <= (job.completed_at or 0) < until:
                 failures[run.repo_id, run.workflow_id, job.name].append((run, job))
     found = []
     for own in failures.values():
-        if all(_echoes(run, job, or_a_cancellation=True) for run, job in own):
+        if all(_follows_other_failure(run, job, include_cancelled=True) for run, job in own):
             continue
-        flakes = [(r, job) for r, job in own if _passed_later(r, job, on_commit[tested_by(r)])]
+        flakes = [
+            (r, job) for r, job in own if _passed_later(r, job, on_commit[tested_code_key(r)])
+        ]
         if flakes:
-            found.append(Flaky(tuple(sorted(flakes, key=lambda pair: pair[1].started_at or 0))))
-    return sorted(found, key=lambda each: (-each.lost_seconds, -len(each.failures), each.name))
+            found.append(FlakyJob(tuple(sorted(flakes, key=lambda pair: pair[1].started_at or 0))))
+    return sorted(found, key=lambda job: (-job.lost_seconds, -len(job.failures), job.name))
 
 
-def tested_by(run: Run) -> Hashable:
+def tested_code_key(run: Run) -> Hashable:
     """Stand for what a run tests. Two runs with the same have had the same to work on."""
     # The same commit can take other steps on another ref, such as a deploy on main alone.
     commit = run.repo_id, run.workflow_id, run.sha, run.series.branch
@@ -58,19 +60,19 @@ def tested_by(run: Run) -> Hashable:
     return (*commit, run.event) if run.event == "schedule" else run.id
 
 
-def gates(run: Run) -> list[Job]:
+def failed_gate_jobs(run: Run) -> list[Job]:
     """List the failed jobs that seem only to pass on another's failure, under `if: always()`."""
-    return [job for job in run.failed_jobs if job.ran and _echoes(run, job)]
+    return [job for job in run.failed_jobs if job.ran and _follows_other_failure(run, job)]
 
 
-def _echoes(run: Run, job: Job, *, or_a_cancellation: bool = False) -> bool:
+def _follows_other_failure(run: Run, job: Job, *, include_cancelled: bool = False) -> bool:
     others = (each for each in run.jobs if each.attempt == job.attempt and each.id != job.id)
     ends = (
-        each.completed_at
-        for each in others
-        if (each.failed and each.ran) or (or_a_cancellation and each.conclusion == "cancelled")
+        job.completed_at
+        for job in others
+        if (job.failed and job.ran) or (include_cancelled and job.conclusion == "cancelled")
     )
-    brief = job.listed_seconds <= _LONGEST_GATE
+    brief = job.listed_seconds <= _MAX_GATE_SECONDS
     return brief and any(end and end <= (job.started_at or 0) for end in ends)
 
 
@@ -79,7 +81,7 @@ def _passed_later(run: Run, failed: Job, runs: Iterable[Run]) -> bool:
     attempts: defaultdict[tuple[int, int], list[Job]] = defaultdict(list)
     for other in runs:
         for job in other.jobs:
-            if job.name == failed.name and not job.is_report:
+            if job.name == failed.name and not job.is_report_check:
                 attempts[other.id, job.attempt].append(job)
     namesakes = len(attempts.pop((run.id, failed.attempt)))
 

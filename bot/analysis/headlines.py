@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.analysis.cost import Bill
-from bot.analysis.period import Fix, Period
+from bot.analysis.period import FixedStreak, Period
 
 
 @dataclass(frozen=True)
-class Headlines:
+class KeyFigures:
     period: Period
     bill: Bill
-    fixes: Sequence[Fix]
+    fixes: Sequence[FixedStreak]
 
     @property
     def elapsed_seconds(self) -> int | None:
@@ -22,5 +22,5 @@ class Headlines:
     @property
     def seconds_to_fix(self) -> int | None:
         """The median, on the default branch."""
-        times = [each.seconds for each in self.fixes]
+        times = [streak.seconds for streak in self.fixes]
         return round(statistics.median(times)) if times else None

@@ -5,22 +5,24 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 _VERSION = r"[a-z]*-?\d+(?:\.(?:\d+|x))+[a-z]?"
-_SYSTEM = r"(?:ubuntu|macos|windows|linux)(?:[-\d][\w.-]*)?"
-_SURE_VALUE = rf"(?i){_VERSION}|{_SYSTEM}"
-_VALUE = rf"{_SURE_VALUE}|[a-z]*\d+|\d+/\d+|nightly|stable|beta|lts|pre|\*"
+_OPERATING_SYSTEM = r"(?:ubuntu|macos|windows|linux)(?:[-\d][\w.-]*)?"
+_CERTAIN_MATRIX_VALUE = rf"(?i){_VERSION}|{_OPERATING_SYSTEM}"
+_POSSIBLE_MATRIX_VALUE = (
+    rf"{_CERTAIN_MATRIX_VALUE}|[a-z]*\d+|\d+/\d+|nightly|stable|beta|lts|pre|\*"
+)
 
-SLOT = " "
+VALUE_PLACEHOLDER = " "
 """Stands among a name's words for a value. No word can be a space."""
 
 
 @dataclass(frozen=True)
-class Part:
+class NamePart:
     """`1.10 - DI (Back/Enzyme)` has a slot and `- DI`, loose `1.10`, bracketed `Back/Enzyme`."""
 
     words: tuple[str, ...]
-    loose: tuple[str, ...]
-    bracketed: tuple[str, ...]
-    cut: bool
+    inline_values: tuple[str, ...]
+    bracketed_values: tuple[str, ...]
+    truncated: bool
     """GitHub cut it at 100 characters, so its last values are lost."""
 
 
@@ -40,13 +42,13 @@ def split_outside_brackets(text: str, separator: str) -> list[str]:
     return [*pieces, text[start:]]
 
 
-def parts(name: str) -> list[str]:
+def split_job_name(name: str) -> list[str]:
     """Split `caller / callee`."""
     return split_outside_brackets(" ".join(name.split()), " / ")
 
 
 @lru_cache(maxsize=4096)
-def read_part(text: str) -> Part:
+def parse_name_part(text: str) -> NamePart:
     cut = text.endswith("...")
     words: list[str] = []
     loose: list[str] = []
@@ -54,19 +56,19 @@ def read_part(text: str) -> Part:
     pieces = split_outside_brackets(text, " ")
     for piece in pieces:
         if piece.startswith("(") and (piece.endswith(")") or cut):
-            values = _values(piece[1:].removesuffix(")"))
+            values = _split_values(piece[1:].removesuffix(")"))
             bracketed += values if piece.endswith(")") else values[:-1]
-        elif re.fullmatch(_VALUE, piece.rstrip(",:")):
-            words.append(SLOT)
+        elif re.fullmatch(_POSSIBLE_MATRIX_VALUE, piece.rstrip(",:")):
+            words.append(VALUE_PLACEHOLDER)
             loose.append(piece.rstrip(",:"))
         else:
             words.append(piece)
-    return Part(tuple(words), tuple(loose), tuple(bracketed), cut)
+    return NamePart(tuple(words), tuple(loose), tuple(bracketed), cut)
 
 
 def matrix_stem(name: str) -> list[tuple[str, ...]]:
     """Give what the jobs of one matrix have in common."""
-    return [read_part(part).words for part in parts(name)]
+    return [parse_name_part(part).words for part in split_job_name(name)]
 
 
 def without_value(text: str, value: str) -> str:
@@ -75,21 +77,21 @@ def without_value(text: str, value: str) -> str:
     return re.sub(f"(?<!{first}){re.escape(value)}(?!{last})", "…", text)
 
 
-def is_surely_a_value(word: str) -> bool:
-    return bool(re.fullmatch(_SURE_VALUE, word))
+def is_certain_matrix_value(word: str) -> bool:
+    return bool(re.fullmatch(_CERTAIN_MATRIX_VALUE, word))
 
 
 @lru_cache(maxsize=4096)
-def shape(value: str) -> str:
+def value_shape(value: str) -> str:
     """Describe a value loosely, so that the values of one axis tend to agree."""
     if key := re.match(r"\w+=", value):
         return key[0]
     if re.fullmatch(r"\d+(\.\d+)*", value):
         return "0" + ".0" * value.count(".")
-    return "system" if re.fullmatch(_SYSTEM, value, re.IGNORECASE) else "word"
+    return "system" if re.fullmatch(_OPERATING_SYSTEM, value, re.IGNORECASE) else "word"
 
 
-def _values(inside: str) -> list[str]:
+def _split_values(inside: str) -> list[str]:
     values = split_outside_brackets(inside, ", ")
     values = values if len(values) > 1 else split_outside_brackets(inside, " / ")
     return [value.strip() for value in values if value.strip()]

@@ -5,117 +5,121 @@ from collections import defaultdict
 from itertools import islice
 from typing import NamedTuple
 
-from bot.analysis.name_pattern import CUT, NamePattern, tidy
-from bot.analysis.places import Place, Places
+from bot.analysis.name_pattern import TRUNCATION_MARK, NamePattern, collapse_whitespace
+from bot.analysis.places import JobNode, JobTree
 from bot.model.workflow_file import FileSet
 
 _SEPARATOR = " / "
-_SHORTEST_CUT_NAME = 100
-_MOST_SEPARATORS = 30
-_MOST_COMPARISONS = 2000
+_MIN_TRUNCATED_NAME_CHARS = 100
+_MAX_SEPARATORS = 30
+_MAX_COMPARISONS = 2000
 """For one name. Calls whose names are all wildcards can be read in very many ways."""
 
 
-class Match(NamedTuple):
-    place: Place
-    parts: tuple[str, ...]
+class JobMatch(NamedTuple):
+    node: JobNode
+    name_parts: tuple[str, ...]
     """The part of the name for each level of the place's path. A caller's part names its leg."""
     exact: bool = True
-    """False for a job somewhere inside the call at `place`, whose file is missing or lacks it."""
+    """False for a job somewhere inside the call at `node`, whose file is missing or lacks it."""
 
     @property
     def key(self) -> str | None:
-        return self.place.key if self.exact else None
+        return self.node.key if self.exact else None
 
     @property
-    def levels(self) -> list[tuple[Place, tuple[str, ...]]]:
+    def levels(self) -> list[tuple[JobNode, tuple[str, ...]]]:
         """Each place on its path, with the legs of the callers above it."""
-        return [(place, self.parts[:depth]) for depth, place in enumerate(self.place.path)]
+        return [(place, self.name_parts[:depth]) for depth, place in enumerate(self.node.path)]
 
 
-_Scored = list[tuple[int, Match]]
+_ScoredMatches = list[tuple[int, JobMatch]]
 
 
-class Matcher:
+class JobMatcher:
     """Remembers the names that it has seen, so one serves all the runs that share the files."""
 
     def __init__(self, files: FileSet) -> None:
         self.files = files
-        self.places = Places(files)
+        self.tree = JobTree(files)
         self._patterns: dict[str, NamePattern] = {}
         self._by_prefix: dict[str, dict[int, dict[str, list[NamePattern]]]] = {}
-        self._known: dict[str, tuple[Match, ...]] = {}
+        self._matches_by_name: dict[str, tuple[JobMatch, ...]] = {}
         self._comparisons = 0
 
-    def candidates(self, name: str) -> tuple[Match, ...]:
+    def candidates(self, name: str) -> tuple[JobMatch, ...]:
         """List the places that account for most of a name: several for namesakes, or none."""
-        if name not in self._known:
+        if name not in self._matches_by_name:
             self._comparisons = 0
-            scored = self._within("", tidy(name), len(name) >= _SHORTEST_CUT_NAME)
-            whole = self._comparisons <= _MOST_COMPARISONS
-            self._known[name] = tuple(match for _, match in scored if whole)
-        return self._known[name]
+            scored = self._match_in_scope(
+                "", collapse_whitespace(name), len(name) >= _MIN_TRUNCATED_NAME_CHARS
+            )
+            whole = self._comparisons <= _MAX_COMPARISONS
+            self._matches_by_name[name] = tuple(match for _, match in scored if whole)
+        return self._matches_by_name[name]
 
-    def values(self, match: Match) -> dict[str, str]:
+    def matrix_values(self, match: JobMatch) -> dict[str, str]:
         """Give the matrix values that a job's name shows, by axis, its callers' included."""
-        levels = reversed(list(zip(match.place.path, match.parts, strict=True)))
-        pairs = (pair for place, part in levels for pair in self._patterns[place.key].values(part))
+        levels = reversed(list(zip(match.node.path, match.name_parts, strict=True)))
+        pairs = (
+            pair for place, part in levels for pair in self._patterns[place.key].matrix_values(part)
+        )
         return dict(pairs)
 
-    def _within(self, scope: str, text: str, long: bool) -> _Scored:
-        scored: _Scored = []
-        for pattern in self._worth_trying(scope, text):
-            place = pattern.place
+    def _match_in_scope(self, scope: str, text: str, long: bool) -> _ScoredMatches:
+        scored: _ScoredMatches = []
+        for pattern in self._candidate_patterns(scope, text):
+            place = pattern.node
             if (score := self._score(pattern, text, long)) is not None:
                 # A caller has a row of its own only when it was skipped.
-                scored.append((score - bool(place.job.uses), Match(place, (text,))))
+                scored.append((score - bool(place.job.uses), JobMatch(place, (text,))))
             if place.job.uses:
-                scored += self._through(pattern, text, long)
-        return _best(scored)
+                scored += self._match_through_call(pattern, text, long)
+        return _best_matches(scored)
 
-    def _through(self, pattern: NamePattern, text: str, long: bool) -> _Scored:
+    def _match_through_call(self, pattern: NamePattern, text: str, long: bool) -> _ScoredMatches:
         """Try each separator as the end of the caller's part, since values can hold one too."""
-        place = pattern.place
-        inner: _Scored = []
-        unknown: _Scored = []
-        for separator in islice(re.finditer(_SEPARATOR, text), _MOST_SEPARATORS):
+        place = pattern.node
+        inner: _ScoredMatches = []
+        unknown: _ScoredMatches = []
+        for separator in islice(re.finditer(_SEPARATOR, text), _MAX_SEPARATORS):
             head, rest = text[: separator.start()], text[separator.end() :]
             if (score := self._score(pattern, head, long)) is None:
                 continue
             score += len(_SEPARATOR)
-            unknown.append((score, Match(place, (head,), exact=False)))
-            if place.key in self.places.inside:
+            unknown.append((score, JobMatch(place, (head,), exact=False)))
+            if place.key in self.tree.children:
                 inner += [
-                    (score + more, match._replace(parts=(head, *match.parts)))
-                    for more, match in self._within(place.key, rest, long)
+                    (score + more, match._replace(name_parts=(head, *match.name_parts)))
+                    for more, match in self._match_in_scope(place.key, rest, long)
                 ]
-        return inner or _best(unknown)[:1]
+        return inner or _best_matches(unknown)[:1]
 
     def _score(self, pattern: NamePattern, text: str, long: bool) -> int | None:
         self._comparisons += 1
-        if self._comparisons > _MOST_COMPARISONS:
+        if self._comparisons > _MAX_COMPARISONS:
             return None
-        return pattern.score(text, cut=long and text.endswith(CUT))
+        return pattern.score(text, truncated=long and text.endswith(TRUNCATION_MARK))
 
-    def _worth_trying(self, scope: str, text: str) -> list[NamePattern]:
+    def _candidate_patterns(self, scope: str, text: str) -> list[NamePattern]:
         if scope not in self._by_prefix:
-            self._index(scope)
-        if CUT in text:
-            return [self._patterns[place.key] for place in self.places.inside[scope]]
+            self._index_scope(scope)
+        if TRUNCATION_MARK in text:
+            return [self._patterns[place.key] for place in self.tree.children[scope]]
         by_length = self._by_prefix[scope].items()
-        return [each for length, found in by_length for each in found.get(text[:length], ())]
+        return [pattern for length, found in by_length for pattern in found.get(text[:length], ())]
 
-    def _index(self, scope: str) -> None:
+    def _index_scope(self, scope: str) -> None:
         index: defaultdict[int, dict[str, list[NamePattern]]] = defaultdict(dict)
-        for place in self.places.inside[scope]:
+        for place in self.tree.children[scope]:
             pattern = self._patterns[place.key] = NamePattern(place)
             index[len(pattern.prefix)].setdefault(pattern.prefix, []).append(pattern)
         self._by_prefix[scope] = index
 
 
-def _best(scored: _Scored) -> _Scored:
+def _best_matches(scored: _ScoredMatches) -> _ScoredMatches:
     if len(scored) < 2:
         return scored
     top, exact = max((score, match.exact) for score, match in scored)
-    by_place = {m.place: m for score, m in reversed(scored) if (score, m.exact) == (top, exact)}
+    by_place = {m.node: m for score, m in reversed(scored) if (score, m.exact) == (top, exact)}
     return [(top, match) for match in reversed(by_place.values())]

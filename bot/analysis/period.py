@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 
-from bot.analysis.outcome import BAD, change_by, culprits, outcome_of, result_of
+from bot.analysis.outcome import FAILED_OUTCOMES, failing_jobs, outcome_of, result_of, series_change
 from bot.model.job import Job
 from bot.model.run import Run
 from bot.model.timespan import Timespan
@@ -21,8 +21,8 @@ class Period:
 
     @classmethod
     def of(cls, runs: Iterable[Run], since: int, until: int) -> "Period":
-        attempts = (each for run in runs for each in run.attempts() if each.over)
-        return cls(tuple(a for a in attempts if since <= a.over_at < until))
+        attempts = (each for run in runs for each in run.attempts() if each.is_final)
+        return cls(tuple(a for a in attempts if since <= a.approximate_end < until))
 
     @property
     def jobs_by_run(self) -> list[tuple[Run, tuple[Job, ...]]]:
@@ -39,11 +39,14 @@ class Period:
 
     @property
     def failures(self) -> int:
-        return sum(outcome_of(run) in BAD for run in self.attempts)
+        return sum(outcome_of(run) in FAILED_OUTCOMES for run in self.attempts)
 
     @property
     def cancellations(self) -> int:
-        return sum(r.conclusion == "cancelled" and outcome_of(r) not in BAD for r in self.attempts)
+        return sum(
+            r.conclusion == "cancelled" and outcome_of(r) not in FAILED_OUTCOMES
+            for r in self.attempts
+        )
 
     @property
     def success_rate(self) -> float | None:
@@ -52,9 +55,9 @@ class Period:
         return self.passes / decided if decided else None
 
     @property
-    def gaps(self) -> int:
+    def attempts_without_jobs(self) -> int:
         """Count the attempts whose jobs could not be fetched."""
-        return sum(not run.settled for run in self.attempts)
+        return sum(not run.jobs_cached for run in self.attempts)
 
     def by_workflow(self) -> list["Period"]:
         """Split by workflow, the one that took the most time first."""
@@ -67,11 +70,11 @@ class Period:
     def by_date(self, timespan: Timespan) -> dict[date, "Period"]:
         days: dict[date, list[Run]] = {day: [] for day in timespan.dates()}
         for run in self.attempts:
-            days[timespan.date_of(run.over_at)].append(run)
+            days[timespan.date_of(run.approximate_end)].append(run)
         return {day: Period(tuple(runs)) for day, runs in days.items()}
 
     def elapsed_median_and_p95(self) -> tuple[int, int] | None:
-        whole = (r for r in self.attempts if (r.succeeded or r.failed) and not r.partial)
+        whole = (r for r in self.attempts if (r.succeeded or r.failed) and not r.is_partial_rerun)
         times = sorted(seconds for run in whole if (seconds := run.elapsed_seconds) is not None)
         if not times:
             return None
@@ -92,7 +95,7 @@ class Period:
         """Rank kinds of runner by the longest wait for one, even a wait that got none."""
         longest: dict[tuple[str, ...], tuple[int, Run, Job]] = {}
         for run in self.attempts:
-            for job in run.latest_rows:
+            for job in run.latest_jobs:
                 wait = job.runner_wait or 0
                 if wait > longest.get(job.labels, (0,))[0]:
                     longest[job.labels] = wait, run, job
@@ -100,44 +103,44 @@ class Period:
 
 
 @dataclass(frozen=True)
-class Broken:
+class BrokenWorkflow:
     """A workflow whose latest run failed, or likely timed out."""
 
     run: Run
     since: int
     newly_failing: tuple[Job, ...]
-    first: Run
+    first_failure: Run
     reason: str | None = None
-    began_in_an_outage: bool = False
+    began_in_outage: bool = False
 
 
 @dataclass(frozen=True)
-class Fix:
+class FixedStreak:
     """A red streak that has ended."""
 
-    first: Run
+    first_failure: Run
     run: Run
 
     @property
     def seconds(self) -> int:
-        return max(0, self.run.over_at - self.first.over_at)
+        return max(0, self.run.approximate_end - self.first_failure.approximate_end)
 
 
-def fixes(attempts: Iterable[Run], streak: Iterable[Run]) -> list[Fix]:
+def find_fixes(attempts: Iterable[Run], streak: Iterable[Run]) -> list[FixedStreak]:
     """Follow one series as a channel hears of it, from the red streak that it was in."""
     known, found = {result_of(run): run for run in streak}, []
-    for run in sorted(attempts, key=lambda run: (run.over_at, run.number, run.attempt)):
-        change = change_by(result := result_of(run), list(known))
-        if change.turn == "fixed":
-            found.append(Fix(known[change.streak[-1]], run))
+    for run in sorted(attempts, key=lambda run: (run.approximate_end, run.number, run.attempt)):
+        change = series_change(result := result_of(run), list(known))
+        if change.transition == "fixed":
+            found.append(FixedStreak(known[change.streak[-1]], run))
         if run.succeeded:
             known = {each: later for each, later in known.items() if each > result}
         known[result] = run
     return found
 
 
-def broken(latest: Run, first: Run, before_period: Run | None) -> Broken:
+def describe_broken_workflow(latest: Run, first: Run, before_period: Run | None) -> BrokenWorkflow:
     """Describe a streak from its latest and first runs, and its last run before the period."""
-    old = {job.name for job in culprits(before_period)} if before_period else set()
-    new = tuple(job for job in culprits(latest) if job.name not in old)
-    return Broken(latest, first.over_at, new, first)
+    old = {job.name for job in failing_jobs(before_period)} if before_period else set()
+    new = tuple(job for job in failing_jobs(latest) if job.name not in old)
+    return BrokenWorkflow(latest, first.approximate_end, new, first)

@@ -5,22 +5,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from bot.model.workflow_file import MOST_LEVELS, FileSet, JobDefinition, WorkflowFile
+from bot.model.workflow_file import MAX_CALL_DEPTH, FileSet, JobDefinition, WorkflowFile
 
-_MOST_CALLED_PLACES = 5000
+_MAX_CALLED_NODES = 5000
 """Ten files of ten calls each would otherwise make billions."""
 
 
 @dataclass(frozen=True, eq=False)
-class Place:
+class JobNode:
     key: str
     """Its ids in the YAML joined by `/`, outermost caller first."""
     job: JobDefinition
     file: WorkflowFile
-    caller: "Place | None"
+    caller: "JobNode | None"
 
     @cached_property
-    def path(self) -> "tuple[Place, ...]":
+    def path(self) -> "tuple[JobNode, ...]":
         """Its callers, outermost first, and then itself."""
         return (*self.caller.path, self) if self.caller else (self,)
 
@@ -32,50 +32,50 @@ class Place:
     @cached_property
     def needs(self) -> tuple[str, ...]:
         """The keys of what its own `needs` names."""
-        return tuple(map(self.sibling, self.job.needs))
+        return tuple(map(self.sibling_key, self.job.needs))
 
-    def sibling(self, job_id: str) -> str:
+    def sibling_key(self, job_id: str) -> str:
         return f"{self.scope}/{job_id}" if self.caller else job_id
 
 
-class Places:
+class JobTree:
     """A call is left closed if its file is missing, is one of its own callers, or lies too deep."""
 
     def __init__(self, files: FileSet) -> None:
-        self.by_key: dict[str, Place] = {}
-        self.inside: dict[str, list[Place]] = {}
+        self.by_key: dict[str, JobNode] = {}
+        self.children: dict[str, list[JobNode]] = {}
         """The places under each open call's key, and the top file's under the empty key."""
-        waiting = deque(self._open(files.top, None))
-        room = _MOST_CALLED_PLACES
+        waiting = deque(self._add_file(files.top, None))
+        room = _MAX_CALLED_NODES
         while waiting:
             caller = waiting.popleft()
-            file = _called_by(caller, files)
+            file = _called_file(caller, files)
             if file and len(file.jobs) <= room:
                 room -= len(file.jobs)
-                waiting += self._open(file, caller)
+                waiting += self._add_file(file, caller)
 
-    def leaves(self, key: str = "") -> Iterator[Place]:
+    def leaves(self, key: str = "") -> Iterator[JobNode]:
         """List the jobs and closed calls at or under a key."""
-        if key not in self.inside:
+        if key not in self.children:
             yield self.by_key[key]
-        for place in self.inside.get(key, ()):
+        for place in self.children.get(key, ()):
             yield from self.leaves(place.key)
 
-    def leaf_needs(self, place: Place) -> tuple[str, ...]:
+    def leaf_needs(self, place: JobNode) -> tuple[str, ...]:
         """List the leaves that a place waits for. With no needs of its own, it has its caller's."""
-        needs = next((each.needs for each in reversed(place.path) if each.needs), ())
+        needs = next((node.needs for node in reversed(place.path) if node.needs), ())
         return tuple(leaf.key for need in needs for leaf in self.leaves(need))
 
-    def _open(self, file: WorkflowFile, caller: Place | None) -> list[Place]:
+    def _add_file(self, file: WorkflowFile, caller: JobNode | None) -> list[JobNode]:
         prefix = f"{caller.key}/" if caller else ""
-        places = [Place(prefix + job.id, job, file, caller) for job in file.jobs.values()]
-        self.inside[prefix[:-1]] = places
+        places = [JobNode(prefix + job.id, job, file, caller) for job in file.jobs.values()]
+        self.children[prefix[:-1]] = places
         self.by_key |= {place.key: place for place in places}
         return places
 
 
-def _called_by(caller: Place, files: FileSet) -> WorkflowFile | None:
+def _called_file(caller: JobNode, files: FileSet) -> WorkflowFile | None:
     ref = caller.file.ref.resolve(caller.job.uses)
-    if ref is None or len(caller.path) >= MOST_LEVELS:
+    if ref is None or len(caller.path) >= MAX_CALL_DEPTH:
         return None
-    return None if any(each.file.ref == ref for each in caller.path) else files.called.get(ref)
+    return None if any(node.file.ref == ref for node in caller.path) else files.called.get(ref)

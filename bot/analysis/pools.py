@@ -18,22 +18,22 @@ from bot.analysis.labels import Labels, pool_labels
 from bot.analysis.prices import runner_for
 from bot.model.job import Job
 from bot.model.run import Run
-from bot.model.schedule import DAYS
+from bot.model.schedule import DAY_NAMES
 
 _PLAN_LIMITS = (20, 40, 60, 500)
 _MACOS_LIMITS = (5, 50)
-LONG_WAIT = 60
+LONG_WAIT_SECONDS = 60
 """A hosted runner takes less than this to start when nothing is in its way."""
-_FEWEST_LONG_WAITS = 3
+_MIN_LONG_WAITS = 3
 
-_REPLAYED_JOBS = 160_000
+_REPLAY_JOB_BUDGET = 160_000
 """Roughly how many jobs all the replays together may go through."""
-_FEWEST_REPLAYS, _MOST_REPLAYS = 8, 64
+_MIN_REPLAYS, _MAX_REPLAYS = 8, 64
 _QUARTER_HOUR = 900
 
 
 @dataclass(frozen=True)
-class Hour:
+class HourlyWaits:
     """The jobs that were created in one hour of local time."""
 
     date: date
@@ -43,7 +43,7 @@ class Hour:
 
 
 @dataclass(frozen=True)
-class WithRunners:
+class WaitForecast:
     runners: int
     p90_wait_seconds: int
 
@@ -68,8 +68,8 @@ class Pool:
     peak_running: int
     worst_weekday: str | None
     """None if the 90th percentile is 0 on every day."""
-    hours: tuple[Hour, ...]
-    with_runners: tuple[WithRunners, ...]
+    hours: tuple[HourlyWaits, ...]
+    forecasts: tuple[WaitForecast, ...]
     hosted: bool
     plan_limit: PlanLimit | None
     long_waits: tuple[tuple[int, int], ...] = ()
@@ -86,7 +86,7 @@ None if it has had no runner.
 """
 
 
-class _Load:
+class _Concurrency:
     """How many of some spans of time were under way, at any moment."""
 
     def __init__(self, spans: Sequence[tuple[int, int]]) -> None:
@@ -99,31 +99,35 @@ class _Load:
         return bisect_right(self._starts, moment) - bisect_right(self._ends, moment)
 
 
-class _Hosted(NamedTuple):
+class _HostedConcurrency(NamedTuple):
     """The load that counts towards a plan's limits, which all the pools of an account share."""
 
-    standard: _Load
-    macos: _Load
+    standard: _Concurrency
+    macos: _Concurrency
 
 
 def find_pools(
     runs: Iterable[Run], zone: ZoneInfo, since: float = -math.inf, until: float = math.inf
 ) -> list[Pool]:
     """Describe each pool that one account used in a period, the longest waits first."""
-    arrivals = _arrivals(runs, since, until)
-    hosted = _hosted_load(arrivals)
-    replays = _REPLAYED_JOBS // max(1, sum(map(len, arrivals.values())))
-    replays = min(_MOST_REPLAYS, max(_FEWEST_REPLAYS, replays))
-    pools = (_pool(labels, each, zone, hosted, replays) for labels, each in arrivals.items())
+    arrivals = _arrivals_by_pool(runs, since, until)
+    hosted = _hosted_concurrency(arrivals)
+    replays = _REPLAY_JOB_BUDGET // max(1, sum(map(len, arrivals.values())))
+    replays = min(_MAX_REPLAYS, max(_MIN_REPLAYS, replays))
+    pools = (_build_pool(labels, each, zone, hosted, replays) for labels, each in arrivals.items())
     return sorted(pools, key=lambda pool: (-(pool.p90_wait_seconds or 0), -pool.jobs, pool.labels))
 
 
-def _pool(
-    labels: Labels, arrivals: list[_Arrival], zone: ZoneInfo, hosted: _Hosted, replays: int
+def _build_pool(
+    labels: Labels,
+    arrivals: list[_Arrival],
+    zone: ZoneInfo,
+    hosted: _HostedConcurrency,
+    replays: int,
 ) -> Pool:
     waits = [wait for _, wait, _ in arrivals if wait is not None]
     by_hour = _waits_by_hour(arrivals, zone)
-    peak = _running(arrivals).peak
+    peak = _running_concurrency(arrivals).peak
     return Pool(
         labels=labels,
         jobs=len(arrivals),
@@ -131,11 +135,15 @@ def _pool(
         p90_wait_seconds=_p90(waits) if waits else None,
         peak_running=peak,
         worst_weekday=_worst_weekday(by_hour),
-        hours=tuple(Hour(*when, len(each), _p90(each)) for when, each in sorted(by_hour.items())),
-        with_runners=_with_runners(arrivals, peak, replays) if waits and peak else (),
+        hours=tuple(
+            HourlyWaits(*when, len(each), _p90(each)) for when, each in sorted(by_hour.items())
+        ),
+        forecasts=_forecast_waits(arrivals, peak, replays) if waits and peak else (),
         hosted=is_hosted(labels),
-        plan_limit=_plan_limit(labels, arrivals, hosted),
-        long_waits=tuple((at, at + wait) for at, wait, _ in arrivals if wait and wait >= LONG_WAIT),
+        plan_limit=_find_plan_limit(labels, arrivals, hosted),
+        long_waits=tuple(
+            (at, at + wait) for at, wait, _ in arrivals if wait and wait >= LONG_WAIT_SECONDS
+        ),
     )
 
 
@@ -146,7 +154,7 @@ def with_other_repos(pool: Pool, elsewhere: Iterable[Run]) -> Pool:
     """
     if pool.hosted:
         return pool
-    load = _Load(
+    load = _Concurrency(
         [
             (job.started_at, job.started_at + job.listed_seconds)
             for run in elsewhere
@@ -156,11 +164,13 @@ def with_other_repos(pool: Pool, elsewhere: Iterable[Run]) -> Pool:
     )
     busy = sum(load.at((start + end) // 2) > 0 for start, end in pool.long_waits)
     if 2 * busy > len(pool.long_waits):
-        return replace(pool, busy_elsewhere=True, with_runners=())
+        return replace(pool, busy_elsewhere=True, forecasts=())
     return pool
 
 
-def _arrivals(runs: Iterable[Run], since: float, until: float) -> dict[Labels, list[_Arrival]]:
+def _arrivals_by_pool(
+    runs: Iterable[Run], since: float, until: float
+) -> dict[Labels, list[_Arrival]]:
     """Group the jobs by pool, in order of arrival."""
     as_written = defaultdict(list)
     for run in runs:
@@ -187,9 +197,11 @@ def _arrival(job: Job) -> _Arrival | None:
     return None
 
 
-def _running(arrivals: Iterable[_Arrival]) -> _Load:
+def _running_concurrency(arrivals: Iterable[_Arrival]) -> _Concurrency:
     starts = ((at + (wait or 0), seconds) for at, wait, seconds in arrivals)
-    return _Load([(start, start + seconds) for start, seconds in starts if seconds is not None])
+    return _Concurrency(
+        [(start, start + seconds) for start, seconds in starts if seconds is not None]
+    )
 
 
 def _p90(waits: Sequence[int]) -> int:
@@ -215,24 +227,24 @@ def _worst_weekday(by_hour: Mapping[tuple[date, int], list[int]]) -> str | None:
     days: defaultdict[int, list[int]] = defaultdict(list)
     for (day, _), waits in by_hour.items():
         days[day.weekday()] += waits
-    figures = [(DAYS[day], _p90(waits)) for day, waits in sorted(days.items())]
+    figures = [(DAY_NAMES[day], _p90(waits)) for day, waits in sorted(days.items())]
     worst, wait = max(figures, key=itemgetter(1), default=(None, 0))
     return worst if wait else None
 
 
-def _with_runners(arrivals: list[_Arrival], peak: int, replays: int) -> tuple[WithRunners, ...]:
+def _forecast_waits(arrivals: list[_Arrival], peak: int, replays: int) -> tuple[WaitForecast, ...]:
     """Replay with each count up to the one at which no job waits, or with a choice of them."""
-    enough = _Load([(at, at + (seconds or 1)) for at, _, seconds in arrivals]).peak
+    enough = _Concurrency([(at, at + (seconds or 1)) for at, _, seconds in arrivals]).peak
     found = []
-    for runners in _counts(peak, max(peak, enough), replays):
-        waits = _replay(arrivals, runners)
-        found.append(WithRunners(runners, _p90(waits)))
+    for runners in _runner_counts_to_try(peak, max(peak, enough), replays):
+        waits = _simulate_waits(arrivals, runners)
+        found.append(WaitForecast(runners, _p90(waits)))
         if not any(waits):
             break
     return tuple(found)
 
 
-def _counts(fewest: int, most: int, limit: int) -> list[int]:
+def _runner_counts_to_try(fewest: int, most: int, limit: int) -> list[int]:
     """Choose the counts to try: each one at first, and then ever further apart."""
     if most - fewest < limit:
         return list(range(fewest, most + 1))
@@ -241,7 +253,7 @@ def _counts(fewest: int, most: int, limit: int) -> list[int]:
     return sorted({fewest + extra for extra in (*range(near), *map(round, steps))})
 
 
-def _replay(arrivals: list[_Arrival], runners: int) -> list[int]:
+def _simulate_waits(arrivals: list[_Arrival], runners: int) -> list[int]:
     """Serve the jobs first come, first served, and list their waits."""
     free_at = [0] * runners
     waits = []
@@ -275,10 +287,12 @@ def _is_macos(labels: Labels) -> bool:
     return is_hosted(labels) and runner_for(labels, {}).label.startswith(("macos", "xcode"))
 
 
-def _hosted_load(pools: Mapping[Labels, list[_Arrival]]) -> _Hosted:
-    return _Hosted(
-        _running(each for labels in filter(_is_standard, pools) for each in pools[labels]),
-        _running(each for labels in filter(_is_macos, pools) for each in pools[labels]),
+def _hosted_concurrency(pools: Mapping[Labels, list[_Arrival]]) -> _HostedConcurrency:
+    return _HostedConcurrency(
+        _running_concurrency(
+            each for labels in filter(_is_standard, pools) for each in pools[labels]
+        ),
+        _running_concurrency(each for labels in filter(_is_macos, pools) for each in pools[labels]),
     )
 
 
@@ -288,9 +302,11 @@ def plan_limits(labels: Labels) -> list[tuple[int, bool]]:
     return limits + [(limit, False) for limit in _PLAN_LIMITS if _is_standard(labels)]
 
 
-def _plan_limit(labels: Labels, arrivals: list[_Arrival], hosted: _Hosted) -> PlanLimit | None:
-    middles = [at + wait // 2 for at, wait, _ in arrivals if wait and wait >= LONG_WAIT]
-    if len(middles) < _FEWEST_LONG_WAITS:
+def _find_plan_limit(
+    labels: Labels, arrivals: list[_Arrival], hosted: _HostedConcurrency
+) -> PlanLimit | None:
+    middles = [at + wait // 2 for at, wait, _ in arrivals if wait and wait >= LONG_WAIT_SECONDS]
+    if len(middles) < _MIN_LONG_WAITS:
         return None
     for limit, macos in plan_limits(labels):
         load = hosted.macos if macos else hosted.standard

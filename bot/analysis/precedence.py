@@ -9,20 +9,20 @@ from dataclasses import dataclass
 from functools import cached_property
 from graphlib import TopologicalSorter
 
-from bot.analysis.chain import Stretch, in_order_of_ending
+from bot.analysis.chain import JobSpan, sort_by_end
 
 
 @dataclass(frozen=True)
-class Precedence:
-    stretches: Sequence[Stretch]
-    after: Sequence[tuple[int, ...]]
+class JobDag:
+    spans: Sequence[JobSpan]
+    predecessors: Sequence[tuple[int, ...]]
     """For each vertex, those that it waits for."""
 
     @classmethod
-    def inferred(cls, placed: Sequence[Stretch]) -> "Precedence":
+    def inferred(cls, placed: Sequence[JobSpan]) -> "JobDag":
         """Suppose that each job needs all that ended before it was created, the cautious guess."""
-        by_end, ended_before = in_order_of_ending(placed)
-        vertex, size = {each.job.id: at for at, each in enumerate(placed)}, len(placed)
+        by_end, ended_before = sort_by_end(placed)
+        vertex, size = {span.job.id: at for at, span in enumerate(placed)}, len(placed)
         after: list[tuple[int, ...]] = [()] * size
         for rank, (each, count) in enumerate(zip(by_end, ended_before, strict=True)):
             own = vertex[each.job.id]
@@ -31,74 +31,76 @@ class Precedence:
         return cls(placed, after)
 
     @cached_property
-    def vertex(self) -> dict[int, int]:
+    def vertex_by_job_id(self) -> dict[int, int]:
         """Each job's vertex, by its id."""
-        return {each.job.id: at for at, each in enumerate(self.stretches)}
+        return {span.job.id: at for at, span in enumerate(self.spans)}
 
     @cached_property
-    def order(self) -> tuple[int, ...]:
+    def topological_order(self) -> tuple[int, ...]:
         """The vertices, each after those that it waits for. A loop raises CycleError."""
-        return tuple(TopologicalSorter(dict(enumerate(self.after))).static_order())
+        return tuple(TopologicalSorter(dict(enumerate(self.predecessors))).static_order())
 
     @cached_property
-    def real_ends(self) -> list[int]:
-        ends = [each.ended for each in self.stretches]
-        ends += [0] * (len(self.after) - len(ends))
-        for at in self.order:
-            if at >= len(self.stretches):
-                ends[at] = self.ready(at, ends)
+    def actual_ends(self) -> list[int]:
+        ends = [span.ended for span in self.spans]
+        ends += [0] * (len(self.predecessors) - len(ends))
+        for at in self.topological_order:
+            if at >= len(self.spans):
+                ends[at] = self.ready_time(at, ends)
         return ends
 
     @cached_property
-    def gaps(self) -> list[int]:
+    def start_delays(self) -> list[int]:
         """For each job, the time from its last need's end, or the attempt's start, to its own."""
-        return [s.started - self.ready(at, self.real_ends) for at, s in enumerate(self.stretches)]
+        return [
+            s.started - self.ready_time(at, self.actual_ends) for at, s in enumerate(self.spans)
+        ]
 
-    def ready(self, at: int, ends: Sequence[int]) -> int:
-        return max([ends[need] for need in self.after[at]], default=0)
+    def ready_time(self, at: int, ends: Sequence[int]) -> int:
+        return max([ends[need] for need in self.predecessors[at]], default=0)
 
-    def ends(self, spans: Sequence[int]) -> list[int]:
+    def compute_ends(self, spans: Sequence[int]) -> list[int]:
         """Work out every vertex's end, given each job's span from being ready to its end."""
-        ends = [*spans, *[0] * (len(self.after) - len(spans))]
-        for at in self.order:
-            ends[at] += self.ready(at, ends)
+        ends = [*spans, *[0] * (len(self.predecessors) - len(spans))]
+        for at in self.topological_order:
+            ends[at] += self.ready_time(at, ends)
         return ends
 
-    def rewired(self, needs: Mapping[int, Collection[int]]) -> "Precedence":
+    def with_needs(self, needs: Mapping[int, Collection[int]]) -> "JobDag":
         """Give some jobs other needs."""
-        after, joins = list(self.after), dict[frozenset[int], int]()
+        after, joins = list(self.predecessors), dict[frozenset[int], int]()
         for at, wanted in needs.items():
             if (members := frozenset(wanted)) not in joins:
                 joins[members] = len(after)
                 after.append(tuple(sorted(members)))
             after[at] = (joins[members],)
-        return Precedence(self.stretches, after)
+        return JobDag(self.spans, after)
 
-    def path(self, ends: Sequence[int], jobs: Iterable[int]) -> list[int]:
+    def critical_path(self, ends: Sequence[int], jobs: Iterable[int]) -> list[int]:
         """Follow the last of these jobs to end back through the needs that ended last."""
         path = []
-        at = max(jobs, key=lambda job: (ends[job], self.stretches[job].created, job), default=None)
+        at = max(jobs, key=lambda job: (ends[job], self.spans[job].created, job), default=None)
         while at is not None:
-            if at < len(self.stretches):
+            if at < len(self.spans):
                 path.append(at)
-            at = max(self.after[at], key=ends.__getitem__, default=None)
+            at = max(self.predecessors[at], key=ends.__getitem__, default=None)
         return path[::-1]
 
     def slack(self) -> list[int]:
         """Find how much later each job could end without the last one ending later."""
-        ends = self.real_ends
+        ends = self.actual_ends
         latest = [max(ends, default=0)] * len(ends)
-        for at in reversed(self.order):
-            latest_ready = latest[at] - (ends[at] - self.ready(at, ends))
-            for need in self.after[at]:
+        for at in reversed(self.topological_order):
+            latest_ready = latest[at] - (ends[at] - self.ready_time(at, ends))
+            for need in self.predecessors[at]:
                 latest[need] = min(latest[need], latest_ready)
-        return [latest[at] - ends[at] for at in range(len(self.stretches))]
+        return [latest[at] - ends[at] for at in range(len(self.spans))]
 
-    def jobs_behind(self, vertices: Iterable[int]) -> list[int]:
+    def expand_joins(self, vertices: Iterable[int]) -> list[int]:
         """Open joins into the jobs that they stand for."""
         seen = set(waiting := list(vertices))
         while waiting:
-            if (at := waiting.pop()) >= len(self.stretches):
-                waiting += (fresh := set(self.after[at]) - seen)
+            if (at := waiting.pop()) >= len(self.spans):
+                waiting += (fresh := set(self.predecessors[at]) - seen)
                 seen |= fresh
-        return sorted(at for at in seen if at < len(self.stretches))
+        return sorted(at for at in seen if at < len(self.spans))

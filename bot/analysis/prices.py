@@ -4,16 +4,16 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-PRICES_DATED = "2026-01-01"
+PRICES_AS_OF = "2026-01-01"
 
-_STANDARD = (
+_STANDARD_RUNNER_PRICES = (
     (r"ubuntu-slim", 0.002),
     (r"ubuntu-(latest|\d\d\.04)", 0.006),
     (r"ubuntu-\d\d\.04-arm", 0.005),
     (r"windows-(latest|20\d\d|2025-vs2026|11-arm|11-vs2026-arm)", 0.010),
     (r"macos-(latest|\d\d|\d\d-intel)|xcode-\d\d", 0.062),
 )
-_LARGER = (
+_LARGER_RUNNER_PRICES = (
     (r"macos-(latest|\d\d)-large", 0.077),
     (r"(macos-latest|macos-\d\d|xcode-\d\d)-xlarge", 0.102),
 )
@@ -38,7 +38,7 @@ def runner_for(labels: Sequence[str], own_prices: Mapping[str, float]) -> Runner
     if "self-hosted" in asked:
         return Runner("self-hosted", self_hosted=True)
     for label in asked:
-        for pattern, price in (*_STANDARD, *_LARGER):
+        for pattern, price in (*_STANDARD_RUNNER_PRICES, *_LARGER_RUNNER_PRICES):
             if re.fullmatch(pattern, label):
-                return Runner(label, price, standard=(pattern, price) in _STANDARD)
+                return Runner(label, price, standard=(pattern, price) in _STANDARD_RUNNER_PRICES)
     return Runner(", ".join(asked) or "no label")

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from bot.analysis.chain import Stretch
-from bot.analysis.pools import LONG_WAIT, plan_limits
+from bot.analysis.chain import JobSpan
+from bot.analysis.pools import LONG_WAIT_SECONDS, plan_limits
 from bot.analysis.prices import runner_for
 
 
@@ -15,37 +15,37 @@ class RunnerLimit:
     labels: tuple[str, ...]
     peak_needed: int
     peak_seen: int
-    longest_wait: int
+    longest_wait_seconds: int
     plan_limit: int | None
     """The lowest of the plans' limits that the replay passes, and the run did not."""
 
     @property
     def reached(self) -> bool:
         """Whether jobs already waited there. If none did, the pool's size is merely unknown."""
-        return self.longest_wait >= LONG_WAIT
+        return self.longest_wait_seconds >= LONG_WAIT_SECONDS
 
 
-def runner_limits(before: Iterable[Stretch], after: Iterable[Stretch]) -> list[RunnerLimit]:
+def runner_limits(before: Iterable[JobSpan], after: Iterable[JobSpan]) -> list[RunnerLimit]:
     """List the pools that may not keep up. GitHub's do, within a plan, unless jobs waited."""
     real, limits = _by_pool(before), []
     for labels, replayed in _by_pool(after).items():
-        wait = max((each.job.runner_wait or 0 for each in real[labels]), default=0)
-        needed, seen = _peak(replayed), _peak(real[labels])
+        wait = max((span.job.runner_wait or 0 for span in real[labels]), default=0)
+        needed, seen = _peak_concurrency(replayed), _peak_concurrency(real[labels])
         passed = (most for most, _ in plan_limits(labels) if seen <= most < needed)
         limit = RunnerLimit(labels, needed, seen, wait, min(passed, default=None))
         hosted = runner_for(labels, {}).price is not None
         if needed > seen and (limit.reached or limit.plan_limit or not hosted):
             limits.append(limit)
-    return sorted(limits, key=lambda each: -each.longest_wait)
+    return sorted(limits, key=lambda limit: -limit.longest_wait_seconds)
 
 
-def _by_pool(placed: Iterable[Stretch]) -> defaultdict[tuple[str, ...], list[Stretch]]:
-    pools: defaultdict[tuple[str, ...], list[Stretch]] = defaultdict(list)
-    for each in placed:
-        pools[tuple(sorted({label.lower() for label in each.job.labels}))].append(each)
+def _by_pool(placed: Iterable[JobSpan]) -> defaultdict[tuple[str, ...], list[JobSpan]]:
+    pools: defaultdict[tuple[str, ...], list[JobSpan]] = defaultdict(list)
+    for span in placed:
+        pools[tuple(sorted({label.lower() for label in span.job.labels}))].append(span)
     return pools
 
 
-def _peak(placed: Sequence[Stretch]) -> int:
+def _peak_concurrency(placed: Sequence[JobSpan]) -> int:
     moves = sorted(move for s in placed if s.seconds for move in ((s.started, 1), (s.ended, -1)))
     return max(accumulate(step for _, step in moves), default=0)

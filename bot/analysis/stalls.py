@@ -8,13 +8,13 @@ from types import MappingProxyType
 
 from bot.analysis.labels import Labels, pool_labels
 from bot.analysis.pools import can_serve, is_hosted
-from bot.model.job import HELD, Job
+from bot.model.job import BLOCKED_STATUSES, Job
 from bot.model.run import Run
 
-_FEWEST_TIMES = 3
-_FAR_LONGER = 2
-_LEAST_EXCESS = 15 * 60
-_WAIT_WITH_NO_HISTORY = 30 * 60
+_MIN_SAMPLES = 3
+_STUCK_RATIO = 2
+_MIN_EXCESS_SECONDS = 15 * 60
+_DEFAULT_WAIT_LIMIT_SECONDS = 30 * 60
 
 
 @dataclass(frozen=True)
@@ -56,30 +56,30 @@ class StalledPool:
         return self.waiting[0].seconds
 
 
-def hung_jobs(unfinished: Sequence[Run], earlier: Sequence[Run], now: int) -> list[HungJob]:
+def find_hung_jobs(unfinished: Sequence[Run], earlier: Sequence[Run], now: int) -> list[HungJob]:
     """Find the jobs that have run far longer than they ever took to pass, the longest first."""
     running = [
         (run, job)
-        for run, job in _current_jobs(unfinished, now)
-        if job.status == "in_progress" and job.ran and job.listed_seconds > _LEAST_EXCESS
+        for run, job in _unfinished_jobs(unfinished, now)
+        if job.status == "in_progress" and job.ran and job.listed_seconds > _MIN_EXCESS_SECONDS
     ]
     passes = _passing_times(earlier, {job.name for _, job in running}) if running else {}
     hung = []
     for run, job in running:
         times = passes.get((run.repo_id, run.workflow_id, job.name), [])
-        if len(times) >= _FEWEST_TIMES and job.listed_seconds > _far_beyond(times):
+        if len(times) >= _MIN_SAMPLES and job.listed_seconds > _stuck_threshold(times):
             hung.append(HungJob(run, job, job.listed_seconds, round(statistics.median(times))))
-    return sorted(hung, key=lambda each: (-each.seconds, each.job.id))
+    return sorted(hung, key=lambda job: (-job.seconds, job.job.id))
 
 
 def may_be_stuck(run: Run, now: int) -> bool:
     """Tell from the times alone whether a run is worth a closer look. It need not have its rows."""
-    jobs = [job for _, job in _current_jobs([run], now)]
+    jobs = [job for _, job in _unfinished_jobs([run], now)]
     times = [job.listed_seconds or job.runner_wait or 0 for job in jobs]
-    return max(times, default=_age(run, now)) >= _LEAST_EXCESS
+    return max(times, default=_age_seconds(run, now)) >= _MIN_EXCESS_SECONDS
 
 
-def stalled_pools(
+def find_stalled_pools(
     unfinished: Sequence[Run],
     earlier: Sequence[Run],
     now: int,
@@ -91,10 +91,13 @@ def stalled_pools(
     A pool that is `known` to have been stalled at some time stays so until it works again. The runs
     `elsewhere` are those of other repositories, whose jobs can keep the same runners busy.
     """
-    queues = _queues(unfinished, now)
+    queues = _waiting_jobs_by_pool(unfinished, now)
     if not queues:
         return []
-    served, served_anywhere = _served(earlier), _served([*earlier, *unfinished, *elsewhere])
+    served, served_anywhere = (
+        _started_jobs_by_pool(earlier),
+        _started_jobs_by_pool([*earlier, *unfinished, *elsewhere]),
+    )
     stalled = []
     for labels, waiting in queues.items():
         waits = [wait for job in served[labels] if (wait := job.runner_wait) is not None]
@@ -103,7 +106,7 @@ def stalled_pools(
         if standstill >= _wait_limit(waits) or moved_at < known.get(labels, 0):
             usual = round(statistics.median(waits)) if waits else None
             stalled.append(StalledPool(labels, tuple(waiting), usual))
-    return sorted(stalled, key=lambda each: (-each.longest_wait_seconds, each.labels))
+    return sorted(stalled, key=lambda pool: (-pool.longest_wait_seconds, pool.labels))
 
 
 def _last_active(labels: Labels, served: Mapping[Labels, list[Job]], now: int) -> int:
@@ -123,25 +126,25 @@ def _last_active(labels: Labels, served: Mapping[Labels, list[Job]], now: int) -
     return max(times)
 
 
-def _age(run: Run, now: int) -> int:
+def _age_seconds(run: Run, now: int) -> int:
     return now - (run.started_at or run.created_at)
 
 
-def _far_beyond(times: Sequence[int]) -> int:
-    return max(_FAR_LONGER * max(times), max(times) + _LEAST_EXCESS)
+def _stuck_threshold(times: Sequence[int]) -> int:
+    return max(_STUCK_RATIO * max(times), max(times) + _MIN_EXCESS_SECONDS)
 
 
 def _wait_limit(waits: Sequence[int]) -> int:
-    if len(waits) >= _FEWEST_TIMES:
-        return _far_beyond(waits)
-    return max(_WAIT_WITH_NO_HISTORY, _far_beyond([0, *waits]))
+    if len(waits) >= _MIN_SAMPLES:
+        return _stuck_threshold(waits)
+    return max(_DEFAULT_WAIT_LIMIT_SECONDS, _stuck_threshold([0, *waits]))
 
 
-def _current_jobs(runs: Sequence[Run], now: int) -> Iterator[tuple[Run, Job]]:
+def _unfinished_jobs(runs: Sequence[Run], now: int) -> Iterator[tuple[Run, Job]]:
     """List the unfinished jobs as they stand now, if nothing has changed since they were seen."""
     for run in runs:
         if not run.finished:
-            yield from ((run, j._replace(seen_at=now)) for j in run.latest_rows if not j.finished)
+            yield from ((run, j._replace(seen_at=now)) for j in run.latest_jobs if not j.finished)
 
 
 def _passing_times(runs: Sequence[Run], names: set[str]) -> dict[tuple[int, int, str], list[int]]:
@@ -154,26 +157,26 @@ def _passing_times(runs: Sequence[Run], names: set[str]) -> dict[tuple[int, int,
     return times
 
 
-def _queues(runs: Sequence[Run], now: int) -> dict[Labels, list[WaitingJob]]:
+def _waiting_jobs_by_pool(runs: Sequence[Run], now: int) -> dict[Labels, list[WaitingJob]]:
     waiting = [
         WaitingJob(run, job, wait)
-        for run, job in _current_jobs(runs, now)
+        for run, job in _unfinished_jobs(runs, now)
         # A row with no labels is a test report, which waits for no runner.
         if job.status == "queued" and job.labels and (wait := job.runner_wait) is not None
-        if run.status not in (*HELD, "action_required")
+        if run.status not in (*BLOCKED_STATUSES, "action_required")
     ]
-    jobless = (run for run in runs if run.status == "queued" and not run.latest_rows)
-    waiting += (WaitingJob(run, None, _age(run, now)) for run in jobless)
+    jobless = (run for run in runs if run.status == "queued" and not run.latest_jobs)
+    waiting += (WaitingJob(run, None, _age_seconds(run, now)) for run in jobless)
     queues = defaultdict(list)
-    for each in sorted(waiting, key=lambda each: (-each.seconds, (each.job or each.run).id)):
-        queues[pool_labels(each.job.labels if each.job else ())].append(each)
+    for waiting_job in sorted(waiting, key=lambda job: (-job.seconds, (job.job or job.run).id)):
+        queues[pool_labels(waiting_job.job.labels if waiting_job.job else ())].append(waiting_job)
     return queues
 
 
-def _served(runs: Sequence[Run]) -> defaultdict[Labels, list[Job]]:
+def _started_jobs_by_pool(runs: Sequence[Run]) -> defaultdict[Labels, list[Job]]:
     """Group the jobs that got a runner. A wait that got none is no sign of what is usual."""
     served = defaultdict(list)
     for run in runs:
-        for job in (each for each in run.executed_jobs if each.labels):
+        for job in (job for job in run.executed_jobs if job.labels):
             served[pool_labels(job.labels)].append(job)
     return served

@@ -8,13 +8,13 @@ from functools import lru_cache
 
 from bot.model.job import Job, Step
 
-_VERBS = (
+_SETUP_VERBS = (
     r"set[ -]?up|check ?out|install|cache|restore|download|upload|prepare|bootstrap|configure"
     r"|init(?:ialize)?|log ?in|fetch|pull|clone|start|stop|wait"
 )
-_OPENS_AS_SETUP = re.compile(rf"(?:{_VERBS}|post|complete (?:job|runner)|run actions/\w+)\b")
+_SETUP_PREFIX = re.compile(rf"(?:{_SETUP_VERBS}|post|complete (?:job|runner)|run actions/\w+)\b")
 _INSTALL_COMMAND = re.compile(r"run [^&;]* install\b[^&;]*$")
-_MENTIONS_SETUP = re.compile(rf"\b(?:{_VERBS}|dependencies|deps|npm ci|uv sync|toolchain)\b")
+_MENTIONS_SETUP = re.compile(rf"\b(?:{_SETUP_VERBS}|dependencies|deps|npm ci|uv sync|toolchain)\b")
 _BUILD = re.compile(r"\b(?:build|compile)")
 _TESTS = re.compile(r"(?<!la)(?<!at)test|\b(?:r?specs?|e2e|jest|cypress|playwright|tox|phpunit)\b")
 
@@ -24,7 +24,7 @@ class StepTotal:
     name: str
     jobs: int
     seconds: int
-    longest: int
+    longest_seconds: int
 
 
 def step_totals(jobs: Iterable[Job]) -> list[StepTotal]:
@@ -35,7 +35,7 @@ def step_totals(jobs: Iterable[Job]) -> list[StepTotal]:
             if step.seconds:
                 times[step.name][job.id] += step.seconds
     totals = (StepTotal(n, len(t), sum(t.values()), max(t.values())) for n, t in times.items())
-    return sorted(totals, key=lambda each: (-each.seconds, each.name))
+    return sorted(totals, key=lambda total: (-total.seconds, total.name))
 
 
 @lru_cache(maxsize=4096)
@@ -47,7 +47,7 @@ def mentions_tests(text: str) -> bool:
 def is_setup(name: str) -> bool:
     """Judge by name: `Install test tools` sets up, and `Test the install` does not."""
     name = name.lower()
-    if _OPENS_AS_SETUP.match(name) or _INSTALL_COMMAND.match(name):
+    if _SETUP_PREFIX.match(name) or _INSTALL_COMMAND.match(name):
         return True
     return bool(_MENTIONS_SETUP.search(name)) and not mentions_tests(name)
 

@@ -9,9 +9,9 @@ from typing import Literal
 from bot.model.run import Run
 
 HISTORY_RUNS = 20
-FEWEST_TIMES = 5
+MIN_SAMPLES = 5
 
-_MARGIN = 1.12
+_MARGIN_RATIO = 1.12
 _ROUNDING_SECONDS = 2
 
 JobKey = tuple[str, int]
@@ -29,29 +29,29 @@ class UsualRange:
 
 def usual_range(times: Sequence[int]) -> UsualRange | None:
     """Widen the middle 80% of the times by a margin, so that one freak time decides nothing."""
-    if len(times) < FEWEST_TIMES:
+    if len(times) < MIN_SAMPLES:
         return None
     low, *_, high = statistics.quantiles(times, n=10, method="inclusive")
     return UsualRange(
-        max(0, round(min(low / _MARGIN, low - _ROUNDING_SECONDS))),
+        max(0, round(min(low / _MARGIN_RATIO, low - _ROUNDING_SECONDS))),
         round(statistics.median(times)),
-        round(max(high * _MARGIN, high + _ROUNDING_SECONDS)),
+        round(max(high * _MARGIN_RATIO, high + _ROUNDING_SECONDS)),
     )
 
 
 def usual_ranges(history: Iterable[Run]) -> dict[JobKey, UsualRange]:
     times: defaultdict[JobKey, list[int]] = defaultdict(list)
     for run in history:
-        for key, seconds in run.successes.items():
+        for key, seconds in run.passed_job_seconds.items():
             times[key].append(seconds)
     return {key: found for key, each in times.items() if (found := usual_range(each))}
 
 
-def usual_sum(
+def usual_range_of_sum(
     keys: Sequence[JobKey], ranges: dict[JobKey, UsualRange], history: Iterable[Run]
 ) -> UsualRange | None:
     """Find the range of several jobs' sum. A job's median stands in where a run lacks it."""
     if not keys or any(key not in ranges for key in keys):
         return None
-    runs = (run.successes for run in history if run.successes)
+    runs = (run.passed_job_seconds for run in history if run.passed_job_seconds)
     return usual_range([sum(run.get(key, ranges[key].median) for key in keys) for run in runs])

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from statistics import median
 from typing import NamedTuple
 
-from bot.analysis.before_after import FIGURES, Figure, Measured, verdict
-from bot.analysis.shifts import LASTING, Shift, find_levels
+from bot.analysis.before_after import METRICS, Metric, RunSample, compare_samples
+from bot.analysis.shifts import MIN_RUNS_PER_SIDE, JobShift, find_change_points
 from bot.analysis.usual import usual_range
 from bot.model.run import Run
 
-PLACED_WITHIN = 2
+START_TOLERANCE_RUNS = 2
 """Noise can put the start of a shift this many runs out."""
 
 
@@ -19,86 +19,97 @@ class FileChange(NamedTuple):
     run: Run
     """The first with the changed file."""
     path: str
-    runs_a_month: int
+    runs_per_month: int
 
 
 @dataclass(frozen=True)
 class WorkflowShift:
     first_run: Run
-    before: Measured
-    after: Measured
-    figures: tuple[Figure, ...]
+    before: RunSample
+    after: RunSample
+    metrics: tuple[Metric, ...]
     """Those that shifted. With none, only jobs did."""
-    jobs: tuple[Shift, ...]
-    in_force: bool
+    jobs: tuple[JobShift, ...]
+    is_ongoing: bool
     file_change: FileChange | None = None
 
-    def moved(self, figure: Figure) -> float:
+    def change_per_run(self, figure: Metric) -> float:
         """Give the change for a run, or 0 if it could be noise."""
-        if figure in self.figures or verdict(self.before, self.after, figure) in (
+        if figure in self.metrics or compare_samples(self.before, self.after, figure) in (
             "faster",
             "slower",
         ):
             return self.after.median(figure) - self.before.median(figure)
         return 0
 
-    def saved_a_month(self, figure: Figure) -> float:
-        return 0 - self.moved(figure) * self.file_change.runs_a_month if self.file_change else 0
+    def saved_per_month(self, figure: Metric) -> float:
+        return (
+            0 - self.change_per_run(figure) * self.file_change.runs_per_month
+            if self.file_change
+            else 0
+        )
 
     @property
     def is_slowdown(self) -> bool:
-        lead = self.moved(self.figures[0]) if self.figures else sum(j.seconds for j in self.jobs)
+        lead = (
+            self.change_per_run(self.metrics[0])
+            if self.metrics
+            else sum(j.seconds for j in self.jobs)
+        )
         return lead > 0
 
 
-class _Start(NamedTuple):
+class _ShiftStart(NamedTuple):
     run: Run
-    in_force: bool
-    figure: Figure | None
-    job: Shift | None
+    is_ongoing: bool
+    metric: Metric | None
+    job: JobShift | None
 
 
 def find_workflow_shifts(
-    runs: Sequence[Run], passes: Measured, job_shifts: Sequence[Shift]
+    runs: Sequence[Run], passes: RunSample, job_shifts: Sequence[JobShift]
 ) -> list[WorkflowShift]:
     """`runs` are oldest first, and `job_shifts` largest first. The latest shift comes first."""
     starts = [
-        _Start(passes.runs[level.index], level.in_force, figure, None)
-        for figure in FIGURES
-        for level in find_levels(passes.values[figure])
+        _ShiftStart(passes.runs[level.index], level.is_ongoing, figure, None)
+        for figure in METRICS
+        for level in find_change_points(passes.values[figure])
     ]
-    starts += [_Start(each.first_run, each.level.in_force, None, each) for each in job_shifts]
+    starts += [
+        _ShiftStart(shift.first_run, shift.change_point.is_ongoing, None, shift)
+        for shift in job_shifts
+    ]
     position = {run.id: n for n, run in enumerate(runs)}
-    groups: list[list[_Start]] = []
+    groups: list[list[_ShiftStart]] = []
     for start in starts:
         near = (
             group
             for group in groups
-            if group[0].in_force == start.in_force
-            and abs(position[group[0].run.id] - position[start.run.id]) <= PLACED_WITHIN
+            if group[0].is_ongoing == start.is_ongoing
+            and abs(position[group[0].run.id] - position[start.run.id]) <= START_TOLERANCE_RUNS
         )
         if group := next(near, None):
             group.append(start)
         else:
             groups.append([start])
-    orders = [run.order for run in passes.runs]
-    edges = [bisect_left(orders, group[0].run.order) for group in groups if group[0].figure]
+    orders = [run.sort_key for run in passes.runs]
+    edges = [bisect_left(orders, group[0].run.sort_key) for group in groups if group[0].metric]
     found = []
     for group in groups:
-        at = bisect_left(orders, group[0].run.order)
-        since = max((edge for edge in edges if edge < at - PLACED_WITHIN), default=0)
-        until = min((edge for edge in edges if edge > at + PLACED_WITHIN), default=None)
-        figures = tuple(dict.fromkeys(each.figure for each in group if each.figure))
-        jobs = tuple(each.job for each in group if each.job)
+        at = bisect_left(orders, group[0].run.sort_key)
+        since = max((edge for edge in edges if edge < at - START_TOLERANCE_RUNS), default=0)
+        until = min((edge for edge in edges if edge > at + START_TOLERANCE_RUNS), default=None)
+        figures = tuple(dict.fromkeys(start.metric for start in group if start.metric))
+        jobs = tuple(start.job for start in group if start.job)
         sides = passes[since:at], passes[at:until]
-        found.append(WorkflowShift(group[0].run, *sides, figures, jobs, group[0].in_force))
-    return sorted(found, key=lambda each: each.first_run.order, reverse=True)
+        found.append(WorkflowShift(group[0].run, *sides, figures, jobs, group[0].is_ongoing))
+    return sorted(found, key=lambda shift: shift.first_run.sort_key, reverse=True)
 
 
-def level_now(times: Sequence[int]) -> tuple[int, Sequence[int]]:
+def current_level(times: Sequence[int]) -> tuple[int, Sequence[int]]:
     """Give the median since the last shift, and the latest times if they have all left it."""
-    since = times[max((level.index for level in find_levels(times)), default=0) :]
-    for size in range(LASTING - 1, 1, -1):
+    since = times[max((level.index for level in find_change_points(times)), default=0) :]
+    for size in range(MIN_RUNS_PER_SIDE - 1, 1, -1):
         usual, latest = usual_range(since[:-size]), since[-size:]
         if usual and {usual.verdict(each) for each in latest} in ({"slower"}, {"faster"}):
             return round(median(since)), latest

@@ -12,7 +12,7 @@ from bot.model.yaml_node import Node
 _UNSAFE_PLAIN = re.compile(r"""^[\s\[\]{}#&*!|>'"%@`,]|^[-?:](\s|$)|:(\s|$)|\s#|\s$""")
 _SAFE_IN_BRACKETS = re.compile(r"[\w./*-]+")
 
-_Lines = tuple[int, int, list[str]]
+_Replacement = tuple[int, int, list[str]]
 """The first line to replace, how many, and what with."""
 
 
@@ -29,111 +29,115 @@ class Edit:
         return "\n".join([*(f"-{each}" for each in self.old), *(f"+{each}" for each in self.new)])
 
     @property
-    def removes_an_anchor(self) -> bool:
+    def removes_anchor(self) -> bool:
         return any(re.search(r"[:,\[-] *&\w", line) for line in self.old)
 
 
-def edits_to(file: WorkflowFile, root: Node) -> tuple[Edit, ...]:
+def compute_edits(file: WorkflowFile, root: Node) -> tuple[Edit, ...]:
     """List the edits, from the top down, that turn a file's tree into a changed copy of it."""
-    whole: list[_Lines] = [(1, len(file.lines), _block(root))]
-    found = _differences(file.root, root, file.lines) if file.root.block else whole
+    whole: list[_Replacement] = [(1, len(file.lines), _format_block(root))]
+    found = _differences(file.root, root, file.lines) if file.root.is_block else whole
     return tuple(
         Edit(str(file.ref), line, file.lines[line - 1 : line - 1 + count], tuple(new))
         for line, count, new in sorted(found, key=lambda each: (each[0], bool(each[1])))
     )
 
 
-def _differences(old: Node, new: Node, lines: Sequence[str]) -> Iterator[_Lines]:
+def _differences(old: Node, new: Node, lines: Sequence[str]) -> Iterator[_Replacement]:
     """Compare two collections of one kind, of which the old one is written as a block."""
     if old.entries:
         yield from _entry_differences(old, new, lines)
     elif len(old.items) == len(new.items):
         for before, after in zip(old.items, new.items, strict=True):
-            yield from _changed(before, after, None, lines)
+            yield from _node_differences(before, after, None, lines)
     else:
         yield _item_differences(old.items, new.items, lines)
 
 
-def _entry_differences(old: Node, new: Node, lines: Sequence[str]) -> Iterator[_Lines]:
+def _entry_differences(old: Node, new: Node, lines: Sequence[str]) -> Iterator[_Replacement]:
     first = next(iter(old.entries.values()))
     # The first entry of a list's item shares its line with the dash, so nothing can go before it.
-    next_line = first.last_line + 1 if _margin(first, lines).strip() else first.line
+    next_line = first.last_line + 1 if _line_prefix(first, lines).strip() else first.line
     for key, entry in new.entries.items():
         if key in old.entries:
-            yield from _changed(old.get(key), entry, key, lines)
+            yield from _node_differences(old.get(key), entry, key, lines)
             next_line = old.get(key).last_line + 1
         else:
-            yield next_line, 0, _indented(_entry(key, entry), " " * first.column)
+            yield next_line, 0, _indent(_format_entry(key, entry), " " * first.column)
     for key, entry in old.entries.items():
         if key not in new.entries:
             yield entry.line, entry.last_line - entry.line + 1, []
 
 
-def _item_differences(old: Sequence[Node], new: Sequence[Node], lines: Sequence[str]) -> _Lines:
-    head = _alike(old, new)
-    tail = _alike(old[head:][::-1], new[head:][::-1])
+def _item_differences(
+    old: Sequence[Node], new: Sequence[Node], lines: Sequence[str]
+) -> _Replacement:
+    head = _common_prefix_length(old, new)
+    tail = _common_prefix_length(old[head:][::-1], new[head:][::-1])
     gone, added = old[head : len(old) - tail], new[head : len(new) - tail]
     line = old[head].line if head < len(old) else old[-1].last_line + 1
-    margin = " " * _margin(old[0], lines).rindex("-")
-    written = [each for item in added for each in _indented(_block(item), margin + "- ")]
+    margin = " " * _line_prefix(old[0], lines).rindex("-")
+    written = [each for item in added for each in _indent(_format_block(item), margin + "- ")]
     return line, gone[-1].last_line - line + 1 if gone else 0, written
 
 
-def _changed(old: Node, new: Node, key: str | None, lines: Sequence[str]) -> Iterator[_Lines]:
+def _node_differences(
+    old: Node, new: Node, key: str | None, lines: Sequence[str]
+) -> Iterator[_Replacement]:
     if old == new:
         return
     loses_its_dash = key is None and any(k not in new.entries for k in list(old.entries)[:1])
-    if old.block and new.value and type(old.value) is type(new.value) and not loses_its_dash:
+    if old.is_block and new.value and type(old.value) is type(new.value) and not loses_its_dash:
         yield from _differences(old, new, lines)
     else:
-        written = _block(new) if key is None else _entry(key, new)
-        yield old.line, old.last_line - old.line + 1, _indented(written, _margin(old, lines))
+        written = _format_block(new) if key is None else _format_entry(key, new)
+        yield old.line, old.last_line - old.line + 1, _indent(written, _line_prefix(old, lines))
 
 
-def _alike(old: Sequence[Node], new: Sequence[Node]) -> int:
+def _common_prefix_length(old: Sequence[Node], new: Sequence[Node]) -> int:
     return sum(takewhile(bool, map(Node.__eq__, old, new)))
 
 
-def _margin(node: Node, lines: Sequence[str]) -> str:
+def _line_prefix(node: Node, lines: Sequence[str]) -> str:
     return lines[node.line - 1][: node.column]
 
 
-def _indented(lines: Sequence[str], margin: str) -> list[str]:
+def _indent(lines: Sequence[str], margin: str) -> list[str]:
     """Start the first line with the margin, and the others with as many spaces."""
     return [margin + lines[0], *(each and " " * len(margin) + each for each in lines[1:])]
 
 
-def _entry(key: str, node: Node) -> list[str]:
-    head, written = f"{_scalar(Node(key))}:", _block(node)
-    if _inline(node) is not None or isinstance(node.value, str):
+def _format_entry(key: str, node: Node) -> list[str]:
+    head, written = f"{_format_scalar(Node(key))}:", _format_block(node)
+    if _format_inline(node) is not None or isinstance(node.value, str):
         return [f"{head} {written[0]}".rstrip(), *written[1:]]
-    return [head, *_indented(written, "  ")]
+    return [head, *_indent(written, "  ")]
 
 
-def _block(node: Node) -> list[str]:
-    if (inline := _inline(node)) is not None:
+def _format_block(node: Node) -> list[str]:
+    if (inline := _format_inline(node)) is not None:
         return [inline]
     if isinstance(node.value, dict):
-        return [line for key, entry in node.value.items() for line in _entry(key, entry)]
+        return [line for key, entry in node.value.items() for line in _format_entry(key, entry)]
     if isinstance(node.value, tuple):
-        return [line for item in node.value for line in _indented(_block(item), "- ")]
+        return [line for item in node.value for line in _indent(_format_block(item), "- ")]
     body = node.value.removesuffix("\n").split("\n")
-    return ["|" if node.value.endswith("\n") else "|-", *_indented(body, "  ")]
+    return ["|" if node.value.endswith("\n") else "|-", *_indent(body, "  ")]
 
 
-def _inline(node: Node) -> str | None:
+def _format_inline(node: Node) -> str | None:
     """Write a node on one line, if it reads well so."""
     if isinstance(node.value, dict):
         return None if node.value else "{}"
     if isinstance(node.value, tuple):
         simple = all(_SAFE_IN_BRACKETS.fullmatch(item.text) for item in node.value)
-        return f"[{', '.join(map(_scalar, node.value))}]" if simple else None
+        return f"[{', '.join(map(_format_scalar, node.value))}]" if simple else None
     text = node.value
     script = "\n" in text and text.replace("\n", "").isprintable() and not text[0].isspace()
-    return None if script else _scalar(node)
+    return None if script else _format_scalar(node)
 
 
-def _scalar(node: Node) -> str:
+def _format_scalar(node: Node) -> str:
     if not node.text.isprintable():
         return json.dumps(node.text)
     if node.quoted or _UNSAFE_PLAIN.search(node.text):

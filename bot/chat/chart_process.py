@@ -8,7 +8,7 @@ import signal
 import threading
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
-from bot.reports.charts.renderer import ChartRenderer, load, png
+from bot.reports.charts.renderer import ChartRenderer, import_drawing, render_png
 from bot.reports.charts.shapes import Chart
 
 
@@ -19,37 +19,37 @@ class ChartProcess(ChartRenderer):
         self._font = font
         self._pool: ProcessPoolExecutor | None = None
 
-    async def png(self, chart: Chart) -> bytes:
-        pool = self._started()
+    async def render_png(self, chart: Chart) -> bytes:
+        pool = self._ensure_pool()
         try:
             return await asyncio.wrap_future(pool.submit(_png_and_free, chart, self._font))
         except BrokenExecutor:
             self._pool = None if self._pool is pool else self._pool
             raise
 
-    def expect(self) -> None:
+    def preload(self) -> None:
         if not self._pool:
-            self._started().submit(load)
+            self._ensure_pool().submit(import_drawing)
 
     def close(self) -> None:
         if self._pool:
             self._pool.shutdown(wait=False, cancel_futures=True)
 
-    def _started(self) -> ProcessPoolExecutor:
+    def _ensure_pool(self) -> ProcessPoolExecutor:
         spawn = multiprocessing.get_context("spawn")
-        self._pool = self._pool or ProcessPoolExecutor(1, spawn, _end_with_the_node)
+        self._pool = self._pool or ProcessPoolExecutor(1, spawn, _exit_with_parent)
         return self._pool
 
 
 def _png_and_free(chart: Chart, font: str | None) -> bytes:
     try:
-        return png(chart, font)
+        return render_png(chart, font)
     finally:
         # A figure is full of cycles, and a dozen of them would pile up before a full collection.
         gc.collect()
 
 
-def _end_with_the_node() -> None:
+def _exit_with_parent() -> None:
     def wait() -> None:
         if node := multiprocessing.parent_process():
             node.join()

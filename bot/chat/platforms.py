@@ -19,7 +19,7 @@ from bot.settings import Settings
 class Account(Chat, Protocol):
     async def sign_in(self) -> None: ...
 
-    async def examine(self) -> str:
+    async def check_setup(self) -> str:
         """Check the set-up beyond the token: say who the bot is, or raise what is wrong."""
 
     async def close(self) -> None: ...
@@ -35,7 +35,7 @@ class Listener(Protocol):
     async def start(self) -> None:
         """Connect, unless it is connected or is reconnecting by itself."""
 
-    async def alive(self) -> bool: ...
+    async def is_alive(self) -> bool: ...
 
     async def close(self) -> None: ...
 
@@ -44,7 +44,7 @@ class Listener(Protocol):
 class Platform:
     name: str
     chat: Account
-    listener: Callable[[Dispatcher, InFlight], Listener]
+    make_listener: Callable[[Dispatcher, InFlight], Listener]
 
 
 @asynccontextmanager
@@ -66,7 +66,7 @@ async def open_platforms(
         yield platforms
 
 
-def require_a_chat(platforms: Sequence[Platform]) -> None:
+def require_platform(platforms: Sequence[Platform]) -> None:
     if not platforms:
         raise LaptimeError(
             "No chat is set up. Set SLACK_BOT_TOKEN and SLACK_APP_TOKEN, or DISCORD_TOKEN. "
@@ -74,8 +74,8 @@ def require_a_chat(platforms: Sequence[Platform]) -> None:
         )
 
 
-def chats_of(platforms: Sequence[Platform]) -> dict[str, Chat]:
-    return {each.name: each.chat for each in platforms}
+def chats_by_name(platforms: Sequence[Platform]) -> dict[str, Chat]:
+    return {platform.name: platform.chat for platform in platforms}
 
 
 def _slack(settings: Settings, charts: ChartRenderer) -> Platform:

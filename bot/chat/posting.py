@@ -10,14 +10,14 @@ from bot.model.errors import BadToken, ChannelClosed, LaptimeError, Rejected
 from bot.reports.charts.renderer import ChartRenderer
 from bot.reports.report import Report
 
-Form = TypeVar("Form")
+Variant = TypeVar("Variant")
 Sent = TypeVar("Sent")
-LONGEST_CALL = 15
+CALL_TIMEOUT_SECONDS = 15
 
 
 async def send_with_fallback(
-    forms: Iterable[Form],
-    send: Callable[[Form], Awaitable[Sent]],
+    forms: Iterable[Variant],
+    send: Callable[[Variant], Awaitable[Sent]],
     refusals: tuple[type[LaptimeError], ...] = (Rejected,),
 ) -> Sent:
     """Send the first form of a message that is taken, or raise why the last was not."""
@@ -31,7 +31,7 @@ async def send_with_fallback(
 
 
 @contextmanager
-def unless_refused() -> Iterator[None]:
+def ignore_refusal() -> Iterator[None]:
     """Go on without what the bot may not see. A bad token is still an error."""
     try:
         yield
@@ -41,15 +41,15 @@ def unless_refused() -> Iterator[None]:
         logging.getLogger(__name__).debug("Could not look: %s", error)
 
 
-def mark_for(key: str) -> str:
+def key_marker(key: str) -> str:
     """Stand for a message's key in the message, where anyone can read it."""
     return hashlib.sha256(key.encode()).hexdigest()[:24]
 
 
-async def picture_for(report: Report, charts: ChartRenderer) -> bytes | None:
+async def render_chart(report: Report, charts: ChartRenderer) -> bytes | None:
     """Draw a report's chart. The text goes out whatever becomes of it."""
     try:
-        return await charts.png(report.chart) if report.chart else None
+        return await charts.render_png(report.chart) if report.chart else None
     except Exception:
         logging.getLogger(__name__).exception("Could not draw a chart")
         return None

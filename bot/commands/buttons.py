@@ -11,7 +11,7 @@ from bot.commands.table import COMMANDS
 from bot.model.errors import UsageError
 from bot.reports.report import Action
 
-_LETTERS = MappingProxyType(
+_KEY_LETTERS = MappingProxyType(
     {
         "repo": "r", "run": "n", "attempt": "a", "workflow": "w", "job": "j", "base": "b",
         "base_repo": "R", "base_attempt": "A", "page": "p", "sort": "s", "top": "t", "csv": "c",
@@ -22,26 +22,26 @@ _LETTERS = MappingProxyType(
 
 
 def encode(action: Action) -> str:
-    numbers = ".".join(f"{_LETTERS[key]}{value}" for key, value in action.ids.items() if value)
+    numbers = ".".join(f"{_KEY_LETTERS[key]}{value}" for key, value in action.ids.items() if value)
     return f"1:{action.verb}:{numbers}"
 
 
 def decode(text: str) -> Request:
     unknown = UsageError("This button is not one that this release of Laptime knows.")
     match = re.fullmatch(r"1:([a-z-]+):((?:[A-Za-z][0-9]{1,18}\.?)*)", text)
-    command = next((each for each in COMMANDS if match and each.name == match[1]), None)
+    command = next((command for command in COMMANDS if match and command.name == match[1]), None)
     if not match or not command or command.surfaces == "terminal":
         raise unknown
     given = dict(re.findall(r"([A-Za-z])([0-9]+)", match[2]))
     values, ids = {}, {}
-    for key, letter in _LETTERS.items():
+    for key, letter in _KEY_LETTERS.items():
         option = command.option(key)
         if letter not in given:
             continue
         if option is None or option.kind == "text":
             ids[key] = int(given[letter])
         elif option.kind != "choice":
-            values[key] = option.check(given[letter])
+            values[key] = option.validate(given[letter])
         elif int(given[letter]) < len(option.choices):
             values[key] = option.choices[int(given[letter])]
     return Request(command, values, ids)

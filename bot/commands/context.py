@@ -16,7 +16,7 @@ from bot.settings import Settings
 PAGE_ROWS = 20
 Ingest = Callable[[Repo], Awaitable[None]]
 """Take note of all that has finished in a repository so far."""
-Notice = Callable[[str, str], Awaitable[Report | None]]
+RenderNotice = Callable[[str, str], Awaitable[Report | None]]
 """Make a notification again, from its channel and its key."""
 
 
@@ -29,11 +29,11 @@ class Context:
     ingest: Ingest | None = None
     """Only a node can."""
     progress: Callable[[int, int], None] = lambda done, total: None
-    notice: Notice | None = None
+    render_notice: RenderNotice | None = None
     notes: list[str] = field(default_factory=list)
     """Said under the answer, such as which workflow was chosen."""
-    offers: list[Action] = field(default_factory=list)
-    subject: tuple[Repo, Run] | None = None
+    extra_actions: list[Action] = field(default_factory=list)
+    resolved_run: tuple[Repo, Run] | None = None
     """The run that the answer is about, once it is known."""
     repo_id: int | None = None
     """The channel's repository, if the request left it unsaid."""
@@ -51,12 +51,12 @@ class Context:
     def paging(self) -> Paging:
         return Paging(self.request.ids.get("page", 1), PAGE_ROWS if self.caller.paged else None)
 
-    def expect_chart(self) -> None:
+    def warm_up_charts(self) -> None:
         """A terminal seldom draws one."""
         if chat := self.app.chats.get(self.caller.platform):
-            chat.expect_chart()
+            chat.warm_up_charts()
 
-    async def again(self) -> Action:
+    async def repeat_action(self) -> Action:
         """Keep this request, so that a button can make it again whatever its options are."""
         values = {key: text for key, text in self.request.values.items() if key != "public"}
         ids = {key: number for key, number in self.request.ids.items() if key != "from_row"}

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from bot.commands.context import Context
     from bot.reports.report import Report
 
-MAX_TEXT = 2000
+MAX_COMMAND_LENGTH = 2000
 Handler = Callable[["Context"], Awaitable["Report"]]
 
 
@@ -22,16 +22,16 @@ class Option:
     help: str
     kind: Literal["text", "number", "flag", "choice"] = "text"
     choices: tuple[str, ...] = ()
-    most: int = 10**15
+    maximum: int = 10**15
     required: bool = False
     suggest: Literal["repo", "workflow", "zone", ""] = ""
     terminal_only: bool = False
 
-    def check(self, text: str) -> str:
+    def validate(self, text: str) -> str:
         """Bring a value to its one spelling, or say what is wrong with it."""
         word = text.lower()
         if self.kind == "number":
-            return str(self._number(word.removeprefix("#")))
+            return str(self._parse_number(word.removeprefix("#")))
         if self.kind == "flag":
             if word not in ("yes", "true", "on", "1", "no", "false", "off", "0"):
                 raise UsageError(f"{self.name}: takes yes or no, not {quoted(text)}.")
@@ -43,11 +43,11 @@ class Option:
             )
         return word if self.kind == "choice" else text
 
-    def _number(self, digits: str) -> int:
+    def _parse_number(self, digits: str) -> int:
         if not (digits.isascii() and digits.isdigit() and int(digits)):
             raise UsageError(f"{self.name}: takes a whole number from 1, not {quoted(digits)}.")
-        if int(digits) > self.most:
-            raise UsageError(f"{self.name}: can be at most {self.most:,}.")
+        if int(digits) > self.maximum:
+            raise UsageError(f"{self.name}: can be at most {self.maximum:,}.")
         return int(digits)
 
 
@@ -61,31 +61,31 @@ class Command:
     example: str = ""
     positional: int = 1
     """How many of the first options can be given without their keys."""
-    changes: bool = False
+    changes_channel: bool = False
     """Given any option, it changes the channel: for managers only, and announced."""
-    acts_bare: bool = False
+    acts_without_options: bool = False
     """It makes its change with no option too."""
     surfaces: Literal["all", "terminal", "button"] = "all"
     priority: Priority = COMMAND
 
-    def load(self) -> Handler:
+    def load_handler(self) -> Handler:
         module, _, name = self.handler.rpartition(".")
         found: Handler = getattr(import_module(f"bot.commands.handlers.{module}"), name)
         return found
 
     def option(self, name: str) -> Option | None:
-        return next((each for each in self.options if each.name == name), None)
+        return next((option for option in self.options if option.name == name), None)
 
     def options_for(self, *, terminal: bool) -> list[Option]:
         if terminal:
-            return [each for each in self.options if each.name != "public"]
-        return [each for each in self.options if not each.terminal_only]
+            return [option for option in self.options if option.name != "public"]
+        return [option for option in self.options if not option.terminal_only]
 
     @property
     def usage(self) -> str:
         words = (
-            each.name.upper() if each.required else f"[{each.name.upper()}]"
-            for each in self.options[: self.positional]
+            option.name.upper() if option.required else f"[{option.name.upper()}]"
+            for option in self.options[: self.positional]
         )
         return " ".join((self.name, *words))
 
@@ -109,7 +109,9 @@ class Request:
 
     @property
     def changes_channel(self) -> bool:
-        return self.command.changes and (bool(self.values) or self.command.acts_bare)
+        return self.command.changes_channel and (
+            bool(self.values) or self.command.acts_without_options
+        )
 
     @property
     def is_public(self) -> bool:

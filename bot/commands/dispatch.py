@@ -8,13 +8,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from bot.app import App
-from bot.commands.context import Context, Ingest, Notice
+from bot.commands.context import Context, Ingest, RenderNotice
 from bot.commands.definition import Request
 from bot.model.caller import Caller
 from bot.model.errors import LaptimeError, Refused, UsageError
 from bot.model.run import Repo, Run
 from bot.reports.coverage import stale_notes, unreadable_note
-from bot.reports.fitting import whole
+from bot.reports.fitting import with_all_rows
 from bot.reports.report import Action, Report, row, section
 from bot.settings import Settings
 
@@ -33,37 +33,37 @@ class Dispatcher:
         app: App,
         *,
         ingest: Ingest | None = None,
-        notice: Notice | None = None,
-        answered: Callable[[str, str], None] = lambda command, outcome: None,
-        looked_at: Callable[[Repo, Run], None] = lambda repo, run: None,
+        render_notice: RenderNotice | None = None,
+        on_answered: Callable[[str, str], None] = lambda command, outcome: None,
+        on_run_viewed: Callable[[Repo, Run], None] = lambda repo, run: None,
     ) -> None:
         self.app = app
         self._ingest = ingest
-        self._notice = notice
-        self._answered = answered
-        self._looked_at = looked_at
+        self._render_notice = render_notice
+        self._on_answered = on_answered
+        self._on_run_viewed = on_run_viewed
         self._minute = 0
-        self._asked: Counter[str] = Counter()
+        self._command_counts: Counter[str] = Counter()
 
     async def answer(self, read: Callable[[], Request], caller: Caller) -> Reply:
         """Answer someone in chat. Whatever goes wrong, they get a reply, and only they see it."""
         name = "unknown"
         try:
-            self._count(caller)
-            request = await self._recall(read())
+            self._enforce_rate_limit(caller)
+            request = await self._restore_saved_request(read())
             name = request.command.name
             report = await self.report(request, caller)
         except LaptimeError as error:
-            self._answered(name, "refused")
+            self._on_answered(name, "refused")
             return Reply(error_report(str(error), error.snippet), failed=True)
         except Exception:
             logging.getLogger(__name__).exception("%s failed", name)
-            self._answered(name, "crashed")
+            self._on_answered(name, "crashed")
             return Reply(
                 error_report("Laptime hit a fault of its own. Its log has the details."),
                 failed=True,
             )
-        self._answered(name, "answered")
+        self._on_answered(name, "answered")
         return Reply(report, request.is_public, turns_page=request.turns_page)
 
     async def report(
@@ -75,10 +75,12 @@ class Dispatcher:
         if request.changes_channel:
             _require_manager(self.app.settings, caller)
         history = self.app.history(caller, request.command.priority)
-        ctx = Context(self.app, caller, request, history, self._ingest, progress, self._notice)
-        report = await request.command.load()(ctx)
-        if ctx.subject:
-            self._looked_at(*ctx.subject)
+        ctx = Context(
+            self.app, caller, request, history, self._ingest, progress, self._render_notice
+        )
+        report = await request.command.load_handler()(ctx)
+        if ctx.resolved_run:
+            self._on_run_viewed(*ctx.resolved_run)
         shared = request.flag("public") and request.command.surfaces == "all"
         notes = (
             *stale_notes(ctx.history.stale, time.time()),
@@ -87,20 +89,20 @@ class Dispatcher:
             *ctx.notes,
             f"Shared by {caller.name}" * shared,
         )
-        report = replace(report, notes=notes, actions=(*report.actions, *ctx.offers))
+        report = replace(report, notes=notes, actions=(*report.actions, *ctx.extra_actions))
         if "from_row" in request.ids:
-            report = replace(whole(report, request.ids["from_row"]), chart=None)
-        return await _shareable(ctx, report)
+            report = replace(with_all_rows(report, request.ids["from_row"]), chart=None)
+        return await _with_share_button(ctx, report)
 
-    def _count(self, caller: Caller) -> None:
+    def _enforce_rate_limit(self, caller: Caller) -> None:
         minute, limit = int(time.monotonic() // 60), self.app.settings.commands_per_minute
         if minute != self._minute:
-            self._minute, self._asked = minute, Counter()
-        self._asked[caller.user] += 1
-        if self._asked[caller.user] > limit:
+            self._minute, self._command_counts = minute, Counter()
+        self._command_counts[caller.user] += 1
+        if self._command_counts[caller.user] > limit:
             raise Refused(f"That is over the limit of {limit} commands a minute. Wait a moment.")
 
-    async def _recall(self, request: Request) -> Request:
+    async def _restore_saved_request(self, request: Request) -> Request:
         if "saved" not in request.ids:
             return request
         saved = await self.app.state.channels.saved_request(request.ids["saved"])
@@ -111,16 +113,16 @@ class Dispatcher:
         return Request(request.command, {**values, **request.values}, ids | own)
 
 
-async def _shareable(ctx: Context, report: Report) -> Report:
+async def _with_share_button(ctx: Context, report: Report) -> Report:
     """Let an answer that changes nothing be asked for again, by the channel or for its rest."""
     command = ctx.request.command
     if ctx.caller.is_operator or command.surfaces != "all" or not command.option("public"):
         return report
-    again = report.again or await ctx.again()
+    again = report.repeat_action or await ctx.repeat_action()
     share = (
         [] if ctx.request.is_public else [Action("Share", again.verb, {**again.ids, "public": 1})]
     )
-    return replace(report, again=again, actions=(*report.actions, *share))
+    return replace(report, repeat_action=again, actions=(*report.actions, *share))
 
 
 def _require_manager(settings: Settings, caller: Caller) -> None:
@@ -128,7 +130,7 @@ def _require_manager(settings: Settings, caller: Caller) -> None:
     if caller.is_operator:
         return
     if any(each.startswith(caller.platform) for each in settings.managers):
-        if not caller.is_among(settings.managers):
+        if not caller.is_listed_in(settings.managers):
             raise Refused(
                 "Only the people listed in Laptime's settings may change this. To join them, have "
                 f'"{caller.user}" added to managers.'

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from bot.commands.definition import MAX_TEXT, Command, Request
+from bot.commands.definition import MAX_COMMAND_LENGTH, Command, Request
 from bot.commands.table import COMMANDS, find_command
 from bot.model.errors import UsageError, did_you_mean, quoted
-from bot.model.names import REPO
+from bot.model.names import REPO_PATTERN
 
-_WORD = r"""(?:<[^<>]*>|"[^"]*"|(?<![^\s:=])'[^']*'(?!\w)|[^\s"])+"""
-_KEY = r"(?s)(?:--|[—–])([a-z]+)(?:[=:](.*))?|([a-z_]{2,})[:=](?!//)(.*)"
+_WORD_PATTERN = r"""(?:<[^<>]*>|"[^"]*"|(?<![^\s:=])'[^']*'(?!\w)|[^\s"])+"""
+_OPTION_PATTERN = r"(?s)(?:--|[—–])([a-z]+)(?:[=:](.*))?|([a-z_]{2,})[:=](?!//)(.*)"
 
 
 def parse_text(text: str) -> Request:
@@ -19,25 +19,27 @@ def parse_text(text: str) -> Request:
 
 def split_words(text: str) -> list[str]:
     _check_length(text)
-    text = _straighten(text)
+    text = _normalize_quotes(text)
     if text.count('"') % 2:
         raise UsageError("A quote is opened and never closed.")
-    return re.findall(_WORD, text)
+    return re.findall(_WORD_PATTERN, text)
 
 
 def parse_words(words: Sequence[str], *, terminal: bool) -> Request:
     if not words:
         return Request(find_command("help"))
-    names = [each.name for each in COMMANDS if each.surfaces in ("all", terminal and "terminal")]
+    names = [
+        command.name for command in COMMANDS if command.surfaces in ("all", terminal and "terminal")
+    ]
     if (name := words[0].lower()) in names:
         return parse_arguments(find_command(name), words[1:], {}, terminal=terminal)
-    if means_run(words[0]):
+    if implies_run_command(words[0]):
         return parse_arguments(find_command("run"), words, {}, terminal=terminal)
     hint = did_you_mean(name, names) or " Try help."
     raise UsageError(f"There is no command {quoted(words[0])}.{hint}")
 
 
-def means_run(first_word: str) -> bool:
+def implies_run_command(first_word: str) -> bool:
     """Tell a bare link, repository, option or number from a mistyped command."""
     return "/" in first_word or bool(re.match(r"(?i)[a-z]+:|#?[0-9]+$", first_word))
 
@@ -51,22 +53,24 @@ def parse_arguments(
     pairs = list(given.items())
     rest = iter(words)
     for word in rest:
-        if pair := _option(command, word, rest, terminal=terminal):
+        if pair := _parse_option(command, word, rest, terminal=terminal):
             pairs.append(pair)
         elif re.fullmatch(r"#[0-9]+", word) and command.option("number"):
             named = "number" in dict(pairs) or _names_a_run([*words, *given.values()])
             second = named and command.option("base")
             pairs.append(("base" if second else "number", word))
         else:
-            loose.append(_bare(word))
-    pairs += _positionals(command, list(filter(None, loose)), taken=[key for key, _ in pairs])
+            loose.append(_unwrap(word))
+    pairs += _assign_positionals(
+        command, list(filter(None, loose)), taken=[key for key, _ in pairs]
+    )
     values: dict[str, str] = {}
     for key, text in pairs:
         option = command.option(key)
         assert option
-        if not (text := _bare(text)):
+        if not (text := _unwrap(text)):
             raise UsageError(f"{key}: needs a value. {option.help}.")
-        if values.setdefault(key, option.check(text)) != option.check(text):
+        if values.setdefault(key, option.validate(text)) != option.validate(text):
             raise UsageError(f"{key}: is given twice. Keep one, or join a list with commas.")
     for option in command.options:
         if option.required and option.name not in values:
@@ -74,14 +78,16 @@ def parse_arguments(
     return Request(command, values)
 
 
-def _option(
+def _parse_option(
     command: Command, word: str, rest: Iterator[str], *, terminal: bool
 ) -> tuple[str, str] | None:
-    match = re.fullmatch(_KEY, word, re.IGNORECASE)
+    match = re.fullmatch(_OPTION_PATTERN, word, re.IGNORECASE)
     if not match:
         return None
     key, value = (match[1] or match[3]).lower(), match[2] or match[4]
-    known = {each.name: each for each in command.options if terminal or not each.terminal_only}
+    known = {
+        option.name: option for option in command.options if terminal or not option.terminal_only
+    }
     if key not in known:
         hint = did_you_mean(key, known) or f" It has: {', '.join(known) or 'none'}."
         raise UsageError(f"{command.name} has no option {quoted(key)}.{hint}")
@@ -92,18 +98,22 @@ def _option(
     return key, value
 
 
-def _positionals(command: Command, words: list[str], taken: list[str]) -> list[tuple[str, str]]:
-    slots = [each.name for each in command.options[: command.positional] if each.name not in taken]
+def _assign_positionals(
+    command: Command, words: list[str], taken: list[str]
+) -> list[tuple[str, str]]:
+    slots = [
+        option.name for option in command.options[: command.positional] if option.name not in taken
+    ]
     pairs = []
     if (
         (command.option("days") or command.option("status"))
         and slots
         and words[1:]
-        and all(map(_is_a_place, words))
+        and all(map(_is_repo_or_link, words))
     ):
         return [(slots[0], ",".join(words))]
-    if words and slots[:1] == ["run"] and ("name" not in slots or _is_a_place(words[0])):
-        size = 2 if re.fullmatch(rf"{REPO}/? [0-9]+", " ".join(words[:2])) else 1
+    if words and slots[:1] == ["run"] and ("name" not in slots or _is_repo_or_link(words[0])):
+        size = 2 if re.fullmatch(rf"{REPO_PATTERN}/? [0-9]+", " ".join(words[:2])) else 1
         pairs.append(("run", " ".join(words[:size])))
         words = words[size:]
     slots = [slot for slot in slots if slot != "run"]
@@ -120,17 +130,20 @@ def _positionals(command: Command, words: list[str], taken: list[str]) -> list[t
 
 
 def _names_a_run(words: Sequence[str]) -> bool:
-    marks = rf"(?i)/(?:runs|pull|commit)/\w|{REPO}(?:#|/? )[0-9]|(?:^| )(?:pr[:=]|--pr|[0-9]{{7}})"
+    marks = (
+        rf"(?i)/(?:runs|pull|commit)/\w|{REPO_PATTERN}(?:#|/? )[0-9]|(?:^| )(?:pr[:=]|--pr|"
+        rf"[0-9]{{7}})"
+    )
     return bool(re.search(marks, " ".join(words)))
 
 
-def _is_a_place(word: str) -> bool:
+def _is_repo_or_link(word: str) -> bool:
     return "/" in word and " " not in word
 
 
-def _bare(text: str) -> str:
+def _unwrap(text: str) -> str:
     """Take off the quotes, and the wrapping that a chat app puts on a link."""
-    text = _straighten(text).strip()
+    text = _normalize_quotes(text).strip()
     text = (
         re.sub(r"""(?s)^(["'`])(.*)\1$""", r"\2", text)
         if text.count('"') < 3
@@ -142,10 +155,12 @@ def _bare(text: str) -> str:
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
 
 
-def _straighten(text: str) -> str:
+def _normalize_quotes(text: str) -> str:
     return text.translate(str.maketrans("“”„‘’\u00a0", '"""\'\' ', "\u200b\ufeff"))
 
 
 def _check_length(text: str) -> None:
-    if len(text) > MAX_TEXT:
-        raise UsageError(f"That is over the limit of {MAX_TEXT:,} characters for a command.")
+    if len(text) > MAX_COMMAND_LENGTH:
+        raise UsageError(
+            f"That is over the limit of {MAX_COMMAND_LENGTH:,} characters for a command."
+        )

@@ -9,7 +9,7 @@ from bot.github.links import parse_link
 from bot.model.caller import Caller
 from bot.model.errors import UsageError
 
-MOST = 25
+MAX_SUGGESTIONS = 25
 
 
 async def suggest(app: App, caller: Caller, option: Option, given: Mapping[str, str]) -> list[str]:
@@ -17,13 +17,15 @@ async def suggest(app: App, caller: Caller, option: Option, given: Mapping[str, 
     if option.suggest == "zone":
         names = sorted(zoneinfo.available_timezones())
     elif option.suggest == "workflow":
-        names = await _workflows(app, caller, given)
+        names = await _workflow_names(app, caller, given)
     else:
         names = [repo.name for repo in await app.history(caller).cached_repos(typed)]
-    return [name for name in names if typed in name.lower() and 0 < len(name) <= 100][:MOST]
+    return [name for name in names if typed in name.lower() and 0 < len(name) <= 100][
+        :MAX_SUGGESTIONS
+    ]
 
 
-async def _workflows(app: App, caller: Caller, given: Mapping[str, str]) -> list[str]:
+async def _workflow_names(app: App, caller: Caller, given: Mapping[str, str]) -> list[str]:
     which: str | int
     if text := given.get("run") or given.get("repo") or given.get("repos"):
         try:
@@ -35,4 +37,4 @@ async def _workflows(app: App, caller: Caller, given: Mapping[str, str]) -> list
     history = app.history(caller)
     if not (repo := await history.cached_repo(which)):
         return []
-    return sorted({each.name for each in await history.cached_workflows(repo)})
+    return sorted({workflow.name for workflow in await history.cached_workflows(repo)})

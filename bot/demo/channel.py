@@ -7,19 +7,19 @@ from bot.chat.terminal.screen import show
 from bot.model.caller import Caller
 from bot.reports.report import Report
 
-VISITOR = Caller("demo:SAMPLE", "demo:visitor", "you", paged=False)
+DEMO_USER = Caller("demo:SAMPLE", "demo:visitor", "you", paged=False)
 
 
-class Screen:
+class TerminalChat:
     """A chat whose one channel is the terminal."""
 
-    async def surroundings(self, caller: Caller) -> frozenset[str]:
+    async def access_scopes(self, caller: Caller) -> frozenset[str]:
         return frozenset()
 
-    def expect_chart(self) -> None:
+    def warm_up_charts(self) -> None:
         """It draws none."""
 
-    async def check(self, channel: str) -> None:
+    async def check_can_post(self, channel: str) -> None:
         """It is always open."""
 
     async def time_zone(self, user: str) -> str | None:
@@ -33,14 +33,14 @@ class Screen:
     async def edit(self, channel: str, message: str, report: Report, key: str) -> None:
         await self.post(channel, report, key)
 
-    async def find(self, channel: str, key: str, parent: str | None = None) -> str | None:
+    async def find_message(self, channel: str, key: str, parent: str | None = None) -> str | None:
         return None
 
     async def is_member(self, channel: str, user: str) -> bool:
         return True
 
-    async def unheard(self, channel: str, mentions: Sequence[str]) -> str:
+    async def mention_warning(self, channel: str, mentions: Sequence[str]) -> str:
         return ""
 
     async def direct_channel(self, user: str) -> str:
-        return VISITOR.channel
+        return DEMO_USER.channel

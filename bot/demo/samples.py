@@ -13,14 +13,14 @@ from itertools import accumulate, groupby
 from operator import attrgetter
 from typing import Any
 
-from bot.github.payloads import iso
+from bot.github.payloads import iso_timestamp
 from bot.model.durations import HOUR
 
 Json = dict[str, Any]
 
-SERVER = "https://github.example"
+SERVER_URL = "https://github.example"
 _EARLIER_RUNS = 29
-_BETWEEN_RUNS = 5 * HOUR
+_RUN_INTERVAL_SECONDS = 5 * HOUR
 TITLES = (
     "Tidy the imports",
     "Add a test",
@@ -31,7 +31,7 @@ TITLES = (
 
 
 @dataclass(frozen=True)
-class _Row:
+class _JobRow:
     repo: str
     attempt: int
     stage: int
@@ -59,10 +59,10 @@ class Sample:
     """The latest run of each pull request."""
 
 
-def samples(now: int) -> dict[str, Sample]:
+def build_samples(now: int) -> dict[str, Sample]:
     text = resources.files("bot.demo").joinpath("latest_runs.csv").read_text("utf-8")
     rows = [
-        _Row(repo, int(attempt), int(stage), name, int(seconds), result)
+        _JobRow(repo, int(attempt), int(stage), name, int(seconds), result)
         for repo, attempt, stage, name, seconds, result in list(csv.reader(text.splitlines()))[1:]
     ]
     workflows = {
@@ -73,26 +73,26 @@ def samples(now: int) -> dict[str, Sample]:
         "examples": "Examples",
     }
     return {
-        f"sample/{name}": _sample(index, workflows[name], list(latest), now)
+        f"sample/{name}": _build_sample(index, workflows[name], list(latest), now)
         for index, (name, latest) in enumerate(groupby(rows, attrgetter("repo")), start=1)
     }
 
 
-def _sample(index: int, workflow: str, latest: list[_Row], now: int) -> Sample:
+def _build_sample(index: int, workflow: str, latest: list[_JobRow], now: int) -> Sample:
     name = f"sample/{latest[0].repo}"
     repo = {"id": index, "full_name": name, "private": False, "default_branch": "main"}
     path = f".github/workflows/{workflow.lower()}.yml"
     sample = Sample(repo, {"id": index, "name": workflow, "path": path}, [])
     dice = random.Random(index)
     for age in range(_EARLIER_RUNS, -1, -1):
-        rows = _earlier(latest, age, dice) if age else latest
+        rows = _earlier_run_rows(latest, age, dice) if age else latest
         sample.runs.append(
-            _run(sample, 162 - age, rows, now - 3 * HOUR - age * _BETWEEN_RUNS, dice)
+            _build_run(sample, 162 - age, rows, now - 3 * HOUR - age * _RUN_INTERVAL_SECONDS, dice)
         )
     return sample
 
 
-def _earlier(latest: list[_Row], age: int, dice: random.Random) -> list[_Row]:
+def _earlier_run_rows(latest: list[_JobRow], age: int, dice: random.Random) -> list[_JobRow]:
     """Vary the latest run, and plant a slowdown, a breakage and a flake."""
     final = {row.name: row for row in latest if row.seconds}
     rows = [
@@ -111,11 +111,11 @@ def _earlier(latest: list[_Row], age: int, dice: random.Random) -> list[_Row]:
     return rows
 
 
-def _run(
-    sample: Sample, number: int, rows: list[_Row], created: int, dice: random.Random
+def _build_run(
+    sample: Sample, number: int, rows: list[_JobRow], created: int, dice: random.Random
 ) -> SampleRun:
     run, clock = SampleRun([], []), created
-    facts = described(sample, number, created, dice.choice(TITLES))
+    facts = run_payload(sample, number, created, dice.choice(TITLES))
     in_order = sorted(rows, key=attrgetter("attempt", "stage"))
     for attempt, own in groupby(in_order, attrgetter("attempt")):
         began, failed = clock, False
@@ -124,19 +124,19 @@ def _run(
             for row in stage:
                 start = ready + dice.randint(2, 40)
                 earlier = [job for job in run.jobs if job["name"] == row.name]
-                job = earlier[-1] if row.result == "copied" else _job(row, ready, start)
+                job = earlier[-1] if row.result == "copied" else _build_job(row, ready, start)
                 ids = {"id": facts["id"] * 1000 + len(run.jobs), "run_attempt": attempt}
                 run.jobs.append(job | ids)
                 clock = clock if row.result == "copied" else max(clock, start + row.seconds)
                 failed |= row.result == "failure"
-        times = {"run_started_at": iso(began), "updated_at": iso(clock)}
+        times = {"run_started_at": iso_timestamp(began), "updated_at": iso_timestamp(clock)}
         ending = {"run_attempt": attempt, "conclusion": "failure" if failed else "success"}
         run.attempts.append(facts | times | ending)
         clock += 300
     return run
 
 
-def _job(row: _Row, created: int, start: int) -> Json:
+def _build_job(row: _JobRow, created: int, start: int) -> Json:
     set_up, ready = row.seconds // 50, min(row.seconds // 4, 150)
     work = "Build" if row.repo == "wheels" else "Run the tests"
     steps = {
@@ -146,10 +146,10 @@ def _job(row: _Row, created: int, start: int) -> Json:
     }
     hosted = "windows-2019" if "windows" in row.name else "ubuntu-latest"
     labels = ["self-hosted", "gpu"] if row.repo in ("cuda", "examples") else [hosted]
-    return job_row(row.name, created, start, steps, labels, row.result)
+    return job_payload(row.name, created, start, steps, labels, row.result)
 
 
-def described(sample: Sample, number: int, created: int, title: str) -> Json:
+def run_payload(sample: Sample, number: int, created: int, title: str) -> Json:
     """Describe a push to the default branch."""
     run_id = sample.repo["id"] * 10_000_000 + number
     return {
@@ -166,12 +166,12 @@ def described(sample: Sample, number: int, created: int, title: str) -> Json:
         "actor": {"login": "sample-user"},
         "event": "push",
         "status": "completed",
-        "html_url": f"{SERVER}/{sample.repo['full_name']}/actions/runs/{run_id}",
-        "created_at": iso(created),
+        "html_url": f"{SERVER_URL}/{sample.repo['full_name']}/actions/runs/{run_id}",
+        "created_at": iso_timestamp(created),
     }
 
 
-def job_row(
+def job_payload(
     name: str,
     created: int,
     start: int,
@@ -186,8 +186,8 @@ def job_row(
             "number": number,
             "name": step,
             "conclusion": result if number == len(steps) else "success",
-            "started_at": iso(edges[number - 1]),
-            "completed_at": iso(edges[number]),
+            "started_at": iso_timestamp(edges[number - 1]),
+            "completed_at": iso_timestamp(edges[number]),
         }
         for number, step in enumerate(steps, start=1)
     ]
@@ -195,9 +195,9 @@ def job_row(
         "name": name,
         "status": "completed",
         "conclusion": result,
-        "created_at": iso(created),
-        "started_at": iso(start),
-        "completed_at": iso(edges[-1]),
+        "created_at": iso_timestamp(created),
+        "started_at": iso_timestamp(start),
+        "completed_at": iso_timestamp(edges[-1]),
         "runner_name": "sample runner" if ran else None,
         "labels": labels,
         "steps": rows if ran else [],

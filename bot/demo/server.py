@@ -4,24 +4,24 @@ from collections.abc import Mapping
 
 from bot.demo.samples import Json, Sample
 
-_FAILURE = (
+_FAILURE_LOG_LINES = (
     "FAILED tests/test_auth.py::test_refresh - KeyError: 'exp'",
     "1 failed, 412 passed",
     "##[error]Process completed with exit code 1.",
 )
 
 
-def answer(samples: Mapping[str, Sample], path: str, query: Mapping[str, str]) -> object:
+def respond(samples: Mapping[str, Sample], path: str, query: Mapping[str, str]) -> object:
     """Give the JSON or the bytes at a path, or None where there is nothing."""
     match path.lower().removeprefix("/api/v3/").split("/"):
         case ["orgs", "sample", "repos"]:
             return [sample.repo for sample in samples.values()]
         case ["repos", owner, name, *rest] if sample := samples.get(f"{owner}/{name}"):
-            return _in_repo(sample, rest, query)
+            return _respond_for_repo(sample, rest, query)
     return None
 
 
-def _in_repo(sample: Sample, path: list[str], query: Mapping[str, str]) -> object:
+def _respond_for_repo(sample: Sample, path: list[str], query: Mapping[str, str]) -> object:
     runs = {str(run.attempts[0]["id"]): run for run in sample.runs}
     match path:
         case []:
@@ -36,10 +36,10 @@ def _in_repo(sample: Sample, path: list[str], query: Mapping[str, str]) -> objec
             if rest[-1:] == ["jobs"]:
                 return {"jobs": run.jobs}
             return attempts.get(rest[-1]) if rest else run.attempts[-1]
-    return _beside_runs(sample, path, query)
+    return _respond_for_other_paths(sample, path, query)
 
 
-def _beside_runs(sample: Sample, path: list[str], query: Mapping[str, str]) -> object:
+def _respond_for_other_paths(sample: Sample, path: list[str], query: Mapping[str, str]) -> object:
     jobs = {str(job["id"]): job for run in sample.runs for job in run.jobs}
     match path:
         case ["actions", "jobs", job_id, "logs"] if job := jobs.get(job_id):
@@ -53,7 +53,7 @@ def _beside_runs(sample: Sample, path: list[str], query: Mapping[str, str]) -> o
 
 
 def _log(job: Json) -> bytes:
-    ending = _FAILURE if job["conclusion"] == "failure" else ("413 passed",)
+    ending = _FAILURE_LOG_LINES if job["conclusion"] == "failure" else ("413 passed",)
     stamp = job["completed_at"].replace("Z", ".0000000Z")
     lines = ("##[group]Run pytest", "##[endgroup]", *ending)
     return "".join(f"{stamp} {line}\n" for line in lines).encode()

@@ -10,21 +10,21 @@ from typing import Protocol, TypeVar
 from urllib.parse import quote
 
 from bot.github import payloads
-from bot.github.auth import TokenSignIn
+from bot.github.auth import TokenAuth
 from bot.github.client import Client, Page, ServerError, Unprocessable
 from bot.model.errors import Forbidden, NotFound
 from bot.model.job import Job
 from bot.model.query import RunQuery
-from bot.model.run import Pull, Repo, Run, Workflow
+from bot.model.run import PullDetails, Repo, Run, Workflow
 
 T = TypeVar("T")
 Download = contextlib.AbstractAsyncContextManager[AsyncIterator[bytes]]
 
-SEARCH_CAP = 1000
+MAX_SEARCH_RESULTS = 1000
 """A filtered list ends here, with no error."""
 
-_SMALL_PAGE = 30
-_PAGES_AT_ONCE = 6
+_SMALL_PAGE_SIZE = 30
+_MAX_PREFETCHED_PAGES = 6
 _MAX_UNREADABLE_RUNS = 100
 """A list is given up when this many runs at its start cannot be read."""
 
@@ -32,7 +32,7 @@ _MAX_UNREADABLE_RUNS = 100
 class PageSizes(Protocol):
     async def needs_small_pages(self, kind: str) -> bool: ...
 
-    async def note_small_pages(self, kind: str) -> None: ...
+    async def record_small_pages(self, kind: str) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class GitHub:
     client: Client
     reserve: float = 0
     """The share of the quota that this work must leave to more urgent work."""
-    reads_ahead: bool = False
+    prefetches_pages: bool = False
     """Whether a long list's later pages are asked for early, at the risk of wasting a few."""
     page_sizes: PageSizes | None = None
     on_unreadable: Callable[[str, int], None] | None = None
@@ -48,7 +48,7 @@ class GitHub:
 
     @property
     def anonymous(self) -> bool:
-        return self.client.sign_in.anonymous
+        return self.client.auth.anonymous
 
     async def repo(self, name: str) -> Repo:
         found = await self._get(name, f"/repos/{name}", payloads.Repository)
@@ -56,7 +56,7 @@ class GitHub:
 
     async def repo_by_id(self, repo_id: int, last_name: str) -> Repo:
         """With no name to go on, an App has to try each of its installations."""
-        path, by_token = f"/repositories/{repo_id}", isinstance(self.client.sign_in, TokenSignIn)
+        path, by_token = f"/repositories/{repo_id}", isinstance(self.client.auth, TokenAuth)
         for owner in () if last_name or by_token else await self.installations():
             with contextlib.suppress(NotFound):
                 return (await self._get(owner, path, payloads.Repository)).to_repo(_now())
@@ -65,7 +65,7 @@ class GitHub:
     async def repos_of(self, owner: str) -> list[Repo]:
         """List an organisation's or a user's repositories, less the archived ones."""
         found: list[payloads.Repository] = []
-        if (await self.client.sign_in.credential(owner, self.client.send)).installed:
+        if (await self.client.auth.credential(owner, self.client.send)).is_installation_token:
             # GitHub ignores `of`, which keeps each installation's list apart in the cache.
             path = "/installation/repositories"
             async for page in self._pages(owner, path, payloads.InstalledRepositories, of=owner):
@@ -103,14 +103,14 @@ class GitHub:
             return await self.jobs(repo, run_id)
         return list(rows.values())
 
-    async def run_of_job(self, repo: str, job_id: int) -> int:
+    async def run_id_of_job(self, repo: str, job_id: int) -> int:
         path = f"/repos/{repo}/actions/jobs/{job_id}"
-        return (await self._get(repo, path, payloads.OfARun)).run_id
+        return (await self._get(repo, path, payloads.JobRunId)).run_id
 
     async def runs(self, repo: str, query: RunQuery, size: int = 100) -> AsyncIterator[list[Run]]:
         """Page through runs, newest first. GitHub applies only the query's `indexed` part."""
         try:
-            async for page in self._runs(repo, query.indexed, size):
+            async for page in self._runs(repo, query.api_filters, size):
                 yield page
         except NotFound:
             if not query.workflow_id:
@@ -127,7 +127,7 @@ class GitHub:
         seen: set[int] = set()
         unreadable = 0
         while True:
-            filters["created"] = f"<={payloads.iso(until)}" if until else None
+            filters["created"] = f"<={payloads.iso_timestamp(until)}" if until else None
             path, listed, before = f"/repos/{repo}/actions{workflow}/runs", 0, len(seen)
             async for page in self._pages(repo, path, payloads.WorkflowRuns, size, **filters):
                 listed += len(page.workflow_runs)
@@ -141,12 +141,12 @@ class GitHub:
                     yield runs
                 if not seen and unreadable >= _MAX_UNREADABLE_RUNS:
                     return
-            if listed < SEARCH_CAP or not any(filters.values()) or len(seen) == before:
+            if listed < MAX_SEARCH_RESULTS or not any(filters.values()) or len(seen) == before:
                 return
 
-    async def pull_request(self, repo: str, number: int) -> Pull:
+    async def pull_request(self, repo: str, number: int) -> PullDetails:
         found = await self._get(repo, f"/repos/{repo}/pulls/{number}", payloads.PullRequestDetails)
-        return Pull(found.head.sha, found.title, found.state == "open", found.base.ref)
+        return PullDetails(found.head.sha, found.title, found.state == "open", found.base.ref)
 
     async def full_sha(self, repo: str, short: str) -> str:
         try:
@@ -172,14 +172,14 @@ class GitHub:
         return self.client.download(address, repo, self.reserve, ref=ref)
 
     async def rerun_failed_jobs(self, repo: str, run_id: int) -> None:
-        credential = await self.client.sign_in.credential(repo, self.client.send)
+        credential = await self.client.auth.credential(repo, self.client.send)
         path = f"/repos/{repo}/actions/runs/{run_id}/rerun-failed-jobs"
         await self.client.send("POST", path, credential)
 
-    async def allowance(self) -> tuple[payloads.Allowance | None, list[str] | None]:
+    async def rate_limit(self) -> tuple[payloads.RateLimit | None, list[str] | None]:
         """Find a token's quota and scopes. A server may have no limits, and a token no scopes."""
         try:
-            found, headers = await self.client.probe("/rate_limit", payloads.Allowances)
+            found, headers = await self.client.probe("/rate_limit", payloads.RateLimits)
         except NotFound:
             return None, None
         listed = headers.get("x-oauth-scopes")
@@ -189,10 +189,10 @@ class GitHub:
     async def installations(self) -> list[str]:
         """Name the accounts that have installed the App."""
         found, _ = await self.client.probe("/app/installations", list[payloads.Installation])
-        return [each.account.login for each in found if each.account]
+        return [installation.account.login for installation in found if installation.account]
 
     async def sees_private_repos(self) -> bool:
-        if isinstance(self.client.sign_in, TokenSignIn):
+        if isinstance(self.client.auth, TokenAuth):
             url = self.client.url("/user/repos", visibility="private", per_page=1)
             try:
                 page = await self.client.get(url, list[payloads.Repository], "")
@@ -223,37 +223,37 @@ class GitHub:
         """Follow a list's pages. Items repeat if it has to start again."""
         kind, sizes = f"{repo.lower()}/{path.rpartition('/')[2]}", self.page_sizes
         lighter = params | {"exclude_pull_requests": "true" * path.endswith("/runs")}
-        if size > _SMALL_PAGE and sizes and await sizes.needs_small_pages(kind):
-            size, params = _SMALL_PAGE, lighter
+        if size > _SMALL_PAGE_SIZE and sizes and await sizes.needs_small_pages(kind):
+            size, params = _SMALL_PAGE_SIZE, lighter
         url: str | None = self.client.url(path, per_page=size, **params)
         shrunk = False
         started: dict[str, asyncio.Task[Page[T]]] = {}
         while url:
-            for each in [url, *(_pages_after(url) if self.reads_ahead else ())]:
-                started[each] = started.get(each) or self.client.start(
+            for each in [url, *(_next_page_urls(url) if self.prefetches_pages else ())]:
+                started[each] = started.get(each) or self.client.start_get(
                     each, shape, repo, self.reserve
                 )
             try:
                 page = await asyncio.shield(started.pop(url))
             except ServerError:
-                if size <= _SMALL_PAGE:
+                if size <= _SMALL_PAGE_SIZE:
                     raise
                 # A page that takes GitHub over 10 s to build fails every time; a smaller one works.
-                size, shrunk = _SMALL_PAGE, True
+                size, shrunk = _SMALL_PAGE_SIZE, True
                 url = self.client.url(path, per_page=size, **lighter)
                 continue
             if shrunk and sizes:
-                await sizes.note_small_pages(kind)
+                await sizes.record_small_pages(kind)
             yield page.content
             url = page.next_url
 
 
-def _pages_after(url: str) -> list[str]:
+def _next_page_urls(url: str) -> list[str]:
     """Guess at the next pages' addresses: the longer a list has proved, the more of them."""
     if not (found := re.search(r"(?<=[?&]page=)\d+", url)):
         return []
     number = int(found[0])
-    following = range(number + 1, number + min(number - 1, _PAGES_AT_ONCE))
+    following = range(number + 1, number + min(number - 1, _MAX_PREFETCHED_PAGES))
     return [f"{url[: found.start()]}{each}{url[found.end() :]}" for each in following]
 
 

@@ -35,7 +35,7 @@ class _Coverage(NamedTuple):
     expires_at: float = math.inf
 
 
-class AppSignIn:
+class AppAuth:
     anonymous = False
 
     def __init__(self, app_id: str, private_key: str, token: str | None = None) -> None:
@@ -85,12 +85,12 @@ class AppSignIn:
                     self._forget(installation_id)
         return self._fallback
 
-    def rejected(self, credential: Credential) -> bool:
+    def handle_rejection(self, credential: Credential) -> bool:
         credential.expires_at = 0
-        return credential.installed
+        return credential.is_installation_token
 
     def not_found(self, repo: str, credential: Credential) -> bool:
-        if not (credential.installed and self._fallback.token and "/" in repo):
+        if not (credential.is_installation_token and self._fallback.token and "/" in repo):
             return False
         # The repository may have been taken out of the installation's selection.
         if coverage := self._known_coverage(repo):
@@ -147,7 +147,9 @@ class AppSignIn:
         answer = await self._ask(send, "POST", path, payloads.InstallationToken)
         held = self._tokens.get(installation_id)
         quota = held.quota if held else Quota()
-        fresh = Credential(answer.token, quota, answer.expires_at.timestamp(), installed=True)
+        fresh = Credential(
+            answer.token, quota, answer.expires_at.timestamp(), is_installation_token=True
+        )
         self._tokens[installation_id] = fresh
         self._renew_at[installation_id] = fresh.expires_at - _RENEW_EARLY_SECONDS
         return fresh

@@ -12,7 +12,7 @@ class Credential:
     token: str | None = field(repr=False)
     quota: Quota = field(default_factory=Quota)
     expires_at: float = float("inf")
-    installed: bool = False
+    is_installation_token: bool = False
     """Whether it is a GitHub App's token for one installation."""
 
     @property
@@ -24,7 +24,7 @@ Send = Callable[[str, str, Credential], Awaitable[bytes]]
 """Make one request (method, path) and return the body."""
 
 
-class SignIn(Protocol):
+class Auth(Protocol):
     @property
     def anonymous(self) -> bool: ...
 
@@ -37,14 +37,14 @@ class SignIn(Protocol):
     def own_credential(self) -> Credential:
         """Find what to send with a request about the token or the App itself."""
 
-    def rejected(self, credential: Credential) -> bool:
+    def handle_rejection(self, credential: Credential) -> bool:
         """Take note of a 401, and tell whether another try could go better."""
 
     def not_found(self, repo: str, credential: Credential) -> bool:
         """Take note of a 404, and tell whether `repo` may need another credential by now."""
 
 
-class TokenSignIn:
+class TokenAuth:
     """One personal token, or none."""
 
     def __init__(self, token: str | None) -> None:
@@ -58,7 +58,7 @@ class TokenSignIn:
     def own_credential(self) -> Credential:
         return self._credential
 
-    def rejected(self, credential: Credential) -> bool:
+    def handle_rejection(self, credential: Credential) -> bool:
         return False
 
     def not_found(self, repo: str, credential: Credential) -> bool:

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 import yaml
 
 from bot.model.errors import LaptimeError
-from bot.model.workflow_file import MOST_BYTES
+from bot.model.workflow_file import MAX_FILE_BYTES
 from bot.model.yaml_node import Node
 
-MOST_DEPTH = 40
-MOST_NODES = 100_000
-MOST_EXPANDED_CHARACTERS = 4_000_000
+MAX_DEPTH = 40
+MAX_NODES = 100_000
+MAX_EXPANDED_CHARACTERS = 4_000_000
 
-_TOO_DEEP = f"is over the nesting limit of {MOST_DEPTH} levels"
+_TOO_DEEP_MESSAGE = f"is over the nesting limit of {MAX_DEPTH} levels"
 _LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -31,7 +31,7 @@ def read_yaml(content: str | bytes) -> tuple[Node, tuple[str, ...]]:
     except (yaml.YAMLError, ValueError) as error:
         # Looking ahead along a line, libyaml can reach its own limit before it reports an event.
         if "nesting depth" in (getattr(error, "problem", None) or ""):
-            raise UnreadableFile(_TOO_DEEP) from None
+            raise UnreadableFile(_TOO_DEEP_MESSAGE) from None
         # The library's own message quotes the file, which the reader may have no right to see.
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""
@@ -42,9 +42,9 @@ def read_yaml(content: str | bytes) -> tuple[Node, tuple[str, ...]]:
 
 def _decode(content: str | bytes) -> str:
     if isinstance(content, str):
-        content = content[: MOST_BYTES + 1].encode(errors="replace")
-    if len(content) > MOST_BYTES:
-        raise UnreadableFile(f"is over the size limit of {MOST_BYTES:,} bytes")
+        content = content[: MAX_FILE_BYTES + 1].encode(errors="replace")
+    if len(content) > MAX_FILE_BYTES:
+        raise UnreadableFile(f"is over the size limit of {MAX_FILE_BYTES:,} bytes")
     return content.decode("utf-8-sig", errors="replace")
 
 
@@ -73,15 +73,15 @@ def _check_limits(text: str) -> None:
             more_nodes, more_characters, height = anchored[event.anchor]
             nodes, characters = nodes + more_nodes, characters + more_characters
         heights[-1] = max(heights[-1], height)
-        _refuse_excess(len(opened) + height, nodes, characters)
+        _raise_if_over_limits(len(opened) + height, nodes, characters)
 
 
-def _refuse_excess(depth: int, nodes: int, characters: int) -> None:
-    if depth > MOST_DEPTH:
-        raise UnreadableFile(_TOO_DEEP)
-    if nodes > MOST_NODES or characters > MOST_EXPANDED_CHARACTERS:
+def _raise_if_over_limits(depth: int, nodes: int, characters: int) -> None:
+    if depth > MAX_DEPTH:
+        raise UnreadableFile(_TOO_DEEP_MESSAGE)
+    if nodes > MAX_NODES or characters > MAX_EXPANDED_CHARACTERS:
         raise UnreadableFile(
-            f"is over the limit of {MOST_NODES:,} values or {MOST_EXPANDED_CHARACTERS:,} "
+            f"is over the limit of {MAX_NODES:,} values or {MAX_EXPANDED_CHARACTERS:,} "
             "characters, with its aliases expanded"
         )
 
@@ -94,11 +94,13 @@ def _convert(node: yaml.Node, head: yaml.Node, lines: Sequence[str]) -> Node:
     if isinstance(node, yaml.MappingNode):
         pairs = [(key, each) for key, each in node.value if isinstance(key, yaml.ScalarNode)]
         value = {key.value: _convert(each, key, lines) for key, each in pairs}
-        block = not node.flow_style and _start_lines(node, [key for key, _ in pairs], lines)
+        block = not node.flow_style and _children_start_lines(
+            node, [key for key, _ in pairs], lines
+        )
     elif isinstance(node, yaml.SequenceNode):
         value = tuple(_convert(each, each, lines) for each in node.value)
-        block = not node.flow_style and _start_lines(node, node.value, lines)
-        block = block and all(_before(each.start_mark, lines).strip() for each in node.value)
+        block = not node.flow_style and _children_start_lines(node, node.value, lines)
+        block = block and all(_text_before(each.start_mark, lines).strip() for each in node.value)
     else:
         value, block = node.value, False
     line = head.start_mark.line + 1
@@ -107,10 +109,12 @@ def _convert(node: yaml.Node, head: yaml.Node, lines: Sequence[str]) -> Node:
     return Node(value, line, last_line, head.start_mark.column, block and not alias, quoted)
 
 
-def _start_lines(parent: yaml.Node, children: Sequence[yaml.Node], lines: Sequence[str]) -> bool:
+def _children_start_lines(
+    parent: yaml.Node, children: Sequence[yaml.Node], lines: Sequence[str]
+) -> bool:
     numbers = [child.start_mark.line for child in children]
     in_order = numbers == sorted(set(numbers)) and all(n >= parent.start_mark.line for n in numbers)
-    return in_order and not any(_before(c.start_mark, lines).strip(" -") for c in children)
+    return in_order and not any(_text_before(c.start_mark, lines).strip(" -") for c in children)
 
 
 def _last_line(node: yaml.Node, first: int, lines: Sequence[str]) -> int:
@@ -119,11 +123,13 @@ def _last_line(node: yaml.Node, first: int, lines: Sequence[str]) -> int:
     if getattr(node, "flow_style", False):
         return int(node.end_mark.line) + 1
     # A block ends where the next thing starts, which is after any blank lines and comments.
-    last = min(len(lines), int(node.end_mark.line) + bool(_before(node.end_mark, lines).strip()))
+    last = min(
+        len(lines), int(node.end_mark.line) + bool(_text_before(node.end_mark, lines).strip())
+    )
     while last > first and lines[last - 1].lstrip()[:1] in ("", "#"):
         last -= 1
     return max(first, last)
 
 
-def _before(mark: yaml.Mark, lines: Sequence[str]) -> str:
+def _text_before(mark: yaml.Mark, lines: Sequence[str]) -> str:
     return lines[mark.line][: mark.column] if mark.line < len(lines) else ""

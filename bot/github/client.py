@@ -16,9 +16,9 @@ import httpx
 import stamina
 from pydantic import TypeAdapter, ValidationError
 
-from bot.github.auth import Credential, SignIn
-from bot.github.payloads import ErrorMessage, layout_of
-from bot.github.quota import IN_FLIGHT, IN_FLIGHT_FOR_A_REPO, IN_FLIGHT_UNASKED
+from bot.github.auth import Auth, Credential
+from bot.github.payloads import ErrorMessage, schema_hash
+from bot.github.quota import MAX_BACKGROUND_IN_FLIGHT, MAX_IN_FLIGHT, MAX_IN_FLIGHT_PER_REPO
 from bot.model.errors import (
     Forbidden,
     LaptimeError,
@@ -26,7 +26,7 @@ from bot.model.errors import (
     RateLimited,
     SignOnRequired,
     Unavailable,
-    untrusted,
+    certificate_error_text,
 )
 
 T = TypeVar("T")
@@ -34,9 +34,9 @@ T = TypeVar("T")
 Transport = httpx.AsyncBaseTransport
 
 _MAX_REDIRECTS = 3
-_LONGEST_REQUEST = 20
+_REQUEST_TIMEOUT_SECONDS = 20
 _MAX_MESSAGE_CHARS = 300
-_SLOW_FAILURE = 8
+_RETRY_WINDOW_SECONDS = 8
 """A failure that took this many seconds is GitHub giving up, as it would again."""
 
 
@@ -52,15 +52,15 @@ class MissingPermission(Forbidden):
     """GitHub answered with a 403, and named the permission that the endpoint takes."""
 
 
-class _Expired(Unavailable):
+class _CredentialExpired(Unavailable):
     """The credential ran out, and a new one can be had."""
 
 
 class ETags(Protocol):
-    async def recall(self, url: str, layout: str) -> tuple[str, str, str | None] | None:
+    async def find(self, url: str, layout: str) -> tuple[str, str, str | None] | None:
         """Find the ETag, body and next page's address last kept for a URL."""
 
-    async def remember(
+    async def save(
         self, url: str, layout: str, etag: str, body: str, next_url: str | None
     ) -> None: ...
 
@@ -75,24 +75,24 @@ class Client:
     def __init__(
         self,
         api_url: str,
-        sign_in: SignIn,
+        auth: Auth,
         etags: ETags | None = None,
         *,
-        longest_wait: float = 3,
+        max_wait_seconds: float = 3,
         transport: Transport | None = None,
     ) -> None:
         """`longest_wait` is how long a rate limit is worth sitting out."""
-        self.sign_in = sign_in
-        self.set_aside = 0
+        self.auth = auth
+        self.unreadable_items = 0
         """How many items of lists could not be read."""
         self._base = httpx.URL(api_url)
         self._etags = etags
-        self._rejected = False
-        self._longest_wait = longest_wait
-        self._slots = asyncio.Semaphore(IN_FLIGHT)
-        self._background_slots = asyncio.Semaphore(IN_FLIGHT_UNASKED)
+        self._credentials_rejected = False
+        self._max_wait_seconds = max_wait_seconds
+        self._slots = asyncio.Semaphore(MAX_IN_FLIGHT)
+        self._background_slots = asyncio.Semaphore(MAX_BACKGROUND_IN_FLIGHT)
         self._repo_slots: defaultdict[str, asyncio.Semaphore] = defaultdict(
-            lambda: asyncio.Semaphore(IN_FLIGHT_FOR_A_REPO)
+            lambda: asyncio.Semaphore(MAX_IN_FLIGHT_PER_REPO)
         )
         self._in_flight: dict[tuple[str, bool], asyncio.Task[Page[Any]]] = {}
         self._http = _http_client(transport, secure=self._base.scheme == "https")
@@ -105,9 +105,9 @@ class Client:
         await asyncio.gather(*self._in_flight.values(), return_exceptions=True)
         await self._http.aclose()
 
-    async def is_accepted(self) -> bool:
+    async def credentials_accepted(self) -> bool:
         """Tell whether GitHub took the credentials the last time that it judged them."""
-        return not self._rejected
+        return not self._credentials_rejected
 
     def url(self, path: str, **params: str | int | None) -> str:
         query = {key: value for key, value in params.items() if value}
@@ -115,15 +115,17 @@ class Client:
 
     async def get(self, url: str, shape: type[T], repo: str, reserve: float = 0) -> Page[T]:
         """Fetch one page, leaving `reserve` of the quota unspent. Simultaneous askers share it."""
-        return await asyncio.shield(self.start(url, shape, repo, reserve))
+        return await asyncio.shield(self.start_get(url, shape, repo, reserve))
 
-    def start(self, url: str, shape: type[T], repo: str, reserve: float) -> asyncio.Task[Page[T]]:
+    def start_get(
+        self, url: str, shape: type[T], repo: str, reserve: float
+    ) -> asyncio.Task[Page[T]]:
         """Begin on a page that may turn out not to be needed."""
         key = url, bool(reserve)
         if key not in self._in_flight:
             task = asyncio.create_task(self._get(url, shape, repo, reserve))
             self._in_flight[key] = task
-            task.add_done_callback(lambda done: self._forget(key, done))
+            task.add_done_callback(lambda done: self._remove_in_flight(key, done))
         return self._in_flight[key]
 
     @asynccontextmanager
@@ -134,24 +136,24 @@ class Client:
 
         A redirect to another host is followed once, on the API's scheme and with no credentials.
         """
-        credential = await self.sign_in.credential(repo, self.send)
+        credential = await self.auth.credential(repo, self.send)
         bare = {"Accept-Encoding": "gzip"}
         headers = {"Accept": "application/vnd.github.raw+json", **bare, **credential.headers}
         url = httpx.URL(self.url(path, **params))
         try:
             for _ in range(1 + _MAX_REDIRECTS):
-                if own := self._is_own(url):
-                    credential.quota.check(reserve)
+                if own := self._is_api_host(url):
+                    credential.quota.raise_if_limited(reserve)
                 async with self._http.stream("GET", url, headers=headers if own else bare) as reply:
                     if own:
                         credential.quota.record(reply.headers)
                     if reply.is_success:
                         packed = reply.headers.get("content-encoding", "identity") != "identity"
-                        yield _inflated(reply) if packed else reply.aiter_bytes()
+                        yield _decompress(reply) if packed else reply.aiter_bytes()
                         return
                     if own and reply.is_error:
                         await reply.aread()
-                        self._checked(reply, credential)
+                        self._raise_for_status(reply, credential)
                     if reply.status_code in (404, 410):
                         raise NotFound("GitHub has no such thing.")
                     url = url.join(reply.headers.get("location", ""))
@@ -167,37 +169,37 @@ class Client:
 
     async def probe(self, path: str, shape: type[T]) -> tuple[T, Mapping[str, str]]:
         """Ask once about the credential itself, for the answer and its headers."""
-        response = await self._request("GET", self.url(path), self.sign_in.own_credential())
-        return self._parsed(response, shape), response.headers
+        response = await self._request("GET", self.url(path), self.auth.own_credential())
+        return self._parse(response, shape), response.headers
 
-    def _is_own(self, url: httpx.URL) -> bool:
+    def _is_api_host(self, url: httpx.URL) -> bool:
         return (url.scheme, url.netloc) == (self._base.scheme, self._base.netloc)
 
-    def _forget(self, key: tuple[str, bool], task: asyncio.Task[Page[Any]]) -> None:
+    def _remove_in_flight(self, key: tuple[str, bool], task: asyncio.Task[Page[Any]]) -> None:
         del self._in_flight[key]
         if not task.cancelled():
             task.exception()  # Every asker may have stopped waiting.
 
     async def _get(self, url: str, shape: type[T], repo: str, reserve: float) -> Page[T]:
-        adapter, layout = _reader(cast(type, shape))
-        known = await self._etags.recall(url, layout) if self._etags else None
+        adapter, layout = _adapter_and_layout(cast(type, shape))
+        known = await self._etags.find(url, layout) if self._etags else None
         async with AsyncExitStack() as slots:
             if reserve:
                 await slots.enter_async_context(self._repo_slots[repo.lower()])
                 await slots.enter_async_context(self._background_slots)
-            response = await self._retried(url, repo, known and known[0], reserve)
+            response = await self._get_with_retries(url, repo, known and known[0], reserve)
         if response.status_code == 304 and known:
             return Page(adapter.validate_json(known[1]), known[2])
-        content = self._parsed(response, shape)
-        self.set_aside += getattr(content, "unreadable", 0)
+        content = self._parse(response, shape)
+        self.unreadable_items += getattr(content, "unreadable", 0)
         next_url = response.links.get("next", {}).get("url")
         etag = response.headers.get("etag")
         if self._etags and etag and getattr(content, "worth_keeping", True):
             body = adapter.dump_json(content).decode()
-            await self._etags.remember(url, layout, etag, body, next_url)
+            await self._etags.save(url, layout, etag, body, next_url)
         return Page(content, next_url)
 
-    async def _retried(
+    async def _get_with_retries(
         self, url: str, repo: str, etag: str | None, reserve: float
     ) -> httpx.Response:
         began = time.monotonic()
@@ -205,8 +207,10 @@ class Client:
         def backoff(error: BaseException) -> bool | float:
             if isinstance(error, RateLimited):
                 wait = max(0.01, error.retry_at - time.time())
-                return wait if wait <= self._longest_wait else False
-            return isinstance(error, Unavailable) and time.monotonic() < began + _SLOW_FAILURE
+                return wait if wait <= self._max_wait_seconds else False
+            return (
+                isinstance(error, Unavailable) and time.monotonic() < began + _RETRY_WINDOW_SECONDS
+            )
 
         async for attempt in stamina.retry_context(
             on=backoff, attempts=3, timeout=None, wait_initial=0.1, wait_jitter=0.1
@@ -219,21 +223,21 @@ class Client:
         self, url: str, repo: str, etag: str | None, reserve: float
     ) -> httpx.Response:
         """Ask with the repository's credential, and again if a 404 shows that it has changed."""
-        credential = await self.sign_in.credential(repo, self.send)
-        credential.quota.check(reserve)
+        credential = await self.auth.credential(repo, self.send)
+        credential.quota.raise_if_limited(reserve)
         try:
             return await self._request("GET", url, credential, etag)
         except NotFound:
-            if not self.sign_in.not_found(repo, credential):
+            if not self.auth.not_found(repo, credential):
                 raise
-            current = await self.sign_in.credential(repo, self.send)
+            current = await self.auth.credential(repo, self.send)
             if current is credential:
                 raise
-        current.quota.check(reserve)
+        current.quota.raise_if_limited(reserve)
         return await self._request("GET", url, current, etag)
 
-    def _parsed(self, response: httpx.Response, shape: type[T]) -> T:
-        adapter: TypeAdapter[T] = _reader(cast(type, shape))[0]
+    def _parse(self, response: httpx.Response, shape: type[T]) -> T:
+        adapter: TypeAdapter[T] = _adapter_and_layout(cast(type, shape))[0]
         try:
             return adapter.validate_json(response.content)
         except ValidationError:
@@ -247,44 +251,44 @@ class Client:
         target = httpx.URL(url)
         async with self._slots:
             for _ in range(1 + _MAX_REDIRECTS):
-                credential.quota.check(0)
-                response = await self._exchange(method, target, headers)
+                credential.quota.raise_if_limited(0)
+                response = await self._send_once(method, target, headers)
                 credential.quota.record(response.headers)
                 if not response.has_redirect_location:
-                    return self._checked(response, credential)
+                    return self._raise_for_status(response, credential)
                 target = target.join(response.headers["location"])
         raise LaptimeError("GitHub redirected the request in a circle.")
 
-    async def _exchange(
+    async def _send_once(
         self, method: str, url: httpx.URL, headers: dict[str, str]
     ) -> httpx.Response:
-        if not self._is_own(url):
+        if not self._is_api_host(url):
             raise LaptimeError(
                 f"GitHub's answer points to another host, {url.host}, which Laptime will not ask. "
                 "Check GITHUB_API_URL."
             )
         try:
-            async with asyncio.timeout(_LONGEST_REQUEST):
+            async with asyncio.timeout(_REQUEST_TIMEOUT_SECONDS):
                 return await self._http.request(method, url, headers=headers)
         except (httpx.HTTPError, TimeoutError) as error:
-            if _is_about_a_certificate(error):
-                raise Unavailable(untrusted(self._base.host)) from None
+            if _is_certificate_error(error):
+                raise Unavailable(certificate_error_text(self._base.host)) from None
             cause = type(error).__name__
             raise Unavailable(f"Cannot reach GitHub at {self._base.host} ({cause}).") from None
 
-    def _checked(self, response: httpx.Response, credential: Credential) -> httpx.Response:
+    def _raise_for_status(self, response: httpx.Response, credential: Credential) -> httpx.Response:
         status = response.status_code
         if status < 400:
-            self._rejected = False
+            self._credentials_rejected = False
             return response
         if status >= 500:
             raise ServerError(f"GitHub is having trouble (HTTP {status}). Try again soon.")
         if status in (404, 410, 451):
             raise NotFound("GitHub has no such thing.")
         if status == 401:
-            if self.sign_in.rejected(credential):
-                raise _Expired("GitHub rejected the App's token.")
-            self._rejected = True
+            if self.auth.handle_rejection(credential):
+                raise _CredentialExpired("GitHub rejected the App's token.")
+            self._credentials_rejected = True
             raise LaptimeError(
                 "GitHub rejected the credentials. Check GITHUB_TOKEN, or GITHUB_APP_ID and "
                 "GITHUB_APP_PRIVATE_KEY."
@@ -298,7 +302,7 @@ class Client:
                 "The organisation uses single sign-on (SSO), and the token is not authorised for "
                 f"it. Its owner can authorise it at {link[1] if link else 'its settings page'}"
             )
-        if limited := credential.quota.refusal(status, response.headers, response.text):
+        if limited := credential.quota.detect_rate_limit(status, response.headers, response.text):
             raise limited
         if needs := response.headers.get("x-accepted-github-permissions"):
             raise MissingPermission(
@@ -318,8 +322,8 @@ def _explanation(response: httpx.Response) -> str:
 
 
 @functools.cache
-def _reader(shape: type) -> tuple[TypeAdapter[Any], str]:
-    return TypeAdapter(shape), layout_of(shape)
+def _adapter_and_layout(shape: type) -> tuple[TypeAdapter[Any], str]:
+    return TypeAdapter(shape), schema_hash(shape)
 
 
 def _http_client(transport: Transport | None, *, secure: bool) -> httpx.AsyncClient:
@@ -342,13 +346,13 @@ def _http_client(transport: Transport | None, *, secure: bool) -> httpx.AsyncCli
         raise LaptimeError("SSL_CERT_FILE should name a PEM file of certificates.") from None
 
 
-def _is_about_a_certificate(error: BaseException | None) -> bool:
+def _is_certificate_error(error: BaseException | None) -> bool:
     while error and not isinstance(error, ssl.SSLCertVerificationError):
         error = error.__cause__ or error.__context__
     return error is not None
 
 
-async def _inflated(reply: httpx.Response) -> AsyncIterator[bytes]:
+async def _decompress(reply: httpx.Response) -> AsyncIterator[bytes]:
     """Decompress a little at a time: one chunk of gzip can hold a thousand times its size."""
     inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
     async for chunk in reply.aiter_raw():

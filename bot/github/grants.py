@@ -10,7 +10,7 @@ class _Installation(BaseModel, defer_build=True):
     events: list[str] = []
 
 
-async def hidden_by_sign_on(client: Client) -> bool:
+async def has_repos_hidden_by_sso(client: Client) -> bool:
     """Tell whether GitHub leaves out an organisation whose single sign-on the token lacks."""
     try:
         _, headers = await client.probe("/user/repos?visibility=private&per_page=100", list[object])
@@ -21,10 +21,10 @@ async def hidden_by_sign_on(client: Client) -> bool:
     return "x-github-sso" in headers
 
 
-async def app_hears(client: Client, event: str) -> bool:
+async def app_receives_event(client: Client, event: str) -> bool:
     installations, _ = await client.probe("/app/installations", list[_Installation])
-    return all(event in each.events for each in installations)
+    return all(event in installation.events for installation in installations)
 
 
 async def is_read_anonymously(client: Client, repo: str) -> bool:
-    return not (await client.sign_in.credential(repo, client.send)).token
+    return not (await client.auth.credential(repo, client.send)).token

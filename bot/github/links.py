@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
 from bot.model.errors import UsageError, quoted
-from bot.model.names import REPO
+from bot.model.names import REPO_PATTERN
 
-ID = r"[0-9]{1,18}"
+ID_PATTERN = r"[0-9]{1,18}"
 
-_PLACES = (
-    rf"/actions/runs/(?P<run_id>{ID})(?:/attempts/(?P<attempt>{ID}))?"
-    rf"(?:/jobs?/(?P<job_id>{ID}))?(?:/.*)?",
-    rf"/runs/(?P<job_id>{ID})",
+_PATH_PATTERNS = (
+    rf"/actions/runs/(?P<run_id>{ID_PATTERN})(?:/attempts/(?P<attempt>{ID_PATTERN}))?"
+    rf"(?:/jobs?/(?P<job_id>{ID_PATTERN}))?(?:/.*)?",
+    rf"/runs/(?P<job_id>{ID_PATTERN})",
     # Pages, Dependabot and CodeQL have theirs in a folder.
     r"/actions/workflows/(?:[^/]+/)??(?P<workflow>[^/]+?)(?:/badge\.svg)?",
     r"/(?:blob|blame|edit)/.+/\.github/workflows/(?P<workflow>[^/]+\.ya?ml)",
     r"/releases/tag/(?P<branch>.+)",
     r"/(?:commit|pull/[0-9]+/(?:commits|changes))/(?P<sha>[0-9a-f]{7,40})(?:/.*)?",
-    rf"/pull/(?P<pr>{ID})(?:/.*)?",
+    rf"/pull/(?P<pr>{ID_PATTERN})(?:/.*)?",
     # After any other first word, a slash more likely starts a folder.
     r"/tree/(?P<branch>[^/]+|(?:releases?|feat|feature|(?:hot|bug)?fix|chore|dependabot)/.+)",
     r"(?:/actions|/(?:tree|blob|pulls|issues)(?:/.*)?)?",
@@ -40,7 +40,7 @@ class Link:
     event: str | None = None
 
     @property
-    def names_runs(self) -> bool:
+    def points_at_runs(self) -> bool:
         """Whether it points at certain runs, and not at a repository, workflow or branch."""
         return any((self.run_id, self.job_id, self.pr, self.sha))
 
@@ -48,30 +48,32 @@ class Link:
 def parse_link(text: str, hosts: Collection[str]) -> Link:
     """Read a link on one of `hosts`, a git remote, `owner/repo` or `owner/repo RUN_ID`."""
     text = text.strip().rstrip(".,;)")
-    if short := re.fullmatch(rf"({REPO})/?(?:\s+({ID})|#({ID}))?", text):
+    if short := re.fullmatch(rf"({REPO_PATTERN})/?(?:\s+({ID_PATTERN})|#({ID_PATTERN}))?", text):
         name, run_id, pr = short.groups()
         if name.partition("/")[0].lower() not in hosts:
-            return Link(name.removesuffix(".git"), run_id=_number(run_id), pr=_number(pr))
-    path = _path_on(hosts, text).rstrip("/")
-    check = re.search(rf"[?&]check_run_id=({ID})", text)
-    for place in _PLACES:
-        if match := re.fullmatch(rf"/(?P<repo>{REPO}){place}", path, re.IGNORECASE):
+            return Link(
+                name.removesuffix(".git"), run_id=_optional_int(run_id), pr=_optional_int(pr)
+            )
+    path = _url_path(hosts, text).rstrip("/")
+    check = re.search(rf"[?&]check_run_id=({ID_PATTERN})", text)
+    for place in _PATH_PATTERNS:
+        if match := re.fullmatch(rf"/(?P<repo>{REPO_PATTERN}){place}", path, re.IGNORECASE):
             found = match.groupdict()
             return Link(
                 found["repo"].removesuffix(".git"),
-                run_id=_number(found.get("run_id")),
-                attempt=_number(found.get("attempt")),
-                job_id=_number(found.get("job_id") or (check[1] if check else None)),
+                run_id=_optional_int(found.get("run_id")),
+                attempt=_optional_int(found.get("attempt")),
+                job_id=_optional_int(found.get("job_id") or (check[1] if check else None)),
                 workflow=found.get("workflow") and unquote(found["workflow"]),
-                pr=_number(found.get("pr")),
+                pr=_optional_int(found.get("pr")),
                 sha=found.get("sha") and found["sha"].lower(),
-                branch=_filter(text, "branch") or unquote(found.get("branch", "")) or None,
-                event=_filter(text, "event"),
+                branch=_search_term(text, "branch") or unquote(found.get("branch", "")) or None,
+                event=_search_term(text, "event"),
             )
     raise UsageError("That link is not to a run, job, workflow, pull request or repository.")
 
 
-def _path_on(hosts: Collection[str], text: str) -> str:
+def _url_path(hosts: Collection[str], text: str) -> str:
     url = re.sub(r"^git@([^:/]+):", r"ssh://\1/", text)
     try:
         parts = urlsplit(url if "://" in url else f"https://{url}")
@@ -88,11 +90,11 @@ def _path_on(hosts: Collection[str], text: str) -> str:
     raise UsageError(f"{quoted(text)} is not a link or a repository. Write it as owner/repo.")
 
 
-def _filter(url: str, name: str) -> str | None:
+def _search_term(url: str, name: str) -> str | None:
     """Read one term of the search box on a page of runs."""
     found = re.search(rf"[?&]query=[^&#]*(?<![\w-]){name}:([^\s+&#]+)", unquote(url))
     return found[1] if found else None
 
 
-def _number(digits: str | None) -> int | None:
+def _optional_int(digits: str | None) -> int | None:
     return int(digits) if digits else None

@@ -12,13 +12,13 @@ from typing import Annotated, Any, ClassVar, NotRequired, get_args
 from pydantic import BaseModel, Field, RootModel, ValidationError, WrapValidator
 from typing_extensions import TypedDict, is_typeddict
 
-from bot.model.job import HELD, Job, Step
+from bot.model.job import BLOCKED_STATUSES, Job, Step
 from bot.model.run import CalledWorkflow, PullRequest, Repo, Run, Workflow
 
 _UNTITLED_EVENTS = ("schedule", "workflow_dispatch", "workflow_run", "workflow_call", "merge_group")
 
 
-def _or_none(item: object, read: Callable[[object], object]) -> object:
+def _validate_or_none(item: object, read: Callable[[object], object]) -> object:
     with contextlib.suppress(ValidationError):
         return read(item)
     return None
@@ -26,7 +26,7 @@ def _or_none(item: object, read: Callable[[object], object]) -> object:
 
 Id = Annotated[int, Field(ge=0, lt=2**63)]
 """What a database can hold."""
-_SET_ASIDE = WrapValidator(_or_none)
+_NONE_IF_INVALID = WrapValidator(_validate_or_none)
 """One bad item does not spoil its list."""
 
 
@@ -75,7 +75,7 @@ class Sha(Payload):
     sha: str
 
 
-class Side(Payload):
+class PullRequestRef(Payload):
     ref: str = ""
     repo: Identified | None = None
 
@@ -84,12 +84,12 @@ class PullRequestDetails(Payload):
     title: str = ""
     state: str = "open"
     head: Sha
-    base: Side
+    base: PullRequestRef
 
 
 class LinkedPullRequest(Payload):
     number: Id
-    base: Side
+    base: PullRequestRef
 
 
 class ReferencedWorkflow(Payload):
@@ -118,7 +118,7 @@ class WorkflowRun(Payload):
     created_at: datetime
     run_started_at: datetime | None = None
     updated_at: datetime
-    pull_requests: list[Annotated[LinkedPullRequest | None, _SET_ASIDE]] | None = None
+    pull_requests: list[Annotated[LinkedPullRequest | None, _NONE_IF_INVALID]] | None = None
     referenced_workflows: list[ReferencedWorkflow] | None = None
 
     def to_run(self, now: int) -> Run:
@@ -150,12 +150,13 @@ class WorkflowRun(Payload):
             workflow_path=self.path or "",
             # The list can name pull requests in other people's repositories.
             pull_requests=tuple(
-                PullRequest(each.number, each.base.ref)
-                for each in self.pull_requests or ()
-                if each and each.base.repo and each.base.repo.id == self.repository.id
+                PullRequest(request.number, request.base.ref)
+                for request in self.pull_requests or ()
+                if request and request.base.repo and request.base.repo.id == self.repository.id
             ),
             called_workflows=tuple(
-                CalledWorkflow(each.path, each.sha) for each in self.referenced_workflows or ()
+                CalledWorkflow(workflow.path, workflow.sha)
+                for workflow in self.referenced_workflows or ()
             ),
         )
 
@@ -167,7 +168,7 @@ class WorkflowRun(Payload):
 
 
 class WorkflowRuns(Payload):
-    workflow_runs: list[Annotated[WorkflowRun | None, _SET_ASIDE]]
+    workflow_runs: list[Annotated[WorkflowRun | None, _NONE_IF_INVALID]]
 
     @property
     def unreadable(self) -> int:
@@ -212,14 +213,14 @@ class WorkflowJob(Payload):
             # Old jobs lose their steps and very old ones name no runner, so either will do.
             ran=bool(self.runner_name or self.steps),
             labels=tuple(self.labels or ()),
-            steps=tuple(map(_step, self.steps or ())),
+            steps=tuple(map(_to_step, self.steps or ())),
             runner_name=self.runner_name or "",
             runner_group=self.runner_group_name or "",
-            held=self.status in HELD,
+            blocked=self.status in BLOCKED_STATUSES,
         )
 
 
-class OfARun(Payload):
+class JobRunId(Payload):
     run_id: Id
 
 
@@ -279,14 +280,14 @@ class InstallationToken(Payload):
     expires_at: datetime
 
 
-class Allowance(Payload):
+class RateLimit(Payload):
     limit: int
     remaining: int
     reset: int
 
 
-class Allowances(Payload):
-    resources: dict[str, Allowance]
+class RateLimits(Payload):
+    resources: dict[str, RateLimit]
 
 
 class Event(Payload):
@@ -299,7 +300,7 @@ class RunEvent(Event):
     workflow_run: WorkflowRun
 
 
-def layout_of(shape: Any) -> str:
+def schema_hash(shape: Any) -> str:
     """Stand for the fields that a shape keeps. A body kept with fewer would hide the rest."""
 
     def describe(kind: Any) -> str:
@@ -318,12 +319,12 @@ def _epoch(moment: datetime | None) -> int | None:
     return int(moment.timestamp()) if moment and moment.year > 1970 else None
 
 
-def _step(step: JobStep) -> Step:
+def _to_step(step: JobStep) -> Step:
     start, end = _epoch(step.get("started_at")), _epoch(step.get("completed_at"))
     seconds = max(0, end - start) if start and end else None
     return Step(step["number"], step["name"], step.get("conclusion"), seconds, start)
 
 
-def iso(epoch: int) -> str:
+def iso_timestamp(epoch: int) -> str:
     """Write a time as GitHub does."""
     return datetime.fromtimestamp(epoch, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

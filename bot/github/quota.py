@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from bot.model.durations import rough
+from bot.model.durations import format_rough
 from bot.model.errors import RateLimited
 
 
@@ -13,33 +13,33 @@ from bot.model.errors import RateLimited
 class Priority:
     reserve: float
     """The share of the quota that this work leaves to more urgent work."""
-    falls_back: bool = False
+    allows_stale: bool = False
     """Whether the cache answers when GitHub cannot. Otherwise the read raises."""
 
 
-COMMAND = Priority(0, falls_back=True)
+COMMAND = Priority(0, allows_stale=True)
 FRESH = Priority(0)
 """For a command that the cache's answer is no good to."""
-PERIOD = Priority(0.1, falls_back=True)
+PERIOD = Priority(0.1, allows_stale=True)
 """A period can take thousands of requests, so it leaves a share for quicker questions."""
 DELIVERY = Priority(0.1)
-LATE_DELIVERY = Priority(DELIVERY.reserve, falls_back=True)
+LATE_DELIVERY = Priority(DELIVERY.reserve, allows_stale=True)
 POLL = Priority(0.2)
 STUCK = Priority(0.3)
 """Looking for stuck jobs, which can wait longer than news can."""
-PROGRESS = Priority(0.3, falls_back=True)
+PROGRESS = Priority(0.3, allows_stale=True)
 """The jobs of runs that are still going."""
-SPARE = Priority(0.5)
+BACKGROUND = Priority(0.5)
 """The sweep for re-runs, and filling in history."""
 
-IN_FLIGHT = 8
-IN_FLIGHT_UNASKED = 6
+MAX_IN_FLIGHT = 8
+MAX_BACKGROUND_IN_FLIGHT = 6
 """The rest stay free, so that a command never waits behind background work."""
-IN_FLIGHT_FOR_A_REPO = 4
+MAX_IN_FLIGHT_PER_REPO = 4
 """Of background work, so that one repository that hangs cannot take every slot."""
-REQUESTS_A_MINUTE = 800
+MAX_REQUESTS_PER_MINUTE = 800
 """GitHub allows 900 to one endpoint."""
-_UNPACED = 0.25
+_UNTHROTTLED_SHARE = 0.25
 """The share of the quota that is spent freely, which is all that most installations use."""
 
 
@@ -58,7 +58,9 @@ class Quota:
             self.remaining = int(headers.get("x-ratelimit-remaining", self.limit))
             self.resets_at = float(headers.get("x-ratelimit-reset", 0))
 
-    def refusal(self, status: int, headers: Mapping[str, str], body: str) -> RateLimited | None:
+    def detect_rate_limit(
+        self, status: int, headers: Mapping[str, str], body: str
+    ) -> RateLimited | None:
         """Tell a rate limit from a missing permission (both can be 403), and note its end."""
         if headers.get("retry-after", "").isdigit():
             self.blocked_until = time.time() + int(headers["retry-after"])
@@ -68,30 +70,32 @@ class Quota:
             self.blocked_until = time.time() + 60
         else:
             return None
-        return self._limited(self.blocked_until)
+        return self._rate_limit_error(self.blocked_until)
 
-    def check(self, reserve: float) -> None:
+    def raise_if_limited(self, reserve: float) -> None:
         """Refuse to ask while limited, or to dip into the share of the quota kept for others."""
         now = time.time()
         if now < self.blocked_until:
-            raise self._limited(self.blocked_until)
+            raise self._rate_limit_error(self.blocked_until)
         if now < self.resets_at and self.remaining < self.limit * reserve:
-            raise self._limited(self.resets_at)
+            raise self._rate_limit_error(self.resets_at)
 
-    def _limited(self, until: float) -> RateLimited:
+    def _rate_limit_error(self, until: float) -> RateLimited:
         clock = datetime.fromtimestamp(until, UTC).strftime("%H:%M UTC")
-        message = f"GitHub's rate limit resets at {clock}, in {rough(until - time.time())}."
+        message = f"GitHub's rate limit resets at {clock}, in {format_rough(until - time.time())}."
         if self.anonymous:
             message += " Set GITHUB_TOKEN to raise it from 60 requests an hour to 5,000."
         return RateLimited(message, retry_at=until)
 
 
-def poll_interval(wanted: float, round_cost: float, quotas: Iterable[Quota], now: float) -> float:
+def poll_interval(
+    base_seconds: float, round_cost: float, quotas: Iterable[Quota], now: float
+) -> float:
     """Stretch the time between polls so that what is left of the quota lasts until its reset."""
-    seconds = wanted
+    seconds = base_seconds
     for quota in quotas:
         time_left = quota.resets_at - now
-        if time_left > 0 and quota.remaining < quota.limit * (1 - _UNPACED):
+        if time_left > 0 and quota.remaining < quota.limit * (1 - _UNTHROTTLED_SHARE):
             spare = max(1, quota.remaining - quota.limit * POLL.reserve)
             seconds = max(seconds, min(time_left, time_left * round_cost / spare))
     return seconds

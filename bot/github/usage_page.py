@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from bot.model.durations import PATTERN, duration, parse_duration
+from bot.model.durations import DURATION_PATTERN, format_duration, parse_duration
 from bot.model.errors import LaptimeError
 from bot.model.job import Job, mark_carried_over
 from bot.model.run import Run
 
 MAX_BYTES = 5_000_000
 
-_HEADER = r"(?im)^Job\sRun time$"
-_CELL_BREAK = rf"(?im)(?:\t|(?<![0-9][dhm])  )(?={PATTERN}[\t \r]*$)"
+_HEADER_PATTERN = r"(?im)^Job\sRun time$"
+_CELL_BREAK_PATTERN = rf"(?im)(?:\t|(?<![0-9][dhm])  )(?={DURATION_PATTERN}[\t \r]*$)"
 
 
 def read_usage_page(path: Path) -> Run:
@@ -31,34 +31,38 @@ def read_usage_page(path: Path) -> Run:
 
 def parse_usage_page(text: str, source: str) -> Run:
     # Some browsers copy a row as one line, with a tab between its cells.
-    lines = [" ".join(line.split()) for line in re.sub(_CELL_BREAK, "\n", text).splitlines()]
+    lines = [
+        " ".join(line.split()) for line in re.sub(_CELL_BREAK_PATTERN, "\n", text).splitlines()
+    ]
     page = "\n".join(line for line in lines if line)
-    header = re.search(_HEADER, page)
+    header = re.search(_HEADER_PATTERN, page)
     if not header:
         raise LaptimeError(
             f"{source} is not a Usage page: it has no “Job  Run time” heading. Open the run's "
             "Usage page, select everything and copy it."
         )
-    rows, footer = _table(page[header.end() :].splitlines()[1:])
+    rows, footer = _parse_table(page[header.end() :].splitlines()[1:])
     listed = sum(seconds for _, seconds in rows)
     if footer != listed:
-        ending = "it has no total" if footer is None else f"its footer says {duration(footer)}"
+        ending = (
+            "it has no total" if footer is None else f"its footer says {format_duration(footer)}"
+        )
         raise LaptimeError(
-            f"The {len(rows)} rows of {source} add up to {duration(listed)}, but {ending}. "
+            f"The {len(rows)} rows of {source} add up to {format_duration(listed)}, but {ending}. "
             "Copy the whole page again."
         )
-    workflow, title, number = _heading(page[: header.start()].splitlines())
-    jobs = _jobs(rows)
+    workflow, title, number = _parse_heading(page[: header.start()].splitlines())
+    jobs = _infer_jobs(rows)
     attempt = max((job.attempt for job in jobs), default=1)
     return Run(number=number, attempt=attempt, workflow=workflow, title=title, jobs=jobs)
 
 
-def _table(lines: Iterable[str]) -> tuple[list[tuple[str, int]], int | None]:
+def _parse_table(lines: Iterable[str]) -> tuple[list[tuple[str, int]], int | None]:
     """Pair names with times, until a time with no name: the footer."""
     rows: list[tuple[str, int]] = []
     name = ""
     for line in lines:
-        if re.fullmatch(PATTERN, line, re.IGNORECASE):
+        if re.fullmatch(DURATION_PATTERN, line, re.IGNORECASE):
             if not name:
                 return rows, parse_duration(line)
             rows.append((name, parse_duration(line)))
@@ -70,7 +74,7 @@ def _table(lines: Iterable[str]) -> tuple[list[tuple[str, int]], int | None]:
     return rows, None
 
 
-def _heading(lines: list[str]) -> tuple[str, str, int]:
+def _parse_heading(lines: list[str]) -> tuple[str, str, int]:
     """Find `title #number`, and the workflow's name above it."""
     numbered = [
         (index, match)
@@ -89,7 +93,7 @@ def _is_back_link(line: str) -> bool:
     return line.lower().startswith(("back to pull request", "skip to content"))
 
 
-def _jobs(rows: list[tuple[str, int]]) -> tuple[Job, ...]:
+def _infer_jobs(rows: list[tuple[str, int]]) -> tuple[Job, ...]:
     """Infer what the page leaves out: a repeated name is a re-run, a repeated time a copy."""
     attempts: Counter[str] = Counter()
     jobs = []

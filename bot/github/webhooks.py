@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 from urllib.parse import parse_qs
 
 from bot.github.payloads import Event, Id, Payload, RunEvent
-from bot.model.job import FAILED
+from bot.model.job import FAILED_CONCLUSIONS
 from bot.model.run import Run
 
 MAX_BYTES = 25_000_000
 
 
-def is_signed(body: bytes, signature: str, secret: str) -> bool:
+def has_valid_signature(body: bytes, signature: str, secret: str) -> bool:
     expected = "sha256=" + hmac.new(secret.encode(), body, "sha256").hexdigest()
     return signature.isascii() and hmac.compare_digest(signature, expected)
 
 
 @dataclass(frozen=True)
-class Heard:
+class WebhookEvent:
     repo_id: int = 0
     repo: str = ""
     private: bool = False
@@ -41,18 +41,18 @@ class _JobEvent(Event):
     workflow_job: _Job
 
 
-def read_event(name: str, body: bytes, *, form: bool) -> Heard:
+def parse_event(name: str, body: bytes, *, form: bool) -> WebhookEvent:
     """Raise ValueError if the body is malformed."""
     text = "".join(parse_qs(body.decode()).get("payload", [])) if form else body
     if name == "workflow_run":
         run = RunEvent.model_validate_json(text).workflow_run.to_run(int(time.time()))
-        return Heard(run.repo_id, run.repo, run.private, (run.id, run.attempt), run.sha, run)
+        return WebhookEvent(run.repo_id, run.repo, run.private, (run.id, run.attempt), run.sha, run)
     event = (_JobEvent if name == "workflow_job" else Event).model_validate_json(text)
     if not (repo := event.repository):
-        return Heard()
-    heard = Heard(repo.id, repo.full_name, not repo.public)
+        return WebhookEvent()
+    heard = WebhookEvent(repo.id, repo.full_name, not repo.public)
     if not isinstance(event, _JobEvent):
         return heard
     job = event.workflow_job
-    attempt, failed = (job.run_id, job.run_attempt or 1), job.conclusion in FAILED
+    attempt, failed = (job.run_id, job.run_attempt or 1), job.conclusion in FAILED_CONCLUSIONS
     return replace(heard, attempt=attempt, sha=job.head_sha, job_failed=failed)

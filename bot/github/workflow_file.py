@@ -22,23 +22,23 @@ def parse_workflow_file(content: str | bytes, ref: FileRef) -> WorkflowFile:
     """Read a file, or raise UnreadableFile with the fault or the limit that it is over."""
     try:
         root, lines = read_yaml(content)
-        jobs = _jobs(root.get("jobs"))
+        jobs = _parse_jobs(root.get("jobs"))
     except UnreadableFile as error:
         raise UnreadableFile(f"{ref} {error}.") from None
     inputs = root.get("on").get("workflow_call").get("inputs").entries
     return WorkflowFile(
         ref=ref,
         name=root.get("name").text,
-        triggers=_triggers(root.get("on")),
-        concurrency=_concurrency(root.get("concurrency")),
-        input_defaults={name.lower(): each.get("default").text for name, each in inputs.items()},
+        triggers=_parse_triggers(root.get("on")),
+        concurrency=_parse_concurrency(root.get("concurrency")),
+        input_defaults={name.lower(): node.get("default").text for name, node in inputs.items()},
         jobs=jobs,
         root=root,
         lines=lines,
     )
 
 
-def _triggers(on: Node) -> dict[str, Trigger]:
+def _parse_triggers(on: Node) -> dict[str, Trigger]:
     events = on.entries or {item.text: item for item in on.items}
     return {
         event: Trigger(
@@ -53,14 +53,14 @@ def _triggers(on: Node) -> dict[str, Trigger]:
     }
 
 
-def _concurrency(node: Node) -> Concurrency | None:
+def _parse_concurrency(node: Node) -> Concurrency | None:
     group = node.text or node.get("group").text
     return Concurrency(group, node.get("cancel-in-progress").text, node.line) if group else None
 
 
-def _jobs(node: Node) -> dict[str, JobDefinition]:
+def _parse_jobs(node: Node) -> dict[str, JobDefinition]:
     ids = {key.lower(): key for key in node.entries if key and "/" not in key}
-    jobs = {key: _job(key, node.get(key), ids) for key in ids.values()}
+    jobs = {key: _parse_job(key, node.get(key), ids) for key in ids.values()}
     if not jobs:
         raise UnreadableFile("has no jobs")
     try:
@@ -70,37 +70,37 @@ def _jobs(node: Node) -> dict[str, JobDefinition]:
     return jobs
 
 
-def _job(key: str, node: Node, ids: Mapping[str, str]) -> JobDefinition:
+def _parse_job(key: str, node: Node, ids: Mapping[str, str]) -> JobDefinition:
     needs = (ids.get(need.lower()) for need in node.get("needs").texts)
     runs_on, environment = node.get("runs-on"), node.get("environment")
     return JobDefinition(
         id=key,
         name=node.get("name").text,
         needs=tuple(dict.fromkeys(need for need in needs if need)),
-        matrix=_matrix(node.get("strategy")),
+        matrix=_parse_matrix(node.get("strategy")),
         uses=node.get("uses").text.strip(),
-        inputs=_inputs(node),
+        inputs=_parse_inputs(node),
         runs_on=runs_on.texts or runs_on.get("labels").texts,
         timeout_minutes=node.get("timeout-minutes").text,
         environment=environment.text or environment.get("name").text,
         condition=node.get("if").text,
-        concurrency=_concurrency(node.get("concurrency")),
-        steps=tuple(map(_step, node.get("steps").items)),
+        concurrency=_parse_concurrency(node.get("concurrency")),
+        steps=tuple(map(_parse_step, node.get("steps").items)),
         outputs=tuple(node.get("outputs").entries),
         node=node,
     )
 
 
-def _step(node: Node) -> StepDefinition:
+def _parse_step(node: Node) -> StepDefinition:
     name, uses, run = (node.get(key).text for key in ("name", "uses", "run"))
-    return StepDefinition(name, uses, run, _inputs(node), node.line)
+    return StepDefinition(name, uses, run, _parse_inputs(node), node.line)
 
 
-def _inputs(node: Node) -> dict[str, str]:
+def _parse_inputs(node: Node) -> dict[str, str]:
     return {name.lower(): each.text for name, each in node.get("with").entries.items()}
 
 
-def _matrix(strategy: Node) -> Matrix | None:
+def _parse_matrix(strategy: Node) -> Matrix | None:
     node = strategy if strategy.text else strategy.get("matrix")
     if not node.value:
         return None
@@ -110,13 +110,13 @@ def _matrix(strategy: Node) -> Matrix | None:
         values[name][value] = None
     # An expression in place of the whole matrix, or of its `include`, can add to any axis.
     unknown = any(values.pop("", ())) or bool(node.text)
-    axes = tuple(_axis(name, tuple(each), unknown) for name, each in values.items())
+    axes = tuple(_parse_axis(name, tuple(each), unknown) for name, each in values.items())
     computed = unknown or any(axis.computed for axis in axes)
-    scalars = all(item.text for each in lists.values() for item in each.items)
+    scalars = all(item.text for node in lists.values() for item in node.items)
     plain = scalars and not computed and len(lists) == len(node.entries) == len(axes) > 0
     return Matrix(axes, computed, plain, node.line)
 
 
-def _axis(name: str, values: tuple[str, ...], unknown: bool) -> MatrixAxis:
+def _parse_axis(name: str, values: tuple[str, ...], unknown: bool) -> MatrixAxis:
     written = tuple(value for value in values if "${{" not in value)
     return MatrixAxis(name, written, unknown or len(written) < len(values))

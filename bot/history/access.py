@@ -4,12 +4,12 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from bot.model.caller import Caller
 from bot.model.errors import ChannelClosed, Refused
-from bot.model.names import matches
+from bot.model.names import matches_glob
 from bot.model.run import Repo
 
 Rule = tuple[tuple[str, ...], tuple[str, ...]]
 """Repositories, and the places that may see them."""
-Surroundings = Callable[[Caller], Awaitable[frozenset[str]]]
+FindAccessScopes = Callable[[Caller], Awaitable[frozenset[str]]]
 
 
 class SharedChannel(Refused):
@@ -20,16 +20,16 @@ class Access:
     """The one check between the bot's token and the people in chat, for one answer."""
 
     def __init__(
-        self, rules: Sequence[Rule], caller: Caller, surroundings: Surroundings | None
+        self, rules: Sequence[Rule], caller: Caller, find_scopes: FindAccessScopes | None
     ) -> None:
         self.caller = caller
         self._rules = rules
-        self._find_surroundings = surroundings
-        self._surroundings: frozenset[str] | None = None
+        self._find_scopes = find_scopes
+        self._scopes: frozenset[str] | None = None
         self._why_excluded = ""
         """Why a rule for the whole workspace leaves the channel out, if it does."""
 
-    async def admit(self, asked: str | None, repo: Repo | None) -> None:
+    async def require_access(self, asked: str | None, repo: Repo | None) -> None:
         """Judge a repository by its current name, or a missing one by the name asked for."""
         if self.caller.is_operator or (repo and repo.public):
             return
@@ -37,10 +37,10 @@ class Access:
         places = {
             place
             for patterns, channels in self._rules
-            if any(matches(name, pattern) for pattern in patterns)
+            if any(matches_glob(name, pattern) for pattern in patterns)
             for place in channels
         }
-        if self.caller.channel in places or (places and places & await self._wider_places()):
+        if self.caller.channel in places or (places and places & await self._load_scopes()):
             return
         wider = any(place.startswith(f"{self.caller.platform}-") for place in places)
         why = self._why_excluded if wider else ""
@@ -53,18 +53,18 @@ class Access:
             f'channels = ["{self.caller.channel}"]',
         )
 
-    async def _wider_places(self) -> frozenset[str]:
-        if self._surroundings is None:
-            find = self._find_surroundings
+    async def _load_scopes(self) -> frozenset[str]:
+        if self._scopes is None:
+            find = self._find_scopes
             try:
-                self._surroundings = await find(self.caller) if find else frozenset()
+                self._scopes = await find(self.caller) if find else frozenset()
             except SharedChannel as error:
-                self._surroundings = frozenset()
+                self._scopes = frozenset()
                 self._why_excluded = f"{error} A rule for the whole workspace leaves it out. "
             except ChannelClosed as error:
                 if not self.caller.user:
                     # A delivery waits for the channel, where a refusal would drop it.
                     raise
-                self._surroundings = frozenset()
+                self._scopes = frozenset()
                 self._why_excluded = f"A rule for the whole workspace does not count yet. {error} "
-        return self._surroundings
+        return self._scopes

@@ -5,15 +5,15 @@ import re
 import time
 
 from bot.github.client import MissingPermission
-from bot.github.quota import IN_FLIGHT
+from bot.github.quota import MAX_IN_FLIGHT
 from bot.history.source import Source
 from bot.model.durations import MINUTE
 from bot.model.errors import Forbidden, NotFound, Unavailable
 from bot.model.run import Repo
-from bot.model.workflow_file import MOST_BYTES
+from bot.model.workflow_file import MAX_FILE_BYTES
 
-_PATIENCE = 5
-_BACKGROUND_TRUSTS = 30 * MINUTE
+_DOWNLOAD_TIMEOUT_SECONDS = 5
+_BACKGROUND_TTL_SECONDS = 30 * MINUTE
 """For this long, work that repeats takes GitHub's last word on a branch's file or a missing one."""
 
 
@@ -22,17 +22,17 @@ class Files:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._slots = asyncio.Semaphore(IN_FLIGHT)
+        self._slots = asyncio.Semaphore(MAX_IN_FLIGHT)
         self._failures: dict[int, Unavailable] = {}
 
     async def read(self, repo: Repo, path: str, ref: str) -> bytes:
         """Give a file, cut just past the size limit. Raise Forbidden without Contents: read."""
-        store, missing = self._source.cache.files, f"GitHub has no {path} at {_short(ref)}."
+        store, missing = self._source.cache.files, f"GitHub has no {path} at {_short_ref(ref)}."
         known = await store.find(repo.id, ref, path)
         content = known.content if known else None
-        lately = known is not None and known.stored_at > time.time() - _BACKGROUND_TRUSTS
-        trusted = lately and not self._source.falls_back
-        if content is not None and (trusted or _is_commit(ref)):
+        lately = known is not None and known.stored_at > time.time() - _BACKGROUND_TTL_SECONDS
+        trusted = lately and not self._source.allows_stale
+        if content is not None and (trusted or _is_commit_sha(ref)):
             return content
         if trusted:
             raise NotFound(missing)
@@ -42,9 +42,9 @@ class Files:
             self._failures[repo.id] = error
             if known is None or content is None:
                 raise
-            if self._source.falls_back:
-                self._source.failed(repo.name, error)
-                self._source.answered_from_cache(repo.name, known.stored_at)
+            if self._source.allows_stale:
+                self._source.record_failure(repo.name, error)
+                self._source.record_cache_fallback(repo.name, known.stored_at)
             return content
         except (Forbidden, NotFound) as error:
             await store.save(repo.id, ref, path, None)
@@ -59,24 +59,24 @@ class Files:
     async def _download(self, repo: Repo, path: str, ref: str) -> bytes:
         content = bytearray()
         async with self._slots:
-            self._source.check(repo.name)
+            self._source.raise_if_failed(repo.name)
             if repo.id in self._failures:
                 raise self._failures[repo.id]
             try:
                 download = self._source.github.file(repo.name, path, ref)
-                async with asyncio.timeout(_PATIENCE), download as chunks:
+                async with asyncio.timeout(_DOWNLOAD_TIMEOUT_SECONDS), download as chunks:
                     async for chunk in chunks:
                         content += chunk
-                        if len(content) > MOST_BYTES:
+                        if len(content) > MAX_FILE_BYTES:
                             break
             except TimeoutError:
                 raise Unavailable("GitHub is not answering.") from None
-        return bytes(content[: MOST_BYTES + 1])
+        return bytes(content[: MAX_FILE_BYTES + 1])
 
 
-def _is_commit(ref: str) -> bool:
+def _is_commit_sha(ref: str) -> bool:
     return bool(re.fullmatch(r"[0-9a-f]{40}", ref))
 
 
-def _short(ref: str) -> str:
-    return ref[:7] if _is_commit(ref) else ref
+def _short_ref(ref: str) -> str:
+    return ref[:7] if _is_commit_sha(ref) else ref

@@ -8,13 +8,13 @@ from bot.github.quota import Priority
 from bot.history.access import Access
 from bot.history.computing import ComputeQueue
 from bot.history.files import Files
-from bot.history.lists import Lists
-from bot.history.logs import LogKeeper, Logs
-from bot.history.lookup import Lookup
+from bot.history.lists import RunLists
+from bot.history.logs import LogResources, Logs
+from bot.history.lookup import RunLookup
 from bot.history.repos import Repos
 from bot.history.source import Source
-from bot.model.run import Pull, Repo, Run
-from bot.model.staleness import Stale
+from bot.model.run import PullDetails, Repo, Run
+from bot.model.staleness import Staleness
 from bot.store.cache import Cache
 
 
@@ -31,67 +31,67 @@ class History:
         cache: Cache,
         access: Access,
         priority: Priority,
-        keeper: LogKeeper,
+        log_resources: LogResources,
         computing: ComputeQueue,
     ) -> None:
         self._source = source = Source(github, cache, priority)
         repos = Repos(source, access)
-        lookup, lists = Lookup(source, repos), Lists(source, repos, computing)
+        lookup, lists = RunLookup(source, repos), RunLists(source, repos, computing)
         self.anonymous = github.anonymous
-        self.optional = source.optional
+        self.tolerate_unavailable = source.tolerate_unavailable
         self.compute = computing.compute
         self.unreadable = source.unreadable
 
         self.repo = repos.find
-        self.expand = repos.expand
-        self.cached_repo = repos.recall
-        self.cached_repos = repos.containing
+        self.expand_pattern = repos.expand_pattern
+        self.cached_repo = repos.find_cached
+        self.cached_repos = repos.search_cached
 
         self.run = lookup.run
-        self.header = lookup.header
+        self.fetch_run = lookup.fetch_run
         self.annotations = lookup.annotations
-        self.run_of_job = lookup.run_of_job
+        self.run_id_of_job = lookup.run_id_of_job
         self.file = Files(source).read
 
-        logs = Logs(source, lookup, keeper)
-        self.reading = logs.reading
-        self.noted = logs.noted
+        logs = Logs(source, lookup, log_resources)
+        self.read_log = logs.read_log
+        self.read_annotations = logs.read_annotations
         self.flakes = logs.flakes
         self.mark_flake = logs.mark_flake
 
         self.search = lists.search
-        self.cached = lists.cached
+        self.cached_runs = lists.cached_runs
         self.cached_between = lists.cached_between
         self.pages = lists.pages
-        self.fill = lists.fill
+        self.cache_jobs = lists.cache_jobs
         self.with_jobs = lists.with_jobs
-        self.loaded = lists.loaded
-        self.period = lists.period
-        self.missing_before = lists.missing_before
+        self.require_jobs = lists.require_jobs
+        self.period_runs = lists.period_runs
+        self.history_start = lists.history_start
         self.workflows = lists.workflows
         self.cached_workflows = lists.cached_workflows
 
-        self.previous_known = cache.runs.previous_known
+        self.is_previous_known = cache.runs.is_previous_known
 
     @property
-    def stale(self) -> list[Stale]:
+    def stale(self) -> list[Staleness]:
         return self._source.stale
 
     async def mark_previous_known(self, run: Run) -> None:
-        if not self._source.in_trouble(run.repo):
+        if not self._source.has_failed(run.repo):
             await self._source.cache.runs.mark_previous_known(run)
 
-    async def remember(self, runs: Sequence[Run]) -> None:
+    async def cache_runs(self, runs: Sequence[Run]) -> None:
         """Cache runs that a webhook told of."""
         await self._source.cache.runs.save_runs(runs)
 
-    async def turned_private(self, repo_id: int) -> None:
-        await self._source.cache.repos.end_public_status(repo_id)
+    async def mark_private(self, repo_id: int) -> None:
+        await self._source.cache.repos.mark_private(repo_id)
 
-    async def forget(self, runs_before: int, steps_before: int) -> None:
+    async def prune(self, runs_before: int, steps_before: int) -> None:
         await self._source.cache.prune(int(time.time()), runs_before, steps_before)
 
-    async def pull_request(self, repo: Repo, number: int) -> Pull:
+    async def pull_request(self, repo: Repo, number: int) -> PullDetails:
         return await self._source.github.pull_request(repo.name, number)
 
     async def full_sha(self, repo: Repo, short: str) -> str:

@@ -9,23 +9,23 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontext
 from pathlib import Path
 from typing import Literal
 
-from bot.analysis.logs import LogReader, PassingLog, StepHint, excerpt_of_notes
+from bot.analysis.logs import LogReader, PassingLog, StepHint, excerpt_from_annotations
 from bot.model.errors import UsageError
 from bot.model.excerpt import Excerpt
-from bot.model.failure import Reading
+from bot.model.failure import LogResult
 from bot.model.job import Job
 
-Log = AbstractAsyncContextManager[AsyncIterator[bytes]]
-Ending = Literal["whole", "too long", "too slow", "not text"]
+LogStream = AbstractAsyncContextManager[AsyncIterator[bytes]]
+ReadOutcome = Literal["whole", "too long", "too slow", "not text"]
 
-MOST_BYTES = 80_000_000
-_MOST_BYTES_OF_A_PASS = 20_000_000
-_BATCH = 500_000
-_MOST_JOBS_IN_A_FILE = 12
-_A_JOBS_ERROR = rb"(?m)^([^\t\n]{1,200}+)\t[^\t\n]{1,300}+\t\S{20,35}+ ##\[error\]"
-_MISSING: dict[Ending, str] = {
+MAX_LOG_BYTES = 80_000_000
+_MAX_PASSING_LOG_BYTES = 20_000_000
+_BATCH_BYTES = 500_000
+_MAX_JOBS_PER_FILE = 12
+_JOB_ERROR_PATTERN = rb"(?m)^([^\t\n]{1,200}+)\t[^\t\n]{1,300}+\t\S{20,35}+ ##\[error\]"
+_INCOMPLETE_REASONS: dict[ReadOutcome, str] = {
     "whole": "",
-    "too long": f"The log is over {MOST_BYTES // 1_000_000} MB, so its end was not read.",
+    "too long": f"The log is over {MAX_LOG_BYTES // 1_000_000} MB, so its end was not read.",
     "too slow": "The log did not arrive in time.",
     "not text": "The log is not text.",
 }
@@ -38,71 +38,71 @@ class FailedLog:
             ended = step.started_at and step.started_at + (step.seconds or 0)
             hint = StepHint(step.name, step.started_at, ended)
         self._reader = LogReader(step=hint)
-        self.ending: Ending = "too slow"
+        self.outcome: ReadOutcome = "too slow"
 
-    async def take(self, log: Log, deadline: float | None = None) -> None:
+    async def consume(self, log: LogStream, deadline: float | None = None) -> None:
         def feed(chunk: bytes) -> bool:
             self._reader.feed(chunk)
             return self._reader.is_text
 
-        self.ending = await _pour(log, feed, MOST_BYTES, deadline)
+        self.outcome = await _stream_log(log, feed, MAX_LOG_BYTES, deadline)
 
-    async def reading(self, passing: frozenset[int] = frozenset()) -> Reading:
-        cut_short = self.ending != "whole"
-        excerpt = await asyncio.to_thread(self._reader.excerpt, passing, cut_short=cut_short)
+    async def result(self, passing: frozenset[int] = frozenset()) -> LogResult:
+        cut_short = self.outcome != "whole"
+        excerpt = await asyncio.to_thread(self._reader.excerpt, passing, truncated=cut_short)
         if cut_short and not (excerpt.tests or excerpt.signature):
             # Where it happened to break off says nothing of why the job failed.
             excerpt = Excerpt()
         empty = "" if excerpt.lines else "The log shows no failure."
-        return Reading(excerpt, _MISSING[self.ending] or empty)
+        return LogResult(excerpt, _INCOMPLETE_REASONS[self.outcome] or empty)
 
 
-async def passing_lines(log: Log, deadline: float | None = None) -> frozenset[int]:
+async def passing_fingerprints(log: LogStream, deadline: float | None = None) -> frozenset[int]:
     passing = PassingLog()
 
     def feed(chunk: bytes) -> bool:
         passing.feed(chunk)
         return True
 
-    await _pour(log, feed, _MOST_BYTES_OF_A_PASS, deadline)
+    await _stream_log(log, feed, _MAX_PASSING_LOG_BYTES, deadline)
     return passing.fingerprints
 
 
-async def read_notes(notes: list[str]) -> Excerpt:
-    return await asyncio.to_thread(excerpt_of_notes, notes) if notes else Excerpt()
+async def parse_annotations(notes: list[str]) -> Excerpt:
+    return await asyncio.to_thread(excerpt_from_annotations, notes) if notes else Excerpt()
 
 
-async def read_files(failed: Path, passed: Path | None) -> dict[str, Reading]:
+async def read_log_files(failed: Path, passed: Path | None) -> dict[str, LogResult]:
     """Read a log, by its file's name, or each failed job of the several that `gh` saves in one."""
-    passing = await passing_lines(_opened(passed)) if passed else frozenset[int]()
+    passing = await passing_fingerprints(_open_log_file(passed)) if passed else frozenset[int]()
     readings = {}
-    for job in await _jobs_in(failed) or [b""]:
+    for job in await _failed_job_names(failed) or [b""]:
         log = FailedLog()
-        await log.take(_opened(failed, job))
-        readings[job.decode(errors="replace") or failed.name] = await log.reading(passing)
+        await log.consume(_open_log_file(failed, job))
+        readings[job.decode(errors="replace") or failed.name] = await log.result(passing)
     return readings
 
 
-async def _jobs_in(path: Path) -> list[bytes]:
+async def _failed_job_names(path: Path) -> list[bytes]:
     jobs: dict[bytes, None] = {}
 
     def feed(chunk: bytes) -> bool:
-        jobs.update(dict.fromkeys(re.findall(_A_JOBS_ERROR, chunk)))
+        jobs.update(dict.fromkeys(re.findall(_JOB_ERROR_PATTERN, chunk)))
         return b"\t" in chunk
 
-    whole = await _pour(_opened(path), feed, MOST_BYTES, None) == "whole"
-    return list(jobs)[:_MOST_JOBS_IN_A_FILE] if whole and len(jobs) > 1 else []
+    whole = await _stream_log(_open_log_file(path), feed, MAX_LOG_BYTES, None) == "whole"
+    return list(jobs)[:_MAX_JOBS_PER_FILE] if whole and len(jobs) > 1 else []
 
 
-def _lines_of(job: bytes, chunk: bytes) -> bytes:
+def _lines_of_job(job: bytes, chunk: bytes) -> bytes:
     return b"".join(line for line in chunk.splitlines(True) if line.startswith(job + b"\t"))
 
 
 @asynccontextmanager
-async def _opened(path: Path, job: bytes = b"") -> AsyncIterator[AsyncIterator[bytes]]:
+async def _open_log_file(path: Path, job: bytes = b"") -> AsyncIterator[AsyncIterator[bytes]]:
     async def chunks() -> AsyncIterator[bytes]:
-        while chunk := file.read(_BATCH) + file.readline(_BATCH):
-            yield _lines_of(job, chunk) if job else chunk
+        while chunk := file.read(_BATCH_BYTES) + file.readline(_BATCH_BYTES):
+            yield _lines_of_job(job, chunk) if job else chunk
 
     try:
         with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
@@ -113,11 +113,11 @@ async def _opened(path: Path, job: bytes = b"") -> AsyncIterator[AsyncIterator[b
         ) from None
 
 
-async def _pour(
-    log: Log, feed: Callable[[bytes], bool], most_bytes: int, deadline: float | None
-) -> Ending:
+async def _stream_log(
+    log: LogStream, feed: Callable[[bytes], bool], max_bytes: int, deadline: float | None
+) -> ReadOutcome:
     """Only the waits are timed: a thread cannot be stopped, and would go on feeding."""
-    ending: Ending | None = None
+    ending: ReadOutcome | None = None
     async with AsyncExitStack() as stack:
         try:
             async with asyncio.timeout_at(deadline):
@@ -128,20 +128,20 @@ async def _pour(
             batch, ending = await _next_batch(chunks, deadline)
             if not await asyncio.to_thread(feed, batch):
                 return "not text"
-            if (most_bytes := most_bytes - len(batch)) < 0:
+            if (max_bytes := max_bytes - len(batch)) < 0:
                 return ending or "too long"
     return ending
 
 
 async def _next_batch(
     chunks: AsyncIterator[bytes], deadline: float | None
-) -> tuple[bytes, Ending | None]:
+) -> tuple[bytes, ReadOutcome | None]:
     batch = bytearray()
     try:
         async with asyncio.timeout_at(deadline):
             async for chunk in chunks:
                 batch += chunk
-                if len(batch) >= _BATCH:
+                if len(batch) >= _BATCH_BYTES:
                     return bytes(batch), None
     except TimeoutError:
         return bytes(batch), "too slow"

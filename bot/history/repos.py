@@ -10,10 +10,10 @@ from bot.history.access import Access
 from bot.history.source import Source
 from bot.model.durations import HOUR
 from bot.model.errors import Forbidden, NotFound, Refused
-from bot.model.names import matches
+from bot.model.names import matches_glob
 from bot.model.run import Repo, Run
 
-_PUBLIC_FOR = HOUR
+_PUBLIC_TTL_SECONDS = HOUR
 """How long "public" is believed without word from GitHub."""
 
 
@@ -21,53 +21,57 @@ class Repos:
     def __init__(self, source: Source, access: Access) -> None:
         self._source = source
         self._access = access
-        self._admit = access.admit
+        self._require_access = access.require_access
 
     async def find(self, which: str | int) -> Repo:
         """Find a repository by name or id, if the asker may see it."""
         return await self.refresh(which, await self._source.cache.repos.find(which))
 
-    async def recall(self, which: str | int, within: float = float("inf")) -> Repo | None:
+    async def find_cached(
+        self, which: str | int, max_age_seconds: float = float("inf")
+    ) -> Repo | None:
         """Find one that the asker may see in the cache alone, if it was checked lately enough."""
         known = await self._source.cache.repos.find(which)
-        fresh = [known] if known and known.checked_at > time.time() - within else []
-        return next(iter(await self.visible(fresh)), None)
+        fresh = [known] if known and known.checked_at > time.time() - max_age_seconds else []
+        return next(iter(await self.filter_visible(fresh)), None)
 
-    async def containing(self, text: str) -> list[Repo]:
+    async def search_cached(self, text: str) -> list[Repo]:
         """List cached repositories that the asker may see, by part of their name."""
-        return await self.visible(await self._source.cache.repos.containing(text))
+        return await self.filter_visible(await self._source.cache.repos.search_by_name(text))
 
-    async def expand(self, pattern: str) -> list[Repo]:
+    async def expand_pattern(self, pattern: str) -> list[Repo]:
         """List what a name or a pattern covers, of what the asker may see."""
         if "*" not in pattern:
             return [await self.find(pattern)]
         owner = pattern.partition("/")[0]
-        if repos := [repo for repo in await self._owned_by(owner) if matches(repo.name, pattern)]:
+        if repos := [
+            repo for repo in await self._owned_by(owner) if matches_glob(repo.name, pattern)
+        ]:
             return repos
-        await self._admit(pattern, None)
-        self._source.check(f"{owner}/*")
+        await self._require_access(pattern, None)
+        self._source.raise_if_failed(f"{owner}/*")
         raise NotFound(f"GitHub lists no repository that matches {pattern}.")
 
-    async def heed(self, repo: Repo, runs: Sequence[Run]) -> None:
+    async def recheck_if_private(self, repo: Repo, runs: Sequence[Run]) -> None:
         """Check access again if a run says that its repository is private after all."""
         if repo.public and any(run.private and run.repo_id == repo.id for run in runs):
-            await self._admit(repo.name, replace(repo, public=False))
+            await self._require_access(repo.name, replace(repo, public=False))
 
     async def refresh(self, which: str | int, known: Repo | None) -> Repo:
         """Do the same, given what the cache has."""
         name = which if isinstance(which, str) else None
         address = known.name if known else str(which)
         # One that is hidden from the asker is waited for as a missing one is, to give nothing away.
-        cached = bool(known and await self.visible([known]))
+        cached = bool(known and await self.filter_visible([known]))
         try:
             fetch = partial(self._fetch_repo, which, known)
-            repo = await self._source.ask(address, fetch, cached=cached)
+            repo = await self._source.fetch(address, fetch, has_fallback=cached)
         except (NotFound, Forbidden) as error:
             if known:
-                await self._source.cache.repos.end_public_status(known.id)
+                await self._source.cache.repos.mark_private(known.id)
             # A person is not to learn which exist. Other work has to know that this may pass.
             if self._access.caller.user:
-                await self._admit(name, None)
+                await self._require_access(name, None)
             if isinstance(error, Forbidden):
                 raise
             hint = (
@@ -80,30 +84,30 @@ class Repos:
             ) from None
         if repo is None:
             assert known
-            self._source.answered_from_cache(address, known.checked_at)
-            return _aged(known)
-        await self._source.cache.repos.save([repo], asked_as=name)
-        await self._admit(name, repo)
+            self._source.record_cache_fallback(address, known.checked_at)
+            return _expire_public_status(known)
+        await self._source.cache.repos.save([repo], alias=name)
+        await self._require_access(name, repo)
         return repo
 
     async def _owned_by(self, owner: str) -> list[Repo]:
         """List those of an owner's repositories that the asker may see."""
-        cached = await self._source.cache.repos.containing(f"{owner}/")
+        cached = await self._source.cache.repos.search_by_name(f"{owner}/")
         cached = [repo for repo in cached if repo.name.lower().startswith(f"{owner.lower()}/")]
         try:
             fetch = partial(self._source.github.repos_of, owner)
-            repos = await self._source.ask(f"{owner}/*", fetch, cached=bool(cached))
+            repos = await self._source.fetch(f"{owner}/*", fetch, has_fallback=bool(cached))
         except NotFound:
             repos = []
         await self._source.cache.repos.save(repos or ())
-        return await self.visible(cached if repos is None else repos)
+        return await self.filter_visible(cached if repos is None else repos)
 
-    async def visible(self, repos: Sequence[Repo]) -> list[Repo]:
+    async def filter_visible(self, repos: Sequence[Repo]) -> list[Repo]:
         """Keep the repositories that the asker may see, without asking GitHub."""
         allowed = []
-        for repo in map(_aged, repos):
+        for repo in map(_expire_public_status, repos):
             with contextlib.suppress(Refused):
-                await self._admit(repo.name, repo)
+                await self._require_access(repo.name, repo)
                 allowed.append(repo)
         return allowed
 
@@ -116,5 +120,5 @@ class Repos:
         return await self._source.github.repo_by_id(which, known.name if known else "")
 
 
-def _aged(repo: Repo) -> Repo:
-    return replace(repo, public=repo.public and time.time() - repo.checked_at < _PUBLIC_FOR)
+def _expire_public_status(repo: Repo) -> Repo:
+    return replace(repo, public=repo.public and time.time() - repo.checked_at < _PUBLIC_TTL_SECONDS)

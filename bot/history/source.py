@@ -11,16 +11,16 @@ from bot.github.quota import Priority
 from bot.model.errors import RateLimited, Unavailable
 from bot.model.job import Job
 from bot.model.run import Run
-from bot.model.staleness import Stale
+from bot.model.staleness import Staleness
 from bot.store.cache import Cache
 
 T = TypeVar("T")
-_PATIENCE = 3.5
+_FALLBACK_TIMEOUT_SECONDS = 3.5
 """Seconds to wait for GitHub when the cache could answer instead."""
 
 
 @dataclass
-class _Trouble:
+class _RepoFailure:
     error: Unavailable
     as_of: int | None = None
 
@@ -38,64 +38,70 @@ class Source:
         self.unreadable: dict[str, int] = {}
         """For each repository, how many of the runs that GitHub listed could not be read."""
         self.cache = cache
-        self.falls_back = priority.falls_back
-        self._troubles: dict[str, _Trouble] = {}
-        self._deleted: list[Stale] = []
+        self.allows_stale = priority.allows_stale
+        self._failures: dict[str, _RepoFailure] = {}
+        self._deleted: list[Staleness] = []
 
     @property
-    def stale(self) -> list[Stale]:
+    def stale(self) -> list[Staleness]:
         failed = (
-            Stale(repo, str(each.error), each.as_of, isinstance(each.error, RateLimited))
-            for repo, each in self._troubles.items()
+            Staleness(
+                repo, str(failure.error), failure.as_of, isinstance(failure.error, RateLimited)
+            )
+            for repo, failure in self._failures.items()
         )
         return [*self._deleted, *failed]
 
-    async def ask(self, repo: str, call: Callable[[], Awaitable[T]], *, cached: bool) -> T | None:
+    async def fetch(
+        self, repo: str, call: Callable[[], Awaitable[T]], *, has_fallback: bool
+    ) -> T | None:
         """Ask GitHub. Where the cache may answer instead, give up early and return None."""
-        may_fall_back = cached and self.falls_back
+        may_fall_back = has_fallback and self.allows_stale
         try:
-            self.check(repo)
-            async with asyncio.timeout(_PATIENCE if may_fall_back else None):
+            self.raise_if_failed(repo)
+            async with asyncio.timeout(_FALLBACK_TIMEOUT_SECONDS if may_fall_back else None):
                 return await call()
         except TimeoutError:
-            self.failed(repo, Unavailable("GitHub is not answering."))
+            self.record_failure(repo, Unavailable("GitHub is not answering."))
         except Unavailable as error:
-            self.failed(repo, error)
+            self.record_failure(repo, error)
             if not may_fall_back:
                 raise
         return None
 
-    def failed(self, repo: str, error: Unavailable) -> None:
-        if not self.falls_back:
+    def record_failure(self, repo: str, error: Unavailable) -> None:
+        if not self.allows_stale:
             raise error
-        self._troubles.setdefault(repo.lower(), _Trouble(error))
+        self._failures.setdefault(repo.lower(), _RepoFailure(error))
 
-    def check(self, repo: str) -> None:
+    def raise_if_failed(self, repo: str) -> None:
         """Raise what GitHub failed with, if it has: the cache's "nothing" is no answer."""
-        if trouble := self._troubles.get(repo.lower()):
+        if trouble := self._failures.get(repo.lower()):
             raise trouble.error
 
-    def in_trouble(self, repo: str) -> bool:
-        return repo.lower() in self._troubles
+    def has_failed(self, repo: str) -> bool:
+        return repo.lower() in self._failures
 
-    def answered_from_cache(self, repo: str, as_of: int) -> None:
-        if trouble := self._troubles.get(repo.lower()):
+    def record_cache_fallback(self, repo: str, as_of: int) -> None:
+        if trouble := self._failures.get(repo.lower()):
             trouble.as_of = as_of
 
     def _count_unreadable(self, repo: str, runs: int) -> None:
         # One answer reads several lists that overlap, so their sum would count a run twice.
         self.unreadable[repo] = max(runs, self.unreadable.get(repo, 0))
 
-    def deleted(self, run: Run) -> None:
-        self._deleted.append(Stale(run.repo.lower(), "GitHub has deleted this run.", run.seen_at))
+    def record_deleted(self, run: Run) -> None:
+        self._deleted.append(
+            Staleness(run.repo.lower(), "GitHub has deleted this run.", run.seen_at)
+        )
 
     @contextlib.contextmanager
-    def optional(self) -> Iterator[None]:
+    def tolerate_unavailable(self) -> Iterator[None]:
         """Go on without what GitHub could not give, if this priority allows that."""
-        with contextlib.suppress(*[Unavailable] * self.falls_back):
+        with contextlib.suppress(*[Unavailable] * self.allows_stale):
             yield
 
-    async def missing_jobs(self, repo: str, run: Run) -> list[Job]:
+    async def fetch_uncached_jobs(self, repo: str, run: Run) -> list[Job]:
         """Fetch a run's rows, less those of attempts that are cached for good."""
-        only_the_latest = run.settled_attempt and run.settled_attempt == run.attempt - 1
+        only_the_latest = run.cached_attempt and run.cached_attempt == run.attempt - 1
         return await self.github.jobs(repo, run.id, run.attempt if only_the_latest else None)

@@ -15,15 +15,15 @@ async def workflows(source: Source, repo: Repo) -> list[Workflow]:
     """List those that GitHub lists, and those that only the cache still knows."""
     known = await cached_workflows(source, repo)
     fetch = partial(source.github.workflows, repo.name)
-    if (fresh := await source.ask(repo.name, fetch, cached=bool(known))) is None:
+    if (fresh := await source.fetch(repo.name, fetch, has_fallback=bool(known))) is None:
         return known
     await source.cache.repos.save_workflows(repo.id, fresh)
-    listed = {each.id for each in fresh}
+    listed = {workflow.id for workflow in fresh}
     # One that a ruleset requires is never listed, and its file is elsewhere.
     unlisted = (
-        replace(each, active=not each.path.startswith(".github/"))
-        for each in known
-        if each.id not in listed
+        replace(workflow, active=not workflow.path.startswith(".github/"))
+        for workflow in known
+        if workflow.id not in listed
     )
     return [*fresh, *unlisted]
 
@@ -31,7 +31,7 @@ async def workflows(source: Source, repo: Repo) -> list[Workflow]:
 async def cached_workflows(source: Source, repo: Repo) -> list[Workflow]:
     """List the workflows that the cache has heard of, even if only through their runs."""
     cache = source.cache
-    listed = {each.id: each for each in await cache.repos.workflows(repo.id)}
+    listed = {workflow.id: workflow for workflow in await cache.repos.workflows(repo.id)}
     for workflow_id in set(await cache.runs.workflow_ids(repo.id)) - listed.keys():
         for run in await cache.runs.search(repo.id, RunQuery(workflow_id), 1):
             path = run.workflow_path or run.workflow_file
@@ -39,17 +39,17 @@ async def cached_workflows(source: Source, repo: Repo) -> list[Workflow]:
     return list(listed.values())
 
 
-async def with_own_names(source: Source, repo: Repo, runs: Sequence[Run]) -> list[Run]:
+async def with_workflow_names(source: Source, repo: Repo, runs: Sequence[Run]) -> list[Run]:
     """Ask for the workflows' names if a `run-name` may have taken their place in these runs."""
-    doubtful = {run.workflow_id for run in runs if _may_be_retitled(run)}
+    doubtful = {run.workflow_id for run in runs if _may_have_run_name(run)}
     if not doubtful or doubtful <= {w.id for w in await source.cache.repos.workflows(repo.id)}:
         return list(runs)
     names = {}
-    with contextlib.suppress(Forbidden, NotFound), source.optional():
-        names = {each.id: each.name for each in await workflows(source, repo)}
+    with contextlib.suppress(Forbidden, NotFound), source.tolerate_unavailable():
+        names = {workflow.id: workflow.name for workflow in await workflows(source, repo)}
     return [replace(run, workflow=names.get(run.workflow_id, run.workflow)) for run in runs]
 
 
-def _may_be_retitled(run: Run) -> bool:
+def _may_have_run_name(run: Run) -> bool:
     named_as_its_file = run.workflow.lower() == run.workflow_file.lower().rpartition(".")[0]
     return run.workflow in (run.title, run.workflow_file) and not named_as_its_file

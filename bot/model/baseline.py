@@ -6,7 +6,7 @@ from typing import Literal
 from bot.model.run import Run
 
 BaseKind = Literal["previous", "last_success", "default_branch", "chosen"]
-Pool = Literal["branch", "default_branch", "any"]
+BaselineSource = Literal["branch", "default_branch", "any"]
 
 
 @dataclass(frozen=True)
@@ -15,4 +15,4 @@ class Baseline:
     kind: BaseKind = "chosen"
     history: tuple[Run, ...] = ()
     """The earlier runs that usual ranges come from, newest first."""
-    pool: Pool = "branch"
+    source: BaselineSource = "branch"

@@ -16,11 +16,11 @@ class Caller:
     channel: str
     user: str = ""
     name: str = ""
-    within: tuple[str, ...] = ()
+    parent_scopes: tuple[str, ...] = ()
     """What the event said that the channel is part of."""
     roles: tuple[str, ...] = ()
     manages_channel: bool = True
-    bot_lacks: str = ""
+    missing_bot_permissions: str = ""
     """Permissions that the event showed the bot to lack here."""
     paged: bool = True
     """Whether a long list comes a page at a time."""
@@ -33,7 +33,7 @@ class Caller:
     def is_operator(self) -> bool:
         return self.channel == TERMINAL
 
-    def is_among(self, people: tuple[str, ...]) -> bool:
+    def is_listed_in(self, people: tuple[str, ...]) -> bool:
         return not {self.user, *self.roles}.isdisjoint(people)
 
 

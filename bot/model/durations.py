@@ -8,11 +8,13 @@ MINUTE = 60
 HOUR = 3600
 DAY = 86400
 
-PATTERN = r"(?:\d{1,4}d\s+)?(?:\d{1,6}h\s+)?(?:\d{1,2}m\s+)?\d{1,2}s"
-_PART = r"([0-9]{1,6}(?:\.[0-9]{1,3})?) ?([dhms])(?:ays?|(?:ou)?rs?|in(?:ute)?s?|ec(?:ond)?s?)? ?"
+DURATION_PATTERN = r"(?:\d{1,4}d\s+)?(?:\d{1,6}h\s+)?(?:\d{1,2}m\s+)?\d{1,2}s"
+_PART_PATTERN = (
+    r"([0-9]{1,6}(?:\.[0-9]{1,3})?) ?([dhms])(?:ays?|(?:ou)?rs?|in(?:ute)?s?|ec(?:ond)?s?)? ?"
+)
 
 
-def duration(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     """Write a time to the second: `46s`, `7m 0s`, `1h 15m 9s`."""
     minutes, rest = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
@@ -21,13 +23,13 @@ def duration(seconds: float) -> str:
     return f"{minutes}m {rest}s" if minutes else f"{rest}s"
 
 
-def signed(seconds: float) -> str:
+def format_signed(seconds: float) -> str:
     """Write a change: `+21m 4s`, `−3s`, `±0s`."""
     whole = round(seconds)
-    return ("+" if whole > 0 else "−" if whole < 0 else "±") + duration(abs(whole))
+    return ("+" if whole > 0 else "−" if whole < 0 else "±") + format_duration(abs(whole))
 
 
-def rough(seconds: float) -> str:
+def format_rough(seconds: float) -> str:
     """Write an age or a gap, where the seconds would be noise: `4h 10m`, `3d 2h`."""
     whole = max(0, round(seconds))
     if whole >= DAY:
@@ -37,26 +39,26 @@ def rough(seconds: float) -> str:
     return f"{whole // MINUTE}m" if whole >= MINUTE else f"{whole}s"
 
 
-def usual_time(seconds: float) -> str:
+def format_estimate(seconds: float) -> str:
     """Write a median or a forecast: `4m 30s`, `39m`, `1h 15m`."""
     if seconds < 10 * MINUTE:
-        return duration(seconds).removesuffix(" 0s")
-    return rough(seconds + MINUTE / 2)
+        return format_duration(seconds).removesuffix(" 0s")
+    return format_rough(seconds + MINUTE / 2)
 
 
-def summed_time(seconds: float) -> str:
+def format_total_time(seconds: float) -> str:
     """Write the time of many runs, which is counted in hours however long: `8h 22m`, `901h`."""
-    return f"{round(seconds / HOUR):,}h" if seconds >= DAY - MINUTE else usual_time(seconds)
+    return f"{round(seconds / HOUR):,}h" if seconds >= DAY - MINUTE else format_estimate(seconds)
 
 
 def parse_duration(text: str) -> int:
-    """Read a time that matches PATTERN, or one that `typed_duration` has checked."""
+    """Read a time that matches PATTERN, or one that `parse_duration_option` has checked."""
     units = {"d": DAY, "h": HOUR, "m": MINUTE, "s": 1}
-    return round(sum(float(n) * units[unit] for n, unit in re.findall(_PART, text.lower())))
+    return round(sum(float(n) * units[unit] for n, unit in re.findall(_PART_PATTERN, text.lower())))
 
 
-def typed_duration(option: str, text: str) -> int:
+def parse_duration_option(option: str, text: str) -> int:
     """Read a time as people type it: `90s`, `20m`, `1h 30m`, `1.5h`, `20min`."""
-    if not re.fullmatch(f"(?:{_PART})+", text.lower()):
+    if not re.fullmatch(f"(?:{_PART_PATTERN})+", text.lower()):
         raise UsageError(f"{option} takes a time such as 90s, 20m or 1h30m, not {quoted(text)}.")
     return parse_duration(text)

@@ -80,7 +80,7 @@ def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     return f" Did you mean {by_lower[close[0]]}?" if close else ""
 
 
-def untrusted(host: str) -> str:
+def certificate_error_text(host: str) -> str:
     return (
         f"The certificate of {host} cannot be verified. For a private certificate authority, set "
         "SSL_CERT_FILE to a PEM file that holds its certificate."

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
-MOST_LINES = 10
-MOST_MORE_LINES = 40
-MOST_CHARACTERS = 200
-MOST_TESTS = 100
+MAX_LINES = 10
+MAX_MORE_LINES = 40
+MAX_LINE_LENGTH = 200
+MAX_TESTS = 100
 
 
 @dataclass(frozen=True)
 class Excerpt:
-    """Every string is masked, and none is longer than `MOST_CHARACTERS`."""
+    """Every string is masked, and none is longer than `MAX_LINE_LENGTH`."""
 
     lines: tuple[str, ...] = ()
     """In the log's order, without timestamps, colours or the runner's marks."""
@@ -19,7 +19,7 @@ class Excerpt:
     more_lines: tuple[str, ...] = ()
     """`lines`, with what surrounds them and the further errors."""
     tests: tuple[str, ...] = ()
-    """The first `MOST_TESTS` that failed, as their runner names them."""
+    """The first `MAX_TESTS` that failed, as their runner names them."""
     signature: tuple[str, ...] = ()
     """To be compared as a set. An empty one matches nothing and differs from nothing."""
     step: str | None = None

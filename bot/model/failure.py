@@ -11,11 +11,11 @@ from bot.model.run import Run
 Diagnosis = Literal["new", "unknown", "infrastructure", "flaky", "inherited"]
 """From the one that most needs the author to the one that least does."""
 
-FLAKE_WINDOW = 14 * DAY
+FLAKE_WINDOW_SECONDS = 14 * DAY
 
 
 @dataclass(frozen=True)
-class Reading:
+class LogResult:
     """What could be learnt of one failed job."""
 
     excerpt: Excerpt = field(default_factory=Excerpt)
@@ -41,11 +41,11 @@ class BaseResult:
     """Several, if they are namesakes."""
     signatures: tuple[tuple[str, ...], ...] = ()
     """Of those that did not pass, where their logs were read."""
-    undecided: Run | None = None
+    pending_run: Run | None = None
     """A later run of the failing run's own series, which has yet to give the job a result."""
 
     @property
-    def failed(self) -> list[Job]:
+    def failed_jobs(self) -> list[Job]:
         return [job for job in self.jobs if not job.succeeded]
 
 
@@ -53,21 +53,23 @@ class BaseResult:
 class Failure:
     job: Job
     excerpt: Excerpt = field(default_factory=Excerpt)
-    missing: str = ""
+    missing_reason: str = ""
     diagnosis: Diagnosis = "unknown"
     base: BaseResult | None = None
     flakes: tuple[Flake, ...] = ()
     """The times that it failed like this and then passed, the latest first."""
-    outage: bool = False
+    is_outage: bool = False
     """Whether it looks like the infrastructure's doing, whatever the diagnosis."""
     is_gate: bool = False
     """Whether it seems only to pass on the failure of a job that it needs."""
-    follows_its_matrix: bool = False
+    matches_unrelated_legs: bool = False
     """Whether it was not read, and all that is known of it fits legs that have an excuse."""
 
     @property
-    def excused(self) -> bool:
-        return self.is_gate or self.follows_its_matrix or self.diagnosis not in ("new", "unknown")
+    def unrelated(self) -> bool:
+        return (
+            self.is_gate or self.matches_unrelated_legs or self.diagnosis not in ("new", "unknown")
+        )
 
 
 class Streak(NamedTuple):
@@ -91,17 +93,17 @@ class Failures:
         return self.streak.first if self.streak else None
 
     @property
-    def excused(self) -> bool:
+    def unrelated(self) -> bool:
         """Whether every failure is inherited, a flake or the infrastructure's."""
-        return bool(self.jobs) and all(each.excused for each in self.jobs)
+        return bool(self.jobs) and all(failure.unrelated for failure in self.jobs)
 
     @property
-    def outage(self) -> bool:
+    def is_outage(self) -> bool:
         """Whether it all looks like the infrastructure's doing."""
-        own = [each for each in self.jobs if not each.is_gate]
-        return bool(own) and all(each.outage for each in own)
+        own = [failure for failure in self.jobs if not failure.is_gate]
+        return bool(own) and all(failure.is_outage for failure in own)
 
     @property
     def signature(self) -> frozenset[str]:
         """The parts of every job's. An empty one matches nothing and differs from nothing."""
-        return frozenset(part for each in self.jobs for part in each.excerpt.signature)
+        return frozenset(part for failure in self.jobs for part in failure.excerpt.signature)

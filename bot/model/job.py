@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from operator import attrgetter
 from typing import NamedTuple
 
-FAILED = frozenset({"failure", "timed_out", "startup_failure"})
-HELD = frozenset({"waiting", "pending"})
+FAILED_CONCLUSIONS = frozenset({"failure", "timed_out", "startup_failure"})
+BLOCKED_STATUSES = frozenset({"waiting", "pending"})
 """The statuses of what awaits an approval, and its turn in a concurrency group."""
 
 
@@ -37,7 +37,7 @@ class Job(NamedTuple):
     steps: tuple[Step, ...] = ()
     runner_name: str = ""
     runner_group: str = ""
-    held: bool = False
+    blocked: bool = False
     """Whether it waited for an approval or a concurrency limit: see `queries/held.py`."""
 
     @property
@@ -50,10 +50,10 @@ class Job(NamedTuple):
 
     @property
     def failed(self) -> bool:
-        return self.conclusion in FAILED
+        return self.conclusion in FAILED_CONCLUSIONS
 
     @property
-    def is_report(self) -> bool:
+    def is_report_check(self) -> bool:
         """Whether it is a check that an action made, such as a test report. It can come days on."""
         if self.ran or not self.finished or self.conclusion in ("skipped", "cancelled"):
             return False
@@ -83,7 +83,7 @@ class Job(NamedTuple):
     @property
     def runner_wait(self) -> int | None:
         """How long it waited for a runner, or has so far. None if it did not, or nobody knows."""
-        if self.carried_over or self.held or self.created_at is None:
+        if self.carried_over or self.blocked or self.created_at is None:
             return None
         if self.status == "queued":
             end: int | None = self.seen_at
@@ -103,15 +103,15 @@ class Job(NamedTuple):
 
     @property
     def failed_step(self) -> Step | None:
-        return next((step for step in self.steps if step.conclusion in FAILED), None)
+        return next((step for step in self.steps if step.conclusion in FAILED_CONCLUSIONS), None)
 
     @property
-    def execution(self) -> tuple[str, int | None, int | None]:
+    def execution_key(self) -> tuple[str, int | None, int | None]:
         """What a carried-over row shares with its original."""
         return self.name, self.started_at, self.completed_at
 
 
-def state_of(status: str, conclusion: str | None) -> str:
+def describe_status(status: str, conclusion: str | None) -> str:
     """Say how a job or a run stands, even in a way that GitHub has yet to invent."""
     if status != "completed":
         held = {"waiting": "awaiting approval", "pending": "waiting its turn"}
@@ -136,7 +136,7 @@ def mark_carried_over(jobs: Iterable[Job]) -> tuple[Job, ...]:
     first_attempt: dict[tuple[str, int | None, int | None], int] = {}
     rows = []
     for job in ordered:
-        earlier = first_attempt.setdefault(job.execution, job.attempt) < job.attempt
+        earlier = first_attempt.setdefault(job.execution_key, job.attempt) < job.attempt
         copied = earlier and job.started_at is not None
         rows.append(job if job.carried_over == copied else job._replace(carried_over=copied))
     return tuple(rows)

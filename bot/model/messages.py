@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from bot.model.mutes import Mute
-from bot.model.run import Outcome, Turn
+from bot.model.run import Outcome, Transition
 from bot.model.watches import Attempt, StuckAlert, WatchNotice
 
 
@@ -18,10 +18,10 @@ class RunNotice:
     workflow: str = ""
     number: int = 0
     url: str = ""
-    turn: Turn = ""
+    transition: Transition = ""
     broken_for: int | None = None
     pings: tuple[str, ...] = ()
-    wanted: bool = True
+    matches_trigger: bool = True
     """False if it is posted only for what delivery finds: a slowdown, or a new way to fail."""
     watch_slow: bool = False
     workflow_id: int = 0
@@ -46,15 +46,15 @@ class RunNotice:
 @dataclass(frozen=True)
 class CommitRun:
     notice: RunNotice
-    """It is not `wanted` if the run ended before the channel asked."""
-    over: bool
+    """It is not `wanted_revision` if the run ended before the channel asked."""
+    is_final: bool
     red: bool
     """Whether it has failed, or a job of it has so far."""
 
     @property
-    def progress(self) -> tuple[int, int, bool, bool]:
+    def progress_key(self) -> tuple[int, int, bool, bool]:
         """Only ever rises within a series, so that a late event changes nothing."""
-        return self.notice.run_id, self.notice.attempt, self.over, self.red
+        return self.notice.run_id, self.notice.attempt, self.is_final, self.red
 
 
 @dataclass(frozen=True)
@@ -69,10 +69,10 @@ class CommitNotice:
     def topics(self) -> set[object]:
         return {self.sha}
 
-    def joined(self, runs: Iterable[CommitRun]) -> "CommitNotice":
-        ordered = sorted((*runs, *self.runs), key=lambda each: each.progress)
-        latest = {each.notice.series: each for each in ordered}
-        return replace(self, runs=tuple(sorted(latest.values(), key=lambda each: each.progress)))
+    def merged_with(self, runs: Iterable[CommitRun]) -> "CommitNotice":
+        ordered = sorted((*runs, *self.runs), key=lambda run: run.progress_key)
+        latest = {run.notice.series: run for run in ordered}
+        return replace(self, runs=tuple(sorted(latest.values(), key=lambda run: run.progress_key)))
 
 
 @dataclass(frozen=True)
@@ -81,9 +81,9 @@ class FirstFailure:
 
     notice: RunNotice
     sha: str
-    rivals: tuple[str, ...] = ()
+    sibling_keys: tuple[str, ...] = ()
     """The keys of the replies for the commit's other standing failures."""
-    excused: bool = False
+    unrelated: bool = False
     """Known once it is posted."""
     kind: Literal["first_failure"] = "first_failure"
 
@@ -93,7 +93,7 @@ class FirstFailure:
 
 
 @dataclass(frozen=True)
-class Hit:
+class IncidentFailure:
     """A series that the infrastructure failed."""
 
     notice: RunNotice
@@ -105,7 +105,7 @@ class Hit:
 @dataclass(frozen=True)
 class Incident:
     began: int
-    hits: tuple[Hit, ...]
+    failures: tuple[IncidentFailure, ...]
     kind: Literal["incident"] = "incident"
 
     @property
@@ -130,7 +130,7 @@ class CatchUp:
 
     @property
     def topics(self) -> set[object]:
-        return {topic for each in self.notices for topic in each.topics}
+        return {topic for notice in self.notices for topic in notice.topics}
 
 
 @dataclass(frozen=True)
@@ -171,13 +171,13 @@ class Message:
     """The key of the message that it replies to."""
     posted_id: str | None = None
     """The platform's name for it, once it is posted."""
-    wanted: int = 1
+    wanted_revision: int = 1
     """The revision that it should show. Each change raises it."""
-    shown: int = 0
-    look: str = ""
+    shown_revision: int = 0
+    content_hash: str = ""
     """A hash of what it shows."""
     tries: int = 0
-    unsure: bool = False
+    maybe_posted: bool = False
     """An earlier try may have been posted."""
     due_at: float = 0
     failing_since: int | None = None
@@ -212,14 +212,14 @@ def notices_in(subject: Subject) -> list[RunNotice]:
         case CatchUp():
             return list(subject.notices)
         case CommitNotice():
-            return [each.notice for each in subject.runs]
+            return [run.notice for run in subject.runs]
         case Incident():
-            return [each.notice for each in subject.hits]
+            return [failure.notice for failure in subject.failures]
     return []
 
 
-def sources_of(subject: Subject) -> set[tuple[int, int]]:
+def workflows_in(subject: Subject) -> set[tuple[int, int]]:
     """List the repositories and workflows that a subscription's message is about."""
     if isinstance(subject, StuckAlert):
-        return {(each.repo_id, one) for each in subject.stalls for one in each.workflow_ids}
-    return {(each.repo_id, each.workflow_id) for each in notices_in(subject)}
+        return {(stall.repo_id, one) for stall in subject.stalls for one in stall.workflow_ids}
+    return {(notice.repo_id, notice.workflow_id) for notice in notices_in(subject)}

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from bot.model.durations import DAY, HOUR, typed_duration
+from bot.model.durations import DAY, HOUR, parse_duration_option
 from bot.model.errors import UsageError
 
-USUAL_MUTE = 2 * HOUR
-_LONGEST = 30 * DAY
+DEFAULT_MUTE_SECONDS = 2 * HOUR
+_MAX_MUTE_SECONDS = 30 * DAY
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Mute:
         return not self.workflow_id or (repo_id, workflow_id) == (self.repo_id, self.workflow_id)
 
 
-def parse_length(text: str) -> int:
-    if not 0 < (seconds := typed_duration("mute", text)) <= _LONGEST:
+def parse_mute_duration(text: str) -> int:
+    if not 0 < (seconds := parse_duration_option("mute", text)) <= _MAX_MUTE_SECONDS:
         raise UsageError("A mute lasts from a second to 30 days. For longer, unsubscribe.")
     return seconds

@@ -4,48 +4,50 @@ import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-OWNER = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}"
-REPO = rf"{OWNER}/(?!\.\.?(?![A-Za-z0-9_.-]))[A-Za-z0-9_.-]{{1,100}}"
+OWNER_PATTERN = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}"
+REPO_PATTERN = rf"{OWNER_PATTERN}/(?!\.\.?(?![A-Za-z0-9_.-]))[A-Za-z0-9_.-]{{1,100}}"
 
 
 def is_repo_pattern(text: str) -> bool:
     """Tell whether text is `owner/repo`, with or without stars in the second part."""
     owner, _, name = text.partition("/")
-    return bool(re.fullmatch(REPO, f"{owner}/{name.replace('*', 'x')}"))
+    return bool(re.fullmatch(REPO_PATTERN, f"{owner}/{name.replace('*', 'x')}"))
 
 
-def fold(name: str) -> str:
+def normalize_name(name: str) -> str:
     """Even out letter case, spaces, and the mark that only asks for an emoji in colour."""
     return " ".join(name.casefold().replace("\ufe0f", "").split())
 
 
 def spellings(typed: str) -> tuple[str, ...]:
     """List the folded names that someone can have meant. Slack sends 🚀 as `:rocket:`."""
-    if not re.search(r":[\w+-]+:", text := fold(typed)):
+    if not re.search(r":[\w+-]+:", text := normalize_name(typed)):
         return (text,)
     # Its table is slow to load, and seldom needed.
     import emoji
 
     toned = re.sub(r":skin-tone-([2-6]):", lambda tone: chr(0x1F3F9 + int(tone[1])), text)
-    return text, fold(emoji.emojize(toned, language="alias"))
+    return text, normalize_name(emoji.emojize(toned, language="alias"))
 
 
-def is_called(name: str, typed: str) -> bool:
-    return fold(name) in spellings(typed)
+def is_same_name(name: str, typed: str) -> bool:
+    return normalize_name(name) in spellings(typed)
 
 
-def matches(name: str, glob: str) -> bool:
+def matches_glob(name: str, glob: str) -> bool:
     """Match in any spelling. Brackets are literal, as in `dependabot[bot]`."""
-    return any(fnmatchcase(fold(name), each.replace("[", "[[]")) for each in spellings(glob))
+    return any(
+        fnmatchcase(normalize_name(name), each.replace("[", "[[]")) for each in spellings(glob)
+    )
 
 
-def selected(names: Iterable[str], globs: Iterable[str]) -> bool:
+def passes_globs(names: Iterable[str], globs: Iterable[str]) -> bool:
     """Tell whether a thing known by any of these names passes globs and `!` exclusions."""
     names, globs = list(names), list(globs)
     wanted = [glob for glob in globs if not glob.startswith("!")] or ["*"]
     barred = [glob[1:] for glob in globs if glob.startswith("!")]
 
     def hit(patterns: list[str]) -> bool:
-        return any(matches(name, pattern) for name in names for pattern in patterns)
+        return any(matches_glob(name, pattern) for name in names for pattern in patterns)
 
     return hit(wanted) and not hit(barred)

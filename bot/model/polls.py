@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-UNSEEN = -1
+NO_RUN_SEEN = -1
 
 
 @dataclass(frozen=True)
@@ -10,7 +10,7 @@ class Cursor:
     """Where the last look at a repository left off."""
 
     polled_at: int
-    newest_run_id: int = UNSEEN
+    newest_run_id: int = NO_RUN_SEEN
     """UNSEEN for a repository that has just appeared, some time after `polled_at`."""
     unfinished: frozenset[int] = frozenset()
     page: str = ""
@@ -20,7 +20,7 @@ class Cursor:
 
 
 @dataclass(frozen=True)
-class Fault:
+class PollError:
     """Why a repository cannot be watched."""
 
     reason: str

@@ -17,7 +17,7 @@ class RunQuery:
     sha: str | None = None
     number: int | None = None
     conclusions: tuple[str, ...] = ()
-    not_events: tuple[str, ...] = ()
+    excluded_events: tuple[str, ...] = ()
     """Globs."""
     before: tuple[int, int] | None = None
     """Only runs earlier than the one with this `Run.order`."""
@@ -42,7 +42,7 @@ class RunQuery:
         return replace(self, event=events[0] if len(events) == 1 else None, events=events)
 
     @property
-    def indexed(self) -> "RunQuery":
+    def api_filters(self) -> "RunQuery":
         """The part that GitHub's lists can apply."""
         only_one = len(self.conclusions) + len(self.statuses) == 1
         return RunQuery(

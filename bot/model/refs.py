@@ -5,11 +5,11 @@ GitHub does not say whether a run's ref is a branch or a tag, so the name decide
 
 import re
 
-_QUEUED = r"(gh-readonly-queue/.+/)pr-[0-9]+-[0-9a-f]+"
-_VERSION = (
+_MERGE_QUEUE_PATTERN = r"(gh-readonly-queue/.+/)pr-[0-9]+-[0-9a-f]+"
+_VERSION_PATTERN = (
     r"(.+@v?|[\w.]+(?:[-/][\w.]+){0,3}?[-/]v|v?)[0-9]+(?:\.[0-9]+){2,}(?:[-+.]?[a-z][\w.-]*)?"
 )
-_A_BRANCH = r"""(?x)
+_BRANCH_PATTERN = r"""(?x)
     (?:release|hotfix|fix|feat|feature|chore|prepare|bump|update|upgrade|backport|stable|support)
     (?:e?s)?[-/] | (?:dependabot|renovate)/ | .*[-/](?:bump|update|upgrade|to)- | .*[-.]x$
 """
@@ -17,11 +17,11 @@ _A_BRANCH = r"""(?x)
 
 def ref_family(ref: str, event: str) -> str | None:
     """Name a ref's family, such as `v*`, or None for a branch. No real ref holds a star."""
-    if queued := re.fullmatch(_QUEUED, ref):
+    if queued := re.fullmatch(_MERGE_QUEUE_PATTERN, ref):
         return f"{queued[1]}*"
     if event.startswith("pull_request"):
         return None
-    version = re.fullmatch(_VERSION, ref[:100], re.IGNORECASE)
+    version = re.fullmatch(_VERSION_PATTERN, ref[:100], re.IGNORECASE)
     if event == "release":
         return f"{version[1] if version else ''}*"
-    return f"{version[1]}*" if version and not re.match(_A_BRANCH, ref.lower()) else None
+    return f"{version[1]}*" if version and not re.match(_BRANCH_PATTERN, ref.lower()) else None

@@ -4,17 +4,17 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from bot.model.job import FAILED, Job
+from bot.model.job import FAILED_CONCLUSIONS, Job
 from bot.model.refs import ref_family
 
-DECISIVE = ("success", "failure", "timed_out")
+PASS_OR_FAIL = ("success", "failure", "timed_out")
 """The conclusions of a run that can stand as "the previous run"."""
 
-GUEST_EVENTS = ("pull_request*", "*comment*", "issues", "discussion", "dynamic")
+INDIRECT_EVENTS = ("pull_request*", "*comment*", "issues", "discussion", "dynamic")
 """Events that can name the default branch without being work on it. `dynamic` is Dependabot's."""
 
 Outcome = Literal["passed", "failed", "timeout", "superseded", "other"]
-Turn = Literal["broke", "fixed", ""]
+Transition = Literal["broke", "fixed", ""]
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class PullRequest(NamedTuple):
     base_branch: str
 
 
-class Pull(NamedTuple):
+class PullDetails(NamedTuple):
     """A pull request as it stands."""
 
     sha: str
@@ -115,9 +115,9 @@ class Run:
     """When GitHub last said all this. Its saying so again makes it no other run."""
     private: bool = False
     """What GitHub said of the repository when it described this run."""
-    settled_attempt: int = 0
+    cached_attempt: int = 0
     """The last attempt whose rows are cached and can no longer change."""
-    has_rows: bool = False
+    has_jobs: bool = False
     """Whether the cache has had its rows at all, or only its line in a list."""
     cancelled_as: Outcome = "other"
     """Why it was cancelled, once that has been looked into."""
@@ -128,7 +128,7 @@ class Run:
     jobs: tuple[Job, ...] = ()
 
     @property
-    def saved_page(self) -> bool:
+    def is_saved_page(self) -> bool:
         return not self.id
 
     @property
@@ -141,16 +141,16 @@ class Run:
 
     @property
     def failed(self) -> bool:
-        return self.conclusion in FAILED
+        return self.conclusion in FAILED_CONCLUSIONS
 
     @property
-    def over(self) -> bool:
+    def is_final(self) -> bool:
         """Whether this attempt has ended for good. One awaiting approval may yet start."""
         return self.finished and self.conclusion != "action_required"
 
     @property
-    def settled(self) -> bool:
-        return self.settled_attempt >= self.attempt
+    def jobs_cached(self) -> bool:
+        return self.cached_attempt >= self.attempt
 
     @cached_property
     def series(self) -> Series:
@@ -162,7 +162,7 @@ class Run:
         return self.head_repo_id != self.repo_id
 
     @property
-    def unbilled(self) -> bool:
+    def is_unbilled(self) -> bool:
         """Whether it is Dependabot's or Pages' own run. CodeQL's is `dynamic` too, and billed."""
         marks = f"{self.workflow_path} {self.workflow_file} {self.actor}".lower()
         return self.event == "dynamic" and ("dependabot" in marks or "pages" in marks)
@@ -172,7 +172,7 @@ class Run:
         return Workflow(self.workflow_id, self.workflow, self.workflow_file).names
 
     @property
-    def order(self) -> tuple[int, int]:
+    def sort_key(self) -> tuple[int, int]:
         return self.created_at, self.id
 
     @cached_property
@@ -198,28 +198,28 @@ class Run:
         return sum(job.listed_seconds for job in self.attempt_jobs)
 
     @cached_property
-    def latest_rows(self) -> tuple[Job, ...]:
+    def latest_jobs(self) -> tuple[Job, ...]:
         """The rows of this attempt, less those copied into it."""
         return tuple(j for j in self.jobs if j.attempt == self.attempt and not j.carried_over)
 
     @property
-    def partial(self) -> bool:
+    def is_partial_rerun(self) -> bool:
         """Whether this attempt ran only some of the jobs again."""
         if self.attempt == 1:
             return False
-        ran_now = {job.name for job in self.latest_rows}
+        ran_now = {job.name for job in self.latest_jobs}
         return any(job.name not in ran_now for job in self.executed_jobs)
 
     @cached_property
     def ended_at(self) -> int | None:
         """The end of this attempt's last job. `updated_at` can move a year after it."""
-        if not self.finished or self.saved_page:
+        if not self.finished or self.is_saved_page:
             return None
-        jobs = [job for job in self.latest_rows if not job.is_report] or self.latest_rows
+        jobs = [job for job in self.latest_jobs if not job.is_report_check] or self.latest_jobs
         return max((job.completed_at for job in jobs if job.completed_at), default=None)
 
     @property
-    def over_at(self) -> int:
+    def approximate_end(self) -> int:
         """When it ended, as nearly as is known."""
         return self.ended_at or self.updated_at
 
@@ -231,11 +231,11 @@ class Run:
     @cached_property
     def final_jobs(self) -> tuple[Job, ...]:
         """Each job's last execution, slowest first."""
-        originals = {job.execution: job for job in self.executed_jobs if self.attempt > 1}
+        originals = {job.execution_key: job for job in self.executed_jobs if self.attempt > 1}
         rows = [job for job in self.jobs if job.ran and job.seconds is not None]
         last_attempt = {job.name: job.attempt for job in rows}
         final = [
-            originals.get(job.execution, job) if job.carried_over else job
+            originals.get(job.execution_key, job) if job.carried_over else job
             for job in rows
             if job.attempt == last_attempt[job.name]
         ]
@@ -244,7 +244,7 @@ class Run:
     @property
     def failed_jobs(self) -> list[Job]:
         """Those that failed without a runner too, as a rejected deployment does."""
-        unrun = (job for job in self.latest_rows if not (job.ran or job.is_report))
+        unrun = (job for job in self.latest_jobs if not (job.ran or job.is_report_check))
         return [job for job in (*self.final_jobs, *unrun) if job.failed]
 
     @cached_property
@@ -258,11 +258,11 @@ class Run:
         return keyed
 
     @cached_property
-    def successes(self) -> dict[tuple[str, int], int]:
+    def passed_job_seconds(self) -> dict[tuple[str, int], int]:
         """The time of each final job that passed. A saved page lists no results, so all count."""
         # Namesakes are told apart by their times, which one that did not pass upsets.
-        rows = () if self.saved_page else (*self.final_jobs, *self.latest_rows)
-        upset = {job.name for job in rows if not (job.succeeded or job.is_report)}
+        rows = () if self.is_saved_page else (*self.final_jobs, *self.latest_jobs)
+        upset = {job.name for job in rows if not (job.succeeded or job.is_report_check)}
         jobs = self.final_by_name.items()
         return {key: job.listed_seconds for key, job in jobs if job.name not in upset}
 
@@ -273,7 +273,7 @@ class Run:
         """Take this attempt's rows from the run as it stands now."""
         jobs = tuple(job for job in later.jobs if job.attempt <= self.attempt)
         return replace(
-            self, jobs=jobs, has_rows=later.has_rows, settled_attempt=later.settled_attempt
+            self, jobs=jobs, has_jobs=later.has_jobs, cached_attempt=later.cached_attempt
         )
 
     def attempts(self) -> list["Run"]:
@@ -283,7 +283,7 @@ class Run:
 
     def _inferred_attempt(self, attempt: int) -> "Run":
         rows = [job for job in self.jobs if job.attempt == attempt]
-        if any(job.failed and not job.is_report for job in rows):
+        if any(job.failed and not job.is_report_check for job in rows):
             conclusion = "failure"
         else:
             cancelled = any(job.conclusion == "cancelled" for job in rows)

@@ -13,8 +13,8 @@ from bot.model.durations import DAY
 from bot.model.errors import UsageError, did_you_mean, quoted
 from bot.model.timespan import month_start
 
-DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-EVERY = ("day", "weekday", "month", *DAYS)
+DAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+FREQUENCIES = ("day", "weekday", "month", *DAY_NAMES)
 
 
 @dataclass(frozen=True)
@@ -80,10 +80,10 @@ def parse_every(text: str) -> str:
     word = {"daily": "day", "week": "monday", "weekly": "monday", "monthly": "month"}.get(
         word, word
     )
-    word = next((day for day in DAYS if len(word) >= 3 and day.startswith(word)), word)
-    if word not in EVERY:
+    word = next((day for day in DAY_NAMES if len(word) >= 3 and day.startswith(word)), word)
+    if word not in FREQUENCIES:
         raise UsageError(
             f"every: takes day, weekday, month or a day's name, not {quoted(text)}."
-            + did_you_mean(word, EVERY)
+            + did_you_mean(word, FREQUENCIES)
         )
     return word

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Stale(NamedTuple):
+class Staleness(NamedTuple):
     repo: str
     reason: str
     as_of: int | None

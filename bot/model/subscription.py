@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from bot.model.errors import UsageError, did_you_mean, quoted
-from bot.model.names import is_called, matches, selected
-from bot.model.run import GUEST_EVENTS, Repo, Run
+from bot.model.names import is_same_name, matches_glob, passes_globs
+from bot.model.run import INDIRECT_EVENTS, Repo, Run
 
 TRIGGERS = ("changes", "failures", "all", "slow", "commits", "stuck")
 
@@ -25,16 +25,16 @@ class Filters:
         return not (self.branch or self.event)
 
     def allow(self, run: Run, repo: Repo) -> bool:
-        if not self.event and not self._means(run, repo):
+        if not self.event and not self._matches_default_scope(run, repo):
             return False
         return (
-            selected(run.workflow_names, self.workflow)
-            and selected([run.branch], self.branch)
-            and selected([run.event], self.event)
-            and selected([run.actor], self.actor)
+            passes_globs(run.workflow_names, self.workflow)
+            and passes_globs([run.branch], self.branch)
+            and passes_globs([run.event], self.event)
+            and passes_globs([run.actor], self.actor)
         )
 
-    def _means(self, run: Run, repo: Repo) -> bool:
+    def _matches_default_scope(self, run: Run, repo: Repo) -> bool:
         """Short of `event:`, a branch's name means ours, and the default's means work on it."""
         if not self.branch:
             return on_default_branch(run, repo)
@@ -62,13 +62,13 @@ class Subscription:
     id: int = 0
 
     def covers(self, repo_id: int, name: str) -> bool:
-        return repo_id == self.repo_id if self.repo_id else matches(name, self.repo)
+        return repo_id == self.repo_id if self.repo_id else matches_glob(name, self.repo)
 
 
 def on_default_branch(run: Run, repo: Repo) -> bool:
     """Tell work on the default branch from runs that merely carry its name."""
     own = (run.branch, run.head_repo_id) == (repo.default_branch, repo.id)
-    return own and not any(matches(run.event, event) for event in GUEST_EVENTS)
+    return own and not any(matches_glob(run.event, event) for event in INDIRECT_EVENTS)
 
 
 def parse_list(text: str) -> tuple[str, ...]:
@@ -84,7 +84,7 @@ def parse_names(text: str, known: Iterable[str]) -> tuple[str, ...]:
         for name in with_commas:
             parts = [part.strip() for part in name.split(",")]
             typed = [first, *pieces[1 : len(parts)]]
-            if len(typed) == len(parts) and all(map(is_called, parts, typed)):
+            if len(typed) == len(parts) and all(map(is_same_name, parts, typed)):
                 found.append(barred + name)
                 del pieces[: len(parts)]
                 break

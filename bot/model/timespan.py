@@ -18,7 +18,7 @@ class Timespan:
     since: int
     until: int
     """The first second after it."""
-    words: str
+    label: str
     tz: str = "UTC"
     is_month: bool = False
 
@@ -51,12 +51,12 @@ class Timespan:
         return cls(_midnight(day.replace(day=1), tz), min(end, until), words, tz, is_month=True)
 
     @property
-    def is_long(self) -> bool:
+    def is_week_or_longer(self) -> bool:
         """Whether it is a week or more, even one in which the clocks change."""
         return self.is_month or self.until - self.since >= 7 * DAY - HOUR
 
     @property
-    def before(self) -> "Timespan":
+    def previous(self) -> "Timespan":
         """The month before, or as much of it as has passed of this; otherwise as many days."""
         length = self.until - self.since
         if not self.is_month:

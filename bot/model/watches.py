@@ -6,7 +6,7 @@ from typing import Literal
 
 from bot.model.durations import DAY
 
-MOST_WATCHES = 20
+MAX_WATCHES = 20
 """For each person."""
 
 Stage = Literal["running", "failed", "ended"]
@@ -16,7 +16,7 @@ Attempt = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Target:
+class WatchTarget:
     """A run, a commit or a pull request of one repository, or a person's pushes to any."""
 
     repo_id: int = 0
@@ -27,7 +27,7 @@ class Target:
     workflow_id: int | None = None
 
     @property
-    def lifetime(self) -> int:
+    def lifetime_seconds(self) -> int:
         return (30 if self.actor else 14 if self.pr else 3) * DAY
 
 
@@ -38,7 +38,7 @@ class Watch:
     """Where it was asked for, which decides what it may see."""
     direct: str
     """Where the person is told."""
-    target: Target
+    target: WatchTarget
     name: str
     """Such as `CI #12` or `pull request 7`. It is as private as the repository."""
     since: int
@@ -46,7 +46,7 @@ class Watch:
 
     @property
     def expires_at(self) -> int:
-        return self.since + self.target.lifetime
+        return self.since + self.target.lifetime_seconds
 
 
 @dataclass(frozen=True)
@@ -106,8 +106,8 @@ class StuckAlert:
         return {self.topic}
 
     @property
-    def standing(self) -> list[Stall]:
-        return [each for each in self.stalls if not each.ending]
+    def open_stalls(self) -> list[Stall]:
+        return [stall for stall in self.stalls if not stall.ending]
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ class Alert:
 
 
 @dataclass(frozen=True)
-class Check:
+class CheckSchedule:
     """When a repository is looked at for its watches and its stuck jobs."""
 
     due_at: int = 0
@@ -131,6 +131,6 @@ class Check:
     """The requests that a look may take."""
 
 
-def has_room(own: Sequence[Watch], target: Target) -> bool:
+def is_within_watch_limit(own: Sequence[Watch], target: WatchTarget) -> bool:
     """Tell whether a person may watch this too. The same again only renews a watch."""
-    return sum(each.target != target for each in own) < MOST_WATCHES
+    return sum(watch.target != target for watch in own) < MAX_WATCHES

@@ -6,20 +6,20 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from bot.model.names import REPO
+from bot.model.names import REPO_PATTERN
 from bot.model.yaml_node import Node
 
-MOST_LEVELS = 10
+MAX_CALL_DEPTH = 10
 """GitHub's limit on the nesting of calls, counting the top file."""
-MOST_CALLED_FILES = 50
-MOST_BYTES = 1_000_000
-MOST_CALLED_BYTES = 1_000_000
+MAX_CALLED_FILES = 50
+MAX_FILE_BYTES = 1_000_000
+MAX_CALLED_BYTES = 1_000_000
 """Of all the files that one workflow calls."""
 
 EXPRESSION = re.compile(r"\$\{\{((?:'[^']*'|[^'$])*?)\}\}")
 
-_CALL = re.compile(
-    rf"(?:\.|(?P<repo>{REPO}))/(?P<path>\.github/workflows/[\w .+-]{{1,200}}\.ya?ml)"
+_CALL_PATTERN = re.compile(
+    rf"(?:\.|(?P<repo>{REPO_PATTERN}))/(?P<path>\.github/workflows/[\w .+-]{{1,200}}\.ya?ml)"
     r"(?(repo)@(?P<ref>[\w./+@-]{1,255}))"
 )
 
@@ -36,7 +36,7 @@ class FileRef(NamedTuple):
 
     def resolve(self, uses: str) -> "FileRef | None":
         """Find what a `uses` in this file calls: `./` means this file's repository and commit."""
-        if not (call := _CALL.fullmatch(uses)):
+        if not (call := _CALL_PATTERN.fullmatch(uses)):
             return None
         return FileRef(call["path"], call["repo"] or self.repo, call["ref"] or self.ref)
 
@@ -77,7 +77,7 @@ class MatrixAxis:
 class Matrix:
     axes: tuple[MatrixAxis, ...]
     computed: bool
-    plain: bool
+    is_plain: bool
     """Whether it is just lists of scalars, with no `include`, `exclude` or expression."""
     line: int
 
@@ -157,23 +157,23 @@ class WorkflowFile:
 
 @dataclass(frozen=True)
 class FileSet:
-    """A workflow's file and those that it calls. Fetch what is `wanted` until nothing is."""
+    """A workflow's file and those that it calls. Fetch what is `unfetched` until nothing is."""
 
     top: WorkflowFile
     called: Mapping[FileRef, WorkflowFile | None] = field(default_factory=dict)
     """None stands for a file that could not be read."""
 
     @property
-    def wanted(self) -> tuple[FileRef, ...]:
+    def unfetched(self) -> tuple[FileRef, ...]:
         """The nearest level of called files that has not been asked for."""
         seen, level = {self.top.ref}, [self.top]
-        for _ in range(MOST_LEVELS - 1):
+        for _ in range(MAX_CALL_DEPTH - 1):
             refs = dict.fromkeys(ref for file in level for ref in file.calls if ref not in seen)
             if unasked := [ref for ref in refs if ref not in self.called]:
-                return tuple(unasked[: max(0, MOST_CALLED_FILES - len(self.called))])
+                return tuple(unasked[: max(0, MAX_CALLED_FILES - len(self.called))])
             seen.update(refs)
             level = [file for ref in refs if (file := self.called[ref])]
         return ()
 
-    def adding(self, fetched: Mapping[FileRef, WorkflowFile | None]) -> "FileSet":
+    def with_files(self, fetched: Mapping[FileRef, WorkflowFile | None]) -> "FileSet":
         return FileSet(self.top, {**self.called, **fetched})

@@ -7,7 +7,7 @@ from typing import TypeAlias
 Data: TypeAlias = "Node | str | int | Sequence[Data] | Mapping[str, Data]"
 Path: TypeAlias = Sequence[str | int]
 
-_LONGEST_NAME = 120
+_MAX_KEY_PATH_LENGTH = 120
 """Every leaf repeats the keys above it, so a long key over many leaves could fill the memory."""
 
 
@@ -20,7 +20,7 @@ class Node:
     """Counted from 1, and that of its key if it has one. 0 for a node that is in no file."""
     last_line: int = field(default=0, compare=False)
     column: int = field(default=0, compare=False)
-    block: bool = field(default=False, compare=False)
+    is_block: bool = field(default=False, compare=False)
     """Whether each of its children starts a line, and so can be edited alone."""
     quoted: bool = field(default=False, compare=False)
 
@@ -64,17 +64,17 @@ class Node:
                 yield from item.leaves(name)
         else:
             for key, entry in self.value.items():
-                yield from entry.leaves((f"{name}.{key}" if name else key)[:_LONGEST_NAME])
+                yield from entry.leaves((f"{name}.{key}" if name else key)[:_MAX_KEY_PATH_LENGTH])
 
-    def put(self, path: Path, data: "Data | None", before: str = "") -> "Node":
+    def with_value(self, path: Path, data: "Data | None", before: str = "") -> "Node":
         """Copy it with one value set, or for None removed. A new key goes last, or `before` one."""
         key, *rest = path
         if isinstance(key, int):
             items = list(self.items)
-            new = items[key].put(rest, data, before) if rest else data
+            new = items[key].with_value(rest, data, before) if rest else data
             items[key : key + 1] = [] if new is None else [Node.of(new)]
             return replace(self, value=tuple(items))
-        new = self.get(key).put(rest, data, before) if rest else data
+        new = self.get(key).with_value(rest, data, before) if rest else data
         pairs = list(self.entries.items())
         keys = list(self.entries)
         at = next((keys.index(each) for each in (key, before) if each in keys), len(keys))

@@ -5,14 +5,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from bot.analysis.outcome import BAD, change_by, is_wanted, outcome_of, result_of
+from bot.analysis.outcome import (
+    FAILED_OUTCOMES,
+    matches_triggers,
+    outcome_of,
+    result_of,
+    series_change,
+)
 from bot.model.caller import platform_of
 from bot.model.messages import Message, RunNotice
 from bot.model.run import Result, Run
 from bot.model.subscription import Subscription
 
 People = Mapping[str, Sequence[str]]
-_OF_FAILURES = frozenset({"changes", "failures", "commits"})
+_FAILURE_TRIGGERS = frozenset({"changes", "failures", "commits"})
 
 
 def messages_for(
@@ -20,38 +26,48 @@ def messages_for(
 ) -> Iterator[Message]:
     """`audience` has the subscriptions whose filters it passes, and `known` its series' results."""
     result = result_of(run)
-    change = change_by(result, known)
-    for channel, own in by_channel(audience).items():
-        wanting = [each for each in own if is_wanted(each.on, result.outcome, change.turn)]
-        on = {trigger for each in own for trigger in each.on}
+    change = series_change(result, known)
+    for channel, own in group_by_channel(audience).items():
+        wanting = [
+            subscription
+            for subscription in own
+            if matches_triggers(subscription.on, result.outcome, change.transition)
+        ]
+        on = {trigger for subscription in own for trigger in subscription.on}
         watch_slow = (run.succeeded or run.failed) and "slow" in on
         # It may fail in a new way, or end its part in an incident.
-        follows_red = change.streak and on & _OF_FAILURES and result.outcome in ("passed", *BAD)
+        follows_red = (
+            change.streak
+            and on & _FAILURE_TRIGGERS
+            and result.outcome in ("passed", *FAILED_OUTCOMES)
+        )
         if not (wanting or watch_slow or follows_red):
             continue
-        pinging = wanting or [each for each in own if "changes" in each.on]
-        notice = notice_of(run, own, pinging * (result.outcome in BAD), people)
-        in_a_reply = pings_for(run, [each for each in own if "commits" in each.on], people)
+        pinging = wanting or [subscription for subscription in own if "changes" in subscription.on]
+        notice = build_notice(run, own, pinging * (result.outcome in FAILED_OUTCOMES), people)
+        in_a_reply = pings_for(
+            run, [subscription for subscription in own if "commits" in subscription.on], people
+        )
         notice = replace(
             notice,
             pings=tuple(each for each in notice.pings if each not in in_a_reply),
-            turn=change.turn,
+            transition=change.transition,
             broken_for=change.broken_since and run.updated_at - change.broken_since,
-            wanted=bool(wanting),
+            matches_trigger=bool(wanting),
             watch_slow=watch_slow,
-            previous=next(((each.run_id, each.attempt) for each in change.streak), None),
+            previous=next(((result.run_id, result.attempt) for result in change.streak), None),
         )
         yield Message(notice.key(channel), channel, notice, (wanting or own)[0].id)
 
 
-def by_channel(subscriptions: Iterable[Subscription]) -> dict[str, list[Subscription]]:
+def group_by_channel(subscriptions: Iterable[Subscription]) -> dict[str, list[Subscription]]:
     grouped: defaultdict[str, list[Subscription]] = defaultdict(list)
-    for each in subscriptions:
-        grouped[each.channel].append(each)
+    for subscription in subscriptions:
+        grouped[subscription.channel].append(subscription)
     return grouped
 
 
-def notice_of(
+def build_notice(
     run: Run, own: Sequence[Subscription], pinging: Sequence[Subscription], people: People
 ) -> RunNotice:
     pings, named = pings_for(run, pinging, people), pings_for(run, pinging, {})
@@ -67,7 +83,7 @@ def notice_of(
         workflow_id=run.workflow_id,
         series=json.dumps(run.series),
         finished_at=run.updated_at,
-        on=tuple(sorted({trigger for each in own for trigger in each.on})),
+        on=tuple(sorted({trigger for subscription in own for trigger in subscription.on})),
         actor_pings=tuple(each for each in pings if each not in named),
     )
 
@@ -77,9 +93,9 @@ def pings_for(run: Run, subscriptions: Sequence[Subscription], people: People) -
         a for login, own in people.items() if login.lower() == run.actor.lower() for a in own
     ]
     pings: list[str] = []
-    for each in subscriptions:
-        platform = f"{platform_of(each.channel)}:"
+    for subscription in subscriptions:
+        platform = f"{platform_of(subscription.channel)}:"
         actor = [f"user:{a.removeprefix(platform)}" for a in accounts if a.startswith(platform)]
-        for mention in each.mentions:
+        for mention in subscription.mentions:
             pings += actor if mention == "actor" else [mention]
     return tuple(dict.fromkeys(pings))

@@ -5,21 +5,21 @@ import time
 
 from bot.app import App
 from bot.model.errors import LaptimeError, RateLimited, StorageError, Unavailable
-from bot.model.polls import Fault
+from bot.model.polls import PollError
 
 
-async def note_fault(app: App, repo: str, error: LaptimeError) -> None:
+async def record_poll_error(app: App, repo: str, error: LaptimeError) -> None:
     if isinstance(error, StorageError):
         raise error
     if isinstance(error, RateLimited):
         # That is no fault of the repository's, and the quota keeps its own time.
         return
     logging.getLogger(__name__).warning("Could not poll %s: %s", repo, error)
-    before = (await app.state.polls.faults()).get(repo.lower())
+    before = (await app.state.polls.errors()).get(repo.lower())
     failures = before.failures + 1 if before else 1
     # An outage passes by itself, and soon. A missing permission does not.
     intervals = (
         min(2 ** (failures - 1) - 1, 3) if isinstance(error, Unavailable) else min(2**failures, 16)
     )
     retry_at = int(time.time() + intervals * app.settings.poll_seconds)
-    await app.state.polls.set_fault(repo, Fault(str(error), failures, retry_at))
+    await app.state.polls.set_error(repo, PollError(str(error), failures, retry_at))

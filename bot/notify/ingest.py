@@ -15,21 +15,21 @@ from bot.model.run import Repo, Run
 from bot.notify import listing
 from bot.notify.audience import messages_for
 from bot.notify.commits import commit_messages
-from bot.notify.faults import note_fault
-from bot.notify.news import News
-from bot.notify.watched import GOOD_FOR
-from bot.queries.outcomes import judged
+from bot.notify.faults import record_poll_error
+from bot.notify.news import NewResults
+from bot.notify.watched import REPO_TTL_POLLS
+from bot.queries.outcomes import with_cancel_reasons
 
-_PATIENT_TRIES = 3
+_MAX_STRICT_TRIES = 3
 """After so many failures, runs are judged on whatever GitHub will give."""
 
 
 async def ingest(
-    app: App, repo_id: int, tries: int = 0, set_aside: Callable[[], None] = lambda: None
+    app: App, repo_id: int, tries: int = 0, on_unreadable: Callable[[], None] = lambda: None
 ) -> float | None:
     """Take in a repository's news. If GitHub was in the way, say when to try again."""
     try:
-        await _ingest(app, repo_id, tries, set_aside)
+        await _ingest(app, repo_id, tries, on_unreadable)
     except StorageError:
         raise
     except RateLimited as error:
@@ -38,64 +38,66 @@ async def ingest(
         logging.getLogger(__name__).warning("Could not take in repository %s: %s", repo_id, error)
         if isinstance(error, NotFound):
             # If it comes back, a poll finds these runs anyway.
-            await app.state.results.discard(repo_id)
-        elif isinstance(error, Unavailable) and tries < _PATIENT_TRIES:
+            await app.state.results.discard_inbox(repo_id)
+        elif isinstance(error, Unavailable) and tries < _MAX_STRICT_TRIES:
             return time.time() + 2.0**tries
     return None
 
 
-async def _ingest(app: App, repo_id: int, tries: int, set_aside: Callable[[], None]) -> None:
+async def _ingest(app: App, repo_id: int, tries: int, on_unreadable: Callable[[], None]) -> None:
     # This sees all that the token sees. Access is checked for each channel, at delivery.
-    history = app.history(OPERATOR, DELIVERY if tries < _PATIENT_TRIES else LATE_DELIVERY)
-    fresh_for = GOOD_FOR * app.settings.poll_seconds
+    history = app.history(OPERATOR, DELIVERY if tries < _MAX_STRICT_TRIES else LATE_DELIVERY)
+    fresh_for = REPO_TTL_POLLS * app.settings.poll_seconds
     repo = await history.cached_repo(repo_id, fresh_for) or await history.repo(repo_id)
-    near = await app.state.subscriptions.near(repo.id)
-    own = [each for each in near if each.covers(repo.id, repo.name)]
-    news = News(app, history, repo, await app.state.polls.cursor(repo.id), own)
+    near = await app.state.subscriptions.candidates_for(repo.id)
+    own = [subscription for subscription in near if subscription.covers(repo.id, repo.name)]
+    news = NewResults(app, history, repo, await app.state.polls.cursor(repo.id), own)
     heard = [
         run
         for run in (await app.state.results.inbox(repo.id)).values()
-        if await _is_sound(news, run, set_aside)
+        if await _try_cache_run(news, run, on_unreadable)
     ]
-    listed, cursor = await _look(app, repo, news)
+    listed, cursor = await _list_unless_backing_off(app, repo, news)
     if not (heard or cursor):
         return
     ended = []
-    for run in await news.ended([*heard, *listed]):
+    for run in await news.ended_attempts([*heard, *listed]):
         # A cancellation that nobody hears of still counts towards its series' state.
-        if (audience := news.audience(run)) or news.may_want(run):
-            (run,) = await judged(history, repo, [run])
+        if (audience := news.audience(run)) or news.may_match(run):
+            (run,) = await with_cancel_reasons(history, repo, [run])
         tell = partial(messages_for, run, audience, app.settings.people) if audience else None
         ended.append((run, result_of(run), tell))
     commits = await commit_messages(news, [*heard, *listed], [run for run, *_ in ended])
     await app.state.results.record(repo.id, ended, cursor, commits)
 
 
-async def _look(app: App, repo: Repo, news: News) -> tuple[Sequence[Run], Cursor | None]:
+async def _list_unless_backing_off(
+    app: App, repo: Repo, news: NewResults
+) -> tuple[Sequence[Run], Cursor | None]:
     """The list puts webhooks in their order. While it fails, they are taken as they come."""
-    fault = (await app.state.polls.faults()).get(repo.name.lower())
+    fault = (await app.state.polls.errors()).get(repo.name.lower())
     if fault and fault.retry_at > time.time():
         return [], None
     try:
         history = app.history(OPERATOR, DELIVERY)
-        found = await listing.look(history, repo, news.cursor, news.since, news.may_want)
+        found = await listing.list_new_runs(history, repo, news.cursor, news.since, news.may_match)
     except RateLimited:
         raise
     except LaptimeError as error:
-        await note_fault(app, repo.name, error)
+        await record_poll_error(app, repo.name, error)
         return [], None
     if fault:
-        await app.state.polls.set_fault(repo.name, None)
+        await app.state.polls.set_error(repo.name, None)
     return found
 
 
-async def _is_sound(news: News, run: Run, set_aside: Callable[[], None]) -> bool:
+async def _try_cache_run(news: NewResults, run: Run, on_unreadable: Callable[[], None]) -> bool:
     """Cache a run from the inbox. One that cannot be stored must not stop the rest."""
     try:
-        await news.history.remember([run])
+        await news.history.cache_runs([run])
     except (OverflowError, ValueError):
         logging.getLogger(__name__).warning("Setting aside a run of %s", news.repo.name)
-        await news.app.state.results.discard(run.repo_id, (run.id, run.attempt))
-        set_aside()
+        await news.app.state.results.discard_inbox(run.repo_id, (run.id, run.attempt))
+        on_unreadable()
         return False
     return True

@@ -9,22 +9,22 @@ import zlib
 from collections.abc import AsyncIterator, Callable, Sequence
 
 from bot.history.history import History
-from bot.history.lists import RERUN_WINDOW
+from bot.history.lists import RERUN_WINDOW_SECONDS
 from bot.model.durations import DAY
 from bot.model.errors import NotFound
-from bot.model.polls import UNSEEN, Cursor
+from bot.model.polls import NO_RUN_SEEN, Cursor
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 
-_PAGE = 100
-SMALLEST_PAGE = 30
+_PAGE_SIZE = 100
+MIN_PAGE_SIZE = 30
 """A list that is too heavy for GitHub comes in smaller pages."""
-_FOLLOW_FOR = 35 * DAY
+_MAX_TRACKING_SECONDS = 35 * DAY
 """GitHub's limit on a run, approvals included. Some stay queued for a year all the same."""
 
 
 def pages(history: History, repo: Repo) -> AsyncIterator[list[Run]]:
-    return history.pages(repo, RunQuery(), _PAGE)
+    return history.pages(repo, RunQuery(), _PAGE_SIZE)
 
 
 def fingerprint(page: Sequence[Run]) -> str:
@@ -32,32 +32,32 @@ def fingerprint(page: Sequence[Run]) -> str:
     return f"{zlib.crc32(repr(facts).encode()):x}"
 
 
-def past_rerunning(page: Sequence[Run]) -> bool:
-    return page[-1].created_at < time.time() - RERUN_WINDOW
+def is_past_rerun_window(page: Sequence[Run]) -> bool:
+    return page[-1].created_at < time.time() - RERUN_WINDOW_SECONDS
 
 
-def is_followed(run: Run) -> bool:
-    return not run.over and run.updated_at > time.time() - _FOLLOW_FOR
+def should_track(run: Run) -> bool:
+    return not run.is_final and run.updated_at > time.time() - _MAX_TRACKING_SECONDS
 
 
-async def look(
+async def list_new_runs(
     history: History, repo: Repo, cursor: Cursor | None, since: int, wanted: Callable[[Run], bool]
 ) -> tuple[list[Run], Cursor]:
     """List back to the cursor, or else to `since`. Past the first page, follow what is `wanted`."""
     now, seen, first_page = int(time.time()), dict[int, Run](), list[Run]()
-    newest = cursor.newest_run_id if cursor else UNSEEN
+    newest = cursor.newest_run_id if cursor else NO_RUN_SEEN
     async for page in pages(history, repo):
         first_page = first_page or page
         seen |= {run.id: run for run in page}
-        reached = page[-1].updated_at < since if newest == UNSEEN else page[-1].id <= newest
-        if reached or past_rerunning(page):
+        reached = page[-1].updated_at < since if newest == NO_RUN_SEEN else page[-1].id <= newest
+        if reached or is_past_rerun_window(page):
             break
     in_view = {run.id for run in first_page}
     newest = max([*seen, newest, 0])
     for run_id in cursor.unfinished - seen.keys() if cursor else ():
         with contextlib.suppress(NotFound):
-            seen[run_id] = await history.header(repo, run_id)
-    going = filter(is_followed, seen.values())
+            seen[run_id] = await history.fetch_run(repo, run_id)
+    going = filter(should_track, seen.values())
     unfinished = frozenset(run.id for run in going if run.id in in_view or wanted(run))
     after = Cursor(now, newest, unfinished, fingerprint(first_page), len(unfinished - in_view))
     # Its name may have passed to another repository.

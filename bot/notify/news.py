@@ -9,21 +9,21 @@ from bot.app import App
 from bot.history.history import History
 from bot.model.durations import DAY, HOUR
 from bot.model.errors import NotFound
-from bot.model.polls import UNSEEN, Cursor
+from bot.model.polls import NO_RUN_SEEN, Cursor
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 from bot.model.subscription import Subscription
 
-_NEWS_FOR = 40 * DAY
+_MAX_RESULT_AGE_SECONDS = 40 * DAY
 """Less than results are remembered for, so that nothing is news twice."""
-_LONGEST_RUN = 7 * DAY
-_LONGEST_JOB = 6 * HOUR
-_SERIES_RUNS = 30
+_MAX_RUN_SECONDS = 7 * DAY
+_MAX_JOB_SECONDS = 6 * HOUR
+_SERIES_LOOKBACK_RUNS = 30
 _Attempts = dict[tuple[int, int], Run]
 
 
 @dataclass
-class News:
+class NewResults:
     """For one look at one repository. `cursor` is where the look before it left off."""
 
     app: App
@@ -33,9 +33,9 @@ class News:
     subscriptions: Sequence[Subscription]
 
     def __post_init__(self) -> None:
-        self._decided: set[tuple[int, int]] = set()
+        self._recorded: set[tuple[int, int]] = set()
         self._latest: set[tuple[int, int]] = set()
-        self._names: dict[int, str] | None = None
+        self._workflow_names: dict[int, str] | None = None
 
     @property
     def since(self) -> int:
@@ -43,89 +43,104 @@ class News:
         now, cursor = int(time.time()), self.cursor
         if cursor is None:
             floor = now - DAY
-        elif cursor.newest_run_id == UNSEEN:
-            floor = max(now - _NEWS_FOR, min(now - DAY, cursor.polled_at))
+        elif cursor.newest_run_id == NO_RUN_SEEN:
+            floor = max(now - _MAX_RESULT_AGE_SECONDS, min(now - DAY, cursor.polled_at))
         else:
-            floor = now - _NEWS_FOR
-        return max(floor, min((each.since for each in self.subscriptions), default=now))
+            floor = now - _MAX_RESULT_AGE_SECONDS
+        return max(
+            floor, min((subscription.since for subscription in self.subscriptions), default=now)
+        )
 
-    async def ended(self, seen: Sequence[Run]) -> list[Run]:
+    async def ended_attempts(self, seen: Sequence[Run]) -> list[Run]:
         """List the attempts that have ended and have no result yet, in the order they ended."""
         self._latest = {(run.id, run.attempt) for run in seen}
-        ended = await self._undecided(seen)
+        ended = await self._unrecorded(seen)
         ended |= await self._missed_attempts(seen)
-        if any(map(self._in_time_for, ended.values())):
-            ended = dict(zip(ended, await self.named(ended.values()), strict=True))
-        ended = await self._series_past(ended.values()) | ended
+        if any(map(self._subscribed_at_end, ended.values())):
+            ended = dict(zip(ended, await self.with_workflow_names(ended.values()), strict=True))
+        ended = await self._earlier_series_runs(ended.values()) | ended
         return sorted(ended.values(), key=lambda run: (run.updated_at, run.number, run.attempt))
 
     def audience(self, run: Run) -> list[Subscription]:
-        return [each for each in self._in_time_for(run) if each.filters.allow(run, self.repo)]
+        return [
+            subscription
+            for subscription in self._subscribed_at_end(run)
+            if subscription.filters.allow(run, self.repo)
+        ]
 
-    def may_want(self, run: Run) -> bool:
-        return may_want(self.subscriptions, self.repo, run)
+    def may_match(self, run: Run) -> bool:
+        return may_match(self.subscriptions, self.repo, run)
 
-    def is_going(self, run: Run) -> bool:
+    def is_active(self, run: Run) -> bool:
         """Leave out what has lain in the queue since long before anyone asked."""
-        is_new = self.cursor and UNSEEN < self.cursor.newest_run_id < run.id
-        return not run.finished and (is_new or run.updated_at > time.time() - _LONGEST_JOB)
+        is_new = self.cursor and NO_RUN_SEEN < self.cursor.newest_run_id < run.id
+        return not run.finished and (is_new or run.updated_at > time.time() - _MAX_JOB_SECONDS)
 
-    async def named(self, runs: Iterable[Run]) -> list[Run]:
-        if self._names is None:
-            self._names = {each.id: each.name for each in await self.history.workflows(self.repo)}
-        return [replace(r, workflow=self._names.get(r.workflow_id, r.workflow)) for r in runs]
+    async def with_workflow_names(self, runs: Iterable[Run]) -> list[Run]:
+        if self._workflow_names is None:
+            self._workflow_names = {
+                workflow.id: workflow.name for workflow in await self.history.workflows(self.repo)
+            }
+        return [
+            replace(r, workflow=self._workflow_names.get(r.workflow_id, r.workflow)) for r in runs
+        ]
 
-    async def _undecided(self, runs: Sequence[Run]) -> _Attempts:
-        self._decided |= await self.app.state.results.decided(self.repo.id, [r.id for r in runs])
-        ended = {(run.id, run.attempt): run for run in runs if run.over}
-        return {key: run for key, run in ended.items() if key not in self._decided}
+    async def _unrecorded(self, runs: Sequence[Run]) -> _Attempts:
+        self._recorded |= await self.app.state.results.recorded_attempts(
+            self.repo.id, [r.id for r in runs]
+        )
+        ended = {(run.id, run.attempt): run for run in runs if run.is_final}
+        return {key: run for key, run in ended.items() if key not in self._recorded}
 
     async def _missed_attempts(self, runs: Sequence[Run]) -> _Attempts:
         """Fetch attempts that ended and were run again between two looks."""
-        known = self._decided | {(run.id, run.attempt) for run in runs if run.over}
+        known = self._recorded | {(run.id, run.attempt) for run in runs if run.is_final}
         found = {}
         for run in runs:
-            if (run.id, run.attempt) in self._decided or not self._in_time_for(run):
+            if (run.id, run.attempt) in self._recorded or not self._subscribed_at_end(run):
                 continue
             for attempt in range(1, run.attempt):
                 if (run.id, attempt) not in known:
-                    with contextlib.suppress(NotFound), self.history.optional():
-                        then = await self.history.header(self.repo, run.id, attempt)
+                    with contextlib.suppress(NotFound), self.history.tolerate_unavailable():
+                        then = await self.history.fetch_run(self.repo, run.id, attempt)
                         found[run.id, attempt] = replace(then, created_at=run.created_at)
-        return {key: run for key, run in found.items() if run.over and run.attempt == key[1]}
+        return {key: run for key, run in found.items() if run.is_final and run.attempt == key[1]}
 
-    async def _series_past(self, ended: Iterable[Run]) -> _Attempts:
+    async def _earlier_series_runs(self, ended: Iterable[Run]) -> _Attempts:
         """Look back in series whose state is unknown, so that a first pass can count as a fix."""
-        runs = sorted(ended, key=lambda run: run.order, reverse=True)
+        runs = sorted(ended, key=lambda run: run.sort_key, reverse=True)
         quiet_passes = {run.series for run in runs if run.succeeded and not self.audience(run)}
         earliest = {r.series: r for r in runs if self.audience(r) and r.series not in quiet_passes}
         past: list[Run] = []
         for run in earliest.values():
             if not await self.app.state.results.has_passed(self.repo.id, run.series):
-                with self.history.optional():
-                    query = RunQuery.series_of(run, before=run.order)
-                    past += await self.history.search(self.repo, query, _SERIES_RUNS)
-        return await self._undecided(past) if past else {}
+                with self.history.tolerate_unavailable():
+                    query = RunQuery.series_of(run, before=run.sort_key)
+                    past += await self.history.search(self.repo, query, _SERIES_LOOKBACK_RUNS)
+        return await self._unrecorded(past) if past else {}
 
-    def _in_time_for(self, run: Run) -> list[Subscription]:
+    def _subscribed_at_end(self, run: Run) -> list[Subscription]:
         """List the subscriptions that were there when an attempt ended."""
         cursor, ended = self.cursor, run.updated_at
-        if cursor and cursor.newest_run_id != UNSEEN and self._happened_since(cursor, run):
+        if cursor and cursor.newest_run_id != NO_RUN_SEEN and self._happened_since(cursor, run):
             # That holds even if GitHub's clock and ours disagree.
             ended = max(ended, cursor.polled_at)
         elif ended < self.since:
             return []
-        elif ended > (run.started_at or run.created_at) + _LONGEST_RUN:
+        elif ended > (run.started_at or run.created_at) + _MAX_RUN_SECONDS:
             # `updated_at` has moved for some other reason.
             return []
-        return [each for each in self.subscriptions if each.since <= ended]
+        return [subscription for subscription in self.subscriptions if subscription.since <= ended]
 
     def _happened_since(self, cursor: Cursor, run: Run) -> bool:
         was_going = run.id in cursor.unfinished and (run.id, run.attempt) in self._latest
-        ran_again = (run.id, run.attempt - 1) in self._decided
+        ran_again = (run.id, run.attempt - 1) in self._recorded
         return run.id > cursor.newest_run_id or was_going or ran_again
 
 
-def may_want(subscriptions: Iterable[Subscription], repo: Repo, run: Run) -> bool:
+def may_match(subscriptions: Iterable[Subscription], repo: Repo, run: Run) -> bool:
     # A list does not always give a workflow's name.
-    return any(replace(each.filters, workflow=()).allow(run, repo) for each in subscriptions)
+    return any(
+        replace(subscription.filters, workflow=()).allow(run, repo)
+        for subscription in subscriptions
+    )

@@ -10,11 +10,11 @@ from bot.history.history import History
 from bot.model.errors import LaptimeError, NotFound
 from bot.model.run import Repo, Run
 from bot.model.workflow_file import FileSet
-from bot.queries.files import files_at, has_file
+from bot.queries.files import has_workflow_file, load_workflow_files
 from bot.reports.advice import Advice
 
 
-async def gather_advice(
+async def load_advice(
     history: History, runs: Mapping[Repo, Sequence[Run]], since: int, prices: Mapping[str, float]
 ) -> Advice:
     """The runs need their steps. A workflow whose file cannot be read spoils no other."""
@@ -22,9 +22,11 @@ async def gather_advice(
     unread: dict[str, str] = {}
 
     async def with_files(repo: Repo, own: list[Run]) -> WorkflowRuns | None:
-        latest = max(own, key=lambda run: run.order)
+        latest = max(own, key=lambda run: run.sort_key)
         try:
-            return WorkflowRuns(own, await _files_now(history, repo, latest), repo.default_branch)
+            return WorkflowRuns(
+                own, await _load_current_files(history, repo, latest), repo.default_branch
+            )
         except LaptimeError as error:
             unread[f"{repo.name} {latest.workflow}"] = str(error)
             return None
@@ -40,16 +42,20 @@ def _by_workflow(
     workflows: defaultdict[tuple[Repo, int], list[Run]] = defaultdict(list)
     for repo, own in runs.items():
         for run in own:
-            if run.over and (run.ended_at or run.updated_at) >= since and has_file(run):
+            if (
+                run.is_final
+                and (run.ended_at or run.updated_at) >= since
+                and has_workflow_file(run)
+            ):
                 workflows[repo, run.workflow_id].append(run)
     return workflows
 
 
-async def _files_now(history: History, repo: Repo, latest: Run) -> FileSet:
+async def _load_current_files(history: History, repo: Repo, latest: Run) -> FileSet:
     """Read the default branch's, unless the workflow has yet to be merged."""
     try:
-        return await files_at(history, repo, latest, repo.default_branch)
+        return await load_workflow_files(history, repo, latest, repo.default_branch)
     except NotFound:
         if latest.branch == repo.default_branch:
             raise
-        return await files_at(history, repo, latest, latest.sha)
+        return await load_workflow_files(history, repo, latest, latest.sha)

@@ -8,11 +8,11 @@ from functools import partial
 from itertools import count
 
 from bot.history.history import History
-from bot.model.names import selected
+from bot.model.names import passes_globs
 from bot.model.query import RunQuery
-from bot.model.run import GUEST_EVENTS, Repo, Run
+from bot.model.run import INDIRECT_EVENTS, Repo, Run
 
-_RUNS = 6
+_MAX_BASE_RUNS = 6
 
 
 class BaseBranch:
@@ -20,53 +20,55 @@ class BaseBranch:
 
     def __init__(self, history: History, repo: Repo, run: Run, name: str = "") -> None:
         self._history, self._repo, self._run = history, repo, run
-        self._name = name or _base_branch(repo, run)
-        self._on_a_branch = run.series.branch == run.branch
-        is_a_push = run.event == "push" and self._on_a_branch
+        self._name = name or _base_branch_name(repo, run)
+        self._is_branch_run = run.series.branch == run.branch
+        is_a_push = run.event == "push" and self._is_branch_run
         self._may_be_shared = is_a_push and not (name or run.pull_requests or history.anonymous)
         """A branch that several people push to, such as `develop`, is its own base."""
-        self._read: list[Run] = []
-        self._unread: list[Run] | None = None
-        self._reading = asyncio.Lock()
+        self._loaded: list[Run] = []
+        self._not_loaded: list[Run] | None = None
+        self._load_lock = asyncio.Lock()
 
     async def runs(self) -> AsyncIterator[Run]:
         """Give its runs with their steps, the latest first, up to any that GitHub will not give."""
         for at in count():
-            if at == len(self._read):
-                await self._read_on(at)
-            if at == len(self._read) or not self._read[at].has_rows:
+            if at == len(self._loaded):
+                await self._load_more(at)
+            if at == len(self._loaded) or not self._loaded[at].has_jobs:
                 return
-            yield self._read[at]
+            yield self._loaded[at]
 
-    async def _read_on(self, at: int) -> None:
+    async def _load_more(self, at: int) -> None:
         """Read the latest run alone, as it mostly has every job, and then the rest together."""
-        async with self._reading:
-            if at < len(self._read):
+        async with self._load_lock:
+            if at < len(self._loaded):
                 return
-            unread, self._unread = self._unread, []
-            unread = await self._listed() if unread is None else unread
-            batch = unread if self._read else unread[:1]
-            self._read += await self._history.with_jobs(self._repo, batch, steps=True)
-            self._unread = unread[len(batch) :]
+            unread, self._not_loaded = self._not_loaded, []
+            unread = await self._list_runs() if unread is None else unread
+            batch = unread if self._loaded else unread[:1]
+            self._loaded += await self._history.with_jobs(self._repo, batch, steps=True)
+            self._not_loaded = unread[len(batch) :]
 
-    async def _listed(self) -> list[Run]:
+    async def _list_runs(self) -> list[Run]:
         run, repo = self._run, self._repo
-        search = partial(self._history.search, repo, want=1 if self._history.anonymous else _RUNS)
-        own = RunQuery.series_of(run, run.order)
+        search = partial(
+            self._history.search, repo, limit=1 if self._history.anonymous else _MAX_BASE_RUNS
+        )
+        own = RunQuery.series_of(run, run.sort_key)
         on_default = _is_on_default(repo, run)
         earlier = await search(own) if on_default or self._may_be_shared else []
-        if earlier and (on_default or any(map(self._is_anothers, earlier))):
+        if earlier and (on_default or any(map(self._is_by_other_person, earlier))):
             return earlier
         there = RunQuery(run.workflow_id, self._name, head_repo_id=repo.id)
-        earlier = await search(replace(there, not_events=GUEST_EVENTS, before=run.order))
-        is_a_tag = run.event != "merge_group" and not self._on_a_branch
+        earlier = await search(replace(there, excluded_events=INDIRECT_EVENTS, before=run.sort_key))
+        is_a_tag = run.event != "merge_group" and not self._is_branch_run
         return await search(own) if is_a_tag and not earlier else earlier
 
-    def _is_anothers(self, earlier: Run) -> bool:
+    def _is_by_other_person(self, earlier: Run) -> bool:
         return earlier.actor != self._run.actor and not earlier.actor.endswith("[bot]")
 
 
-def _base_branch(repo: Repo, run: Run) -> str:
+def _base_branch_name(repo: Repo, run: Run) -> str:
     if queued := re.fullmatch(r"gh-readonly-queue/(.+)/pr-[^/]+", run.branch):
         return queued[1]
     if run.pull_requests and not _is_on_default(repo, run):
@@ -76,4 +78,4 @@ def _base_branch(repo: Repo, run: Run) -> str:
 
 def _is_on_default(repo: Repo, run: Run) -> bool:
     there = (run.branch, run.head_repo_id) == (repo.default_branch, repo.id)
-    return there and not selected([run.event], GUEST_EVENTS)
+    return there and not passes_globs([run.event], INDIRECT_EVENTS)

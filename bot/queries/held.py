@@ -11,22 +11,22 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from bot.analysis.graph import graph_of
-from bot.analysis.matcher import Matcher
-from bot.analysis.pools import LONG_WAIT
+from bot.analysis.graph import build_graph
+from bot.analysis.matcher import JobMatcher
+from bot.analysis.pools import LONG_WAIT_SECONDS
 from bot.history.history import History
 from bot.model.errors import LaptimeError
 from bot.model.job import Job
 from bot.model.run import Repo, Run
 from bot.model.workflow_file import FileSet, JobDefinition
-from bot.queries.files import files_at, has_file
+from bot.queries.files import has_workflow_file, load_workflow_files
 
 log = logging.getLogger(__name__)
 
 _Offload = Callable[..., Awaitable[Any]]
 
 
-async def with_holds(
+async def mark_blocked_jobs(
     history: History, repo: Repo, runs: Sequence[Run], offload: _Offload = asyncio.to_thread
 ) -> list[Run]:
     """Return the runs in order, with `held` set on each job whose long wait the file explains.
@@ -41,12 +41,12 @@ async def with_holds(
     return [marked.get((run.id, run.attempt), run) for run in runs]
 
 
-async def with_holds_by_repo(
+async def mark_blocked_jobs_by_repo(
     history: History, runs: Mapping[Repo, Sequence[Run]]
 ) -> dict[Repo, list[Run]]:
     """Mark the runs of a period. Unlike a single run, they wait their turn in the compute queue."""
     marked = await asyncio.gather(
-        *(with_holds(history, repo, own, history.compute) for repo, own in runs.items())
+        *(mark_blocked_jobs(history, repo, own, history.compute) for repo, own in runs.items())
     )
     return dict(zip(runs, marked, strict=True))
 
@@ -54,7 +54,7 @@ async def with_holds_by_repo(
 def _slow_by_workflow(runs: Sequence[Run]) -> dict[int, list[Run]]:
     slow: defaultdict[int, list[Run]] = defaultdict(list)
     for run in runs:
-        if any(map(_waited_long, run.jobs)) and has_file(run):
+        if any(map(_waited_long, run.jobs)) and has_workflow_file(run):
             slow[run.workflow_id].append(run)
     return slow
 
@@ -62,9 +62,9 @@ def _slow_by_workflow(runs: Sequence[Run]) -> dict[int, list[Run]]:
 async def _mark_workflow(
     history: History, repo: Repo, runs: list[Run], offload: _Offload
 ) -> list[Run]:
-    latest = max(runs, key=lambda run: run.order)
+    latest = max(runs, key=lambda run: run.sort_key)
     try:
-        files = await files_at(history, repo, latest, latest.sha)
+        files = await load_workflow_files(history, repo, latest, latest.sha)
     except LaptimeError as error:
         log.debug("Could not read the workflow file that explains run %s: %s", latest.id, error)
         return runs
@@ -73,34 +73,36 @@ async def _mark_workflow(
 
 
 def _mark_runs(runs: list[Run], files: FileSet) -> list[Run]:
-    matcher = Matcher(files)
-    limited = any(place.job.max_parallel for place in matcher.places.by_key.values())
+    matcher = JobMatcher(files)
+    limited = any(place.job.max_parallel for place in matcher.tree.by_key.values())
     marked = []
     for run in runs:
-        throttled = graph_of(run, matcher).throttled if limited else {}
+        throttled = build_graph(run, matcher).throttled if limited else {}
         jobs = (
-            job._replace(held=True) if _was_held(job, run, matcher, job.id in throttled) else job
+            job._replace(blocked=True)
+            if _was_blocked(job, run, matcher, job.id in throttled)
+            else job
             for job in run.jobs
         )
         marked.append(replace(run, jobs=tuple(jobs)))
     return marked
 
 
-def _was_held(job: Job, run: Run, matcher: Matcher, throttled: bool) -> bool:
+def _was_blocked(job: Job, run: Run, matcher: JobMatcher, throttled: bool) -> bool:
     if not _waited_long(job):
         return False
     if job.status == "queued":
         # An approval or a concurrency group would show in the status. Only `max-parallel` does
         # not, and it holds a job back only while another one runs.
-        return throttled and any(other.status == "in_progress" for other in run.latest_rows)
-    places = (place for match in matcher.candidates(job.name) for place in match.place.path)
-    return throttled or any(_can_be_held(place.job) for place in places)
+        return throttled and any(other.status == "in_progress" for other in run.latest_jobs)
+    places = (place for match in matcher.candidates(job.name) for place in match.node.path)
+    return throttled or any(_can_be_blocked(place.job) for place in places)
 
 
 def _waited_long(job: Job) -> bool:
-    return (job.runner_wait or 0) >= LONG_WAIT
+    return (job.runner_wait or 0) >= LONG_WAIT_SECONDS
 
 
-def _can_be_held(job: JobDefinition) -> bool:
+def _can_be_blocked(job: JobDefinition) -> bool:
     """A group that cancels what is in progress keeps nothing waiting."""
     return bool(job.environment or (job.concurrency and not job.concurrency.cancels))

@@ -9,30 +9,32 @@ from bot.analysis.period import Period
 from bot.history.history import History
 from bot.model.errors import Forbidden, LaptimeError, NotFound, Refused, Unavailable
 from bot.model.run import Repo, Run
-from bot.queries.outcomes import judged
+from bot.queries.outcomes import with_cancel_reasons
 
 T = TypeVar("T")
 R = TypeVar("R")
-_AT_ONCE = 8
+_MAX_CONCURRENT_READS = 8
 
 
 @dataclass(frozen=True)
-class Scope:
+class RepoScope:
     """What names and patterns cover, as they are now spelt."""
 
-    named: dict[str, list[Repo]]
-    left_out: tuple[str, ...] = ()
+    repos_by_pattern: dict[str, list[Repo]]
+    unreadable: tuple[str, ...] = ()
 
     @property
     def repos(self) -> list[Repo]:
-        return list({repo.id: repo for repos in self.named.values() for repo in repos}.values())
+        return list(
+            {repo.id: repo for repos in self.repos_by_pattern.values() for repo in repos}.values()
+        )
 
 
 @dataclass(frozen=True)
-class Gathered:
+class PeriodRuns:
     runs: dict[Repo, list[Run]]
-    left_out: tuple[str, ...]
-    begins: dict[str, int]
+    unreadable: tuple[str, ...]
+    history_starts: dict[str, int]
     """The repositories whose earliest runs are lost, and the time of the first that is not."""
 
     @property
@@ -40,17 +42,20 @@ class Gathered:
         return [run for runs in self.runs.values() for run in runs]
 
 
-async def each_of(
-    items: Sequence[T], read: Callable[[T], Awaitable[R]], *, borne: tuple[type[LaptimeError], ...]
+async def gather_partial(
+    items: Sequence[T],
+    read: Callable[[T], Awaitable[R]],
+    *,
+    tolerate: tuple[type[LaptimeError], ...],
 ) -> tuple[dict[T, R], list[T]]:
     """Read each item, and list those that failed. If all did, raise what is likeliest to pass."""
-    slots, errors = asyncio.Semaphore(_AT_ONCE), dict[T, LaptimeError]()
+    slots, errors = asyncio.Semaphore(_MAX_CONCURRENT_READS), dict[T, LaptimeError]()
 
     async def one(item: T) -> list[tuple[T, R]]:
         try:
             async with slots:
                 return [(item, await read(item))]
-        except borne as error:
+        except tolerate as error:
             errors[item] = error
             return []
 
@@ -60,27 +65,29 @@ async def each_of(
     return found, [item for item in items if item in errors]
 
 
-async def scope_of(history: History, patterns: Sequence[str], *, lenient: bool = False) -> Scope:
+async def resolve_scope(
+    history: History, patterns: Sequence[str], *, lenient: bool = False
+) -> RepoScope:
     """Someone who has just typed a name is told what is wrong with it, unless `lenient`."""
     borne = (Unavailable, Forbidden, NotFound, Refused) if lenient else (Unavailable,)
-    found, failed = await each_of(patterns, history.expand, borne=borne)
+    found, failed = await gather_partial(patterns, history.expand_pattern, tolerate=borne)
     named = {name if "*" in name else repos[0].name: repos for name, repos in found.items()}
-    return Scope(named, tuple(failed))
+    return RepoScope(named, tuple(failed))
 
 
-async def runs_in_period(
-    history: History, scope: Scope, since: int, until: int, *, steps: bool = False
-) -> Gathered:
-    found, failed = await each_of(
+async def load_period_runs(
+    history: History, scope: RepoScope, since: int, until: int, *, steps: bool = False
+) -> PeriodRuns:
+    found, failed = await gather_partial(
         scope.repos,
-        lambda repo: history.period(repo, since, until, steps=steps),
-        borne=(Unavailable, Forbidden, Refused),
+        lambda repo: history.period_runs(repo, since, until, steps=steps),
+        tolerate=(Unavailable, Forbidden, Refused),
     )
-    begins = {repo.name: at for repo in found if (at := await history.missing_before(repo))}
-    return Gathered(found, (*scope.left_out, *(repo.name for repo in failed)), begins)
+    begins = {repo.name: at for repo in found if (at := await history.history_start(repo))}
+    return PeriodRuns(found, (*scope.unreadable, *(repo.name for repo in failed)), begins)
 
 
-async def judged_period(
+async def period_with_cancel_reasons(
     history: History, runs: Iterable[tuple[Repo, list[Run]]], since: int, until: int
 ) -> Period:
     """Make a period in which a timeout counts as the failure that it is."""
@@ -88,6 +95,6 @@ async def judged_period(
         lambda: [(repo, Period.of(own, since, until)) for repo, own in runs]
     )
     by_repo = await asyncio.gather(
-        *(judged(history, repo, period.attempts) for repo, period in periods)
+        *(with_cancel_reasons(history, repo, period.attempts) for repo, period in periods)
     )
     return Period(tuple(run for attempts in by_repo for run in attempts))

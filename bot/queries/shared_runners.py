@@ -8,7 +8,7 @@ import asyncio
 import logging
 from collections.abc import Sequence
 
-from bot.github.quota import IN_FLIGHT
+from bot.github.quota import MAX_IN_FLIGHT
 from bot.history.history import History
 from bot.model.errors import LaptimeError
 from bot.model.query import RunQuery
@@ -36,9 +36,9 @@ async def runs_on_shared_runners(
         await _list_unpolled(history, neighbours)
     found = [(repo, run) for repo in neighbours for run in await _runs_during(history, repo, spans)]
     found.sort(key=lambda pair: (pair[1].finished, -pair[1].updated_at))
-    cached = [(repo, run) for repo, run in found if run.settled]
-    uncached = [(repo, run) for repo, run in found if not (run.settled or history.anonymous)]
-    slots = asyncio.Semaphore(IN_FLIGHT)
+    cached = [(repo, run) for repo, run in found if run.jobs_cached]
+    uncached = [(repo, run) for repo, run in found if not (run.jobs_cached or history.anonymous)]
+    slots = asyncio.Semaphore(MAX_IN_FLIGHT)
 
     async def with_jobs(repo: Repo, run: Run) -> list[Run]:
         try:
@@ -69,17 +69,17 @@ async def _list_unpolled(history: History, repos: Sequence[Repo]) -> None:
 
     async def list_newest(repo: Repo) -> None:
         try:
-            await anext(history.pages(repo, RunQuery(), _PAGE_SIZE, cached=True), None)
+            await anext(history.pages(repo, RunQuery(), _PAGE_SIZE, has_fallback=True), None)
         except LaptimeError as error:
             log.info("Could not list the runs of repository %s: %s", repo.id, error)
 
-    unpolled = [repo for repo in repos if not await history.cached(repo, RunQuery(), 1)]
+    unpolled = [repo for repo in repos if not await history.cached_runs(repo, RunQuery(), 1)]
     await asyncio.gather(*map(list_newest, unpolled[:_MOST_REPOS_LISTED]))
 
 
 async def _runs_during(history: History, repo: Repo, spans: Sequence[tuple[int, int]]) -> list[Run]:
     since, until = min(start for start, _ in spans), max(end for _, end in spans)
-    unfinished = await history.cached(repo, _UNFINISHED, _PAGE_SIZE)
+    unfinished = await history.cached_runs(repo, _UNFINISHED, _PAGE_SIZE)
     finished = [
         run
         for run in await history.cached_between(repo, since, until)

@@ -4,15 +4,21 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from bot.analysis.labels import Labels
-from bot.analysis.stalls import HungJob, StalledPool, hung_jobs, may_be_stuck, stalled_pools
+from bot.analysis.stalls import (
+    HungJob,
+    StalledPool,
+    find_hung_jobs,
+    find_stalled_pools,
+    may_be_stuck,
+)
 from bot.history.history import History
 from bot.model.run import Repo, Run
-from bot.queries.baseline import usual_runs
-from bot.queries.held import with_holds
+from bot.queries.baseline import load_usual_runs
+from bot.queries.held import mark_blocked_jobs
 from bot.queries.shared_runners import runs_on_shared_runners
-from bot.queries.watched import newest_runs
+from bot.queries.watched import load_newest_runs
 
-_JUST_FINISHED = 20
+_MAX_FINISHED_RUNS = 20
 """How many of the runs that ended last are read, for a sign that a pool is moving."""
 
 
@@ -25,7 +31,7 @@ class Stuck:
 
 
 @dataclass(frozen=True)
-class Known:
+class PreviouslyStuck:
     """What was stuck at the last look."""
 
     run_ids: Collection[int]
@@ -38,11 +44,11 @@ async def find_stuck(
     repo: Repo,
     unfinished: Collection[int],
     wanted: Callable[[Run], bool],
-    known: Known,
+    known: PreviouslyStuck,
     now: int,
 ) -> Stuck:
     """Read no jobs until a wanted run is old enough to be stuck, and no history until a job is."""
-    listed = await newest_runs(history, repo, {*unfinished, *known.run_ids})
+    listed = await load_newest_runs(history, repo, {*unfinished, *known.run_ids})
     going = [run for run in listed if not run.finished]
     old = [run for run in going if may_be_stuck(run, now)]
     if old:
@@ -55,26 +61,26 @@ async def find_stuck(
     ended = sorted((run for run in listed if run.finished), key=lambda run: -run.updated_at)
     others = [
         *(run for run in going if run not in old),
-        *(run for n, run in enumerate(ended) if n < _JUST_FINISHED or run.id in known.run_ids),
+        *(run for n, run in enumerate(ended) if n < _MAX_FINISHED_RUNS or run.id in known.run_ids),
     ]
     runs += await _with_current_jobs(history, repo, others, now)
     earlier = {run.id: run for run in runs if run.finished}
-    for run in {each.workflow_id: each for each in suspects}.values():
-        usual, _ = await usual_runs(history, repo, run, fetch=True)
-        earlier |= {each.id: each for each in usual}
-    going = await with_holds(history, repo, [run for run in runs if not run.finished])
-    past = await with_holds(history, repo, list(earlier.values()))
-    pools = stalled_pools(going, past, now, known.pools)
+    for run in {run.workflow_id: run for run in suspects}.values():
+        usual, _ = await load_usual_runs(history, repo, run, fetch=True)
+        earlier |= {run.id: run for run in usual}
+    going = await mark_blocked_jobs(history, repo, [run for run in runs if not run.finished])
+    past = await mark_blocked_jobs(history, repo, list(earlier.values()))
+    pools = find_stalled_pools(going, past, now, known.pools)
     if waits := [(now - pool.longest_wait_seconds, now) for pool in pools if pool.labels]:
         elsewhere = await runs_on_shared_runners(history, [repo], waits)
         elsewhere = [_without_stale_jobs(run, now) for run in elsewhere]
-        pools = stalled_pools(going, past, now, known.pools, elsewhere)
-    return Stuck(hung_jobs(going, past, now), pools, runs)
+        pools = find_stalled_pools(going, past, now, known.pools, elsewhere)
+    return Stuck(find_hung_jobs(going, past, now), pools, runs)
 
 
 async def _with_current_jobs(history: History, repo: Repo, runs: list[Run], now: int) -> list[Run]:
     loaded = await history.with_jobs(repo, runs)
-    return [_without_stale_jobs(run, now) for run in loaded if run.has_rows]
+    return [_without_stale_jobs(run, now) for run in loaded if run.has_jobs]
 
 
 def _without_stale_jobs(run: Run, now: int) -> Run:

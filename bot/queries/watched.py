@@ -10,61 +10,67 @@ from bot.history.history import History
 from bot.model.errors import NotFound
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
-from bot.model.watches import Target
+from bot.model.watches import WatchTarget
 
-_PAGE = 100
+_PAGE_SIZE = 100
 
 
 @dataclass(frozen=True)
-class Watched:
+class WatchedRuns:
     runs: list[Run]
     """With their rows. Of a commit, the latest of each workflow, oldest first."""
     closed: bool = False
     """Whether it is a pull request that has been closed or merged."""
 
 
-async def find_watched(history: History, repo: Repo, target: Target) -> Watched:
+async def load_watched_runs(history: History, repo: Repo, target: WatchTarget) -> WatchedRuns:
     """Raise NotFound if the run or the pull request is gone."""
     if target.run_id:
-        run = await history.header(repo, target.run_id)
-        return Watched(await history.with_jobs(repo, [run], steps=True))
+        run = await history.fetch_run(repo, target.run_id)
+        return WatchedRuns(await history.with_jobs(repo, [run], steps=True))
     sha, closed, began = target.sha, False, int(time.time())
     if target.pr:
         pull = await history.pull_request(repo, target.pr)
         sha, closed = pull.sha, not pull.open
     # A filtered list comes from a search index, which can be behind.
-    await newest_runs(history, repo)
+    await load_newest_runs(history, repo)
     found = await history.search(
-        repo, RunQuery(target.workflow_id, sha=sha), _PAGE, page_size=_PAGE
+        repo, RunQuery(target.workflow_id, sha=sha), _PAGE_SIZE, page_size=_PAGE_SIZE
     )
-    runs = await up_to_date(history, repo, latest_of_each(found), began)
-    return Watched(await history.with_jobs(repo, runs, steps=True), closed)
+    runs = await refresh_unfinished(history, repo, latest_per_workflow(found), began)
+    return WatchedRuns(await history.with_jobs(repo, runs, steps=True), closed)
 
 
-async def newest_runs(history: History, repo: Repo, also: Iterable[int] = ()) -> list[Run]:
+async def load_newest_runs(history: History, repo: Repo, also: Iterable[int] = ()) -> list[Run]:
     """List the newest runs and those with some ids, without their rows."""
     began = int(time.time())
-    page: list[Run] = await anext(history.pages(repo, RunQuery(), _PAGE), [])
+    page: list[Run] = await anext(history.pages(repo, RunQuery(), _PAGE_SIZE), [])
     # Its name may have passed to another repository.
     runs = [run for run in page if run.repo_id == repo.id]
     for run_id in set(also) - {run.id for run in runs}:
         unknown = Run(id=run_id, status="queued")
-        runs += await history.cached(repo, RunQuery(run_id=run_id), 1) or [unknown]
-    return await up_to_date(history, repo, runs, began)
+        runs += await history.cached_runs(repo, RunQuery(run_id=run_id), 1) or [unknown]
+    return await refresh_unfinished(history, repo, runs, began)
 
 
-async def up_to_date(history: History, repo: Repo, runs: Iterable[Run], since: int) -> list[Run]:
+async def refresh_unfinished(
+    history: History, repo: Repo, runs: Iterable[Run], since: int
+) -> list[Run]:
     """Ask again about the unfinished runs that no list has shown lately. Some may be deleted."""
 
     async def current(run: Run) -> Run | None:
         with contextlib.suppress(NotFound):
-            return run if run.over or run.seen_at >= since else await history.header(repo, run.id)
+            return (
+                run
+                if run.is_final or run.seen_at >= since
+                else await history.fetch_run(repo, run.id)
+            )
         return None
 
     return [run for run in await asyncio.gather(*map(current, runs)) if run]
 
 
-def latest_of_each(runs: Iterable[Run]) -> list[Run]:
+def latest_per_workflow(runs: Iterable[Run]) -> list[Run]:
     """Keep the latest of one commit's runs for each workflow and event, oldest first."""
-    ordered = sorted(runs, key=lambda run: run.order)
+    ordered = sorted(runs, key=lambda run: run.sort_key)
     return list({(run.workflow_id, run.event): run for run in ordered}.values())

@@ -3,12 +3,12 @@
 from typing import Any
 
 from bot.analysis.advice.recommendation import Recommendation
-from bot.model.durations import usual_time
-from bot.reports.coverage import listed
-from bot.reports.fitting import cut
-from bot.reports.report import count
+from bot.model.durations import format_estimate
+from bot.reports.coverage import join_names
+from bot.reports.fitting import truncate
+from bot.reports.report import pluralize
 
-_WORDS = {
+_TEMPLATES = {
     "cancel_superseded": (
         "Cancel superseded runs",
         "{superseded_runs:,} of {runs:,} runs went on to their end after a newer push",
@@ -53,28 +53,32 @@ _WORDS = {
         "none of its {runs:,} runs passed",
     ),
 }
-_RUNNERS = ". The gain needs {runners_needed} runners at once, and the run had {runners_seen}"
+_RUNNER_LIMIT_TEMPLATE = (
+    ". The gain needs {runners_needed} runners at once, and the run had {runners_seen}"
+)
 
 
-def advice_words(each: Recommendation) -> tuple[str, str]:
-    facts: dict[str, Any] = dict(each.evidence)
+def describe_recommendation(recommendation: Recommendation) -> tuple[str, str]:
+    facts: dict[str, Any] = dict(recommendation.evidence)
     jobs = facts.get("jobs", 0)
     number = len(jobs) if isinstance(jobs, tuple) else jobs
-    words = {key: _written(key, value) for key, value in facts.items()} | {
-        "job": cut(each.job or "", 50),
-        "job_count": count(number, "short job"),
-        "each_job": f"each of {number:,} jobs" if number > 1 else cut(each.job or "one job", 50),
-        "hangs": "once" if facts.get("hangs") == 1 else count(facts.get("hangs", 0), "time"),
-        "commits": count(facts.get("commits", 0), "commit"),
+    words = {key: _format_evidence(key, value) for key, value in facts.items()} | {
+        "job": truncate(recommendation.job or "", 50),
+        "job_count": pluralize(number, "short job"),
+        "each_job": f"each of {number:,} jobs"
+        if number > 1
+        else truncate(recommendation.job or "one job", 50),
+        "hangs": "once" if facts.get("hangs") == 1 else pluralize(facts.get("hangs", 0), "time"),
+        "commits": pluralize(facts.get("commits", 0), "commit"),
     }
-    what, why = _WORDS[facts.get("reason", each.kind)]
-    why += _RUNNERS * ("runners_needed" in facts)
+    what, why = _TEMPLATES[facts.get("reason", recommendation.kind)]
+    why += _RUNNER_LIMIT_TEMPLATE * ("runners_needed" in facts)
     return what.format_map(words), why.format_map(words)
 
 
-def _written(key: str, value: float | str | tuple[str, ...]) -> object:
+def _format_evidence(key: str, value: float | str | tuple[str, ...]) -> object:
     if isinstance(value, tuple):
-        return listed(cut(each, 40) for each in value)
+        return join_names(truncate(each, 40) for each in value)
     if isinstance(value, str):
-        return cut(value, 50)
-    return usual_time(value) if key.endswith("seconds") else value
+        return truncate(value, 50)
+    return format_estimate(value) if key.endswith("seconds") else value

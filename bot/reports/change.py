@@ -5,9 +5,9 @@ from collections import Counter
 from bot.analysis.comparison import Comparison, JobChange
 from bot.analysis.usual import UsualRange
 from bot.model.baseline import Baseline
-from bot.model.durations import duration, signed
+from bot.model.durations import format_duration, format_signed
 from bot.reports.common import run_link
-from bot.reports.report import Row, count, row
+from bot.reports.report import Row, pluralize, row
 
 
 def change_row(comparison: Comparison, baseline: Baseline) -> Row | None:
@@ -32,52 +32,56 @@ def change_row(comparison: Comparison, baseline: Baseline) -> Row | None:
         "slower": ", slower than usual",
         "faster": ", faster than usual",
     }.get(comparison.verdict, "")
-    lead = f"{signed(change)}{percent(change, comparison.base_seconds)} against "
-    return row(lead, run_link(base), which, _coverage(comparison, verdict))
+    lead = f"{format_signed(change)}{percent_change_text(change, comparison.base_seconds)} against "
+    return row(lead, run_link(base), which, _coverage_text(comparison, verdict))
 
 
-def percent(change: float, of: float) -> str:
+def percent_change_text(change: float, of: float) -> str:
     share = round(100 * change / of) if of else 0
     return f" ({share:+,}%)".replace("-", "−") if share else ""
 
 
-def usually(usual: UsualRange) -> str:
-    return f"usually {_between(usual)}"
+def usual_range_text(usual: UsualRange) -> str:
+    return f"usually {_format_range(usual)}"
 
 
-def _between(usual: UsualRange) -> str:
+def _format_range(usual: UsualRange) -> str:
     if usual.low >= 300:
         return f"{usual.low // 60}–{-(-usual.high // 60)}m"
-    return f"{duration(usual.low)}–{duration(usual.high)}"
+    return f"{format_duration(usual.low)}–{format_duration(usual.high)}"
 
 
-def judged(change: JobChange) -> str | None:
+def range_note(change: JobChange) -> str | None:
     """Speak of a job only if it is outside its usual range."""
-    if change.usual and change.verdict in ("slower", "faster"):
-        return f"{change.verdict} than usual ({_between(change.usual)})"
+    if change.usual_range and change.verdict in ("slower", "faster"):
+        return f"{change.verdict} than usual ({_format_range(change.usual_range)})"
     return None
 
 
-def pool_note(baseline: Baseline) -> str:
-    if not baseline.history or baseline.pool == "branch":
+def baseline_source_note(baseline: Baseline) -> str:
+    if not baseline.history or baseline.source == "branch":
         return ""
-    where = "the default branch" if baseline.pool == "default_branch" else "any branch"
-    return f"Usual ranges come from {count(len(baseline.history), 'run')} on {where}."
+    where = "the default branch" if baseline.source == "default_branch" else "any branch"
+    return f"Usual ranges come from {pluralize(len(baseline.history), 'run')} on {where}."
 
 
-def _coverage(comparison: Comparison, verdict: str) -> str:
+def _coverage_text(comparison: Comparison, verdict: str) -> str:
     """Set the verdict between what the change counts and what it leaves out."""
-    reasons = Counter(_why_left_out(each) for each in comparison.jobs if each.seconds is None)
+    reasons = Counter(
+        _exclusion_reason(change) for change in comparison.jobs if change.change_seconds is None
+    )
     if not reasons:
         return verdict
     left_out = ", ".join(f"{number:,} {reason}" for reason, number in reasons.most_common())
-    compared = count(len(comparison.common), "job")
+    compared = pluralize(len(comparison.comparable_jobs), "job")
     return f", over the {compared} that passed in both{verdict}. Not counted: {left_out}"
 
 
-def _why_left_out(change: JobChange) -> str:
+def _exclusion_reason(change: JobChange) -> str:
     if change.verdict != "not_comparable":
         return {"gone": "no longer run"}.get(change.verdict, change.verdict)
-    if change.now != "passed":
-        return f"{change.now} here"
-    return f"{change.then} last time" if change.then != "passed" else "with a shared name"
+    if change.state != "passed":
+        return f"{change.state} here"
+    return (
+        f"{change.base_state} last time" if change.base_state != "passed" else "with a shared name"
+    )

@@ -5,54 +5,54 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from bot.model.durations import duration
-from bot.model.job import FAILED, Job, state_of
+from bot.model.durations import format_duration
+from bot.model.job import FAILED_CONCLUSIONS, Job, describe_status
 from bot.model.run import Run
-from bot.reports.fitting import cut, one_line
+from bot.reports.fitting import one_line, truncate
 from bot.reports.job_labels import JobLabels
 from bot.reports.report import Action, Report, Span, link
 
 T = TypeVar("T")
 
 
-def result(status: str, conclusion: str | None) -> tuple[str, str]:
+def icon_and_state(status: str, conclusion: str | None) -> tuple[str, str]:
     """Give the icon and the words for a result."""
-    words = state_of(status, conclusion)
+    words = describe_status(status, conclusion)
     icons = {"passed": "✅", "cancelled": "⏹️", "skipped": "⏭️", "awaiting approval": "✋"}
-    other = "⏳" if status != "completed" else "❌" if conclusion in FAILED else "▫️"
+    other = "⏳" if status != "completed" else "❌" if conclusion in FAILED_CONCLUSIONS else "▫️"
     return icons.get(words, other), words
 
 
-def job_result(job: Job) -> str | None:
+def job_state_text(job: Job) -> str | None:
     """Say how a job went, unless it simply passed."""
     if job.finished and job.conclusion in ("success", None):
         return None
-    return result(job.status, job.conclusion)[1]
+    return icon_and_state(job.status, job.conclusion)[1]
 
 
 def run_name(run: Run) -> str:
-    workflow = cut(one_line(run.workflow), 60) or ("Saved run" if run.saved_page else "Run")
+    workflow = truncate(one_line(run.workflow), 60) or ("Saved run" if run.is_saved_page else "Run")
     return f"{workflow} #{run.number}" if run.number else workflow
 
 
 def headline(run: Run) -> str:
     """`✅ wheels #162 passed in 26m 10s`."""
-    if run.saved_page:
+    if run.is_saved_page:
         return run_name(run)
-    icon, words = result(run.status, run.conclusion)
+    icon, words = icon_and_state(run.status, run.conclusion)
     if run.cancelled_as == "timeout":
         icon, words = "⏱️", "likely timed out"
     elif run.finished and words in ("cancelled", "skipped"):
         words = f"was {words}"
-    elif not run.over:
+    elif not run.is_final:
         words = f"is {words}" if run.elapsed_seconds is None else f"has been {words}"
     if run.elapsed_seconds is not None:
         joint = "in" if run.succeeded else "after" if run.finished else "for"
-        words += f" {joint} {duration(run.elapsed_seconds)}"
+        words += f" {joint} {format_duration(run.elapsed_seconds)}"
     return f"{icon} {run_name(run)} {words}"
 
 
-def branch_of(run: Run) -> str:
+def branch_label(run: Run) -> str:
     return f"{run.branch} (fork)" if run.from_fork else run.branch
 
 
@@ -63,12 +63,12 @@ def steps_note(jobs: Sequence[Job]) -> str:
 
 
 def byline(run: Run) -> str:
-    title = "" if run.title == run.workflow else cut(one_line(run.title), 100)
-    facts = (title, run.repo, branch_of(run), run.sha[:7], run.actor and f"by {run.actor}")
+    title = "" if run.title == run.workflow else truncate(one_line(run.title), 100)
+    facts = (title, run.repo, branch_label(run), run.sha[:7], run.actor and f"by {run.actor}")
     return " · ".join(filter(None, facts))
 
 
-def about(run: Run, topic: str) -> Report:
+def base_report(run: Run, topic: str) -> Report:
     """Begin a report on one side of a run."""
     return Report(f"{topic} of {run_name(run)}", run.url, byline(run), data={"run": run_data(run)})
 
@@ -83,11 +83,11 @@ def log_link(run: Run, job: Job) -> tuple[str, Span] | tuple[()]:
     return (" · ", link("log", url)) if run.url else ()
 
 
-def labels_of(*runs: Run | None) -> JobLabels:
+def job_labels_for(*runs: Run | None) -> JobLabels:
     return JobLabels({job.name for run in runs if run for job in run.jobs})
 
 
-def ids_of(run: Run) -> dict[str, int]:
+def action_ids(run: Run) -> dict[str, int]:
     return {"repo": run.repo_id, "run": run.id, "attempt": run.attempt}
 
 
@@ -96,7 +96,7 @@ def run_data(run: Run | None) -> dict[str, Any] | None:
         return None
     fields = "id", "number", "attempt", "repo", "workflow", "title", "branch", "event", "status"
     data = {key: getattr(run, key) or None for key in (*fields, "conclusion", "url", "actor")}
-    return data | {"attempt": None, "status": None} if run.saved_page else data
+    return data | {"attempt": None, "status": None} if run.is_saved_page else data
 
 
 def steps_data(job: Job) -> list[dict[str, Any]]:
@@ -105,12 +105,12 @@ def steps_data(job: Job) -> list[dict[str, Any]]:
 
 
 def job_id(run: Run, job: Job | None) -> int | None:
-    return None if job is None or run.saved_page else job.id
+    return None if job is None or run.is_saved_page else job.id
 
 
 def executed_seconds(run: Run) -> int | None:
     """A saved page cannot tell a copied row from one that took as long again."""
-    guessed = run.saved_page and any(job.carried_over for job in run.jobs)
+    guessed = run.is_saved_page and any(job.carried_over for job in run.jobs)
     return None if guessed else run.executed_seconds
 
 
@@ -122,10 +122,10 @@ class Paging:
 
     def apply(self, items: Sequence[T], report: Report) -> tuple[Sequence[T], Report]:
         """Pick this page's items, and give the report the buttons to its neighbours."""
-        if not self.size or len(items) <= self.size or not report.again:
+        if not self.size or len(items) <= self.size or not report.repeat_action:
             return items, report
         last = math.ceil(len(items) / self.size)
-        number, again = min(self.number, last), report.again
+        number, again = min(self.number, last), report.repeat_action
         turns = [
             Action(label, again.verb, {**again.ids, "page": page})
             for label, page in (("Previous", number - 1), ("Next", number + 1))
@@ -135,13 +135,13 @@ class Paging:
             report,
             notes=(f"Page {number} of {last}", *report.notes),
             actions=(*turns, *report.actions),
-            again=replace(again, ids={**again.ids, "page": number}),
+            repeat_action=replace(again, ids={**again.ids, "page": number}),
         )
 
 
-def where(run: Run, several_repos: bool) -> str:
+def workflow_label(run: Run, several_repos: bool) -> str:
     """Name a run's workflow in a list that mixes them."""
-    workflow = cut(one_line(run.workflow), 40)
+    workflow = truncate(one_line(run.workflow), 40)
     repo = run.repo.partition("/")[2]
     says_more = several_repos and repo.lower() != workflow.lower()
     return f"{repo} / {workflow}" if says_more else workflow

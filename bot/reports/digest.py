@@ -6,25 +6,30 @@ from functools import cached_property
 from typing import Any
 
 from bot.analysis.advice.recommendation import Recommendation
-from bot.analysis.flakes import Flaky
-from bot.analysis.headlines import Headlines
-from bot.analysis.period import Broken, Fix, Period
-from bot.analysis.shifts import Shift
+from bot.analysis.flakes import FlakyJob
+from bot.analysis.headlines import KeyFigures
+from bot.analysis.period import BrokenWorkflow, FixedStreak, Period
+from bot.analysis.shifts import JobShift
 from bot.analysis.workflow_shifts import WorkflowShift
-from bot.model.durations import MINUTE, rough, summed_time, usual_time
+from bot.model.durations import MINUTE, format_estimate, format_rough, format_total_time
 from bot.model.run import Run
 from bot.model.timespan import Timespan
 from bot.reports import common
 from bot.reports.advice import advice_data, advice_row
-from bot.reports.charts.shapes import Dates, Day
-from bot.reports.coverage import gaps_note, left_out_note, listed, lost_runs_note
+from bot.reports.charts.shapes import DailyChart, Day
+from bot.reports.coverage import (
+    join_names,
+    missing_jobs_note,
+    missing_runs_note,
+    unreadable_repos_note,
+)
 from bot.reports.csv_file import csv_file
 from bot.reports.failure import without_workspace
-from bot.reports.fitting import cut, one_line
+from bot.reports.fitting import one_line, truncate
 from bot.reports.flaky import flaky_rows
-from bot.reports.headlines import headline_data, headline_rows, share
+from bot.reports.headlines import format_rate, key_figure_data, key_figure_rows
 from bot.reports.job_labels import JobLabels
-from bot.reports.report import Report, Row, Section, aside, count, row, section
+from bot.reports.report import Report, Row, Section, aside, pluralize, row, section
 from bot.reports.trend import shift_data, shift_rows, workflow_shift_data, workflow_shift_rows
 
 _COLUMNS = (
@@ -37,145 +42,180 @@ _COLUMNS = (
 class Digest:
     names: Sequence[str]
     timespan: Timespan
-    made_at: int
-    now: Headlines
-    before: Headlines | None
-    broken: Sequence[Broken]
+    created_at: int
+    current: KeyFigures
+    previous: KeyFigures | None
+    broken: Sequence[BrokenWorkflow]
     """The longest broken first."""
-    slowdowns: Sequence[Shift]
-    flaky: Sequence[Flaky]
-    changes: Sequence[WorkflowShift]
+    slowdowns: Sequence[JobShift]
+    flaky: Sequence[FlakyJob]
+    workflow_shifts: Sequence[WorkflowShift]
     """Shifts that followed a change to a workflow's file."""
     advice: Sequence[Recommendation]
-    public: Collection[int]
-    left_out: Sequence[str]
-    begins: Mapping[str, int]
+    public_repo_ids: Collection[int]
+    unreadable: Sequence[str]
+    history_starts: Mapping[str, int]
 
     @property
     def period(self) -> Period:
-        return self.now.period
+        return self.current.period
 
     @cached_property
     def several_repos(self) -> bool:
-        runs = (*self.period.attempts, *(each.run for each in self.broken))
+        runs = (*self.period.attempts, *(workflow.run for workflow in self.broken))
         return len({run.repo_id for run in runs}) > 1
 
     @property
-    def comparable(self) -> Headlines | None:
+    def comparable_previous(self) -> KeyFigures | None:
         """The period before, if both are whole."""
-        before = self.before
-        lost = max(self.begins.values(), default=0) > self.timespan.before.since
-        whole = before and before.period.attempts and not (before.period.gaps or self.period.gaps)
+        before = self.previous
+        lost = max(self.history_starts.values(), default=0) > self.timespan.previous.since
+        whole = (
+            before
+            and before.period.attempts
+            and not (before.period.attempts_without_jobs or self.period.attempts_without_jobs)
+        )
         return before if whole and not lost else None
 
-    def where(self, run: Run) -> str:
-        return common.where(run, self.several_repos)
+    def workflow_label(self, run: Run) -> str:
+        return common.workflow_label(run, self.several_repos)
 
 
 def digest_report(digest: Digest, *, as_csv: bool = False) -> Report:
     period, timespan, rate = digest.period, digest.timespan, digest.period.success_rate
-    passed = "" if rate is None else f", {share(rate)} of attempts passed"
+    passed = "" if rate is None else f", {format_rate(rate)} of attempts passed"
     workflows = period.by_workflow()
     labels = JobLabels({job.name for _, jobs in period.jobs_by_run for job in jobs})
-    table = _table(digest, workflows)
-    totals = headline_rows(
-        digest.now, digest.comparable, timespan.before.words, digest.public, long=timespan.is_long
+    table = _workflow_table(digest, workflows)
+    totals = key_figure_rows(
+        digest.current,
+        digest.comparable_previous,
+        timespan.previous.label,
+        digest.public_repo_ids,
+        long=timespan.is_week_or_longer,
     )
-    fixed = sorted(digest.now.fixes, key=lambda each: -each.seconds)
-    slowdowns = (shift_rows(s, labels, digest.where(s.first_run))[0] for s in digest.slowdowns)
+    fixed = sorted(digest.current.fixes, key=lambda streak: -streak.seconds)
+    slowdowns = (
+        shift_rows(s, labels, digest.workflow_label(s.first_run))[0] for s in digest.slowdowns
+    )
     return Report(
-        title=f"CI digest: {count(len(period.attempts), 'run')}{passed}",
-        subtitle=f"{listed(digest.names)} · {timespan.words}",
+        title=f"CI digest: {pluralize(len(period.attempts), 'run')}{passed}",
+        subtitle=f"{join_names(digest.names)} · {timespan.label}",
         notes=(
-            lost_runs_note(digest.begins, timespan),
-            gaps_note(period),
-            left_out_note(digest.left_out),
+            missing_runs_note(digest.history_starts, timespan),
+            missing_jobs_note(period),
+            unreadable_repos_note(digest.unreadable),
         ),
         sections=(
             section("", totals if period.attempts else [row("No run finished.")]),
-            section("Broken now", (r for each in digest.broken for r in _broken(each, digest)), 5),
-            section("Broke and was fixed", (_fix(each, digest) for each in fixed), 3),
+            section(
+                "Broken now",
+                (r for workflow in digest.broken for r in _broken_rows(workflow, digest)),
+                5,
+            ),
+            section("Broke and was fixed", (_fix_row(streak, digest) for streak in fixed), 3),
             section("Lasting slowdowns", slowdowns, 5),
-            section("Most runner time", (_workflow(each, digest) for each in workflows), 5),
-            *_jobs(digest, labels),
-            section("Flaky", flaky_rows(digest.flaky, several_repos=digest.several_repos), 3),
-            *_changes(digest, labels),
+            section("Most runner time", (_workflow_row(period, digest) for period in workflows), 5),
+            *_job_sections(digest, labels),
+            section("FlakyJob", flaky_rows(digest.flaky, several_repos=digest.several_repos), 3),
+            *_change_sections(digest, labels),
         ),
         tone="bad" if digest.broken else "plain",
-        chart=_chart(digest) if timespan.is_long and period.attempts else None,
+        chart=_chart(digest) if timespan.is_week_or_longer and period.attempts else None,
         attachment=csv_file("digest", _COLUMNS, table) if as_csv else None,
         data={
-            **headline_data(digest.now),
-            **headline_data(digest.before, "previous_"),
-            "runs_without_jobs": period.gaps,
+            **key_figure_data(digest.current),
+            **key_figure_data(digest.previous, "previous_"),
+            "runs_without_jobs": period.attempts_without_jobs,
             "workflows": table,
-            "broken": [_streak_data(e.run, e.first) | {"reason": e.reason} for e in digest.broken],
-            "fixed": [_streak_data(e.run, e.first) | {"red_seconds": e.seconds} for e in fixed],
+            "broken": [
+                _streak_data(e.run, e.first_failure) | {"reason": e.reason} for e in digest.broken
+            ],
+            "fixed": [
+                _streak_data(e.run, e.first_failure) | {"red_seconds": e.seconds} for e in fixed
+            ],
             "shifts": list(map(shift_data, digest.slowdowns)),
-            "workflow_shifts": list(map(workflow_shift_data, digest.changes)),
+            "workflow_shifts": list(map(workflow_shift_data, digest.workflow_shifts)),
             "advice": list(map(advice_data, digest.advice)),
         },
     )
 
 
-def _series(run: Run, digest: Digest) -> str:
-    return f"{digest.where(run)} on {run.branch} " + f"({run.event}) " * (run.event != "push")
+def _series_label(run: Run, digest: Digest) -> str:
+    return f"{digest.workflow_label(run)} on {run.branch} " + f"({run.event}) " * (
+        run.event != "push"
+    )
 
 
-def _broken(each: Broken, digest: Digest) -> Iterator[Row]:
-    run, first = each.run, each.first
-    red_for = aside(f"red for {rough(digest.made_at - each.since)}")
-    yield row(_series(run, digest), common.run_link(run), red_for)
+def _broken_rows(workflow: BrokenWorkflow, digest: Digest) -> Iterator[Row]:
+    run, first = workflow.run, workflow.first_failure
+    red_for = aside(f"red for {format_rough(digest.created_at - workflow.since)}")
+    yield row(_series_label(run, digest), common.run_link(run), red_for)
     since = ("since ", common.run_link(first)) if first.id != run.id else ("broke",)
-    if origin := ", probably by the infrastructure" * each.began_in_an_outage or _origin(first):
+    if (
+        origin := ", probably by the infrastructure" * workflow.began_in_outage
+        or _first_failure_text(first)
+    ):
         yield row(*since, origin, nested=True)
     elif first.id != run.id:
         yield row(*since, nested=True)
-    labels, more = common.labels_of(run), len(each.newly_failing) - 2
-    names = ", ".join(labels.text(job.name) for job in each.newly_failing[:2])
+    labels, more = common.job_labels_for(run), len(workflow.newly_failing) - 2
+    names = ", ".join(labels.text(job.name) for job in workflow.newly_failing[:2])
     words = f"newly failing: {names}" + f" and {more} more" * (more > 0) if names else "fails with"
-    if names or each.reason:
-        yield row(words, nested=True, lines=[without_workspace(each.reason)] if each.reason else [])
+    if names or workflow.reason:
+        yield row(
+            words,
+            nested=True,
+            lines=[without_workspace(workflow.reason)] if workflow.reason else [],
+        )
 
 
-def _origin(first: Run) -> str:
+def _first_failure_text(first: Run) -> str:
     """A scheduled run's actor is whoever last edited the schedule, who broke nothing."""
-    title = "" if first.title == first.workflow else f" with “{cut(one_line(first.title), 60)}”"
+    title = (
+        "" if first.title == first.workflow else f" with “{truncate(one_line(first.title), 60)}”"
+    )
     return title + f" by {first.actor}" * bool(first.actor and first.event != "schedule")
 
 
-def _fix(each: Fix, digest: Digest) -> Row:
-    again = each.run.id == each.first.id
-    fix = (", passed on a re-run",) if again else (", fixed by run ", common.run_link(each.run))
+def _fix_row(streak: FixedStreak, digest: Digest) -> Row:
+    again = streak.run.id == streak.first_failure.id
+    fix = (", passed on a re-run",) if again else (", fixed by run ", common.run_link(streak.run))
     return row(
-        _series(each.run, digest),
-        common.run_link(each.first),
+        _series_label(streak.run, digest),
+        common.run_link(streak.first_failure),
         *fix,
-        aside(f"red for {rough(each.seconds)}"),
+        aside(f"red for {format_rough(streak.seconds)}"),
     )
 
 
-def _workflow(period: Period, digest: Digest) -> Row:
+def _workflow_row(period: Period, digest: Digest) -> Row:
     elapsed = period.elapsed_median_and_p95()
     remarks = aside(
-        count(len(period.attempts), "run") + f", {period.failures} failed" * bool(period.failures),
-        elapsed and f"typically {usual_time(elapsed[0])}, a slow one {usual_time(elapsed[1])}",
+        pluralize(len(period.attempts), "run")
+        + f", {period.failures} failed" * bool(period.failures),
+        elapsed
+        and f"typically {format_estimate(elapsed[0])}, a slow one {format_estimate(elapsed[1])}",
     )
-    return row(digest.where(period.attempts[0]), remarks, lead=summed_time(period.executed_seconds))
+    return row(
+        digest.workflow_label(period.attempts[0]),
+        remarks,
+        lead=format_total_time(period.executed_seconds),
+    )
 
 
-def _jobs(digest: Digest, labels: JobLabels) -> tuple[Section, Section]:
+def _job_sections(digest: Digest, labels: JobLabels) -> tuple[Section, Section]:
     slowest = (
-        row(labels(job.name), aside(digest.where(run)), lead=usual_time(seconds))
+        row(labels(job.name), aside(digest.workflow_label(run)), lead=format_estimate(seconds))
         for seconds, run, job in digest.period.slowest_jobs()[:3]
     )
     waits = (
         row(
             ", ".join(job.labels) or labels(job.name),
-            aside(digest.where(run)),
+            aside(digest.workflow_label(run)),
             " ",
             common.run_link(run),
-            lead=usual_time(seconds),
+            lead=format_estimate(seconds),
         )
         for seconds, run, job in digest.period.longest_waits()[:3]
         if seconds >= MINUTE
@@ -183,31 +223,36 @@ def _jobs(digest: Digest, labels: JobLabels) -> tuple[Section, Section]:
     return section("Slowest jobs, typically", slowest), section("Longest waits for a runner", waits)
 
 
-def _changes(digest: Digest, labels: JobLabels) -> tuple[Section, Section]:
+def _change_sections(digest: Digest, labels: JobLabels) -> tuple[Section, Section]:
     showed = (
         each
-        for shift in digest.changes
-        for each in workflow_shift_rows(shift, labels, digest.where(shift.first_run))
+        for shift in digest.workflow_shifts
+        for each in workflow_shift_rows(shift, labels, digest.workflow_label(shift.first_run))
     )
-    advice = (advice_row(each, several=digest.several_repos) for each in digest.advice)
+    advice = (
+        advice_row(recommendation, show_repo=digest.several_repos)
+        for recommendation in digest.advice
+    )
     return section("After a change to the workflow", showed, 3), section("Worth changing", advice)
 
 
-def _chart(digest: Digest) -> Dates:
+def _chart(digest: Digest) -> DailyChart:
     days = (
         Day(day.isoformat(), period.passes, period.failures, period.executed_seconds)
         for day, period in digest.period.by_date(digest.timespan).items()
     )
-    title = f"{listed(digest.names)} · {digest.timespan.words}"
-    return Dates(title, "Runs that passed and failed, and runner time, for each day", tuple(days))
+    title = f"{join_names(digest.names)} · {digest.timespan.label}"
+    return DailyChart(
+        title, "Runs that passed and failed, and runner time, for each day", tuple(days)
+    )
 
 
 def _streak_data(run: Run, first: Run) -> dict[str, Any]:
     return {**(common.run_data(run) or {}), "first_failed": common.run_data(first)}
 
 
-def _table(digest: Digest, workflows: Sequence[Period]) -> list[dict[str, Any]]:
-    bills = dict(digest.now.bill.priced.by(lambda c: (c.run.repo_id, c.run.workflow_id)))
+def _workflow_table(digest: Digest, workflows: Sequence[Period]) -> list[dict[str, Any]]:
+    bills = dict(digest.current.bill.priced.group_by(lambda c: (c.run.repo_id, c.run.workflow_id)))
     table = []
     for period in workflows:
         run = period.attempts[0]

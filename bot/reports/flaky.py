@@ -3,42 +3,42 @@
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 
-from bot.analysis.flakes import Flaky
-from bot.model.durations import MINUTE, summed_time
+from bot.analysis.flakes import FlakyJob
+from bot.model.durations import MINUTE, format_total_time
 from bot.reports import common
 from bot.reports.csv_file import csv_file
-from bot.reports.fitting import cut
+from bot.reports.fitting import truncate
 from bot.reports.job_labels import JobLabels
-from bot.reports.report import Report, Row, Span, aside, count, row, section
+from bot.reports.report import Report, Row, Span, aside, pluralize, row, section
 
-Tests = Mapping[Flaky, Sequence[str]]
+TestsByJob = Mapping[FlakyJob, Sequence[str]]
 
 _COLUMNS = ("repo", "workflow", "name", "flakes", "lost_seconds", "tests")
-_TESTS_SHOWN = 2
+_MAX_TESTS_SHOWN = 2
 
 
 def flaky_report(
     scope: str,
-    flaky: Sequence[Flaky],
-    tests: Tests = MappingProxyType({}),
+    flaky: Sequence[FlakyJob],
+    tests: TestsByJob = MappingProxyType({}),
     *,
     several_repos: bool,
     as_csv: bool = False,
 ) -> Report:
-    lost = _lost(sum(each.lost_seconds for each in flaky))
+    lost = _lost_time_text(sum(job.lost_seconds for job in flaky))
     jobs = [
         {
-            "name": each.name,
-            "flakes": len(each.failures),
-            "lost_seconds": each.lost_seconds,
-            "repo": each.failures[-1][0].repo,
-            "workflow": each.failures[-1][0].workflow,
-            "tests": list(tests.get(each, ())),
+            "name": job.name,
+            "flakes": len(job.failures),
+            "lost_seconds": job.lost_seconds,
+            "repo": job.failures[-1][0].repo,
+            "workflow": job.failures[-1][0].workflow,
+            "tests": list(tests.get(job, ())),
         }
-        for each in flaky
+        for job in flaky
     ]
     return Report(
-        title=count(len(flaky), "flaky job") + f", {lost}" * bool(lost)
+        title=pluralize(len(flaky), "flaky job") + f", {lost}" * bool(lost)
         if flaky
         else "No flaky jobs",
         subtitle=scope,
@@ -50,13 +50,15 @@ def flaky_report(
 
 
 def flaky_rows(
-    flaky: Sequence[Flaky], tests: Tests = MappingProxyType({}), *, several_repos: bool
+    flaky: Sequence[FlakyJob], tests: TestsByJob = MappingProxyType({}), *, several_repos: bool
 ) -> list[Row]:
-    labels = JobLabels(each.name for each in flaky)
+    labels = JobLabels(job.name for job in flaky)
     rows = []
     for each in flaky:
         run, job = each.failures[-1]
-        remarks = aside(common.where(run, several_repos), _lost(each.lost_seconds))
+        remarks = aside(
+            common.workflow_label(run, several_repos), _lost_time_text(each.lost_seconds)
+        )
         times = f"{len(each.failures)}×"
         rows.append(row(labels(each.name), remarks, *common.log_link(run, job), lead=times))
         if names := tests.get(each):
@@ -65,10 +67,10 @@ def flaky_rows(
 
 
 def _tests_row(names: Sequence[str]) -> Row:
-    shown, more = names[:_TESTS_SHOWN], len(names[_TESTS_SHOWN:])
-    text = Span(", ".join(cut(name, 100) for name in shown), full=", ".join(shown))
-    return row(text, f" and {count(more, 'more test')}" if more else "", nested=True)
+    shown, more = names[:_MAX_TESTS_SHOWN], len(names[_MAX_TESTS_SHOWN:])
+    text = Span(", ".join(truncate(name, 100) for name in shown), full_text=", ".join(shown))
+    return row(text, f" and {pluralize(more, 'more test')}" if more else "", nested=True)
 
 
-def _lost(seconds: int) -> str:
-    return f"{summed_time(seconds)} lost" if seconds >= MINUTE else ""
+def _lost_time_text(seconds: int) -> str:
+    return f"{format_total_time(seconds)} lost" if seconds >= MINUTE else ""

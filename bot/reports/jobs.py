@@ -4,33 +4,33 @@ from dataclasses import replace
 from typing import Any
 
 from bot.analysis.steps import StepTotal, step_totals
-from bot.model.durations import duration, usual_time
+from bot.model.durations import format_duration, format_estimate
 from bot.model.job import Job
 from bot.model.run import Run
 from bot.reports import common
 from bot.reports.csv_file import csv_file
-from bot.reports.fitting import cut, one_line
+from bot.reports.fitting import one_line, truncate
 from bot.reports.report import Action, Report, Row, aside, row, section
 from bot.reports.summary import saved_page_note, total_row
 
-SORTS = ("time", "name", "start")
+SORT_ORDERS = ("time", "name", "start")
 """As in the table of commands. Buttons carry a position in it, so add only to its end."""
 
 _COLUMNS = ("id", "name", "attempt", "conclusion", "seconds", "queued_seconds", "carried_over")
-_NOTABLE_WAIT = 10
-_NOTABLE_TOTAL = 30
+_NOTABLE_WAIT_SECONDS = 10
+_NOTABLE_STEP_TOTAL_SECONDS = 30
 
 
 def jobs_report(run: Run, sort: str, paging: common.Paging, *, as_csv: bool) -> Report:
-    jobs = _sorted(run, sort)
+    jobs = _sorted_jobs(run, sort)
     table = [_job_data(run, job) for job in jobs]
-    ids = {**common.ids_of(run), "sort": SORTS.index(sort)}
+    ids = {**common.action_ids(run), "sort": SORT_ORDERS.index(sort)}
     report = replace(
-        common.about(run, "Jobs"),
+        common.base_report(run, "Jobs"),
         notes=(saved_page_note(run),),
         actions=(Action("CSV", "jobs", {**ids, "csv": 1}),) if jobs and not as_csv else (),
         attachment=csv_file(f"jobs-{run.number}", _COLUMNS, table) if as_csv else None,
-        again=Action("", "jobs", {**ids, "csv": int(as_csv)}),
+        repeat_action=Action("", "jobs", {**ids, "csv": int(as_csv)}),
         data={
             "run": common.run_data(run),
             "total_seconds": run.total_seconds,
@@ -39,20 +39,25 @@ def jobs_report(run: Run, sort: str, paging: common.Paging, *, as_csv: bool) -> 
         },
     )
     shown, report = paging.apply([] if as_csv else jobs, report)
-    labels = common.labels_of(run)
-    rows = (row(labels(job.name), aside(*_remarks(run, job)), lead=_time(job)) for job in shown)
+    labels = common.job_labels_for(run)
+    rows = (
+        row(labels(job.name), aside(*_remarks(run, job)), lead=_duration_text(job)) for job in shown
+    )
     return replace(report, sections=(section("", [total_row(run)]), section("", rows)))
 
 
 def slowest_report(run: Run, top: int) -> Report:
-    jobs, labels = run.final_jobs[:top], common.labels_of(run)
+    jobs, labels = run.final_jobs[:top], common.job_labels_for(run)
     rows = []
     for job in jobs:
         wait = job.queued_seconds or 0
         remarks = aside(
-            common.job_result(job), f"waited {duration(wait)}" * (wait >= _NOTABLE_WAIT)
+            common.job_state_text(job),
+            f"waited {format_duration(wait)}" * (wait >= _NOTABLE_WAIT_SECONDS),
         )
-        rows.append(row(labels(job.name), remarks, *common.log_link(run, job), lead=_time(job)))
+        rows.append(
+            row(labels(job.name), remarks, *common.log_link(run, job), lead=_duration_text(job))
+        )
         rows += step_rows(job, 3)
     slowest = [
         {
@@ -65,21 +70,28 @@ def slowest_report(run: Run, top: int) -> Report:
         for job in jobs
     ]
     totals = step_totals(run.final_jobs)
-    repeated = [each for each in totals if each.jobs > 1 and each.seconds >= _NOTABLE_TOTAL]
+    repeated = [
+        total for total in totals if total.jobs > 1 and total.seconds >= _NOTABLE_STEP_TOTAL_SECONDS
+    ]
     return replace(
-        common.about(run, "Slowest jobs"),
+        common.base_report(run, "Slowest jobs"),
         sections=(
             section("", [total_row(run)]),
             section("", rows),
             section("Steps added up across jobs", map(_step_total_row, repeated[:5])),
         ),
         notes=(saved_page_note(run), common.steps_note(jobs)),
-        again=Action("", "slowest", {**common.ids_of(run), "top": top}),
+        repeat_action=Action("", "slowest", {**common.action_ids(run), "top": top}),
         data={
             "run": common.run_data(run),
             "slowest": slowest,
             "step_totals": [
-                {"name": s.name, "jobs": s.jobs, "seconds": s.seconds, "longest_seconds": s.longest}
+                {
+                    "name": s.name,
+                    "jobs": s.jobs,
+                    "seconds": s.seconds,
+                    "longest_seconds": s.longest_seconds,
+                }
                 for s in totals
             ],
         },
@@ -87,21 +99,21 @@ def slowest_report(run: Run, top: int) -> Report:
 
 
 def _step_total_row(total: StepTotal) -> Row:
-    each = f"about {usual_time(total.seconds / total.jobs)} in each of {total.jobs:,} jobs"
-    return row(cut(one_line(total.name), 60), aside(each), lead=duration(total.seconds))
+    each = f"about {format_estimate(total.seconds / total.jobs)} in each of {total.jobs:,} jobs"
+    return row(truncate(one_line(total.name), 60), aside(each), lead=format_duration(total.seconds))
 
 
 def step_rows(job: Job, limit: int) -> list[Row]:
     """List a job's slowest steps, less those too short to matter."""
     steps = sorted(job.steps, key=lambda step: -(step.seconds or 0))[:limit]
     return [
-        row(f"{duration(step.seconds)} {cut(one_line(step.name), 60)}", nested=True)
+        row(f"{format_duration(step.seconds)} {truncate(one_line(step.name), 60)}", nested=True)
         for step in steps
         if step.seconds and step.seconds >= job.listed_seconds / 20
     ]
 
 
-def _sorted(run: Run, sort: str) -> list[Job]:
+def _sorted_jobs(run: Run, sort: str) -> list[Job]:
     if sort == "name":
         return sorted(run.jobs, key=lambda job: (job.name.casefold(), job.attempt, job.id))
     if sort == "start":
@@ -109,16 +121,16 @@ def _sorted(run: Run, sort: str) -> list[Job]:
     return sorted(run.jobs, key=lambda job: (-job.listed_seconds, job.name, job.attempt))
 
 
-def _time(job: Job) -> str:
-    return "–" if job.seconds is None else duration(job.seconds)
+def _duration_text(job: Job) -> str:
+    return "–" if job.seconds is None else format_duration(job.seconds)
 
 
 def _remarks(run: Run, job: Job) -> list[str | None]:
-    if run.saved_page:
+    if run.is_saved_page:
         return ["likely a copy" if job.carried_over else None]
     return [
         f"attempt {job.attempt}" if run.attempt > 1 else None,
-        "copied" if job.carried_over else common.job_result(job),
+        "copied" if job.carried_over else common.job_state_text(job),
         _never_ran(job),
     ]
 
@@ -131,6 +143,6 @@ def _never_ran(job: Job) -> str | None:
 
 def _job_data(run: Run, job: Job) -> dict[str, Any]:
     data = {column: getattr(job, column) for column in _COLUMNS}
-    if run.saved_page:
+    if run.is_saved_page:
         data |= {"id": None, "attempt": None, "carried_over": None if job.carried_over else False}
     return data

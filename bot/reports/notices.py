@@ -4,24 +4,24 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from bot.analysis.outcome import BAD
-from bot.analysis.shifts import Shift
+from bot.analysis.outcome import FAILED_OUTCOMES
+from bot.analysis.shifts import JobShift
 from bot.model.baseline import Baseline
-from bot.model.durations import rough
+from bot.model.durations import format_rough
 from bot.model.failure import Failures
 from bot.model.messages import RunNotice
 from bot.model.run import Run
 from bot.reports import common
 from bot.reports.failure import (
+    add_repo_to_title,
     failure_sections,
-    in_repo,
-    missing_notes,
+    missing_log_notes,
     more_lines_button,
-    title_of,
+    title_with_repo,
 )
-from bot.reports.fitting import cut, one_line
-from bot.reports.report import Report, Row, Section, aside, count, link, row, section
-from bot.reports.summary import summary
+from bot.reports.fitting import one_line, truncate
+from bot.reports.report import Report, Row, Section, aside, link, pluralize, row, section
+from bot.reports.summary import summary_report
 from bot.reports.trend import shift_rows, trend_chart
 
 
@@ -31,19 +31,22 @@ def run_notice(
     notice: RunNotice,
     found: Failures,
     *,
-    anew: bool = False,
+    has_new_failure: bool = False,
 ) -> Report:
     """`anew` says that a red workflow has started to fail in a new way."""
     run = replace(run, cancelled_as=notice.outcome)
-    report, title = summary(replace(found, run=run), baseline, brief=True), title_of(run)
+    report, title = (
+        summary_report(replace(found, run=run), baseline, brief=True),
+        title_with_repo(run),
+    )
     lead: list[Section] = []
-    if notice.turn == "fixed":
+    if notice.transition == "fixed":
         title += ": fixed"
-        lead.append(section("", [row(f"It was broken for {rough(notice.broken_for or 0)}")]))
-    if anew:
+        lead.append(section("", [row(f"It was broken for {format_rough(notice.broken_for or 0)}")]))
+    if has_new_failure:
         title += ", in a new way"
-    elif notice.turn == "broke" and not found.excused:
-        title += f": broke {cut(one_line(common.branch_of(run)), 40)}"
+    elif notice.transition == "broke" and not found.unrelated:
+        title += f": broke {truncate(one_line(common.branch_label(run)), 40)}"
     return replace(report, title=title, sections=(*lead, *report.sections), pings=notice.pings)
 
 
@@ -52,41 +55,46 @@ def failure_notice(found: Failures) -> Report:
     run = found.run
     going = f"❌ {common.run_name(run)} has a failure, and is still running"
     return Report(
-        title_of(run) if run.finished else in_repo(going, run.repo),
+        title_with_repo(run) if run.finished else add_repo_to_title(going, run.repo),
         run.url,
         common.byline(run),
         sections=failure_sections(found),
-        notes=missing_notes(found),
+        notes=missing_log_notes(found),
         tone="bad",
         actions=more_lines_button(found),
     )
 
 
-def bare_notice(notice: RunNotice, repo: str, why: str) -> Report:
+def fallback_notice(notice: RunNotice, repo: str, why: str) -> Report:
     """Tell of a run that GitHub will not describe."""
     icon, ending = {
         "passed": ("✅", "passed"),
         "failed": ("❌", "failed"),
         "timeout": ("⏱️", "likely timed out"),
     }.get(notice.outcome, ("▫️", "ended"))
-    turn = {"broke": ": broke its branch", "fixed": ": fixed", "": ""}[notice.turn]
+    turn = {"broke": ": broke its branch", "fixed": ": fixed", "": ""}[notice.transition]
     return Report(
-        in_repo(
-            f"{icon} {cut(one_line(notice.workflow), 60)} #{notice.number} {ending}{turn}", repo
+        add_repo_to_title(
+            f"{icon} {truncate(one_line(notice.workflow), 60)} #{notice.number} {ending}{turn}",
+            repo,
         ),
         notice.url,
         repo,
         notes=(why,),
-        tone="bad" if notice.outcome in BAD else "plain",
+        tone="bad" if notice.outcome in FAILED_OUTCOMES else "plain",
         pings=notice.pings,
     )
 
 
-def with_slowdowns(report: Report | None, runs: Sequence[Run], shifts: Sequence[Shift]) -> Report:
+def with_slowdowns(
+    report: Report | None, runs: Sequence[Run], shifts: Sequence[JobShift]
+) -> Report:
     """Add slowdowns to a run's notice, or make them a message of their own."""
-    latest, labels = runs[-1], common.labels_of(*runs)
-    slowdowns = count(len(shifts), "lasting slowdown")
-    title = in_repo(f"🐢 {cut(one_line(latest.workflow), 60)}: {slowdowns}", latest.repo)
+    latest, labels = runs[-1], common.job_labels_for(*runs)
+    slowdowns = pluralize(len(shifts), "lasting slowdown")
+    title = add_repo_to_title(
+        f"🐢 {truncate(one_line(latest.workflow), 60)}: {slowdowns}", latest.repo
+    )
     rows = section(
         "Lasting slowdowns" if report else "", (r for s in shifts for r in shift_rows(s, labels))
     )
@@ -94,9 +102,11 @@ def with_slowdowns(report: Report | None, runs: Sequence[Run], shifts: Sequence[
     return replace(report, sections=(*report.sections, rows), chart=trend_chart(runs, shifts))
 
 
-def catch_up(notices: Sequence[RunNotice], repo_names: Mapping[int, str]) -> Report:
-    outcomes = Counter("failed" if each.outcome in BAD else each.outcome for each in notices)
-    turns = Counter(each.turn for each in notices)
+def catch_up_report(notices: Sequence[RunNotice], repo_names: Mapping[int, str]) -> Report:
+    outcomes = Counter(
+        "failed" if notice.outcome in FAILED_OUTCOMES else notice.outcome for notice in notices
+    )
+    turns = Counter(notice.transition for notice in notices)
     tally = (
         (outcomes["passed"], "passed"),
         (outcomes["failed"], "failed"),
@@ -104,25 +114,32 @@ def catch_up(notices: Sequence[RunNotice], repo_names: Mapping[int, str]) -> Rep
         (turns["broke"], "broke a workflow"),
         (turns["fixed"], "fixed one"),
     )
-    notable = [each for each in reversed(notices) if each.turn or each.outcome in BAD]
+    notable = [
+        notice
+        for notice in reversed(notices)
+        if notice.transition or notice.outcome in FAILED_OUTCOMES
+    ]
     several = len(repo_names) > 1
     return Report(
-        f"Catching up: {count(len(notices), 'run')} finished",
+        f"Catching up: {pluralize(len(notices), 'run')} finished",
         subtitle=", ".join(sorted(repo_names.values())),
         sections=(
             section("", [row(", ".join(f"{n:,} {words}" for n, words in tally if n))]),
             section(
-                "Latest first", (_row(n, repo_names[n.repo_id] * several) for n in notable), 15
+                "Latest first",
+                (_notice_row(n, repo_names[n.repo_id] * several) for n in notable),
+                15,
             ),
         ),
         tone="bad" if outcomes["failed"] else "plain",
-        pings=tuple(dict.fromkeys(ping for each in notices for ping in each.pings))[:20],
+        pings=tuple(dict.fromkeys(ping for notice in notices for ping in notice.pings))[:20],
     )
 
 
-def _row(notice: RunNotice, repo: str) -> Row:
+def _notice_row(notice: RunNotice, repo: str) -> Row:
     return row(
-        f"{'❌' if notice.outcome in BAD else '✅'} {cut(one_line(notice.workflow), 40)} ",
+        f"{'❌' if notice.outcome in FAILED_OUTCOMES else '✅'} "
+        f"{truncate(one_line(notice.workflow), 40)} ",
         link(f"#{notice.number}", notice.url),
-        aside(notice.turn or "failed", repo),
+        aside(notice.transition or "failed", repo),
     )

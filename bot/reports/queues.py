@@ -6,16 +6,16 @@ from dataclasses import asdict, replace
 from datetime import date, timedelta
 from statistics import median_high
 
-from bot.analysis.pools import Hour, Pool, WithRunners
-from bot.model.durations import MINUTE, usual_time
-from bot.model.schedule import DAYS
+from bot.analysis.pools import HourlyWaits, Pool, WaitForecast
+from bot.model.durations import MINUTE, format_estimate
+from bot.model.schedule import DAY_NAMES
 from bot.reports.charts.shapes import Heatmap, day_and_month
 from bot.reports.csv_file import csv_file
-from bot.reports.fitting import cut
-from bot.reports.report import Report, Row, Section, aside, count, row, section
+from bot.reports.fitting import truncate
+from bot.reports.report import Report, Row, Section, aside, pluralize, row, section
 
-_IN_DETAIL = 3
-_DATED_ROWS = 35
+_MAX_DETAILED_POOLS = 3
+_MAX_DATE_ROWS = 35
 _COLUMNS = (
     "labels", "jobs", "median_wait_seconds", "p90_wait_seconds", "peak_running", "worst_weekday",
 )  # fmt: skip
@@ -24,74 +24,78 @@ _COLUMNS = (
 def queues_report(subtitle: str, pools: Sequence[Pool], tz: str, *, as_csv: bool) -> Report:
     """`pools` have the longest waits first."""
     report = Report(
-        _verdict(pools), subtitle=subtitle, data={"pools": [_data(pool) for pool in pools]}
+        _title(pools), subtitle=subtitle, data={"pools": [_pool_data(pool) for pool in pools]}
     )
     if as_csv:
         return replace(report, attachment=csv_file("queues", _COLUMNS, report.data["pools"]))
-    slow = [pool for pool in pools[:_IN_DETAIL] if _is_slow(pool)]
-    others = section("Other pools" * bool(slow), map(_brief, pools[len(slow) :]), 5)
+    slow = [pool for pool in pools[:_MAX_DETAILED_POOLS] if _is_slow(pool)]
+    others = section("Other pools" * bool(slow), map(_brief_row, pools[len(slow) :]), 5)
     return replace(
         report,
-        sections=(*(_section(pool, tz) for pool in slow), others),
+        sections=(*(_pool_section(pool, tz) for pool in slow), others),
         notes=(
             "Forecasts replay the same jobs, first come first served. Jobs of other repositories "
-            "on these runners are not counted." * any(map(_worth_adding, slow)),
+            "on these runners are not counted." * any(map(_forecasts_to_show, slow)),
         ),
         chart=_chart(slow[0], tz) if slow else None,
     )
 
 
-def _verdict(pools: Sequence[Pool]) -> str:
+def _title(pools: Sequence[Pool]) -> str:
     if not pools:
         return "No job asked for a runner"
     if not _is_slow(worst := pools[0]):
         return "Jobs hardly wait for runners"
-    wait = usual_time(worst.p90_wait_seconds or 0)
-    return f"One job in ten waits {wait} or more for {cut(_name(worst), 70)}"
+    wait = format_estimate(worst.p90_wait_seconds or 0)
+    return f"One job in ten waits {wait} or more for {truncate(_pool_name(worst), 70)}"
 
 
 def _is_slow(pool: Pool) -> bool:
     return (pool.p90_wait_seconds or 0) >= MINUTE
 
 
-def _name(pool: Pool) -> str:
+def _pool_name(pool: Pool) -> str:
     return ", ".join(pool.labels) or "no label"
 
 
-def _use(pool: Pool) -> str:
-    return f"{count(pool.jobs, 'job')}, at most {pool.peak_running:,} running at once"
+def _usage_text(pool: Pool) -> str:
+    return f"{pluralize(pool.jobs, 'job')}, at most {pool.peak_running:,} running at once"
 
 
-def _waits(pool: Pool) -> str:
+def _waits_text(pool: Pool) -> str:
     if pool.median_wait_seconds is None or pool.p90_wait_seconds is None:
         return "waits unknown"
-    half, most = usual_time(pool.median_wait_seconds), usual_time(pool.p90_wait_seconds)
+    half, most = format_estimate(pool.median_wait_seconds), format_estimate(pool.p90_wait_seconds)
     return f"half of the jobs started within {half}, nine in ten within {most}"
 
 
-def _brief(pool: Pool) -> Row:
-    return row(cut(_name(pool), 70), aside(_waits(pool), _use(pool)))
+def _brief_row(pool: Pool) -> Row:
+    return row(truncate(_pool_name(pool), 70), aside(_waits_text(pool), _usage_text(pool)))
 
 
-def _section(pool: Pool, tz: str) -> Section:
-    now, worst = usual_time(pool.p90_wait_seconds or 0), max(pool.hours, key=_wait)
+def _pool_section(pool: Pool, tz: str) -> Section:
+    now, worst = format_estimate(pool.p90_wait_seconds or 0), max(pool.hours, key=_p90_wait)
     forecasts = (
         row(
-            f"With {each.runners} runners, nine in ten would "
-            + (f"start within {usual_time(_wait(each))}" if _wait(each) else "start at once")
+            f"With {forecast.runners} runners, nine in ten would "
+            + (
+                f"start within {format_estimate(_p90_wait(forecast))}"
+                if _p90_wait(forecast)
+                else "start at once"
+            )
             + f", not {now}."
         )
-        for each in _worth_adding(pool)
+        for forecast in _forecasts_to_show(pool)
     )
     when = row(
         f"Worst on {(pool.worst_weekday or '').title()}s. The worst hour was {worst.hour:02}:00 "
-        f"{tz} on {_day(worst.date)}, with waits of {usual_time(_wait(worst))}."
+        f"{tz} on {_format_day(worst.date)}, with waits of {format_estimate(_p90_wait(worst))}."
     )
-    waits = row(_waits(pool).capitalize(), aside(_use(pool)))
-    return section(cut(_name(pool), 100), [waits, _cause(pool), *forecasts, when])
+    waits = row(_waits_text(pool).capitalize(), aside(_usage_text(pool)))
+    return section(truncate(_pool_name(pool), 100), [waits, _cause_row(pool), *forecasts, when])
 
 
-def _cause(pool: Pool) -> Row | None:
+def _cause_row(pool: Pool) -> Row | None:
     if limit := pool.plan_limit:
         return row(
             f"The likely cause is the plan's limit of {limit.jobs} {'macOS ' * limit.macos}jobs at "
@@ -109,7 +113,7 @@ def _cause(pool: Pool) -> Row | None:
         )
     if not pool.peak_running:
         return row("No runner took any of these jobs. Check that one has these labels.")
-    if pool.with_runners and 2 * _wait(pool.with_runners[0]) < (pool.p90_wait_seconds or 0):
+    if pool.forecasts and 2 * _p90_wait(pool.forecasts[0]) < (pool.p90_wait_seconds or 0):
         return row(
             "These jobs alone would not have waited so long. The runners were likely offline, slow "
             "to start or busy with other repositories."
@@ -117,18 +121,20 @@ def _cause(pool: Pool) -> Row | None:
     return None
 
 
-def _worth_adding(pool: Pool) -> list[WithRunners]:
+def _forecasts_to_show(pool: Pool) -> list[WaitForecast]:
     """Pick one more runner, and the fewest that take away nine tenths of the wait."""
-    more = () if pool.hosted else pool.with_runners[1:]
-    enough = (each for each in more if 10 * _wait(each) <= (pool.p90_wait_seconds or 0))
+    more = () if pool.hosted else pool.forecasts[1:]
+    enough = (
+        forecast for forecast in more if 10 * _p90_wait(forecast) <= (pool.p90_wait_seconds or 0)
+    )
     return list(dict.fromkeys([*more[:1], next(enough, more[-1])])) if more else []
 
 
-def _wait(each: Hour | WithRunners) -> int:
+def _p90_wait(each: HourlyWaits | WaitForecast) -> int:
     return each.p90_wait_seconds
 
 
-def _day(day: date) -> str:
+def _format_day(day: date) -> str:
     return f"{day:%a} {day_and_month(day)}"
 
 
@@ -136,25 +142,32 @@ def _chart(pool: Pool, tz: str) -> Heatmap:
     """Give each date a row or, over a long period, each weekday the middle of its dates."""
     first, last = pool.hours[0].date, pool.hours[-1].date
     dates = [first + timedelta(n) for n in range((last - first).days + 1)]
-    dated = len(dates) <= _DATED_ROWS
+    dated = len(dates) <= _MAX_DATE_ROWS
     waits: defaultdict[tuple[str, int], list[int]] = defaultdict(list)
-    for each in pool.hours:
-        label = _day(each.date) if dated else DAYS[each.date.weekday()].title()
-        waits[label, each.hour].append(_wait(each))
+    for hourly_waits in pool.hours:
+        label = (
+            _format_day(hourly_waits.date)
+            if dated
+            else DAY_NAMES[hourly_waits.date.weekday()].title()
+        )
+        waits[label, hourly_waits.hour].append(_p90_wait(hourly_waits))
     rows = tuple(
         (label, tuple(median_high(w) if (w := waits[label, hour]) else None for hour in range(24)))
-        for label in (map(_day, dates) if dated else map(str.title, DAYS))
+        for label in (map(_format_day, dates) if dated else map(str.title, DAY_NAMES))
     )
-    title = f"Waits for {_name(pool)}"
-    legend = f"Nine in ten start within this · {_day(first)} to {_day(last)} · hours in {tz}"
+    title = f"Waits for {_pool_name(pool)}"
+    legend = (
+        f"Nine in ten start within this · {_format_day(first)} to {_format_day(last)} · hours "
+        f"in {tz}"
+    )
     alt = f"{title}, by day and hour. They are worst on {(pool.worst_weekday or '').title()}s."
     return Heatmap(title, alt, legend, rows)
 
 
-def _data(pool: Pool) -> dict[str, object]:
+def _pool_data(pool: Pool) -> dict[str, object]:
     return {
         **{column: getattr(pool, column) for column in _COLUMNS},
-        "with_runners": list(map(asdict, pool.with_runners)),
+        "with_runners": list(map(asdict, pool.forecasts)),
         "busy_elsewhere": pool.busy_elsewhere,
         "plan_limit": pool.plan_limit and pool.plan_limit.jobs,
     }

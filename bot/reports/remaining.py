@@ -4,13 +4,13 @@ import math
 from typing import Any
 
 from bot.analysis.remaining import TimeLeft
-from bot.model.durations import HOUR, MINUTE, rough
+from bot.model.durations import HOUR, MINUTE, format_rough
 from bot.model.run import Run
 from bot.reports import common
-from bot.reports.report import Action, count
+from bot.reports.report import Action, pluralize
 
 
-def time_left_words(left: TimeLeft | None) -> str:
+def time_left_text(left: TimeLeft | None) -> str:
     """`about 9m left (6–15m)`, or nothing without an estimate."""
     if left is None:
         return ""
@@ -21,18 +21,20 @@ def time_left_words(left: TimeLeft | None) -> str:
     middle = max(1, round(left.seconds / MINUTE)) * MINUTE
     low, high = left.low // MINUTE * MINUTE, math.ceil(left.high / MINUTE) * MINUTE
     if not low:
-        return f"about {rough(middle)} left (up to {rough(high)})"
-    start = rough(low).removesuffix("m") if high < HOUR else rough(low)
-    return f"about {rough(middle)} left" + f" ({start}–{rough(high)})" * (low < high)
+        return f"about {format_rough(middle)} left (up to {format_rough(high)})"
+    start = format_rough(low).removesuffix("m") if high < HOUR else format_rough(low)
+    return f"about {format_rough(middle)} left" + f" ({start}–{format_rough(high)})" * (low < high)
 
 
-def progress_words(run: Run, left: TimeLeft | None) -> str:
+def progress_text(run: Run, left: TimeLeft | None) -> str:
     """`14 of 19 jobs done · about 9m left (6–15m)`, of the jobs that GitHub has created so far."""
-    rows = run.latest_rows
+    rows = run.latest_jobs
     done = (
-        f"{sum(job.finished for job in rows):,} of {count(len(rows), 'job')} done" if rows else ""
+        f"{sum(job.finished for job in rows):,} of {pluralize(len(rows), 'job')} done"
+        if rows
+        else ""
     )
-    return " · ".join(filter(None, (done, time_left_words(left))))
+    return " · ".join(filter(None, (done, time_left_text(left))))
 
 
 def time_left_data(left: TimeLeft | None) -> dict[str, Any]:
@@ -43,4 +45,4 @@ def time_left_data(left: TimeLeft | None) -> dict[str, Any]:
 
 
 def watch_buttons(run: Run) -> tuple[Action, ...]:
-    return () if run.over else (Action("Watch", "watch", common.ids_of(run)),)
+    return () if run.is_final else (Action("Watch", "watch", common.action_ids(run)),)

@@ -13,7 +13,7 @@ class Span:
     style: Literal["plain", "strong", "code", "quiet"] = "plain"
     url: str = ""
     """Only for words of Laptime's own, such as `log`: Discord cannot escape a link's label."""
-    full: str = ""
+    full_text: str = ""
     """The text before it was shortened, for a surface that has the room."""
 
 
@@ -33,7 +33,7 @@ class Section:
     rows: tuple[Row, ...]
     omitted: int = 0
     """How many rows are left out, not counting those nested under them."""
-    rest: tuple[Row, ...] = ()
+    omitted_rows: tuple[Row, ...] = ()
     """The rows past its limit, for a reader who asks for all."""
 
     @property
@@ -69,7 +69,7 @@ class Report:
     chart: Chart | None = None
     attachment: Attachment | None = None
     actions: tuple[Action, ...] = ()
-    again: Action | None = None
+    repeat_action: Action | None = None
     """How to ask for this same answer, if numbers alone can say it."""
     from_row: int = 0
     """Set when every row was asked for: the number of the first that is shown, from 1."""
@@ -103,5 +103,5 @@ def link(label: str, url: str) -> Span:
     return Span(label, url=url)
 
 
-def count(number: int, noun: str) -> str:
+def pluralize(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")

@@ -3,46 +3,46 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from bot.analysis.chain import Chain, Stretch
-from bot.analysis.graph import Graph
-from bot.model.durations import duration
+from bot.analysis.chain import CriticalPath, JobSpan
+from bot.analysis.graph import JobGraph
+from bot.model.durations import format_duration
 from bot.model.errors import quoted
 from bot.reports import common
 from bot.reports.charts.shapes import Bar, Timeline
 from bot.reports.job_labels import JobLabels
-from bot.reports.report import Action, Report, Row, aside, count, row, section
+from bot.reports.report import Action, Report, Row, aside, pluralize, row, section
 
 
-def timeline_report(graph: Graph, why_inferred: str) -> Report:
-    run, placed, chain = graph.run, graph.stretches, graph.chain
-    labels, inferred = common.labels_of(run), graph.source == "inferred"
+def timeline_report(graph: JobGraph, why_inferred: str) -> Report:
+    run, placed, chain = graph.run, graph.spans, graph.critical_path
+    labels, inferred = common.job_labels_for(run), graph.source == "inferred"
     report = replace(
-        common.about(run, "Timeline"),
-        again=Action("", "timeline", common.ids_of(run)),
+        common.base_report(run, "Timeline"),
+        repeat_action=Action("", "timeline", common.action_ids(run)),
         data={
             "run": common.run_data(run),
             "graph": graph.source,
             "elapsed_seconds": run.elapsed_seconds,
-            "jobs": [_data(graph, each) for each in placed],
-            "chain": [_data(graph, each) for each in chain.links] if chain else [],
-            "saving_seconds": chain and chain.saving,
+            "jobs": [_span_data(graph, span) for span in placed],
+            "chain": [_span_data(graph, span) for span in chain.spans] if chain else [],
+            "saving_seconds": chain and chain.max_saving_seconds,
         },
     )
     if chain is None:
         return replace(report, sections=(section("", [row("No job has started.")]),))
-    elapsed = duration(chain.links[-1].ended)
+    elapsed = format_duration(chain.spans[-1].ended)
     heading = f"Critical path, {elapsed}" + ", inferred" * inferred
-    names = ", then ".join(labels.text(link.job.name) for link in chain.links)
+    names = ", then ".join(labels.text(link.job.name) for link in chain.spans)
     alt = (
-        f"Timeline of {count(len(placed), 'job')} over {elapsed}. The chain "
+        f"Timeline of {pluralize(len(placed), 'job')} over {elapsed}. The chain "
         f"{'inferred to' if inferred else 'that'} set the elapsed time: {names}."
     )
-    bars = bars_of(placed, chain.links, labels)
+    bars = timeline_bars(placed, chain.spans, labels)
     return replace(
         report,
         sections=(
-            section(heading, (link_row(each, labels) for each in chain.links), 12),
-            section("", [_saving(chain, labels)]),
+            section(heading, (span_row(span, labels) for span in chain.spans), 12),
+            section("", [_saving_row(chain, labels)]),
             section("Nearly as late", () if inferred else _slack_rows(graph, chain, labels), 3),
         ),
         notes=(
@@ -53,20 +53,22 @@ def timeline_report(graph: Graph, why_inferred: str) -> Report:
     )
 
 
-def graph_note(graph: Graph, why_inferred: str) -> str:
+def graph_note(graph: JobGraph, why_inferred: str) -> str:
     """Say how far the needs can be trusted, unless wholly."""
     if graph.source == "inferred":
         return f"Which job waits for which is inferred from their times. {why_inferred}".strip()
-    if not (misfits := graph.misfits):
+    if not (misfits := graph.mismatch_count):
         return _throttle_note(graph)
     if graph.matcher and not all(graph.matcher.files.called.values()):
         cause = "A workflow that this one calls cannot be read, or may not be shown here"
     else:
         cause = "The workflow's file may not be the one that ran"
-    return f"{cause}, so the place of {count(misfits, 'job')} is partly inferred from the times."
+    return (
+        f"{cause}, so the place of {pluralize(misfits, 'job')} is partly inferred from the times."
+    )
 
 
-def _throttle_note(graph: Graph) -> str:
+def _throttle_note(graph: JobGraph) -> str:
     if not (place := next(iter(graph.throttled.values()), None)):
         return ""
     return (
@@ -75,66 +77,68 @@ def _throttle_note(graph: Graph) -> str:
     )
 
 
-def bars_of(
-    placed: Iterable[Stretch], chain: Sequence[Stretch], labels: JobLabels
+def timeline_bars(
+    placed: Iterable[JobSpan], chain: Sequence[JobSpan], labels: JobLabels
 ) -> tuple[Bar, ...]:
     on_chain = {link.job.id for link in chain}
     return tuple(
         Bar(
-            labels.text(each.job.name),
-            each.created,
-            each.started,
-            each.ended,
-            each.job.id in on_chain,
-            each.job.failed,
-            each.job.held,
+            labels.text(span.job.name),
+            span.created,
+            span.started,
+            span.ended,
+            span.job.id in on_chain,
+            span.job.failed,
+            span.job.blocked,
         )
-        for each in placed
+        for span in placed
     )
 
 
-def link_row(link: Stretch, labels: JobLabels) -> Row:
+def span_row(link: JobSpan, labels: JobLabels) -> Row:
     wait = link.started - link.created
-    waited = f"after waiting {duration(wait)}"
-    if link.job.held:
+    waited = f"after waiting {format_duration(wait)}"
+    if link.job.blocked:
         waited += " for an approval or a concurrency limit"
-    remarks = aside(waited if wait >= 10 else None, common.job_result(link.job))
-    return row(labels(link.job.name), remarks, lead=duration(link.seconds))
+    remarks = aside(waited if wait >= 10 else None, common.job_state_text(link.job))
+    return row(labels(link.job.name), remarks, lead=format_duration(link.seconds))
 
 
-def _saving(chain: Chain, labels: JobLabels) -> Row:
+def _saving_row(chain: CriticalPath, labels: JobLabels) -> Row:
     name = labels(chain.longest.job.name)
-    if not chain.saving:
+    if not chain.max_saving_seconds:
         return row("A faster ", name, " alone would not end the run sooner.")
     return row(
         "If ",
         name,
-        f" were faster, the run could end up to {duration(chain.saving)} sooner",
-        "; then other jobs would set the pace." if chain.saving < chain.longest.seconds else ".",
+        f" were faster, the run could end up to {format_duration(chain.max_saving_seconds)} sooner",
+        "; then other jobs would set the pace."
+        if chain.max_saving_seconds < chain.longest.seconds
+        else ".",
     )
 
 
-def _slack_rows(graph: Graph, chain: Chain, labels: JobLabels) -> list[Row]:
-    on_chain = {link.job.id for link in chain.links}
-    others = (each for each in graph.stretches if each.job.id not in on_chain)
+def _slack_rows(graph: JobGraph, chain: CriticalPath, labels: JobLabels) -> list[Row]:
+    on_chain = {link.job.id for link in chain.spans}
+    others = (span for span in graph.spans if span.job.id not in on_chain)
     return [
         row(
-            labels(each.job.name),
-            aside(f"{duration(graph.slack[each.job.id])} to spare"),
-            lead=duration(each.seconds),
+            labels(span.job.name),
+            aside(f"{format_duration(graph.slack[span.job.id])} to spare"),
+            lead=format_duration(span.seconds),
         )
-        for each in sorted(others, key=lambda each: (graph.slack[each.job.id], -each.seconds))
+        for span in sorted(others, key=lambda span: (graph.slack[span.job.id], -span.seconds))
     ]
 
 
-def _data(graph: Graph, each: Stretch) -> dict[str, object]:
+def _span_data(graph: JobGraph, span: JobSpan) -> dict[str, object]:
     return {
-        "id": each.job.id,
-        "name": each.job.name,
-        "start_seconds": each.started,
-        "queued_seconds": None if each.job.held else each.started - each.created,
-        "seconds": each.seconds,
-        "key": graph.key(each.job.id),
-        "needs": graph.needs(each.job.id),
-        "slack_seconds": graph.slack[each.job.id],
+        "id": span.job.id,
+        "name": span.job.name,
+        "start_seconds": span.started,
+        "queued_seconds": None if span.job.blocked else span.started - span.created,
+        "seconds": span.seconds,
+        "key": graph.key(span.job.id),
+        "needs": graph.needs(span.job.id),
+        "slack_seconds": graph.slack[span.job.id],
     }

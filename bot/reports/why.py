@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from operator import attrgetter
 
-from bot.analysis.diagnosis import grouped
-from bot.analysis.outcome import culprits
+from bot.analysis.diagnosis import group_similar_failures
+from bot.analysis.outcome import failing_jobs
 from bot.model.failure import Failure, Failures
 from bot.model.job import Job
 from bot.model.run import Repo, Run
 from bot.reports import common, failure
-from bot.reports.fitting import cut, one_line
-from bot.reports.report import Action, Report, Row, Section, aside, count, row, section
+from bot.reports.fitting import one_line, truncate
+from bot.reports.report import Action, Report, Row, Section, aside, pluralize, row, section
 
-_BUTTONS = 4
-_ROOM_IN_CHAT = 3000
+_MAX_BUTTONS = 4
+_MAX_CHAT_EXCERPT_CHARS = 3000
 
 
 def why_report(found: Failures, job: Job | None = None, fixed_by: Run | None = None) -> Report:
@@ -23,27 +23,29 @@ def why_report(found: Failures, job: Job | None = None, fixed_by: Run | None = N
     run = found.run
     fixed = row("It has passed since, in ", common.run_link(fixed_by)) if fixed_by else None
     earlier = (each for each in run.attempts()[-2:-1] if each.failed and not found.jobs)
-    offers = (Action(f"Why attempt {e.attempt} failed", "why", common.ids_of(e)) for e in earlier)
+    offers = (
+        Action(f"Why attempt {e.attempt} failed", "why", common.action_ids(e)) for e in earlier
+    )
     return Report(
-        failure.title_of(run),
+        failure.title_with_repo(run),
         run.url,
         common.byline(run),
         sections=(
-            section("", [None if found.jobs else _nothing_failed(run, job)]),
-            *failure.failure_sections(found, whole=True),
+            section("", [None if found.jobs else _nothing_failed_row(run, job)]),
+            *failure.failure_sections(found, detailed=True),
             section("", [fixed]),
         ),
-        notes=failure.missing_notes(found),
+        notes=failure.missing_log_notes(found),
         tone="good" if run.succeeded else "bad" if found.jobs or run.failed else "plain",
         actions=(*failure.more_lines_button(found, job), *offers),
-        again=Action("", "why", common.ids_of(run) | ({"job": job.id} if job else {})),
+        repeat_action=Action("", "why", common.action_ids(run) | ({"job": job.id} if job else {})),
         data={"run": common.run_data(run), **failure.failures_data(found)},
     )
 
 
-def no_failure_report(repo: Repo, *, narrowed: bool) -> Report:
+def no_failure_report(repo: Repo, *, filtered: bool) -> Report:
     return Report(
-        f"{repo.name} has no failed run{' like that' * narrowed}",
+        f"{repo.name} has no failed run{' like that' * filtered}",
         tone="good",
         data={"run": None, **failure.failures_data(Failures(Run()))},
     )
@@ -51,46 +53,52 @@ def no_failure_report(repo: Repo, *, narrowed: bool) -> Report:
 
 def with_more_lines(report: Report, failures: Sequence[Failures], *, in_chat: bool) -> Report:
     """Put the longer excerpts in place of an answer's own."""
-    groups = [(found.run, group) for found in failures for group in grouped(found.jobs)]
-    room = _ROOM_IN_CHAT / max(1, len(groups)) if in_chat else math.inf
-    sections = tuple(_longer(run, group, room) for run, group in groups)
-    return replace(report, sections=sections, actions=(), again=None) if groups else report
+    groups = [
+        (found.run, group) for found in failures for group in group_similar_failures(found.jobs)
+    ]
+    room = _MAX_CHAT_EXCERPT_CHARS / max(1, len(groups)) if in_chat else math.inf
+    sections = tuple(_long_excerpt_section(run, group, room) for run, group in groups)
+    return replace(report, sections=sections, actions=(), repeat_action=None) if groups else report
 
 
 def commit_failures_report(
     subject: str, title: str, runs: Sequence[Run], failures: Sequence[Failures]
 ) -> Report:
     red = sorted(
-        (each for each in failures if each.jobs or each.run.failed), key=attrgetter("excused")
+        (each for each in failures if each.jobs or each.run.failed), key=attrgetter("unrelated")
     )
-    going = sum(not run.over for run in runs)
+    going = sum(not run.is_final for run in runs)
     # With `name:`, the failures are those of only some workflows, and the title is about them all.
-    failed = {found.run.id for found in red} | {r.id for r in runs if r.failed or culprits(r)}
-    workflows = count(len(runs), "workflow")
+    failed = {found.run.id for found in red} | {r.id for r in runs if r.failed or failing_jobs(r)}
+    workflows = pluralize(len(runs), "workflow")
     verdict = f"{len(failed)} of {workflows} failed" if red else "nothing failed"
     lead = failure.failures_data(red[0] if red else Failures(runs[0]))
     return Report(
         f"{'❌' if red else '⏳' if going else '✅'} {subject}: {verdict}"
         + f", {going} not finished" * bool(going),
         subtitle=" · ".join(
-            filter(None, (cut(one_line(title), 100), runs[0].repo, runs[0].sha[:7]))
+            filter(None, (truncate(one_line(title), 100), runs[0].repo, runs[0].sha[:7]))
         ),
         sections=tuple(each for found in red for each in _workflow_sections(found, len(red) == 1)),
-        notes=failure.missing_notes(*red),
+        notes=failure.missing_log_notes(*red),
         tone="bad" if red else "plain" if going else "good",
         actions=tuple(
             Action(
-                f"More on {cut(one_line(each.run.workflow), 24)}", "why", common.ids_of(each.run)
+                f"More on {truncate(one_line(failures.run.workflow), 24)}",
+                "why",
+                common.action_ids(failures.run),
             )
-            for each in red[:_BUTTONS]
+            for failures in red[:_MAX_BUTTONS]
         )
         if red[1:]
-        else tuple(button for each in red for button in failure.more_lines_button(each)),
+        else tuple(button for failures in red for button in failure.more_lines_button(failures)),
         data={
             "run": common.run_data(red[0].run if red else None),
-            "runs": [common.run_data(each.run) for each in red],
+            "runs": [common.run_data(failures.run) for failures in red],
             **lead,
-            "failures": [one for each in red for one in failure.failures_data(each)["failures"]],
+            "failures": [
+                one for failures in red for one in failure.failures_data(failures)["failures"]
+            ],
         },
     )
 
@@ -98,8 +106,12 @@ def commit_failures_report(
 def log_file_report(name: str, found: Failures) -> Report:
     data = failure.failures_data(found)
     for each, facts in zip(found.jobs, data["failures"], strict=True):
-        facts["evidence"] = _in_a_file(each)
-    notes = (note for one in found.jobs for note in (one.missing, _in_a_file(one) * one.excused))
+        facts["evidence"] = _log_file_evidence(each)
+    notes = (
+        note
+        for one in found.jobs
+        for note in (one.missing_reason, _log_file_evidence(one) * one.unrelated)
+    )
     return Report(
         f"Why {one_line(name)} failed",
         sections=tuple(
@@ -115,7 +127,7 @@ def log_file_report(name: str, found: Failures) -> Report:
     )
 
 
-def _in_a_file(found: Failure) -> str:
+def _log_file_evidence(found: Failure) -> str:
     return {
         "infrastructure": "The runner, the network or the disk seems to be to blame.",
         "new": "The other log passed.",
@@ -124,19 +136,21 @@ def _in_a_file(found: Failure) -> str:
 
 def _workflow_sections(found: Failures, whole: bool) -> tuple[Section, ...]:
     run = found.run
-    first, *rest = failure.failure_sections(found, whole=whole)
+    first, *rest = failure.failure_sections(found, detailed=whole)
     heading = common.run_name(run) + ", still running" * (not run.finished)
     return (replace(first, title=heading), *rest)
 
 
-def _nothing_failed(run: Run, job: Job | None) -> Row:
+def _nothing_failed_row(run: Run, job: Job | None) -> Row:
     if job:
         return row(
-            common.labels_of(run)(job.name), " has not failed", aside(common.job_result(job))
+            common.job_labels_for(run)(job.name),
+            " has not failed",
+            aside(common.job_state_text(job)),
         )
-    return row("No job failed." if run.over else "No job has failed so far.")
+    return row("No job failed." if run.is_final else "No job has failed so far.")
 
 
-def _longer(run: Run, group: Sequence[Failure], room: float) -> Section:
-    lines = failure.within(group[0].excerpt.more_lines, room, group[0].excerpt.lines)
-    return section("", [row(*failure.job_words(run, group), lines=lines)])
+def _long_excerpt_section(run: Run, group: Sequence[Failure], room: float) -> Section:
+    lines = failure.trim_lines(group[0].excerpt.more_lines, room, group[0].excerpt.lines)
+    return section("", [row(*failure.job_description(run, group), lines=lines)])

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 
 from bot.store.state.locks import Locks, LocksLost
 
-_GRACE = 5
+_RELOCK_GRACE_SECONDS = 5
 """Seconds that a node gets to take its lock again, as all have to when PostgreSQL restarts."""
 
 
-class NotAMember(Exception):
+class NodeLockLost(Exception):
     """This node has lost its lock since the work began, so another may have taken that over."""
 
 
@@ -23,10 +23,10 @@ class Node:
         self.id = f"{name}-{uuid.uuid4().hex[:8]}" if locks else "serve"
         self.term: int | None = None
         """Counts the times that it has taken its lock. None while it does not hold it."""
-        self.leads = self.retired = False
+        self.is_leader = self.is_retired = False
         self._locks = locks
         self._may_lead = may_lead
-        self._terms = 0
+        self._term_count = 0
         self._free_since: dict[str, float] = {}
 
     async def step(self) -> None:
@@ -34,48 +34,50 @@ class Node:
         try:
             await self._keep_locks()
         except LocksLost:
-            self._lose()
+            self._on_lock_lost()
 
-    async def confirm(self, term: int | None) -> None:
+    async def confirm_lock(self, term: int | None) -> None:
         """Ask the database itself: a process that has been frozen cannot trust what it knew."""
         try:
             if self._locks and self.term:
-                await self._locks.confirm()
+                await self._locks.check_connection()
         except LocksLost:
-            self._lose()
+            self._on_lock_lost()
         if not self.term or self.term != term:
-            raise NotAMember
+            raise NodeLockLost
 
     def retire(self) -> None:
         """Begin nothing more, while keeping the lock until what is in hand has ended."""
-        self.term, self.leads, self.retired = None, False, True
+        self.term, self.is_leader, self.is_retired = None, False, True
 
-    async def dead_among(self, ids: Iterable[str]) -> list[str]:
+    async def find_dead(self, ids: Iterable[str]) -> list[str]:
         if not self._locks:
             return []
         try:
             free = [each for each in ids if each != self.id and await self._locks.is_free(each)]
         except LocksLost:
-            self._lose()
+            self._on_lock_lost()
             return []
         now = time.monotonic()
         self._free_since = {each: self._free_since.get(each, now) for each in free}
-        return [each for each, since in self._free_since.items() if now >= since + _GRACE]
+        return [
+            each for each, since in self._free_since.items() if now >= since + _RELOCK_GRACE_SECONDS
+        ]
 
     async def _keep_locks(self) -> None:
         locks = self._locks
-        if self.retired:
+        if self.is_retired:
             return
-        if not self.term and (not locks or await locks.take(self.id)):
-            self.term = self._terms = self._terms + 1
+        if not self.term and (not locks or await locks.try_acquire(self.id)):
+            self.term = self._term_count = self._term_count + 1
         elif locks:
-            await locks.confirm()
-        if self.term and self._may_lead and not self.leads:
-            self.leads = not locks or await locks.take("leader")
-            if self.leads and locks:
+            await locks.check_connection()
+        if self.term and self._may_lead and not self.is_leader:
+            self.is_leader = not locks or await locks.try_acquire("leader")
+            if self.is_leader and locks:
                 logging.getLogger(__name__).info("Leading as %s", self.id)
 
-    def _lose(self) -> None:
+    def _on_lock_lost(self) -> None:
         if self.term:
             logging.getLogger(__name__).warning("Lost this node's lock, so it waits for PostgreSQL")
-        self.term, self.leads, self._free_since = None, False, {}
+        self.term, self.is_leader, self._free_since = None, False, {}

@@ -9,7 +9,7 @@ from bot.server.cluster import Node
 from bot.server.periodic import PeriodicTask
 
 
-class Connection:
+class ChatConnection:
     """`refused` is told if the platform turns down the settings before it has ever taken them."""
 
     def __init__(
@@ -17,19 +17,19 @@ class Connection:
         platform: Platform,
         listener: Listener | None,
         node: Node,
-        refused: Callable[[LaptimeError], None],
+        on_refused: Callable[[LaptimeError], None],
     ) -> None:
-        self.tried = asyncio.Event()
+        self.first_attempt_done = asyncio.Event()
         self._platform = platform
         self._listener = listener
         self._node = node
-        self._refused = refused
-        self._accepted = False
-        self._task = PeriodicTask(self._step, 0.5, longest_backoff=15)
+        self._on_refused = on_refused
+        self._has_connected = False
+        self._task = PeriodicTask(self._step, 0.5, max_backoff=15)
 
-    async def alive(self) -> bool:
-        listener = self._wanted_listener
-        return await listener.alive() if listener else self._accepted
+    async def is_alive(self) -> bool:
+        listener = self._active_listener
+        return await listener.is_alive() if listener else self._has_connected
 
     async def close(self) -> None:
         await self._task.close()
@@ -37,26 +37,28 @@ class Connection:
             await self._listener.close()
 
     @property
-    def _wanted_listener(self) -> Listener | None:
+    def _active_listener(self) -> Listener | None:
         listener = self._listener
         stands_by = (
-            listener and listener.leader_only and not (self._node.leads or self._node.retired)
+            listener
+            and listener.leader_only
+            and not (self._node.is_leader or self._node.is_retired)
         )
         return None if stands_by else listener
 
     async def _step(self) -> None:
         try:
-            if listener := self._wanted_listener:
-                if not self._node.retired:
+            if listener := self._active_listener:
+                if not self._node.is_retired:
                     await listener.start()
             else:
                 if self._listener:
                     await self._listener.close()
                 await self._platform.chat.sign_in()
-            self._accepted = True
+            self._has_connected = True
         except LaptimeError as error:
-            if self._accepted or isinstance(error, Unavailable):
+            if self._has_connected or isinstance(error, Unavailable):
                 raise
-            self._refused(error)
+            self._on_refused(error)
         finally:
-            self.tried.set()
+            self.first_attempt_done.set()

@@ -17,22 +17,22 @@ from bot.settings import Settings
 from bot.store.directory import prepare_queue_file
 
 T = TypeVar("T")
-_VERSION = "1"
+_APPLICATION_VERSION = "1"
 """DBOS leaves another version's work undone, so this never changes. Nor do a workflow's steps."""
 
 
 @asynccontextmanager
-async def launched(
+async def run_dbos(
     settings: Settings, node_id: str, queues: list[str], register: Callable[[], T]
 ) -> AsyncIterator[T]:
-    url = settings.database or f"sqlite:///{prepare_queue_file(settings.data_dir.absolute())}"
+    url = settings.postgres_url or f"sqlite:///{prepare_queue_file(settings.data_dir.absolute())}"
     try:
         try:
             DBOS(
                 config={
                     "name": "laptime",
                     "system_database_url": url,
-                    "application_version": _VERSION,
+                    "application_version": _APPLICATION_VERSION,
                     "executor_id": node_id,
                     # Small hosted databases allow 20 connections in all.
                     "sys_db_pool_size": 4,
@@ -46,7 +46,7 @@ async def launched(
             DBOS.listen_queues(queues)
             DBOS.launch()
         except Exception as error:
-            where = "LAPTIME_QUEUE_URL" if settings.database else "the disk of LAPTIME_DATA_DIR"
+            where = "LAPTIME_QUEUE_URL" if settings.postgres_url else "the disk of LAPTIME_DATA_DIR"
             raise LaptimeError(
                 f"Cannot open the queue ({type(error).__name__}). Check {where}."
             ) from None
@@ -58,19 +58,19 @@ async def launched(
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
 
 
-async def listed(**which: Any) -> list[WorkflowStatus]:
+async def list_workflows(**which: Any) -> list[WorkflowStatus]:
     # DBOS retries an unreachable PostgreSQL for ever.
     async with asyncio.timeout(10):
         return await DBOS.list_workflows_async(load_input=False, load_output=False, **which)
 
 
-def ago(seconds: float) -> str:
+def iso_time_ago(seconds: float) -> str:
     return (datetime.now(UTC) - timedelta(seconds=seconds)).isoformat()
 
 
 async def prune() -> None:
     """Forget workflows that have ended. State is what remembers."""
-    while done := await listed(completed_before=ago(300), limit=500):
+    while done := await list_workflows(completed_before=iso_time_ago(300), limit=500):
         await DBOS.delete_workflows_async([each.workflow_id for each in done])
 
 

@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Sequence
 
-_SECRET_SHAPES = (
+_SECRET_PATTERN = (
     r"(?:xox[a-z]|xapp)-[\w-]+|(?:gh[pousr]|github_pat)_[\w.-]+"
     # These addresses let anyone who has them post as the bot.
     r"|(?<=hooks\.slack\.com/)\S+|(?<=ticket=)[\w-]+|(?<=/webhooks/)\S+|(?<=/interactions/)\S+"
@@ -15,7 +15,7 @@ _SECRET_SHAPES = (
 def redact(text: str, secrets: Sequence[str]) -> str:
     for secret in sorted(secrets, key=len, reverse=True):
         text = text.replace(secret, "[secret]")
-    return re.sub(_SECRET_SHAPES, "[secret]", text)
+    return re.sub(_SECRET_PATTERN, "[secret]", text)
 
 
 def start_logging(level: str, secrets: Sequence[str]) -> None:

@@ -15,31 +15,31 @@ class Metrics:
         ProcessCollector(registry=self._registry)
         self._commands = self._counter("commands", "Commands and clicks", "command", "outcome")
         self._deliveries = self._counter("deliveries", "Tries at posting unasked", "outcome")
-        self._set_aside = self._counter("set_aside", "Runs and messages that could not be read")
-        self._set_aside_in_lists = 0
-        self._depth = self._gauge("queue_depth", "Messages owed to channels")
+        self._unreadable = self._counter("set_aside", "Runs and messages that could not be read")
+        self._unreadable_list_items = 0
+        self._queue_depth = self._gauge("queue_depth", "Messages owed to channels")
         self._paused = self._gauge("paused_channels", "Channels that cannot be posted in")
         self._quota = self._gauge("github_quota_remaining", "Requests left, of the tightest quota")
 
-    def answered(self, command: str, outcome: str) -> None:
+    def count_command(self, command: str, outcome: str) -> None:
         self._commands.labels(command, outcome).inc()
 
-    def settled(self, outcome: str) -> None:
+    def count_delivery(self, outcome: str) -> None:
         self._deliveries.labels(outcome).inc()
         if outcome == "set_aside":
-            self.set_aside()
+            self.count_unreadable()
 
-    def set_aside(self) -> None:
-        self._set_aside.inc()
+    def count_unreadable(self) -> None:
+        self._unreadable.inc()
 
-    async def exposition(self) -> bytes:
-        messages, quotas = self._app.state.messages, self._app.github.client.sign_in.quotas
-        in_lists = self._app.github.client.set_aside
-        self._set_aside.inc(in_lists - self._set_aside_in_lists)
-        self._set_aside_in_lists = in_lists
+    async def render(self) -> bytes:
+        messages, quotas = self._app.state.messages, self._app.github.client.auth.quotas
+        in_lists = self._app.github.client.unreadable_items
+        self._unreadable.inc(in_lists - self._unreadable_list_items)
+        self._unreadable_list_items = in_lists
         with contextlib.suppress(StorageError):
-            self._depth.set(await messages.depth())
-            self._paused.set(len(await messages.pauses()))
+            self._queue_depth.set(await messages.pending_count())
+            self._paused.set(len(await messages.paused_channels()))
         self._quota.set(min((q.remaining for q in quotas if q.limit), default=float("nan")))
         return generate_latest(self._registry)
 

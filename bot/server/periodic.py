@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 
 from bot.model.errors import LaptimeError
 
-_STUCK_AFTER = 900
+_STUCK_SECONDS = 900
 
 
 class PeriodicTask:
@@ -16,20 +16,20 @@ class PeriodicTask:
     def __init__(
         self,
         step: Callable[[], Awaitable[None]],
-        every: float,
+        interval: float,
         *,
-        first_after: float = 0,
-        longest_backoff: float = 5,
+        initial_delay: float = 0,
+        max_backoff: float = 5,
     ) -> None:
         self._step = step
-        self._every = every
-        self._longest_backoff = longest_backoff
-        self._done_at = time.monotonic() + first_after
+        self._interval = interval
+        self._max_backoff = max_backoff
+        self._done_at = time.monotonic() + initial_delay
         self._backoff = 0.0
-        self._task = asyncio.create_task(self._repeat(first_after))
+        self._task = asyncio.create_task(self._repeat(initial_delay))
 
-    async def alive(self) -> bool:
-        stuck = time.monotonic() > self._done_at + self._every + _STUCK_AFTER
+    async def is_alive(self) -> bool:
+        stuck = time.monotonic() > self._done_at + self._interval + _STUCK_SECONDS
         return not (self._backoff or stuck or self._task.done())
 
     async def close(self) -> None:
@@ -42,12 +42,12 @@ class PeriodicTask:
             try:
                 await self._step()
             except Exception as error:
-                log_fault(error)
-                wait = self._backoff = min(self._longest_backoff, 2 * self._backoff or 1)
+                log_error(error)
+                wait = self._backoff = min(self._max_backoff, 2 * self._backoff or 1)
             else:
-                self._backoff, self._done_at, wait = 0, time.monotonic(), self._every
+                self._backoff, self._done_at, wait = 0, time.monotonic(), self._interval
 
 
-def log_fault(error: Exception) -> None:
+def log_error(error: Exception) -> None:
     trace = None if isinstance(error, LaptimeError) else error
     logging.getLogger(__name__).error("%s", error, exc_info=trace)

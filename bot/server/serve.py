@@ -16,35 +16,35 @@ from functools import partial
 from bot.app import App, open_app
 from bot.chat.chart_process import ChartProcess
 from bot.chat.in_flight import InFlight
-from bot.chat.platforms import Listener, Platform, chats_of, open_platforms, require_a_chat
+from bot.chat.platforms import Listener, Platform, chats_by_name, open_platforms, require_platform
 from bot.commands.dispatch import Dispatcher
-from bot.github.webhooks import Heard
+from bot.github.webhooks import WebhookEvent
 from bot.model.caller import OPERATOR
 from bot.model.durations import DAY, HOUR
 from bot.model.errors import LaptimeError, Unavailable
 from bot.notify.backfill import Backfill
-from bot.notify.hear import checks_for, hear
+from bot.notify.hear import checks_for_webhook, handle_webhook
 from bot.notify.poll import Poller
 from bot.notify.render.message import render_again
 from bot.notify.work import Work
 from bot.server import dbos_runtime, web
-from bot.server.cluster import Node, NotAMember
-from bot.server.connections import Connection
-from bot.server.health import Progress
+from bot.server.cluster import Node, NodeLockLost
+from bot.server.connections import ChatConnection
+from bot.server.health import HealthChecks
 from bot.server.logs import start_logging
 from bot.server.metrics import Metrics
-from bot.server.periodic import PeriodicTask, log_fault
+from bot.server.periodic import PeriodicTask, log_error
 from bot.server.workflows import QUEUES, Workflows
 from bot.settings import Settings
-from bot.store.directory import sole_server
+from bot.store.directory import lock_data_directory
 from bot.store.state.locks import Locks, check_locks
 
-_GRACE = 4
+_DRAIN_SECONDS = 4
 """Seconds that replies and posts in hand get to finish. Hosts kill a process after ten."""
-_DEADLINE = 9
-_FIRST_CONTACT = 5
+_EXIT_DEADLINE_SECONDS = 9
+_CONNECT_WAIT_SECONDS = 5
 """Seconds that the start waits for the chats. One that takes longer connects later."""
-_LONGEST_START = 10
+_ENQUEUE_TIMEOUT_SECONDS = 10
 _SWITCH_INTERVAL_SECONDS = 0.0005
 """While a report is computed, every other thread waits this long after each system call or SQL
 statement. A webhook makes dozens of those, so Python's default of 5 ms is too long."""
@@ -52,7 +52,7 @@ statement. A webhook makes dozens of those, so Python's default of 5 ms is too l
 
 async def serve(settings: Settings, *, listens: bool) -> None:
     """Run a node until it is told to stop. One that does not listen is a worker."""
-    if not (listens or settings.database):
+    if not (listens or settings.postgres_url):
         raise LaptimeError("A worker needs LAPTIME_QUEUE_URL, the same PostgreSQL as serve has.")
     sys.setswitchinterval(_SWITCH_INTERVAL_SECONDS)
     start_logging(settings.log_level, settings.secrets)
@@ -62,7 +62,7 @@ async def serve(settings: Settings, *, listens: bool) -> None:
 
         def stop(*_: object) -> None:
             # DBOS retries an unreachable PostgreSQL for ever, on threads that Python waits for.
-            deadline = threading.Timer(_DEADLINE, os._exit, [0])
+            deadline = threading.Timer(_EXIT_DEADLINE_SECONDS, os._exit, [0])
             deadline.daemon = True
             deadline.start()
             with contextlib.suppress(RuntimeError):
@@ -78,33 +78,33 @@ async def serve(settings: Settings, *, listens: bool) -> None:
 async def _run(settings: Settings, stack: AsyncExitStack, listens: bool) -> None:
     """Bind and lock, then migrate, then connect: a start that fails has cost and changed little."""
     platforms = await stack.enter_async_context(open_platforms(settings, ChartProcess))
-    require_a_chat(platforms)
+    require_platform(platforms)
     bound = stack.enter_context(web.bind(settings.host, settings.port)) if listens else None
-    if not settings.database:
-        stack.enter_context(sole_server(settings.data_dir))
-    app = await stack.enter_async_context(open_app(settings, chats_of(platforms)))
+    if not settings.postgres_url:
+        stack.enter_context(lock_data_directory(settings.data_dir))
+    app = await stack.enter_async_context(open_app(settings, chats_by_name(platforms)))
     await app.cache.database.open()
-    if settings.database:
-        await check_locks(settings.database)
+    if settings.postgres_url:
+        await check_locks(settings.postgres_url)
     await app.state.database.open()
     await _check_github(app)
     server = _Server(app, stack, listens)
     await server.start(platforms, bound)
     # What start-up made is kept for good, so no answer should wait for a search of it.
     gc.freeze()
-    await server.refusal
+    await server.fatal_error
 
 
 class _Server:
     def __init__(self, app: App, stack: AsyncExitStack, listens: bool) -> None:
-        self.refusal: asyncio.Future[None] = asyncio.Future()
+        self.fatal_error: asyncio.Future[None] = asyncio.Future()
         self._app = app
         self._stack = stack
         self._is_worker = not listens
         self._metrics = Metrics(app)
         self._in_flight = InFlight()
         self._probes: dict[str, web.Probe] = {}
-        locks = Locks(app.settings.database) if app.settings.database else None
+        locks = Locks(app.settings.postgres_url) if app.settings.postgres_url else None
         if locks:
             stack.callback(locks.close)
         self._node = Node(app.settings.worker_id or "node", locks, may_lead=listens)
@@ -112,122 +112,136 @@ class _Server:
     async def start(self, platforms: list[Platform], bound: socket.socket | None) -> None:
         app, node, stack = self._app, self._node, self._stack
         make = partial(Workflows, app, node, self._in_flight, self._metrics, is_worker=not bound)
-        runtime = dbos_runtime.launched(app.settings, node.id, list(QUEUES), make)
+        runtime = dbos_runtime.run_dbos(app.settings, node.id, list(QUEUES), make)
         self._workflows = workflows = await stack.enter_async_context(runtime)
         stack.push_async_callback(workflows.close)
         await workflows.register()
         await node.step()
-        self._repeat("lock", PeriodicTask(node.step, 0.5))
-        self._repeat("recovery", PeriodicTask(workflows.recover, 2, first_after=1))
-        self._repeat("pruning", PeriodicTask(self._prune, HOUR))
-        listeners = self._listeners(platforms) if bound else {}
+        self._add_periodic_task("lock", PeriodicTask(node.step, 0.5))
+        self._add_periodic_task("recovery", PeriodicTask(workflows.recover, 2, initial_delay=1))
+        self._add_periodic_task("pruning", PeriodicTask(self._prune, HOUR))
+        listeners = self._build_listeners(platforms) if bound else {}
         await self._connect(platforms, listeners)
-        stack.push_async_callback(self._in_flight.drain, _GRACE)
+        stack.push_async_callback(self._in_flight.drain, _DRAIN_SECONDS)
         stack.callback(node.retire)
         if not bound:
             logging.getLogger(__name__).info("Working as %s", node.id)
             return
         # Only now, so that a start that fails removes nothing.
-        await _adopt_settings(app)
+        await _sync_settings(app)
         await workflows.tick()
-        self._watch()
-        await self._listen(bound, listeners)
+        self._start_polling()
+        await self._start_http(bound, listeners)
 
-    def _repeat(self, name: str, task: PeriodicTask) -> None:
+    def _add_periodic_task(self, name: str, task: PeriodicTask) -> None:
         self._stack.push_async_callback(task.close)
-        self._probes[name] = task.alive
+        self._probes[name] = task.is_alive
 
-    def _listeners(self, platforms: list[Platform]) -> dict[str, Listener]:
+    def _build_listeners(self, platforms: list[Platform]) -> dict[str, Listener]:
         backfill = Backfill(self._app)
-        self._repeat("backfill", PeriodicTask(backfill.step, 0.5))
+        self._add_periodic_task("backfill", PeriodicTask(backfill.step, 0.5))
         dispatcher = Dispatcher(
             self._app,
             ingest=self._workflows.ingest_now,
-            answered=self._metrics.answered,
-            looked_at=backfill.want,
-            notice=partial(render_again, self._app),
+            on_answered=self._metrics.count_command,
+            on_run_viewed=backfill.request,
+            render_notice=partial(render_again, self._app),
         )
-        return {each.name: each.listener(dispatcher, self._in_flight) for each in platforms}
+        return {
+            platform.name: platform.make_listener(dispatcher, self._in_flight)
+            for platform in platforms
+        }
 
     async def _connect(self, platforms: list[Platform], listeners: dict[str, Listener]) -> None:
         def refused(error: LaptimeError) -> None:
-            if not self.refusal.done():
-                self.refusal.set_exception(error)
+            if not self.fatal_error.done():
+                self.fatal_error.set_exception(error)
 
         tried = []
-        for each in platforms:
-            connection = Connection(each, listeners.get(each.name), self._node, refused)
+        for platform in platforms:
+            connection = ChatConnection(platform, listeners.get(platform.name), self._node, refused)
             self._stack.push_async_callback(connection.close)
-            self._probes[each.name] = connection.alive
-            tried.append(connection.tried)
+            self._probes[platform.name] = connection.is_alive
+            tried.append(connection.first_attempt_done)
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_FIRST_CONTACT):
+            async with asyncio.timeout(_CONNECT_WAIT_SECONDS):
                 for event in tried:
                     await event.wait()
-        if self.refusal.done():
-            self.refusal.result()
+        if self.fatal_error.done():
+            self.fatal_error.result()
 
-    def _watch(self) -> None:
+    def _start_polling(self) -> None:
         node, poller = self._node, Poller(self._app, self._workflows.ingest)
 
         async def poll() -> None:
-            with contextlib.suppress(NotAMember):
-                if node.leads:
-                    await node.confirm(node.term)
+            with contextlib.suppress(NodeLockLost):
+                if node.is_leader:
+                    await node.confirm_lock(node.term)
                     await poller.step()
 
         self._stack.push_async_callback(poller.tasks.close)
         if not self._app.github.anonymous:
-            self._repeat("watcher", PeriodicTask(poll, 0.3))
-        self._repeat("queue_pruning", PeriodicTask(dbos_runtime.prune, 300, first_after=300))
+            self._add_periodic_task("watcher", PeriodicTask(poll, 0.3))
+        self._add_periodic_task(
+            "queue_pruning", PeriodicTask(dbos_runtime.prune, 300, initial_delay=300)
+        )
 
-    async def _listen(self, bound: socket.socket, listeners: dict[str, Listener]) -> None:
-        settings, progress = self._app.settings, Progress(self._app)
+    async def _start_http(self, bound: socket.socket, listeners: dict[str, Listener]) -> None:
+        settings, progress = self._app.settings, HealthChecks(self._app)
 
         async def has_its_lock() -> bool:
             return bool(self._node.term)
 
         self._probes |= {
             "lock": has_its_lock,
-            "ingest": progress.of_ingests,
-            "courier": progress.of_deliveries,
-            "digests": progress.of_the_tick,
-            "github_credentials": self._app.github.client.is_accepted,
+            "ingest": progress.is_ingesting,
+            "courier": progress.is_delivering,
+            "digests": progress.is_ticking,
+            "github_credentials": self._app.github.client.credentials_accepted,
         }
-        posts = {path: on for each in listeners.values() for path, on in each.routes.items()}
+        posts = {
+            path: on for listener in listeners.values() for path, on in listener.routes.items()
+        }
         if secret := settings.github_webhook_secret:
             key = secret.get_secret_value()
-            store, set_aside = partial(hear, self._app), self._metrics.set_aside
-            posts["/github/webhook"] = web.webhook(key, store, self._start, set_aside)
-        gets = {"/healthz": web.health(self._probes), "/metrics": web.exposition(self._metrics)}
-        await self._stack.enter_async_context(web.listening(bound, gets, posts))
+            store, set_aside = partial(handle_webhook, self._app), self._metrics.count_unreadable
+            posts["/github/webhook"] = web.webhook_handler(
+                key, store, self._start_webhook_work, set_aside
+            )
+        gets = {
+            "/healthz": web.health_handler(self._probes),
+            "/metrics": web.metrics_handler(self._metrics),
+        }
+        await self._stack.enter_async_context(web.serve_http(bound, gets, posts))
         names, port = " and ".join(listeners), bound.getsockname()[1]
         logging.getLogger(__name__).info("Serving %s on %s:%s", names, settings.host, port)
 
-    async def _start(self, heard: Heard, work: Work) -> None:
+    async def _start_webhook_work(self, event: WebhookEvent, work: Work) -> None:
         try:
-            async with asyncio.timeout(_LONGEST_START):
+            async with asyncio.timeout(_ENQUEUE_TIMEOUT_SECONDS):
                 await self._workflows.start(work)
-                await self._workflows.start(await checks_for(self._app, heard))
+                await self._workflows.start(await checks_for_webhook(self._app, event))
         except Exception as error:
             # The event is stored, and the tick or a poll will find it.
-            log_fault(error)
+            log_error(error)
 
     async def _prune(self) -> None:
         settings, now = self._app.settings, int(time.time())
         if self._is_worker and (shared := await self._app.state.subscriptions.shared_settings()):
-            settings = settings.sharing(shared)
+            settings = settings.with_shared(shared)
         kept_days = settings.retention_days, settings.step_retention_days
-        await self._app.history(OPERATOR).forget(*(now - days * DAY for days in kept_days))
-        if self._node.leads:
+        await self._app.history(OPERATOR).prune(*(now - days * DAY for days in kept_days))
+        if self._node.is_leader:
             await self._app.state.prune(now, settings.retention_days)
 
 
-async def _adopt_settings(app: App) -> None:
+async def _sync_settings(app: App) -> None:
     settings, store = app.settings, app.state.subscriptions
-    subscriptions = [each for table in settings.subscription for each in table.subscriptions()]
+    subscriptions = [
+        subscription for table in settings.subscription for subscription in table.subscriptions()
+    ]
     schedules = [table.schedule() for table in settings.digest]
-    await store.adopt_settings(subscriptions, schedules, int(time.time()), settings.shared)
+    await store.sync_from_settings(subscriptions, schedules, int(time.time()), settings.shared_json)
     if app.github.anonymous and await store.subscriptions():
         logging.getLogger(__name__).warning("Nothing is watched until GITHUB_TOKEN is set")
 
@@ -239,4 +253,4 @@ async def _check_github(app: App) -> None:
     if settings.github_token and not settings.github_app_id:
         # GitHub being down is no reason not to start.
         with contextlib.suppress(Unavailable, TimeoutError):
-            await asyncio.wait_for(app.github.allowance(), 3)
+            await asyncio.wait_for(app.github.rate_limit(), 3)

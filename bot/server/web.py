@@ -17,11 +17,11 @@ from bot.server.metrics import Metrics
 Probe = Callable[[], Awaitable[bool]]
 
 
-def webhook(
+def webhook_handler(
     secret: str,
-    hear: Callable[[webhooks.Heard], Awaitable[Work]],
-    start: Callable[[webhooks.Heard, Work], Awaitable[None]],
-    set_aside: Callable[[], None],
+    store_event: Callable[[webhooks.WebhookEvent], Awaitable[Work]],
+    start: Callable[[webhooks.WebhookEvent, Work], Awaitable[None]],
+    on_unreadable: Callable[[], None],
 ) -> Handler:
     """Answer once an event is stored, and then start the work that it calls for."""
 
@@ -29,17 +29,17 @@ def webhook(
         if (request.content_length or 0) > webhooks.MAX_BYTES:
             return web.Response(status=413, text="That is over GitHub's limit of 25 MB.")
         body, headers = await request.read(), request.headers
-        if not webhooks.is_signed(body, headers.get("X-Hub-Signature-256", ""), secret):
+        if not webhooks.has_valid_signature(body, headers.get("X-Hub-Signature-256", ""), secret):
             return web.Response(
                 status=401, text="The signature does not fit GITHUB_WEBHOOK_SECRET."
             )
         form = request.content_type == "application/x-www-form-urlencoded"
         try:
-            heard = webhooks.read_event(headers.get("X-GitHub-Event", ""), body, form=form)
+            heard = webhooks.parse_event(headers.get("X-GitHub-Event", ""), body, form=form)
             # GitHub waits for ten seconds.
-            work = await asyncio.wait_for(hear(heard), 8)
+            work = await asyncio.wait_for(store_event(heard), 8)
         except (ValueError, OverflowError, RecursionError):
-            set_aside()
+            on_unreadable()
             return web.Response(status=400, text="The body is not an event from GitHub.")
         except (StorageError, TimeoutError):
             return web.Response(status=503, text="Laptime cannot store the event.")
@@ -53,7 +53,7 @@ def webhook(
     return receive
 
 
-def health(probes: Mapping[str, Probe]) -> Handler:
+def health_handler(probes: Mapping[str, Probe]) -> Handler:
     async def state(alive: Probe) -> str:
         try:
             return "ok" if await asyncio.wait_for(alive(), 3) else "down"
@@ -67,10 +67,10 @@ def health(probes: Mapping[str, Probe]) -> Handler:
     return report
 
 
-def exposition(metrics: Metrics) -> Handler:
+def metrics_handler(metrics: Metrics) -> Handler:
     async def report(request: web.Request) -> web.Response:
         kind = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
-        return web.Response(body=await metrics.exposition(), headers=kind)
+        return web.Response(body=await metrics.render(), headers=kind)
 
     return report
 
@@ -87,7 +87,7 @@ def bind(host: str, port: int) -> socket.socket:
 
 
 @contextlib.asynccontextmanager
-async def listening(
+async def serve_http(
     bound: socket.socket, gets: Mapping[str, Handler], posts: Mapping[str, Handler]
 ) -> AsyncIterator[None]:
     app = web.Application(client_max_size=webhooks.MAX_BYTES)

@@ -15,19 +15,19 @@ from dbos import error as dbos_error
 from bot.app import App
 from bot.chat.in_flight import InFlight
 from bot.model.run import Repo
-from bot.notify.deliver import Hooks, deliver
+from bot.notify.deliver import DeliveryHooks, deliver
 from bot.notify.ingest import ingest
 from bot.notify.tick import tick
-from bot.notify.watches.checks import check, due_repos, is_awaited
+from bot.notify.watches.checks import check_repo, due_repos, needs_check
 from bot.notify.work import Work
 from bot.server import dbos_runtime
-from bot.server.cluster import Node, NotAMember
+from bot.server.cluster import Node, NodeLockLost
 from bot.server.metrics import Metrics
-from bot.server.periodic import log_fault
+from bot.server.periodic import log_error
 
 T = TypeVar("T")
 INGEST, CHECK, DELIVER, TICK = QUEUES = "ingest", "check", "deliver", "tick"
-_INBOX_SWEEP = 30
+_INBOX_SWEEP_SECONDS = 30
 
 
 class Workflows:
@@ -50,7 +50,7 @@ class Workflows:
             if found := await self._step(self._ingest, repo_id, tries):
                 retry_at, work = found
                 await self.start(work)
-                await self._later(INGEST, retry_at, repo_id, tries + 1)
+                await self._enqueue_at(INGEST, retry_at, repo_id, tries + 1)
 
         @DBOS.workflow(name=CHECK, max_recovery_attempts=None)
         async def check_workflow(repo_id: int) -> None:
@@ -58,7 +58,7 @@ class Workflows:
 
         @DBOS.workflow(name=DELIVER, max_recovery_attempts=None)
         async def deliver_workflow(channel: str) -> None:
-            await self._later(DELIVER, await self._step(self._deliver, channel), channel)
+            await self._enqueue_at(DELIVER, await self._step(self._deliver, channel), channel)
 
         @DBOS.workflow(name=TICK)
         async def tick_workflow(due: datetime | None, context: None) -> None:
@@ -84,15 +84,15 @@ class Workflows:
             await DBOS.apply_schedules_async([{"schedule_name": TICK, **ticks}])  # type: ignore[typeddict-item]
 
     async def ingest(self, repo_id: int) -> None:
-        await self._soon(INGEST, repo_id, 0)
+        await self._enqueue_soon(INGEST, repo_id, 0)
 
     async def start(self, work: Work) -> None:
         for channel in work.deliver:
-            await self._soon(DELIVER, channel)
+            await self._enqueue_soon(DELIVER, channel)
         for repo_id in work.ingest:
             await self.ingest(repo_id)
         for repo_id in work.check:
-            await self._soon(CHECK, repo_id)
+            await self._enqueue_soon(CHECK, repo_id)
 
     async def tick(self) -> None:
         await self._enqueue(TICK, None, None)
@@ -113,9 +113,9 @@ class Workflows:
         """
         if not self._node.term:
             return
-        pending = await dbos_runtime.listed(status="PENDING")
+        pending = await dbos_runtime.list_workflows(status="PENDING")
         owners = {workflow.executor_id for workflow in pending if workflow.executor_id}
-        if dead := await self._node.dead_among(owners):
+        if dead := await self._node.find_dead(owners):
             await DBOS.recover_workflows_async(dead)
         # One whose outcome could not be written, as on a full disk, stays pending for ever.
         own = {each.workflow_id for each in pending if each.executor_id == self._node.id}
@@ -130,7 +130,7 @@ class Workflows:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _soon(self, queue: str, key: object, *more: object) -> None:
+    async def _enqueue_soon(self, queue: str, key: object, *more: object) -> None:
         """See that a workflow begins after this call, with at most two in a partition.
 
         The one that is running may have read the state already. If both places are taken, the
@@ -144,7 +144,9 @@ class Workflows:
                 await self._enqueue(queue, key, *more)
                 return
 
-    async def _later(self, queue: str, due_at: float | None, key: object, *more: object) -> None:
+    async def _enqueue_at(
+        self, queue: str, due_at: float | None, key: object, *more: object
+    ) -> None:
         if due_at is None:
             return
         wait = max(0, math.ceil(due_at) - time.time())
@@ -164,12 +166,12 @@ class Workflows:
 
         async def guarded() -> T | None:
             try:
-                await self._node.confirm(term := self._node.term)
+                await self._node.confirm_lock(term := self._node.term)
                 return await work(await self._current_app(), term, *arguments)
-            except NotAMember:
+            except NodeLockLost:
                 return None
             except Exception as error:
-                log_fault(error)
+                log_error(error)
                 # DBOS stores an error, and its words could hold anything.
                 raise RuntimeError(type(error).__name__) from None
 
@@ -185,37 +187,37 @@ class Workflows:
         if not self._is_worker:
             return self._app
         if (shared := await self._app.state.subscriptions.shared_settings()) is None:
-            raise NotAMember
-        return replace(self._app, settings=self._app.settings.sharing(shared))
+            raise NodeLockLost
+        return replace(self._app, settings=self._app.settings.with_shared(shared))
 
     async def _ingest(
         self, app: App, term: int, repo_id: int, tries: int
     ) -> tuple[float | None, Work]:
-        retry_at = await ingest(app, repo_id, tries, self._metrics.set_aside)
-        near = await app.state.subscriptions.near(repo_id)
-        awaited = [repo_id] * await is_awaited(app, repo_id, near)
-        own = {each.channel for each in near}
+        retry_at = await ingest(app, repo_id, tries, self._metrics.count_unreadable)
+        near = await app.state.subscriptions.candidates_for(repo_id)
+        awaited = [repo_id] * await needs_check(app, repo_id, near)
+        own = {subscription.channel for subscription in near}
         channels = await app.state.messages.due_channels(time.time(), among=own)
         return retry_at, Work(check=awaited, deliver=channels)
 
     async def _check(self, app: App, term: int, repo_id: int) -> Work:
-        await check(app, repo_id)
+        await check_repo(app, repo_id)
         return Work(deliver=await _due_channels(app))
 
     async def _deliver(self, app: App, term: int, channel: str) -> float | None:
         @contextlib.asynccontextmanager
         async def acting() -> AsyncIterator[None]:
-            await self._node.confirm(term)
+            await self._node.confirm_lock(term)
             with self._in_flight:
                 yield
 
-        return await deliver(app, channel, Hooks(acting, self._metrics.settled))
+        return await deliver(app, channel, DeliveryHooks(acting, self._metrics.count_delivery))
 
     async def _tick(self, app: App, term: int) -> Work:
         now, repo_ids = time.time(), list[int]()
         await tick(app, int(now))
-        if now > self._swept_at + _INBOX_SWEEP:
-            self._swept_at, repo_ids = now, await app.state.results.waiting_repos(now)
+        if now > self._swept_at + _INBOX_SWEEP_SECONDS:
+            self._swept_at, repo_ids = now, await app.state.results.repos_with_inbox(now)
         return Work(repo_ids, await due_repos(app, int(now)), await _due_channels(app))
 
 

@@ -23,7 +23,7 @@ from bot.store.directory import (
     create_private_file,
     refuse_incomplete_backup,
 )
-from bot.store.errors import explain
+from bot.store.errors import storage_error
 from bot.store.state.database import Database
 
 
@@ -46,7 +46,7 @@ async def back_up(directory: Path, url: str | None, target: Path) -> list[Path]:
             for name in names:
                 await _copy(directory / name, url if name == state.FILE else None, staging / name)
     except (OSError, sqlite3.Error) as error:
-        raise explain(str(target), error) from None
+        raise storage_error(str(target), error) from None
     return [target / name for name in names]
 
 

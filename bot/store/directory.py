@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bot.model.errors import LaptimeError, StorageError
-from bot.store.errors import explain
+from bot.store.errors import storage_error
 
 QUEUE_FILE = "queue.db"
 INCOMPLETE_BACKUP_PREFIX = "incomplete-backup-"
@@ -34,7 +34,7 @@ def refuse_incomplete_backup(directory: Path) -> None:
 
 
 @contextlib.contextmanager
-def sole_server(directory: Path) -> Iterator[None]:
+def lock_data_directory(directory: Path) -> Iterator[None]:
     """Keep a second `serve` out. SQLite's lock ends with the process, however that ends."""
     path = directory / "serve.lock"
     with contextlib.ExitStack() as stack:
@@ -45,7 +45,7 @@ def sole_server(directory: Path) -> Iterator[None]:
             lock.execute("BEGIN EXCLUSIVE")
         except (OSError, sqlite3.Error) as error:
             if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_BUSY:
-                raise explain(path.name, error) from None
+                raise storage_error(path.name, error) from None
             raise LaptimeError(
                 f"Another laptime serve is using {directory}. Stop it, or set LAPTIME_DATA_DIR."
             ) from None
@@ -60,5 +60,5 @@ def prepare_queue_file(directory: Path) -> Path:
         with contextlib.closing(sqlite3.connect(path)) as connection:
             connection.execute("PRAGMA journal_mode = WAL")
     except (OSError, sqlite3.Error) as error:
-        raise explain(path.name, error) from None
+        raise storage_error(path.name, error) from None
     return path

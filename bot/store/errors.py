@@ -3,7 +3,7 @@
 from bot.model.errors import StorageError
 
 
-def explain(name: str, error: BaseException) -> StorageError:
+def storage_error(name: str, error: BaseException) -> StorageError:
     cause = getattr(error, "strerror", None) or str(error)
     if "not a database" in cause or "malformed" in cause:
         fix = "Restore it from a backup, or move it aside to start afresh."
@@ -12,7 +12,7 @@ def explain(name: str, error: BaseException) -> StorageError:
     return StorageError(f"Cannot use {name}: {cause}. {fix}")
 
 
-def from_a_newer_release(name: str) -> StorageError:
+def newer_release_error(name: str) -> StorageError:
     return StorageError(
         f"{name} was written by a newer release of Laptime, and has been left as it is. Upgrade "
         "Laptime, or point it at other data."

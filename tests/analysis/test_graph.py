@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from bot.analysis.chain import infer_chain, stretches
-from bot.analysis.graph import graph_of
+from bot.analysis.chain import infer_critical_path, job_spans
+from bot.analysis.graph import build_graph
 from tests.workflows import call, files_of, real_case, recorded, row, run_of
 
 CASES = (
@@ -13,7 +13,7 @@ CASES = (
 
 def needs(graph):
     names = {job.id: job.name for job in graph.run.jobs}
-    found = {s.job.name: sorted(names[n] for n in graph.needs(s.job.id)) for s in graph.stretches}
+    found = {s.job.name: sorted(names[n] for n in graph.needs(s.job.id)) for s in graph.spans}
     return {name: each for name, each in found.items() if each}
 
 
@@ -21,7 +21,7 @@ def needs(graph):
 def test_every_labelled_job_of_a_real_workflow_is_matched(shared, case):
     files, run, labels = real_case(shared / "workflows" / case)
 
-    graph = graph_of(run, files)
+    graph = build_graph(run, files)
 
     assert (graph.source, graph.contradicted) == ("file", set())
     assert {job.name: graph.key(job.id) for job in run.jobs} == labels
@@ -30,7 +30,7 @@ def test_every_labelled_job_of_a_real_workflow_is_matched(shared, case):
 def test_a_real_need_passes_through_a_skipped_call(shared):
     files, run, _ = real_case(shared / "workflows" / "ttmetal-106")
 
-    found = needs(graph_of(run, files))
+    found = needs(build_graph(run, files))
 
     built = [f"build-artifact / build-artifact ({arch})" for arch in ("grayskull", "wormhole_b0")]
     assert found[built[0]] == ["build-docker-image-2004 / build-docker-image"]
@@ -42,24 +42,30 @@ def test_a_stale_file_gives_no_wrong_edge_in_ten_real_runs(shared):
     right = {("e2e-tests", "check-changes"), ("test-summary", "e2e-tests")}
 
     for folder in sorted((shared / "recorded" / "series-charts").iterdir()):
-        graph = graph_of(recorded(folder), files)
+        graph = build_graph(recorded(folder), files)
         assert {(labels[job], labels[n]) for job, ns in needs(graph).items() for n in ns} == right
 
 
 def test_without_a_file_the_chain_is_the_inferred_one(shared):
     for path in sorted((shared / "recorded").glob("tt*/run.json")):
-        graph = graph_of(run := recorded(path.parent))
-        assert (graph.source, graph.chain) == ("inferred", infer_chain(stretches(run)))
+        graph = build_graph(run := recorded(path.parent))
+        assert (graph.source, graph.critical_path) == (
+            "inferred",
+            infer_critical_path(job_spans(run)),
+        )
 
 
 def test_the_critical_path_and_slack_follow_the_needs_and_not_the_times():
     files = files_of("jobs: {a: {}, docs: {}, b: {needs: a}, c: {needs: a}, d: {needs: [b, c]}}")
     rows = [row("a", 0, 60), row("docs", 0, 61), row("b", 62, 300), row("c", 62, 100)]
-    graph = graph_of(run_of(*rows, last := row("d", 365, 35)), files)
+    graph = build_graph(run_of(*rows, last := row("d", 365, 35)), files)
 
-    assert [link.job.name for link in graph.chain.links] == ["a", "b", "d"]
+    assert [link.job.name for link in graph.critical_path.spans] == ["a", "b", "d"]
     assert [graph.slack[each.id] for each in (*rows, last)] == [0, 339, 0, 200, 0]
-    assert (graph.chain.longest.job.name, graph.chain.saving) == ("b", 200)
+    assert (graph.critical_path.longest.job.name, graph.critical_path.max_saving_seconds) == (
+        "b",
+        200,
+    )
 
 
 def test_the_needs_within_a_leg_stay_in_it_three_calls_deep():
@@ -79,7 +85,7 @@ def test_the_needs_within_a_leg_stay_in_it_three_calls_deep():
     )
     a, b = "ci (a / 1) / For a / 1 / low / ", "ci (b) / For b / low / "
     rows = [row("plan"), row(a + "build", 60), row(b + "build", 60, 30), row(a + "test", 120)]
-    graph = graph_of(run_of(*rows, row(b + "test", 125), row("done", 190)), files)
+    graph = build_graph(run_of(*rows, row(b + "test", 125), row("done", 190)), files)
 
     found = needs(graph)
 
@@ -93,23 +99,23 @@ def test_a_call_that_is_missing_or_loops_keeps_its_outer_needs(called):
     text = f"jobs: {{a: {{}}, b: {{needs: a, uses: {call('one')}}}, c: {{needs: b}}}}"
     run = run_of(row("a"), row("b / x", 60), row("b / y", 120), row("c", 180))
 
-    graph = graph_of(run, files_of(text, **called))
+    graph = build_graph(run, files_of(text, **called))
 
     assert needs(graph) == {"b / x": ["a"], "b / y": ["a"], "c": ["b / x", "b / y"]}
     assert [job.name for job in graph.unmatched] == ["b / x", "b / y"]
-    assert len(graph.chain.links) == 4
+    assert len(graph.critical_path.spans) == 4
 
 
 def test_an_edge_that_the_times_contradict_is_dropped():
     files = files_of("jobs: {a: {}, b: {}, c: {needs: [a, b]}}")
 
-    graph = graph_of(run_of(row("a"), row("b", 0, 300), row("c", 400, wait=340)), files)
+    graph = build_graph(run_of(row("a"), row("b", 0, 300), row("c", 400, wait=340)), files)
 
     assert (needs(graph), graph.contradicted) == ({"c": ["a"]}, {"c"})
 
 
 def test_a_file_that_does_not_fit_gives_way_to_inference():
-    graph = graph_of(run_of(row("x"), row("y", 60), row("a", 120)), files_of("jobs: {a: {}}"))
+    graph = build_graph(run_of(row("x"), row("y", 60), row("a", 120)), files_of("jobs: {a: {}}"))
 
     assert (graph.source, needs(graph)) == ("inferred", {"y": ["x"], "a": ["y"]})
     assert graph.key(graph.run.jobs[2].id) is None
@@ -120,7 +126,7 @@ def test_a_partial_rerun_has_edges_only_between_what_ran_again():
     again = [row("a", -900, attempt=2), row("b", 5, attempt=2), row("c", 70, attempt=2)]
     files = files_of("jobs: {a: {}, b: {needs: a}, c: {needs: [a, b]}}")
 
-    graph = graph_of(run_of(*first, *again, attempt=2), files)
+    graph = build_graph(run_of(*first, *again, attempt=2), files)
 
     assert needs(graph) == {"c": ["b"]}
     assert [graph.key(each.id) for each in first + again] == [*"abcabc"]
@@ -143,8 +149,8 @@ def test_a_run_in_progress_lists_what_is_still_to_be_created():
     )
     run = run_of(row("off", conclusion="skipped"), *begun)
 
-    assert graph_of(run, files).pending == (
+    assert build_graph(run, files).pending == (
         ("ci/test", ("ci/build",)),
         ("ship", ("ci/build", "ci/test")),
     )
-    assert not graph_of(replace(run, status="completed"), files).pending
+    assert not build_graph(replace(run, status="completed"), files).pending

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from bot.analysis.graph import graph_of
-from bot.analysis.matrix import families
+from bot.analysis.graph import build_graph
+from bot.analysis.matrix import find_matrices
 from bot.analysis.simulation import replay
 from bot.model.errors import LaptimeError
 from tests.workflows import call, files_of, load, parse, real_case, row, run_of
@@ -11,7 +11,7 @@ from tests.workflows import call, files_of, load, parse, real_case, row, run_of
 
 def keys(files, *rows):
     rows = [row(each) if isinstance(each, str) else each for each in rows]
-    graph = graph_of(run_of(*rows), files)
+    graph = build_graph(run_of(*rows), files)
     return [graph.key(each.id) for each in rows]
 
 
@@ -123,15 +123,20 @@ def test_calls_that_multiply_at_each_level_are_cut_short():
 def test_real_axes_get_their_names(shared, case, names):
     files, run, _ = real_case(shared / "workflows" / case)
 
-    assert [axis.name for axis in families(run.final_jobs, graph_of(run, files))[0].axes] == names
+    assert [
+        axis.name for axis in find_matrices(run.final_jobs, build_graph(run, files))[0].axes
+    ] == names
 
 
 def test_axes_with_the_same_values_or_computed_ones_get_their_names():
     files = files_of("jobs: {t: {strategy: {matrix: {try: [1, 2], shard: '${{ x }}'}}}}")
     run = run_of(*(row(f"t ({a}, {b})") for a in "12" for b in "12"))
 
-    assert [a.name for a in families(run.jobs, graph_of(run, files))[0].axes] == ["try", "shard"]
-    assert [a.name for a in families(run.jobs)[0].axes] == [None, None]
+    assert [a.name for a in find_matrices(run.jobs, build_graph(run, files))[0].axes] == [
+        "try",
+        "shard",
+    ]
+    assert [a.name for a in find_matrices(run.jobs)[0].axes] == [None, None]
 
 
 def test_mangled_files_and_names_never_crash_or_give_an_impossible_edge():
@@ -167,9 +172,13 @@ def test_mangled_files_and_names_never_crash_or_give_an_impossible_edge():
             row(dice.choice([name, mangled(name)]), dice.randrange(9), dice.randrange(3), end)
             for name, end in zip(names, ends, strict=True)
         )
-        graph = graph_of(run := run_of(*rows), files)
-        placed, read = {each.job.id: each for each in graph.stretches}, read + 1
+        graph = build_graph(run := run_of(*rows), files)
+        placed, read = {span.job.id: span for span in graph.spans}, read + 1
         assert all(placed[n].ended <= s.started for i, s in placed.items() for n in graph.needs(i))
         assert replay(graph, [], {}).after.elapsed_seconds == run.elapsed_seconds
-        assert min(graph.slack.values()) == 0 <= len(graph.pending) + len(families(run.jobs, graph))
+        assert (
+            min(graph.slack.values())
+            == 0
+            <= len(graph.pending) + len(find_matrices(run.jobs, graph))
+        )
     assert read > 100

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from bot.analysis.matrix import families
+from bot.analysis.matrix import find_matrices
 from bot.model.job import Job
 from tests.fakes.github_world import job
 from tests.real_data import page_path
@@ -117,4 +117,4 @@ def test_any_names_can_be_read():
         names = ["".join(dice.choices(bits, k=dice.randint(0, 6))) for _ in range(8)]
         jobs = [Job(1, name, 1, "completed", "success", 0, 0, 60, 0, True) for name in names]
 
-        assert sum(family.seconds for family in families(jobs)) <= 8 * 60
+        assert sum(family.seconds for family in find_matrices(jobs)) <= 8 * 60

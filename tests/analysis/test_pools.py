@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from bot.analysis.pools import Hour, PlanLimit, WithRunners, find_pools
+from bot.analysis.pools import HourlyWaits, PlanLimit, WaitForecast, find_pools
 from tests.timed_runs import as_seen, timed_job, timed_run
 
 UTC = ZoneInfo("UTC")
@@ -63,11 +63,11 @@ def test_a_two_runner_pool_is_recovered_and_three_and_four_are_foretold(seed, pi
     assert (pool.jobs, pool.peak_running) == (1500, 2)
     assert pool.median_wait_seconds == round(statistics.median(waits))
     assert pool.p90_wait_seconds == pytest.approx(p90(waits), rel=0.01)
-    for runners, foretold in zip((2, 3, 4), pool.with_runners, strict=False):
+    for runners, foretold in zip((2, 3, 4), pool.forecasts, strict=False):
         real = p90(simulate(jobs, runners, pickup))
         assert foretold.runners == runners
         assert foretold.p90_wait_seconds == pytest.approx(real, rel=0.1)
-    assert len(pool.with_runners) > 3
+    assert len(pool.forecasts) > 3
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -78,8 +78,8 @@ def test_each_added_runner_shortens_the_waits_until_they_vanish(seed):
 
     [pool] = pools_of(*rows)
 
-    counts = [each.runners for each in pool.with_runners]
-    waits = [each.p90_wait_seconds for each in pool.with_runners]
+    counts = [each.runners for each in pool.forecasts]
+    waits = [each.p90_wait_seconds for each in pool.forecasts]
     assert counts == list(range(pool.peak_running, counts[-1] + 1))
     assert waits == sorted(waits, reverse=True)
     assert waits[0] == pool.p90_wait_seconds
@@ -94,9 +94,9 @@ def test_a_huge_pool_is_replayed_with_a_few_counts_the_nearest_among_them():
 
     [pool] = pools_of(*jobs)
 
-    assert [each.runners for each in pool.with_runners[:5]] == [2, 3, 4, 5, 6]
-    assert pool.with_runners[-1] == WithRunners(20_000, 0)
-    assert len(pool.with_runners) <= 8
+    assert [each.runners for each in pool.forecasts[:5]] == [2, 3, 4, 5, 6]
+    assert pool.forecasts[-1] == WaitForecast(20_000, 0)
+    assert len(pool.forecasts) <= 8
 
 
 def test_carried_over_skipped_and_test_report_rows_are_no_jobs():
@@ -112,14 +112,14 @@ def test_carried_over_skipped_and_test_report_rows_are_no_jobs():
 
 
 def test_a_job_held_for_approval_takes_a_runner_but_its_wait_is_not_counted():
-    deploy = timed_job("deploy", 600, wait=DAY, held=True)
+    deploy = timed_job("deploy", 600, wait=DAY, blocked=True)
 
     [pool] = pools_of(deploy, timed_job("test", 60, DAY + 100, wait=500))
     [alone] = pools_of(deploy)
 
     assert (pool.jobs, pool.median_wait_seconds) == (2, 500)
-    assert pool.with_runners == (WithRunners(1, 500), WithRunners(2, 0))
-    assert (alone.p90_wait_seconds, alone.worst_weekday, alone.with_runners) == (None, None, ())
+    assert pool.forecasts == (WaitForecast(1, 500), WaitForecast(2, 0))
+    assert (alone.p90_wait_seconds, alone.worst_weekday, alone.forecasts) == (None, None, ())
 
 
 def test_a_wait_that_has_got_no_runner_counts():
@@ -129,7 +129,7 @@ def test_a_wait_that_has_got_no_runner_counts():
     [pool] = find_pools([run], UTC)
 
     assert (pool.jobs, pool.p90_wait_seconds, pool.peak_running) == (2, HOUR, 0)
-    assert pool.with_runners == ()
+    assert pool.forecasts == ()
 
 
 def test_the_worst_weekday_and_the_hours_are_in_local_time():
@@ -138,7 +138,10 @@ def test_the_worst_weekday_and_the_hours_are_in_local_time():
     [utc], [india] = pools_of(*jobs), pools_of(*jobs, zone=ZoneInfo("Asia/Kolkata"))
 
     assert (utc.worst_weekday, india.worst_weekday) == ("monday", "tuesday")
-    assert india.hours == (Hour(date(2026, 9, 29), 0, 1, 900), Hour(date(2026, 10, 1), 5, 1, 30))
+    assert india.hours == (
+        HourlyWaits(date(2026, 9, 29), 0, 1, 900),
+        HourlyWaits(date(2026, 10, 1), 5, 1, 30),
+    )
 
 
 def test_pools_come_with_the_longest_waits_first():

@@ -19,4 +19,4 @@ from bot.analysis.prices import runner_for
 def test_each_of_githubs_own_labels_has_its_list_price(labels, price, standard):
     runners = [runner_for([label], {}) for label in labels.split()]
 
-    assert {(each.price, each.standard) for each in runners} == {(price, standard)}
+    assert {(runner.price, runner.standard) for runner in runners} == {(price, standard)}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pytest
 
-from bot.analysis.remaining import time_left
+from bot.analysis.remaining import estimate_time_left
 from bot.model.job import mark_carried_over
 from tests.timed_runs import MONDAY, as_seen, nightly_series, timed_job, timed_run
 
@@ -37,7 +37,7 @@ def steady(**changes):
 
 
 def left(run, seconds, history, needs=None):
-    return time_left(as_seen(run, seconds), history, needs)
+    return estimate_time_left(as_seen(run, seconds), history, needs)
 
 
 def about(seconds):
@@ -118,13 +118,13 @@ def test_jobs_that_do_not_exist_yet_are_counted(gone, needs):
 def test_a_run_with_no_jobs_yet_has_all_its_time_left(status):
     run = timed_run(status=status, seen_at=MONDAY + 200)
 
-    assert time_left(run, steady()).seconds == about(1000)
+    assert estimate_time_left(run, steady()).seconds == about(1000)
 
 
 def test_the_next_stage_is_expected_in_the_moment_before_github_creates_it():
     run = as_seen(pipeline(), 310)
 
-    assert time_left(replace(run, jobs=run.jobs[:2]), steady()).seconds == about(700)
+    assert estimate_time_left(replace(run, jobs=run.jobs[:2]), steady()).seconds == about(700)
 
 
 def test_a_slow_first_stage_puts_off_the_rest():
@@ -274,11 +274,11 @@ def test_there_is_no_estimate_with_too_little_history_or_for_an_approval_or_afte
     run = as_seen(pipeline(), 900)
     held = (*run.jobs[:-1], run.jobs[-1]._replace(status="waiting"))
 
-    assert time_left(run, steady()[:5])
-    assert time_left(run, [*steady()[:4], timed_run()]) is None
-    assert time_left(replace(run, status="waiting"), steady()) is None
-    assert time_left(replace(run, jobs=held), steady()) is None
-    assert time_left(pipeline(), steady()) is None
+    assert estimate_time_left(run, steady()[:5])
+    assert estimate_time_left(run, [*steady()[:4], timed_run()]) is None
+    assert estimate_time_left(replace(run, status="waiting"), steady()) is None
+    assert estimate_time_left(replace(run, jobs=held), steady()) is None
+    assert estimate_time_left(pipeline(), steady()) is None
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -291,13 +291,13 @@ def test_any_jumble_of_jobs_and_needs_gives_the_same_ordered_positive_figures(se
         for name in dice.choices(names, k=dice.randint(1, 7)):
             times = dice.choices([0, 1, 40, 700, 90_000], k=3)
             result = dice.choice(["success", "success", "failure", "skipped", "cancelled"])
-            jobs.append(timed_job(name, *times, result, held=dice.random() < 0.1))
+            jobs.append(timed_job(name, *times, result, blocked=dice.random() < 0.1))
         return timed_run(*jobs)
 
     for _ in range(30):
         history, run = [jumble() for _ in range(12)], as_seen(jumble(), dice.choice([0, 50, 10**5]))
         needs = {name: dice.sample([*names, "gone"], 2) for name in dice.sample([*names, "new"], 3)}
         for given in None, needs:
-            found = time_left(run, history, given)
+            found = estimate_time_left(run, history, given)
             assert 0 < found.low <= found.seconds < found.high < 10**7
-            assert found == time_left(run, history, given)
+            assert found == estimate_time_left(run, history, given)

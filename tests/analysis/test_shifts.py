@@ -4,8 +4,8 @@ import statistics
 
 import pytest
 
-from bot.analysis.ranks import tail_chances
-from bot.analysis.shifts import find_levels
+from bot.analysis.ranks import rank_sum_p_values
+from bot.analysis.shifts import find_change_points
 from bot.analysis.usual import usual_range
 from tests.fakes.github_world import job, noisy
 from tests.real_data import job_histories
@@ -30,7 +30,9 @@ def share(found):
 
 
 def slowed(times):
-    return any(level.after > level.before and level.in_force for level in find_levels(times))
+    return any(
+        level.after > level.before and level.is_ongoing for level in find_change_points(times)
+    )
 
 
 def test_real_noise_seldom_raises_a_slowdown_and_a_real_one_mostly_does(shuffled):
@@ -85,14 +87,16 @@ def test_real_noise_is_seldom_slower_and_half_as_long_again_mostly_is(shuffled):
     ],
 )
 def test_only_a_lasting_change_of_some_size_is_a_shift(levels, expected):
-    assert [(level.index, level.in_force) for level in find_levels(noisy(*levels))] == expected
+    assert [
+        (level.index, level.is_ongoing) for level in find_change_points(noisy(*levels))
+    ] == expected
 
 
 def test_the_rank_test_agrees_with_counting_every_ordering():
     dice = random.Random(4)
     for _ in range(30):
         times = dice.sample(range(10), 10)
-        for split, chance in tail_chances(times, 3).items():
+        for split, chance in rank_sum_p_values(times, 3).items():
             sums = [sum(each) for each in itertools.combinations(range(10), 10 - split)]
             seen = sum(times[split:])
             tails = sum(each >= seen for each in sums), sum(each <= seen for each in sums)

@@ -4,8 +4,8 @@ from itertools import permutations
 
 import pytest
 
-from bot.analysis.graph import graph_of
-from bot.analysis.simulation import Change, jobs_named, replay, replayed_elapsed
+from bot.analysis.graph import build_graph
+from bot.analysis.simulation import JobOverride, find_job_ids, replay, replay_elapsed_seconds
 from bot.analysis.steps import StepTotal, setup_seconds, step_totals
 from bot.model.errors import NotFound, UsageError
 from tests.workflows import files_of, real_case, recorded, row, run_of
@@ -26,21 +26,21 @@ def graph():
         row("test e2e", 310, 600),
         row("ship", 1640, 60),
     )
-    return graph_of(run, files)
+    return build_graph(run, files)
 
 
 def after(graph, name, **change):
-    return replay(graph, [Change(jobs_named(graph, name), **change)], {}).after
+    return replay(graph, [JobOverride(find_job_ids(graph, name), **change)], {}).after
 
 
 def test_with_no_change_every_recorded_run_takes_what_it_did(shared):
     folders = [p.parent for p in (shared / "recorded").rglob("run.json")]
-    graphs = [graph_of(recorded(each)) for each in folders if (each / "jobs.json").exists()]
+    graphs = [build_graph(recorded(each)) for each in folders if (each / "jobs.json").exists()]
     for case in ("ttmetal-106", "ttmlir", "tttorch", "skip-duplicate", "charts-older-yaml"):
         files, run, _ = real_case(shared / "workflows" / case)
-        graphs.append(graph_of(run, files))
+        graphs.append(build_graph(run, files))
 
-    timed = [each for each in graphs if each.run.elapsed_seconds is not None]
+    timed = [job_graph for job_graph in graphs if job_graph.run.elapsed_seconds is not None]
     assert len(timed) == 33
     for each in timed:
         found = replay(each, [], {}).after
@@ -55,7 +55,7 @@ def test_with_no_change_every_recorded_run_takes_what_it_did(shared):
         ("test", {"seconds": 60}, 975, 1220, 21, "build,test e2e,ship"),
         ("test", {"faster_percent": 25}, 1370, 2150, 37, "build,test,ship"),
         ("test", {"parts": 2}, 1100, 2600, 44, "build,test [1/2],ship"),
-        ("test", {"parts": 2, "setup_saved": 100}, 1000, 2400, 42, "build,test [1/2],ship"),
+        ("test", {"parts": 2, "setup_seconds_saved": 100}, 1000, 2400, 42, "build,test [1/2],ship"),
         ("build", {"drop": True}, 1395, 2180, 37, "test,ship"),
         ("test", {"drop": True}, 975, 1160, 20, "build,test e2e,ship"),
         ("test", {"needs": frozenset()}, 1395, 2480, 42, "test,ship"),
@@ -67,34 +67,34 @@ def test_a_change_moves_what_follows(graph, name, change, elapsed, executed, min
 
     assert (found.elapsed_seconds, found.executed_seconds) == (elapsed, executed)
     assert (found.billable_minutes, found.usd) == (minutes, pytest.approx(minutes * 0.006))
-    assert ",".join(link.job.name for link in found.chain) == chain
+    assert ",".join(link.job.name for link in found.critical_path) == chain
 
 
 def test_several_changes_are_replayed_together(graph):
     changes = [
-        Change(jobs_named(graph, "tes"), faster_percent=50),
-        Change(jobs_named(graph, "test"), needs=jobs_named(graph, "docs")),
+        JobOverride(find_job_ids(graph, "tes"), faster_percent=50),
+        JobOverride(find_job_ids(graph, "test"), needs=find_job_ids(graph, "docs")),
     ]
 
-    assert replayed_elapsed(graph, changes) == 205 + 10 + 660 + 5 + 60
+    assert replay_elapsed_seconds(graph, changes) == 205 + 10 + 660 + 5 + 60
 
 
 @pytest.mark.parametrize("need", ["ship", "build"])
 def test_needs_in_a_loop_are_refused(graph, need):
     with pytest.raises(UsageError, match="“build” would wait for itself"):
-        after(graph, "build", needs=jobs_named(graph, need))
+        after(graph, "build", needs=find_job_ids(graph, need))
 
 
 @pytest.mark.parametrize("change", [{"parts": 0}, {"parts": 10**6}, {"faster_percent": 101}])
 def test_an_impossible_change_is_refused(change):
     with pytest.raises(UsageError):
-        Change(frozenset(), **change)
+        JobOverride(frozenset(), **change)
 
 
 def test_a_whole_name_comes_before_part_of_one(graph):
-    assert [len(jobs_named(graph, name)) for name in ("TEST", "tes", "e2e")] == [1, 2, 1]
+    assert [len(find_job_ids(graph, name)) for name in ("TEST", "tes", "e2e")] == [1, 2, 1]
     with pytest.raises(NotFound, match="Did you mean build"):
-        jobs_named(graph, "biuld")
+        find_job_ids(graph, "biuld")
 
 
 @pytest.mark.parametrize(
@@ -102,11 +102,11 @@ def test_a_whole_name_comes_before_part_of_one(graph):
     [("ubuntu-latest", 0, []), ("ubuntu-latest", 300, [(4, 1, True)]), ("own", 0, [(4, 1, False)])],
 )
 def test_more_jobs_at_once_than_a_pool_has_shown_are_pointed_out(label, wait, limits):
-    graph = graph_of(run_of(row("test", 300, 900, wait=wait, labels=(label,))))
+    graph = build_graph(run_of(row("test", 300, 900, wait=wait, labels=(label,))))
 
-    found = replay(graph, [Change(jobs_named(graph, "test"), parts=4)], {}).limits
+    found = replay(graph, [JobOverride(find_job_ids(graph, "test"), parts=4)], {}).runner_limits
 
-    assert [(each.peak_needed, each.peak_seen, each.reached) for each in found] == limits
+    assert [(limit.peak_needed, limit.peak_seen, limit.reached) for limit in found] == limits
 
 
 def test_one_matrix_needing_another_costs_an_edge_for_each_job():
@@ -114,8 +114,8 @@ def test_one_matrix_needing_another_costs_an_edge_for_each_job():
     files = files_of(f"jobs: {{a: {{{matrix}}}, b: {{needs: a, {matrix}}}}}")
     rows = [row(f"{job} ({n})", start) for job, start in (("a", 0), ("b", 60)) for n in range(250)]
 
-    for graph in (graph_of(run_of(*rows), files), graph_of(run_of(*rows))):
-        assert sum(map(len, graph.precedence.after)) < 3 * len(rows)
+    for graph in (build_graph(run_of(*rows), files), build_graph(run_of(*rows))):
+        assert sum(map(len, graph.dag.predecessors)) < 3 * len(rows)
         assert after(graph, "a (", seconds=10).elapsed_seconds == 70
 
 
@@ -147,13 +147,13 @@ def test_back_test_on_a_recorded_series(shared, series, most):
     """Give each whole run's graph and gaps the job times of each other."""
     files = real_case(shared / "workflows" / "charts-older-yaml")[0] if "charts" in series else None
     runs = [recorded(each) for each in sorted((shared / "recorded" / series).iterdir())]
-    graphs = [graph_of(run, files) for run in runs if not run.partial]
+    graphs = [build_graph(run, files) for run in runs if not run.is_partial_rerun]
     errors, shares, unchanged = [], [], []
 
     for graph, other in permutations(graphs, 2):
-        times, real = {s.job.name: s.seconds for s in other.stretches}, other.run.elapsed_seconds
-        changes = [Change({s.job.id}, times.get(s.job.name, 0)) for s in graph.stretches]
-        errors.append(abs(replayed_elapsed(graph, changes) - real))
+        times, real = {s.job.name: s.seconds for s in other.spans}, other.run.elapsed_seconds
+        changes = [JobOverride({s.job.id}, times.get(s.job.name, 0)) for s in graph.spans]
+        errors.append(abs(replay_elapsed_seconds(graph, changes) - real))
         shares.append(errors[-1] / real)
         unchanged.append(abs(graph.run.elapsed_seconds - real) / real)
 

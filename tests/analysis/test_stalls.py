@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.analysis.stalls import hung_jobs, stalled_pools
+from bot.analysis.stalls import find_hung_jobs, find_stalled_pools
 from tests.timed_runs import MONDAY, as_seen, nightly_series, timed_job, timed_run
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
@@ -28,11 +28,11 @@ def find(finder, seconds, earlier, *runs):
 def test_a_job_of_five_minutes_is_hung_after_an_hour_and_not_after_a_quarter():
     run = timed_run(timed_job("test", DAY))
 
-    [hung] = find(hung_jobs, HOUR, history(), run)
+    [hung] = find(find_hung_jobs, HOUR, history(), run)
 
     assert (hung.run.id, hung.seconds, hung.usual_seconds) == (run.id, HOUR, 5 * MINUTE)
-    assert hung.key == find(hung_jobs, 2 * HOUR, history(), run)[0].key
-    assert not find(hung_jobs, 15 * MINUTE, history(), run)
+    assert hung.key == find(find_hung_jobs, 2 * HOUR, history(), run)[0].key
+    assert not find(find_hung_jobs, 15 * MINUTE, history(), run)
 
 
 @pytest.mark.parametrize(
@@ -46,37 +46,39 @@ def test_a_job_of_five_minutes_is_hung_after_an_hour_and_not_after_a_quarter():
     ids=["no history", "two runs", "once took as long", "another workflow's job"],
 )
 def test_a_job_is_not_hung_without_a_history_that_says_so(earlier):
-    assert not find(hung_jobs, HOUR, earlier, timed_run(timed_job("test", DAY)))
+    assert not find(find_hung_jobs, HOUR, earlier, timed_run(timed_job("test", DAY)))
 
 
 @pytest.mark.parametrize("result", ["cancelled", "failure"])
 def test_an_earlier_hang_does_not_excuse_the_next(result):
     earlier = history() + history(6 * HOUR, runs=1, result=result)
 
-    assert find(hung_jobs, HOUR, earlier, timed_run(timed_job("test", DAY)))
+    assert find(find_hung_jobs, HOUR, earlier, timed_run(timed_job("test", DAY)))
 
 
 def test_time_in_the_queue_is_no_part_of_a_hang():
-    assert not find(hung_jobs, HOUR, history(), timed_run(timed_job("test", DAY, wait=55 * MINUTE)))
+    assert not find(
+        find_hung_jobs, HOUR, history(), timed_run(timed_job("test", DAY, wait=55 * MINUTE))
+    )
 
 
 def test_both_are_found_when_github_has_said_nothing_since_the_start():
     seen = [as_seen(timed_run(timed_job("test", DAY), queued()), 5)]
 
-    assert hung_jobs(seen, history(), MONDAY + HOUR)[0].seconds == HOUR
-    assert stalled_pools(seen, history(), MONDAY + HOUR)[0].longest_wait_seconds == HOUR
+    assert find_hung_jobs(seen, history(), MONDAY + HOUR)[0].seconds == HOUR
+    assert find_stalled_pools(seen, history(), MONDAY + HOUR)[0].longest_wait_seconds == HOUR
 
 
 def test_many_jobs_behind_one_pool_are_one_finding_with_a_lasting_key():
     first = timed_run(queued(), queued(labels=("GPU", "Self-Hosted")))
     second = timed_run(queued(59 * MINUTE), queued(59 * MINUTE, labels=("self-hosted",)))
 
-    [pool] = find(stalled_pools, HOUR, history(), second, first)
+    [pool] = find(find_stalled_pools, HOUR, history(), second, first)
 
     assert pool.labels == ("gpu", "self-hosted")
     assert [each.run.id for each in pool.waiting] == [first.id, first.id, second.id]
     assert (pool.longest_wait_seconds, pool.usual_wait_seconds) == (HOUR, 10)
-    assert pool.key == find(stalled_pools, 80 * MINUTE, history(), second)[0].key
+    assert pool.key == find(find_stalled_pools, 80 * MINUTE, history(), second)[0].key
 
 
 @pytest.mark.parametrize(
@@ -91,8 +93,8 @@ def test_many_jobs_behind_one_pool_are_one_finding_with_a_lasting_key():
     ids=["no history", "one wait", "quick", "slow", "earlier waits got no runner"],
 )
 def test_a_pool_is_stalled_after_far_longer_than_it_ever_waits(earlier, patient, stalled):
-    assert not find(stalled_pools, patient * MINUTE, earlier, timed_run(queued()))
-    assert find(stalled_pools, stalled * MINUTE, earlier, timed_run(queued()))
+    assert not find(find_stalled_pools, patient * MINUTE, earlier, timed_run(queued()))
+    assert find(find_stalled_pools, stalled * MINUTE, earlier, timed_run(queued()))
 
 
 @pytest.mark.parametrize("seconds", [MINUTE, DAY], ids=["ended", "running"])
@@ -100,14 +102,14 @@ def test_a_long_queue_that_moves_is_not_stalled(seconds):
     served = timed_run(timed_job("other", seconds, wait=55 * MINUTE, labels=GPU))
     elsewhere = timed_run(timed_job("other", seconds, wait=55 * MINUTE))
 
-    assert not find(stalled_pools, HOUR, history(), timed_run(queued()), served)
-    assert find(stalled_pools, HOUR, history(), timed_run(queued()), elsewhere)
+    assert not find(find_stalled_pools, HOUR, history(), timed_run(queued()), served)
+    assert find(find_stalled_pools, HOUR, history(), timed_run(queued()), elsewhere)
 
 
 def test_a_run_that_has_just_ended_shows_that_the_queue_moves():
     ended = timed_run(timed_job("other", MINUTE, 55 * MINUTE, labels=GPU))
 
-    assert not find(stalled_pools, HOUR, [ended, *history()], timed_run(queued()))
+    assert not find(find_stalled_pools, HOUR, [ended, *history()], timed_run(queued()))
 
 
 @pytest.mark.parametrize("status", ["waiting", "pending", "action_required"])
@@ -116,12 +118,12 @@ def test_waiting_for_an_approval_or_a_concurrency_group_is_not_stuck(status):
     runs = [
         replace(run, status=status),
         replace(run, jobs=(run.jobs[0]._replace(status=status),)),
-        replace(run, jobs=(run.jobs[0]._replace(held=True),)),
+        replace(run, jobs=(run.jobs[0]._replace(blocked=True),)),
         replace(run, status="completed", conclusion="action_required"),
     ]
 
-    assert not stalled_pools(runs, history(), MONDAY + HOUR)
-    assert not hung_jobs(runs, history(), MONDAY + HOUR)
+    assert not find_stalled_pools(runs, history(), MONDAY + HOUR)
+    assert not find_hung_jobs(runs, history(), MONDAY + HOUR)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -132,7 +134,7 @@ def test_findings_do_not_depend_on_order_and_last_while_nothing_changes(seed):
     jobs = [timed_job("test", *span, labels=dice.choice(pools)) for span in spans]
     runs, earlier = [as_seen(timed_run(job), 2 * HOUR) for job in jobs], history()
 
-    for finder in (hung_jobs, stalled_pools):
+    for finder in (find_hung_jobs, find_stalled_pools):
         found = finder(runs, earlier, MONDAY + 2 * HOUR)
         keys = [each.key for each in found]
         assert found == finder(runs[::-1], earlier[::-1], MONDAY + 2 * HOUR)
@@ -152,7 +154,7 @@ def test_under_one_in_two_hundred_real_jobs_that_passed_would_have_been_called_h
             )
             ending = replace(run, status="in_progress", jobs=jobs)
             passed += len(jobs)
-            called += len(hung_jobs([ending], runs[max(0, index - 20) : index], MONDAY))
+            called += len(find_hung_jobs([ending], runs[max(0, index - 20) : index], MONDAY))
 
     print(f"{called} of {passed} called hung: {called / passed:.2%}")  # noqa: T201
     assert passed > 50_000

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from bot.analysis.yaml_edits import edits_to
+from bot.analysis.yaml_edits import compute_edits
 from bot.github.bounded_yaml import read_yaml
 from tests.workflows import edited, parse, real_case
 
@@ -18,9 +18,9 @@ def test_only_the_lines_that_differ_change():
             # the last
             - uses: x/y@v1
         """)
-    root = file.root.put(["jobs", "a", "timeout-minutes"], 5, before="steps")
+    root = file.root.with_value(["jobs", "a", "timeout-minutes"], 5, before="steps")
 
-    edits = edits_to(file, root.put(["jobs", "a", "steps", 1, "with", "cache"], "npm"))
+    edits = compute_edits(file, root.with_value(["jobs", "a", "steps", 1, "with", "cache"], "npm"))
 
     assert [(edit.line, edit.diff) for edit in edits] == [
         (3, "+    timeout-minutes: 5"),
@@ -38,9 +38,9 @@ def test_only_the_lines_that_differ_change():
 )
 def test_flow_style_and_aliases_are_written_out(text):
     file = parse(text)
-    root = file.root.put(["jobs", "b", "steps", 0, "if"], "!cancelled()")
+    root = file.root.with_value(["jobs", "b", "steps", 0, "if"], "!cancelled()")
 
-    assert read_yaml(edited(file, edits_to(file, root)))[0] == root
+    assert read_yaml(edited(file, compute_edits(file, root)))[0] == root
 
 
 def test_any_change_to_a_real_file_reads_back_as_meant(shared):
@@ -56,5 +56,5 @@ def test_any_change_to_a_real_file_reads_back_as_meant(shared):
                     path.append(dice.choice(list(node.entries or range(len(node.items)))))
                     node = node.value[path[-1]]
                 value = dice.choice(["a: b", "x\n  y\n", ["1", {"k": "it's"}], None])
-                root = root.put([*path, "new"] if node.entries else path, value)
-            assert read_yaml(edited(file, edits_to(file, root)))[0] == root
+                root = root.with_value([*path, "new"] if node.entries else path, value)
+            assert read_yaml(edited(file, compute_edits(file, root)))[0] == root

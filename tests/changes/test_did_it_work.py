@@ -3,11 +3,11 @@ import time
 
 import pytest
 
-from bot.analysis.before_after import Measured, verdict
-from bot.analysis.shifts import find_shifts
+from bot.analysis.before_after import RunSample, compare_samples
+from bot.analysis.shifts import find_job_shifts
 from bot.analysis.workflow_shifts import find_workflow_shifts
 from bot.model.errors import LaptimeError
-from bot.queries.file_changes import changes_that_showed
+from bot.queries.file_changes import load_shifts_after_file_changes
 from bot.reports.trend import trend_report
 from tests.fakes.github_shapes import iso
 from tests.fakes.github_world import job, noisy
@@ -87,7 +87,9 @@ def test_a_saving_is_told_in_the_period_in_which_it_became_clear(cached, laptime
     cases = [(12, 1), (5, 1), (2, 0)]
 
     for runs_ago, told in cases:
-        found = changes_that_showed(history, repo, workflow, (now - runs_ago * EVERY, now), {})
+        found = load_shifts_after_file_changes(
+            history, repo, workflow, (now - runs_ago * EVERY, now), {}
+        )
 
         assert len(laptime.call(found)) == told
 
@@ -136,9 +138,11 @@ def test_noise_alone_seldom_gets_a_verdict():
     dice = random.Random(2)
 
     def side():
-        return Measured((), {"elapsed_seconds": [dice.lognormvariate(6, 0.3) for _ in range(20)]})
+        return RunSample((), {"elapsed_seconds": [dice.lognormvariate(6, 0.3) for _ in range(20)]})
 
-    assert sum(verdict(side(), side(), "elapsed_seconds") != "usual" for _ in range(500)) <= 20
+    assert (
+        sum(compare_samples(side(), side(), "elapsed_seconds") != "usual" for _ in range(500)) <= 20
+    )
 
 
 def test_a_bad_since_gets_a_clear_error(repo, laptime):
@@ -185,10 +189,10 @@ def test_any_mix_of_levels_and_failures_can_be_told():
             rows += [row("c", 0, 9, "failure")] * (dice.random() < failing)
             runs.append(run_of(*rows, at=n * 3600, number=n + 1))
 
-        found = find_workflow_shifts(runs, Measured.of(runs, {}), find_shifts(runs))
+        found = find_workflow_shifts(runs, RunSample.of(runs, {}), find_job_shifts(runs))
 
         assert trend_report(runs, found).title
-        assert sum(len(each.jobs) for each in found) == len(find_shifts(runs))
+        assert sum(len(shift.jobs) for shift in found) == len(find_job_shifts(runs))
         shifts += len(found)
     assert shifts > 20
 

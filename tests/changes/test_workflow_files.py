@@ -98,7 +98,9 @@ def test_a_commits_file_is_fetched_once_until_it_is_pruned(github, ci, laptime):
 def test_without_a_fitting_file_the_graph_is_inferred_and_says_why(
     github, repo, ci, laptime, monkeypatch, trouble, words
 ):
-    monkeypatch.setattr("bot.history.files._PATIENCE", 0.3 if trouble == "silence" else 5)
+    monkeypatch.setattr(
+        "bot.history.files._DOWNLOAD_TIMEOUT_SECONDS", 0.3 if trouble == "silence" else 5
+    )
     run = ci()
     github.files.forbidden = trouble == "permission"
     texts = {"missing": None, "another file": "jobs:\n  other: {}", "invalid": "jobs: ["}

@@ -113,9 +113,9 @@ def test_the_text_is_delivered_when_a_chart_cannot_be_drawn(repo, chat, laptime,
 def test_every_command_answers_with_its_example_or_says_what_is_missing(repo, chat, laptime):
     repo.series([[job("windows 3.9"), job("linux 3.9")]] * 2, workflow="test")
     examples = [
-        each.example.replace('"windows 3.9"', "windows")
-        for each in COMMANDS
-        if each.surfaces == "all"
+        command.example.replace('"windows 3.9"', "windows")
+        for command in COMMANDS
+        if command.surfaces == "all"
     ]
 
     replies = {text: chat.command(text).text for text in examples}

@@ -94,7 +94,7 @@ def test_a_forum_cannot_be_subscribed(repo, discord, laptime):
 def test_the_whole_command_is_within_discords_limits(discord, laptime):
     command, menu = discord.tree
 
-    assert len(command["options"]) == sum(each.surfaces == "all" for each in COMMANDS) <= 25
+    assert len(command["options"]) == sum(command.surfaces == "all" for command in COMMANDS) <= 25
     assert tree_size(command) <= 8000
     assert menu["name"] == "Explain this run"
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from bot.chat.terminal.screen import show
-from bot.reports.fitting import fit, whole
+from bot.reports.fitting import shrink_to_fit, with_all_rows
 from bot.reports.report import Action, Report, link, row, section
 from tests.fakes.github_world import job
 
@@ -26,19 +26,27 @@ def pairs(number):
 
 def test_a_limit_counts_rows_and_keeps_each_with_those_under_it():
     limited = section("Broken", pairs(14), 5)
-    (fitted,) = fit(Report("", sections=(limited,)), lambda r: len(r.sections[0].rows) < 8).sections
+    (fitted,) = shrink_to_fit(
+        Report("", sections=(limited,)), lambda r: len(r.sections[0].rows) < 8
+    ).sections
 
     assert (len(limited.rows), limited.omitted) == (10, 9)
     assert (len(fitted.rows), fitted.omitted) == (6, 11)
-    assert whole(Report("", sections=(limited,))).sections == (section("Broken", pairs(14)),)
+    assert with_all_rows(Report("", sections=(limited,))).sections == (
+        section("Broken", pairs(14)),
+    )
 
 
 def test_pages_of_all_the_rows_skip_and_repeat_none():
     sections = section("A", pairs(7), 2), section("B", [row("log", lines="abcdef")])
-    report = Report("", sections=(*sections, section("C", pairs(3))), again=Action("", "run"))
+    report = Report(
+        "", sections=(*sections, section("C", pairs(3))), repeat_action=Action("", "run")
+    )
     seen, first = [], 1
     while first:
-        page = fit(whole(report, first), lambda r: sum(len(s.rows) for s in r.sections) <= 5)
+        page = shrink_to_fit(
+            with_all_rows(report, first), lambda r: sum(len(s.rows) for s in r.sections) <= 5
+        )
         seen += [each for part in page.sections for each in part.rows]
         first = page.actions and page.actions[0].ids["from_row"]
 

@@ -9,7 +9,7 @@ import simcord
 from bot.app import open_app
 from bot.chat.discord.api import new_client
 from bot.chat.in_flight import InFlight
-from bot.chat.platforms import chats_of, open_platforms
+from bot.chat.platforms import chats_by_name, open_platforms
 from bot.commands.dispatch import Dispatcher
 from bot.settings_file import load_settings
 from tests.fakes.github_world import job
@@ -26,11 +26,13 @@ async def simulated():
     settings = load_settings()
     async with (
         open_platforms(settings) as (platform,),
-        open_app(settings, chats_of([platform])) as app,
+        open_app(settings, chats_by_name([platform])) as app,
     ):
         client = new_client(settings)
         # simcord swaps the client's HTTP layer, which a command tree takes hold of when made.
-        client.setup_hook = partial(platform.listener(Dispatcher(app), InFlight()).attach, client)
+        client.setup_hook = partial(
+            platform.make_listener(Dispatcher(app), InFlight()).attach, client
+        )
         platform.chat._client = client
         async with simcord.run(client) as env:
             guild = env.create_guild()

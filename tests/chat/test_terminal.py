@@ -90,7 +90,7 @@ def test_a_chart_is_sketched_and_can_be_saved(repo, cli, tmp_path):
 
 
 def test_every_command_has_help(cli):
-    for command in (each for each in COMMANDS if each.surfaces != "button"):
+    for command in (command for command in COMMANDS if command.surfaces != "button"):
         assert command.name in cli("--help").out
         assert command.example in cli("help", command.name).out
         assert cli(command.name, "--help").code == 0

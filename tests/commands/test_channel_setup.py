@@ -56,7 +56,7 @@ def test_only_a_channels_own_entries_can_be_removed_and_none_from_the_settings(
     repo, slack, laptime
 ):
     from_file = Subscription("slack:C1", "acme/widgets", from_settings=True)
-    laptime.call(laptime.state.subscriptions.adopt_settings([from_file], [], int(time.time())))
+    laptime.call(laptime.state.subscriptions.sync_from_settings([from_file], [], int(time.time())))
     slack.command("subscribe acme/widgets on:all")
     slack.command("subscribe ACME/widgets on:all")
 

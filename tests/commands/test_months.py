@@ -35,7 +35,7 @@ def test_months_meet_at_local_midnight_in_any_zone():
         edges = [span.date_of(t) for t in (span.since - 1, span.since, span.until - 1, span.until)]
 
         assert [each.month == month for each in edges] == [False, True, True, False]
-        assert (span.before.until, span.date_of(span.before.since).day) == (span.since, 1)
+        assert (span.previous.until, span.date_of(span.previous.since).day) == (span.since, 1)
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_months_meet_at_local_midnight_in_any_zone():
 def test_a_month_is_read_as_people_write_it(text):
     span = Timespan.month(text, at(2026, 12, 26))
 
-    assert (span.since, span.until, span.words) == (
+    assert (span.since, span.until, span.label) == (
         at(2026, 11, 1),
         at(2026, 12, 1),
         "November 2026",
@@ -54,8 +54,11 @@ def test_a_month_is_read_as_people_write_it(text):
 def test_a_month_under_way_is_set_against_as_much_of_the_last():
     span = Timespan.month("this", at(2026, 12, 10) - 1)
 
-    assert (span.words, span.before.words) == ("December 2026 so far", "the same days of November")
-    assert (span.before.since, span.before.until) == (at(2026, 11, 1), at(2026, 11, 10))
+    assert (span.label, span.previous.label) == (
+        "December 2026 so far",
+        "the same days of November",
+    )
+    assert (span.previous.since, span.previous.until) == (at(2026, 11, 1), at(2026, 11, 10))
 
 
 @pytest.mark.parametrize(
@@ -163,7 +166,7 @@ def test_a_monthly_digest_covers_each_calendar_month_once(tz):
     covered = []
     for now in range(schedule.since, at(2027, 1, 5, tz=tz), 40_000):
         if period := schedule.due_period(now):
-            covered.append(Timespan.between(*period, tz).words.split()[0])
+            covered.append(Timespan.between(*period, tz).label.split()[0])
             schedule = Schedule(**vars(schedule) | {"covered_until": period[1]})
 
     assert covered == ["September", "October", "November", "December"]

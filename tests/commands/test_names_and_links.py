@@ -160,4 +160,4 @@ def test_runs_are_picked_by_status_and_actor_across_repositories(github, repo, l
 def test_a_jobs_name_says_each_thing_once(names, label):
     span = JobLabels(names)(names[0])
 
-    assert (span.text, span.full) == (label, label)
+    assert (span.text, span.full_text) == (label, label)

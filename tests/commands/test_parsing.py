@@ -59,7 +59,7 @@ def test_a_mistake_is_named(text, complaint):
 
 
 def test_every_commands_example_is_valid_and_its_words_fit_discord():
-    for command in (each for each in COMMANDS if each.surfaces == "all"):
+    for command in (command for command in COMMANDS if command.surfaces == "all"):
         assert parse_text(command.example).command is command
         assert all(
             len(each) <= 100 for each in (command.summary, *(o.help for o in command.options))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.analysis.diagnosis import fails_anew
+from bot.analysis.diagnosis import has_new_failure
 from bot.model.excerpt import Excerpt
 from bot.model.failure import Failure, Failures
 from bot.model.job import Job
@@ -305,7 +305,7 @@ def test_failing_in_a_new_way_takes_two_signatures(before, now, anew):
         test = Job(1, "test", 1, "completed", "failure", 0, 0, 60, 60, ran=True)
         return Failures(Run(), (Failure(test, Excerpt(signature=tuple(parts))),))
 
-    assert fails_anew(failures(now), failures(before)) == anew
+    assert has_new_failure(failures(now), failures(before)) == anew
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,9 @@ import tracemalloc
 import pytest
 from aiohttp import web
 
-from bot.history.logs import MOST_LOGS
+from bot.history.logs import MAX_LOG_DOWNLOADS
 from bot.model.caller import OPERATOR
-from bot.queries.failure import MOST_JOBS, find_failures
+from bot.queries.failure import MAX_DIAGNOSED_JOBS, find_failures
 from tests.fakes.github import TOKEN, after, missing_permission
 from tests.fakes.github_logs import as_log
 from tests.fakes.github_logs import pytest_output as failing
@@ -81,7 +81,7 @@ def test_credentials_in_a_log_or_an_annotation_reach_neither_chat_nor_disk(
 
 
 def test_a_log_that_cannot_be_read_gets_an_honest_answer(add, only, monkeypatch):
-    monkeypatch.setattr("bot.history.log_reading.MOST_BYTES", 600_000)
+    monkeypatch.setattr("bot.history.log_reading.MAX_LOG_BYTES", 600_000)
     add(REFRESH)
 
     for log, missing in (
@@ -129,8 +129,8 @@ def test_a_slow_log_is_given_up_in_time_and_tried_again_later(github, repo, add,
     async def look(seconds):
         history = laptime.app.history(OPERATOR)
         which = await history.run(repo.id, run.id, None)
-        found = await find_failures(history, *which, seconds=seconds)
-        return {each.job.name: each.missing for each in found.jobs}
+        found = await find_failures(history, *which, timeout_seconds=seconds)
+        return {failure.job.name: failure.missing_reason for failure in found.jobs}
 
     laptime.ask(f"why {run.link} name:lint")
     assert laptime.call(look(2)) == {"lint": "", "test": "The log did not arrive in time."}
@@ -168,15 +168,15 @@ def test_no_log_is_asked_for_when_it_may_not_be(github, add, environment, start,
 
 
 def test_the_logs_read_for_one_answer_are_bounded_and_unread_jobs_not_excused(github, add, laptime):
-    matrix = {f"test ({n})": REFRESH for n in range(MOST_JOBS + 2)}
+    matrix = {f"test ({n})": REFRESH for n in range(MAX_DIAGNOSED_JOBS + 2)}
     for workflow in ("CI", "More"):
         add(matrix, workflow=workflow)
         add(matrix, workflow=workflow, pr=7, sha="c" * 40)
 
     failures = laptime.data("why acme/widgets#7")["failures"]
 
-    assert len(github.logs.downloads) == MOST_LOGS
-    assert sum(bool(each["lines"]) for each in failures) <= 2 * MOST_JOBS
+    assert len(github.logs.downloads) == MAX_LOG_DOWNLOADS
+    assert sum(bool(each["lines"]) for each in failures) <= 2 * MAX_DIAGNOSED_JOBS
     assert {each["diagnosis"] for each in failures if not each["lines"]} == {"unknown"}
 
 

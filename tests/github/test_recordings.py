@@ -6,8 +6,8 @@ import re
 import httpx
 from openapi_schema_validator import OAS30Validator
 
-from bot.analysis.flakes import find_flaky
-from bot.github.webhooks import read_event
+from bot.analysis.flakes import find_flaky_jobs
+from bot.github.webhooks import parse_event
 from bot.model.caller import OPERATOR
 from tests.fakes.github import TOKEN
 from tests.fakes.github_shapes import installation
@@ -58,7 +58,7 @@ def test_the_recorded_partial_rerun_is_one_flake(shared, github, laptime):
 
     _, whole = laptime.call(laptime.app.history(OPERATOR).run(run.repo.name, run.id, None))
 
-    assert [len(each.failures) for each in find_flaky([whole])] == [1]
+    assert [len(flaky_job.failures) for flaky_job in find_flaky_jobs([whole])] == [1]
     assert "lost" not in laptime.text(f"run {run.link}")
 
 
@@ -66,8 +66,8 @@ def test_only_recorded_webhooks_of_runs_that_have_ended_are_news(shared):
     ended = {
         path.name.split(".")[1]
         for path in (shared / "webhooks").glob("*.json")
-        if (run := read_event(path.name.partition(".")[0], path.read_bytes(), form=False).run)
-        and run.over
+        if (run := parse_event(path.name.partition(".")[0], path.read_bytes(), form=False).run)
+        and run.is_final
     }
 
     assert ended == {"completed"}

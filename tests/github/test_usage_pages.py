@@ -4,7 +4,7 @@ import re
 import pytest
 
 from bot.github.usage_page import parse_usage_page
-from bot.model.durations import PATTERN, duration, parse_duration
+from bot.model.durations import DURATION_PATTERN, format_duration, parse_duration
 from bot.model.errors import LaptimeError
 from tests.real_data import PAGES, page_path, serve_page
 
@@ -18,7 +18,7 @@ def test_a_page_totals_its_footer_both_saved_and_through_the_api(shared, repo, c
     for source in page_path(shared, name), serve_page(repo, shared, name).link:
         table = cli("jobs", source, "--json").json
 
-        assert (len(table["jobs"]), duration(table["total_seconds"])) == (rows, total)
+        assert (len(table["jobs"]), format_duration(table["total_seconds"])) == (rows, total)
         assert f"Total run time {total}" in cli(source).out
 
 
@@ -42,7 +42,9 @@ def test_what_really_ran_on_a_page_is_worded_as_an_estimate(shared, cli):
     [
         lambda text: text.replace("\n", "\r\n"),
         lambda text: text.replace("\n", "  \n\n"),
-        lambda text: re.sub(rf"\n({PATTERN})(?=\n)", r"\t\1", text).replace("Job Run", "Job\tRun"),
+        lambda text: re.sub(rf"\n({DURATION_PATTERN})(?=\n)", r"\t\1", text).replace(
+            "Job Run", "Job\tRun"
+        ),
         lambda text: text.replace(" ", "\u00a0"),
         lambda text: f"Code\nIssues\n12s\nActions\n{text}\nFooter\n© 2026 GitHub\n3s\nTerms",
     ],
@@ -101,9 +103,12 @@ def test_any_table_survives_being_written_as_a_page():
             for n in range(dice.randint(1, 9))
         ]
         cells = [
-            f"{name}{dice.choice([chr(9), chr(10)])}{duration(seconds)}" for name, seconds in rows
+            f"{name}{dice.choice([chr(9), chr(10)])}{format_duration(seconds)}"
+            for name, seconds in rows
         ]
-        text = "\n".join(["Job Run time", *cells, duration(sum(seconds for _, seconds in rows))])
+        text = "\n".join(
+            ["Job Run time", *cells, format_duration(sum(seconds for _, seconds in rows))]
+        )
 
         assert [(job.name, job.seconds) for job in parse_usage_page(text, "page").jobs] == rows
-        assert all(parse_duration(duration(seconds)) == seconds for _, seconds in rows)
+        assert all(parse_duration(format_duration(seconds)) == seconds for _, seconds in rows)

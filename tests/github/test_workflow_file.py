@@ -126,8 +126,8 @@ def test_a_local_call_in_another_repository_stays_in_that_repository():
     top = FileSet(parse(calling(str(remote), str(remote), f"./{FOLDER}/b.yml")))
     inner = parse_workflow_file(calling(f"./{FOLDER}/b.yml"), remote)
 
-    assert top.wanted == (remote, FileRef(f"{FOLDER}/b.yml"))
-    assert top.adding({remote: inner, FileRef(f"{FOLDER}/b.yml"): None}).wanted == (
+    assert top.unfetched == (remote, FileRef(f"{FOLDER}/b.yml"))
+    assert top.with_files({remote: inner, FileRef(f"{FOLDER}/b.yml"): None}).unfetched == (
         FileRef(f"{FOLDER}/b.yml", "acme/shared", "v1"),
     )
 

@@ -89,14 +89,14 @@ def test_a_late_reply_never_overwrites_a_newer_state(repo, start):
     laptime = start()
     link, store = repo.run(job("a", 60)).link, laptime.app.cache.runs
     laptime.ask(f"run {link}")
-    (done,) = laptime.call(store.with_rows([laptime.call(store.header(repo.id, repo.runs[0].id))]))
+    (done,) = laptime.call(store.with_jobs([laptime.call(store.find(repo.id, repo.runs[0].id))]))
     queued = done.jobs[0]._replace(status="queued", conclusion=None, completed_at=None)
 
     laptime.call(store.save(replace(done, status="queued", conclusion=None), [queued]))
 
     laptime = start()
     store = laptime.app.cache.runs
-    (kept,) = laptime.call(store.with_rows([laptime.call(store.header(repo.id, done.id))]))
+    (kept,) = laptime.call(store.with_jobs([laptime.call(store.find(repo.id, done.id))]))
     assert kept == done
 
 
@@ -171,8 +171,8 @@ def test_old_steps_and_older_runs_are_forgotten(repo, laptime):
 
     laptime.call(laptime.app.cache.prune(now, now - 400 * DAY, now - 30 * DAY))
 
-    headers = [laptime.call(laptime.app.cache.runs.header(repo.id, run.id)) for run in runs]
-    kept = laptime.call(laptime.app.cache.runs.with_rows(headers[1:], steps=True))
+    headers = [laptime.call(laptime.app.cache.runs.find(repo.id, run.id)) for run in runs]
+    kept = laptime.call(laptime.app.cache.runs.with_jobs(headers[1:], steps=True))
     assert headers[0] is None
     assert [(run.executed_seconds, len(run.jobs[0].steps)) for run in kept] == [(60, 0), (60, 1)]
 
@@ -192,10 +192,10 @@ def test_sync_forgets_what_is_past_its_retention_unless_it_was_asked_for(repo, l
     old = repo.run(at=int(time.time()) - 500 * 86400)
     repo.run()
     laptime.ask("sync acme/widgets")
-    assert laptime.call(laptime.app.cache.runs.header(repo.id, old.id))
+    assert laptime.call(laptime.app.cache.runs.find(repo.id, old.id))
 
     laptime.ask("sync acme/widgets runs:1")
-    assert not laptime.call(laptime.app.cache.runs.header(repo.id, old.id))
+    assert not laptime.call(laptime.app.cache.runs.find(repo.id, old.id))
 
 
 def test_steps_that_are_gone_are_said_to_be(repo, laptime):

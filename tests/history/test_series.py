@@ -187,7 +187,7 @@ def test_the_smaller_page_is_remembered_and_leaves_pull_requests_alone(github, r
 
     (listed,) = (each for each in github.log if "/runs?" in each.path)
     assert listed.path.endswith("per_page=30&exclude_pull_requests=true")
-    assert laptime.call(laptime.app.cache.runs.header(repo.id, run.id)).pull_requests[0].number == 7
+    assert laptime.call(laptime.app.cache.runs.find(repo.id, run.id)).pull_requests[0].number == 7
 
 
 def test_a_persons_pattern_takes_in_their_private_repositories(github, laptime):

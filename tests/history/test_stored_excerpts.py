@@ -22,9 +22,9 @@ def test_no_part_of_a_stored_excerpt_shows_a_secret(github, repo, laptime):
     ]
     tests = [f"tests/a.py::test_stored[API_KEY_PROD={SECRET}{number}]" for number in range(2)]
     excerpt = {"lines": lines, "more_lines": lines, "reason": lines[0], "step": lines[0]}
-    reading = json.dumps({"excerpt": excerpt | {"tests": tests, "signature": tests}})
-    literal = reading.replace("'", "''")
-    laptime.sql(f"UPDATE excerpts SET reading = '{literal}'")
+    log_result = json.dumps({"excerpt": excerpt | {"tests": tests, "signature": tests}})
+    literal = log_result.replace("'", "''")
+    laptime.sql(f"UPDATE excerpts SET log_result = '{literal}'")
 
     answers = [
         repr(laptime.ask(f"{command} {run.link}")) for command in ("why", "run", "job name:build")

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from bot.model.durations import DAY, duration, rough, signed
+from bot.model.durations import DAY, format_duration, format_rough, format_signed
 from tests.fakes.github import failure
 from tests.fakes.github_shapes import iso
 from tests.fakes.github_world import job
@@ -182,15 +182,15 @@ def test_executed_time_is_the_sum_of_what_was_run_in_any_series_of_reruns(repo, 
 
 
 def test_times_read_as_github_writes_them():
-    assert list(map(duration, (0, 46, 420, 4509, 90000))) == [
+    assert list(map(format_duration, (0, 46, 420, 4509, 90000))) == [
         "0s",
         "46s",
         "7m 0s",
         "1h 15m 9s",
         "25h 0m 0s",
     ]
-    assert list(map(signed, (1264, -3, 0))) == ["+21m 4s", "−3s", "±0s"]
-    assert list(map(rough, (59, 15000, 3 * DAY))) == ["59s", "4h 10m", "3d"]
+    assert list(map(format_signed, (1264, -3, 0))) == ["+21m 4s", "−3s", "±0s"]
+    assert list(map(format_rough, (59, 15000, 3 * DAY))) == ["59s", "4h 10m", "3d"]
 
 
 @pytest.mark.parametrize(

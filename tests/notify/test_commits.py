@@ -8,9 +8,9 @@ import time
 
 import pytest
 
-from bot.github.webhooks import read_event
+from bot.github.webhooks import parse_event
 from bot.model.durations import DAY
-from bot.notify.deliver import Hooks, deliver
+from bot.notify.deliver import DeliveryHooks, deliver
 from tests.fakes import slack as fake_slack
 from tests.fakes.github import TOKEN
 from tests.fakes.github_events import end_job, end_run, job_webhook, running
@@ -131,12 +131,12 @@ def test_a_failed_jobs_webhook_may_come_before_its_run_is_known(repo, slack, lap
 
 def test_real_job_webhooks_are_read(shared):
     bodies = [path.read_bytes() for path in sorted(shared.glob("webhooks/workflow_job.*"))]
-    heard = [read_event("workflow_job", body, form=False) for body in bodies]
+    heard = [parse_event("workflow_job", body, form=False) for body in bodies]
     jobs = [json.loads(body)["workflow_job"] for body in bodies]
-    assert [(each.attempt[0], each.sha) for each in heard] == [
+    assert [(event.attempt[0], event.sha) for event in heard] == [
         (j["run_id"], j["head_sha"]) for j in jobs
     ]
-    assert {each.job_failed for each in heard} == {True, False}
+    assert {event.job_failed for event in heard} == {True, False}
 
 
 def test_only_the_runs_that_the_filters_allow_make_or_join_a_message(repo, slack, laptime):
@@ -247,7 +247,7 @@ def test_a_post_does_not_wait_for_an_edit_that(
     end_run(run)
     laptime.poll()
     delivering = asyncio.run_coroutine_threadsafe(
-        deliver(laptime.app, "slack:C1", Hooks()), laptime.loop
+        deliver(laptime.app, "slack:C1", DeliveryHooks()), laptime.loop
     )
     assert begun.wait(10)
 

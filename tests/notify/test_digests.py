@@ -18,7 +18,7 @@ def moment(text, zone="UTC"):
 
 def schedule(laptime, since, repos=("acme/widgets",), **when):
     laptime.call(
-        laptime.state.subscriptions.schedule(Schedule("slack:C1", repos, since=since, **when))
+        laptime.state.subscriptions.add_schedule(Schedule("slack:C1", repos, since=since, **when))
     )
 
 

@@ -128,9 +128,9 @@ def test_a_failure_like_the_one_before_is_a_reply_under_the_first(repo, chat, la
 
 
 def test_slow_logs_delay_notifications_by_one_wait_in_all(slack, laptime, fail, told, monkeypatch):
-    assert render_run.PATIENCE + render_run._LEAST_PATIENCE < 10
-    monkeypatch.setattr(render_run, "PATIENCE", 1.5)
-    monkeypatch.setattr(render_run, "_LEAST_PATIENCE", 0.1)
+    assert render_run.DIAGNOSIS_TIMEOUT_SECONDS + render_run._MIN_DIAGNOSIS_SECONDS < 10
+    monkeypatch.setattr(render_run, "DIAGNOSIS_TIMEOUT_SECONDS", 1.5)
+    monkeypatch.setattr(render_run, "_MIN_DIAGNOSIS_SECONDS", 0.1)
     monkeypatch.setattr(
         render_run, "find_failures", inquiry := Mock(wraps=render_run.find_failures)
     )
@@ -139,5 +139,5 @@ def test_slow_logs_delay_notifications_by_one_wait_in_all(slack, laptime, fail, 
         fail(log=lambda request: asyncio.sleep(60))
 
     # Eight are made side by side, and the ninth has then waited its share.
-    assert (len(told()), inquiry.call_args.kwargs["seconds"]) == (9, 0.1)
+    assert (len(told()), inquiry.call_args.kwargs["timeout_seconds"]) == (9, 0.1)
     assert "did not arrive in time" in slack.posts[0].text

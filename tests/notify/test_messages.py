@@ -34,7 +34,11 @@ def test_a_post_can_be_edited_replied_to_and_found(chat, laptime, poster, place)
     assert ("Second" in parent.now.text, parent.now.buttons) == (True, {})
     assert (child.id, child.parent) == (reply, posted)
     asked = ("one", None), ("two", posted), ("three", None)
-    assert [laptime.call(poster.find(place, *each)) for each in asked] == [posted, reply, None]
+    assert [laptime.call(poster.find_message(place, *each)) for each in asked] == [
+        posted,
+        reply,
+        None,
+    ]
 
     parent.deleted = True
     with pytest.raises(MessageGone):
@@ -69,9 +73,9 @@ def test_a_burst_of_changes_is_one_edit_and_a_repeat_is_none(repo, chat, laptime
     laptime.call(store.add([Message("parent", place, about(first)), child]))
     laptime.deliver()
     for run in first, first, second:
-        laptime.call(store.revise("parent", about(run)))
+        laptime.call(store.request_edit("parent", about(run)))
     laptime.deliver(hurry=True)
-    laptime.call(store.revise("parent"))
+    laptime.call(store.request_edit("parent"))
     laptime.deliver(hurry=True)
 
     parent, reply = chat.posts
@@ -84,6 +88,6 @@ def test_a_deleted_message_stays_deleted(repo, chat, laptime, place):
     laptime.deliver()
     chat.posts[0].deleted = True
     for _ in range(2):
-        laptime.call(laptime.state.messages.revise("one", about(repo.run())))
+        laptime.call(laptime.state.messages.request_edit("one", about(repo.run())))
         laptime.deliver(hurry=True)
     assert (len(chat.posts), laptime.owed()) == (1, 0)

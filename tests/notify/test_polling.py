@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from bot.github.quota import REQUESTS_A_MINUTE, Quota, poll_interval
+from bot.github.quota import MAX_REQUESTS_PER_MINUTE, Quota, poll_interval
 from bot.model.durations import DAY
 from bot.notify.ingest import ingest
 from bot.notify.poll import Poller
@@ -104,7 +104,7 @@ def test_the_pace_counts_the_second_list_of_a_poll_that_finds_news(github, lapti
 
     lists = [asked.path for asked in github.log if "/actions/runs?" in asked.path]
     assert len(lists) == 2 * len(set(lists))
-    assert 4 <= len(lists) / (REQUESTS_A_MINUTE / 60) <= 7
+    assert 4 <= len(lists) / (MAX_REQUESTS_PER_MINUTE / 60) <= 7
 
 
 def test_one_repository_in_trouble_holds_up_no_other(github, repo, laptime, told):

@@ -105,4 +105,4 @@ def test_a_reply_is_fitted_to_the_platform_off_the_event_loop(repos, chat, lapti
 
     assert f"#{RUNS}" in reply.text
     assert calls
-    assert "bot.reports.fitting.fit" not in calls
+    assert "bot.reports.fitting.shrink_to_fit" not in calls

@@ -8,7 +8,7 @@ import time
 
 from aiohttp import web
 
-from bot.server.health import Progress
+from bot.server.health import HealthChecks
 from tests.fakes.github import TOKEN, after, failure, missing_permission, signed
 from tests.fakes.github_world import job
 from tests.fakes.loopback import eventually
@@ -237,10 +237,10 @@ def test_health_fails_while_a_message_lies_untouched(repo, slack, laptime):
     slack.command("subscribe acme/widgets on:all")
     repo.run()
     laptime.poll()
-    progress = Progress(laptime.app)
-    progress._began = 0
-    assert laptime.call(progress.of_deliveries())
+    progress = HealthChecks(laptime.app)
+    progress._started_at = 0
+    assert laptime.call(progress.is_delivering())
     laptime.sql("UPDATE messages SET touched_at = touched_at - 60")
-    assert not laptime.call(progress.of_deliveries())
+    assert not laptime.call(progress.is_delivering())
     laptime.call(laptime.state.messages.pause("slack:C1", "Archived", time.time() + 60))
-    assert laptime.call(progress.of_deliveries())
+    assert laptime.call(progress.is_delivering())

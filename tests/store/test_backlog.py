@@ -14,7 +14,7 @@ def add_runs(laptime, numbers):
     notices = (RunNotice(1, number, 1, "passed", "CI", number) for number in numbers)
     messages = [Message(notice.key(CHANNEL), CHANNEL, notice) for notice in notices]
     laptime.call(laptime.state.messages.add(messages))
-    return laptime.call(laptime.state.messages.line(CHANNEL)).heads
+    return laptime.call(laptime.state.messages.channel_queue(CHANNEL)).unblocked
 
 
 def stored_bytes(laptime):

@@ -21,7 +21,7 @@ import pytest
 
 from bot.model.durations import HOUR, MINUTE
 from bot.notify.ingest import ingest
-from bot.notify.watches.checks import check, due_repos
+from bot.notify.watches.checks import check_repo, due_repos
 from tests.fakes.github import failure
 from tests.fakes.github_events import end_run
 from tests.fakes.github_world import job
@@ -93,7 +93,7 @@ def assert_opens_whole(laptime, before, read_rows):
     loaded = {
         ("messages", "subject"): subjects,
         ("watches", "watch"): [replace(watch, id=0)],
-        ("alerts", "message"): laptime.call(state.alerts.standing()),
+        ("alerts", "message"): laptime.call(state.alerts.open_alerts()),
         ("inbox", "run"): laptime.call(state.results.inbox(2)).values(),
     }
     for (table, column), objects in loaded.items():
@@ -116,7 +116,7 @@ def test_it_opens_whole_and_everything_in_progress_carries_on(
         for repo in world.widgets, world.gears, world.engine, *world.services:
             laptime.call(ingest(laptime.app, repo.id))
         for repo_id in laptime.call(due_repos(laptime.app, int(time.time()))):
-            laptime.call(check(laptime.app, repo_id))
+            laptime.call(check_repo(laptime.app, repo_id))
         laptime.tick()
         for _ in range(2):
             laptime.deliver()
@@ -136,7 +136,7 @@ def test_it_opens_whole_and_everything_in_progress_carries_on(
     world.gears.runs.remove(world.in_inbox)
     laptime.call(ingest(laptime.app, world.gears.id))
     world.gears.runs.append(world.in_inbox)
-    assert laptime.call(laptime.state.results.decided(2, [world.in_inbox.id]))
+    assert laptime.call(laptime.state.results.recorded_attempts(2, [world.in_inbox.id]))
     # Only the stored excerpt has the name of the failed test.
     github.interfere = lambda request: failure(404) if request.path.endswith("/logs") else None
     assert "test_refresh" in laptime.text(f"why {world.live.link}")

@@ -52,12 +52,12 @@ def test_its_subscriptions_defaults_and_buttons_still_hold(github, release, lapt
 
 def test_its_unfinished_work_can_be_read(release, laptime):
     store = laptime.state.messages
-    lines = [laptime.call(store.line(channel)) for channel in ("slack:C1", "slack:C2")]
-    owed = [message.subject for line in lines for message in line.heads]
+    lines = [laptime.call(store.channel_queue(channel)) for channel in ("slack:C1", "slack:C2")]
+    owed = [message.subject for line in lines for message in line.unblocked]
 
-    assert list(laptime.call(store.pauses())) == ["slack:C2"]
+    assert list(laptime.call(store.paused_channels())) == ["slack:C2"]
     assert [subject.kind for subject in owed] == ["run", "digest", "catch_up"]
-    assert (owed[0].turn, owed[0].pings) == ("broke", ("user:U7",))
+    assert (owed[0].transition, owed[0].pings) == ("broke", ("user:U7",))
     assert [run.number for run in laptime.call(laptime.state.results.inbox(1)).values()] == [4]
     assert laptime.call(laptime.state.polls.cursor(1)).newest_run_id == 20000000010
 

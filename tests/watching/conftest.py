@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from bot.notify.watches.checks import check, due_repos
+from bot.notify.watches.checks import check_repo, due_repos
 
 
 @pytest.fixture
@@ -11,7 +11,7 @@ def look():
     """Poll, check and deliver, as if an interval had passed."""
 
     async def check_all(app, now):
-        await asyncio.gather(*(check(app, each) for each in await due_repos(app, now)))
+        await asyncio.gather(*(check_repo(app, each) for each in await due_repos(app, now)))
 
     def once(laptime, later=0):
         laptime.poll()

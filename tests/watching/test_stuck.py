@@ -114,7 +114,7 @@ def test_a_muted_channel_gets_no_alert(repo, slack, subscribed, heard):
     queued(repo)
 
     assert not heard(subscribed, slack)
-    assert subscribed.call(subscribed.state.alerts.standing())
+    assert subscribed.call(subscribed.state.alerts.open_alerts())
 
 
 def test_a_deleted_alert_stays_deleted(repo, slack, subscribed, heard):
@@ -135,7 +135,7 @@ def test_an_alert_stops_being_kept_when_the_channel_unsubscribes(repo, slack, su
 
     assert not heard(subscribed, slack)
     assert "cleared" not in alert.now.text
-    assert not subscribed.call(subscribed.state.alerts.standing())
+    assert not subscribed.call(subscribed.state.alerts.open_alerts())
 
 
 def test_no_jobs_are_read_of_idle_repositories_or_young_runs(github, repo, subscribed, look):

@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from bot.analysis.remaining import TimeLeft
-from bot.reports.remaining import time_left_words
+from bot.reports.remaining import time_left_text
 from tests.fakes.github_events import end_job, end_run
 from tests.fakes.github_world import job
 from tests.watching.steps import DAY, HOUR, ago, running
@@ -27,7 +27,7 @@ jobs:
     ],
 )
 def test_the_estimate_is_worded_in_minutes_with_its_range(figures, words):
-    assert time_left_words(TimeLeft(*figures, overdue=False)) == words
+    assert time_left_text(TimeLeft(*figures, overdue=False)) == words
 
 
 def test_a_cold_cache_gives_an_estimate_and_a_late_run_no_countdown(repo, cli):

@@ -2,11 +2,11 @@ import re
 
 import pytest
 
-from bot.github.webhooks import read_event
+from bot.github.webhooks import parse_event
 from bot.model.errors import LaptimeError, NotFound, Refused, UsageError
-from bot.model.watches import MOST_WATCHES
-from bot.notify.hear import checks_for
-from bot.notify.watches.checks import check
+from bot.model.watches import MAX_WATCHES
+from bot.notify.hear import checks_for_webhook
+from bot.notify.watches.checks import check_repo
 from tests.fakes.github import failure
 from tests.fakes.github_events import end_job, end_run, job_webhook
 from tests.fakes.github_logs import pytest_output
@@ -59,9 +59,9 @@ def test_a_webhook_tells_of_a_repository_that_no_channel_subscribes_to(
     github, repo, slack, laptime
 ):
     def checked_after(body, headers):
-        event = read_event(headers["X-GitHub-Event"], body, form=False)
-        for repo_id in laptime.call(checks_for(laptime.app, event)).check:
-            laptime.call(check(laptime.app, repo_id))
+        event = parse_event(headers["X-GitHub-Event"], body, form=False)
+        for repo_id in laptime.call(checks_for_webhook(laptime.app, event)).check:
+            laptime.call(check_repo(laptime.app, repo_id))
         laptime.deliver()
         return titles(slack.posts[1:])
 
@@ -188,7 +188,7 @@ def test_watches_are_listed_and_ended_by_their_owner_alone(repo, chat, laptime, 
 
 
 def test_a_person_has_only_so_many_watches(github, slack, laptime):
-    for number in range(MOST_WATCHES):
+    for number in range(MAX_WATCHES):
         laptime.ask(f"watch actor:user{number}", IN_SLACK)
         slack.posts.clear()
 

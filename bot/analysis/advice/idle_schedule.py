@@ -4,58 +4,58 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 
-from bot.analysis.advice.observed import Observed
+from bot.analysis.advice.observed import WorkflowHistory
 from bot.analysis.advice.recommendation import Recommendation
 from bot.analysis.advice.safety import may_deploy, runs_after_failure
-from bot.analysis.yaml_edits import edits_to
+from bot.analysis.yaml_edits import compute_edits
 from bot.model.run import Run
 from bot.model.workflow_file import EXPRESSION, JobDefinition, WorkflowFile
 from bot.model.yaml_node import Node
 
-_FEWEST_FAILURES = 4
-_FEWEST_REPEATS = 2
-_GUARD = "last-pass"
-_CHORE = re.compile(
+_MIN_FAILURES = 4
+_MIN_REPEATED_RUNS = 2
+_GUARD_JOB_ID = "last-pass"
+_MAINTENANCE_NAME = re.compile(
     r"(?<![a-z])(?:stale|sync|mirror|backup|scan|audit|security|codeql|scorecard|clean|renovate"
     r"|updat|monitor|health|uptime|scrap|fuzz|triage|remind|links?(?![a-z]))"
 )
 """Work whose result depends on more than the commit."""
-_UPSTREAM = re.compile(
+_FETCHES_UPSTREAM = re.compile(
     r"with\.repository: |git clone| --pre(?![\w-])|\b(?:cargo|npm|pnpm|composer|bundle) update"
 )
 _READS_COMMITS = re.compile(r"github[._]sha|git (?:log|rev-list|rev-parse|diff)|skip-duplicate")
 
 
-def idle_schedule(seen: Observed) -> Iterator[Recommendation]:
-    file, places = seen.top, seen.matcher.places
+def idle_schedule(seen: WorkflowHistory) -> Iterator[Recommendation]:
+    file, places = seen.top_file, seen.matcher.tree
     runs = [run for run in seen.runs if run.event == "schedule"]
     if not runs or "schedule" not in file.triggers:
         return
-    if any(may_deploy(place, places) for place in places.inside[""]):
+    if any(may_deploy(place, places) for place in places.children[""]):
         return
     failures = sum(run.failed for run in runs)
-    if failures >= _FEWEST_FAILURES and not any(map(_was_of_use, runs)):
-        reason, idle, root = "always_fails", runs, _unscheduled(file)
-    elif len(idle := _repeats(runs)) >= _FEWEST_REPEATS and not _exempt(file):
-        reason, root = "unchanged", _guarded(file)
+    if failures >= _MIN_FAILURES and not any(map(_was_useful, runs)):
+        reason, idle, root = "always_fails", runs, _without_schedule(file)
+    elif len(idle := _runs_on_passed_commits(runs)) >= _MIN_REPEATED_RUNS and not _is_exempt(file):
+        reason, root = "unchanged", _with_guard_job(file)
     else:
         return
     yield seen.recommend(
         "idle_schedule",
         None,
         file.triggers["schedule"].line,
-        edits=edits_to(file, root),
+        edits=compute_edits(file, root),
         savings=seen.savings_without(idle),
         evidence={"reason": reason, "idle_runs": len(idle), "runs": len(runs)},
     )
 
 
-def _was_of_use(run: Run) -> bool:
+def _was_useful(run: Run) -> bool:
     done = (row.name.lower() for row in run.executed_jobs if row.succeeded)
-    return run.succeeded or any(map(_CHORE.search, done))
+    return run.succeeded or any(map(_MAINTENANCE_NAME.search, done))
 
 
-def _repeats(runs: Sequence[Run]) -> list[Run]:
+def _runs_on_passed_commits(runs: Sequence[Run]) -> list[Run]:
     passed, repeats = set[str](), []
     for run in runs:
         if run.sha in passed:
@@ -65,26 +65,31 @@ def _repeats(runs: Sequence[Run]) -> list[Run]:
     return repeats
 
 
-def _exempt(file: WorkflowFile) -> bool:
+def _is_exempt(file: WorkflowFile) -> bool:
     """Tell whether it is a chore, varies by cron or upstream, or looks for new commits."""
     jobs = file.jobs.values()
     names = [f"{job.id} {job.name}" for job in jobs]
-    if _CHORE.search(f"{file.name} {file.ref.path}".lower()) or _GUARD in file.jobs:
+    if (
+        _MAINTENANCE_NAME.search(f"{file.name} {file.ref.path}".lower())
+        or _GUARD_JOB_ID in file.jobs
+    ):
         return True
-    if all(_CHORE.search(name.lower()) for name in names):
+    if all(_MAINTENANCE_NAME.search(name.lower()) for name in names):
         return True
-    if any("github.event.schedule" in job.text or _UPSTREAM.search(job.text) for job in jobs):
+    if any(
+        "github.event.schedule" in job.text or _FETCHES_UPSTREAM.search(job.text) for job in jobs
+    ):
         return True
     asked = {need for job in jobs if ".outputs." in job.condition for need in job.needs_read}
     return any(_READS_COMMITS.search(file.jobs[need].text) for need in asked)
 
 
-def _unscheduled(file: WorkflowFile) -> Node:
-    root = file.root.put(["on", "schedule"], None)
-    return root if len(file.triggers) > 1 else root.put(["on"], {"workflow_dispatch": ""})
+def _without_schedule(file: WorkflowFile) -> Node:
+    root = file.root.with_value(["on", "schedule"], None)
+    return root if len(file.triggers) > 1 else root.with_value(["on"], {"workflow_dispatch": ""})
 
 
-def _guarded(file: WorkflowFile) -> Node:
+def _with_guard_job(file: WorkflowFile) -> Node:
     """Add a job that counts this commit's scheduled passes, and make the others ask it."""
     name = shlex.quote(file.ref.path.rpartition("/")[2])
     script = (
@@ -103,17 +108,21 @@ def _guarded(file: WorkflowFile) -> Node:
         }
     )
     jobs = {
-        job.id: job.node if job.needs and not runs_after_failure(job) else _asking(job)
+        job.id: job.node
+        if job.needs and not runs_after_failure(job)
+        else _with_guard_condition(job)
         for job in file.jobs.values()
     }
-    return file.root.put(["jobs"], {_GUARD: guard, **jobs})
+    return file.root.with_value(["jobs"], {_GUARD_JOB_ID: guard, **jobs})
 
 
-def _asking(job: JobDefinition) -> Node:
+def _with_guard_condition(job: JobDefinition) -> Node:
     # An output that was never set compares as 0, so other events go ahead.
-    condition = f"needs.{_GUARD}.outputs.passes == 0"
+    condition = f"needs.{_GUARD_JOB_ID}.outputs.passes == 0"
     if own := job.condition.strip():
         wrapped = EXPRESSION.fullmatch(own)
         condition += f" && ({(wrapped[1] if wrapped else own).strip()})"
-    needs = [*job.needs, _GUARD] if job.needs else _GUARD
-    return job.node.put(["needs"], needs, before="steps").put(["if"], condition, before="steps")
+    needs = [*job.needs, _GUARD_JOB_ID] if job.needs else _GUARD_JOB_ID
+    return job.node.with_value(["needs"], needs, before="steps").with_value(
+        ["if"], condition, before="steps"
+    )

@@ -17,7 +17,7 @@ class Installer(NamedTuple):
     """The action that caches for it, given `cache:` and its name."""
 
 
-UNKNOWN = Installer("unknown", "", "path/to/installed/files", ("path/to/lock/file",))
+UNKNOWN_INSTALLER = Installer("unknown", "", "path/to/installed/files", ("path/to/lock/file",))
 
 _INSTALLERS = (
     Installer("pnpm", r"pnpm i(nstall)?\b", "~/.local/share/pnpm/store", ("pnpm-lock.yaml",)),
@@ -44,31 +44,31 @@ _INSTALLERS = (
     Installer("cocoapods", r"pod install", "Pods", ("Podfile.lock",)),
 )
 _INSTALL_NAME = re.compile(r"(?i)\b(?:install(?:ing)?|dependencies|deps)\b")
-_CACHES_UNASKED = re.compile(
+_CACHING_ACTION = re.compile(
     r"(?i)cache|setup-gradle|gradle-build-action|setup-go@(?!v[1-3]\b)|setup-uv@(?!v[1-4]\b)"
 )
 
 
 def installer_of(step: StepDefinition) -> Installer | None:
     """Name a step's package manager, or UNKNOWN. A script that also tests is no install."""
-    if any(mentions_tests(each) and not says_it_installs(each) for each in _commands(step)):
+    if any(mentions_tests(each) and not is_install_step_name(each) for each in _commands(step)):
         return None
-    if found := _running(step.run):
+    if found := _find_installer(step.run):
         return found
-    return UNKNOWN if step.run and _INSTALL_NAME.match(step.name) else None
+    return UNKNOWN_INSTALLER if step.run and _INSTALL_NAME.match(step.name) else None
 
 
 def only_installs(step: StepDefinition) -> bool:
-    return bool(step.run) and all(map(_running, _commands(step)))
+    return bool(step.run) and all(map(_find_installer, _commands(step)))
 
 
-def says_it_installs(step_name: str) -> bool:
-    return bool(_INSTALL_NAME.search(step_name) or _running(step_name))
+def is_install_step_name(step_name: str) -> bool:
+    return bool(_INSTALL_NAME.search(step_name) or _find_installer(step_name))
 
 
-def has_a_cache(job: JobDefinition) -> bool:
+def has_cache(job: JobDefinition) -> bool:
     return any(
-        _CACHES_UNASKED.search(step.uses)
+        _CACHING_ACTION.search(step.uses)
         or (step.uses.startswith("./") and "cache" in step.name.lower())
         or any("cache" in key and value not in ("", "false") for key, value in step.inputs.items())
         for step in job.steps
@@ -81,5 +81,5 @@ def _commands(step: StepDefinition) -> list[str]:
 
 
 @lru_cache(maxsize=1024)
-def _running(script: str) -> Installer | None:
+def _find_installer(script: str) -> Installer | None:
     return next((i for i in _INSTALLERS if re.search(rf"(?m)\b{i.command}", script)), None)

@@ -4,151 +4,163 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 
-from bot.analysis.advice.dependence import Needs, can_drop, needs_without
-from bot.analysis.advice.observed import NOTICEABLE_SECONDS, Observed, job_edits
-from bot.analysis.advice.recommendation import Recommendation, Saving, billable
-from bot.analysis.chain import Stretch
-from bot.analysis.graph import Graph
-from bot.analysis.places import Place, Places
+from bot.analysis.advice.dependence import NeedsByKey, can_drop_needs, needs_without
+from bot.analysis.advice.observed import NOTICEABLE_SECONDS, WorkflowHistory, job_edits
+from bot.analysis.advice.recommendation import Recommendation, Saving, round_up_to_minutes
+from bot.analysis.chain import JobSpan
+from bot.analysis.graph import JobGraph
+from bot.analysis.places import JobNode, JobTree
 from bot.analysis.prices import runner_for
-from bot.analysis.simulation import Change
+from bot.analysis.simulation import JobOverride
 from bot.model.run import Run
 
-_MOST_TRIED = 6
+_MAX_CANDIDATES = 6
 
-_Under = Mapping[str, list[Stretch]]
+_SpansByKey = Mapping[str, list[JobSpan]]
 """By key, the typical run's jobs at or under each place."""
 
 
-def needless_wait(seen: Observed) -> Iterator[Recommendation]:
-    if (graph := seen.typical) is None or graph.chain is None:
+def needless_wait(seen: WorkflowHistory) -> Iterator[Recommendation]:
+    if (graph := seen.typical_graph) is None or graph.critical_path is None:
         return
-    places, under = seen.matcher.places, _stretches_under(graph)
+    places, under = seen.matcher.tree, _spans_by_key(graph)
     # Each removal is judged with the earlier ones made, so that together they open no gate either.
     needs = {key: place.needs for key, place in places.by_key.items()}
-    for place in _critical(graph, graph.chain.links):
-        dropped = _needless(place, needs, places, under)
+    for place in _critical_nodes(graph, graph.critical_path.spans):
+        dropped = _droppable_needs(place, needs, places, under)
         if not dropped:
             continue
         freed = []
-        for each in _waiting_alike(place, places, graph, under, dropped):
-            if can_drop(each, dropped, needs, places):
-                needs[each.key] = needs_without(each, dropped, places)
-                freed.append(each)
+        for node in _nodes_with_same_wait(place, places, graph, under, dropped):
+            if can_drop_needs(node, dropped, needs, places):
+                needs[node.key] = needs_without(node, dropped, places)
+                freed.append(node)
         yield _recommend(seen, freed, dropped, needs, under)
 
 
-def _stretches_under(graph: Graph) -> dict[str, list[Stretch]]:
-    under: defaultdict[str, list[Stretch]] = defaultdict(list)
-    for each in graph.stretches:
-        for place in match.place.path if (match := graph.matches.get(each.job.id)) else ():
-            under[place.key].append(each)
+def _spans_by_key(graph: JobGraph) -> dict[str, list[JobSpan]]:
+    under: defaultdict[str, list[JobSpan]] = defaultdict(list)
+    for span in graph.spans:
+        for place in match.node.path if (match := graph.matches.get(span.job.id)) else ():
+            under[place.key].append(span)
     return under
 
 
-def _critical(graph: Graph, links: Sequence[Stretch]) -> list[Place]:
+def _critical_nodes(graph: JobGraph, links: Sequence[JobSpan]) -> list[JobNode]:
     """List the places on the critical path that have needs, the one after the longest job first."""
     pairs = sorted(pairwise(links), key=lambda pair: -pair[0].seconds)
     matches = (graph.matches.get(later.job.id) for _, later in pairs)
-    found = (place for match in matches if match for place in match.place.path if place.needs)
-    return list(dict.fromkeys(found))[:_MOST_TRIED]
+    found = (place for match in matches if match for place in match.node.path if place.needs)
+    return list(dict.fromkeys(found))[:_MAX_CANDIDATES]
 
 
-def _end(keys: Collection[str], under: _Under) -> int:
-    return max((each.ended for key in keys for each in under.get(key, ())), default=0)
+def _latest_end(keys: Collection[str], under: _SpansByKey) -> int:
+    return max((span.ended for key in keys for span in under.get(key, ())), default=0)
 
 
-def _needless(place: Place, needs: Needs, places: Places, under: _Under) -> list[str]:
+def _droppable_needs(
+    place: JobNode, needs: NeedsByKey, places: JobTree, under: _SpansByKey
+) -> list[str]:
     """Drop needs from the last to end backwards, up to the first that has a use."""
     dropped: list[str] = []
     if needs[place.key] != place.needs:
         return dropped
-    for need in sorted(place.needs, key=lambda key: -_end([key], under))[:_MOST_TRIED]:
+    for need in sorted(place.needs, key=lambda key: -_latest_end([key], under))[:_MAX_CANDIDATES]:
         ran = under.get(need)
-        if not ran or _shares_a_machine(ran, under[place.key]):
+        if not ran or _shares_self_hosted_pool(ran, under[place.key]):
             break
-        if not can_drop(place, [*dropped, need], needs, places):
+        if not can_drop_needs(place, [*dropped, need], needs, places):
             break
         dropped.append(need)
-    kept = _end(needs_without(place, dropped, places), under)
-    return dropped if _end(dropped, under) - kept >= NOTICEABLE_SECONDS else []
+    kept = _latest_end(needs_without(place, dropped, places), under)
+    return dropped if _latest_end(dropped, under) - kept >= NOTICEABLE_SECONDS else []
 
 
-def _shares_a_machine(first: Sequence[Stretch], then: Sequence[Stretch]) -> bool:
+def _shares_self_hosted_pool(first: Sequence[JobSpan], then: Sequence[JobSpan]) -> bool:
     """Own runners keep what a job leaves on their disks, and may have room for one job alone."""
-    pools = {each.job.labels for each in first} & {each.job.labels for each in then}
+    pools = {span.job.labels for span in first} & {span.job.labels for span in then}
     return any(runner_for(labels, {}).price is None for labels in pools)
 
 
-def _waiting_alike(
-    place: Place, places: Places, graph: Graph, under: _Under, dropped: Sequence[str]
-) -> list[Place]:
+def _nodes_with_same_wait(
+    place: JobNode, places: JobTree, graph: JobGraph, under: _SpansByKey, dropped: Sequence[str]
+) -> list[JobNode]:
     """List a place and the siblings with its needs that would set the time in its stead."""
-    waited = [each for key in dropped for each in under[key]]
-    delay = _end(dropped, under) - min(each.created for each in waited)
+    waited = [span for key in dropped for span in under[key]]
+    delay = _latest_end(dropped, under) - min(span.created for span in waited)
     siblings = (
-        each
-        for each in places.inside[place.scope]
-        if each is not place
-        and set(each.needs) == set(place.needs)
-        and any(graph.slack[s.job.id] < delay for s in under.get(each.key, ()))
-        and not _shares_a_machine(waited, under[each.key])
+        node
+        for node in places.children[place.scope]
+        if node is not place
+        and set(node.needs) == set(place.needs)
+        and any(graph.slack[s.job.id] < delay for s in under.get(node.key, ()))
+        and not _shares_self_hosted_pool(waited, under[node.key])
     )
-    return [place, *siblings][: 2 * _MOST_TRIED]
+    return [place, *siblings][: 2 * _MAX_CANDIDATES]
 
 
-def _stopped_by(seen: Observed, needs: Sequence[Stretch]) -> list[Run]:
-    names, failed = {each.job.name for each in needs}, (run for run in seen.runs if run.failed)
+def _runs_stopped_by(seen: WorkflowHistory, needs: Sequence[JobSpan]) -> list[Run]:
+    names, failed = {span.job.name for span in needs}, (run for run in seen.runs if run.failed)
     return [run for run in failed if any(row.name in names for row in run.failed_jobs)]
 
 
-def _costs(seen: Observed, run: Run, freed: Sequence[Stretch]) -> list[Saving]:
+def _added_costs(seen: WorkflowHistory, run: Run, freed: Sequence[JobSpan]) -> list[Saving]:
     """Count the freed jobs that would have run, had a failed need not kept them from it."""
     ran = {row.name for row in run.executed_jobs}
     return [
-        ((run.id, s.job.id), -s.seconds, -billable(s.seconds), seen.price(s.job.labels), 0)
+        (
+            (run.id, s.job.id),
+            -s.seconds,
+            -round_up_to_minutes(s.seconds),
+            seen.price_per_minute(s.job.labels),
+            0,
+        )
         for s in freed
         if s.job.name not in ran
     ]
 
 
 def _recommend(
-    seen: Observed, freed: Sequence[Place], dropped: Sequence[str], needs: Needs, under: _Under
+    seen: WorkflowHistory,
+    freed: Sequence[JobNode],
+    dropped: Sequence[str],
+    needs: NeedsByKey,
+    under: _SpansByKey,
 ) -> Recommendation:
-    place, by_key = freed[0], seen.matcher.places.by_key
+    place, by_key = freed[0], seen.matcher.tree.by_key
     ids = [by_key[key].job.id for key in needs[place.key]]
-    jobs = {each.job.id: each.job.node.put(["needs"], ids or None) for each in freed}
-    waited = [each for key in dropped for each in under[key]]
-    stopped, sooner = _stopped_by(seen, waited), [s for each in freed for s in under[each.key]]
+    jobs = {node.job.id: node.job.node.with_value(["needs"], ids or None) for node in freed}
+    waited = [span for key in dropped for span in under[key]]
+    stopped, sooner = _runs_stopped_by(seen, waited), [s for node in freed for s in under[node.key]]
     return seen.recommend(
         "needless_wait",
         place,
         place.job.node.get("needs").line,
         edits=job_edits(place.file, jobs),
-        savings=[cost for run in stopped for cost in _costs(seen, run, sooner)],
-        changes=_changes(seen, freed, dropped, under),
+        savings=[cost for run in stopped for cost in _added_costs(seen, run, sooner)],
+        overrides=_needs_overrides(seen, freed, dropped, under),
         evidence={
             "needs": tuple(dropped),
-            "jobs": tuple(each.key for each in freed),
-            "wait_seconds": _end(dropped, under) - min(each.created for each in waited),
+            "jobs": tuple(node.key for node in freed),
+            "wait_seconds": _latest_end(dropped, under) - min(span.created for span in waited),
             "runs_stopped": len(stopped),
         },
     )
 
 
-def _changes(
-    seen: Observed, freed: Sequence[Place], dropped: Sequence[str], under: _Under
-) -> list[Change]:
+def _needs_overrides(
+    seen: WorkflowHistory, freed: Sequence[JobNode], dropped: Sequence[str], under: _SpansByKey
+) -> list[JobOverride]:
     """Give each freed job its needs, with the dropped ones replaced by theirs."""
-    if (graph := seen.typical) is None:
+    if (graph := seen.typical_graph) is None:
         return []
-    gone = {each.job.id for key in dropped for each in under[key]}
+    gone = {span.job.id for key in dropped for span in under[key]}
     by_needs: defaultdict[tuple[int, ...], set[int]] = defaultdict(set)
-    for each in (each for place in freed for each in under[place.key]):
+    for each in (span for place in freed for span in under[place.key]):
         by_needs[graph.needs(each.job.id)].add(each.job.id)
     inherited = {need for each in {graph.needs(job) for job in gone} for need in each}
     return [
-        Change(frozenset(jobs), needs=frozenset({*needs, *inherited} - gone))
+        JobOverride(frozenset(jobs), needs=frozenset({*needs, *inherited} - gone))
         for needs, jobs in by_needs.items()
         if gone.intersection(needs)
     ]

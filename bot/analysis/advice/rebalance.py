@@ -4,29 +4,31 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from bot.analysis.advice.observed import NOTICEABLE_SECONDS, JobHistory, Observed, job_edits
+from bot.analysis.advice.observed import NOTICEABLE_SECONDS, JobHistory, WorkflowHistory, job_edits
 from bot.analysis.advice.recommendation import Recommendation, Saving
-from bot.analysis.advice.shards import balanced, balances_by_time, is_shard_axis
-from bot.analysis.simulation import Change
+from bot.analysis.advice.shards import balances_by_time, is_shard_axis, with_balanced_shards
+from bot.analysis.simulation import JobOverride
 from bot.model.job import Job
 
-_UNEVEN = 1.25
+_MIN_IMBALANCE_RATIO = 1.25
 """The slowest shard over the mean."""
 
 
-def rebalance(seen: Observed) -> Iterator[Recommendation]:
+def rebalance(seen: WorkflowHistory) -> Iterator[Recommendation]:
     for history in seen.jobs:
-        job = history.place.job
+        job = history.node.job
         if job.matrix and not balances_by_time(job):
             axis, sets = _shard_sets(seen, history)
-            if uneven := [names for names in sets if _is_uneven(_times(history, names))]:
+            if uneven := [names for names in sets if _is_uneven(_median_durations(history, names))]:
                 yield _recommend(seen, history, axis, uneven)
 
 
-def _shard_sets(seen: Observed, history: JobHistory) -> tuple[str, list[list[str]]]:
+def _shard_sets(seen: WorkflowHistory, history: JobHistory) -> tuple[str, list[list[str]]]:
     """Find the axis of shards, and group the typical run's names that differ only in it."""
-    matches = {n: m for n in history.usual if seen.typical_rows([n]) and (m := seen.match(n))}
-    values = {name: seen.matcher.values(match) for name, match in matches.items()}
+    matches = {
+        n: m for n in history.median_passes if seen.typical_jobs([n]) and (m := seen.exact_match(n))
+    }
+    values = {name: seen.matcher.matrix_values(match) for name, match in matches.items()}
     shown: defaultdict[str, set[str]] = defaultdict(set)
     for axis, value in (pair for each in values.values() for pair in each.items()):
         shown[axis].add(value)
@@ -36,41 +38,43 @@ def _shard_sets(seen: Observed, history: JobHistory) -> tuple[str, list[list[str
     for name, match in matches.items():
         if axis in values[name]:
             others = frozenset(pair for pair in values[name].items() if pair[0] != axis)
-            sets[match.parts[:-1], others].append(name)
+            sets[match.name_parts[:-1], others].append(name)
     return axis, list(sets.values())
 
 
-def _times(history: JobHistory, names: Sequence[str]) -> list[int]:
-    return [history.usual[name].listed_seconds for name in names]
+def _median_durations(history: JobHistory, names: Sequence[str]) -> list[int]:
+    return [history.median_passes[name].listed_seconds for name in names]
 
 
 def _is_uneven(times: Sequence[int]) -> bool:
     mean = fmean(times)
-    return max(times) >= max(_UNEVEN * mean, mean + NOTICEABLE_SECONDS)
+    return max(times) >= max(_MIN_IMBALANCE_RATIO * mean, mean + NOTICEABLE_SECONDS)
 
 
-def _evened(seen: Observed, rows: Sequence[Job]) -> list[Saving]:
+def _savings_if_balanced(seen: WorkflowHistory, rows: Sequence[Job]) -> list[Saving]:
     """Share the same seconds out evenly, which changes only the rounding."""
-    each, extra = divmod(sum([seen.seconds[row.id] for row in rows]), len(rows))
-    return [seen.saving(row, each + (at < extra)) for at, row in enumerate(rows)]
+    each, extra = divmod(sum([seen.seconds_by_job_id[row.id] for row in rows]), len(rows))
+    return [seen.saving_for(row, each + (at < extra)) for at, row in enumerate(rows)]
 
 
 def _recommend(
-    seen: Observed, history: JobHistory, axis: str, sets: Sequence[Sequence[str]]
+    seen: WorkflowHistory, history: JobHistory, axis: str, sets: Sequence[Sequence[str]]
 ) -> Recommendation:
-    place, job = history.place, history.place.job
-    worst = max(sets, key=lambda names: max(_times(history, names)))
-    times = _times(history, worst)
-    means = [fmean(row.listed_seconds for row in seen.typical_rows(names)) for names in sets]
-    attempts = (rows for names in sets for rows in seen.together(names))
+    place, job = history.node, history.node.job
+    worst = max(sets, key=lambda names: max(_median_durations(history, names)))
+    times = _median_durations(history, worst)
+    means = [fmean(row.listed_seconds for row in seen.typical_jobs(names)) for names in sets]
+    attempts = (rows for names in sets for rows in seen.passes_by_attempt(names))
     matrix = job.node.get("strategy").get("matrix")
     return seen.recommend(
         "rebalance",
         place,
         matrix.get(axis).line or matrix.line or job.line,
-        edits=job_edits(place.file, {job.id: balanced(job)}),
-        savings=[saving for rows in attempts for saving in _evened(seen, rows)],
-        changes=[Change(seen.typical_ids(n), round(m)) for n, m in zip(sets, means, strict=True)],
+        edits=job_edits(place.file, {job.id: with_balanced_shards(job)}),
+        savings=[saving for rows in attempts for saving in _savings_if_balanced(seen, rows)],
+        overrides=[
+            JobOverride(seen.typical_job_ids(n), round(m)) for n, m in zip(sets, means, strict=True)
+        ],
         complete=False,
         evidence={
             "axis": axis,

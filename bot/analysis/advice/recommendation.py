@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from bot.analysis.simulation import Change
+from bot.analysis.simulation import JobOverride
 from bot.analysis.yaml_edits import Edit
 
-Kind = Literal[
+AdviceKind = Literal[
     "cancel_superseded",
     "duplicate_trigger",
     "timeout",
@@ -31,7 +31,7 @@ A bare tuple, as there are tens of thousands, and the garbage collector soon sto
 """
 
 
-class Total(NamedTuple):
+class Usage(NamedTuple):
     seconds: int
     minutes: int
     usd: float
@@ -39,7 +39,7 @@ class Total(NamedTuple):
 
 @dataclass(frozen=True)
 class Recommendation:
-    kind: Kind
+    kind: AdviceKind
     repo: str
     workflow: str
     job: str | None
@@ -53,7 +53,7 @@ class Recommendation:
     """False if the YAML leaves something to its reader, such as making the tests take a shard."""
     evidence: Evidence
     edits: tuple[Edit, ...]
-    changes: tuple[Change, ...] = field(repr=False)
+    overrides: tuple[JobOverride, ...] = field(repr=False)
     """For a replay of the typical run."""
     savings: Sequence[Saving] = field(repr=False)
 
@@ -70,11 +70,11 @@ class Recommendation:
         return round(sum([minutes * price for _, _, minutes, price, _ in self.savings]), 6)
 
 
-def billable(seconds: int) -> int:
+def round_up_to_minutes(seconds: int) -> int:
     return -(-seconds // 60)
 
 
-def total_of(recommendations: Iterable[Recommendation]) -> Total:
+def combined_savings(recommendations: Iterable[Recommendation]) -> Usage:
     """Add savings up. Where several touch one job, each takes its share of what the others left."""
     saved: dict[Hashable, tuple[float, float, float]] = {}
     for recommendation in recommendations:
@@ -82,12 +82,13 @@ def total_of(recommendations: Iterable[Recommendation]) -> Total:
             if earlier := saved.get(execution):
                 saved[execution] = (
                     earlier[0] + seconds * (1 - earlier[0] / whole if whole else 1),
-                    earlier[1] + minutes * (1 - earlier[1] / billable(whole) if whole else 1),
+                    earlier[1]
+                    + minutes * (1 - earlier[1] / round_up_to_minutes(whole) if whole else 1),
                     price,
                 )
             else:
                 saved[execution] = seconds, minutes, price
-    return Total(
+    return Usage(
         round(sum([seconds for seconds, _, _ in saved.values()])),
         round(sum([minutes for _, minutes, _ in saved.values()])),
         round(sum([minutes * price for _, minutes, price in saved.values()]), 6),

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from bot.analysis.places import Place, Places
+from bot.analysis.places import JobNode, JobTree
 from bot.model.workflow_file import JobDefinition
 
 _DEPLOY_NAME = re.compile(
@@ -19,15 +19,15 @@ _DEPLOY_STEP = re.compile(
     r"|\b(?:vercel|netlify|wrangler|flyctl|heroku)(?![\w/])|\b(?:ssh|scp)-action"
     r"|\b(?:rsync|scp) [^\n]{0,200}\S:|\bssh [^\n]{0,100}@"
 )
-_CHECKS = re.compile(r"(?i)\b(?:ci|tests?|build|checks?|lint)\b")
+_CI_WORKFLOW_NAME = re.compile(r"(?i)\b(?:ci|tests?|build|checks?|lint)\b")
 _STATUS_FUNCTION = re.compile(r"(?i)\b(?:always|failure|cancelled) *\(")
 
 
-def sounds_like_a_deploy(name: str) -> bool:
+def is_deploy_name(name: str) -> bool:
     return bool(_DEPLOY_NAME.search(name.lower()))
 
 
-def may_deploy(place: Place, places: Places) -> bool:
+def may_deploy(place: JobNode, places: JobTree) -> bool:
     """Tell whether a job, or any in a call, may. So may a call whose file cannot be read."""
     return any(map(_leaf_may_deploy, places.leaves(place.key)))
 
@@ -36,21 +36,21 @@ def runs_after_failure(job: JobDefinition) -> bool:
     return bool(_STATUS_FUNCTION.search(job.condition))
 
 
-def text_under(place: Place, places: Places) -> str:
+def definition_text(place: JobNode, places: JobTree) -> str:
     """Give all that a job says, or that a call and the jobs in it say."""
-    return "\n".join(dict.fromkeys(each.job.text for each in (place, *places.leaves(place.key))))
+    return "\n".join(dict.fromkeys(node.job.text for node in (place, *places.leaves(place.key))))
 
 
-def _leaf_may_deploy(place: Place) -> bool:
-    names = [f"{each.job.id} {each.job.name}" for each in place.path]
+def _leaf_may_deploy(place: JobNode) -> bool:
+    names = [f"{node.job.id} {node.job.name}" for node in place.path]
     # In a workflow called "Test and deploy", each job speaks for itself.
-    names += [each.file.name for each in place.path if not _CHECKS.search(each.file.name)]
-    if place.job.uses or place.job.environment or any(map(sounds_like_a_deploy, names)):
+    names += [node.file.name for node in place.path if not _CI_WORKFLOW_NAME.search(node.file.name)]
+    if place.job.uses or place.job.environment or any(map(is_deploy_name, names)):
         return True
-    return _has_a_deploy_step(place.job.text)
+    return _has_deploy_step(place.job.text)
 
 
 @lru_cache(maxsize=1024)
-def _has_a_deploy_step(text: str) -> bool:
+def _has_deploy_step(text: str) -> bool:
     steps = (line for line in text.split("\n") if not line.startswith(("needs:", "if:")))
     return bool(_DEPLOY_STEP.search("\n".join(steps)))

@@ -2,7 +2,7 @@
 
 from bot.analysis.logs.masking import mask
 from bot.analysis.logs.passing import PassingLog
-from bot.analysis.logs.reader import LogReader, excerpt_of_notes
+from bot.analysis.logs.reader import LogReader, excerpt_from_annotations
 from bot.analysis.logs.steps import StepHint
 
-__all__ = ["LogReader", "PassingLog", "StepHint", "excerpt_of_notes", "mask"]
+__all__ = ["LogReader", "PassingLog", "StepHint", "excerpt_from_annotations", "mask"]

@@ -4,55 +4,55 @@ import re
 from collections.abc import Iterator
 
 BLOCK_BYTES = 64 * 1024
-HEADING = b"##[group]Run "
-_START_OF_A_LONG_LINE = 4096
-_MOST_UNREADABLE = 0.1
+STEP_HEADING = b"##[group]Run "
+_MAX_LONG_LINE_BYTES = 4096
+_MAX_UNREADABLE_SHARE = 0.1
 
 
-class Blocks:
+class BlockSplitter:
     """Cuts at the same places however the bytes arrive, and ends each line with LF alone."""
 
     def __init__(self) -> None:
         self._pending = bytearray()
         self._skipping = False
-        self._start = b""
+        self._head = b""
 
     def feed(self, chunk: bytes) -> Iterator[bytes]:
-        self._start += chunk[: _START_OF_A_LONG_LINE - len(self._start)]
+        self._head += chunk[: _MAX_LONG_LINE_BYTES - len(self._head)]
         for offset in range(0, len(chunk), BLOCK_BYTES):
             self._pending += chunk[offset : offset + BLOCK_BYTES]
-            self._skip()
+            self._skip_long_line()
             while len(self._pending) >= BLOCK_BYTES:
-                yield _with_plain_ends(self._take())
-                self._skip()
+                yield _normalize_newlines(self._take_block())
+                self._skip_long_line()
 
     @property
-    def rest(self) -> bytes:
-        return _with_plain_ends(bytes(self._pending))
+    def remainder(self) -> bytes:
+        return _normalize_newlines(bytes(self._pending))
 
     @property
     def is_text(self) -> bool:
         """Judge by the start, since a step may print anything later on."""
-        text = self._start.decode("utf-8", errors="replace")
+        text = self._head.decode("utf-8", errors="replace")
         if re.match(r"\ufeff?\d{4}-\d\d-\d\dT", text):
             return True
         unreadable = re.findall(r"[\x00-\x06\x0e-\x1a\ufffd]", text)
-        return len(unreadable) <= _MOST_UNREADABLE * len(text)
+        return len(unreadable) <= _MAX_UNREADABLE_SHARE * len(text)
 
-    def _take(self) -> bytes:
+    def _take_block(self) -> bytes:
         window = bytes(self._pending[:BLOCK_BYTES])
         end = window.rfind(b"\n") + 1 or window.rfind(b"\r") + 1
         if not end:
             self._skipping = True
-            return window[:_START_OF_A_LONG_LINE] + b"\n"
+            return window[:_MAX_LONG_LINE_BYTES] + b"\n"
         last = window.rfind(b"\n", 0, end - 1) + 1
-        if last and HEADING in window[last:end]:
+        if last and STEP_HEADING in window[last:end]:
             # A heading is judged by the line after it.
             end = last
         del self._pending[:end]
         return window[:end]
 
-    def _skip(self) -> None:
+    def _skip_long_line(self) -> None:
         if not self._skipping:
             return
         ends = [at for at in map(self._pending.find, (b"\n", b"\r")) if at >= 0]
@@ -60,12 +60,12 @@ class Blocks:
         del self._pending[: min(ends, default=len(self._pending))]
 
 
-def line_around(block: bytes, at: int) -> tuple[int, int]:
+def line_bounds(block: bytes, at: int) -> tuple[int, int]:
     """Give the start of the line that holds a position, and the start of the next."""
     return block.rfind(b"\n", 0, at) + 1, block.find(b"\n", at) + 1 or len(block)
 
 
-def _with_plain_ends(block: bytes) -> bytes:
+def _normalize_newlines(block: bytes) -> bytes:
     if b"\r" in block:
         block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return re.sub(rb"\n\n\n+", b"\n\n", block) if b"\n\n\n" in block else block

@@ -3,98 +3,108 @@
 import re
 from collections.abc import Sequence
 
-from bot.analysis.logs.layouts import read_layouts
-from bot.analysis.logs.lines import LONGEST, Line
-from bot.analysis.logs.matching import Match, match, unwrapped
-from bot.analysis.logs.roles import ERRORS, SILENT, TESTS, UNSURE, VAGUE, Entry, Role
+from bot.analysis.logs.layouts import classify_multiline_reports
+from bot.analysis.logs.lines import MAX_LINE_CHARS, Line
+from bot.analysis.logs.matching import LineMatch, match_line, strip_wrapper_prefix
+from bot.analysis.logs.roles import (
+    ERROR_ROLES,
+    IGNORED_ROLES,
+    TEST_ROLES,
+    UNCLASSIFIED_ROLES,
+    VAGUE_ROLES,
+    Entry,
+    Role,
+)
 
-_UNSHOWN_MARKS = ("group", "endgroup", "command", "debug", "section", "start-action", "end-action")
-_FILE = r"(?:FILE: |Line +|In )?(?:[A-Z]:)?[^\s:]*\.\w{1,10}(?::\d+:\d+| line \d+:)?"
-_DETAILS_WITHIN = 12
-_FAILURES = (*ERRORS, Role.TASK)
-_ALARMS = (*_FAILURES, Role.HINT)
+_HIDDEN_MARKS = ("group", "endgroup", "command", "debug", "section", "start-action", "end-action")
+_FILE_HEADING = r"(?:FILE: |Line +|In )?(?:[A-Z]:)?[^\s:]*\.\w{1,10}(?::\d+:\d+| line \d+:)?"
+_MAX_DETAIL_DISTANCE = 12
+_FAILURE_ROLES = (*ERROR_ROLES, Role.TASK)
+_SUSPICIOUS_ROLES = (*_FAILURE_ROLES, Role.HINT)
 
 
-def read_entries(lines: Sequence[Line]) -> list[Entry]:
+def classify_lines(lines: Sequence[Line]) -> list[Entry]:
     has_marks = any(line.mark == "error" for line in lines)
-    known: dict[str, Match] = {}
+    known: dict[str, LineMatch] = {}
     entries = []
     for index, line in enumerate(lines):
-        text = unwrapped(line.text)
-        found = known.get(text) or known.setdefault(text, match(text))
-        role = _marked_role(line, found.role, has_marks)
-        entries.append(Entry(index, line, text, role, found.test, found.count, found.explains))
-    read_layouts(entries)
-    _follow_intros(entries)
-    _attach_places(entries)
+        text = strip_wrapper_prefix(line.text)
+        found = known.get(text) or known.setdefault(text, match_line(text))
+        role = _role_from_mark(line, found.role, has_marks)
+        entries.append(
+            Entry(index, line, text, role, found.test, found.failure_count, found.has_reason)
+        )
+    classify_multiline_reports(entries)
+    _mark_introduced_causes(entries)
+    _attach_locations(entries)
     _attach_details(entries)
-    _look_back(entries)
+    _annotate_from_end(entries)
     return entries
 
 
-def _look_back(entries: list[Entry]) -> None:
+def _annotate_from_end(entries: list[Entry]) -> None:
     """Tell each line what came after it. One error over many lines counts once."""
     later, below = 0, Role.PLAIN
     to_come: set[Role] = set()
     after_a_pass: set[Role] = set()
     for entry in reversed(entries):
-        entry.survived = not after_a_pass.isdisjoint(
-            _FAILURES if entry.role in _FAILURES else _ALARMS
+        entry.is_non_fatal = not after_a_pass.isdisjoint(
+            _FAILURE_ROLES if entry.role in _FAILURE_ROLES else _SUSPICIOUS_ROLES
         )
-        if entry.role in (Role.NOISE, Role.RECOVERED, *VAGUE):
-            entry.from_end = later
+        if entry.role in (Role.NOISE, Role.PASSED_ON_RETRY, *VAGUE_ROLES):
+            entry.lines_from_end = later
             continue
         later -= entry.role is below is Role.ERROR and entry.text.startswith(("npm ", "[ERROR]"))
-        entry.from_end = later
+        entry.lines_from_end = later
         later, below = later + 1, entry.role
         to_come.add(entry.role)
         if entry.role is Role.PASSED:
             after_a_pass |= to_come
 
 
-def _marked_role(line: Line, role: Role, has_marks: bool) -> Role:
-    if line.mark in _UNSHOWN_MARKS:
+def _role_from_mark(line: Line, role: Role, has_marks: bool) -> Role:
+    if line.mark in _HIDDEN_MARKS:
         return Role.NOISE
     if line.mark in ("warning", "notice"):
-        return role if role in SILENT else Role.WARNING
+        return role if role in IGNORED_ROLES else Role.WARNING
     if line.mark != "error":
         # Anything can print the runner's words, but it marks its own.
         return Role.PLAIN if has_marks and role in (Role.LOST, Role.LIMIT) else role
     if role is Role.NOISE and any(map(str.isalpha, line.text)):
         return Role.HINT
-    if role in (*UNSURE, Role.ERROR, Role.WARNING):
+    if role in (*UNCLASSIFIED_ROLES, Role.ERROR, Role.WARNING):
         # Some actions report their whole output as one error.
-        return Role.CAUSE if len(line.text) < LONGEST * 3 // 4 else Role.ERROR
+        return Role.CAUSE if len(line.text) < MAX_LINE_CHARS * 3 // 4 else Role.ERROR
     return role
 
 
-def _follow_intros(entries: list[Entry]) -> None:
+def _mark_introduced_causes(entries: list[Entry]) -> None:
     for entry in entries:
         if entry.role is not Role.INTRO:
             continue
         cause = next(
             (each for each in entries[entry.index + 1 : entry.index + 4] if each.text), None
         )
-        if cause and cause.role in (*UNSURE, *ERRORS, Role.DETAIL):
-            cause.place = entry
+        if cause and cause.role in (*UNCLASSIFIED_ROLES, *ERROR_ROLES, Role.DETAIL):
+            cause.location = entry
             if cause.role not in (Role.CRASH, Role.ASSERTION, Role.DIAGNOSTIC):
                 cause.role = Role.CAUSE
         else:
             entry.role = Role.NOISE if cause and cause.role is Role.INTRO else Role.CAUSE
 
 
-def _attach_places(entries: list[Entry]) -> None:
+def _attach_locations(entries: list[Entry]) -> None:
     """Find the file of an error that leaves it to a line above, as ESLint does, or below."""
     file = None
     for entry, below in zip(entries, [*entries[1:], None], strict=False):
-        if entry.role in UNSURE and re.fullmatch(_FILE, entry.text[:300]):
+        if entry.role in UNCLASSIFIED_ROLES and re.fullmatch(_FILE_HEADING, entry.text[:300]):
             file = entry
-        elif entry.role in ERRORS and below and below.text.startswith("--> "):
-            entry.role, entry.place = Role.DIAGNOSTIC, below
+        elif entry.role in ERROR_ROLES and below and below.text.startswith("--> "):
+            entry.role, entry.location = Role.DIAGNOSTIC, below
         elif entry.role in (Role.DIAGNOSTIC, Role.WARNING) and re.match(
             r":?\d+[: ]|\^|Type error|Line \d", entry.text
         ):
-            entry.place = file
+            entry.location = file
 
 
 def _attach_details(entries: list[Entry]) -> None:
@@ -103,10 +113,12 @@ def _attach_details(entries: list[Entry]) -> None:
     listing = unbroken = False
     for entry in entries:
         goes_on = owner and unbroken and (listing or entry.line.indent > owner.line.indent)
-        near = owner and entry.index - owner.index <= _DETAILS_WITHIN
-        if owner and ((entry.role is Role.DETAIL and near) or (entry.role in UNSURE and goes_on)):
+        near = owner and entry.index - owner.index <= _MAX_DETAIL_DISTANCE
+        if owner and (
+            (entry.role is Role.DETAIL and near) or (entry.role in UNCLASSIFIED_ROLES and goes_on)
+        ):
             owner.details.append(entry)
-        elif entry.role in (*ERRORS, *TESTS, Role.SUITE, Role.HINT):
+        elif entry.role in (*ERROR_ROLES, *TEST_ROLES, Role.SUITE, Role.HINT):
             owner, listing, unbroken = entry, entry.text.endswith(":"), True
         elif entry.role is Role.WARNING:
             owner = None

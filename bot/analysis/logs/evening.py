@@ -3,12 +3,12 @@
 import re
 import zlib
 
-WORKSPACE = (
+WORKSPACE_PATH = (
     r"(?:/home/runner/work|/Users/runner/work|/__w|\b[A-Z]:[\\/]a|/_work)"
     r"[\\/][\w.-]++[\\/][\w.-]++[\\/]|/github/workspace/"
 )
-_EVENINGS = (
-    (WORKSPACE, ""),
+_SUBSTITUTIONS = (
+    (WORKSPACE_PATH, ""),
     (r"\\", "/"),
     (r"\b(CVE|GO|RUSTSEC|PYSEC)-(\d{4})-(\d+)", r"\1x\2x\3"),
     # Of a path outside the repository, only the file's name tells one failure from another.
@@ -25,12 +25,12 @@ _EVENINGS = (
 )
 
 
-def even_out(text: str) -> str:
-    for pattern, replacement in _EVENINGS:
+def normalize(text: str) -> str:
+    for pattern, replacement in _SUBSTITUTIONS:
         text = re.sub(pattern, replacement, text)
     return text
 
 
 def fingerprint(text: str) -> int:
     """Give a line a number below 2³², which is the same in every process."""
-    return zlib.crc32(re.sub(r"[\d#\s]+", "", even_out(text[:300])).encode())
+    return zlib.crc32(re.sub(r"[\d#\s]+", "", normalize(text[:300])).encode())

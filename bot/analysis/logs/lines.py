@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-LONGEST = 1000
+MAX_LINE_CHARS = 1000
 TIMESTAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?Z"
 # `gh run view --log` puts the job and the step before each line.
 _PREFIX = rf"([^\t]{{1,200}}+\t[^\t]{{1,300}}+\t)?{TIMESTAMP} ?"
@@ -14,7 +14,7 @@ _INVISIBLE = (
     r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ufeff]"
 )
 _MARK = r"(?:##\[([a-z-]{1,12})(?: [^\]]{0,500}+)?\]|::(error|warning)(?: [^:]{0,500}+)?::)"
-_KEY_BODY = r"(?:\S+ +){0,3}(?:[A-Za-z0-9+/=]*|(?:Proc-Type|DEK-Info):.*)"
+_PRIVATE_KEY_BODY = r"(?:\S+ +){0,3}(?:[A-Za-z0-9+/=]*|(?:Proc-Type|DEK-Info):.*)"
 
 
 class Line(NamedTuple):
@@ -24,13 +24,13 @@ class Line(NamedTuple):
     """What the runner marked it as: `error`, `warning`, `group`, `command` and so on."""
 
 
-def read_lines(data: bytes) -> list[Line]:
+def parse_lines(data: bytes) -> list[Line]:
     invisible, prefix, mark = map(re.compile, (_INVISIBLE, _PREFIX, _MARK))
     lines: list[Line] = []
     columns = ""
     in_annotation = in_key = False
     for raw in data.decode("utf-8", errors="replace").split("\n"):
-        text = raw[: 4 * LONGEST]
+        text = raw[: 4 * MAX_LINE_CHARS]
         if not text.isprintable() or "^[[" in text:
             text = invisible.sub("", text)
         if stamped := prefix.match(text):
@@ -42,18 +42,18 @@ def read_lines(data: bytes) -> list[Line]:
             kind, text = kind or marked[1] or marked[2], text[marked.end() :]
         # The later lines of an annotation have no timestamp, and count as indented under it.
         in_annotation = kind == "error" if stamped else in_annotation
-        line = _line(text, kind, extra_indent=in_annotation and not stamped)
-        if not (in_key and re.fullmatch(_KEY_BODY, line.text)):
+        line = _build_line(text, kind, extra_indent=in_annotation and not stamped)
+        if not (in_key and re.fullmatch(_PRIVATE_KEY_BODY, line.text)):
             in_key = "PRIVATE KEY" in text and "BEGIN" in text
             lines.append(line)
     return lines
 
 
-def _line(text: str, mark: str, extra_indent: bool) -> Line:
-    if len(text) > LONGEST:
+def _build_line(text: str, mark: str, extra_indent: bool) -> Line:
+    if len(text) > MAX_LINE_CHARS:
         # Half a credential might not be recognised, so cut between words where possible.
-        space = text.rfind(" ", LONGEST * 3 // 4, LONGEST)
-        text = text[: space if space > 0 else LONGEST]
+        space = text.rfind(" ", MAX_LINE_CHARS * 3 // 4, MAX_LINE_CHARS)
+        text = text[: space if space > 0 else MAX_LINE_CHARS]
     text = text.replace("\t", "  ").rstrip()
     bare = text.lstrip()
     return Line(bare, len(text) - len(bare) + extra_indent, mark)

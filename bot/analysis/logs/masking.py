@@ -4,8 +4,8 @@ import re
 
 from bot.analysis.logs.named_secrets import find_named_secrets
 
-_HIDDEN = "***"
-_TOKENS = (
+_MASK = "***"
+_TOKEN_PATTERNS = (
     r"gh[pousr]_[A-Za-z0-9_.-]{16,}",
     r"github_pat_\w{16,}",
     r"gl(?:pat|rt|dt|ptt|cbt)-[\w.-]{16,}",
@@ -24,9 +24,9 @@ _TOKENS = (
     r"eyJ[\w-]{8,}+\.[\w.-]{8,}|eyJ[\w+/=-]{40,}",
     r"[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}",
 )
-_VALUE = r"""(?:"[^"\n]{1,500}+"?|'[^'\n]{1,500}+'?|[^\s"']++)"""
+_SECRET_VALUE = r"""(?:"[^"\n]{1,500}+"?|'[^'\n]{1,500}+'?|[^\s"']++)"""
 # These formats show a credential by its position and not by a name. The first group is kept.
-_AFTER_A_LABEL = (
+_LABELLED_SECRET_PATTERNS = (
     r"(-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----)(?s:.+?)(?=-----END|\Z)",
     r"(://[^\s/:@]{0,200}+:)(?!\d{1,5}/)[^\s]{1,500}(?=@)",
     r"(\w:)[^\s:@]{1,200}+(?=@(?:tcp|unix)\()",
@@ -40,20 +40,20 @@ _AFTER_A_LABEL = (
     r"(?i)(\b(?:bearer|basic) )(?=[\w.+/~-]{0,40}[\d=])[\w.+/=~-]{16,}",
     r"(?i)([?&;](?:sig|key|code|jwt|auth|pwd|(?:x-amz-|x-goog-)?signature)=)[^\s&\"']++",
     r"((?<!\S)(?:-u|--user) ?[\"']?[^\s:]{1,100}+:)(?!\d+\b)[^\s\"']++",
-    rf"(\b(?:login|sshpass|twine|(?:mysql|mongo)[a-z]*+)\b[^\n]{{0,120}}? -p ?){_VALUE}",
-    rf"(\bnuget push [^\n]{{0,200}}? -k |\bredis-cli [^\n]{{0,120}}?(?<= )-a ){_VALUE}",
+    rf"(\b(?:login|sshpass|twine|(?:mysql|mongo)[a-z]*+)\b[^\n]{{0,120}}? -p ?){_SECRET_VALUE}",
+    rf"(\bnuget push [^\n]{{0,200}}? -k |\bredis-cli [^\n]{{0,120}}?(?<= )-a ){_SECRET_VALUE}",
 )
 
 
 def mask(text: str) -> str:
     """Replace each credential in the text with `***`."""
-    for pattern in _AFTER_A_LABEL:
-        text = re.sub(pattern, rf"\1{_HIDDEN}", text)
+    for pattern in _LABELLED_SECRET_PATTERNS:
+        text = re.sub(pattern, rf"\1{_MASK}", text)
     text = _mask_named_secrets(text)
     text = re.sub(
-        rf"(?:(?<![A-Za-z0-9-])|(?=gh[pousr]_|xox))(?:{'|'.join(_TOKENS)})", _HIDDEN, text
+        rf"(?:(?<![A-Za-z0-9-])|(?=gh[pousr]_|xox))(?:{'|'.join(_TOKEN_PATTERNS)})", _MASK, text
     )
-    return re.sub(r"[A-Za-z0-9+/]{40,}+={0,2}", _unless_words, text)
+    return re.sub(r"[A-Za-z0-9+/]{40,}+={0,2}", _mask_if_random, text)
 
 
 def _mask_named_secrets(text: str) -> str:
@@ -61,13 +61,13 @@ def _mask_named_secrets(text: str) -> str:
     for start, end in find_named_secrets(text):
         kept.append(text[position:start])
         position = end
-    return _HIDDEN.join([*kept, text[position:]])
+    return _MASK.join([*kept, text[position:]])
 
 
-def _unless_words(found: re.Match[str]) -> str:
+def _mask_if_random(found: re.Match[str]) -> str:
     """Hide random base64, but not a path, a long name or a commit's hash."""
     text = found[0]
     in_words = sum(map(len, re.findall(r"[A-Z]?[a-z]{3,}|[0-9a-f]{7,}|[0-9A-F]{12,}", text)))
     mixed = text not in (text.lower(), text.upper())
     is_random = in_words < len(text) * (0.5 if text.isalnum() else 0.6)
-    return _HIDDEN if mixed and is_random and text.count("/") < 6 else text
+    return _MASK if mixed and is_random and text.count("/") < 6 else text

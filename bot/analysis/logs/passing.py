@@ -1,24 +1,24 @@
 """What a job prints even when it passes, and so cannot be why it failed."""
 
-from bot.analysis.logs.blocks import Blocks
+from bot.analysis.logs.blocks import BlockSplitter
 from bot.analysis.logs.evening import fingerprint
-from bot.analysis.logs.lines import read_lines
-from bot.analysis.logs.output import lines_with
+from bot.analysis.logs.lines import parse_lines
+from bot.analysis.logs.output import find_lines_containing
 
-_MOST_OF_ANY_KIND = 6_000
-_MOST = 12_000
-_MOST_BYTES_SEARCHED = 8_000_000
-_ALARMING = (b"err", b"fail", b"fatal", b"exception", b"warn", b"not ", b"unable")
+_MAX_UNFILTERED_LINES = 6_000
+_MAX_LINES = 12_000
+_MAX_SEARCHED_BYTES = 8_000_000
+_ERROR_KEYWORDS = (b"err", b"fail", b"fatal", b"exception", b"warn", b"not ", b"unable")
 
 
 class PassingLog:
     """Takes each distinct line at first, and in a long log only the alarming ones."""
 
     def __init__(self) -> None:
-        self._blocks = Blocks()
-        self._seen: set[int] = set()
-        self._found: set[int] = set()
-        self._searched = 0
+        self._blocks = BlockSplitter()
+        self._seen_shapes: set[int] = set()
+        self._fingerprints: set[int] = set()
+        self._searched_bytes = 0
 
     def feed(self, chunk: bytes) -> None:
         for block in self._blocks.feed(chunk):
@@ -26,19 +26,19 @@ class PassingLog:
 
     @property
     def fingerprints(self) -> frozenset[int]:
-        self._add(self._blocks.rest)
-        return frozenset(self._found)
+        self._add(self._blocks.remainder)
+        return frozenset(self._fingerprints)
 
     def _add(self, block: bytes) -> None:
-        if len(self._seen) >= _MOST or self._searched > _MOST_BYTES_SEARCHED:
+        if len(self._seen_shapes) >= _MAX_LINES or self._searched_bytes > _MAX_SEARCHED_BYTES:
             return
-        if len(self._seen) >= _MOST_OF_ANY_KIND:
-            spans = sorted(lines_with(block.lower(), _ALARMING))
+        if len(self._seen_shapes) >= _MAX_UNFILTERED_LINES:
+            spans = sorted(find_lines_containing(block.lower(), _ERROR_KEYWORDS))
             block = b"".join(block[start:end] for start, end in spans)
-            self._searched += len(block)
+            self._searched_bytes += len(block)
         # Most lines differ from an earlier one only in their digits, which is cheap to see.
         shapes = block.translate(None, b"0123456789").split(b"\n")
         for shape, raw in dict(zip(shapes, block.split(b"\n"), strict=True)).items():
-            if hash(shape) not in self._seen and len(self._seen) < _MOST:
-                self._seen.add(hash(shape))
-                self._found.update(fingerprint(line.text) for line in read_lines(raw))
+            if hash(shape) not in self._seen_shapes and len(self._seen_shapes) < _MAX_LINES:
+                self._seen_shapes.add(hash(shape))
+                self._fingerprints.update(fingerprint(line.text) for line in parse_lines(raw))

@@ -4,26 +4,26 @@ import copy
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from bot.analysis.logs.blocks import Blocks
-from bot.analysis.logs.choosing import choose, shown
-from bot.analysis.logs.entries import read_entries
+from bot.analysis.logs.blocks import BlockSplitter
+from bot.analysis.logs.choosing import display_text, select_lines
+from bot.analysis.logs.entries import classify_lines
 from bot.analysis.logs.failed_tests import find_failed_tests
-from bot.analysis.logs.lines import LONGEST, Line, read_lines
+from bot.analysis.logs.lines import MAX_LINE_CHARS, Line, parse_lines
 from bot.analysis.logs.outages import is_infrastructure, mark_outages
-from bot.analysis.logs.roles import TESTS, Role
-from bot.analysis.logs.signature import parts_of, signature_of
-from bot.analysis.logs.steps import Step, StepHint, Steps
-from bot.model.excerpt import MOST_TESTS, Excerpt
+from bot.analysis.logs.roles import TEST_ROLES, Role
+from bot.analysis.logs.signature import build_signature, signature_parts
+from bot.analysis.logs.steps import LogStep, StepHint, StepSplitter
+from bot.model.excerpt import MAX_TESTS, Excerpt
 
-_MOST_NOTES = 50
-_GITHUBS_MOST_ERRORS = 10
+_MAX_ANNOTATIONS = 50
+_GITHUB_MAX_ERROR_ANNOTATIONS = 10
 
 
 @dataclass(frozen=True)
-class _Reading:
+class _StepAnalysis:
     excerpt: Excerpt
-    parts: set[str]
-    evidence: int
+    signature_parts: set[str]
+    evidence_level: int
     """2 for failed tests, 1 for a compiler's or a linter's errors, else 0."""
 
 
@@ -31,8 +31,8 @@ class LogReader:
     """Reads a log of any size in a few megabytes, and leaves the matching to `excerpt`."""
 
     def __init__(self, step: StepHint | None = None) -> None:
-        self._blocks = Blocks()
-        self._steps = Steps(step)
+        self._blocks = BlockSplitter()
+        self._steps = StepSplitter(step)
 
     def feed(self, chunk: bytes) -> None:
         for block in self._blocks.feed(chunk):
@@ -44,76 +44,89 @@ class LogReader:
         return self._blocks.is_text
 
     def excerpt(
-        self, passing: Collection[int] = frozenset(), *, cut_short: bool = False
+        self, passing: Collection[int] = frozenset(), *, truncated: bool = False
     ) -> Excerpt:
         """Sum up what was fed. `cut_short` says that the log goes on beyond it."""
         if not self.is_text:
             return Excerpt()
         steps = copy.deepcopy(self._steps)
-        steps.add(self._blocks.rest)
+        steps.add(self._blocks.remainder)
         candidates = steps.finish()
         readings = [
-            self._read(step, passing, not cut_short or (step.followed and steps.fits_hint(step)))
+            self._analyze_step(
+                step, passing, not truncated or (step.has_next_step and steps.matches_hint(step))
+            )
             for step in candidates
         ]
         # Which of several failed the job is a guess, so only what holds for all may excuse it.
-        all_read = not steps.dropped_a_candidate
-        known = all_read and all(each.parts for each in readings)
-        parts = set().union(*(each.parts for each in readings)) if known else set()
+        all_read = not steps.has_dropped_candidate
+        known = all_read and all(analysis.signature_parts for analysis in readings)
+        parts = (
+            set().union(*(analysis.signature_parts for analysis in readings)) if known else set()
+        )
         return replace(
-            max(readings, key=lambda each: each.evidence).excerpt,
-            signature=signature_of(parts),
-            infrastructure=all_read and all(each.excerpt.infrastructure for each in readings),
-            timed_out=any(each.excerpt.timed_out for each in readings),
+            max(readings, key=lambda analysis: analysis.evidence_level).excerpt,
+            signature=build_signature(parts),
+            infrastructure=all_read
+            and all(analysis.excerpt.infrastructure for analysis in readings),
+            timed_out=any(analysis.excerpt.timed_out for analysis in readings),
         )
 
-    def _read(self, step: Step, passing: Collection[int], whole: bool) -> _Reading:
+    def _analyze_step(self, step: LogStep, passing: Collection[int], whole: bool) -> _StepAnalysis:
         lines = step.lines()
         errors = [line.text for line in lines if line.mark == "error"]
         by_an_action = bool(errors) and not errors[-1].startswith("Process completed with")
-        reading = _read(lines, passing, step.heading or "", by_an_action)
-        excerpt = replace(reading.excerpt, step=step.heading and shown(step.heading))
-        breaks_off = step.heading and not step.followed and not step.failed
+        reading = _analyze_lines(lines, passing, step.heading or "", by_an_action)
+        excerpt = replace(reading.excerpt, step=step.heading and display_text(step.heading))
+        breaks_off = step.heading and not step.has_next_step and not step.failed
         cancelled = "The operation was canceled." in errors
         if whole and not breaks_off and not step.output.overflowed:
-            return replace(reading, excerpt=excerpt, parts=set() if cancelled else reading.parts)
-        return replace(reading, excerpt=replace(excerpt, infrastructure=False), parts=set())
+            return replace(
+                reading,
+                excerpt=excerpt,
+                signature_parts=set() if cancelled else reading.signature_parts,
+            )
+        return replace(
+            reading, excerpt=replace(excerpt, infrastructure=False), signature_parts=set()
+        )
 
 
-def excerpt_of_notes(messages: Sequence[str]) -> Excerpt:
+def excerpt_from_annotations(messages: Sequence[str]) -> Excerpt:
     """Make what can be made of a job's failure annotations, where there is no log."""
     lines: list[Line] = []
-    for message in messages[:_MOST_NOTES]:
-        first, *rest = read_lines(message.strip()[: 10 * LONGEST].encode(errors="replace"))
+    for message in messages[:_MAX_ANNOTATIONS]:
+        first, *rest = parse_lines(message.strip()[: 10 * MAX_LINE_CHARS].encode(errors="replace"))
         lines.append(first._replace(mark="error"))
         lines += (line._replace(indent=line.indent + 1) for line in rest)
-    reading = _read(lines, frozenset(), "", by_an_action=False)
+    reading = _analyze_lines(lines, frozenset(), "", is_action_step=False)
     # GitHub keeps only a step's first errors, and a bare message could be any test's.
-    whole = len(messages) < _GITHUBS_MOST_ERRORS and reading.evidence
-    return replace(reading.excerpt, signature=signature_of(reading.parts) if whole else ())
+    whole = len(messages) < _GITHUB_MAX_ERROR_ANNOTATIONS and reading.evidence_level
+    return replace(
+        reading.excerpt, signature=build_signature(reading.signature_parts) if whole else ()
+    )
 
 
-def _read(
-    lines: Sequence[Line], passing: Collection[int], command: str, by_an_action: bool
-) -> _Reading:
-    entries = read_entries(lines)
+def _analyze_lines(
+    lines: Sequence[Line], passing: Collection[int], command: str, is_action_step: bool
+) -> _StepAnalysis:
+    entries = classify_lines(lines)
     tests = find_failed_tests(entries)
     failed = set(tests.names)
     for entry in entries:
-        if entry.role in TESTS and entry.test in tests.recovered:
+        if entry.role in TEST_ROLES and entry.test in tests.passed_on_retry:
             entry.role = Role.NOISE
         elif entry.role is Role.TEST and entry.test not in failed:
-            entry.role = Role.MENTION
-    mark_outages(entries, command, by_an_action)
-    choice = choose(entries, passing)
-    roles = {each.role for each in entries}
+            entry.role = Role.TEST_MENTION
+    mark_outages(entries, command, is_action_step)
+    choice = select_lines(entries, passing)
+    roles = {entry.role for entry in entries}
     excerpt = Excerpt(
         lines=choice.lines,
         reason=choice.reason,
         more_lines=choice.more_lines,
-        tests=tuple(map(shown, tests.names[:MOST_TESTS])),
-        infrastructure=is_infrastructure(entries, by_an_action),
+        tests=tuple(map(display_text, tests.names[:MAX_TESTS])),
+        infrastructure=is_infrastructure(entries, is_action_step),
         timed_out=Role.LIMIT in roles,
     )
     evidence = 2 if tests.names else int(Role.DIAGNOSTIC in roles)
-    return _Reading(excerpt, parts_of(entries, tests), evidence)
+    return _StepAnalysis(excerpt, signature_parts(entries, tests), evidence)

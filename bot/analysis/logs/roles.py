@@ -13,17 +13,17 @@ class Role(Enum):
     """The runner says that it died, or never came."""
     LIMIT = auto()
     """The runner says that the time ran out."""
-    RECOVERED = auto()
+    PASSED_ON_RETRY = auto()
     """The `test` passed on a retry. Without that group, the lines below list such tests."""
     PASSED = auto()
     """The `test` passed. Without that group, a whole suite or stage did."""
     TEST = auto()
     """The `test` failed. A `why` group makes it a better reason."""
-    MENTION = auto()
+    TEST_MENTION = auto()
     """A failed `test`, in a form that counts only if no line has the form of TEST."""
     SUITE = auto()
     """A file, package or hook failed. Its `test` stands in where no test is named."""
-    CHANGED = auto()
+    FILE_CHANGED = auto()
     """A file differs from what is committed, as after a formatter or a generator."""
     SUMMARY = auto()
     """Says how many failed: `count` tests, if that group is there."""
@@ -54,11 +54,11 @@ class Role(Enum):
 
 Patterns = dict[Role, tuple[str, ...]]
 
-TESTS = (Role.TEST, Role.MENTION)
-ERRORS = (Role.CRASH, Role.ASSERTION, Role.DIAGNOSTIC, Role.CAUSE, Role.ERROR, Role.OUTAGE)
-SILENT = (Role.NOISE, Role.PASSED, Role.RECOVERED)
-VAGUE = (Role.GENERIC, Role.SUMMARY)
-UNSURE = (Role.PLAIN, Role.HINT)
+TEST_ROLES = (Role.TEST, Role.TEST_MENTION)
+ERROR_ROLES = (Role.CRASH, Role.ASSERTION, Role.DIAGNOSTIC, Role.CAUSE, Role.ERROR, Role.OUTAGE)
+IGNORED_ROLES = (Role.NOISE, Role.PASSED, Role.PASSED_ON_RETRY)
+VAGUE_ROLES = (Role.GENERIC, Role.SUMMARY)
+UNCLASSIFIED_ROLES = (Role.PLAIN, Role.HINT)
 
 
 @dataclass(slots=True, eq=False)
@@ -71,12 +71,12 @@ class Entry:
     """The line, unwrapped."""
     role: Role
     test: str | None = None
-    count: int = 0
-    explains: bool = False
-    from_end: int = 0
+    failure_count: int = 0
+    has_reason: bool = False
+    lines_from_end: int = 0
     """How many lines that say something come after it."""
-    survived: bool = False
+    is_non_fatal: bool = False
     """Something passed after it, and then came another line at least as alarming."""
-    place: "Entry | None" = None
+    location: "Entry | None" = None
     """The line that names its file or introduces it."""
     details: list["Entry"] = field(default_factory=list)

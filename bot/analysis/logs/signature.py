@@ -5,109 +5,126 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from bot.analysis.logs.evening import even_out
+from bot.analysis.logs.evening import normalize
 from bot.analysis.logs.failed_tests import FailedTests
 from bot.analysis.logs.masking import mask
 from bot.analysis.logs.ranking import is_vague
-from bot.analysis.logs.roles import ERRORS, TESTS, UNSURE, Entry, Role
-from bot.model.excerpt import MOST_CHARACTERS
+from bot.analysis.logs.roles import ERROR_ROLES, TEST_ROLES, UNCLASSIFIED_ROLES, Entry, Role
+from bot.model.excerpt import MAX_LINE_LENGTH
 
-_MOST_PARTS = 100
-_MOST_LINES, _MOST_TEXT = 1000, 150_000
-_ERROR_WITHIN = 40
-_HINT_WITHIN = 5
-_BESIDE_TESTS = (Role.DIAGNOSTIC, Role.SUITE, Role.CRASH, Role.TASK)
-_WHERE = (r'File "[^"]++", line \d+, in ', r'.*process "[^"]++" did not complete')
+_MAX_PARTS = 100
+_MAX_LINES, _MAX_TOTAL_CHARS = 1000, 150_000
+_ERROR_WINDOW_LINES = 40
+_HINT_WINDOW_LINES = 5
+_ROLES_KEPT_WITH_TESTS = (Role.DIAGNOSTIC, Role.SUITE, Role.CRASH, Role.TASK)
+_LOCATION_PATTERNS = (r'File "[^"]++", line \d+, in ', r'.*process "[^"]++" did not complete')
 """The last frame of a traceback, and the step of an image's build."""
-_A_FILE = r"[\w./-]+\.[a-z]{1,5}"
+_FILE_PATH = r"[\w./-]+\.[a-z]{1,5}"
 
 
-def parts_of(entries: Sequence[Entry], tests: FailedTests) -> set[str]:
+def signature_parts(entries: Sequence[Entry], tests: FailedTests) -> set[str]:
     """List what failed. Nothing means that the failure cannot be identified."""
-    roles = {each.role for each in entries}
+    roles = {entry.role for entry in entries}
     stopped = {role.name.lower() for role in roles & {Role.LOST, Role.LIMIT}}
-    if tests.unnamed or (stopped and not tests.names):
+    if tests.has_unnamed or (stopped and not tests.names):
         return set()
     if tests.names:
-        telling = [each for each in entries if each.role in _BESIDE_TESTS or _is_a_gate(each)]
-        telling += _after_the_tests(entries)
+        telling = [
+            entry
+            for entry in entries
+            if entry.role in _ROLES_KEPT_WITH_TESTS or _is_threshold_failure(entry)
+        ]
+        telling += _errors_after_tests(entries)
     else:
-        telling = _errors(entries)
-    if len(telling) > _MOST_LINES or sum(len(each.text) for each in telling) > _MOST_TEXT:
+        telling = _identifying_errors(entries)
+    if len(telling) > _MAX_LINES or sum(len(entry.text) for entry in telling) > _MAX_TOTAL_CHARS:
         return set()
-    names = _numbered(map(_without_position, tests.names))
-    return names | _numbered(map(even_out, _distinct(telling))) | stopped
+    names = _number_duplicates(map(_without_position, tests.names))
+    return names | _number_duplicates(map(normalize, _distinct_texts(telling))) | stopped
 
 
-def signature_of(parts: set[str]) -> tuple[str, ...]:
+def build_signature(parts: set[str]) -> tuple[str, ...]:
     """Mask and bound the parts. A digest stands for all that a bound leaves out."""
     ordered = sorted(parts)
-    kept = sorted(map(_bounded, _numbered(map(mask, ordered[:_MOST_PARTS]))))
-    if len(ordered) > _MOST_PARTS:
-        kept.append(f"and {len(ordered) - _MOST_PARTS} more, {_digest(chr(10).join(ordered))}")
+    kept = sorted(map(_truncate_part, _number_duplicates(map(mask, ordered[:_MAX_PARTS]))))
+    if len(ordered) > _MAX_PARTS:
+        kept.append(f"and {len(ordered) - _MAX_PARTS} more, {_short_hash(chr(10).join(ordered))}")
     return tuple(kept)
 
 
-def _is_a_gate(entry: Entry) -> bool:
+def _is_threshold_failure(entry: Entry) -> bool:
     """Tell a check that fails a test run on its own, such as a coverage threshold."""
     return entry.role is Role.CAUSE and bool(re.search(r"(?i)coverage|execute goal", entry.text))
 
 
-def _after_the_tests(entries: Sequence[Entry]) -> list[Entry]:
+def _errors_after_tests(entries: Sequence[Entry]) -> list[Entry]:
     """List what failed once the runner had counted up, and the target that Cargo names then."""
-    said = [each for each in entries if each.count or each.role in TESTS]
-    later = entries[said[-1].index + 1 :] if said and said[-1].count else ()
+    said = [entry for entry in entries if entry.failure_count or entry.role in TEST_ROLES]
+    later = entries[said[-1].index + 1 :] if said and said[-1].failure_count else ()
     return [
-        each
-        for each in later
-        if (each.role in ERRORS and not is_vague(each)) or "failed, to rerun pass" in each.text
+        entry
+        for entry in later
+        if (entry.role in ERROR_ROLES and not is_vague(entry))
+        or "failed, to rerun pass" in entry.text
     ]
 
 
-def _where(entries: Sequence[Entry]) -> list[Entry]:
+def _location_entries(entries: Sequence[Entry]) -> list[Entry]:
     """List the last lines that say where an error arose, or which files it is about."""
-    last = [each for each in entries[-1000:] if each.from_end < _ERROR_WITHIN]
-    places = ([each for each in last if re.match(form, each.text[:500])] for form in _WHERE)
-    files = (e for e in last if e.role in UNSURE and re.fullmatch(_A_FILE, e.text[:300]))
+    last = [entry for entry in entries[-1000:] if entry.lines_from_end < _ERROR_WINDOW_LINES]
+    places = (
+        [entry for entry in last if re.match(form, entry.text[:500])] for form in _LOCATION_PATTERNS
+    )
+    files = (
+        e for e in last if e.role in UNCLASSIFIED_ROLES and re.fullmatch(_FILE_PATH, e.text[:300])
+    )
     return [*(found[-1] for found in places if found), *files]
 
 
-def _errors(entries: Sequence[Entry]) -> list[Entry]:
-    errors = [each for each in entries if each.role in (*ERRORS, Role.SUITE, Role.CHANGED)]
-    tasks = [each for each in entries if each.role is Role.TASK and "Task :" in each.text]
-    if any(each.role is Role.DIAGNOSTIC for each in errors):
+def _identifying_errors(entries: Sequence[Entry]) -> list[Entry]:
+    errors = [
+        entry for entry in entries if entry.role in (*ERROR_ROLES, Role.SUITE, Role.FILE_CHANGED)
+    ]
+    tasks = [entry for entry in entries if entry.role is Role.TASK and "Task :" in entry.text]
+    if any(entry.role is Role.DIAGNOSTIC for entry in errors):
         return errors + tasks
-    if any(each.role is Role.ASSERTION for each in errors):
+    if any(entry.role is Role.ASSERTION for entry in errors):
         # Some test failed that was not named, and `expected 1 to be 2` could be any.
         return []
-    hints = [each for each in entries if each.role is Role.HINT and each.from_end < _HINT_WITHIN]
-    recent = [each for each in errors + hints if each.from_end < _ERROR_WITHIN]
-    if all(each.survived or is_vague(each) for each in recent):
+    hints = [
+        entry
+        for entry in entries
+        if entry.role is Role.HINT and entry.lines_from_end < _HINT_WINDOW_LINES
+    ]
+    recent = [entry for entry in errors + hints if entry.lines_from_end < _ERROR_WINDOW_LINES]
+    if all(entry.is_non_fatal or is_vague(entry) for entry in recent):
         return []
     telling = errors + hints
-    details = [detail for each in telling for detail in each.details]
+    details = [detail for entry in telling for detail in entry.details]
     # The errors may be harmless ones, and the real cause a last line in words of its own.
-    last = [each for each in entries if each.role in UNSURE and not each.from_end]
-    warnings = [] if errors else [each for each in entries if each.role is Role.WARNING]
-    return telling + tasks + details + last + warnings + _where(entries)
+    last = [
+        entry for entry in entries if entry.role in UNCLASSIFIED_ROLES and not entry.lines_from_end
+    ]
+    warnings = [] if errors else [entry for entry in entries if entry.role is Role.WARNING]
+    return telling + tasks + details + last + warnings + _location_entries(entries)
 
 
-def _distinct(entries: Iterable[Entry]) -> set[str]:
+def _distinct_texts(entries: Iterable[Entry]) -> set[str]:
     """Word each once. Only for a diagnostic does another position make it another error."""
     texts = set()
     for entry in entries:
         # Evening out changes a credential's shape, so the mask goes first.
-        text = mask(f"{entry.place.text} {entry.text}" if entry.place else entry.text)
+        text = mask(f"{entry.location.text} {entry.text}" if entry.location else entry.text)
         if entry.role is Role.DIAGNOSTIC:
             # Java says `cannot find symbol`, and which one only below.
             symbols = (mask(each.text) for each in entry.details if each.text.startswith("symbol"))
             texts.add(" ".join((text, *symbols)))
         else:
-            texts.add(even_out(text))
+            texts.add(normalize(text))
     return texts
 
 
-def _numbered(texts: Iterable[str]) -> set[str]:
+def _number_duplicates(texts: Iterable[str]) -> set[str]:
     """Keep apart what has come to look alike, so that one more of a kind is one more part."""
     counts = Counter(texts).items()
     return {f"{text} ({n + 1})" if n else text for text, count in counts for n in range(count)}
@@ -117,11 +134,13 @@ def _without_position(test: str) -> str:
     return re.sub(r"(?<=\.[jt]s):\d+:\d+| \(line \d+\)|(?<= at )0x[0-9a-f]+", "", test)
 
 
-def _bounded(part: str) -> str:
+def _truncate_part(part: str) -> str:
     return (
-        part if len(part) <= MOST_CHARACTERS else f"{part[: MOST_CHARACTERS - 17]}…{_digest(part)}"
+        part
+        if len(part) <= MAX_LINE_LENGTH
+        else f"{part[: MAX_LINE_LENGTH - 17]}…{_short_hash(part)}"
     )
 
 
-def _digest(text: str) -> str:
+def _short_hash(text: str) -> str:
     return hashlib.blake2b(text.encode(), digest_size=8).hexdigest()

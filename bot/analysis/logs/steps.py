@@ -5,22 +5,22 @@ import re
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from bot.analysis.logs.blocks import HEADING, line_around
-from bot.analysis.logs.lines import TIMESTAMP, Line, read_lines
-from bot.analysis.logs.output import Output
+from bot.analysis.logs.blocks import STEP_HEADING, line_bounds
+from bot.analysis.logs.lines import TIMESTAMP, Line, parse_lines
+from bot.analysis.logs.output import OutputBuffer
 
-_CLEAN_UP = (b"Post job cleanup.", b"Cleaning up orphan processes")
-_ERROR = b"##[error]"
-_LAST_WORDS = (
+_CLEANUP_HEADINGS = (b"Post job cleanup.", b"Cleaning up orphan processes")
+_ERROR_MARK = b"##[error]"
+_RUNNER_FAILURE_MESSAGE = (
     rb"Process completed with exit code|The operation was canceled|The action .{1,300} timed out"
     rb"|The runner has received|The process .{1,300} failed with exit code"
 )
 _MORE_OUTPUT = rb"\dZ (?!##\[|\n)"
 # How a composite action ends a step that has `continue-on-error`.
-_TOLERATED = b";outcome=failure;conclusion=success"
-_MOST_BOUNDARIES = 5000
-_MOST_CANDIDATES = 3
-_MOST_BYTES_OF_SEVERAL = 2_000_000
+_CONTINUE_ON_ERROR_MARK = b";outcome=failure;conclusion=success"
+_MAX_BOUNDARIES = 5000
+_MAX_CANDIDATES = 3
+_MAX_CANDIDATE_BYTES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -33,45 +33,51 @@ class StepHint:
 
 
 @dataclass
-class Step:
+class LogStep:
     heading: str | None = None
-    echoed: bool = False
+    echoes_script: bool = False
     """Its script or its inputs follow the heading, as only in a real step."""
-    cleans_up: bool = False
+    is_cleanup: bool = False
     started_at: int | None = None
     ended_at: int | None = None
-    erred_at: int | None = None
-    erred: bool = False
-    gave_up: bool = False
+    last_error_at: int | None = None
+    has_error: bool = False
+    runner_reported_failure: bool = False
     """The runner said that it failed."""
     ends_in_error: bool = False
-    followed: bool = False
-    output: Output = field(default_factory=Output)
+    has_next_step: bool = False
+    output: OutputBuffer = field(default_factory=OutputBuffer)
 
     @property
     def failed(self) -> bool:
         """Tell a failure from an error in passing, which may be a mere annotation."""
-        return self.gave_up or self.ends_in_error
+        return self.runner_reported_failure or self.ends_in_error
 
     def add(self, block: bytes) -> None:
         if not block.strip():
             return
         self.output.add(block)
-        at = block.rfind(_ERROR)
-        start, end = line_around(block, at)
-        if at >= 0 and _is_prefix(block[start:at]):
-            self.erred, self.erred_at, self.ends_in_error = True, _time_of(block[start:at]), True
-            self.gave_up |= bool(re.match(_LAST_WORDS, block[at + len(_ERROR) : end]))
+        at = block.rfind(_ERROR_MARK)
+        start, end = line_bounds(block, at)
+        if at >= 0 and _is_line_prefix(block[start:at]):
+            self.has_error, self.last_error_at, self.ends_in_error = (
+                True,
+                _parse_timestamp(block[start:at]),
+                True,
+            )
+            self.runner_reported_failure |= bool(
+                re.match(_RUNNER_FAILURE_MESSAGE, block[at + len(_ERROR_MARK) : end])
+            )
             block = block[end:]
         if self.ends_in_error and re.search(_MORE_OUTPUT, block):
             self.ends_in_error = False
-        if self.erred and _TOLERATED in block:
-            self.gave_up = self.ends_in_error = False
+        if self.has_error and _CONTINUE_ON_ERROR_MARK in block:
+            self.runner_reported_failure = self.ends_in_error = False
 
     def lines(self) -> list[Line]:
         """Read what the step printed, less the runner's echo of its script and environment."""
-        lines = read_lines(self.output.kept())
-        if self.echoed:
+        lines = parse_lines(self.output.contents())
+        if self.echoes_script:
             for index, line in enumerate(lines):
                 if line.mark in ("endgroup", "error"):
                     return lines[index:] if line.mark == "endgroup" else lines
@@ -79,13 +85,13 @@ class Step:
         return lines
 
 
-class Steps:
+class StepSplitter:
     def __init__(self, hint: StepHint | None) -> None:
         self._hint = hint or StepHint()
-        self._current = Step()
-        self._best: list[Step] = []
-        self._boundaries = 0
-        self._equals = 0
+        self._current = LogStep()
+        self._candidates: list[LogStep] = []
+        self._boundary_count = 0
+        self._tie_count = 0
 
     def add(self, block: bytes) -> None:
         done = 0
@@ -93,91 +99,91 @@ class Steps:
             self._current.add(block[done:start])
             done = start
             if step := self._step_at(block, start, end):
-                self._current.followed, self._current.ended_at = True, step.started_at
-                self._weigh(self._current)
+                self._current.has_next_step, self._current.ended_at = True, step.started_at
+                self._consider_candidate(self._current)
                 self._current, done = step, end
         self._current.add(block[done:])
 
-    def finish(self) -> list[Step]:
+    def finish(self) -> list[LogStep]:
         """List the steps that are likeliest to have failed the job, in order. Usually one."""
-        self._weigh(self._current)
-        return self._best
+        self._consider_candidate(self._current)
+        return self._candidates
 
     @property
-    def dropped_a_candidate(self) -> bool:
-        return self._equals > len(self._best)
+    def has_dropped_candidate(self) -> bool:
+        return self._tie_count > len(self._candidates)
 
-    def fits_hint(self, step: Step) -> bool:
+    def matches_hint(self, step: LogStep) -> bool:
         start, end = self._hint.started_at, self._hint.completed_at or math.inf
         if start is None:
             return False
-        if step.erred_at is not None and start <= step.erred_at <= end + 1:
+        if step.last_error_at is not None and start <= step.last_error_at <= end + 1:
             return True
         # A container action, or a step whose runner died, fails without a word from the runner.
         began_then = step.started_at is not None and 0 <= step.started_at - start <= 1
         return (began_then and (step.ended_at or end) >= end - 1) or (
-            not step.followed and start <= (step.started_at or 0) <= end
+            not step.has_next_step and start <= (step.started_at or 0) <= end
         )
 
     def _find_boundaries(self, block: bytes) -> list[tuple[int, int]]:
         found = set()
-        for words in (HEADING, *_CLEAN_UP):
-            at = block.find(words) if self._boundaries < _MOST_BOUNDARIES else -1
+        for words in (STEP_HEADING, *_CLEANUP_HEADINGS):
+            at = block.find(words) if self._boundary_count < _MAX_BOUNDARIES else -1
             while at >= 0:
-                start, end = line_around(block, at)
-                self._boundaries += 1
-                if _is_prefix(block[start:at]):
+                start, end = line_bounds(block, at)
+                self._boundary_count += 1
+                if _is_line_prefix(block[start:at]):
                     found.add((start, end))
                 at = block.find(words, end)
         return sorted(found)
 
-    def _step_at(self, block: bytes, start: int, end: int) -> Step | None:
-        line, following, *_ = *read_lines(block[start : line_around(block, end)[1]]), Line("")
-        started_at = _time_of(block[start:end])
+    def _step_at(self, block: bytes, start: int, end: int) -> LogStep | None:
+        line, following, *_ = *parse_lines(block[start : line_bounds(block, end)[1]]), Line("")
+        started_at = _parse_timestamp(block[start:end])
         if line.mark != "group":
-            return Step(cleans_up=True, started_at=started_at)
+            return LogStep(is_cleanup=True, started_at=started_at)
         echoed = (
             following.mark == "endgroup"
             or following.text.startswith(("with:", "env:", "shell: "))
             or following.text.startswith(line.text.removeprefix("Run ")[:40])
             or b"\x1b[36;1m" in block[end : end + 50]
         )
-        if not echoed and self._current.echoed and not self._current.failed:
+        if not echoed and self._current.echoes_script and not self._current.failed:
             # The script itself printed `::group::Run the tests`.
             return None
-        return Step(line.text, echoed, started_at=started_at)
+        return LogStep(line.text, echoed, started_at=started_at)
 
-    def _weigh(self, step: Step) -> None:
-        rank, best = self._rank(step), self._rank(self._best[0]) if self._best else ()
-        if rank > best or (rank == best and not step.erred):
-            self._best, self._equals = [step], 1
+    def _consider_candidate(self, step: LogStep) -> None:
+        rank, best = self._rank(step), self._rank(self._candidates[0]) if self._candidates else ()
+        if rank > best or (rank == best and not step.has_error):
+            self._candidates, self._tie_count = [step], 1
         elif rank == best:
-            several = [*self._best[: _MOST_CANDIDATES - 1], step]
-            if sum(each.output.size for each in several) <= _MOST_BYTES_OF_SEVERAL:
-                self._best = several
-            self._equals += 1
+            several = [*self._candidates[: _MAX_CANDIDATES - 1], step]
+            if sum(step.output.size for step in several) <= _MAX_CANDIDATE_BYTES:
+                self._candidates = several
+            self._tie_count += 1
 
-    def _rank(self, step: Step) -> tuple[bool, ...]:
-        hint, fits = self._hint, self.fits_hint(step)
+    def _rank(self, step: LogStep) -> tuple[bool, ...]:
+        hint, fits = self._hint, self.matches_hint(step)
         # The API's times are whole seconds, so a neighbour can fit too, though less well.
         return (
-            fits and (step.erred or not step.cleans_up),
-            step.erred,
+            fits and (step.has_error or not step.is_cleanup),
+            step.has_error,
             step.failed,
             step.heading == hint.name,
             fits and (step.started_at or 0) >= (hint.started_at or 0),
-            fits and (step.erred_at or 0) >= (hint.completed_at or 0) - 1,
+            fits and (step.last_error_at or 0) >= (hint.completed_at or 0) - 1,
             fits and (step.started_at or 0) < (hint.completed_at or 0),
-            not step.cleans_up,
+            not step.is_cleanup,
         )
 
 
-def _is_prefix(start: bytes) -> bool:
+def _is_line_prefix(start: bytes) -> bool:
     """Tell whether only a timestamp, `gh`'s columns or nothing comes before a mark."""
     return start.endswith((b"Z ", b"\t", "\ufeff".encode())) or not start
 
 
-def _time_of(line: bytes) -> int | None:
+def _parse_timestamp(line: bytes) -> int | None:
     found = re.search(TIMESTAMP.encode(), line[:600])
     try:
         return int(datetime.fromisoformat(found[0].decode()).timestamp()) if found else None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bot.analysis.logs.masking import mask
-from bot.model.excerpt import MOST_CHARACTERS, Excerpt
+from bot.model.excerpt import MAX_LINE_LENGTH, Excerpt
 
 
 def remask(excerpt: Excerpt) -> Excerpt:
@@ -32,7 +32,7 @@ def remask_signature(signature: Sequence[str]) -> tuple[str, ...]:
 
 
 def _remask_text(text: str) -> str:
-    return mask(text)[:MOST_CHARACTERS]
+    return mask(text)[:MAX_LINE_LENGTH]
 
 
 def _remask_lines(lines: Sequence[str]) -> Iterator[str]:

@@ -9,7 +9,7 @@ import aiohttp
 import discord
 import yarl
 
-from bot.chat.posting import LONGEST_CALL
+from bot.chat.posting import CALL_TIMEOUT_SECONDS
 from bot.model.errors import (
     BadToken,
     ChannelClosed,
@@ -18,14 +18,14 @@ from bot.model.errors import (
     NotPosted,
     Rejected,
     Unavailable,
-    untrusted,
+    certificate_error_text,
 )
 from bot.settings import Settings
 
 _RATE_LIMIT_CODES = (20016, 20022, 20028, 20029, 30046, 40003, 40062)
 _TEMPORARY_CODES = (40004, 40006, 130000)
 """Sending or another feature is temporarily disabled, or the resource is overloaded."""
-_CLOSED = (
+_CHANNEL_CLOSED_MESSAGES = (
     (
         (50007, 50278),
         "Discord does not let Laptime write to you. Allow direct messages under this server's "
@@ -55,7 +55,7 @@ async def signed_in_client(settings: Settings) -> discord.Client:
     assert settings.discord_token
     client = new_client(settings)
     try:
-        async with translated():
+        async with translate_errors():
             await client.login(settings.discord_token.get_secret_value())
     except BaseException:
         await client.close()
@@ -64,21 +64,21 @@ async def signed_in_client(settings: Settings) -> discord.Client:
 
 
 @asynccontextmanager
-async def translated() -> AsyncIterator[None]:
+async def translate_errors() -> AsyncIterator[None]:
     """Limit a call's time, which discord.py does not."""
     try:
-        async with asyncio.timeout(LONGEST_CALL):
+        async with asyncio.timeout(CALL_TIMEOUT_SECONDS):
             yield
     except discord.LoginFailure:
-        raise _bad_token() from None
+        raise _bad_token_error() from None
     except discord.RateLimited as error:
         raise NotPosted(
             "Discord asks to slow down.", retry_at=time.time() + error.retry_after
         ) from None
     except discord.HTTPException as error:
-        raise _failure(error) from None
+        raise _to_laptime_error(error) from None
     except aiohttp.ClientConnectorCertificateError:
-        raise NotPosted(untrusted("Discord")) from None
+        raise NotPosted(certificate_error_text("Discord")) from None
     except aiohttp.ClientConnectorError:
         raise NotPosted("Cannot reach Discord. Check the network and DISCORD_API_URL.") from None
     except (aiohttp.ClientError, OSError, TypeError, KeyError, discord.InvalidData) as error:
@@ -86,9 +86,9 @@ async def translated() -> AsyncIterator[None]:
         raise Unavailable(f"Discord did not answer ({type(error).__name__}).") from None
 
 
-def _failure(error: discord.HTTPException) -> LaptimeError:
+def _to_laptime_error(error: discord.HTTPException) -> LaptimeError:
     if error.status == 401:
-        return _bad_token()
+        return _bad_token_error()
     # A page that is not JSON comes from a proxy. Only its 413 says something about the request.
     from_proxy = "json" not in error.response.headers.get("Content-Type", "")
     if error.status >= 500 or error.status in (408, 429) or (from_proxy and error.status != 413):
@@ -99,7 +99,9 @@ def _failure(error: discord.HTTPException) -> LaptimeError:
         return NotPosted(f"Discord asks to slow down (code {error.code}).")
     if error.code in _TEMPORARY_CODES:
         return NotPosted(f"Discord cannot take the request for now (code {error.code}).")
-    if closed := next((words for codes, words in _CLOSED if error.code in codes), None):
+    if closed := next(
+        (words for codes, words in _CHANNEL_CLOSED_MESSAGES if error.code in codes), None
+    ):
         return ChannelClosed(closed.format(code=error.code))
     if error.status == 403:
         return ChannelClosed(
@@ -108,7 +110,7 @@ def _failure(error: discord.HTTPException) -> LaptimeError:
     return Rejected(f"Discord refused the request (HTTP {error.status}, code {error.code}).")
 
 
-def _bad_token() -> BadToken:
+def _bad_token_error() -> BadToken:
     return BadToken(
         "Discord rejected DISCORD_TOKEN. Reset it on the Bot page of the developer portal."
     )

@@ -8,16 +8,23 @@ from typing import Any
 import discord
 
 from bot.commands.buttons import encode
-from bot.reports.fitting import cut, fit, left_out, length, one_line, plain_text
+from bot.reports.fitting import (
+    omitted_text,
+    one_line,
+    plain_text,
+    shrink_to_fit,
+    truncate,
+    utf16_length,
+)
 from bot.reports.report import Report, Row, Section, Span
 
 Message = dict[str, Any]
 """The arguments of `send`."""
 
-_MOST_DESCRIPTION, _MOST_FOOTER, _MOST_CONTENT = 4096, 1600, 2000
+_MAX_DESCRIPTION_LENGTH, _MAX_FOOTER_LENGTH, _MAX_CONTENT_LENGTH = 4096, 1600, 2000
 
 
-async def forms_of(report: Report, png: bytes | None) -> list[Message]:
+async def message_variants(report: Report, png: bytes | None) -> list[Message]:
     """List the ways to send a report, from the best to the one that Discord always takes."""
     # Fitting a long report takes many tries. Buttons have to be made on the event loop.
     fitted, plain = await asyncio.to_thread(lambda: (_fit_to_embed(report), _plain_message(report)))
@@ -42,36 +49,42 @@ def escape(text: str) -> str:
 
 
 def _fit_to_embed(report: Report) -> Report:
-    return fit(report, lambda shorter: length(_description(shorter)) <= _MOST_DESCRIPTION)
+    return shrink_to_fit(
+        report, lambda shorter: utf16_length(_description(shorter)) <= _MAX_DESCRIPTION_LENGTH
+    )
 
 
 def _rich_message(report: Report) -> Message:
     embed = discord.Embed(
-        title=cut(escape(report.title), 256) or None,
+        title=truncate(escape(report.title), 256) or None,
         url=report.url or None,
         description=_description(report) or None,
         colour={"good": 0x2DA44E, "bad": 0xCF222E, "plain": None}[report.tone],
     )
     if report.notes:
         # A footer is never read as markup.
-        embed.set_footer(text=cut("\n".join(report.notes), _MOST_FOOTER))
+        embed.set_footer(text=truncate("\n".join(report.notes), _MAX_FOOTER_LENGTH))
     # A phone shows the content if there is any, and the embed's title if not.
     words = escape(report.title) if report.pings else ""
-    return _pinging(report, words) | {"embed": embed, "view": _buttons(report)}
+    return _content_with_pings(report, words) | {"embed": embed, "view": _buttons(report)}
 
 
 def _plain_message(report: Report) -> Message:
-    def content(each: Report) -> str:
-        return str(_pinging(each, escape(plain_text(each)))["content"])
+    def content(report: Report) -> str:
+        return str(_content_with_pings(report, escape(plain_text(report)))["content"])
 
-    report = fit(report, lambda each: length(content(each)) <= _MOST_CONTENT)
-    return _pinging(report, "") | {"content": cut(content(report), _MOST_CONTENT)}
+    report = shrink_to_fit(
+        report, lambda report: utf16_length(content(report)) <= _MAX_CONTENT_LENGTH
+    )
+    return _content_with_pings(report, "") | {
+        "content": truncate(content(report), _MAX_CONTENT_LENGTH)
+    }
 
 
 def _with_files(message: Message, report: Report, png: bytes | None) -> Message:
     files = []
     if png and report.chart:
-        alt = cut(one_line(report.chart.alt), 1024)
+        alt = truncate(one_line(report.chart.alt), 1024)
         files.append(discord.File(io.BytesIO(png), "chart.png", description=alt))
         message["embed"].set_image(url="attachment://chart.png")
     if table := report.attachment:
@@ -79,7 +92,7 @@ def _with_files(message: Message, report: Report, png: bytes | None) -> Message:
     return message | {"files": files}
 
 
-def _pinging(report: Report, text: str) -> Message:
+def _content_with_pings(report: Report, text: str) -> Message:
     pairs = [ping.split(":") for ping in report.pings if ping.partition(":")[2].isdecimal()]
     users, roles = (
         [discord.Object(int(name)) for kind, name in pairs if kind == wanted]
@@ -94,7 +107,7 @@ def _pinging(report: Report, text: str) -> Message:
 
 def _buttons(report: Report) -> discord.ui.View:
     view = discord.ui.View(timeout=None)
-    for code, label in {encode(each): each.label for each in report.actions[:25]}.items():
+    for code, label in {encode(action): action.label for action in report.actions[:25]}.items():
         view.add_item(discord.ui.Button(label=label or "Open", custom_id=code))
     # Clicks are read from their ids alone. discord.py does not keep a stopped view in memory.
     view.stop()
@@ -102,7 +115,7 @@ def _buttons(report: Report) -> discord.ui.View:
 
 
 def _description(report: Report) -> str:
-    parts = (escape(report.subtitle), *map(_section, report.sections), _fenced(report.snippet))
+    parts = (escape(report.subtitle), *map(_section, report.sections), _code_block(report.snippet))
     return "\n\n".join(filter(None, parts))
 
 
@@ -110,31 +123,31 @@ def _section(section: Section) -> str:
     title = section.title and _span(Span(section.title, "strong"))
     width = section.lead_width
     return "\n".join(
-        filter(None, (title, *(_row(r, width) for r in section.rows), left_out(section)))
+        filter(None, (title, *(_row(r, width) for r in section.rows), omitted_text(section)))
     )
 
 
 def _row(row: Row, lead_width: int) -> str:
     lead = f"`{row.lead:\u00a0>{lead_width}}` " if row.lead else ""
     words = lead + "\u200b\u2003\u2003↳ " * row.nested + "".join(map(_span, row.spans))
-    return "\n".join(filter(None, (words, _fenced("\n".join(row.lines)))))
+    return "\n".join(filter(None, (words, _code_block("\n".join(row.lines)))))
 
 
-def _fenced(text: str) -> str:
-    return f"```\n{_literal(text)}\n```" if text.strip() else ""
+def _code_block(text: str) -> str:
+    return f"```\n{_replace_backticks(text)}\n```" if text.strip() else ""
 
 
 def _span(span: Span) -> str:
     if span.url:
         return f"[{span.text}]({span.url})"
     if span.style == "code":
-        return f"`{_literal(span.text)}`"
+        return f"`{_replace_backticks(span.text)}`"
     if span.style == "strong":
         # The stars have to touch the words.
         return re.sub(r"\S(?:.*\S)?", r"**\g<0>**", escape(span.text))
     return escape(span.text)
 
 
-def _literal(text: str) -> str:
+def _replace_backticks(text: str) -> str:
     # Inside code a backslash is a backslash, so a backtick can only be replaced.
     return text.replace("`", "ˋ")

@@ -28,7 +28,7 @@ def may_reply(granted: int) -> bool:
     return bool(granted & (_READ_HISTORY | _ADMINISTRATOR))
 
 
-def lacking(granted: int, *, in_thread: bool) -> str:
+def missing_permissions(granted: int, *, in_thread: bool) -> str:
     """Name what posting takes and is not granted. No permissions at all means none were told."""
     if not granted or granted & _ADMINISTRATOR:
         return ""

@@ -11,23 +11,23 @@ import discord
 from aiohttp.typedefs import Handler
 from discord import app_commands
 
-from bot.chat.discord.api import signed_in_client, translated
-from bot.chat.discord.embeds import Message, as_edit, forms_of
-from bot.chat.discord.invite import lacking
-from bot.chat.discord.poster import REFUSALS, DiscordChat
+from bot.chat.discord.api import signed_in_client, translate_errors
+from bot.chat.discord.embeds import Message, as_edit, message_variants
+from bot.chat.discord.invite import missing_permissions
+from bot.chat.discord.poster import REFUSAL_ERRORS, DiscordChat
 from bot.chat.discord.tree import command_group
 from bot.chat.in_flight import InFlight
-from bot.chat.posting import picture_for, send_with_fallback
+from bot.chat.posting import render_chart, send_with_fallback
 from bot.commands.buttons import decode
 from bot.commands.definition import Command, Option, Request
 from bot.commands.dispatch import Dispatcher
 from bot.commands.parsing import parse_arguments
-from bot.commands.pasted import EXPLAIN, request_in
+from bot.commands.pasted import EXPLAIN_LABEL, request_from_message
 from bot.commands.suggestions import suggest
 from bot.model.caller import Caller
 from bot.model.errors import BadToken, LaptimeError, Unavailable
 
-_CONNECTS_WITHIN = 30
+_CONNECT_TIMEOUT_SECONDS = 30
 
 
 class DiscordListener:
@@ -43,11 +43,11 @@ class DiscordListener:
         self._connected = asyncio.Event()
         self._client: discord.Client | None = None
         self._gateway: asyncio.Task[None] | None = None
-        self._turned_away = False
+        self._login_refused = False
 
     async def start(self) -> None:
         # After 1,000 logins in a day Discord resets the token, so a refusal is final.
-        if self._turned_away or (self._gateway and not self._gateway.done()):
+        if self._login_refused or (self._gateway and not self._gateway.done()):
             return
         await self.close()
         self._client = await signed_in_client(self._dispatcher.app.settings)
@@ -57,26 +57,28 @@ class DiscordListener:
         try:
             either = [self._gateway, connected]
             await asyncio.wait(
-                either, timeout=_CONNECTS_WITHIN, return_when=asyncio.FIRST_COMPLETED
+                either, timeout=_CONNECT_TIMEOUT_SECONDS, return_when=asyncio.FIRST_COMPLETED
             )
         finally:
             connected.cancel()
-        if not await self.alive():
-            raise (BadToken if self._turned_away else Unavailable)(
+        if not await self.is_alive():
+            raise (BadToken if self._login_refused else Unavailable)(
                 "Cannot connect to Discord's gateway. Check DISCORD_TOKEN and DISCORD_GATEWAY_URL."
             )
 
     async def attach(self, client: discord.Client) -> None:
         """Register the command, and hear a client's events."""
         tree, name = app_commands.CommandTree(client), self._dispatcher.app.settings.command
-        tree.add_command(command_group(name, self._on_command, self._on_typing))
-        tree.add_command(app_commands.ContextMenu(name=EXPLAIN, callback=self._on_message))
+        tree.add_command(command_group(name, self._on_command, self._on_autocomplete))
+        tree.add_command(
+            app_commands.ContextMenu(name=EXPLAIN_LABEL, callback=self._on_context_menu)
+        )
         for handler in self.on_interaction, self.on_connect, self.on_resumed, self.on_disconnect:
             client.event(handler)
-        async with translated():
+        async with translate_errors():
             await tree.sync()
 
-    async def alive(self) -> bool:
+    async def is_alive(self) -> bool:
         return self._connected.is_set() and bool(self._gateway and not self._gateway.done())
 
     async def close(self) -> None:
@@ -106,7 +108,7 @@ class DiscordListener:
         try:
             await client.connect()
         except Exception as error:
-            self._turned_away = isinstance(error, discord.DiscordException)
+            self._login_refused = isinstance(error, discord.DiscordException)
             logging.getLogger(__name__).error("Discord ended the connection: %r", error)
 
     async def _on_command(
@@ -114,13 +116,15 @@ class DiscordListener:
     ) -> None:
         await self._answer(interaction, lambda: parse_arguments(command, [], given, terminal=False))
 
-    async def _on_message(self, interaction: discord.Interaction, message: discord.Message) -> None:
+    async def _on_context_menu(
+        self, interaction: discord.Interaction, message: discord.Message
+    ) -> None:
         """The message that a menu is opened on comes with its text, without any intent."""
         text = json.dumps([message.content, *(each.to_dict() for each in message.embeds)])
         hosts = self._dispatcher.app.settings.link_hosts
-        await self._answer(interaction, partial(request_in, text, hosts))
+        await self._answer(interaction, partial(request_from_message, text, hosts))
 
-    async def _on_typing(
+    async def _on_autocomplete(
         self, interaction: discord.Interaction, option: Option, given: Mapping[str, str]
     ) -> list[str]:
         return await suggest(self._dispatcher.app, _caller(interaction), option, given)
@@ -133,25 +137,25 @@ class DiscordListener:
             public = request.is_public
             in_place = request.turns_page and bool(clicked and clicked.flags.ephemeral)
         with self._in_flight:
-            async with translated():
+            async with translate_errors():
                 await interaction.response.defer(ephemeral=not public, thinking=not in_place)
             reply = await self._dispatcher.answer(read, _caller(interaction))
             if reply.failed and public:
                 with contextlib.suppress(LaptimeError):
-                    async with translated():
+                    async with translate_errors():
                         await interaction.delete_original_response()
-            png = await picture_for(reply.report, self._chat.charts)
-            forms = await forms_of(reply.report, png)
-            send = partial(_send, interaction, apart=reply.failed and (public or in_place))
+            png = await render_chart(reply.report, self._chat.charts)
+            forms = await message_variants(reply.report, png)
+            send = partial(_send, interaction, as_followup=reply.failed and (public or in_place))
             try:
-                await send_with_fallback(forms, send, (*REFUSALS, Unavailable))
+                await send_with_fallback(forms, send, (*REFUSAL_ERRORS, Unavailable))
             except LaptimeError as error:
                 logging.getLogger(__name__).warning("A reply was not taken: %s", error)
 
 
-async def _send(interaction: discord.Interaction, message: Message, *, apart: bool) -> None:
-    async with translated():
-        if apart:
+async def _send(interaction: discord.Interaction, message: Message, *, as_followup: bool) -> None:
+    async with translate_errors():
+        if as_followup:
             await interaction.followup.send(ephemeral=True, **message)
         else:
             await interaction.edit_original_response(**as_edit(message))
@@ -171,7 +175,9 @@ def _caller(interaction: discord.Interaction) -> Caller:
         tuple(within),
         tuple(f"discord-role:{role}" for role in roles),
         manages_channel=not guild_id or may.manage_channels or may.administrator,
-        bot_lacks=lacking(interaction.app_permissions.value, in_thread=in_thread)
+        missing_bot_permissions=missing_permissions(
+            interaction.app_permissions.value, in_thread=in_thread
+        )
         if guild_id
         else "",
     )

@@ -5,41 +5,43 @@ from typing import Any
 
 import discord
 
-from bot.chat.discord.invite import lacking
+from bot.chat.discord.invite import missing_permissions
 
-_THREADS = (10, 11, 12)
-_PRIVATE_THREAD = 12
-ROLE_FIX = (
+_THREAD_TYPES = (10, 11, 12)
+_PRIVATE_THREAD_TYPE = 12
+ROLE_MENTION_HINT = (
     "In the role's settings, allow anyone to @mention it, or give Laptime the permission Mention "
     "@everyone, @here and All Roles."
 )
 
 
-def parent_of(channel: dict[str, Any]) -> str | None:
+def thread_parent_id(channel: dict[str, Any]) -> str | None:
     """Give the id of the channel that a thread is in."""
-    return channel.get("parent_id") if channel.get("type") in _THREADS else None
+    return channel.get("parent_id") if channel.get("type") in _THREAD_TYPES else None
 
 
 async def can_read(client: discord.Client, channel: dict[str, Any], user_id: int) -> bool:
     """Raise discord.NotFound for someone who is not in the server, or in the private thread."""
     if not channel.get("guild_id"):
         return any(each["id"] == str(user_id) for each in channel.get("recipients", ()))
-    if channel["type"] == _PRIVATE_THREAD:
+    if channel["type"] == _PRIVATE_THREAD_TYPE:
         await client.http.get_thread_member(channel["id"], user_id)
     _, may = await _permissions(client, channel, user_id)
     return may.view_channel
 
 
-async def bot_lacks(client: discord.Client, channel: dict[str, Any]) -> str:
+async def missing_bot_permissions(client: discord.Client, channel: dict[str, Any]) -> str:
     if not (client.user and channel.get("guild_id")):
         return ""
     _, may = await _permissions(client, channel, client.user.id)
     # discord.py takes Embed Links away with Send Messages, which does not count in a thread.
     may.embed_links = may.embed_links or not may.send_messages
-    return lacking(may.value, in_thread=bool(parent_of(channel)))
+    return missing_permissions(may.value, in_thread=bool(thread_parent_id(channel)))
 
 
-async def silent_roles(client: discord.Client, channel: dict[str, Any], ids: Sequence[int]) -> str:
+async def role_mention_warning(
+    client: discord.Client, channel: dict[str, Any], ids: Sequence[int]
+) -> str:
     assert client.user
     guild, may = await _permissions(client, channel, client.user.id)
     roles = {number: guild.get_role(number) for number in ids}
@@ -48,7 +50,7 @@ async def silent_roles(client: discord.Client, channel: dict[str, Any], ids: Seq
     silent = [f"@{role.name}" for role in roles.values() if role and not role.mentionable]
     if not silent or may.mention_everyone:
         return ""
-    return f"{' and '.join(silent)} will ping nobody. {ROLE_FIX}"
+    return f"{' and '.join(silent)} will ping nobody. {ROLE_MENTION_HINT}"
 
 
 async def _permissions(
@@ -56,5 +58,5 @@ async def _permissions(
 ) -> tuple[discord.Guild, discord.Permissions]:
     """A thread has those of its channel."""
     guild = await client.fetch_guild(int(channel["guild_id"]), with_counts=False)
-    place = await guild.fetch_channel(int(parent_of(channel) or channel["id"]))
+    place = await guild.fetch_channel(int(thread_parent_id(channel) or channel["id"]))
     return guild, place.permissions_for(await guild.fetch_member(user_id))

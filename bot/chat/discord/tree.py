@@ -7,7 +7,7 @@ from typing import Any, Literal
 import discord
 from discord import app_commands
 
-from bot.commands.definition import MAX_TEXT, Command, Option
+from bot.commands.definition import MAX_COMMAND_LENGTH, Command, Option
 from bot.commands.table import COMMANDS
 
 Answer = Callable[[discord.Interaction, Command, Mapping[str, str]], Awaitable[None]]
@@ -26,14 +26,14 @@ def _subcommand(
     command: Command, answer: Answer, suggest: Suggest
 ) -> app_commands.Command[Any, ..., None]:
     async def callback(interaction: discord.Interaction, **values: object) -> None:
-        await answer(interaction, command, _texts(values))
+        await answer(interaction, command, _as_strings(values))
 
     # discord.py reads a command's options from its function's signature.
     options = command.options_for(terminal=False)
     first = inspect.Parameter("interaction", inspect.Parameter.POSITIONAL_OR_KEYWORD)
     signature = inspect.Signature([first, *map(_parameter, options)])
     callback.__signature__ = signature  # type: ignore[attr-defined]
-    app_commands.describe(**{each.name: each.help for each in options})(callback)
+    app_commands.describe(**{option.name: option.help for option in options})(callback)
     subcommand: app_commands.Command[Any, ..., None] = app_commands.Command(
         name=command.name, description=command.summary, callback=callback
     )
@@ -46,8 +46,8 @@ def _subcommand(
 def _parameter(option: Option) -> inspect.Parameter:
     ranged: Any = app_commands.Range
     kinds = {
-        "text": ranged[str, 1, MAX_TEXT],
-        "number": ranged[int, 1, option.most],
+        "text": ranged[str, 1, MAX_COMMAND_LENGTH],
+        "number": ranged[int, 1, option.maximum],
         "flag": bool,
         "choice": Literal[option.choices],
     }
@@ -60,12 +60,12 @@ def _autocomplete(option: Option, suggest: Suggest) -> Any:
     async def choices(
         interaction: discord.Interaction, typed: str
     ) -> list[app_commands.Choice[str]]:
-        given = _texts({**dict(iter(interaction.namespace)), option.name: typed})
+        given = _as_strings({**dict(iter(interaction.namespace)), option.name: typed})
         names = await suggest(interaction, option, given)
         return [app_commands.Choice(name=name, value=name) for name in names]
 
     return choices
 
 
-def _texts(values: Mapping[str, object]) -> dict[str, str]:
+def _as_strings(values: Mapping[str, object]) -> dict[str, str]:
     return {key: str(value) for key, value in values.items() if value not in (None, "")}

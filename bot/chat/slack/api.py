@@ -9,7 +9,7 @@ import aiohttp
 from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.chat.posting import LONGEST_CALL
+from bot.chat.posting import CALL_TIMEOUT_SECONDS
 from bot.model.errors import (
     BadToken,
     ChannelClosed,
@@ -18,7 +18,7 @@ from bot.model.errors import (
     NotPosted,
     Rejected,
     Unavailable,
-    untrusted,
+    certificate_error_text,
 )
 from bot.settings import Settings
 
@@ -40,27 +40,27 @@ def web_client(settings: Settings) -> AsyncWebClient:
     return AsyncWebClient(
         settings.slack_bot_token.get_secret_value(),
         f"{settings.slack_api_url}/",
-        timeout=LONGEST_CALL,
+        timeout=CALL_TIMEOUT_SECONDS,
         # The default handler sends a message again when the connection drops, so it posts twice.
         retry_handlers=[],
     )
 
 
 @contextmanager
-def translated() -> Iterator[None]:
+def translate_errors() -> Iterator[None]:
     try:
         yield
     except SlackApiError as error:
-        raise _failure(error) from None
+        raise _to_laptime_error(error) from None
     except aiohttp.ClientConnectorCertificateError:
-        raise NotPosted(untrusted("Slack")) from None
+        raise NotPosted(certificate_error_text("Slack")) from None
     except aiohttp.ClientConnectorError:
         raise NotPosted("Cannot reach Slack. Check the network and SLACK_API_URL.") from None
     except (aiohttp.ClientError, SlackClientError, TimeoutError, ValueError) as error:
         raise Unavailable(f"Slack did not answer ({type(error).__name__}).") from None
 
 
-def closed(code: str) -> ChannelClosed | None:
+def channel_closed_error(code: str) -> ChannelClosed | None:
     if code in ("not_in_channel", "channel_not_found"):
         return ChannelClosed(
             f"Laptime is not in the channel, or it is gone ({code}). Type /invite @Laptime there."
@@ -83,7 +83,7 @@ def closed(code: str) -> ChannelClosed | None:
     return None
 
 
-def _failure(error: SlackApiError) -> LaptimeError:
+def _to_laptime_error(error: SlackApiError) -> LaptimeError:
     response = error.response
     # For a body that is not JSON, the SDK gives aiohttp's own response.
     status = getattr(response, "status_code", 500)
@@ -101,4 +101,4 @@ def _failure(error: SlackApiError) -> LaptimeError:
         return Unavailable(f"Slack is having trouble ({code}).")
     if code in ("message_not_found", "cant_update_message", "edit_window_closed"):
         return MessageGone(f"Slack will not change the message ({code}).")
-    return closed(code) or Rejected(f"Slack refused the request ({code}).")
+    return channel_closed_error(code) or Rejected(f"Slack refused the request ({code}).")

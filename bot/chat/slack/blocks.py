@@ -10,47 +10,66 @@ from collections.abc import Iterator
 from typing import Any
 
 from bot.commands.buttons import encode
-from bot.reports.fitting import cut, fit, left_out, length, one_line, plain_text, preview
+from bot.reports.fitting import (
+    omitted_text,
+    one_line,
+    plain_text,
+    preview_text,
+    shrink_to_fit,
+    truncate,
+    utf16_length,
+)
 from bot.reports.report import Report, Row, Section, Span
 
 Json = dict[str, Any]
 
-_MOST_BYTES = 12_000
+_MAX_BLOCKS_BYTES = 12_000
 """Slack has a limit on the whole of `blocks`, and does not say what it is."""
-_MOST_TEXT = 3900
+_MAX_TEXT_LENGTH = 3900
 
 
 def rich_message(report: Report, image_id: str | None = None) -> Json:
-    fitted = fit(report, lambda each: len(json.dumps(_blocks(each, image_id))) <= _MOST_BYTES)
-    words = cut(preview(fitted) or plain_text(fitted), 500)
+    fitted = shrink_to_fit(
+        report, lambda report: len(json.dumps(_blocks(report, image_id))) <= _MAX_BLOCKS_BYTES
+    )
+    words = truncate(preview_text(fitted) or plain_text(fitted), 500)
     return _message(_pings(fitted) + _escape(words)) | {"blocks": _blocks(fitted, image_id)}
 
 
 def plain_message(report: Report) -> Json:
-    def text(each: Report) -> str:
-        return _pings(each) + _escape(plain_text(each))
+    def text(report: Report) -> str:
+        return _pings(report) + _escape(plain_text(report))
 
-    return _message(cut(text(fit(report, lambda r: length(text(r)) <= _MOST_TEXT)), _MOST_TEXT))
+    return _message(
+        truncate(
+            text(shrink_to_fit(report, lambda r: utf16_length(text(r)) <= _MAX_TEXT_LENGTH)),
+            _MAX_TEXT_LENGTH,
+        )
+    )
 
 
-def bare_message(report: Report) -> Json:
+def minimal_rich_message(report: Report) -> Json:
     """Make the plainest form that can replace rich text, which nothing else may."""
-    fitted = fit(report, lambda each: length(plain_text(each)) <= _MOST_TEXT)
-    return plain_message(fitted) | {"blocks": [_rich("section", [_text(plain_text(fitted))])]}
+    fitted = shrink_to_fit(
+        report, lambda report: utf16_length(plain_text(report)) <= _MAX_TEXT_LENGTH
+    )
+    return plain_message(fitted) | {
+        "blocks": [_rich_text_block("section", [_text(plain_text(fitted))])]
+    }
 
 
 def csv_excerpt(report: Report) -> Json:
     """Put as much of a table in the message as fits, for when it cannot be sent as a file."""
     assert report.attachment
     lines = report.attachment.text.splitlines()
-    while length("\n".join(lines)) > 6000:
+    while utf16_length("\n".join(lines)) > 6000:
         lines = lines[: len(lines) * 9 // 10]
     omitted = report.attachment.text.count("\n") - len(lines)
     message = rich_message(report)
-    message["blocks"].insert(1, _rich("preformatted", [_text("\n".join(lines))]))
+    message["blocks"].insert(1, _rich_text_block("preformatted", [_text("\n".join(lines))]))
     if omitted:
         note = f"The file could not be sent, and {omitted:,} more rows do not fit here."
-        message["blocks"].insert(2, context(note))
+        message["blocks"].insert(2, context_block(note))
     return message
 
 
@@ -73,21 +92,23 @@ def _pings(report: Report) -> str:
 def _blocks(report: Report, image_id: str | None) -> list[Json]:
     blocks = []
     if report.title:
-        blocks.append(_rich("section", [_span(Span(report.title, "strong", report.url))]))
+        blocks.append(
+            _rich_text_block("section", [_span(Span(report.title, "strong", report.url))])
+        )
     if report.subtitle:
-        blocks.append(context(report.subtitle))
-    parts = ([*_section(each)] for each in report.sections)
+        blocks.append(context_block(report.subtitle))
+    parts = ([*_section(section)] for section in report.sections)
     blocks += ({"type": "rich_text", "elements": each} for each in parts if each)
     if report.snippet:
-        blocks.append(_rich("preformatted", [_text(report.snippet)]))
+        blocks.append(_rich_text_block("preformatted", [_text(report.snippet)]))
     if image_id and report.chart:
-        alt = cut(one_line(report.chart.alt), 1000)
+        alt = truncate(one_line(report.chart.alt), 1000)
         blocks.append({"type": "image", "slack_file": {"id": image_id}, "alt_text": alt})
     if report.pings:
         mentions = {"type": "mrkdwn", "text": _pings(report).strip(), "verbatim": True}
         blocks.append({"type": "section", "text": mentions})
     if report.notes:
-        blocks.append(context(*report.notes[:10]))
+        blocks.append(context_block(*report.notes[:10]))
     if buttons := {encode(action): action.label for action in report.actions[:25]}:
         blocks.append({"type": "actions", "elements": [_button(*b) for b in buttons.items()]})
     return blocks
@@ -100,14 +121,14 @@ def _section(section: Section) -> Iterator[Json]:
         lines += filter(None, [_row(row, width)])
         if any(row.lines):
             yield from _paragraph(lines)
-            yield _part("preformatted", [_text("\n".join(row.lines))])
+            yield _rich_text_element("preformatted", [_text("\n".join(row.lines))])
             lines = []
-    yield from _paragraph(lines + [[_text(left_out(section))]] * bool(section.omitted))
+    yield from _paragraph(lines + [[_text(omitted_text(section))]] * bool(section.omitted))
 
 
 def _paragraph(lines: list[list[Json]]) -> Iterator[Json]:
     if elements := [element for line in lines for element in (_text("\n"), *line)][1:]:
-        yield _part("section", _joined(elements))
+        yield _rich_text_element("section", _merge_plain_elements(elements))
 
 
 def _row(row: Row, lead_width: int) -> list[Json]:
@@ -115,7 +136,7 @@ def _row(row: Row, lead_width: int) -> list[Json]:
     return [*lead, *[_text("\u2003\u2003↳ ")] * row.nested, *map(_span, row.spans)]
 
 
-def _joined(elements: list[Json]) -> list[Json]:
+def _merge_plain_elements(elements: list[Json]) -> list[Json]:
     """Run neighbouring plain pieces together, to leave room for more rows."""
     joined: list[Json] = []
     for element in elements:
@@ -136,21 +157,26 @@ def _text(text: str) -> Json:
     return {"type": "text", "text": text}
 
 
-def plain(text: str) -> Json:
+def plain_text_object(text: str) -> Json:
     return {"type": "plain_text", "text": text, "emoji": False}
 
 
-def _rich(kind: str, elements: list[Json]) -> Json:
-    return {"type": "rich_text", "elements": [_part(kind, elements)]}
+def _rich_text_block(kind: str, elements: list[Json]) -> Json:
+    return {"type": "rich_text", "elements": [_rich_text_element(kind, elements)]}
 
 
-def _part(kind: str, elements: list[Json]) -> Json:
+def _rich_text_element(kind: str, elements: list[Json]) -> Json:
     return {"type": f"rich_text_{kind}", "elements": elements}
 
 
-def context(*notes: str) -> Json:
-    return {"type": "context", "elements": list(map(plain, notes))}
+def context_block(*notes: str) -> Json:
+    return {"type": "context", "elements": list(map(plain_text_object, notes))}
 
 
 def _button(code: str, label: str) -> Json:
-    return {"type": "button", "text": plain(label or "Open"), "action_id": code, "value": code}
+    return {
+        "type": "button",
+        "text": plain_text_object(label or "Open"),
+        "action_id": code,
+        "value": code,
+    }

@@ -6,20 +6,20 @@ import logging
 
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.chat.posting import LONGEST_CALL
-from bot.chat.slack.api import translated
+from bot.chat.posting import CALL_TIMEOUT_SECONDS
+from bot.chat.slack.api import translate_errors
 from bot.model.errors import LaptimeError, Rejected
 from bot.reports.report import Attachment
 
 
-async def upload_picture(client: AsyncWebClient, png: bytes) -> str | None:
+async def upload_chart(client: AsyncWebClient, png: bytes) -> str | None:
     """Upload a picture that only a message's image block will show, and return its id."""
     try:
-        with translated():
-            async with asyncio.timeout(LONGEST_CALL):
+        with translate_errors():
+            async with asyncio.timeout(CALL_TIMEOUT_SECONDS):
                 uploaded = await client.files_upload_v2(filename="chart.png", file=png)
                 file_id = str(uploaded["files"][0]["id"])
-                await _until_ready(client, file_id)
+                await _wait_until_ready(client, file_id)
     except LaptimeError as error:
         logging.getLogger(__name__).warning("Could not upload a chart: %s", error)
         return None
@@ -31,7 +31,7 @@ async def share_file(
 ) -> bool:
     """Put a file in a channel, or else in a user's direct messages: no file can be ephemeral."""
     try:
-        with translated():
+        with translate_errors():
             channel = channel or (await client.conversations_open(users=user))["channel"]["id"]
             await client.files_upload_v2(filename=file.name, content=file.text, channel=channel)
     except LaptimeError as error:
@@ -40,11 +40,11 @@ async def share_file(
     return True
 
 
-async def _until_ready(client: AsyncWebClient, file_id: str) -> None:
+async def _wait_until_ready(client: AsyncWebClient, file_id: str) -> None:
     # For a few seconds Slack rejects a block that shows the file (python-slack-sdk#1521).
     with contextlib.suppress(Rejected):
         for _ in range(12):
-            with translated():
+            with translate_errors():
                 if (await client.files_info(file=file_id))["file"].get("mimetype"):
                     return
             await asyncio.sleep(0.5)

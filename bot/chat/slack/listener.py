@@ -16,17 +16,17 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.signature import SignatureVerifier
 
 from bot.chat.in_flight import InFlight
-from bot.chat.posting import LONGEST_CALL
-from bot.chat.slack.api import translated
+from bot.chat.posting import CALL_TIMEOUT_SECONDS
+from bot.chat.slack.api import translate_errors
 from bot.chat.slack.blocks import Json
 from bot.chat.slack.poster import SlackChat
-from bot.chat.slack.replies import Asker, send_reply
+from bot.chat.slack.replies import ReplyTarget, send_reply
 from bot.chat.slack.unfurls import unfurl
 from bot.commands.buttons import decode
 from bot.commands.definition import Request
 from bot.commands.dispatch import Dispatcher
 from bot.commands.parsing import parse_text
-from bot.commands.pasted import request_in
+from bot.commands.pasted import request_from_message
 from bot.model.caller import Caller
 
 _MAX_BODY_BYTES = 1_000_000
@@ -62,16 +62,16 @@ class SlackListener:
         if self._started:
             return
         await self._chat.sign_in()
-        await self._chat.check_receiving()
+        await self._chat.check_event_credentials()
         if token := self._settings.slack_app_token:
             await self.close()
             self._socket = AsyncSocketModeHandler(self._app, token.get_secret_value())
-            with translated():
-                async with asyncio.timeout(LONGEST_CALL):
+            with translate_errors():
+                async with asyncio.timeout(CALL_TIMEOUT_SECONDS):
                     await self._socket.connect_async()  # type: ignore[no-untyped-call]
         self._started = True
 
-    async def alive(self) -> bool:
+    async def is_alive(self) -> bool:
         return self._started and (not self._socket or await self._socket.client.is_connected())
 
     async def close(self) -> None:
@@ -108,7 +108,7 @@ class SlackListener:
 
     async def _on_click(self, ack: AsyncAck, body: Json, context: AsyncBoltContext) -> None:
         await ack()
-        caller = _caller(context, _name_in(body))
+        caller = _caller(context, _user_name(body))
         private = bool(body.get("container", {}).get("is_ephemeral"))
         await self._answer(
             lambda: decode(body["actions"][0]["action_id"]), caller, context, private
@@ -119,8 +119,8 @@ class SlackListener:
         # An app's message has its links in blocks or attachments, and not in its text.
         message = body.get("message", {})
         text = json.dumps([message.get(part) for part in ("text", "blocks", "attachments")])
-        read = partial(request_in, text, self._settings.link_hosts)
-        await self._answer(read, _caller(context, _name_in(body)), context, False)
+        read = partial(request_from_message, text, self._settings.link_hosts)
+        await self._answer(read, _caller(context, _user_name(body)), context, False)
 
     async def _on_links(self, event: Json, context: AsyncBoltContext) -> None:
         with self._in_flight:
@@ -136,7 +136,7 @@ class SlackListener:
         with self._in_flight:
             reply = await self._dispatcher.answer(read, caller)
             where = str(context.channel_id), str(context.user_id), str(context.response_url)
-            await send_reply(self._chat, reply, Asker(*where, on_private))
+            await send_reply(self._chat, reply, ReplyTarget(*where, on_private))
 
 
 def _authorizer(chat: SlackChat) -> Callable[[], Awaitable[AuthorizeResult]]:
@@ -156,7 +156,7 @@ def _authorizer(chat: SlackChat) -> Callable[[], Awaitable[AuthorizeResult]]:
     return authorize
 
 
-def _name_in(body: Json) -> str | None:
+def _user_name(body: Json) -> str | None:
     name: str | None = body["user"].get("username") or body["user"].get("name")
     return name
 
@@ -166,5 +166,5 @@ def _caller(context: AsyncBoltContext, name: str | None) -> Caller:
         f"slack:{context.channel_id}",
         f"slack:{context.user_id}",
         name or str(context.user_id),
-        within=(f"slack-team:{context.team_id}",) if context.team_id else (),
+        parent_scopes=(f"slack-team:{context.team_id}",) if context.team_id else (),
     )

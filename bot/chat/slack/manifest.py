@@ -5,7 +5,7 @@ from types import MappingProxyType
 from typing import Any
 from urllib.parse import quote
 
-from bot.commands.pasted import EXPLAIN
+from bot.commands.pasted import EXPLAIN_LABEL
 
 SCOPES = MappingProxyType(
     {
@@ -34,7 +34,7 @@ def app_manifest(command: str, public_url: str | None, github_host: str) -> dict
         "should_escape": True,
     }
     shortcut = {
-        "name": EXPLAIN,
+        "name": EXPLAIN_LABEL,
         "type": "message",
         "callback_id": "explain_run",
         "description": "The result of the run that this message links to",

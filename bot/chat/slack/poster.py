@@ -6,10 +6,16 @@ import time
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from bot.chat.posting import LONGEST_CALL, mark_for, picture_for, send_with_fallback, unless_refused
-from bot.chat.slack.api import closed, translated, web_client
-from bot.chat.slack.blocks import Json, bare_message, plain_message, rich_message
-from bot.chat.slack.files import upload_picture
+from bot.chat.posting import (
+    CALL_TIMEOUT_SECONDS,
+    ignore_refusal,
+    key_marker,
+    render_chart,
+    send_with_fallback,
+)
+from bot.chat.slack.api import channel_closed_error, translate_errors, web_client
+from bot.chat.slack.blocks import Json, minimal_rich_message, plain_message, rich_message
+from bot.chat.slack.files import upload_chart
 from bot.chat.slack.manifest import SCOPES
 from bot.history.access import SharedChannel
 from bot.model.caller import Caller
@@ -18,7 +24,7 @@ from bot.reports.charts.renderer import ChartRenderer
 from bot.reports.report import Report
 from bot.settings import INSTALLED_WORKSPACE, Settings
 
-_FRESH_FOR = 5
+_CHANNEL_INFO_TTL_SECONDS = 5
 """Seconds for which a channel's description is reused, so that a burst of commands asks once."""
 
 
@@ -35,14 +41,14 @@ class SlackChat:
     async def sign_in(self) -> None:
         if self.identity:
             return
-        with translated():
+        with translate_errors():
             answer = await self.client.auth_test()
         self.identity = {key: answer.get(key) for key in ("team", "team_id", "user_id", "bot_id")}
         for name, value in answer.headers.items():
             if name.lower() == "x-oauth-scopes":
                 self.scopes = frozenset(scope.strip() for scope in value.split(","))
 
-    async def check_receiving(self) -> None:
+    async def check_event_credentials(self) -> None:
         """Try the app token now: with a bad one, Socket Mode retries in silence for ever."""
         if not (token := self._settings.slack_app_token):
             if self._settings.slack_signing_secret:
@@ -51,7 +57,7 @@ class SlackChat:
                 "Slack also needs SLACK_APP_TOKEN, or SLACK_SIGNING_SECRET for HTTP."
             )
         try:
-            with translated():
+            with translate_errors():
                 await self.client.apps_connections_open(app_token=token.get_secret_value())
         except (BadToken, Rejected):
             raise LaptimeError(
@@ -59,8 +65,8 @@ class SlackChat:
                 "app-level token (xapp-) with the scope connections:write."
             ) from None
 
-    async def examine(self) -> str:
-        await self.check_receiving()
+    async def check_setup(self) -> str:
+        await self.check_event_credentials()
         missing = [
             scope for scope in SCOPES if self.scopes is not None and scope not in self.scopes
         ]
@@ -76,15 +82,15 @@ class SlackChat:
     async def close(self) -> None:
         """Each request closes its own connection."""
 
-    def expect_chart(self) -> None:
-        self._charts.expect()
+    def warm_up_charts(self) -> None:
+        self._charts.preload()
 
-    async def surroundings(self, caller: Caller) -> frozenset[str]:
+    async def access_scopes(self, caller: Caller) -> frozenset[str]:
         try:
-            channel = await self._describe(caller.channel)
+            channel = await self._channel_info(caller.channel)
         except Rejected as refusal:
-            if not await self._is_with_the_bot(caller):
-                raise _closed_by(refusal) from None
+            if not await self._is_bot_direct_channel(caller):
+                raise _as_channel_closed(refusal) from None
             channel = {}
         if channel.get("is_ext_shared") or channel.get("is_pending_ext_shared"):
             raise SharedChannel("This channel is shared with another organisation.")
@@ -92,30 +98,30 @@ class SlackChat:
             raise SharedChannel("This channel is shared with other workspaces.")
         await self.sign_in()
         installed = f"slack-team:{self.identity['team_id']}"
-        teams = frozenset(caller.within or [installed])
+        teams = frozenset(caller.parent_scopes or [installed])
         return teams | {INSTALLED_WORKSPACE} if installed in teams else teams
 
-    async def check(self, channel: str) -> None:
+    async def check_can_post(self, channel: str) -> None:
         self._channels.pop(channel, None)
         # Without the scope to look, the first post will tell.
         with contextlib.suppress(Rejected):
-            found = await self._describe(channel)
+            found = await self._channel_info(channel)
             open_to_all = "chat:write.public" in (self.scopes or ()) and not found.get("is_private")
             outside = found.get("is_member") is False and not open_to_all
-            if fault := closed(
+            if fault := channel_closed_error(
                 "is_archived" if found.get("is_archived") else "not_in_channel" * outside
             ):
                 raise fault
 
-    async def unheard(self, channel: str, mentions: Sequence[str]) -> str:
+    async def mention_warning(self, channel: str, mentions: Sequence[str]) -> str:
         """Slack lets a bot mention anyone."""
         return ""
 
     async def is_member(self, channel: str, user: str) -> bool:
-        with unless_refused(), translated():
+        with ignore_refusal(), translate_errors():
             if _is_direct(channel):
                 return await self.direct_channel(user) == channel
-            async with asyncio.timeout(LONGEST_CALL):
+            async with asyncio.timeout(CALL_TIMEOUT_SECONDS):
                 pages = await self.client.conversations_members(channel=_id(channel), limit=1000)
                 async for page in pages:
                     if _id(user) in page["members"]:
@@ -123,65 +129,67 @@ class SlackChat:
         return False
 
     async def time_zone(self, user: str) -> str | None:
-        with contextlib.suppress(Rejected), translated():
+        with contextlib.suppress(Rejected), translate_errors():
             zone: str | None = (await self.client.users_info(user=_id(user)))["user"].get("tz")
             return zone
         return None
 
     async def post(self, channel: str, report: Report, key: str, parent: str | None = None) -> str:
-        metadata = {"event_type": "laptime_delivery", "event_payload": {"key": mark_for(key)}}
+        metadata = {"event_type": "laptime_delivery", "event_payload": {"key": key_marker(key)}}
 
         async def send(message: Json) -> str:
-            with translated():
+            with translate_errors():
                 posted = await self.client.chat_postMessage(
                     channel=_id(channel), metadata=metadata, thread_ts=parent, **message
                 )
             return str(posted["ts"])
 
         try:
-            return await send_with_fallback(await self.forms_of(report), send)
+            return await send_with_fallback(await self.message_variants(report), send)
         except (Rejected, ChannelClosed) as refusal:
             if parent:
                 # Some channels have no threads, and the parent may be gone.
                 return await self.post(channel, report, key)
-            raise _closed_by(refusal) from None
+            raise _as_channel_closed(refusal) from None
 
     async def edit(self, channel: str, message: str, report: Report, key: str) -> None:
         async def send(form: Json) -> None:
             # Slack forgets `parse` at each edit, and would then make mentions of bare names.
             words = {"text": form["text"], "blocks": form.get("blocks", []), "parse": "none"}
-            with translated():
+            with translate_errors():
                 await self.client.chat_update(channel=_id(channel), ts=message, **words)
 
-        await send_with_fallback(chain(await self.forms_of(report), [bare_message(report)]), send)
+        await send_with_fallback(
+            chain(await self.message_variants(report), [minimal_rich_message(report)]), send
+        )
 
-    async def find(self, channel: str, key: str, parent: str | None = None) -> str | None:
+    async def find_message(self, channel: str, key: str, parent: str | None = None) -> str | None:
         """It takes a history scope."""
         where: Json = {"channel": _id(channel), "include_all_metadata": True, "limit": 200}
-        with contextlib.suppress(Rejected, ChannelClosed), translated():
+        with contextlib.suppress(Rejected, ChannelClosed), translate_errors():
             found = await (
                 self.client.conversations_replies(ts=parent, **where)
                 if parent
                 else self.client.conversations_history(**where)
             )
             for each in found["messages"]:
-                if each.get("metadata", {}).get("event_payload") == {"key": mark_for(key)}:
+                if each.get("metadata", {}).get("event_payload") == {"key": key_marker(key)}:
                     return str(each["ts"])
-        return await self.find(channel, key) if parent else None
+        return await self.find_message(channel, key) if parent else None
 
     async def direct_channel(self, user: str) -> str:
         try:
-            with translated():
+            with translate_errors():
                 opened = await self.client.conversations_open(users=_id(user))
         except Rejected as refusal:
             needs = "Direct messages take the scope im:write."
             raise ChannelClosed(f"{refusal} {needs} Run laptime doctor.") from None
         return f"slack:{opened['channel']['id']}"
 
-    async def forms_of(self, report: Report) -> Iterator[Json]:
+    async def message_variants(self, report: Report) -> Iterator[Json]:
         """List the ways to send a report, from the best to the one that Slack always takes."""
-        png = await picture_for(report, self._charts)
-        image_id = await upload_picture(self.client, png) if png else None
+        png = await render_chart(report, self._charts)
+        image_id = await upload_chart(self.client, png) if png else None
 
         def forms() -> Iterator[Json]:
             if image_id:
@@ -192,23 +200,23 @@ class SlackChat:
         # Fitting a long report takes many tries, so it is done off the event loop.
         return iter(await asyncio.to_thread(lambda: list(forms())))
 
-    async def _is_with_the_bot(self, caller: Caller) -> bool:
+    async def _is_bot_direct_channel(self, caller: Caller) -> bool:
         """Tell the bot's own direct messages, which take one more scope to describe."""
         if not _is_direct(caller.channel):
             return False
         # It can post in no others.
         return not caller.user or await self.is_member(caller.channel, caller.user)
 
-    async def _describe(self, channel: str) -> Json:
+    async def _channel_info(self, channel: str) -> Json:
         asked_at, found = self._channels.get(channel, (0, {}))
-        if time.time() - asked_at > _FRESH_FOR:
-            with translated():
+        if time.time() - asked_at > _CHANNEL_INFO_TTL_SECONDS:
+            with translate_errors():
                 found = (await self.client.conversations_info(channel=_id(channel)))["channel"]
             self._channels[channel] = time.time(), found
         return found
 
 
-def _closed_by(refusal: LaptimeError) -> LaptimeError:
+def _as_channel_closed(refusal: LaptimeError) -> LaptimeError:
     return (
         ChannelClosed(f"{refusal} Run laptime doctor.")
         if isinstance(refusal, Rejected)

@@ -9,8 +9,8 @@ from functools import partial
 
 from slack_sdk.webhook.async_client import AsyncWebhookClient
 
-from bot.chat.posting import LONGEST_CALL, send_with_fallback
-from bot.chat.slack.api import translated
+from bot.chat.posting import CALL_TIMEOUT_SECONDS, send_with_fallback
+from bot.chat.slack.api import translate_errors
 from bot.chat.slack.blocks import Json, csv_excerpt
 from bot.chat.slack.files import share_file
 from bot.chat.slack.poster import SlackChat
@@ -19,23 +19,23 @@ from bot.model.errors import LaptimeError, Rejected, Unavailable
 
 
 @dataclass(frozen=True)
-class Asker:
+class ReplyTarget:
     channel: str
     user: str
     response_url: str
-    on_private: bool = False
+    from_ephemeral: bool = False
     """Whether they pressed a button on a message that only they see."""
 
 
-async def send_reply(chat: SlackChat, reply: Reply, asker: Asker) -> None:
+async def send_reply(chat: SlackChat, reply: Reply, asker: ReplyTarget) -> None:
     """Use the response URL, which works in any channel, for all that Slack documents of it.
 
     It does not document a picture there, or a public answer to a click on a private message. Those
     go by the Web API where the bot is in the channel.
     """
-    in_place = reply.turns_page and asker.on_private
-    forms = await _forms(chat, reply, asker)
-    if not in_place and (reply.report.chart or (reply.public and asker.on_private)):
+    in_place = reply.turns_page and asker.from_ephemeral
+    forms = await _reply_variants(chat, reply, asker)
+    if not in_place and (reply.report.chart or (reply.public and asker.from_ephemeral)):
         with contextlib.suppress(LaptimeError):
             return await send_with_fallback(forms, partial(_post, chat, asker, reply.public))
     placing = {
@@ -45,20 +45,20 @@ async def send_reply(chat: SlackChat, reply: Reply, asker: Asker) -> None:
     return await _respond(asker.response_url, forms, placing)
 
 
-async def _forms(chat: SlackChat, reply: Reply, asker: Asker) -> list[Json]:
+async def _reply_variants(chat: SlackChat, reply: Reply, asker: ReplyTarget) -> list[Json]:
     report = reply.report
     if report.attachment:
         channel = asker.channel if reply.public else ""
         if not await share_file(chat.client, report.attachment, channel=channel, user=asker.user):
-            return [csv_excerpt(report), *await chat.forms_of(report)]
+            return [csv_excerpt(report), *await chat.message_variants(report)]
         if not reply.public:
             note = "The file is in your direct messages with Laptime."
             report = replace(report, notes=(*report.notes, note))
-    return [*await chat.forms_of(report)]
+    return [*await chat.message_variants(report)]
 
 
-async def _post(chat: SlackChat, asker: Asker, public: bool, message: Json) -> None:
-    with translated():
+async def _post(chat: SlackChat, asker: ReplyTarget, public: bool, message: Json) -> None:
+    with translate_errors():
         if public:
             await chat.client.chat_postMessage(channel=asker.channel, **message)
         else:
@@ -66,13 +66,13 @@ async def _post(chat: SlackChat, asker: Asker, public: bool, message: Json) -> N
 
 
 async def _respond(url: str, forms: Sequence[Json], placing: Json) -> None:
-    client = AsyncWebhookClient(url, timeout=LONGEST_CALL, retry_handlers=[])
+    client = AsyncWebhookClient(url, timeout=CALL_TIMEOUT_SECONDS, retry_handlers=[])
     # The address works five times, and a plainer form may need the last.
     waits = [0.5, 1, 3]
 
     async def send(message: Json) -> None:
         try:
-            with translated():
+            with translate_errors():
                 answer = await client.send_dict(message | placing)
             if (
                 answer.status_code >= 500

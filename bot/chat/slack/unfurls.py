@@ -5,34 +5,34 @@ import logging
 from dataclasses import replace
 from itertools import starmap
 
-from bot.chat.slack.api import translated
-from bot.chat.slack.blocks import Json, context, plain
+from bot.chat.slack.api import translate_errors
+from bot.chat.slack.blocks import Json, context_block, plain_text_object
 from bot.chat.slack.poster import SlackChat
 from bot.commands.definition import Request
 from bot.commands.dispatch import Dispatcher
 from bot.commands.pasted import request_to_unfurl
 from bot.model.caller import Caller
 from bot.model.errors import LaptimeError
-from bot.reports.fitting import cut, plain_text, tidy
+from bot.reports.fitting import plain_text, sanitize, truncate
 from bot.reports.report import Report, Row, Section, section
 
-_MOST_LINKS = 5
+_MAX_LINKS = 5
 
 
 async def unfurl(chat: SlackChat, dispatcher: Dispatcher, event: Json, caller: Caller) -> None:
     """Say nothing of a link that cannot be answered, whatever the reason."""
     if event.get("source") == "composer" or event.get("channel") == "COMPOSER":
         # A draft can be sent to any channel, so it is in none, and sees only what is public.
-        caller = replace(caller, channel="composer", within=())
+        caller = replace(caller, channel="composer", parent_scopes=())
     hosts = dispatcher.app.settings.link_hosts
     found = ((each["url"], request_to_unfurl(each["url"], hosts)) for each in event["links"])
-    asked = [(url, request) for url, request in dict(found).items() if request][:_MOST_LINKS]
+    asked = [(url, request) for url, request in dict(found).items() if request][:_MAX_LINKS]
     unfurls: Json = {}
 
     async def answer(url: str, request: Request) -> None:
         reply = await dispatcher.answer(lambda: request, caller)
         if not reply.failed:
-            unfurls[url] = _unfurled(reply.report)
+            unfurls[url] = _build_unfurl(reply.report)
 
     await asyncio.gather(*starmap(answer, asked))
     if not unfurls:
@@ -41,20 +41,24 @@ async def unfurl(chat: SlackChat, dispatcher: Dispatcher, event: Json, caller: C
     if not all(where.values()):
         where = {"channel": event["channel"], "ts": event["message_ts"]}
     try:
-        with translated():
+        with translate_errors():
             await chat.client.chat_unfurl(unfurls=unfurls, **where)
     except LaptimeError as error:
         logging.getLogger(__name__).warning("Could not unfurl a link: %s", error)
 
 
-def _unfurled(report: Report) -> Json:
+def _build_unfurl(report: Report) -> Json:
     """Give the answer and its first evidence. An unfurl takes no rich text, and so no links."""
 
-    report = tidy(report)
+    report = sanitize(report)
     first = map(_first_rows, report.sections[:2])
-    evidence = cut(plain_text(Report("", sections=tuple(first))), 3000)
-    blocks = [{"type": "section", "text": plain(each)} for each in (report.title, evidence) if each]
-    return {"blocks": blocks + [context(report.subtitle)] * bool(report.subtitle)}
+    evidence = truncate(plain_text(Report("", sections=tuple(first))), 3000)
+    blocks = [
+        {"type": "section", "text": plain_text_object(each)}
+        for each in (report.title, evidence)
+        if each
+    ]
+    return {"blocks": blocks + [context_block(report.subtitle)] * bool(report.subtitle)}
 
 
 def _first_rows(whole: Section) -> Section:

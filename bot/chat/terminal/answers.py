@@ -12,7 +12,7 @@ from bot.commands.dispatch import Dispatcher
 from bot.model.caller import Caller
 from bot.model.errors import LaptimeError
 from bot.reports.charts.renderer import ChartRenderer
-from bot.reports.fitting import one_line, whole
+from bot.reports.fitting import one_line, with_all_rows
 from bot.reports.report import Report
 
 
@@ -28,10 +28,10 @@ async def answer(
             report = await dispatcher.report(request, caller, progress)
     if path := request.text("chart"):
         await _save_chart(report, Path(path), dispatcher.app.settings.chart_font)
-    write(report, as_json=as_json)
+    write_report(report, as_json=as_json)
 
 
-def write(report: Report, *, as_json: bool) -> None:
+def write_report(report: Report, *, as_json: bool) -> None:
     notes = [one_line(note) for note in report.notes if note]
     if as_json:
         sys.stdout.write(json.dumps({**report.data, "notes": notes}, indent=2) + "\n")
@@ -42,17 +42,17 @@ def write(report: Report, *, as_json: bool) -> None:
         # A script that reads JSON is spared the time that rich takes to import.
         from bot.chat.terminal.screen import show
 
-        show(whole(report))
+        show(with_all_rows(report))
 
 
-def complain(error: LaptimeError) -> None:
+def print_error(error: LaptimeError) -> None:
     sys.stderr.write(f"laptime: {one_line(str(error))}\n")
 
 
 async def _save_chart(report: Report, path: Path, font: str | None) -> None:
     if report.chart is None:
         raise LaptimeError("There is too little here to draw a chart of.")
-    png = await ChartRenderer(font).png(report.chart)
+    png = await ChartRenderer(font).render_png(report.chart)
     try:
         await asyncio.to_thread(path.write_bytes, png)
     except OSError as error:

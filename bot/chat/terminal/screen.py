@@ -8,14 +8,14 @@ from rich.rule import Rule
 from rich.style import Style
 from rich.text import Text
 
-from bot.chat.terminal.sketches import sketch
-from bot.reports.fitting import left_out, tidy
+from bot.chat.terminal.sketches import draw_text_chart
+from bot.reports.fitting import omitted_text, sanitize
 from bot.reports.report import Report, Row, Span
 
 
 def show(report: Report) -> None:
     console = Console(soft_wrap=True)
-    for line in lines_of(report, console):
+    for line in report_lines(report, console):
         console.print(line)
 
 
@@ -23,10 +23,10 @@ def show_heading(text: str) -> None:
     Console().print("", Rule(Text(text, "bold"), align="left", style="dim"))
 
 
-def lines_of(report: Report, console: Console) -> Iterator[Text]:
-    report = tidy(report)
+def report_lines(report: Report, console: Console) -> Iterator[Text]:
+    report = sanitize(report)
     colour = {"good": "green", "bad": "red", "plain": ""}[report.tone]
-    linked = report.url if report.title and _has_links(console) else None
+    linked = report.url if report.title and _supports_links(console) else None
     if report.title:
         yield Text(report.title, Style.parse(f"bold {colour}") + Style(link=linked or None))
     yield from (Text(line, "dim") for line in (report.subtitle, not linked and report.url) if line)
@@ -40,10 +40,10 @@ def lines_of(report: Report, console: Console) -> Iterator[Text]:
                 yield _row(row, width, console)
             yield from (Text(f"    {line}") for line in row.lines)
         if section.omitted:
-            yield Text(f"  {left_out(section)}", "dim")
+            yield Text(f"  {omitted_text(section)}", "dim")
     if report.chart:
         yield Text()
-        yield from sketch(report.chart, min(console.width, 120))
+        yield from draw_text_chart(report.chart, min(console.width, 120))
     if report.snippet:
         yield Text(report.snippet)
     if report.notes:
@@ -51,7 +51,7 @@ def lines_of(report: Report, console: Console) -> Iterator[Text]:
         yield from (Text(note, "dim") for note in report.notes)
 
 
-def _has_links(console: Console) -> bool:
+def _supports_links(console: Console) -> bool:
     """No terminal can be asked. These few are known to show a link's words and lose its address."""
     lacking = os.getenv("TERM_PROGRAM") == "Apple_Terminal" or os.getenv("TERM") == "linux"
     return bool(console.color_system) and not (lacking or console.legacy_windows)
@@ -60,7 +60,7 @@ def _has_links(console: Console) -> bool:
 def _row(row: Row, lead_width: int, console: Console) -> Text:
     def line(*, whole: bool) -> Text:
         lead = f"  {row.lead:>{lead_width}}  " if lead_width else ""
-        spans = (_span(span, whole, _has_links(console)) for span in row.spans)
+        spans = (_span(span, whole, _supports_links(console)) for span in row.spans)
         text = Text.assemble((lead, "cyan"), "  " * row.nested, *spans)
         return Text.assemble(text, style="dim") if row.nested else text
 
@@ -70,7 +70,7 @@ def _row(row: Row, lead_width: int, console: Console) -> Text:
 
 
 def _span(span: Span, whole: bool, can_link: bool) -> Text:
-    text = span.full if whole and span.full else span.text
+    text = span.full_text if whole and span.full_text else span.text
     if span.url and can_link:
         return Text(text, Style(link=span.url, underline=True))
     if span.url and text.isalpha():

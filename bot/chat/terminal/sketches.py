@@ -4,21 +4,21 @@ from collections.abc import Iterator, Mapping
 
 from rich.text import Text
 
-from bot.model.durations import duration, summed_time, usual_time
-from bot.reports.charts.shapes import Bar, Chart, Dates, Heatmap, Series, Timeline, Trend
+from bot.model.durations import format_duration, format_estimate, format_total_time
+from bot.reports.charts.shapes import Bar, Chart, DailyChart, Heatmap, Series, Timeline, Trend
 from bot.reports.fitting import one_line
 
-_MOST_BARS = 40
-_LEVELS = "▁▂▃▄▅▆▇█"
+_MAX_BARS = 40
+_BAR_CHARACTERS = "▁▂▃▄▅▆▇█"
 
 
-def sketch(chart: Chart, width: int) -> Iterator[Text]:
+def draw_text_chart(chart: Chart, width: int) -> Iterator[Text]:
     match chart:
         case Timeline():
             yield from _timeline(chart, width)
         case Heatmap():
             yield from _heatmap(chart)
-        case Dates():
+        case DailyChart():
             yield from _dates(chart, width)
         case Trend():
             for series in chart.series:
@@ -30,22 +30,26 @@ def _timeline(chart: Timeline, width: int) -> Iterator[Text]:
     end = max(1, *(bar.ended for bar in every))
     names = min(width // 2, max(len(bar.label) for bar in every))
     for title, bars in chart.panels.items():
-        ranked = sorted(bars, key=lambda b: (not b.on_chain, not b.failed, b.started - b.ended))
-        shown = ranked[: _MOST_BARS // len(chart.panels)]
+        ranked = sorted(
+            bars, key=lambda b: (not b.on_critical_path, not b.failed, b.started - b.ended)
+        )
+        shown = ranked[: _MAX_BARS // len(chart.panels)]
         hidden = len(bars) - len(shown)
         if title:
             yield Text(title, "dim")
         for bar in sorted(shown, key=lambda bar: (bar.created, bar.started)):
-            label = Text(one_line(bar.label), "bold" if bar.on_chain else "")
+            label = Text(one_line(bar.label), "bold" if bar.on_critical_path else "")
             label.truncate(names, overflow="ellipsis", pad=True)
             yield Text.assemble(label, " ", _bar(bar, (width - names - 4) / end))
     more = f" · {hidden:,} shorter jobs not shown" * bool(hidden)
-    yield Text(f"█ chain  ▒ other jobs  ░ waiting  ✗ failed · 0s to {duration(end)}{more}", "dim")
+    yield Text(
+        f"█ chain  ▒ other jobs  ░ waiting  ✗ failed · 0s to {format_duration(end)}{more}", "dim"
+    )
 
 
 def _bar(bar: Bar, scale: float) -> str:
     created, started, ended = (round(at * scale) for at in (bar.created, bar.started, bar.ended))
-    work = ("█" if bar.on_chain else "▒") * max(ended - started, bar.ended > bar.started)
+    work = ("█" if bar.on_critical_path else "▒") * max(ended - started, bar.ended > bar.started)
     return " " * created + "░" * (started - created) + work + "✗" * bar.failed
 
 
@@ -56,9 +60,11 @@ def _sparkline(series: Series, dates: Mapping[int, str], width: int) -> Iterator
     # A floor on the range keeps a few seconds of noise from filling the height.
     span = max(high - low, high / 4, 1)
     first, last = (f"{dates.get(n, '')} #{n}".strip() for n, _ in (points[0], points[-1]))
-    extent = f"{first} to {last}, between {duration(low)} and {duration(high)}"
+    extent = f"{first} to {last}, between {format_duration(low)} and {format_duration(high)}"
     yield Text.assemble(one_line(series.label), (f" · {extent}", "dim"))
-    yield Text("  " + "".join(_LEVELS[round(7 * (each - low) / span)] for each in times), "cyan")
+    yield Text(
+        "  " + "".join(_BAR_CHARACTERS[round(7 * (each - low) / span)] for each in times), "cyan"
+    )
 
 
 def _heatmap(chart: Heatmap) -> Iterator[Text]:
@@ -66,19 +72,22 @@ def _heatmap(chart: Heatmap) -> Iterator[Text]:
     yield Text(one_line(chart.title), "bold")
     yield Text(" " * names + "".join(f"{hour:02}:00".ljust(12) for hour in range(0, 24, 6)), "dim")
     for label, hours in chart.rows:
-        cells = (" " if each is None else _LEVELS[round(7 * each / chart.most)] for each in hours)
+        cells = (
+            " " if each is None else _BAR_CHARACTERS[round(7 * each / chart.max_seconds)]
+            for each in hours
+        )
         yield Text.assemble(label.ljust(names), ("".join(c * 2 for c in cells).rstrip(), "cyan"))
-    yield Text(f"▁ none  █ {usual_time(chart.most)} · {chart.legend}", "dim")
+    yield Text(f"▁ none  █ {format_estimate(chart.max_seconds)} · {chart.legend}", "dim")
 
 
-def _dates(chart: Dates, width: int) -> Iterator[Text]:
+def _dates(chart: DailyChart, width: int) -> Iterator[Text]:
     days = chart.days[-(width - 30) :]
     yield Text(f"Each day from {days[0].label} to {days[-1].label}", "dim")
     for label, values, write in (
         ("Runs", [day.passed + day.failed for day in days], str),
         ("Failed", [day.failed for day in days], str),
-        ("Jobs' time", [day.executed_seconds for day in days], summed_time),
+        ("Jobs' time", [day.executed_seconds for day in days], format_total_time),
     ):
         most = max(values)
-        cells = "".join(_LEVELS[round(7 * each / most)] if each else " " for each in values)
+        cells = "".join(_BAR_CHARACTERS[round(7 * each / most)] if each else " " for each in values)
         yield Text.assemble(f"  {label:<11}", (cells, "cyan"), (f" at most {write(most)}", "dim"))

@@ -8,9 +8,14 @@ from dataclasses import replace
 from typing import TypeVar
 
 from bot.commands.context import Context
-from bot.commands.resolve.filters import filters_of
-from bot.commands.resolve.repos import default_repo, link_of, named_repos, patterns_in
-from bot.commands.resolve.runs import narrowing
+from bot.commands.resolve.filters import resolve_filters
+from bot.commands.resolve.repos import (
+    default_repo,
+    parse_repo_patterns,
+    resolve_link,
+    resolve_repos,
+)
+from bot.commands.resolve.runs import resolve_query
 from bot.model.caller import platform_of
 from bot.model.errors import (
     ChannelClosed,
@@ -22,7 +27,7 @@ from bot.model.errors import (
     did_you_mean,
 )
 from bot.model.mutes import Mute
-from bot.model.names import matches, selected
+from bot.model.names import matches_glob, passes_globs
 from bot.model.run import Repo
 from bot.model.schedule import Schedule, parse_every, parse_time, parse_zone
 from bot.model.subscription import (
@@ -32,8 +37,8 @@ from bot.model.subscription import (
     parse_mentions,
     parse_triggers,
 )
-from bot.queries.forecast import forecast
-from bot.queries.period import Scope
+from bot.queries.forecast import estimate_weekly_messages
+from bot.queries.period import RepoScope
 from bot.reports import subscriptions as reports
 from bot.reports.bad_day import workflow_name
 from bot.reports.report import Report
@@ -42,36 +47,39 @@ Entry = TypeVar("Entry", Subscription, Schedule)
 
 
 async def subscribe(ctx: Context) -> Report:
-    request, channel = ctx.request, channel_of(ctx)
+    request, channel = ctx.request, target_channel(ctx)
     on, mentions = parse_triggers(request.text("on")), parse_mentions(request.text("mention"))
-    scope = await _whole_scope(ctx)
-    filters = await filters_of(ctx, scope.repos)
+    scope = await _require_full_scope(ctx)
+    filters = await resolve_filters(ctx, scope.repos)
     subscription = Subscription(channel, "", on, filters, mentions)
     await _check_ready(ctx, channel)
     repos, since = scope.repos, int(time.time())
-    expected = await forecast(ctx.history, repos, subscription, since)
+    expected = await estimate_weekly_messages(ctx.history, repos, subscription, since)
     subscriptions = []
-    for name, found in scope.named.items():
+    for name, found in scope.repos_by_pattern.items():
         repo_id = None if "*" in name else found[0].id
         subscriptions.append(replace(subscription, repo=name, repo_id=repo_id, since=since))
     if ctx.ingest:
         # By the clock alone, a run that ended in this very second could count as news.
-        named = (found[0] for name, found in scope.named.items() if "*" not in name)
+        named = (found[0] for name, found in scope.repos_by_pattern.items() if "*" not in name)
         await asyncio.gather(*map(ctx.ingest, named))
     ids = await ctx.app.state.subscriptions.subscribe(subscriptions)
-    added = [replace(each, id=number) for each, number in zip(subscriptions, ids, strict=True)]
+    added = [
+        replace(subscription, id=number)
+        for subscription, number in zip(subscriptions, ids, strict=True)
+    ]
     if "actor" in subscription.mentions and not ctx.settings.people:
         ctx.notes.append(
             "Nobody is listed under [people] in the settings, so no actor is mentioned yet."
         )
     if chat := ctx.app.chats.get(platform_of(channel)):
-        ctx.notes.append(await chat.unheard(channel, mentions))
+        ctx.notes.append(await chat.mention_warning(channel, mentions))
     ctx.notes += [await _overlap_note(ctx, added), await _typo_note(ctx, repos, filters)]
-    return reports.subscribed(added, expected, ctx.caller.name, ctx.prefix)
+    return reports.subscribed_report(added, expected, ctx.caller.name, ctx.prefix)
 
 
 async def schedule(ctx: Context) -> Report:
-    request, channel, now = ctx.request, channel_of(ctx), int(time.time())
+    request, channel, now = ctx.request, target_channel(ctx), int(time.time())
     at, every = (
         parse_time(request.text("at") or "09:00"),
         parse_every(request.text("every") or "day"),
@@ -79,36 +87,38 @@ async def schedule(ctx: Context) -> Report:
     chat = ctx.app.chats.get(ctx.caller.platform)
     zone = request.text("tz") or (chat and await chat.time_zone(ctx.caller.user)) or "UTC"
     subscription = Schedule(channel, (), at, parse_zone(zone), every, now)
-    subscription = replace(subscription, repos=tuple((await _whole_scope(ctx)).named))
+    subscription = replace(
+        subscription, repos=tuple((await _require_full_scope(ctx)).repos_by_pattern)
+    )
     await _check_ready(ctx, channel)
-    added = replace(subscription, id=await ctx.app.state.subscriptions.schedule(subscription))
-    return reports.scheduled(added, now, ctx.caller.name, ctx.prefix)
+    added = replace(subscription, id=await ctx.app.state.subscriptions.add_schedule(subscription))
+    return reports.scheduled_report(added, now, ctx.caller.name, ctx.prefix)
 
 
 async def subscriptions(ctx: Context) -> Report:
-    store, channel = ctx.app.state.subscriptions, _own_channel(ctx)
+    store, channel = ctx.app.state.subscriptions, _caller_channel(ctx)
     subscribed, scheduled = await store.subscriptions(channel), await store.schedules(channel)
-    pauses = await ctx.app.state.messages.pauses()
-    faults = await _faults(ctx, subscribed)
-    report = reports.listing(
-        subscribed, scheduled, pauses, faults, everywhere=not channel, prefix=ctx.prefix
+    pauses = await ctx.app.state.messages.paused_channels()
+    faults = await _poll_errors_by_subscription(ctx, subscribed)
+    report = reports.subscriptions_report(
+        subscribed, scheduled, pauses, faults, all_channels=not channel, prefix=ctx.prefix
     )
-    mutes = [(m, await _muted(ctx, m)) for m in await ctx.app.state.mutes.mutes(channel)]
-    return reports.with_mutes(report, mutes, int(time.time()), everywhere=not channel)
+    mutes = [(m, await _mute_label(ctx, m)) for m in await ctx.app.state.mutes.mutes(channel)]
+    return reports.with_mutes(report, mutes, int(time.time()), all_channels=not channel)
 
 
 async def unsubscribe(ctx: Context) -> Report:
     store = ctx.app.state.subscriptions
-    chosen = _chosen(ctx, await store.subscriptions(_own_channel(ctx)), "subscription")
+    chosen = _select_entries(ctx, await store.subscriptions(_caller_channel(ctx)), "subscription")
     await store.remove(chosen)
-    return reports.removed(chosen, ctx.caller.name)
+    return reports.removed_report(chosen, ctx.caller.name)
 
 
 async def unschedule(ctx: Context) -> Report:
     store = ctx.app.state.subscriptions
-    chosen = _chosen(ctx, await store.schedules(_own_channel(ctx)), "digest")
+    chosen = _select_entries(ctx, await store.schedules(_caller_channel(ctx)), "digest")
     await store.remove(chosen)
-    return reports.removed(chosen, ctx.caller.name)
+    return reports.removed_report(chosen, ctx.caller.name)
 
 
 async def repo(ctx: Context) -> Report:
@@ -118,47 +128,56 @@ async def repo(ctx: Context) -> Report:
         repo_id, workflow_id = await store.default_repo(channel) or (None, None)
         workflow_id = workflow_id if repo_id == found.id else None
     else:
-        link = await link_of(ctx, "repo")
+        link = await resolve_link(ctx, "repo")
         found = await ctx.history.repo(link.repo)
-        workflow_id = (await narrowing(ctx, found, link)).workflow_id
+        workflow_id = (await resolve_query(ctx, found, link)).workflow_id
         await store.set_default_repo(channel, found.id, workflow_id)
     workflows = await ctx.history.cached_workflows(found)
-    workflow = next((each.name for each in workflows if each.id == workflow_id), None)
+    workflow = next((workflow.name for workflow in workflows if workflow.id == workflow_id), None)
     by = ctx.caller.name if ctx.request.changes_channel else ""
-    return reports.default_repo(found.name, workflow, by)
+    return reports.default_repo_report(found.name, workflow, by)
 
 
-async def _whole_scope(ctx: Context) -> Scope:
-    scope = await named_repos(ctx)
-    if scope.left_out:
-        raise Unavailable(f"GitHub is not answering about {scope.left_out[0]}. Try again soon.")
+async def _require_full_scope(ctx: Context) -> RepoScope:
+    scope = await resolve_repos(ctx)
+    if scope.unreadable:
+        raise Unavailable(f"GitHub is not answering about {scope.unreadable[0]}. Try again soon.")
     return scope
 
 
-async def _faults(ctx: Context, subscribed: Sequence[Subscription]) -> dict[int, str]:
+async def _poll_errors_by_subscription(
+    ctx: Context, subscribed: Sequence[Subscription]
+) -> dict[int, str]:
     """Say what keeps each subscription's repositories from being watched."""
     found = {}
-    for name, fault in (await ctx.app.state.polls.faults()).items():
+    for name, fault in (await ctx.app.state.polls.errors()).items():
         visible = await ctx.history.cached_repo(name)
-        for each in subscribed:
-            if each.repo.lower() == name or (visible and each.repo_id == visible.id):
-                found[each.id] = fault.reason
-            elif "*" in each.repo and matches(name, each.repo):
-                found[each.id] = f"{visible.name if visible else 'One repository'}: {fault.reason}"
+        for subscription in subscribed:
+            if subscription.repo.lower() == name or (
+                visible and subscription.repo_id == visible.id
+            ):
+                found[subscription.id] = fault.reason
+            elif "*" in subscription.repo and matches_glob(name, subscription.repo):
+                found[subscription.id] = (
+                    f"{visible.name if visible else 'One repository'}: {fault.reason}"
+                )
     return found
 
 
-async def _muted(ctx: Context, mute: Mute) -> str:
+async def _mute_label(ctx: Context, mute: Mute) -> str:
     if not mute.workflow_id:
         return "Everything"
     repo = await ctx.history.cached_repo(mute.repo_id)
     known = await ctx.history.cached_workflows(repo) if repo else []
-    name = next((each.name for each in known if each.id == mute.workflow_id), None)
+    name = next((workflow.name for workflow in known if workflow.id == mute.workflow_id), None)
     return workflow_name(repo.name, name) if repo and name else "A workflow"
 
 
 async def _overlap_note(ctx: Context, added: Sequence[Subscription]) -> str:
-    ids, names = {each.id for each in added}, {each.repo.lower() for each in added}
+    ids, names = (
+        {subscription.id for subscription in added},
+        {subscription.repo.lower() for subscription in added},
+    )
     here = await ctx.app.state.subscriptions.subscriptions(added[0].channel)
     older = ",".join(str(s.id) for s in here if s.id not in ids and s.repo.lower() in names)
     words = f"This adds to an older subscription. To end that: {ctx.prefix} unsubscribe {older}"
@@ -169,19 +188,19 @@ async def _typo_note(ctx: Context, repos: Sequence[Repo], filters: Filters) -> s
     if not filters.workflow:
         return ""
     known = [w for repo in repos for w in await ctx.history.cached_workflows(repo)]
-    if not known or any(selected(w.names, filters.workflow) for w in known):
+    if not known or any(passes_globs(w.names, filters.workflow) for w in known):
         return ""
-    hint = did_you_mean(filters.workflow[0], (each.name for each in known))
+    hint = did_you_mean(filters.workflow[0], (workflow.name for workflow in known))
     return f"No workflow there matches workflow: yet.{hint}"
 
 
-def _own_channel(ctx: Context) -> str | None:
+def _caller_channel(ctx: Context) -> str | None:
     """The operator sees every channel's entries."""
     return None if ctx.caller.is_operator else ctx.caller.channel
 
 
-def channel_of(ctx: Context) -> str:
-    channel = _own_channel(ctx) or ctx.request.text("channel")
+def target_channel(ctx: Context) -> str:
+    channel = _caller_channel(ctx) or ctx.request.text("channel")
     if not re.fullmatch(r"(?i)slack:\w+|discord:\d+", channel) and ctx.caller.is_operator:
         raise UsageError("Say where to post, as in channel:slack:C0123 or channel:discord:456.")
     platform, _, name = channel.partition(":")
@@ -191,16 +210,18 @@ def channel_of(ctx: Context) -> str:
 async def _check_ready(ctx: Context, channel: str) -> None:
     if ctx.history.anonymous:
         raise LaptimeError("Watching a repository takes a token. Set GITHUB_TOKEN and restart.")
-    if ctx.caller.bot_lacks:
-        raise ChannelClosed(f"Laptime cannot post here. Give it: {ctx.caller.bot_lacks}.")
+    if ctx.caller.missing_bot_permissions:
+        raise ChannelClosed(
+            f"Laptime cannot post here. Give it: {ctx.caller.missing_bot_permissions}."
+        )
     if chat := ctx.app.chats.get(platform_of(channel)):
-        await chat.check(channel)
+        await chat.check_can_post(channel)
     else:
         ctx.notes.append("Run laptime doctor to check that the bot can post there.")
     await ctx.app.state.messages.resume(channel)
 
 
-def _chosen(ctx: Context, entries: Sequence[Entry], noun: str) -> list[Entry]:
+def _select_entries(ctx: Context, entries: Sequence[Entry], noun: str) -> list[Entry]:
     """Pick entries by id, by repository, or `all`."""
     chosen: dict[int, Entry] = {}
     for word in parse_list(ctx.request.text("which").lower()):
@@ -209,7 +230,7 @@ def _chosen(ctx: Context, entries: Sequence[Entry], noun: str) -> list[Entry]:
         elif word.removeprefix("#").isdecimal():
             found = [each for each in entries if each.id == int(word.removeprefix("#"))]
         else:
-            name = patterns_in(ctx, word)[0]
+            name = parse_repo_patterns(ctx, word)[0]
             found = [each for each in entries if name in map(str.lower, reports.repos_of(each))]
         if not found:
             raise NotFound(f"No {noun} here matches {word}. {ctx.prefix} subscriptions lists them.")

@@ -9,22 +9,30 @@ from bot.reports.report import Report, Row, Span, row, section
 
 async def explain(ctx: Context) -> Report:
     terminal = ctx.caller.is_operator
-    listed = [each for each in COMMANDS if each.surfaces in ("all", terminal and "terminal")]
+    listed = [
+        command for command in COMMANDS if command.surfaces in ("all", terminal and "terminal")
+    ]
     wanted = ctx.request.text("command").lower()
     if not wanted:
         return Report(
             "Laptime: where your GitHub Actions time goes",
             subtitle=f"Start with {ctx.prefix} run and a link to a run, or owner/repo.",
             sections=tuple(
-                section(group.HEADING, (_entry(each) for each in group.COMMANDS if each in listed))
+                section(
+                    group.HEADING, (_command_row(each) for each in group.COMMANDS if each in listed)
+                )
                 for group in GROUPS
             ),
             notes=(f"{ctx.prefix} help COMMAND lists a command's options.",),
-            data={"commands": [{"name": each.name, "summary": each.summary} for each in listed]},
+            data={
+                "commands": [
+                    {"name": command.name, "summary": command.summary} for command in listed
+                ]
+            },
         )
-    command = next((each for each in listed if each.name == wanted), None)
+    command = next((command for command in listed if command.name == wanted), None)
     if command is None:
-        hint = did_you_mean(wanted, (each.name for each in listed))
+        hint = did_you_mean(wanted, (command.name for command in listed))
         hint = hint or " For serve and the like, try laptime COMMAND --help." * terminal
         raise UsageError(f"There is no command {quoted(wanted)} to explain.{hint}")
     options = command.options_for(terminal=terminal)
@@ -37,5 +45,5 @@ async def explain(ctx: Context) -> Report:
     )
 
 
-def _entry(command: Command) -> Row:
+def _command_row(command: Command) -> Row:
     return row(Span(command.name, "code"), f" {command.summary}")

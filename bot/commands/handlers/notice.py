@@ -8,7 +8,11 @@ from bot.reports.report import Report
 
 
 async def show(ctx: Context) -> Report:
-    report = await ctx.notice(ctx.caller.channel, ctx.request.text("key")) if ctx.notice else None
+    report = (
+        await ctx.render_notice(ctx.caller.channel, ctx.request.text("key"))
+        if ctx.render_notice
+        else None
+    )
     if report is None:
         raise NotFound("Laptime no longer has the rest of that message.")
-    return replace(report, pings=(), again=await ctx.again())
+    return replace(report, pings=(), repeat_action=await ctx.repeat_action())

@@ -2,95 +2,104 @@
 
 from dataclasses import replace
 
-from bot.analysis.cost import bill_of
-from bot.analysis.flakes import find_flaky
+from bot.analysis.cost import compute_bill
+from bot.analysis.flakes import find_flaky_jobs
 from bot.analysis.period import Period
 from bot.commands.context import Context
-from bot.commands.resolve.period import runs_of_period, timespan_of
-from bot.commands.resolve.repos import link_of, named_repos, saved_page
-from bot.commands.resolve.runs import the_run
+from bot.commands.resolve.period import load_requested_period, resolve_timespan
+from bot.commands.resolve.repos import resolve_link, resolve_repos, saved_page_path
+from bot.commands.resolve.runs import resolve_run
 from bot.github.quota import PERIOD
 from bot.model.errors import UsageError
-from bot.model.names import selected
+from bot.model.names import passes_globs
 from bot.model.run import Run
-from bot.queries.digest import digest_of
-from bot.queries.flakes import flaky_tests
+from bot.queries.digest import load_digest
+from bot.queries.flakes import load_flaky_tests
 from bot.reports import common
 from bot.reports.cost import cost_report
-from bot.reports.coverage import listed
+from bot.reports.coverage import join_names
 from bot.reports.digest import digest_report
 from bot.reports.flaky import flaky_report
-from bot.reports.report import Action, Report, count
+from bot.reports.report import Action, Report, pluralize
 
-_NARROWING = ("workflow", "branch", "event")
+_FILTER_OPTIONS = ("workflow", "branch", "event")
 
 
 async def flaky(ctx: Context) -> Report:
-    timespan, scope = timespan_of(ctx, 7), await named_repos(ctx)
-    runs = (await runs_of_period(ctx, scope, timespan)).all_runs
-    found = await ctx.history.compute(find_flaky, runs, timespan.since, timespan.until)
+    timespan, scope = resolve_timespan(ctx, 7), await resolve_repos(ctx)
+    runs = (await load_requested_period(ctx, scope, timespan)).all_runs
+    found = await ctx.history.compute(find_flaky_jobs, runs, timespan.since, timespan.until)
     return await ctx.history.compute(
         flaky_report,
-        f"{listed(scope.named)} · {timespan.words}",
+        f"{join_names(scope.repos_by_pattern)} · {timespan.label}",
         found,
-        await flaky_tests(ctx.history, scope.repos, found),
+        await load_flaky_tests(ctx.history, scope.repos, found),
         several_repos=len(scope.repos) > 1,
         as_csv=ctx.request.flag("csv"),
     )
 
 
 async def digest(ctx: Context) -> Report:
-    timespan, scope = timespan_of(ctx, 1), await named_repos(ctx)
-    if timespan.is_long:
-        ctx.expect_chart()
-    found = await digest_of(ctx.history, scope, timespan, ctx.settings.prices)
+    timespan, scope = resolve_timespan(ctx, 1), await resolve_repos(ctx)
+    if timespan.is_week_or_longer:
+        ctx.warm_up_charts()
+    found = await load_digest(ctx.history, scope, timespan, ctx.settings.prices)
     return await ctx.history.compute(digest_report, found, as_csv=ctx.request.flag("csv"))
 
 
 async def cost(ctx: Context) -> Report:
-    if await _means_one_run(ctx):
-        repo, run = await the_run(ctx)
-        heading = replace(common.about(run, "Cost"), again=Action("", "cost", common.ids_of(run)))
+    if await _is_single_run_request(ctx):
+        repo, run = await resolve_run(ctx)
+        heading = replace(
+            common.base_report(run, "Cost"),
+            repeat_action=Action("", "cost", common.action_ids(run)),
+        )
         repos, jobs = [repo], [(run, run.executed_jobs)]
     else:
         ctx.history = ctx.app.history(ctx.caller, PERIOD)
-        timespan, scope = timespan_of(ctx, 7), await named_repos(ctx, "run")
-        found = (await runs_of_period(ctx, scope, timespan)).all_runs
-        narrowing = {key: text for key in _NARROWING if (text := ctx.request.text(key))}
-        narrowed = await ctx.history.compute(_narrowed, found, narrowing)
+        timespan, scope = resolve_timespan(ctx, 7), await resolve_repos(ctx, "run")
+        found = (await load_requested_period(ctx, scope, timespan)).all_runs
+        narrowing = {key: text for key in _FILTER_OPTIONS if (text := ctx.request.text(key))}
+        narrowed = await ctx.history.compute(_filter_runs, found, narrowing)
         period = await ctx.history.compute(Period.of, narrowed, timespan.since, timespan.until)
-        words = (listed(scope.named), timespan.words, *map(" ".join, narrowing.items()))
-        heading = Report(f"Cost of {count(len(period.attempts), 'run')}", "", " · ".join(words))
+        words = (
+            join_names(scope.repos_by_pattern),
+            timespan.label,
+            *map(" ".join, narrowing.items()),
+        )
+        heading = Report(f"Cost of {pluralize(len(period.attempts), 'run')}", "", " · ".join(words))
         repos, jobs = scope.repos, await ctx.history.compute(lambda: period.jobs_by_run)
-    bill = await ctx.history.compute(bill_of, jobs, ctx.settings.prices)
+    bill = await ctx.history.compute(compute_bill, jobs, ctx.settings.prices)
     public = {repo.id for repo in repos if repo.public}
     return await ctx.history.compute(
         cost_report, heading, bill, public, as_csv=ctx.request.flag("csv")
     )
 
 
-async def _means_one_run(ctx: Context) -> bool:
+async def _is_single_run_request(ctx: Context) -> bool:
     """`cost` of repositories, or with days, is for a period. Of anything narrower, for a run."""
     request = ctx.request
-    if saved_page(ctx, "run") or "workflow" in request.ids:
+    if saved_page_path(ctx, "run") or "workflow" in request.ids:
         return True
     if not {",", "*"}.isdisjoint(request.text("run")):
         return False
-    link = await link_of(ctx, "run")
-    named = link.names_runs or bool(request.number("number") or request.number("pr"))
+    link = await resolve_link(ctx, "run")
+    named = link.points_at_runs or bool(request.number("number") or request.number("pr"))
     period = next((key for key in ("days", "month") if request.text(key)), "")
     if period and (named or link.workflow):
         raise UsageError(f"{period}: goes with owner/repo, which workflow: or branch: can narrow.")
-    narrowed = link.workflow or any(map(request.text, _NARROWING))
+    narrowed = link.workflow or any(map(request.text, _FILTER_OPTIONS))
     return named or bool(narrowed and not period)
 
 
-def _narrowed(runs: list[Run], narrowing: dict[str, str]) -> list[Run]:
+def _filter_runs(runs: list[Run], narrowing: dict[str, str]) -> list[Run]:
     for key, text in narrowing.items():
         runs = [
             run
             for run in runs
-            if selected(run.workflow_names if key == "workflow" else [getattr(run, key)], (text,))
+            if passes_globs(
+                run.workflow_names if key == "workflow" else [getattr(run, key)], (text,)
+            )
         ]
     branch = narrowing.get("branch", "*")
     ours = [run for run in runs if not run.from_fork]

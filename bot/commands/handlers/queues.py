@@ -4,23 +4,25 @@ from zoneinfo import ZoneInfo
 
 from bot.analysis.pools import find_pools, with_other_repos
 from bot.commands.context import Context
-from bot.commands.resolve.period import runs_of_period, timespan_of
-from bot.commands.resolve.repos import named_repos
+from bot.commands.resolve.period import load_requested_period, resolve_timespan
+from bot.commands.resolve.repos import resolve_repos
 from bot.github.quota import PERIOD
 from bot.model.caller import OPERATOR
 from bot.model.errors import NotFound, did_you_mean, quoted
 from bot.model.subscription import parse_list
-from bot.queries.held import with_holds_by_repo
+from bot.queries.held import mark_blocked_jobs_by_repo
 from bot.queries.shared_runners import runs_on_shared_runners
-from bot.reports.coverage import listed
+from bot.reports.coverage import join_names
 from bot.reports.queues import queues_report
 from bot.reports.report import Report
 
 
 async def queues(ctx: Context) -> Report:
-    ctx.expect_chart()
-    scope, span = await named_repos(ctx), timespan_of(ctx, 14)
-    by_repo = await with_holds_by_repo(ctx.history, (await runs_of_period(ctx, scope, span)).runs)
+    ctx.warm_up_charts()
+    scope, span = await resolve_repos(ctx), resolve_timespan(ctx, 14)
+    by_repo = await mark_blocked_jobs_by_repo(
+        ctx.history, (await load_requested_period(ctx, scope, span)).runs
+    )
     runs = [run for own in by_repo.values() for run in own]
     pools = await ctx.history.compute(find_pools, runs, ZoneInfo(span.tz), span.since, span.until)
     # Every pool is measured first, since a plan's limit is shared among them.
@@ -30,12 +32,12 @@ async def queues(ctx: Context) -> Report:
             whole = [pool for pool in pools if part in pool.labels]
             pools = whole or [pool for pool in pools if any(part in each for each in pool.labels)]
         if not pools:
-            hint = did_you_mean(text, known) or f" The labels in use: {listed(known, 8)}."
+            hint = did_you_mean(text, known) or f" The labels in use: {join_names(known, 8)}."
             raise NotFound(f"No job asked for a runner labelled {quoted(text)}.{hint}")
     waits = [wait for pool in pools if not pool.hosted for wait in pool.long_waits]
     elsewhere = await runs_on_shared_runners(ctx.app.history(OPERATOR, PERIOD), scope.repos, waits)
     pools = await ctx.history.compute(lambda: [with_other_repos(pool, elsewhere) for pool in pools])
-    subtitle = f"{listed(scope.named)} · {span.words}"
+    subtitle = f"{join_names(scope.repos_by_pattern)} · {span.label}"
     return await ctx.history.compute(
         queues_report, subtitle, pools, span.tz, as_csv=ctx.request.flag("csv")
     )

@@ -4,23 +4,23 @@ from bot.commands.context import Context
 from bot.model.errors import Forbidden, LaptimeError, Refused
 from bot.model.run import Run
 from bot.reports import common
-from bot.reports.report import Action, Report, count, row, section
+from bot.reports.report import Action, Report, pluralize, row, section
 
 
 async def ask_to_rerun(ctx: Context) -> Report:
-    run = await _rerunnable(ctx)
-    failed = count(len(run.failed_jobs), "failed job")
+    run = await _require_rerunnable_run(ctx)
+    failed = pluralize(len(run.failed_jobs), "failed job")
     return Report(
         f"Re-run the {failed} of {common.run_name(run)}?",
         run.url,
         common.byline(run),
         sections=(section("", [row("Jobs that need them run again too. The channel is told.")]),),
-        actions=(Action("Yes, re-run", "confirm-rerun", {**common.ids_of(run), "public": 1}),),
+        actions=(Action("Yes, re-run", "confirm-rerun", {**common.action_ids(run), "public": 1}),),
     )
 
 
 async def rerun(ctx: Context) -> Report:
-    run = await _rerunnable(ctx)
+    run = await _require_rerunnable_run(ctx)
     try:
         await ctx.history.rerun_failed_jobs(run)
     except Forbidden:
@@ -32,8 +32,8 @@ async def rerun(ctx: Context) -> Report:
     return Report(title, run.url, common.byline(run))
 
 
-async def _rerunnable(ctx: Context) -> Run:
-    if not ctx.caller.is_among(ctx.settings.rerun_users):
+async def _require_rerunnable_run(ctx: Context) -> Run:
+    if not ctx.caller.is_listed_in(ctx.settings.rerun_users):
         raise Refused(
             "Only the people listed in Laptime's settings may re-run jobs. To join them, have "
             f'"{ctx.caller.user}" added to rerun_users.'

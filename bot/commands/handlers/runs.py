@@ -9,21 +9,21 @@ from typing import Any
 
 from bot.commands.context import Context
 from bot.commands.handlers import run as one_run
-from bot.commands.resolve.repos import link_of, named_repos
-from bot.commands.resolve.runs import names_a_commit, narrowing
+from bot.commands.resolve.repos import resolve_link, resolve_repos
+from bot.commands.resolve.runs import refers_to_commit, resolve_query
 from bot.github.links import Link
 from bot.model.errors import Forbidden, NotFound, Unavailable, UsageError, did_you_mean, quoted
-from bot.model.job import FAILED
+from bot.model.job import FAILED_CONCLUSIONS
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
-from bot.queries.period import Scope, each_of
-from bot.reports.coverage import left_out_note
+from bot.queries.period import RepoScope, gather_partial
+from bot.reports.coverage import unreadable_repos_note
 from bot.reports.report import Report
 from bot.reports.runs import runs_report
 
-_STATUSES = MappingProxyType(
+_STATUS_QUERIES = MappingProxyType(
     {
-        "failed": RunQuery(conclusions=tuple(sorted(FAILED))),
+        "failed": RunQuery(conclusions=tuple(sorted(FAILED_CONCLUSIONS))),
         "passed": RunQuery(conclusions=("success",)),
         "cancelled": RunQuery(conclusions=("cancelled",)),
         "skipped": RunQuery(conclusions=("skipped",)),
@@ -33,44 +33,50 @@ _STATUSES = MappingProxyType(
         "completed": RunQuery(statuses=("completed",)),
     }
 )
-_GITHUBS_WORDS = MappingProxyType(
+_STATUS_ALIASES = MappingProxyType(
     {"failure": "failed", "success": "passed", "canceled": "cancelled", "in_progress": "running"}
 )
 
 
 async def runs(ctx: Context) -> Report:
-    wanted, want = _wanted(ctx), ctx.request.number("runs") or 10
+    wanted, want = _status_and_actor_filters(ctx), ctx.request.number("runs") or 10
     if {",", "*"}.isdisjoint(ctx.request.text("repo")):
-        link = await link_of(ctx, "repo")
-        if names_a_commit(ctx, link):
-            return await one_run.workflows_of_commit(ctx, link)
+        link = await resolve_link(ctx, "repo")
+        if refers_to_commit(ctx, link):
+            return await one_run.answer_for_commit(ctx, link)
         repo = await ctx.history.repo(link.repo)
-        scope = Scope({repo.name: [repo]})
+        scope = RepoScope({repo.name: [repo]})
     else:
-        scope, link = await named_repos(ctx, "repo"), Link("")
+        scope, link = await resolve_repos(ctx, "repo"), Link("")
 
     async def search(repo: Repo) -> list[Run]:
-        query = replace(await narrowing(ctx, repo, link), **wanted)
+        query = replace(await resolve_query(ctx, repo, link), **wanted)
         ours = replace(query, head_repo_id=repo.id) if query.branch and not query.event else query
         found = await ctx.history.search(repo, ours, want)
-        return found or await ctx.history.cached(repo, query, want)
+        return found or await ctx.history.cached_runs(repo, query, want)
 
     # Among several repositories, not every one has the workflow.
-    found, failed = await each_of(scope.repos, search, borne=(Unavailable, Forbidden, NotFound))
+    found, failed = await gather_partial(
+        scope.repos, search, tolerate=(Unavailable, Forbidden, NotFound)
+    )
     if not ctx.request.text("workflow"):
-        ctx.notes.append(left_out_note([*scope.left_out, *(repo.name for repo in failed)]))
-    newest = sorted((run.order for each in found.values() for run in each), reverse=True)[:want]
-    shown = ((repo, [r for r in each if r.order in newest]) for repo, each in found.items())
+        ctx.notes.append(
+            unreadable_repos_note([*scope.unreadable, *(repo.name for repo in failed)])
+        )
+    newest = sorted((run.sort_key for each in found.values() for run in each), reverse=True)[:want]
+    shown = ((repo, [r for r in each if r.sort_key in newest]) for repo, each in found.items())
     loaded = await asyncio.gather(*(ctx.history.with_jobs(*each) for each in shown))
-    latest = sorted(itertools.chain(*loaded), key=lambda run: run.order, reverse=True)
-    return await ctx.history.compute(runs_report, ", ".join(scope.named), latest, int(time.time()))
+    latest = sorted(itertools.chain(*loaded), key=lambda run: run.sort_key, reverse=True)
+    return await ctx.history.compute(
+        runs_report, ", ".join(scope.repos_by_pattern), latest, int(time.time())
+    )
 
 
-def _wanted(ctx: Context) -> dict[str, Any]:
+def _status_and_actor_filters(ctx: Context) -> dict[str, Any]:
     word = "_".join(ctx.request.text("status").lower().replace("-", " ").split())
-    status = _STATUSES.get(_GITHUBS_WORDS.get(word, word)) if word else RunQuery()
+    status = _STATUS_QUERIES.get(_STATUS_ALIASES.get(word, word)) if word else RunQuery()
     if status is None:
-        hint = did_you_mean(word, _STATUSES)
-        raise UsageError(f"status: takes {', '.join(_STATUSES)}, not {quoted(word)}.{hint}")
+        hint = did_you_mean(word, _STATUS_QUERIES)
+        raise UsageError(f"status: takes {', '.join(_STATUS_QUERIES)}, not {quoted(word)}.{hint}")
     actor = ctx.request.text("actor").removeprefix("@") or None
     return {"conclusions": status.conclusions, "statuses": status.statuses, "actor": actor}

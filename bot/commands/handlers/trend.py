@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from bot.analysis.before_after import Measured, comparable_event
-from bot.analysis.shifts import find_shifts
+from bot.analysis.before_after import RunSample, comparable_event
+from bot.analysis.shifts import find_job_shifts
 from bot.analysis.usual import HISTORY_RUNS
 from bot.analysis.workflow_shifts import find_workflow_shifts
 from bot.commands.context import Context
-from bot.commands.resolve.repos import link_of, saved_page
+from bot.commands.resolve.repos import resolve_link, saved_page_path
 from bot.commands.resolve.runs import (
-    main_line,
-    numbered,
-    run_or_page,
-    the_base,
+    find_run_by_number,
+    resolve_base,
+    resolve_main_series,
+    resolve_run_or_page,
 )
 from bot.model.baseline import Baseline
 from bot.model.errors import NotFound, UsageError, quoted
@@ -23,7 +23,7 @@ from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 from bot.queries.baseline import find_baseline
 from bot.queries.file_changes import with_file_changes
-from bot.queries.trends import TREND_RUNS, trend_runs, whole_passes
+from bot.queries.trends import TREND_RUNS, load_full_passes, load_trend_runs
 from bot.reports.compare import compare_report
 from bot.reports.movement import price_note
 from bot.reports.report import Report
@@ -34,8 +34,8 @@ from bot.reports.trend import trend_report
 async def compare(ctx: Context) -> Report:
     if ctx.request.text("since"):
         return await _compare_since(ctx)
-    repo, found = await run_or_page(ctx)
-    base = await the_base(ctx, repo, found)
+    repo, found = await resolve_run_or_page(ctx)
+    base = await resolve_base(ctx, repo, found)
     if repo:
         baseline = await find_baseline(ctx.history, repo, found, base=base, thorough=True)
     elif base:
@@ -46,61 +46,65 @@ async def compare(ctx: Context) -> Report:
 
 
 async def trend(ctx: Context) -> Report:
-    ctx.expect_chart()
-    link = await link_of(ctx, "repo")
+    ctx.warm_up_charts()
+    link = await resolve_link(ctx, "repo")
     repo = await ctx.history.repo(link.repo)
-    query, _ = await main_line(ctx, repo, link)
+    query, _ = await resolve_main_series(ctx, repo, link)
     size = ctx.request.number("runs") or TREND_RUNS
-    found = await trend_runs(ctx.history, repo, query, size)
-    if narrower := await _of_one_event(ctx, query, found):
-        found = await trend_runs(ctx.history, repo, narrower, size)
+    found = await load_trend_runs(ctx.history, repo, query, size)
+    if narrower := await _single_event_query(ctx, query, found):
+        found = await load_trend_runs(ctx.history, repo, narrower, size)
     if not found:
         raise NotFound(f"{repo.name} has no finished runs there.")
-    passes = await ctx.history.compute(Measured.of, found, ctx.settings.prices)
+    passes = await ctx.history.compute(RunSample.of, found, ctx.settings.prices)
     shifts = await ctx.history.compute(
-        lambda: find_workflow_shifts(found, passes, find_shifts(found))
+        lambda: find_workflow_shifts(found, passes, find_job_shifts(found))
     )
     explained = await with_file_changes(ctx.history, repo, found, shifts)
     report = await ctx.history.compute(trend_report, found, explained)
-    ctx.notes.append(price_note(public=repo.public and any("usd" in s.figures for s in shifts)))
+    ctx.notes.append(price_note(public=repo.public and any("usd" in s.metrics for s in shifts)))
     return report
 
 
 async def _compare_since(ctx: Context) -> Report:
-    ctx.expect_chart()
+    ctx.warm_up_charts()
     request, history = ctx.request, ctx.history
     if other := next((key for key in ("base", "number", "pr") if request.text(key)), None):
         raise UsageError(f"since: compares many runs, so it does not go with {other}:.")
-    if saved_page(ctx, "run"):
+    if saved_page_path(ctx, "run"):
         raise UsageError("A saved page has no runs before it. Name its repository.")
-    link = await link_of(ctx, "run")
+    link = await resolve_link(ctx, "run")
     repo = await history.repo(link.repo)
-    query, latest = await main_line(ctx, repo, link)
+    query, latest = await resolve_main_series(ctx, repo, link)
     # A button to another workflow would lose the point that was asked about.
-    ctx.offers.clear()
-    words, point = await _point(ctx, repo, latest)
+    ctx.extra_actions.clear()
+    words, point = await _parse_since(ctx, repo, latest)
 
     async def either_side(line: RunQuery) -> dict[str, list[Run]]:
         return {
-            "since": await whole_passes(history, repo, line, HISTORY_RUNS, since=point),
-            "before": await whole_passes(history, repo, replace(line, before=point), HISTORY_RUNS),
+            "since": await load_full_passes(history, repo, line, HISTORY_RUNS, since=point),
+            "before": await load_full_passes(
+                history, repo, replace(line, before=point), HISTORY_RUNS
+            ),
         }
 
     sides = await either_side(query)
-    if narrower := await _of_one_event(ctx, query, *sides.values()):
+    if narrower := await _single_event_query(ctx, query, *sides.values()):
         sides = await either_side(narrower)
     for side, runs in sides.items():
         if not runs:
             where = f" on {query.branch}" * bool(query.branch)
             raise NotFound(f"{quoted(latest.workflow)} has no passing run{where} {side} {words}.")
     after, before = [
-        await history.compute(Measured.of, runs[::-1], ctx.settings.prices)
+        await history.compute(RunSample.of, runs[::-1], ctx.settings.prices)
         for runs in sides.values()
     ]
     return await history.compute(since_report, before, after, words, public=repo.public)
 
 
-async def _of_one_event(ctx: Context, query: RunQuery, *sides: Sequence[Run]) -> RunQuery | None:
+async def _single_event_query(
+    ctx: Context, query: RunQuery, *sides: Sequence[Run]
+) -> RunQuery | None:
     """Keep a change in the mix of events from passing for a change in speed."""
     if not (event := await ctx.history.compute(comparable_event, *sides)):
         return None
@@ -108,12 +112,12 @@ async def _of_one_event(ctx: Context, query: RunQuery, *sides: Sequence[Run]) ->
     return replace(query, event=event)
 
 
-async def _point(ctx: Context, repo: Repo, sibling: Run) -> tuple[str, tuple[int, int]]:
+async def _parse_since(ctx: Context, repo: Repo, sibling: Run) -> tuple[str, tuple[int, int]]:
     """Read `since:` as words, and as the first `Run.order` that counts as after it."""
     text = ctx.request.text("since")
     if number := re.fullmatch(r"#?([0-9]{1,15})", text):
-        run = await numbered(ctx, repo, sibling, int(number[1]))
-        return f"#{run.number}", run.order
+        run = await find_run_by_number(ctx, repo, sibling, int(number[1]))
+        return f"#{run.number}", run.sort_key
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:

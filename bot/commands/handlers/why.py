@@ -6,8 +6,13 @@ from pathlib import Path
 
 from bot.analysis.diagnosis import diagnose
 from bot.commands.context import Context
-from bot.commands.resolve.repos import link_of, saved_page
-from bot.commands.resolve.runs import names_a_commit, narrowing, run_at, the_commit
+from bot.commands.resolve.repos import resolve_link, saved_page_path
+from bot.commands.resolve.runs import (
+    refers_to_commit,
+    resolve_commit,
+    resolve_linked_run,
+    resolve_query,
+)
 from bot.github.links import Link
 from bot.model.errors import NotFound, UsageError, quoted
 from bot.model.failure import Failure, Failures
@@ -15,8 +20,14 @@ from bot.model.job import Job
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 from bot.queries.failure import find_failures
-from bot.queries.jobs import failed_among, failed_like, job_with_id, named_job, names_like
-from bot.queries.streaks import later_pass, latest_failure
+from bot.queries.jobs import (
+    failed_among,
+    failed_like,
+    find_job_by_id,
+    find_job_by_name,
+    matching_names,
+)
+from bot.queries.streaks import find_later_pass, find_latest_failure
 from bot.reports.report import Report
 from bot.reports.summary import with_rerun_button
 from bot.reports.why import (
@@ -29,32 +40,32 @@ from bot.reports.why import (
 
 
 async def why(ctx: Context) -> Report:
-    return await more_lines(ctx) if ctx.request.flag("more") else (await _answer(ctx))[0]
+    return await more_lines(ctx) if ctx.request.flag("more") else (await _explain_failures(ctx))[0]
 
 
 async def more_lines(ctx: Context) -> Report:
-    return with_more_lines(*await _answer(ctx), in_chat=not ctx.caller.is_operator)
+    return with_more_lines(*await _explain_failures(ctx), in_chat=not ctx.caller.is_operator)
 
 
-async def _answer(ctx: Context) -> tuple[Report, list[Failures]]:
-    if path := _log_file(ctx, "run"):
-        found = await _of_a_file(ctx, path)
+async def _explain_failures(ctx: Context) -> tuple[Report, list[Failures]]:
+    if path := _log_file_path(ctx, "run"):
+        found = await _diagnose_log_file(ctx, path)
         return log_file_report(path.name, found), [found]
     if ctx.request.text("base"):
         raise UsageError("base: goes with a log file, as in why failed.log base:passed.log.")
-    link = await link_of(ctx, "run")
-    if names_a_commit(ctx, link):
-        return await _of_a_commit(ctx, link)
+    link = await resolve_link(ctx, "run")
+    if refers_to_commit(ctx, link):
+        return await _explain_commit(ctx, link)
     if link.run_id or link.job_id or ctx.request.number("number"):
-        return await _of_a_run(ctx, link, *await run_at(ctx, link))
+        return await _explain_run(ctx, link, *await resolve_linked_run(ctx, link))
     repo = await ctx.history.repo(link.repo)
-    query = await narrowing(ctx, repo, link)
-    if run := await latest_failure(ctx.history, repo, query):
-        return await _of_a_run(ctx, link, repo, run)
-    return no_failure_report(repo, narrowed=query != RunQuery()), []
+    query = await resolve_query(ctx, repo, link)
+    if run := await find_latest_failure(ctx.history, repo, query):
+        return await _explain_run(ctx, link, repo, run)
+    return no_failure_report(repo, filtered=query != RunQuery()), []
 
 
-async def _of_a_run(
+async def _explain_run(
     ctx: Context, link: Link, repo: Repo, run: Run
 ) -> tuple[Report, list[Failures]]:
     jobs = await _chosen_jobs(ctx, link, repo, run)
@@ -64,7 +75,7 @@ async def _of_a_run(
     found = Failures(run)
     if failed or not jobs:
         found = await find_failures(ctx.history, repo, run, only=failed)
-    fixed_by = await later_pass(ctx.history, repo, run) if found.jobs else None
+    fixed_by = await find_later_pass(ctx.history, repo, run) if found.jobs else None
     report = why_report(found, jobs[0] if len(jobs) == 1 else None, fixed_by)
     offered = ctx.settings.offers_rerun(ctx.caller.platform)
     return with_rerun_button(report, run, offered), [found]
@@ -72,12 +83,12 @@ async def _of_a_run(
 
 async def _chosen_jobs(ctx: Context, link: Link, repo: Repo, run: Run) -> list[Job]:
     if name := ctx.request.text("name"):
-        return await failed_like(ctx.history, repo, run, name) or [named_job(run, name)]
-    return [job_with_id(run, link.job_id)] if link.job_id else []
+        return await failed_like(ctx.history, repo, run, name) or [find_job_by_name(run, name)]
+    return [find_job_by_id(run, link.job_id)] if link.job_id else []
 
 
-async def _of_a_commit(ctx: Context, link: Link) -> tuple[Report, list[Failures]]:
-    commit, name = await the_commit(ctx, link), ctx.request.text("name")
+async def _explain_commit(ctx: Context, link: Link) -> tuple[Report, list[Failures]]:
+    commit, name = await resolve_commit(ctx, link), ctx.request.text("name")
     history, repo = ctx.history, commit.repo
     chosen = [
         (run, await failed_like(history, repo, run, name) if name else None) for run in commit.runs
@@ -94,22 +105,22 @@ async def _of_a_commit(ctx: Context, link: Link) -> tuple[Report, list[Failures]
     return commit_failures_report(commit.subject, commit.title, commit.runs, failures), failures
 
 
-def _log_file(ctx: Context, option: str) -> Path | None:
+def _log_file_path(ctx: Context, option: str) -> Path | None:
     text = ctx.request.text(option)
     if ctx.caller.is_operator and "://" not in text and text.endswith((".log", ".log.gz")):
         return Path(text)
-    return saved_page(ctx, option)
+    return saved_page_path(ctx, option)
 
 
-async def _of_a_file(ctx: Context, path: Path) -> Failures:
+async def _diagnose_log_file(ctx: Context, path: Path) -> Failures:
     # The patterns take a while to load.
-    from bot.history.log_reading import read_files
+    from bot.history.log_reading import read_log_files
 
     if path.suffix == ".zip":
         raise UsageError(f"Unzip {path.name}, and name the failed job's file.")
     base, name = ctx.request.text("base"), ctx.request.text("name")
-    readings = await read_files(path, Path(base) if base else None)
-    wanted = names_like(name, readings) if name and len(readings) > 1 else readings
+    readings = await read_log_files(path, Path(base) if base else None)
+    wanted = matching_names(name, readings) if name and len(readings) > 1 else readings
     if not wanted:
         raise NotFound(f"{path.name} has no failed job like {quoted(name)}.")
 

@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 
 from bot.commands.context import Context
-from bot.commands.resolve.repos import LINK_NOTE, links_in
+from bot.commands.resolve.repos import LINK_NOTE, parse_links
 from bot.model.errors import LaptimeError, UsageError
 from bot.model.run import Repo
 from bot.model.subscription import Filters, parse_list, parse_names
-from bot.queries.period import each_of
+from bot.queries.period import gather_partial
 
-_MOST_LOOKED_UP = 30
+_MAX_REPOS_LOOKED_UP = 30
 
 
-async def filters_of(ctx: Context, repos: Sequence[Repo]) -> Filters:
+async def resolve_filters(ctx: Context, repos: Sequence[Repo]) -> Filters:
     """Read the options. One link to a workflow or a branch stands in for those that are unsaid."""
     request = ctx.request
     workflow, branch, event = map(request.text, ("workflow", "branch", "event"))
-    links = links_in(ctx, request.text("repos"))
+    links = parse_links(ctx, request.text("repos"))
     if any(link.pr or link.sha for link in links):
         raise UsageError(
             "A subscription is to a repository, not to one pull request or commit. To follow that "
@@ -29,9 +29,9 @@ async def filters_of(ctx: Context, repos: Sequence[Repo]) -> Filters:
         ctx.notes.remove(LINK_NOTE)
     known: list[str] = []
     if "," in workflow:
-        found, _ = await each_of(
-            repos[:_MOST_LOOKED_UP], ctx.history.workflows, borne=(LaptimeError,)
+        found, _ = await gather_partial(
+            repos[:_MAX_REPOS_LOOKED_UP], ctx.history.workflows, tolerate=(LaptimeError,)
         )
-        known = [each.name for workflows in found.values() for each in workflows]
+        known = [workflow.name for workflows in found.values() for workflow in workflows]
     others = map(parse_list, (branch, event, request.text("actor")))
     return Filters(parse_names(workflow, known), *others)

@@ -7,11 +7,11 @@ from bot.commands.context import Context
 from bot.model.errors import UsageError
 from bot.model.schedule import parse_zone
 from bot.model.timespan import Timespan
-from bot.queries.period import Gathered, Scope, runs_in_period
-from bot.reports.coverage import gaps_note, left_out_note, lost_runs_note
+from bot.queries.period import PeriodRuns, RepoScope, load_period_runs
+from bot.reports.coverage import missing_jobs_note, missing_runs_note, unreadable_repos_note
 
 
-def timespan_of(ctx: Context, days: int) -> Timespan:
+def resolve_timespan(ctx: Context, days: int) -> Timespan:
     """Read `days:`, `month:` and `tz:`. With neither of the first two, take the last `days`."""
     request, now = ctx.request, int(time.time())
     tz = parse_zone(request.text("tz")) if request.text("tz") else "UTC"
@@ -22,16 +22,16 @@ def timespan_of(ctx: Context, days: int) -> Timespan:
     return Timespan.month(month, now, tz)
 
 
-async def runs_of_period(
-    ctx: Context, scope: Scope, timespan: Timespan, *, steps: bool = False
-) -> Gathered:
+async def load_requested_period(
+    ctx: Context, scope: RepoScope, timespan: Timespan, *, steps: bool = False
+) -> PeriodRuns:
     """Gather the runs, and note under the answer whatever they do not cover."""
     since, until = timespan.since, timespan.until
-    gathered = await runs_in_period(ctx.history, scope, since, until, steps=steps)
+    gathered = await load_period_runs(ctx.history, scope, since, until, steps=steps)
     period = await ctx.history.compute(Period.of, gathered.all_runs, since, until)
     ctx.notes += (
-        lost_runs_note(gathered.begins, timespan),
-        left_out_note(gathered.left_out),
-        gaps_note(period),
+        missing_runs_note(gathered.history_starts, timespan),
+        unreadable_repos_note(gathered.unreadable),
+        missing_jobs_note(period),
     )
     return gathered

@@ -5,31 +5,33 @@ import re
 from pathlib import Path
 
 from bot.commands.context import Context
-from bot.github.links import ID, Link, parse_link
+from bot.github.links import ID_PATTERN, Link, parse_link
 from bot.model.errors import UsageError, quoted
 from bot.model.names import is_repo_pattern
 from bot.model.subscription import parse_list
-from bot.queries.period import Scope, scope_of
+from bot.queries.period import RepoScope, resolve_scope
 
 MAX_REPOS = 50
 LINK_NOTE = "The link was taken to mean its repository."
 
 
-async def link_of(ctx: Context, option: str) -> Link:
+async def resolve_link(ctx: Context, option: str) -> Link:
     """Read a button's ids, or an option's text, or fall back on the default repository."""
     ids, text = ctx.request.ids, ctx.request.text(option)
     if "repo" in ids and not text:
         return Link(ids["repo"], ids.get("run"), ids.get("attempt"), ids.get("job"))
-    if re.fullmatch(ID, text):
+    if re.fullmatch(ID_PATTERN, text):
         return Link(await default_repo(ctx), int(text))
     link = parse_link(text, ctx.settings.link_hosts) if text else Link(await default_repo(ctx))
     if link.job_id and not link.run_id:
         repo = await ctx.history.repo(link.repo)
-        return Link(link.repo, await ctx.history.run_of_job(repo, link.job_id), job_id=link.job_id)
+        return Link(
+            link.repo, await ctx.history.run_id_of_job(repo, link.job_id), job_id=link.job_id
+        )
     return link
 
 
-def saved_page(ctx: Context, option: str) -> Path | None:
+def saved_page_path(ctx: Context, option: str) -> Path | None:
     """Files are the operator's alone: nobody in chat can name one."""
     text = ctx.request.text(option)
     if not (ctx.caller.is_operator and text) or "://" in text or len(text) > 250:
@@ -40,7 +42,7 @@ def saved_page(ctx: Context, option: str) -> Path | None:
 
 
 async def default_repo(ctx: Context) -> str | int:
-    if ctx.caller.is_operator and (origin := await _origin(ctx)):
+    if ctx.caller.is_operator and (origin := await _git_origin_repo(ctx)):
         return origin
     if default := await ctx.app.default_repo(ctx.caller.channel):
         ctx.repo_id = default[0]
@@ -53,7 +55,7 @@ async def default_repo(ctx: Context) -> str | int:
     )
 
 
-def patterns_in(ctx: Context, text: str) -> list[str]:
+def parse_repo_patterns(ctx: Context, text: str) -> list[str]:
     """Read REPOS as names and patterns. A link stands for its repository."""
     items = parse_list(re.sub(r"\s+", ",", text))
     if not 0 < len(items) <= MAX_REPOS:
@@ -65,22 +67,22 @@ def patterns_in(ctx: Context, text: str) -> list[str]:
     return [item if "*" in item else str(parse_link(item, hosts).repo) for item in items]
 
 
-def links_in(ctx: Context, text: str) -> list[Link]:
+def parse_links(ctx: Context, text: str) -> list[Link]:
     items = parse_list(re.sub(r"\s+", ",", text))
     return [parse_link(item, ctx.settings.link_hosts) for item in items if "*" not in item]
 
 
-async def named_repos(ctx: Context, option: str = "repos") -> Scope:
+async def resolve_repos(ctx: Context, option: str = "repos") -> RepoScope:
     if text := ctx.request.text(option):
-        patterns = patterns_in(ctx, text)
-        if any(link != Link(link.repo) for link in links_in(ctx, text)):
+        patterns = parse_repo_patterns(ctx, text)
+        if any(link != Link(link.repo) for link in parse_links(ctx, text)):
             ctx.notes.append(LINK_NOTE)
-        return await scope_of(ctx.history, patterns)
-    repo = await ctx.history.repo((await link_of(ctx, option)).repo)
-    return Scope({repo.name: [repo]})
+        return await resolve_scope(ctx.history, patterns)
+    repo = await ctx.history.repo((await resolve_link(ctx, option)).repo)
+    return RepoScope({repo.name: [repo]})
 
 
-async def _origin(ctx: Context) -> str | int | None:
+async def _git_origin_repo(ctx: Context) -> str | int | None:
     try:
         git = await asyncio.create_subprocess_exec(
             *("git", "remote", "get-url", "origin"),

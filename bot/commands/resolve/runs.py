@@ -4,108 +4,108 @@ import re
 from dataclasses import replace
 
 from bot.commands.context import Context
-from bot.commands.resolve.repos import LINK_NOTE, link_of, saved_page
-from bot.github.links import ID, Link, parse_link
+from bot.commands.resolve.repos import LINK_NOTE, resolve_link, saved_page_path
+from bot.github.links import ID_PATTERN, Link, parse_link
 from bot.github.usage_page import read_usage_page
-from bot.history.lists import RERUN_WINDOW
+from bot.history.lists import RERUN_WINDOW_SECONDS
 from bot.model.errors import NotFound, UsageError, quoted
 from bot.model.query import RunQuery
-from bot.model.run import DECISIVE, GUEST_EVENTS, Repo, Run
+from bot.model.run import INDIRECT_EVENTS, PASS_OR_FAIL, Repo, Run
 from bot.queries.commit import Commit, find_commit
-from bot.queries.held import with_holds
-from bot.queries.outcomes import broken_series, judged
-from bot.queries.workflows import named_workflow, ranked_workflows
-from bot.reports.fitting import cut, one_line
+from bot.queries.held import mark_blocked_jobs
+from bot.queries.outcomes import broken_series, with_cancel_reasons
+from bot.queries.workflows import find_workflow_by_name, ranked_workflows
+from bot.reports.fitting import one_line, truncate
 from bot.reports.report import Action
 
-_OTHERS_OFFERED = 3
-_RESULTS = (*DECISIVE, "startup_failure")
+_MAX_WORKFLOW_BUTTONS = 3
+_RESULT_CONCLUSIONS = (*PASS_OR_FAIL, "startup_failure")
 
 
-async def run_or_page(ctx: Context) -> tuple[Repo | None, Run]:
-    if path := saved_page(ctx, "run"):
+async def resolve_run_or_page(ctx: Context) -> tuple[Repo | None, Run]:
+    if path := saved_page_path(ctx, "run"):
         return None, read_usage_page(path)
-    return await the_run(ctx)
+    return await resolve_run(ctx)
 
 
-async def the_run(ctx: Context) -> tuple[Repo, Run]:
+async def resolve_run(ctx: Context) -> tuple[Repo, Run]:
     """Find one run, with its rows and steps."""
-    if saved_page(ctx, "run"):
+    if saved_page_path(ctx, "run"):
         name = ctx.request.command.name
         raise UsageError(f"A saved page has too little in it for {name}. Give the run's link.")
-    repo, run = await run_at(ctx, await link_of(ctx, "run"))
-    (run,) = await with_holds(ctx.history, repo, [run])
+    repo, run = await resolve_linked_run(ctx, await resolve_link(ctx, "run"))
+    (run,) = await mark_blocked_jobs(ctx.history, repo, [run])
     return repo, run
 
 
-async def run_at(ctx: Context, link: Link) -> tuple[Repo, Run]:
+async def resolve_linked_run(ctx: Context, link: Link) -> tuple[Repo, Run]:
     if link.run_id:
         if ctx.request.number("number") or ctx.request.number("pr"):
             raise UsageError("That names two runs. Give a link or id, or else number: or pr:.")
         repo, run = await ctx.history.run(link.repo, link.run_id, link.attempt)
     else:
-        repo, run = await _search(ctx, link)
-    ctx.subject = repo, (await judged(ctx.history, repo, [run]))[0]
-    return ctx.subject
+        repo, run = await _search_run(ctx, link)
+    ctx.resolved_run = repo, (await with_cancel_reasons(ctx.history, repo, [run]))[0]
+    return ctx.resolved_run
 
 
-async def the_base(ctx: Context, repo: Repo | None, run: Run) -> Run | None:
+async def resolve_base(ctx: Context, repo: Repo | None, run: Run) -> Run | None:
     ids, text = ctx.request.ids, ctx.request.text("base")
-    if path := saved_page(ctx, "base"):
+    if path := saved_page_path(ctx, "base"):
         return read_usage_page(path)
     if "base" in ids:
         link = Link(ids.get("base_repo", 0), ids["base"], ids.get("base_attempt"))
     elif not text:
         return None
-    elif repo and re.fullmatch(f"#{ID}", text):
-        link = Link(repo.id, (await numbered(ctx, repo, run, int(text[1:]))).id)
-    elif repo and re.fullmatch(ID, text):
+    elif repo and re.fullmatch(f"#{ID_PATTERN}", text):
+        link = Link(repo.id, (await find_run_by_number(ctx, repo, run, int(text[1:]))).id)
+    elif repo and re.fullmatch(ID_PATTERN, text):
         link = Link(repo.id, int(text))
     else:
         link = parse_link(text, ctx.settings.link_hosts)
     if not link.run_id:
         raise UsageError("base: takes a link to a run, its id, or its number as in #161.")
     base_repo, base = await ctx.history.run(link.repo, link.run_id, link.attempt)
-    (base,) = await with_holds(ctx.history, base_repo, [base])
+    (base,) = await mark_blocked_jobs(ctx.history, base_repo, [base])
     return base
 
 
-def names_a_commit(ctx: Context, link: Link) -> bool:
+def refers_to_commit(ctx: Context, link: Link) -> bool:
     return not link.run_id and bool(link.pr or link.sha or ctx.request.number("pr"))
 
 
-async def the_commit(ctx: Context, link: Link) -> Commit:
+async def resolve_commit(ctx: Context, link: Link) -> Commit:
     repo, pr = await ctx.history.repo(link.repo), ctx.request.number("pr") or link.pr
-    query = await narrowing(ctx, repo, link)
+    query = await resolve_query(ctx, repo, link)
     return await find_commit(ctx.history, repo, query, sha=link.sha or "", pr=pr)
 
 
-async def narrowing(ctx: Context, repo: Repo, link: Link) -> RunQuery:
+async def resolve_query(ctx: Context, repo: Repo, link: Link) -> RunQuery:
     """Turn `workflow:`, `branch:` and `event:`, or what a link says of them, into a search."""
     request, workflow_id = ctx.request, ctx.request.ids.get("workflow")
     if not workflow_id and (name := request.text("workflow") or link.workflow):
-        workflow_id = (await named_workflow(ctx.history, repo, name)).id
+        workflow_id = (await find_workflow_by_name(ctx.history, repo, name)).id
     elif not workflow_id and link.run_id:
         workflow_id = (await ctx.history.run(repo.id, link.run_id, None))[1].workflow_id
     event = request.text("event").lower() or link.event
     return RunQuery(workflow_id, request.text("branch") or link.branch, event)
 
 
-async def main_line(ctx: Context, repo: Repo, link: Link) -> tuple[RunQuery, Run]:
+async def resolve_main_series(ctx: Context, repo: Repo, link: Link) -> tuple[RunQuery, Run]:
     """Settle the workflow and branch that were left unsaid, and find the latest run there."""
-    asked = await narrowing(ctx, repo, link)
+    asked = await resolve_query(ctx, repo, link)
     if link.pr or link.sha:
         ctx.notes.append(LINK_NOTE)
     default = await ctx.app.default_repo(ctx.caller.channel)
     if not asked.workflow_id and default and default[0] == repo.id:
         asked = replace(asked, workflow_id=default[1])
-    for query in _widening(asked, repo):
+    for query in _fallback_queries(asked, repo):
         if query.workflow_id:
             ranked = await ctx.history.search(repo, query, 1)
         else:
             ranked = await ranked_workflows(ctx.history, repo, query)
         if ranked:
-            _offer_others(ctx, repo, ranked)
+            _offer_other_workflows(ctx, repo, ranked)
             return replace(query, workflow_id=ranked[0].workflow_id), ranked[0]
     filters = (
         f" {key}:{quoted(value)}"
@@ -116,36 +116,39 @@ async def main_line(ctx: Context, repo: Repo, link: Link) -> tuple[RunQuery, Run
     raise NotFound(f"{repo.name} has no runs{wanted and ' with'}{wanted}.")
 
 
-async def _search(ctx: Context, link: Link) -> tuple[Repo, Run]:
-    if names_a_commit(ctx, link):
-        commit = await the_commit(ctx, link)
-        _offer_others(ctx, commit.repo, commit.runs, by_run=True)
+async def _search_run(ctx: Context, link: Link) -> tuple[Repo, Run]:
+    if refers_to_commit(ctx, link):
+        commit = await resolve_commit(ctx, link)
+        _offer_other_workflows(ctx, commit.repo, commit.runs, by_run=True)
         return commit.repo, commit.runs[0]
     repo = await ctx.history.repo(link.repo)
-    query, run = await main_line(ctx, repo, link)
+    query, run = await resolve_main_series(ctx, repo, link)
     if number := ctx.request.number("number"):
-        ctx.offers.clear()
-        run = await numbered(ctx, repo, run, number)
+        ctx.extra_actions.clear()
+        run = await find_run_by_number(ctx, repo, run, number)
     else:
         run = await _latest_result(ctx, repo, query, run)
-    return repo, await ctx.history.loaded(repo, run)
+    return repo, await ctx.history.require_jobs(repo, run)
 
 
 async def _latest_result(ctx: Context, repo: Repo, query: RunQuery, run: Run) -> Run:
     """Count a timeout or a failure to start as a result, and name the other series that are red."""
     query = replace(query, branch=run.branch, head_repo_id=run.head_repo_id)
     red = [streak[0] for streak in await broken_series(ctx.history, repo, query)]
-    results = [*red, run] if run.conclusion in _RESULTS else red
-    latest = max(results, key=lambda each: each.order, default=run)
+    results = [*red, run] if run.conclusion in _RESULT_CONCLUSIONS else red
+    latest = max(results, key=lambda run: run.sort_key, default=run)
     for other in red:
-        if other.series != latest.series and other.updated_at > latest.created_at - RERUN_WINDOW:
+        if (
+            other.series != latest.series
+            and other.updated_at > latest.created_at - RERUN_WINDOW_SECONDS
+        ):
             ctx.notes.append(f"On {other.event} it is broken: #{other.number} did not pass.")
             ids = {"repo": repo.id, "run": other.id}
-            ctx.offers.append(Action(f"{other.event} #{other.number}", "run", ids))
+            ctx.extra_actions.append(Action(f"{other.event} #{other.number}", "run", ids))
     return latest
 
 
-async def numbered(ctx: Context, repo: Repo, sibling: Run, number: int) -> Run:
+async def find_run_by_number(ctx: Context, repo: Repo, sibling: Run, number: int) -> Run:
     query, workflow = RunQuery(sibling.workflow_id, number=number), quoted(sibling.workflow)
     if found := await ctx.history.search(repo, query, 1, page_size=100):
         return found[0]
@@ -157,21 +160,29 @@ async def numbered(ctx: Context, repo: Repo, sibling: Run, number: int) -> Run:
     )
 
 
-def _widening(asked: RunQuery, repo: Repo) -> list[RunQuery]:
+def _fallback_queries(asked: RunQuery, repo: Repo) -> list[RunQuery]:
     """List searches from the one most people mean to the one that takes any run."""
     if asked.event and asked.event.startswith("pull_request"):
         scopes = [asked]
     elif asked.branch and asked.branch != repo.default_branch:
         scopes = [replace(asked, head_repo_id=repo.id), asked]
     else:
-        guests = () if asked.event else GUEST_EVENTS
-        own = replace(asked, branch=repo.default_branch, head_repo_id=repo.id, not_events=guests)
+        guests = () if asked.event else INDIRECT_EVENTS
+        own = replace(
+            asked, branch=repo.default_branch, head_repo_id=repo.id, excluded_events=guests
+        )
         scopes = [own, asked]
-    return [each for scope in scopes for each in (replace(scope, conclusions=_RESULTS), scope)]
+    return [
+        query
+        for scope in scopes
+        for query in (replace(scope, conclusions=_RESULT_CONCLUSIONS), scope)
+    ]
 
 
-def _offer_others(ctx: Context, repo: Repo, ranked: list[Run], *, by_run: bool = False) -> None:
-    chosen, *others = (cut(one_line(run.workflow), 40) for run in ranked)
+def _offer_other_workflows(
+    ctx: Context, repo: Repo, ranked: list[Run], *, by_run: bool = False
+) -> None:
+    chosen, *others = (truncate(one_line(run.workflow), 40) for run in ranked)
     if not others:
         return
     more = f" and {len(others) - 5} more" * (len(others) > 5)
@@ -180,6 +191,8 @@ def _offer_others(ctx: Context, repo: Repo, ranked: list[Run], *, by_run: bool =
         f"({', '.join(others[:5])}{more})."
     )
     if by_run or not (ctx.request.text("branch") or ctx.request.text("event")):
-        for label, run in zip(others, ranked[1 : 1 + _OTHERS_OFFERED], strict=False):
+        for label, run in zip(others, ranked[1 : 1 + _MAX_WORKFLOW_BUTTONS], strict=False):
             ids = {"run": run.id} if by_run else {"workflow": run.workflow_id}
-            ctx.offers.append(Action(label, ctx.request.command.name, {"repo": repo.id, **ids}))
+            ctx.extra_actions.append(
+                Action(label, ctx.request.command.name, {"repo": repo.id, **ids})
+            )

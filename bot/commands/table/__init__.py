@@ -18,4 +18,4 @@ COMMANDS: tuple[Command, ...] = (
 
 
 def find_command(name: str) -> Command:
-    return next(each for each in COMMANDS if each.name == name)
+    return next(command for command in COMMANDS if command.name == name)

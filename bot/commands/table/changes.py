@@ -5,12 +5,12 @@ from dataclasses import replace
 from bot.commands.definition import Command, Option
 from bot.commands.table.options import (
     CHART,
-    FIND_RUN,
     PUBLIC,
     REPOS,
     RUN,
+    RUN_LOOKUP_OPTIONS,
     WORKFLOW,
-    period,
+    period_options,
 )
 from bot.github.quota import PERIOD
 
@@ -22,7 +22,7 @@ COMMANDS = (
         "advise.advise",
         (
             REPOS,
-            period(14)[0],
+            period_options(14)[0],
             Option("goal", "An elapsed time to reach, such as 20m"),
             Option("yaml", "Show the lines to change", "flag"),
             WORKFLOW,
@@ -43,7 +43,7 @@ COMMANDS = (
             Option("split", "Into how many parts", "number"),
             Option("drop", "Leave it out", "flag"),
             Option("needs", "The jobs to wait for, or none"),
-            *FIND_RUN,
+            *RUN_LOOKUP_OPTIONS,
             CHART,
         ),
         "whatif acme/widgets name:windows split:4",
@@ -53,7 +53,11 @@ COMMANDS = (
         "slowest",
         "The slowest jobs, with their slowest steps and their waits",
         "measure.slowest",
-        (RUN, Option("top", "How many jobs; 5 unless given", "number", most=1000), *FIND_RUN),
+        (
+            RUN,
+            Option("top", "How many jobs; 5 unless given", "number", maximum=1000),
+            *RUN_LOOKUP_OPTIONS,
+        ),
         "slowest acme/widgets top:10",
     ),
     Command(
@@ -66,7 +70,7 @@ COMMANDS = (
                 "sort", "time (the default), name or start", "choice", ("time", "name", "start")
             ),
             Option("csv", "Give the table as CSV", "flag"),
-            *FIND_RUN,
+            *RUN_LOOKUP_OPTIONS,
         ),
         "jobs acme/widgets sort:name",
     ),
@@ -74,21 +78,27 @@ COMMANDS = (
         "timeline",
         "A chart of waits and jobs, and the critical path",
         "measure.timeline",
-        (RUN, *FIND_RUN, CHART),
+        (RUN, *RUN_LOOKUP_OPTIONS, CHART),
         "timeline acme/widgets",
     ),
     Command(
         "matrix",
         "Time by matrix value, like for like",
         "measure.matrix",
-        (RUN, *FIND_RUN),
+        (RUN, *RUN_LOOKUP_OPTIONS),
         "matrix acme/widgets",
     ),
     Command(
         "queues",
         "Waits for runners, and what more would do",
         "queues.queues",
-        (REPOS, Option("label", "Only runners with this label"), *period(14), PUBLIC, CHART),
+        (
+            REPOS,
+            Option("label", "Only runners with this label"),
+            *period_options(14),
+            PUBLIC,
+            CHART,
+        ),
         "queues acme/* days:30",
         priority=PERIOD,
     ),
@@ -98,8 +108,8 @@ COMMANDS = (
         "periods.cost",
         (
             replace(RUN, help="A run's link, or repositories as for digest"),
-            *period(7),
-            *FIND_RUN,
+            *period_options(7),
+            *RUN_LOOKUP_OPTIONS,
         ),
         "cost acme/widgets days:30",
     ),

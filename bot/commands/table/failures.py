@@ -1,7 +1,7 @@
 """The commands that answer: why is it red, and is it me?"""
 
 from bot.commands.definition import Command, Option
-from bot.commands.table.options import FIND_RUN, PUBLIC, REPOS, RUN, period
+from bot.commands.table.options import PUBLIC, REPOS, RUN, RUN_LOOKUP_OPTIONS, period_options
 from bot.github.quota import FRESH, PERIOD
 
 HEADING = "Why is it red, and is it me?"
@@ -15,7 +15,7 @@ COMMANDS = (
             Option("name", "Only this job, by part of its name"),
             Option("more", "Show more of each log", "flag"),
             Option("base", "With a log file: a log of the job passing", terminal_only=True),
-            *FIND_RUN,
+            *RUN_LOOKUP_OPTIONS,
         ),
         "why acme/widgets",
     ),
@@ -23,7 +23,7 @@ COMMANDS = (
         "job",
         "One job: its steps, attempts and recent history",
         "failures.job",
-        (RUN, Option("name", "Part of the job's name"), *FIND_RUN),
+        (RUN, Option("name", "Part of the job's name"), *RUN_LOOKUP_OPTIONS),
         'job acme/widgets name:"windows 3.9"',
         positional=2,
     ),
@@ -31,7 +31,7 @@ COMMANDS = (
         "flaky",
         "Jobs that failed and then passed on the same commit",
         "periods.flaky",
-        (REPOS, *period(7), PUBLIC),
+        (REPOS, *period_options(7), PUBLIC),
         "flaky acme/* days:14",
         priority=PERIOD,
     ),

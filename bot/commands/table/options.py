@@ -10,27 +10,27 @@ REPO = Option("repo", "owner/repo, or a link", suggest="repo")
 REPOS = Option("repos", "owner/repo, several with commas, or owner/*", suggest="repo")
 WHICH = Option("which", "An id from subscriptions, a repository, or all", required=True)
 WORKFLOW = Option("workflow", "A workflow's name or file", suggest="workflow")
-NARROW = (
+SERIES_FILTERS = (
     WORKFLOW,
     Option("branch", "Only this branch"),
     Option("event", "Only this event, such as push"),
 )
-PICK_RUNS = (
+RUN_FILTERS = (
     Option("status", "Such as failed, passed, running or queued"),
     Option("actor", "Only this GitHub login's runs"),
 )
-FIND_RUN = (
-    *NARROW,
+RUN_LOOKUP_OPTIONS = (
+    *SERIES_FILTERS,
     Option("number", "The run's number, as in #162", "number"),
     Option("pr", "A pull request's number", "number"),
     PUBLIC,
 )
 
 
-def period(days: int) -> tuple[Option, ...]:
+def period_options(days: int) -> tuple[Option, ...]:
     """Give the options of a report on a stretch of days."""
     return (
-        Option("days", f"How many days; {days} unless given", "number", most=400),
+        Option("days", f"How many days; {days} unless given", "number", maximum=400),
         Option("month", "A month such as 2026-11, or last"),
         Option("tz", "A zone such as Europe/Berlin; else UTC", suggest="zone"),
         Option("csv", "Give the table as CSV", "flag"),

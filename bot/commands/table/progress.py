@@ -3,7 +3,15 @@
 from dataclasses import replace
 
 from bot.commands.definition import Command, Option
-from bot.commands.table.options import FIND_RUN, NARROW, PICK_RUNS, PUBLIC, REPO, RUN, WORKFLOW
+from bot.commands.table.options import (
+    PUBLIC,
+    REPO,
+    RUN,
+    RUN_FILTERS,
+    RUN_LOOKUP_OPTIONS,
+    SERIES_FILTERS,
+    WORKFLOW,
+)
 
 HEADING = "When is it done?"
 COMMANDS = (
@@ -11,7 +19,7 @@ COMMANDS = (
         "run",
         "The total, the slowest jobs and the change since the previous run",
         "run.run",
-        (RUN, *FIND_RUN),
+        (RUN, *RUN_LOOKUP_OPTIONS),
         "run acme/widgets workflow:test",
     ),
     Command(
@@ -35,9 +43,9 @@ COMMANDS = (
         "runs.runs",
         (
             replace(REPO, help="owner/repo, several with commas, or owner/*"),
-            Option("runs", "How many runs; 10 unless given", "number", most=200),
-            *NARROW,
-            *PICK_RUNS,
+            Option("runs", "How many runs; 10 unless given", "number", maximum=200),
+            *SERIES_FILTERS,
+            *RUN_FILTERS,
             PUBLIC,
         ),
         "runs acme/widgets branch:main",

@@ -1,7 +1,16 @@
 """The commands that answer: did that work?"""
 
 from bot.commands.definition import Command, Option
-from bot.commands.table.options import CHART, FIND_RUN, NARROW, PUBLIC, REPO, REPOS, RUN, period
+from bot.commands.table.options import (
+    CHART,
+    PUBLIC,
+    REPO,
+    REPOS,
+    RUN,
+    RUN_LOOKUP_OPTIONS,
+    SERIES_FILTERS,
+    period_options,
+)
 from bot.github.quota import PERIOD
 
 HEADING = "Did that work?"
@@ -14,7 +23,7 @@ COMMANDS = (
             RUN,
             Option("base", "A link, run id or #number to compare with"),
             Option("since", "Runs before and after #162 or 2026-11-30"),
-            *FIND_RUN,
+            *RUN_LOOKUP_OPTIONS,
             CHART,
         ),
         "compare acme/widgets number:162",
@@ -26,8 +35,8 @@ COMMANDS = (
         "trend.trend",
         (
             REPO,
-            Option("runs", "How many runs; 30 unless given", "number", most=500),
-            *NARROW,
+            Option("runs", "How many runs; 30 unless given", "number", maximum=500),
+            *SERIES_FILTERS,
             PUBLIC,
             CHART,
         ),
@@ -37,7 +46,7 @@ COMMANDS = (
         "digest",
         "A day, week or month at a glance",
         "periods.digest",
-        (REPOS, *period(1), PUBLIC),
+        (REPOS, *period_options(1), PUBLIC),
         "digest acme/* days:7",
         priority=PERIOD,
     ),

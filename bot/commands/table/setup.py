@@ -5,9 +5,9 @@ from dataclasses import replace
 from bot.commands.definition import Command, Option
 from bot.commands.table.options import (
     CHANNEL,
-    NARROW,
     REPO,
     REPOS,
+    SERIES_FILTERS,
     WHICH,
     WORKFLOW,
 )
@@ -33,7 +33,7 @@ COMMANDS = (
         ),
         "subscribe acme/widgets on:failures branch:main,release/*",
         priority=FRESH,
-        changes=True,
+        changes_channel=True,
     ),
     Command(
         "schedule",
@@ -48,7 +48,7 @@ COMMANDS = (
         ),
         "schedule acme/* at:09:30 tz:Europe/Berlin every:weekday",
         priority=FRESH,
-        changes=True,
+        changes_channel=True,
     ),
     Command(
         "subscriptions",
@@ -63,7 +63,7 @@ COMMANDS = (
         "channel.unsubscribe",
         (WHICH,),
         "unsubscribe 3",
-        changes=True,
+        changes_channel=True,
     ),
     Command(
         "unschedule",
@@ -71,7 +71,7 @@ COMMANDS = (
         "channel.unschedule",
         (WHICH,),
         "unschedule 1",
-        changes=True,
+        changes_channel=True,
     ),
     Command(
         "mute",
@@ -79,8 +79,8 @@ COMMANDS = (
         "mute.mute",
         (Option("duration", "Such as 30m or 3d; 2h unless given; or off"), REPO, WORKFLOW, CHANNEL),
         "mute 2h",
-        changes=True,
-        acts_bare=True,
+        changes_channel=True,
+        acts_without_options=True,
     ),
     Command(
         "repo",
@@ -88,13 +88,17 @@ COMMANDS = (
         "channel.repo",
         (REPO, WORKFLOW),
         "repo acme/widgets workflow:test",
-        changes=True,
+        changes_channel=True,
     ),
     Command(
         "sync",
         "Fill the cache with a repository's recent runs",
         "sync.sync",
-        (REPO, Option("runs", "How many runs; 50 unless given", "number", most=10_000), *NARROW),
+        (
+            REPO,
+            Option("runs", "How many runs; 50 unless given", "number", maximum=10_000),
+            *SERIES_FILTERS,
+        ),
         "sync acme/widgets runs:200",
         surfaces="terminal",
         priority=FRESH,

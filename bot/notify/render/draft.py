@@ -7,33 +7,33 @@ from bot.app import App
 from bot.github.quota import DELIVERY, Priority
 from bot.history.history import History
 from bot.model.caller import Caller
-from bot.model.messages import Hit, Message, RunNotice, Slowdown
+from bot.model.messages import IncidentFailure, Message, RunNotice, Slowdown
 
-PATIENCE = 12
+RENDER_DEADLINE_SECONDS = 12
 """Seconds for which a message waits for GitHub, before it goes with what there is."""
 
 
 @dataclass
-class Draft:
+class RenderContext:
     """Rendering writes no state. It notes here what delivery is to record."""
 
     app: App
     message: Message
-    delivering_since: float = field(default_factory=time.time)
+    delivery_started_at: float = field(default_factory=time.time)
     slowdowns: list[Slowdown] = field(default_factory=list)
     amended: Message | None = None
     """The message, if it is to have another parent or subject."""
-    hit: Hit | None = None
+    incident_failure: IncidentFailure | None = None
     """A failure of the infrastructure's, which an incident may take in."""
     recovery: RunNotice | None = None
     """Any other result that follows a failure, which ends its series' part in an incident."""
-    rest: float = 0
+    edit_cooldown: float = 0
     """Seconds for which mere progress is not worth an edit."""
 
     @property
-    def late(self) -> bool:
+    def past_deadline(self) -> bool:
         since = self.message.failing_since
-        return since is not None and time.time() >= since + PATIENCE
+        return since is not None and time.time() >= since + RENDER_DEADLINE_SECONDS
 
     def history(self, priority: Priority = DELIVERY) -> History:
         return self.app.history(Caller(self.message.channel), priority)

@@ -12,148 +12,182 @@ from bot.model.caller import OPERATOR
 from bot.model.errors import LaptimeError, NotFound, RateLimited, StorageError
 from bot.model.polls import Cursor
 from bot.model.subscription import Subscription
-from bot.model.watches import Check, Watch, WatchNotice
-from bot.notify.stuck import check_stuck, forget_stuck
-from bot.notify.watched import GOOD_FOR
-from bot.notify.watches.news import SETTLING, check_watch, message_for
+from bot.model.watches import CheckSchedule, Watch, WatchNotice
+from bot.notify.stuck import check_stuck, clear_stuck_alerts
+from bot.notify.watched import REPO_TTL_POLLS
+from bot.notify.watches.news import PUSH_GRACE_SECONDS, check_watch, message_for
 
-_LONGEST_LOOK = 120
-_MISSING_INTERVALS = 10
+_CHECK_TIMEOUT_SECONDS = 120
+_MISSING_REPO_RETRY_POLLS = 10
 """Polling intervals until a repository that is gone is asked for again."""
-_COST_OF_A_WATCH = 3
-_SHARE = 2
+_REQUESTS_PER_WATCH = 3
+_QUOTA_COST_FACTOR = 2
 """The poll spends from the same part of the quota, so checks reckon with half of it."""
 
 
 @dataclass(frozen=True)
-class _Interest:
+class _CheckTargets:
     """Who is waiting to hear of anything."""
 
     watches: list[Watch]
     subscriptions: list[Subscription]
-    alerted: set[int]
+    alerted_repo_ids: set[int]
     """The repositories in which something is stuck."""
 
     @classmethod
-    async def load(cls, app: App) -> "_Interest":
+    async def load(cls, app: App) -> "_CheckTargets":
         return cls(
             await app.state.watches.watches(),
             await app.state.subscriptions.subscriptions(),
-            await _alerted(app),
+            await _alerted_repo_ids(app),
         )
 
     @property
-    def named(self) -> set[int]:
-        return self.alerted | {each.target.repo_id for each in self.watches} - {0}
+    def explicit_repo_ids(self) -> set[int]:
+        return self.alerted_repo_ids | {watch.target.repo_id for watch in self.watches} - {0}
 
     @property
-    def in_actors(self) -> bool:
-        return any(each.target.actor for each in self.watches)
+    def has_actor_watch(self) -> bool:
+        return any(watch.target.actor for watch in self.watches)
 
-    async def covering(self, app: App, repo_id: int) -> list[Subscription]:
+    async def subscriptions_for(self, app: App, repo_id: int) -> list[Subscription]:
         """A node that has yet to learn a repository's name takes every pattern to cover it."""
         repo = await app.history(OPERATOR, POLL).cached_repo(repo_id)
         if repo is None:
-            return [each for each in self.subscriptions if each.repo_id in (None, repo_id)]
-        return [each for each in self.subscriptions if each.covers(repo_id, repo.name)]
+            return [
+                subscription
+                for subscription in self.subscriptions
+                if subscription.repo_id in (None, repo_id)
+            ]
+        return [
+            subscription
+            for subscription in self.subscriptions
+            if subscription.covers(repo_id, repo.name)
+        ]
 
-    async def cost(self, app: App, repo_id: int, unfinished: int) -> int:
+    async def request_cost(self, app: App, repo_id: int, unfinished: int) -> int:
         """Reckon the requests that one check may take."""
-        own = sum(each.target.repo_id in (repo_id, 0) for each in self.watches)
-        reads_all = any("stuck" in each.on for each in await self.covering(app, repo_id))
-        return _COST_OF_A_WATCH * own + unfinished * reads_all
+        own = sum(watch.target.repo_id in (repo_id, 0) for watch in self.watches)
+        reads_all = any(
+            "stuck" in subscription.on
+            for subscription in await self.subscriptions_for(app, repo_id)
+        )
+        return _REQUESTS_PER_WATCH * own + unfinished * reads_all
 
 
 async def due_repos(app: App, now: int) -> list[int]:
     """End the watches that have expired, and list the repositories to check, from state alone."""
-    interest, store = await _Interest.load(app), app.state.watches
-    for watch in (each for each in interest.watches if each.expires_at <= now):
+    interest, store = await _CheckTargets.load(app), app.state.watches
+    for watch in (watch for watch in interest.watches if watch.expires_at <= now):
         notice = WatchNotice(watch, "expired", now, watch.target.repo_id)
-        await store.record(watch, notice.repo_id, {}, [message_for(notice)], over=True)
-    polled = interest.in_actors or any("stuck" in each.on for each in interest.subscriptions)
-    if not (polled or interest.named):
+        await store.record(watch, notice.repo_id, {}, [message_for(notice)], finished=True)
+    polled = interest.has_actor_watch or any(
+        "stuck" in subscription.on for subscription in interest.subscriptions
+    )
+    if not (polled or interest.explicit_repo_ids):
         return []
     checks, cursors = await store.checks(), await app.state.polls.cursors() if polled else {}
 
     async def is_busy(repo_id: int, cursor: Cursor) -> bool:
-        changed = cursor.polled_at + SETTLING >= checks.get(repo_id, Check()).done_at
-        if not (cursor.unfinished or (changed and interest.in_actors)):
+        changed = (
+            cursor.polled_at + PUSH_GRACE_SECONDS >= checks.get(repo_id, CheckSchedule()).done_at
+        )
+        if not (cursor.unfinished or (changed and interest.has_actor_watch)):
             return False
-        own = await interest.covering(app, repo_id)
-        return any(interest.in_actors or "stuck" in each.on for each in own)
+        own = await interest.subscriptions_for(app, repo_id)
+        return any(interest.has_actor_watch or "stuck" in subscription.on for subscription in own)
 
     return [
         repo_id
-        for repo_id in sorted(interest.named | cursors.keys())
-        if checks.get(repo_id, Check()).due_at <= now
-        if repo_id in interest.named or await is_busy(repo_id, cursors[repo_id])
+        for repo_id in sorted(interest.explicit_repo_ids | cursors.keys())
+        if checks.get(repo_id, CheckSchedule()).due_at <= now
+        if repo_id in interest.explicit_repo_ids or await is_busy(repo_id, cursors[repo_id])
     ]
 
 
-async def is_awaited(app: App, repo_id: int, covering: Sequence[Subscription]) -> bool:
+async def needs_check(app: App, repo_id: int, covering: Sequence[Subscription]) -> bool:
     """Tell whether a webhook of a failed job or a finished run calls for a check."""
-    if await app.state.watches.any_in(repo_id, or_of_actors=bool(covering)):
+    if await app.state.watches.has_watch_for(repo_id, include_actor_watches=bool(covering)):
         return True
-    return any("stuck" in each.on for each in covering) and repo_id in await _alerted(app)
+    return any(
+        "stuck" in subscription.on for subscription in covering
+    ) and repo_id in await _alerted_repo_ids(app)
 
 
-async def check(app: App, repo_id: int) -> None:
+async def check_repo(app: App, repo_id: int) -> None:
     """Whatever GitHub fails to give waits for the next check, and holds up nothing else."""
-    now, interest, store = int(time.time()), await _Interest.load(app), app.state.watches
+    now, interest, store = int(time.time()), await _CheckTargets.load(app), app.state.watches
     checks, cursor = await store.checks(), await app.state.polls.cursor(repo_id)
-    last, unfinished = checks.get(repo_id, Check()), cursor.unfinished if cursor else frozenset()
+    last, unfinished = (
+        checks.get(repo_id, CheckSchedule()),
+        cursor.unfinished if cursor else frozenset(),
+    )
     # A webhook brings the watches forward, and leaves the pace of the rest as it is.
     on_time, planned = last.due_at <= now, last
     if on_time:
-        planned = Check(now, last.done_at, await interest.cost(app, repo_id, len(unfinished)))
-        planned = replace(planned, due_at=now + _interval(app, checks | {repo_id: planned}, now))
-        await store.checked(repo_id, planned)
+        planned = CheckSchedule(
+            now, last.done_at, await interest.request_cost(app, repo_id, len(unfinished))
+        )
+        planned = replace(
+            planned, due_at=now + _check_interval(app, checks | {repo_id: planned}, now)
+        )
+        await store.save_check(repo_id, planned)
     history, intervals = app.history(OPERATOR, POLL), app.settings.poll_seconds
     try:
         # This sees all that the token sees. Access is checked for each message, at delivery.
-        repo = await history.cached_repo(repo_id, GOOD_FOR * intervals)
+        repo = await history.cached_repo(repo_id, REPO_TTL_POLLS * intervals)
         repo = repo or await history.repo(repo_id)
     except LaptimeError as error:
-        _note(repo_id, error)
+        _log_check_error(repo_id, error)
         if isinstance(error, NotFound):
-            await forget_stuck(app, repo_id)
-            later = now + int(_MISSING_INTERVALS * intervals)
-            await store.checked(repo_id, replace(planned, due_at=later))
+            await clear_stuck_alerts(app, repo_id)
+            later = now + int(_MISSING_REPO_RETRY_POLLS * intervals)
+            await store.save_check(repo_id, replace(planned, due_at=later))
         return
-    covering = [each for each in interest.subscriptions if each.covers(repo.id, repo.name)]
-    looks = [
-        check_watch(app, history, repo, each, now)
-        for each in interest.watches
-        if each.target.repo_id == repo.id or (each.target.actor and covering)
+    covering = [
+        subscription
+        for subscription in interest.subscriptions
+        if subscription.covers(repo.id, repo.name)
     ]
-    wanting = [each for each in covering if "stuck" in each.on]
-    if repo.id in interest.alerted or (on_time and wanting and unfinished):
+    looks = [
+        check_watch(app, history, repo, watch, now)
+        for watch in interest.watches
+        if watch.target.repo_id == repo.id or (watch.target.actor and covering)
+    ]
+    wanting = [subscription for subscription in covering if "stuck" in subscription.on]
+    if repo.id in interest.alerted_repo_ids or (on_time and wanting and unfinished):
         looks.append(check_stuck(app, repo, wanting, unfinished, now))
-    if all(await asyncio.gather(*(_goes_well(repo.id, look) for look in looks))):
-        await store.checked(repo_id, replace(planned, done_at=now))
+    if all(await asyncio.gather(*(_try_check(repo.id, look) for look in looks))):
+        await store.save_check(repo_id, replace(planned, done_at=now))
 
 
-async def _alerted(app: App) -> set[int]:
-    alerts = await app.state.alerts.standing()
-    return {stall.repo_id for each in alerts for stall in each.subject.standing}
+async def _alerted_repo_ids(app: App) -> set[int]:
+    alerts = await app.state.alerts.open_alerts()
+    return {stall.repo_id for alert in alerts for stall in alert.subject.open_stalls}
 
 
-def _interval(app: App, checks: Mapping[int, Check], now: int) -> int:
-    wanted, quotas = app.settings.poll_seconds, app.github.client.sign_in.quotas
-    in_use = (each for each in checks.values() if each.due_at > now - _LONGEST_LOOK)
-    return int(poll_interval(wanted, _SHARE * sum(each.cost for each in in_use), quotas, now))
+def _check_interval(app: App, checks: Mapping[int, CheckSchedule], now: int) -> int:
+    wanted, quotas = app.settings.poll_seconds, app.github.client.auth.quotas
+    in_use = (
+        schedule for schedule in checks.values() if schedule.due_at > now - _CHECK_TIMEOUT_SECONDS
+    )
+    return int(
+        poll_interval(
+            wanted, _QUOTA_COST_FACTOR * sum(schedule.cost for schedule in in_use), quotas, now
+        )
+    )
 
 
-async def _goes_well(repo_id: int, look: Awaitable[None]) -> bool:
+async def _try_check(repo_id: int, look: Awaitable[None]) -> bool:
     try:
-        await asyncio.wait_for(look, _LONGEST_LOOK)
+        await asyncio.wait_for(look, _CHECK_TIMEOUT_SECONDS)
     except Exception as error:
-        _note(repo_id, error)
+        _log_check_error(repo_id, error)
         return False
     return True
 
 
-def _note(repo_id: int, error: Exception) -> None:
+def _log_check_error(repo_id: int, error: Exception) -> None:
     if isinstance(error, StorageError):
         raise error
     if not isinstance(error, RateLimited):

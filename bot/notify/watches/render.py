@@ -15,27 +15,29 @@ from bot.model.errors import BadToken, ChannelClosed, Forbidden, NotFound, Refus
 from bot.model.run import Repo, Run
 from bot.model.watches import Attempt, StuckAlert, Watch, WatchNotice
 from bot.queries.failure import find_failures
-from bot.queries.outcomes import judged
+from bot.queries.outcomes import with_cancel_reasons
 from bot.reports import watches as reports
 from bot.reports.report import Report
 from bot.reports.stuck import stuck_report
 
-_STALE_AFTER = DAY
+_MAX_NOTICE_AGE_SECONDS = DAY
 """Someone whose direct messages were closed for longer is not told of it all at once."""
 
 
-async def watch_message(app: App, notice: WatchNotice, *, late: bool) -> Report | None:
+async def render_watch(app: App, notice: WatchNotice, *, past_deadline: bool) -> Report | None:
     """See by the channel that the watch was made in. `late` goes with what the cache has."""
     watch = notice.watch
-    if time.time() > notice.at + _STALE_AFTER:
+    if time.time() > notice.at + _MAX_NOTICE_AGE_SECONDS:
         return None
     if not notice.repo_id:
-        return reports.lapsed(notice, "")
-    history = app.history(Caller(watch.channel), LATE_DELIVERY if late else DELIVERY)
+        return reports.watch_expired_report(notice, "")
+    history = app.history(Caller(watch.channel), LATE_DELIVERY if past_deadline else DELIVERY)
     try:
-        report = await _report(history, await _permitted(app, watch, notice.repo_id), notice)
+        report = await _build_report(
+            history, await _require_access(app, watch, notice.repo_id), notice
+        )
         # Reading a log takes a while, and a run can say that its repository has turned private.
-        repo = await _permitted(app, watch, notice.repo_id)
+        repo = await _require_access(app, watch, notice.repo_id)
     except BadToken:
         raise
     except ChannelClosed as error:
@@ -45,38 +47,42 @@ async def watch_message(app: App, notice: WatchNotice, *, late: bool) -> Report 
     return report if repo.public or not report else replace(report, actions=())
 
 
-async def stuck_alert(history: History, alert: StuckAlert, *, late: bool) -> Report | None:
+async def render_stuck_alert(
+    history: History, alert: StuckAlert, *, past_deadline: bool
+) -> Report | None:
     names = {}
-    for repo_id in {each.repo_id for each in alert.stalls}:
-        with contextlib.suppress(Refused, *[NotFound, Forbidden] * late):
+    for repo_id in {stall.repo_id for stall in alert.stalls}:
+        with contextlib.suppress(Refused, *[NotFound, Forbidden] * past_deadline):
             names[repo_id] = (await history.repo(repo_id)).name
     return stuck_report(alert, names) if names else None
 
 
-async def _permitted(app: App, watch: Watch, repo_id: int) -> Repo:
+async def _require_access(app: App, watch: Watch, repo_id: int) -> Repo:
     repo = await app.history(Caller(watch.channel), DELIVERY).repo(repo_id)
-    if not (repo.public or await app.chat_of(watch.channel).is_member(watch.channel, watch.user)):
+    if not (repo.public or await app.chat_for(watch.channel).is_member(watch.channel, watch.user)):
         raise Refused(f"{watch.user} is no longer in {watch.channel}.")
     return repo
 
 
-async def _report(history: History, repo: Repo, notice: WatchNotice) -> Report | None:
+async def _build_report(history: History, repo: Repo, notice: WatchNotice) -> Report | None:
     async def load(attempt: Attempt) -> Run | None:
         with contextlib.suppress(NotFound):
             return (await history.run(repo.id, *attempt))[1]
         return None
 
     if not notice.attempts:
-        return reports.lapsed(notice, repo.name)
+        return reports.watch_expired_report(notice, repo.name)
     if not (runs := [run for run in await asyncio.gather(*map(load, notice.attempts)) if run]):
         return None
-    runs = await judged(history, repo, runs)
+    runs = await with_cancel_reasons(history, repo, runs)
     if notice.event == "ended":
-        red = sorted((run for run in runs if first_failure([run])), key=lambda run: run.over_at)
+        red = sorted(
+            (run for run in runs if first_failure([run])), key=lambda run: run.approximate_end
+        )
         found = await asyncio.gather(*(find_failures(history, repo, run) for run in red))
-        why = min(found, key=lambda each: each.excused, default=None)
-        return reports.ended(runs, why, notice.watch)
+        why = min(found, key=lambda failures: failures.unrelated, default=None)
+        return reports.runs_ended_report(runs, why, notice.watch)
     only = [job for job in runs[0].jobs if job.id == notice.job_id]
-    return reports.first_failed(
+    return reports.first_failure_report(
         await find_failures(history, repo, runs[0], only=only), notice.watch
     )

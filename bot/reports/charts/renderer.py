@@ -12,24 +12,24 @@ class ChartRenderer:
         self._font = font
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="charts")
 
-    async def png(self, chart: Chart) -> bytes:
+    async def render_png(self, chart: Chart) -> bytes:
         return await asyncio.get_running_loop().run_in_executor(
-            self._thread, png, chart, self._font
+            self._thread, render_png, chart, self._font
         )
 
-    def expect(self) -> None:
+    def preload(self) -> None:
         """Load matplotlib now, while the answer that will need it waits for GitHub."""
-        self._thread.submit(load)
+        self._thread.submit(import_drawing)
 
     def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)
 
 
-def load() -> None:
+def import_drawing() -> None:
     import_module("bot.reports.charts.drawing")
 
 
-def png(chart: Chart, font: str | None) -> bytes:
+def render_png(chart: Chart, font: str | None) -> bytes:
     # matplotlib takes half a second and 40 MB to import.
     from bot.reports.charts.drawing import draw
 

@@ -15,7 +15,7 @@ class Bar:
     created: int
     started: int
     ended: int
-    on_chain: bool
+    on_critical_path: bool
     failed: bool
     held: bool = False
     """Whether the wait was for an approval or a concurrency limit, not for a runner."""
@@ -66,7 +66,7 @@ class Heatmap:
     kind: Literal["heatmap"] = "heatmap"
 
     @cached_property
-    def most(self) -> int:
+    def max_seconds(self) -> int:
         return max(1, *(each or 0 for _, hours in self.rows for each in hours))
 
 
@@ -84,14 +84,14 @@ class Day:
 
 
 @dataclass(frozen=True)
-class Dates:
+class DailyChart:
     title: str
     alt: str
     days: tuple[Day, ...]
     kind: Literal["dates"] = "dates"
 
 
-Chart = Timeline | Trend | Heatmap | Dates
+Chart = Timeline | Trend | Heatmap | DailyChart
 
 
 def day_and_month(day: datetime.date) -> str:

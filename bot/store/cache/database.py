@@ -11,7 +11,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import sqlite_utils
 
 from bot.store.directory import create_private_file, refuse_incomplete_backup
-from bot.store.errors import explain, from_a_newer_release
+from bot.store.errors import newer_release_error, storage_error
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -41,7 +41,7 @@ class Database:
         except (OSError, sqlite3.DatabaseError) as error:
             if isinstance(error, sqlite3.ProgrammingError | sqlite3.IntegrityError):
                 raise
-            raise explain(self.path.name, error) from None
+            raise storage_error(self.path.name, error) from None
 
     async def open(self) -> None:
         await self.call(lambda: self.db)
@@ -50,7 +50,7 @@ class Database:
         """Read every page, which takes a while on a large file."""
         (verdict,) = await self.call(lambda: self.db.execute("PRAGMA quick_check(1)").fetchone())
         if verdict != "ok":
-            raise explain(self.path.name, sqlite3.DatabaseError("the file is malformed"))
+            raise storage_error(self.path.name, sqlite3.DatabaseError("the file is malformed"))
 
     async def close(self) -> None:
         if self._db:
@@ -74,7 +74,7 @@ class Database:
             migrations()(migration)
         known = {migration.__name__ for migration in self._migrations}
         if any(applied.name not in known for applied in migrations.applied(db)):
-            raise from_a_newer_release(self.path.name)
+            raise newer_release_error(self.path.name)
         db.enable_wal()
         db.execute("PRAGMA synchronous = NORMAL")
         db.execute("PRAGMA foreign_keys = ON")
@@ -94,7 +94,7 @@ def in_transaction(db: sqlite_utils.Database, work: Callable[[], R]) -> R:
     return result
 
 
-def create(db: sqlite_utils.Database, schema: str) -> None:
+def execute_schema(db: sqlite_utils.Database, schema: str) -> None:
     """Run statements one by one: `executescript` would commit the migration's transaction."""
     for statement in schema.split(";\n"):
         db.execute(statement)

@@ -5,17 +5,17 @@ import time
 from bot.model.durations import DAY
 from bot.store.cache.database import Store, reads, writes
 
-_SMALL_PAGES = "small pages"
+_SMALL_PAGES_LAYOUT = "small pages"
 
 
 class ETagStore(Store):
     @reads
-    def recall(self, url: str, layout: str) -> tuple[str, str, str | None] | None:
+    def find(self, url: str, layout: str) -> tuple[str, str, str | None] | None:
         rows = self.db.table("etags").rows_where("url = ? AND layout = ?", [url, layout])
         return next(((row["etag"], row["body"], row["next_url"]) for row in rows), None)
 
     @writes
-    def remember(self, url: str, layout: str, etag: str, body: str, next_url: str | None) -> None:
+    def save(self, url: str, layout: str, etag: str, body: str, next_url: str | None) -> None:
         row = {"url": url, "layout": layout, "etag": etag, "body": body, "next_url": next_url}
         self.db.table("etags").insert(row | {"stored_at": int(time.time())}, replace=True)
 
@@ -25,8 +25,8 @@ class ETagStore(Store):
 
     async def needs_small_pages(self, kind: str) -> bool:
         """Tell whether, within the last day, only small pages of this kind of list would load."""
-        noted = await self.recall(f"{self.host}/{kind}", _SMALL_PAGES)
+        noted = await self.find(f"{self.host}/{kind}", _SMALL_PAGES_LAYOUT)
         return bool(noted and float(noted[1]) > time.time() - DAY)
 
-    async def note_small_pages(self, kind: str) -> None:
-        await self.remember(f"{self.host}/{kind}", _SMALL_PAGES, "", str(time.time()), None)
+    async def record_small_pages(self, kind: str) -> None:
+        await self.save(f"{self.host}/{kind}", _SMALL_PAGES_LAYOUT, "", str(time.time()), None)

@@ -7,44 +7,44 @@ from bot.model.run import Repo, Workflow
 from bot.store.cache.database import Store, reads, writes
 
 # The table API's upsert has no condition, and a late reply must not undo a newer one.
-_SAVE = """
+_SAVE_REPO = """
     INSERT INTO repos (host, id, name, public, default_branch, checked_at)
     VALUES (:host, :id, :name, :public, :default_branch, :checked_at)
     ON CONFLICT DO UPDATE SET name = excluded.name, public = excluded.public,
         default_branch = excluded.default_branch, checked_at = excluded.checked_at
     WHERE excluded.checked_at >= checked_at
 """
-END_PUBLIC_STATUS = "UPDATE repos SET public = 0 WHERE host = ? AND id = ? AND public"
+MARK_PRIVATE_SQL = "UPDATE repos SET public = 0 WHERE host = ? AND id = ? AND public"
 
 
 class RepoStore(Store):
     @reads
     def find(self, which: str | int) -> Repo | None:
         named = "id = (SELECT repo_id FROM repo_names WHERE host = repos.host AND name = ?)"
-        return next(iter(self._where("id = ?" if isinstance(which, int) else named, which)), None)
+        return next(iter(self._select("id = ?" if isinstance(which, int) else named, which)), None)
 
     @reads
-    def containing(self, text: str) -> list[Repo]:
+    def search_by_name(self, text: str) -> list[Repo]:
         """List repositories by part of their name, the most recently checked first."""
-        return self._where("instr(lower(name), ?)", text.lower())
+        return self._select("instr(lower(name), ?)", text.lower())
 
     @writes
-    def save(self, repos: Iterable[Repo], asked_as: str | None = None) -> None:
+    def save(self, repos: Iterable[Repo], alias: str | None = None) -> None:
         names = []
         for repo in repos:
-            self.db.execute(_SAVE, {"host": self.host, **asdict(repo)})
+            self.db.execute(_SAVE_REPO, {"host": self.host, **asdict(repo)})
             names += [
                 {"host": self.host, "name": name, "repo_id": repo.id}
-                for name in {repo.name, asked_as or repo.name}
+                for name in {repo.name, alias or repo.name}
             ]
         self.db.table("repo_names").insert_all(names, replace=True)
 
     @writes
-    def end_public_status(self, repo_id: int) -> None:
-        self.db.execute(END_PUBLIC_STATUS, [self.host, repo_id])
+    def mark_private(self, repo_id: int) -> None:
+        self.db.execute(MARK_PRIVATE_SQL, [self.host, repo_id])
 
     @reads
-    def listed(self, repo_id: int) -> tuple[int, int] | None:
+    def listed_range(self, repo_id: int) -> tuple[int, int] | None:
         """Tell how far back every run was last listed, and when."""
         where = "host = ? AND id = ? AND listed_at"
         rows = self.db.table("repos").rows_where(where, [self.host, repo_id])
@@ -68,7 +68,7 @@ class RepoStore(Store):
         rows = (place | {"id": w.id, "name": w.name, "path": w.path} for w in workflows)
         self.db.table("workflows").insert_all(rows, replace=True)
 
-    def _where(self, clause: str, value: object) -> list[Repo]:
+    def _select(self, clause: str, value: object) -> list[Repo]:
         rows = self.db.table("repos").rows_where(
             f"host = ? AND {clause}",
             [self.host, value],

@@ -19,7 +19,7 @@ from bot.model.query import RunQuery
 from bot.model.refs import ref_family
 from bot.model.run import CalledWorkflow, PullRequest, Run
 from bot.store.cache.database import Database, Store, reads, writes
-from bot.store.cache.repos import END_PUBLIC_STATUS
+from bot.store.cache.repos import MARK_PRIVATE_SQL
 
 _RUN_COLUMNS = (
     "id", "repo_id", "repo", "number", "attempt", "workflow_id", "workflow", "workflow_file",
@@ -33,40 +33,42 @@ _JOB_COLUMNS = (
 
 # GitHub lists a run's pull requests only while they are open, and only if asked to.
 _SAVE_RUN = f"""
-    INSERT INTO runs (host, over, pull_requests, called_workflows, {", ".join(_RUN_COLUMNS)})
+    INSERT INTO runs (host, is_final, pull_requests, called_workflows, {", ".join(_RUN_COLUMNS)})
     VALUES (?, ?, ?, ?{", ?" * len(_RUN_COLUMNS)})
-    ON CONFLICT DO UPDATE SET over = excluded.over, called_workflows = excluded.called_workflows,
+    ON CONFLICT DO UPDATE SET is_final = excluded.is_final,
+        called_workflows = excluded.called_workflows,
         pull_requests = iif(excluded.pull_requests = '[]', pull_requests, excluded.pull_requests),
         {", ".join(f"{c} = excluded.{c}" for c in _RUN_COLUMNS if c not in ("id", "repo_id"))}
-    WHERE (excluded.attempt, excluded.over, excluded.updated_at) >= (attempt, over, updated_at)
+    WHERE (excluded.attempt, excluded.is_final, excluded.updated_at)
+        >= (attempt, is_final, updated_at)
 """
-_PROGRESS = "CASE {0} WHEN 'completed' THEN 2 WHEN 'in_progress' THEN 1 ELSE 0 END"
+_STATUS_RANK_SQL = "CASE {0} WHEN 'completed' THEN 2 WHEN 'in_progress' THEN 1 ELSE 0 END"
 _SAVE_JOB = f"""
-    INSERT INTO jobs (run_key, labels, held, {", ".join(_JOB_COLUMNS)})
+    INSERT INTO jobs (run_key, labels, blocked, {", ".join(_JOB_COLUMNS)})
     VALUES (?, ?, ?{", ?" * len(_JOB_COLUMNS)})
-    ON CONFLICT DO UPDATE SET labels = excluded.labels, held = held OR excluded.held,
+    ON CONFLICT DO UPDATE SET labels = excluded.labels, blocked = blocked OR excluded.blocked,
         {", ".join(f"{c} = excluded.{c}" for c in _JOB_COLUMNS[1:])}
-    WHERE {_PROGRESS.format("excluded.status")} >= {_PROGRESS.format("status")}
+    WHERE {_STATUS_RANK_SQL.format("excluded.status")} >= {_STATUS_RANK_SQL.format("status")}
 """
 _SAVE_STEPS = """
     INSERT OR REPLACE INTO steps
     SELECT run_key, id, ? FROM jobs WHERE run_key = ? AND id = ? AND status = ?
 """
 _SELECT_RUNS = f"""
-    SELECT {", ".join(_RUN_COLUMNS)}, settled_attempt, has_rows, pull_requests, called_workflows, (
+    SELECT {", ".join(_RUN_COLUMNS)}, cached_attempt, has_jobs, pull_requests, called_workflows, (
         SELECT name FROM workflows w
         WHERE (w.host, w.repo_id, w.id) = (runs.host, runs.repo_id, runs.workflow_id)
     ) FROM runs WHERE host = ? AND repo_id = ?
 """
-_KEY = "(SELECT key FROM runs WHERE host = ? AND repo_id = ? AND id = ?)"
+_RUN_KEY_SQL = "(SELECT key FROM runs WHERE host = ? AND repo_id = ? AND id = ?)"
 
 
 class RunStore(Store):
     def __init__(self, database: Database, host: str) -> None:
         super().__init__(database, host)
-        self._labels = functools.lru_cache(1024)(lambda text: tuple(json.loads(text)))
+        self._parse_labels = functools.lru_cache(1024)(lambda text: tuple(json.loads(text)))
         # Answers about neighbouring runs read much the same history.
-        self._settled = functools.lru_cache(128)(lambda run: self._with_rows(run, False))
+        self._load_final_jobs = functools.lru_cache(128)(lambda run: self._load_jobs(run, False))
 
     @writes
     def save_runs(self, runs: Iterable[Run]) -> None:
@@ -78,27 +80,25 @@ class RunStore(Store):
         self._save_runs([run])
         if jobs is None:
             return
-        (key,) = self.db.execute(f"SELECT {_KEY}", self._identity(run)).fetchone()
+        (key,) = self.db.execute(f"SELECT {_RUN_KEY_SQL}", self._key_params(run)).fetchone()
         values = attrgetter(*_JOB_COLUMNS)
-        rows = [(key, to_json(job.labels).decode(), job.held, *values(job)) for job in jobs]
+        rows = [(key, to_json(job.labels).decode(), job.blocked, *values(job)) for job in jobs]
         self.db.conn.executemany(_SAVE_JOB, rows)
         # Plain tuples are written four times as fast as named ones.
         texts = ((to_json([*map(tuple, job.steps)]).decode(), job) for job in jobs if job.steps)
         steps = [(text, key, job.id, job.status) for text, job in texts]
         self.db.conn.executemany(_SAVE_STEPS, steps)
-        settled = _settled_attempt(run, jobs)
+        cached_attempt = _last_final_attempt(run, jobs)
         # GitHub can drop a placeholder row once the real ones exist.
         self.db.execute(
             "DELETE FROM jobs WHERE run_key = ? AND attempt = ? AND status != 'completed'",
-            [key, settled if settled == run.attempt else 0],
+            [key, cached_attempt if cached_attempt == run.attempt else 0],
         )
-        sql = (
-            "UPDATE runs SET has_rows = 1, settled_attempt = max(settled_attempt, ?) WHERE key = ?"
-        )
-        self.db.execute(sql, [settled, key])
+        sql = "UPDATE runs SET has_jobs = 1, cached_attempt = max(cached_attempt, ?) WHERE key = ?"
+        self.db.execute(sql, [cached_attempt, key])
 
     @reads
-    def header(self, repo_id: int, run_id: int) -> Run | None:
+    def find(self, repo_id: int, run_id: int) -> Run | None:
         """Find a run, without its rows."""
         return next(iter(self._select(repo_id, "AND id = ?", [run_id])), None)
 
@@ -126,8 +126,8 @@ class RunStore(Store):
             if wanted:
                 clauses.append(f"AND {column} IN ({', '.join('?' * len(wanted))})")
                 values += wanted
-        clauses += ["AND event NOT GLOB ?"] * len(query.not_events)
-        values += query.not_events
+        clauses += ["AND event NOT GLOB ?"] * len(query.excluded_events)
+        values += query.excluded_events
         if query.before:
             clauses.append("AND (created_at, id) < (?, ?)")
             values += query.before
@@ -139,7 +139,7 @@ class RunStore(Store):
         """List every run that can have had an attempt end in a period, oldest first."""
         # `+` keeps SQLite on the index of updates, whose range follows the period.
         runs = self._select(repo_id, "AND updated_at >= ? AND +created_at < ?", [since, until])
-        return sorted(runs, key=lambda run: run.order)
+        return sorted(runs, key=lambda run: run.sort_key)
 
     @reads
     def oldest(self, repo_id: int) -> Run | None:
@@ -155,32 +155,32 @@ class RunStore(Store):
         return found[1:]
 
     @reads
-    def with_rows(self, runs: Iterable[Run], *, steps: bool = False) -> list[Run]:
+    def with_jobs(self, runs: Iterable[Run], *, steps: bool = False) -> list[Run]:
         def load(run: Run) -> Run:
-            is_final = run.settled_attempt >= run.attempt and not (steps or run.jobs)
-            return self._settled(run) if is_final else self._with_rows(run, steps)
+            is_final = run.cached_attempt >= run.attempt and not (steps or run.jobs)
+            return self._load_final_jobs(run) if is_final else self._load_jobs(run, steps)
 
         return list(map(load, runs))
 
     @reads
-    def previous_known(self, run: Run) -> bool:
-        sql = f"SELECT 1 FROM runs WHERE key = {_KEY} AND previous_known"
-        return bool(self.db.execute(sql, self._identity(run)).fetchone())
+    def is_previous_known(self, run: Run) -> bool:
+        sql = f"SELECT 1 FROM runs WHERE key = {_RUN_KEY_SQL} AND previous_known"
+        return bool(self.db.execute(sql, self._key_params(run)).fetchone())
 
     @writes
     def mark_previous_known(self, run: Run) -> None:
-        sql = f"UPDATE runs SET previous_known = 1 WHERE key = {_KEY}"
-        self.db.execute(sql, self._identity(run))
+        sql = f"UPDATE runs SET previous_known = 1 WHERE key = {_RUN_KEY_SQL}"
+        self.db.execute(sql, self._key_params(run))
 
     @reads
     def annotations(self, run: Run, job_id: int) -> list[str] | None:
-        where = f"run_key = {_KEY} AND job_id = ?"
-        rows = self.db.table("annotations").rows_where(where, [*self._identity(run), job_id])
+        where = f"run_key = {_RUN_KEY_SQL} AND job_id = ?"
+        rows = self.db.table("annotations").rows_where(where, [*self._key_params(run), job_id])
         return next((json.loads(row["messages"]) for row in rows), None)
 
     @writes
     def save_annotations(self, run: Run, job_id: int, messages: Sequence[str]) -> None:
-        (key,) = self.db.execute(f"SELECT {_KEY}", self._identity(run)).fetchone()
+        (key,) = self.db.execute(f"SELECT {_RUN_KEY_SQL}", self._key_params(run)).fetchone()
         row = {"run_key": key, "job_id": job_id, "messages": list(messages)}
         self.db.table("annotations").insert(row, replace=True)
 
@@ -202,7 +202,7 @@ class RunStore(Store):
         )
         return bool(runs.rowcount or steps.rowcount)
 
-    def _identity(self, run: Run) -> list[object]:
+    def _key_params(self, run: Run) -> list[object]:
         return [self.host, run.repo_id, run.id]
 
     def _save_runs(self, runs: Iterable[Run]) -> None:
@@ -210,47 +210,59 @@ class RunStore(Store):
         rows = []
         for run in runs:
             lists = (to_json(each).decode() for each in (run.pull_requests, run.called_workflows))
-            rows.append((self.host, run.over, *lists, *values(run)))
+            rows.append((self.host, run.is_final, *lists, *values(run)))
             if run.private:
-                self.db.execute(END_PUBLIC_STATUS, [self.host, run.repo_id])
+                self.db.execute(MARK_PRIVATE_SQL, [self.host, run.repo_id])
         self.db.conn.executemany(_SAVE_RUN, rows)
 
     def _select(self, repo_id: int, clause: str, values: Sequence[object]) -> list[Run]:
         runs = []
-        for *row, settled, has_rows, pulls, calls, name in self.db.execute(
+        for *row, cached_attempt, has_jobs, pulls, calls, name in self.db.execute(
             f"{_SELECT_RUNS} {clause}", [self.host, repo_id, *values]
         ):
             fields: dict[str, Any] = dict(zip(_RUN_COLUMNS, row, strict=True))
             fields["workflow"] = name or fields["workflow"]
             fields["pull_requests"] = tuple(map(PullRequest._make, from_json(pulls)))
             fields["called_workflows"] = tuple(map(CalledWorkflow._make, from_json(calls)))
-            runs.append(Run(**fields, settled_attempt=settled, has_rows=bool(has_rows)))
+            runs.append(Run(**fields, cached_attempt=cached_attempt, has_jobs=bool(has_jobs)))
         return runs
 
-    def _with_rows(self, run: Run, with_steps: bool) -> Run:
-        identity = self._identity(run)
+    def _load_jobs(self, run: Run, with_steps: bool) -> Run:
+        identity = self._key_params(run)
         steps = {}
         if with_steps:
-            sql = f"SELECT job_id, steps FROM steps WHERE run_key = {_KEY}"
+            sql = f"SELECT job_id, steps FROM steps WHERE run_key = {_RUN_KEY_SQL}"
             for job_id, text in self.db.execute(sql, identity):
                 steps[job_id] = tuple(starmap(Step, from_json(text)))
         columns = ", ".join(_JOB_COLUMNS)
-        sql = f"SELECT {columns}, labels, held FROM jobs WHERE run_key = {_KEY} AND attempt <= ?"
+        sql = (
+            f"SELECT {columns}, labels, blocked FROM jobs WHERE run_key = {_RUN_KEY_SQL} AND "
+            "attempt <= ?"
+        )
         rows = self.db.execute(sql, [*identity, run.attempt]).fetchall()
-        jobs = [self._job(row, steps.get(row[0], ())) for row in rows]
+        jobs = [self._to_job(row, steps.get(row[0], ())) for row in rows]
         return replace(run, jobs=mark_carried_over(jobs))
 
-    def _job(self, row: tuple[Any, ...], steps: tuple[Step, ...]) -> Job:
-        ran, runner, group, labels, held = row[9:]
+    def _to_job(self, row: tuple[Any, ...], steps: tuple[Step, ...]) -> Job:
+        ran, runner, group, labels, blocked = row[9:]
         return Job._make(
-            (*row[:9], bool(ran), self._labels(labels), False, steps, runner, group, bool(held))
+            (
+                *row[:9],
+                bool(ran),
+                self._parse_labels(labels),
+                False,
+                steps,
+                runner,
+                group,
+                bool(blocked),
+            )
         )
 
 
-def _settled_attempt(run: Run, jobs: Sequence[Job]) -> int:
+def _last_final_attempt(run: Run, jobs: Sequence[Job]) -> int:
     """Find the last attempt whose rows cannot change. A run can end before its jobs say so."""
     if unfinished := [job.attempt for job in jobs if not job.finished]:
         return min(*unfinished, run.attempt) - 1
     listed = not jobs or any(job.attempt == run.attempt for job in jobs)
     ended_with_rows = listed or run.conclusion not in ("success", "failure")
-    return run.attempt if run.over and ended_with_rows else run.attempt - 1
+    return run.attempt if run.is_final and ended_with_rows else run.attempt - 1

@@ -4,11 +4,11 @@ import re
 
 from sqlite_utils import Database
 
-from bot.store.cache.database import create
+from bot.store.cache.database import execute_schema
 
 
 def create_history(db: Database) -> None:
-    create(
+    execute_schema(
         db,
         """
         CREATE TABLE repos (
@@ -114,7 +114,7 @@ def keep_runners_and_calls(db: Database) -> None:
         ("etags", "layout", str, ""),
     ):
         db.table(table).add_column(column, kind, not_null_default=default)
-    create(
+    execute_schema(
         db,
         """
         CREATE TABLE annotations (
@@ -140,4 +140,14 @@ def keep_runners_and_calls(db: Database) -> None:
     db.execute(f"UPDATE steps SET steps = untimed(steps) WHERE steps GLOB '*,{'[0-9]' * 11}]*'")
 
 
-MIGRATIONS = (create_history, keep_runners_and_calls)
+def use_plain_names(db: Database) -> None:
+    for table, old, new in (
+        ("runs", "over", "is_final"),
+        ("runs", "settled_attempt", "cached_attempt"),
+        ("runs", "has_rows", "has_jobs"),
+        ("jobs", "held", "blocked"),
+    ):
+        db.execute(f'ALTER TABLE {table} RENAME COLUMN "{old}" TO {new}')
+
+
+MIGRATIONS = (create_history, keep_runners_and_calls, use_plain_names)

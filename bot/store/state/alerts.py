@@ -9,8 +9,8 @@ from sqlalchemy import Connection, select
 from bot.model.messages import Message
 from bot.model.watches import Alert
 from bot.store.state.database import Store, reads, writes
-from bot.store.state.owed import add, revise, revive
-from bot.store.state.statements import put
+from bot.store.state.owed import enqueue, request_edit, requeue
+from bot.store.state.statements import upsert
 from bot.store.state.tables import alerts
 
 
@@ -18,33 +18,33 @@ class AlertStore(Store):
     """Each is kept apart from its message, so that one whose message was deleted stays so."""
 
     @reads
-    def standing(self, db: Connection) -> list[Alert]:
-        return _standing(db)
+    def open_alerts(self, db: Connection) -> list[Alert]:
+        return _open_alerts(db)
 
     @writes
     def update(self, db: Connection, changes: Callable[[Sequence[Alert]], Iterable[Alert]]) -> None:
         """Decide within the transaction, since several repositories can share one alert."""
-        for each in changes(_standing(db)):
-            (revive if each.subject.standing else revise)(db, each.key, each.subject)
-            add(db, [Message(each.key, each.channel, each.subject, each.subscription_id)])
-            which = {"channel": each.channel, "topic": each.subject.topic}
-            if each.subject.standing:
-                put(db, alerts, message=_alerts().dump_json(each).decode(), **which)
+        for alert in changes(_open_alerts(db)):
+            (requeue if alert.subject.open_stalls else request_edit)(db, alert.key, alert.subject)
+            enqueue(db, [Message(alert.key, alert.channel, alert.subject, alert.subscription_id)])
+            which = {"channel": alert.channel, "topic": alert.subject.topic}
+            if alert.subject.open_stalls:
+                upsert(db, alerts, message=_alert_adapter().dump_json(alert).decode(), **which)
             else:
                 db.execute(alerts.delete().filter_by(**which))
 
 
-def owe_again(db: Connection, channel: str) -> None:
+def requeue_open_alerts(db: Connection, channel: str) -> None:
     """Bring back the alerts that a mute passed over, and that still stand."""
-    for each in _standing(db):
-        if each.channel == channel:
-            revive(db, each.key, each.subject)
+    for alert in _open_alerts(db):
+        if alert.channel == channel:
+            requeue(db, alert.key, alert.subject)
 
 
-def _standing(db: Connection) -> list[Alert]:
-    return list(map(_alerts().validate_json, db.scalars(select(alerts.c.message))))
+def _open_alerts(db: Connection) -> list[Alert]:
+    return list(map(_alert_adapter().validate_json, db.scalars(select(alerts.c.message))))
 
 
 @functools.cache
-def _alerts() -> TypeAdapter[Alert]:
+def _alert_adapter() -> TypeAdapter[Alert]:
     return TypeAdapter(Alert)

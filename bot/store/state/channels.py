@@ -6,7 +6,7 @@ import time
 from sqlalchemy import Connection, select
 
 from bot.store.state.database import Store, reads, writes
-from bot.store.state.statements import put, text_of
+from bot.store.state.statements import scalar_text, upsert
 from bot.store.state.tables import channel_repos, saved_requests
 
 
@@ -21,18 +21,18 @@ class ChannelStore(Store):
     def set_default_repo(
         self, db: Connection, channel: str, repo_id: int, workflow_id: int | None
     ) -> None:
-        put(db, channel_repos, channel=channel, repo_id=repo_id, workflow_id=workflow_id)
+        upsert(db, channel_repos, channel=channel, repo_id=repo_id, workflow_id=workflow_id)
 
     @writes
     def save_request(self, db: Connection, request: str) -> int:
         """Keep a request that numbers alone cannot express, and give it a number."""
         number = int.from_bytes(hashlib.sha256(request.encode()).digest()[:7])
-        put(db, saved_requests, id=number, request=request, saved_at=int(time.time()))
+        upsert(db, saved_requests, id=number, request=request, saved_at=int(time.time()))
         return number
 
     @reads
     def saved_request(self, db: Connection, number: int) -> str | None:
-        return text_of(db, select(saved_requests.c.request).filter_by(id=number))
+        return scalar_text(db, select(saved_requests.c.request).filter_by(id=number))
 
     @writes
     def prune(self, db: Connection, before: int) -> None:

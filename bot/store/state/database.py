@@ -13,9 +13,9 @@ from sqlalchemy.exc import DataError, DBAPIError, IntegrityError
 
 from bot.model.errors import StorageError
 from bot.store.directory import create_private_file, refuse_incomplete_backup
-from bot.store.errors import explain
+from bot.store.errors import storage_error
 from bot.store.state.engines import (
-    THREADS,
+    POSTGRES_THREADS,
     create_database,
     postgres_engine,
     sqlite_engine,
@@ -26,7 +26,7 @@ from bot.store.state.migrations import copy_once, migrate
 P = ParamSpec("P")
 R = TypeVar("R")
 S = TypeVar("S", bound="Store")
-_LONGEST_CALL = 60
+_CALL_TIMEOUT_SECONDS = 60
 
 
 class Database:
@@ -36,8 +36,10 @@ class Database:
         self._path = path
         self._url = url
         self.engine = postgres_engine(url, pool_pre_ping=True) if url else sqlite_engine(path)
-        self._threads = ThreadPoolExecutor(THREADS if url else 1, thread_name_prefix="state")
-        self._opening = threading.Lock()
+        self._threads = ThreadPoolExecutor(
+            POSTGRES_THREADS if url else 1, thread_name_prefix="state"
+        )
+        self._open_lock = threading.Lock()
         self._ready = False
 
     async def call(self, work: Callable[[Engine], R]) -> R:
@@ -46,14 +48,14 @@ class Database:
             return work(self.engine)
 
         try:
-            async with asyncio.timeout(_LONGEST_CALL):
+            async with asyncio.timeout(_CALL_TIMEOUT_SECONDS):
                 return await asyncio.get_running_loop().run_in_executor(self._threads, when_ready)
         except (DataError, IntegrityError):
             raise
         except (OSError, sqlite3.Error, DBAPIError) as error:
             cause = getattr(error, "orig", error)
             if not self._url or isinstance(cause, sqlite3.Error):
-                raise explain(self._path.name, cause) from None
+                raise storage_error(self._path.name, cause) from None
             # Its own words can hold the address.
             raise StorageError(
                 f"Cannot use PostgreSQL ({type(cause).__name__}). Check LAPTIME_QUEUE_URL, and "
@@ -75,14 +77,16 @@ class Database:
 
     async def copy_to(self, path: Path) -> None:
         """Write a file that holds all of it, as of one moment."""
-        await self.call(lambda engine: _with_file(path, lambda file: copy_once(engine, file)))
+        await self.call(
+            lambda engine: _with_sqlite_file(path, lambda file: copy_once(engine, file))
+        )
 
     def close(self) -> None:
         self._threads.shutdown(wait=not self._url, cancel_futures=True)
         self.engine.dispose()
 
     def _open(self) -> None:
-        with self._opening:
+        with self._open_lock:
             if self._ready:
                 return
             refuse_incomplete_backup(self._path.parent)
@@ -92,11 +96,11 @@ class Database:
                 create_private_file(self._path)
             migrate(self.engine, "The PostgreSQL database" if self._url else self._path.name)
             if self._url and self._path.exists():
-                _with_file(self._path, lambda file: copy_once(file, self.engine))
+                _with_sqlite_file(self._path, lambda file: copy_once(file, self.engine))
             self._ready = True
 
 
-def _with_file(path: Path, work: Callable[[Engine], None]) -> None:
+def _with_sqlite_file(path: Path, work: Callable[[Engine], None]) -> None:
     file = sqlite_engine(path)
     try:
         migrate(file, path.name)
@@ -117,15 +121,15 @@ _Bound = Callable[Concatenate[S, P], Coroutine[Any, Any, R]]
 
 
 def reads(method: _Method[S, P, R]) -> _Bound[S, P, R]:
-    return _on_a_connection(method, Engine.connect)
+    return _with_connection(method, Engine.connect)
 
 
 def writes(method: _Method[S, P, R]) -> _Bound[S, P, R]:
     """Run a method as one transaction."""
-    return _on_a_connection(method, transaction)
+    return _with_connection(method, transaction)
 
 
-def _on_a_connection(method: _Method[S, P, R], connect: Callable[[Engine], Any]) -> _Bound[S, P, R]:
+def _with_connection(method: _Method[S, P, R], connect: Callable[[Engine], Any]) -> _Bound[S, P, R]:
     async def call(store: S, /, *args: P.args, **kwargs: P.kwargs) -> R:
         def work(engine: Engine) -> R:
             with connect(engine) as db:

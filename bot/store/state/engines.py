@@ -12,7 +12,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from bot.model.errors import StorageError
 
 SCHEMA = "laptime"
-THREADS = 4
+POSTGRES_THREADS = 4
 
 
 def sqlite_engine(path: Path) -> Engine:
@@ -51,17 +51,17 @@ def postgres_engine(url: str, **options: Any) -> Engine:
 
 def create_database(url: str) -> None:
     """Make the database that an address names, if it is missing and that is allowed."""
-    with contextlib.suppress(OperationalError), _once(url):
+    with contextlib.suppress(OperationalError), _temporary_connection(url):
         return
     address = make_url(url)
     server = address.set(database="postgres").render_as_string(hide_password=False)
-    with contextlib.suppress(DBAPIError), _once(server) as db:
+    with contextlib.suppress(DBAPIError), _temporary_connection(server) as db:
         name = db.dialect.identifier_preparer.quote(address.database or "")
         db.exec_driver_sql(f"CREATE DATABASE {name}")
 
 
 @contextlib.contextmanager
-def _once(url: str) -> Iterator[Connection]:
+def _temporary_connection(url: str) -> Iterator[Connection]:
     with postgres_engine(url, poolclass=NullPool, isolation_level="AUTOCOMMIT").connect() as db:
         yield db
 

@@ -6,31 +6,31 @@ import time
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, select
 
-from bot.model.failure import Flake, Reading
+from bot.model.failure import Flake, LogResult
 from bot.model.job import Job
 from bot.model.run import Run
 from bot.store.state.database import Store, reads, writes
-from bot.store.state.statements import add_missing, text_of
+from bot.store.state.statements import insert_missing, scalar_text
 from bot.store.state.tables import excerpts
 
 
 class ExcerptStore(Store):
     @reads
-    def find(self, db: Connection, run: Run, job: Job) -> Reading | None:
-        text = text_of(db, select(excerpts.c.reading).filter_by(**_key(run, job)))
-        return _readings().validate_json(text) if text else None
+    def find(self, db: Connection, run: Run, job: Job) -> LogResult | None:
+        text = scalar_text(db, select(excerpts.c.log_result).filter_by(**_key(run, job)))
+        return _log_result_adapter().validate_json(text) if text else None
 
     @writes
-    def save(self, db: Connection, run: Run, job: Job, reading: Reading) -> None:
+    def save(self, db: Connection, run: Run, job: Job, log_result: LogResult) -> None:
         facts = {
             "workflow_id": run.workflow_id,
-            "name": _storable(job.name),
+            "name": _strip_nul(job.name),
             "url": run.job_url(job),
             "ended_at": job.completed_at or run.updated_at,
-            "reading": _readings().dump_json(reading).decode(),
+            "log_result": _log_result_adapter().dump_json(log_result).decode(),
             "read_at": int(time.time()),
         }
-        add_missing(db, excerpts, [_key(run, job) | facts])
+        insert_missing(db, excerpts, [_key(run, job) | facts])
 
     @writes
     def mark_flake(self, db: Connection, run: Run, job: Job) -> None:
@@ -40,11 +40,11 @@ class ExcerptStore(Store):
     def flakes(self, db: Connection, run: Run, job: Job, since: int) -> list[Flake]:
         """List the flakes of a job's name in its workflow."""
         query = select(excerpts).filter_by(
-            repo_id=run.repo_id, workflow_id=run.workflow_id, name=_storable(job.name), flaked=1
+            repo_id=run.repo_id, workflow_id=run.workflow_id, name=_strip_nul(job.name), flaked=1
         )
-        read = _readings().validate_json
+        read = _log_result_adapter().validate_json
         return [
-            Flake(row.job_id, row.url, row.ended_at, read(row.reading).excerpt.signature)
+            Flake(row.job_id, row.url, row.ended_at, read(row.log_result).excerpt.signature)
             for row in db.execute(query.where(excerpts.c.ended_at >= since))
         ]
 
@@ -57,11 +57,11 @@ def _key(run: Run, job: Job) -> dict[str, object]:
     return {"repo_id": run.repo_id, "job_id": job.id}
 
 
-def _storable(name: str) -> str:
+def _strip_nul(name: str) -> str:
     """PostgreSQL's text cannot hold a NUL."""
     return name.replace("\0", "")
 
 
 @functools.cache
-def _readings() -> TypeAdapter[Reading]:
-    return TypeAdapter(Reading)
+def _log_result_adapter() -> TypeAdapter[LogResult]:
+    return TypeAdapter(LogResult)

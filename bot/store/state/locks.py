@@ -10,10 +10,10 @@ from sqlalchemy.exc import DBAPIError
 from bot.model.errors import StorageError
 from bot.store.state.engines import create_database, postgres_engine
 
-SILENCE = 20
+IDLE_TIMEOUT_SECONDS = 20
 """Seconds after which PostgreSQL ends the connection of a node that has frozen."""
 _CHECK_TRIES = 4
-_LOCK = "hashtextextended(:name, 0)"
+_LOCK_KEY_SQL = "hashtextextended(:name, 0)"
 
 
 class LocksLost(Exception):
@@ -26,26 +26,30 @@ class Locks:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="locks")
         self._db: Connection | None = None
 
-    async def take(self, name: str) -> bool:
-        return await self._ask(f"SELECT pg_try_advisory_lock({_LOCK})", name, connect=True)
+    async def try_acquire(self, name: str) -> bool:
+        return await self._query(
+            f"SELECT pg_try_advisory_lock({_LOCK_KEY_SQL})", name, connect=True
+        )
 
     async def is_free(self, name: str) -> bool:
         # A shared lock keeps two nodes that ask at once from taking each other for the holder.
-        return await self._ask(f"SELECT pg_try_advisory_xact_lock_shared({_LOCK})", name)
+        return await self._query(f"SELECT pg_try_advisory_xact_lock_shared({_LOCK_KEY_SQL})", name)
 
-    async def confirm(self) -> None:
-        await self._ask("SELECT true")
+    async def check_connection(self) -> None:
+        await self._query("SELECT true")
 
     def close(self) -> None:
         self._thread.submit(self._disconnect)
         self._thread.shutdown(wait=False)
 
-    async def _ask(self, sql: str, name: str = "", *, connect: bool = False) -> bool:
+    async def _query(self, sql: str, name: str = "", *, connect: bool = False) -> bool:
         def ask() -> bool:
             try:
                 if connect and not self._db:
                     self._db = self._engine.connect()
-                    self._db.exec_driver_sql(f"SET idle_session_timeout = '{SILENCE}s'")
+                    self._db.exec_driver_sql(
+                        f"SET idle_session_timeout = '{IDLE_TIMEOUT_SECONDS}s'"
+                    )
                 if self._db:
                     return bool(self._db.scalar(text(sql), {"name": f"laptime {name}"}))
             except DBAPIError:
@@ -85,8 +89,8 @@ def _locks_are_exclusive(url: str) -> bool:
     engine = postgres_engine(url, poolclass=NullPool, isolation_level="AUTOCOMMIT")
     # A name of its own keeps nodes that start together from failing each other's check.
     name = {"name": f"laptime check {uuid.uuid4()}"}
-    take = text(f"SELECT pg_try_advisory_lock({_LOCK})")
-    release = text(f"SELECT pg_advisory_unlock({_LOCK})")
+    take = text(f"SELECT pg_try_advisory_lock({_LOCK_KEY_SQL})")
+    release = text(f"SELECT pg_advisory_unlock({_LOCK_KEY_SQL})")
     with engine.connect() as first, engine.connect() as second:
         # This setting is new in version 14.
         first.exec_driver_sql("SHOW idle_session_timeout")

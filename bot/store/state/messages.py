@@ -10,51 +10,59 @@ from sqlalchemy import Connection, func, select
 from bot.model.messages import Message, Slowdown, Subject
 from bot.store.state import pacing
 from bot.store.state.database import Store, reads, writes
-from bot.store.state.line import Line, line_of, tidy
-from bot.store.state.owed import PENDING, Ending, add, close, find, revise, stored
-from bot.store.state.statements import put, text_of
+from bot.store.state.line import ChannelQueue, compact, load_queue
+from bot.store.state.owed import (
+    PENDING,
+    ClosedState,
+    close_messages,
+    enqueue,
+    find_messages,
+    request_edit,
+    serialize_subject,
+)
+from bot.store.state.statements import scalar_text, upsert
 from bot.store.state.tables import announced_shifts, messages, pauses
 
 
 class MessageStore(Store):
     @writes
     def add(self, db: Connection, new: Iterable[Message]) -> None:
-        add(db, new)
+        enqueue(db, new)
 
     @writes
-    def revise(self, db: Connection, key: str, subject: Subject | None = None) -> None:
-        revise(db, key, subject)
+    def request_edit(self, db: Connection, key: str, subject: Subject | None = None) -> None:
+        request_edit(db, key, subject)
 
     @reads
     def posted_id(self, db: Connection, key: str) -> str | None:
-        return text_of(db, select(messages.c.posted_id).filter_by(key=key))
+        return scalar_text(db, select(messages.c.posted_id).filter_by(key=key))
 
     @reads
     def find(self, db: Connection, keys: Collection[str]) -> dict[str, Message]:
-        return find(db, keys)
+        return find_messages(db, keys)
 
-    async def line(self, channel: str) -> Line:
+    async def channel_queue(self, channel: str) -> ChannelQueue:
         """Find what a channel is owed, less what is muted and with a backlog folded."""
-        line = await self._line(channel)
-        return await self._tidied(channel) if line.untidy else line
+        line = await self._load_queue(channel)
+        return await self._compact_and_load(channel) if line.needs_compaction else line
 
     @reads
     def due_channels(
         self,
         db: Connection,
         now: float,
-        untouched_for: float = 0,
+        idle_seconds: float = 0,
         among: Collection[str] | None = None,
     ) -> list[str]:
         """List the channels with something to take now, which has lain there for so long."""
-        then = now - untouched_for
+        then = now - idle_seconds
         lying = PENDING, messages.c.due_at <= then, messages.c.touched_at <= then
         owing = db.scalars(select(messages.c.channel).where(*lying).distinct()).all()
         channels = (name for name in owing if among is None or name in among)
-        return [name for name in channels if line_of(db, name).due(then)]
+        return [name for name in channels if load_queue(db, name).due(then)]
 
     @reads
-    def depth(self, db: Connection) -> int:
+    def pending_count(self, db: Connection) -> int:
         return db.execute(select(func.count()).select_from(messages).where(PENDING)).scalar_one()
 
     @writes
@@ -75,49 +83,65 @@ class MessageStore(Store):
 
         An edit has to have its turn too. `amended` is the message as rendering has found it to be.
         """
-        if message.posted_id and not pacing.take_turn(db, message.channel):
+        if message.posted_id and not pacing.try_reserve_edit(db, message.channel):
             return False
         unchanged = messages.update().where(PENDING).filter_by(key=message.key, tries=message.tries)
-        if not db.execute(unchanged.values(unsure=1, tries=message.tries + 1)).rowcount:
+        if not db.execute(unchanged.values(maybe_posted=1, tries=message.tries + 1)).rowcount:
             return False
         if amended:
-            _update(db, message, subject=stored(amended.subject), parent=amended.parent)
-        for each in slowdowns:
-            told = {"job": each.job, "through": each.through, "delivery_key": message.key}
-            put(db, announced_shifts, channel=message.channel, **told)
+            _update(db, message, subject=serialize_subject(amended.subject), parent=amended.parent)
+        for slowdown in slowdowns:
+            told = {"job": slowdown.job, "through": slowdown.through, "delivery_key": message.key}
+            upsert(db, announced_shifts, channel=message.channel, **told)
         return True
 
     @writes
-    def shown(
-        self, db: Connection, message: Message, posted_id: str, look: str, rest: float = 0
+    def mark_shown(
+        self,
+        db: Connection,
+        message: Message,
+        posted_id: str,
+        content_hash: str,
+        edit_cooldown: float = 0,
     ) -> None:
         """Record what a message now shows. Short of a new subject, it then rests for a time."""
-        fresh = {"tries": 0, "unsure": 0, "failing_since": None, "due_at": 0}
-        _update(db, message, posted_id=posted_id, look=look, shown=message.wanted, **fresh)
-        if rest:
-            same = messages.update().filter_by(key=message.key, subject=stored(message.subject))
-            db.execute(same.values(due_at=time.time() + rest))
+        fresh = {"tries": 0, "maybe_posted": 0, "failing_since": None, "due_at": 0}
+        _update(
+            db,
+            message,
+            posted_id=posted_id,
+            content_hash=content_hash,
+            shown_revision=message.wanted_revision,
+            **fresh,
+        )
+        if edit_cooldown:
+            same = messages.update().filter_by(
+                key=message.key, subject=serialize_subject(message.subject)
+            )
+            db.execute(same.values(due_at=time.time() + edit_cooldown))
         # A change that came meanwhile leaves it owed.
-        current = messages.update().filter_by(key=message.key, wanted=message.wanted)
+        current = messages.update().filter_by(
+            key=message.key, wanted_revision=message.wanted_revision
+        )
         db.execute(current.values(state="sent"))
         if not message.posted_id:
             db.execute(pauses.delete().filter_by(channel=message.channel))
 
     @reads
-    def round_of_edits(self, db: Connection, channel: str) -> float:
-        return pacing.round_of_edits(db, channel)
+    def edit_round_seconds(self, db: Connection, channel: str) -> float:
+        return pacing.edit_round_seconds(db, channel)
 
     @writes
-    def hold_edits(self, db: Connection, channel: str, until: float) -> None:
-        pacing.hold_edits(db, channel, until)
+    def delay_edits(self, db: Connection, channel: str, until: float) -> None:
+        pacing.delay_edits(db, channel, until)
 
     @writes
     def mark_sent(self, db: Connection, keys: Sequence[str]) -> None:
         db.execute(messages.update().where(messages.c.key.in_(keys)).values(state="sent"))
 
     @writes
-    def close(self, db: Connection, message: Message, ending: Ending = "dropped") -> None:
-        close(db, [message.key], ending)
+    def close(self, db: Connection, message: Message, ending: ClosedState = "dropped") -> None:
+        close_messages(db, [message.key], ending)
 
     @writes
     def postpone(self, db: Connection, /, message: Message, due_at: float, **changes: Any) -> None:
@@ -126,19 +150,19 @@ class MessageStore(Store):
     @writes
     def pause(self, db: Connection, channel: str, reason: str, retry_at: float) -> None:
         """Hold all of a channel's messages. With no reason, its platform is only having trouble."""
-        put(db, pauses, channel=channel, reason=reason, retry_at=math.ceil(retry_at))
+        upsert(db, pauses, channel=channel, reason=reason, retry_at=math.ceil(retry_at))
 
     @writes
     def resume(self, db: Connection, channel: str) -> None:
         db.execute(pauses.delete().filter_by(channel=channel))
 
     @reads
-    def pauses(self, db: Connection) -> dict[str, str]:
+    def paused_channels(self, db: Connection) -> dict[str, str]:
         """Map each closed channel to the reason."""
         return {row.channel: row.reason for row in db.execute(select(pauses)) if row.reason}
 
     @reads
-    def is_news(self, db: Connection, message: Message, slowdown: Slowdown) -> bool:
+    def is_new_slowdown(self, db: Connection, message: Message, slowdown: Slowdown) -> bool:
         """Tell whether a channel has yet to hear of a slowdown.
 
         Its first run can move as more runs come in, so it is new only if it began after the last
@@ -157,13 +181,13 @@ class MessageStore(Store):
         db.execute(messages.delete().where(*old))
 
     @reads
-    def _line(self, db: Connection, channel: str) -> Line:
-        return line_of(db, channel)
+    def _load_queue(self, db: Connection, channel: str) -> ChannelQueue:
+        return load_queue(db, channel)
 
     @writes
-    def _tidied(self, db: Connection, channel: str) -> Line:
-        tidy(db, channel)
-        return line_of(db, channel)
+    def _compact_and_load(self, db: Connection, channel: str) -> ChannelQueue:
+        compact(db, channel)
+        return load_queue(db, channel)
 
 
 def _update(db: Connection, message: Message, **changes: Any) -> None:

@@ -7,10 +7,11 @@ from typing import Any
 from sqlalchemy import Connection, Engine, Table, func, inspect, select
 from sqlalchemy.schema import CreateColumn, CreateSchema
 
-from bot.store.errors import from_a_newer_release
+from bot.store.errors import newer_release_error
 from bot.store.state import tables
 from bot.store.state.engines import SCHEMA, transaction
-from bot.store.state.statements import add_missing
+from bot.store.state.plain_names import use_plain_names
+from bot.store.state.statements import insert_missing
 
 
 def create_state(db: Connection) -> None:
@@ -22,31 +23,35 @@ def keep_messages(db: Connection) -> None:
     db.exec_driver_sql("ALTER TABLE messages RENAME COLUMN notice TO subject")
 
 
-MIGRATIONS: tuple[Callable[[Connection], None], ...] = (create_state, keep_messages)
+MIGRATIONS: tuple[Callable[[Connection], None], ...] = (
+    create_state,
+    keep_messages,
+    use_plain_names,
+)
 """What older data needs, besides the tables and columns that it lacks. Add only to the end."""
 
 
 def migrate(engine: Engine, name: str) -> None:
     known = [each.__name__ for each in MIGRATIONS]
     with engine.connect() as db:
-        if not _applied(db) <= set(known):
-            raise from_a_newer_release(name)
+        if not _applied_names(db) <= set(known):
+            raise newer_release_error(name)
         if engine.name == "sqlite":
             db.exec_driver_sql("PRAGMA journal_mode = WAL")
         # Release 0.2 could record every migration and still leave out the `excerpts` table.
         missing_tables = tables.metadata.tables.keys() - inspect(db).get_table_names()
-        if _applied(db) == set(known) and not missing_tables:
+        if _applied_names(db) == set(known) and not missing_tables:
             return
     with transaction(engine) as db:
         if engine.name != "sqlite":
             db.execute(CreateSchema(SCHEMA, if_not_exists=True))
-        applied = _applied(db)
+        applied = _applied_names(db)
         due = [each for each in MIGRATIONS if each.__name__ not in applied]
         for migration in due if applied else ():
             migration(db)
-        _add_what_is_missing(db)
+        _add_missing_tables_and_columns(db)
         stamp = {"migration_set": "laptime", "applied_at": str(datetime.now(UTC))}
-        add_missing(db, tables.migrations, [stamp | {"name": each.__name__} for each in due])
+        insert_missing(db, tables.migrations, [stamp | {"name": each.__name__} for each in due])
 
 
 def copy_once(source: Engine, target: Engine) -> None:
@@ -55,34 +60,34 @@ def copy_once(source: Engine, target: Engine) -> None:
         if source.name != "sqlite":
             old.execution_options(isolation_level="REPEATABLE READ")
         made_at = old.scalar(select(func.min(tables.migrations.c.applied_at)))
-        if not add_missing(new, tables.facts, [{"name": f"copied {made_at}", "value": ""}]):
+        if not insert_missing(new, tables.facts, [{"name": f"copied {made_at}", "value": ""}]):
             return
         for table in tables.metadata.sorted_tables:
             if table is not tables.migrations:
                 rows = old.execute(select(table).order_by(*table.primary_key)).mappings()
-                _copy(new, table, list(map(dict, rows)))
+                _copy_rows(new, table, list(map(dict, rows)))
 
 
-def _copy(db: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
+def _copy_rows(db: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
     if table.autoincrement_column is None:
-        add_missing(db, table, rows)
+        insert_missing(db, table, rows)
         return
     # People know these rows by their ids, which stay unless another node has taken them.
     taken = set(db.scalars(select(table.c.id)))
-    add_missing(db, table, [row for row in rows if not taken])
+    insert_missing(db, table, [row for row in rows if not taken])
     if db.dialect.name != "sqlite":
         sequence = func.pg_get_serial_sequence(table.name, "id")
         db.execute(select(func.setval(sequence, func.max(table.c.id))))
     unnumbered = ({key: row[key] for key in row.keys() - {"id"}} for row in rows if taken)
-    add_missing(db, table, list(unnumbered))
+    insert_missing(db, table, list(unnumbered))
 
 
-def _applied(db: Connection) -> set[str]:
+def _applied_names(db: Connection) -> set[str]:
     exists = inspect(db).has_table(tables.migrations.name)
     return set(db.scalars(select(tables.migrations.c.name))) if exists else set()
 
 
-def _add_what_is_missing(db: Connection) -> None:
+def _add_missing_tables_and_columns(db: Connection) -> None:
     tables.metadata.create_all(db)
     for table in tables.metadata.sorted_tables:
         present = {column["name"] for column in inspect(db).get_columns(table.name)}

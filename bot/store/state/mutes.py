@@ -8,16 +8,16 @@ from sqlalchemy import Connection, select
 
 from bot.model.messages import Message, MuteEnded
 from bot.model.mutes import Mute
-from bot.store.state.alerts import owe_again
+from bot.store.state.alerts import requeue_open_alerts
 from bot.store.state.database import Store, reads, writes
-from bot.store.state.owed import add
+from bot.store.state.owed import enqueue
 from bot.store.state.tables import mutes
 
 
 class MuteStore(Store):
     @reads
     def mutes(self, db: Connection, channel: str | None = None) -> list[Mute]:
-        return [each for each in _mutes(db) if channel in (None, each.channel)]
+        return [mute for mute in _all_mutes(db) if channel in (None, mute.channel)]
 
     @writes
     def mute(self, db: Connection, mute: Mute) -> None:
@@ -29,25 +29,25 @@ class MuteStore(Store):
     def end(self, db: Connection, ending: Iterable[Mute], now: int) -> None:
         """End mutes, each with a message unless that of its whole channel will speak for it."""
         ended = [
-            each
-            for each in ending
-            if db.execute(mutes.delete().filter_by(**_key(each), until=each.until)).rowcount
+            mute
+            for mute in ending
+            if db.execute(mutes.delete().filter_by(**_key(mute), until=mute.until)).rowcount
         ]
-        quiet = {each.channel for each in (*ended, *_mutes(db)) if not each.workflow_id}
+        quiet = {mute.channel for mute in (*ended, *_all_mutes(db)) if not mute.workflow_id}
         for each in ended:
-            owe_again(db, each.channel)
+            requeue_open_alerts(db, each.channel)
             if not (each.workflow_id and each.channel in quiet):
                 key = f"mute:{each.workflow_id}:{each.since}:{each.until}:{each.channel}"
                 over = MuteEnded(replace(each, until=min(now, each.until)))
-                add(db, [Message(key, each.channel, over)])
+                enqueue(db, [Message(key, each.channel, over)])
 
 
-def in_force(db: Connection, channel: str) -> list[Mute]:
+def active_mutes(db: Connection, channel: str) -> list[Mute]:
     standing = select(mutes).filter_by(channel=channel).where(mutes.c.until > int(time.time()))
     return [Mute(**row) for row in db.execute(standing).mappings()]
 
 
-def _mutes(db: Connection) -> list[Mute]:
+def _all_mutes(db: Connection) -> list[Mute]:
     return [Mute(**row) for row in db.execute(select(mutes).order_by(mutes.c.until)).mappings()]
 
 

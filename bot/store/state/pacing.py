@@ -6,37 +6,43 @@ from sqlalchemy import Connection, func, select
 
 from bot.model.caller import platform_of
 from bot.store.state.owed import PENDING
-from bot.store.state.statements import put
-from bot.store.state.tables import messages, paces
+from bot.store.state.statements import upsert
+from bot.store.state.tables import edit_limits, messages
 
-_BETWEEN_EDITS = 1.5
+_EDIT_INTERVAL_SECONDS = 1.5
 """Slack takes 50 edits a minute in a workspace, and Discord about 5 in 5 seconds in a channel."""
-_SAVED_UP = {"slack": 6, "discord": 1.5}
+_BURST_SECONDS = {"slack": 6, "discord": 1.5}
 """Seconds of quiet that can be spent on a burst."""
 
 
-def open_at(db: Connection, channel: str) -> float:
+def next_edit_at(db: Connection, channel: str) -> float:
     """Give the time from which a channel's next edit may go."""
-    return db.scalar(select(paces.c.open_at).filter_by(place=_place(channel))) or 0
+    return db.scalar(select(edit_limits.c.open_at).filter_by(scope=_limit_scope(channel))) or 0
 
 
-def take_turn(db: Connection, channel: str) -> bool:
-    now, opens = time.time(), open_at(db, channel)
+def try_reserve_edit(db: Connection, channel: str) -> bool:
+    now, opens = time.time(), next_edit_at(db, channel)
     if opens <= now:
-        saved_up = _SAVED_UP.get(platform_of(channel), 0)
-        hold_edits(db, channel, max(opens, now - saved_up) + _BETWEEN_EDITS)
+        saved_up = _BURST_SECONDS.get(platform_of(channel), 0)
+        delay_edits(db, channel, max(opens, now - saved_up) + _EDIT_INTERVAL_SECONDS)
     return opens <= now
 
 
-def hold_edits(db: Connection, channel: str, until: float) -> None:
-    put(db, paces, place=_place(channel), open_at=until)
+def delay_edits(db: Connection, channel: str, until: float) -> None:
+    upsert(db, edit_limits, scope=_limit_scope(channel), open_at=until)
 
 
-def round_of_edits(db: Connection, channel: str) -> float:
+def edit_round_seconds(db: Connection, channel: str) -> float:
     """Give the seconds in which each message that shares a channel's rate can have its edit."""
-    sharing = messages.c.channel.startswith(_place(channel)), messages.c.posted_id.is_not(None)
-    return db.execute(select(func.count()).where(PENDING, *sharing)).scalar_one() * _BETWEEN_EDITS
+    sharing = (
+        messages.c.channel.startswith(_limit_scope(channel)),
+        messages.c.posted_id.is_not(None),
+    )
+    return (
+        db.execute(select(func.count()).where(PENDING, *sharing)).scalar_one()
+        * _EDIT_INTERVAL_SECONDS
+    )
 
 
-def _place(channel: str) -> str:
+def _limit_scope(channel: str) -> str:
     return "slack" if platform_of(channel) == "slack" else channel

@@ -7,42 +7,44 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
-from bot.model.polls import Cursor, Fault
+from bot.model.polls import Cursor, PollError
 from bot.store.state.database import Store, reads, writes
-from bot.store.state.statements import add_missing, put
-from bot.store.state.tables import cursors, facts, faults
+from bot.store.state.statements import insert_missing, upsert
+from bot.store.state.tables import cursors, facts, poll_errors
 
 
 class PollStore(Store):
     @reads
     def cursor(self, db: Connection, repo_id: int) -> Cursor | None:
         row = db.execute(select(cursors).filter_by(repo_id=repo_id)).first()
-        return _cursor(row) if row else None
+        return _to_cursor(row) if row else None
 
     @reads
     def cursors(self, db: Connection) -> dict[int, Cursor]:
-        return {row.repo_id: _cursor(row) for row in db.execute(select(cursors))}
+        return {row.repo_id: _to_cursor(row) for row in db.execute(select(cursors))}
 
     @writes
-    def listed(self, db: Connection, pattern: str, repo_ids: Iterable[int], now: int) -> None:
+    def record_pattern_repos(
+        self, db: Connection, pattern: str, repo_ids: Iterable[int], now: int
+    ) -> None:
         """Note what a pattern covers. A new repository appeared after it was last listed."""
         name = f"listed {pattern}"
         if before := db.scalar(select(facts.c.value).filter_by(name=name)):
             rows = [cursor_row(repo_id, Cursor(int(before))) for repo_id in repo_ids]
-            add_missing(db, cursors, rows)
-        put(db, facts, name=name, value=str(now))
+            insert_missing(db, cursors, rows)
+        upsert(db, facts, name=name, value=str(now))
 
     @reads
-    def faults(self, db: Connection) -> dict[str, Fault]:
+    def errors(self, db: Connection) -> dict[str, PollError]:
         """Map repositories and patterns, in lower case, to their faults."""
-        return {row.repo: Fault(*row[1:]) for row in db.execute(select(faults))}
+        return {row.repo: PollError(*row[1:]) for row in db.execute(select(poll_errors))}
 
     @writes
-    def set_fault(self, db: Connection, repo: str, fault: Fault | None) -> None:
+    def set_error(self, db: Connection, repo: str, fault: PollError | None) -> None:
         if fault:
-            put(db, faults, repo=repo.lower(), **asdict(fault))
+            upsert(db, poll_errors, repo=repo.lower(), **asdict(fault))
         else:
-            db.execute(faults.delete().filter_by(repo=repo.lower()))
+            db.execute(poll_errors.delete().filter_by(repo=repo.lower()))
 
 
 def cursor_row(repo_id: int, cursor: Cursor) -> dict[str, Any]:
@@ -50,6 +52,6 @@ def cursor_row(repo_id: int, cursor: Cursor) -> dict[str, Any]:
     return asdict(cursor) | {"repo_id": repo_id, "unfinished": unfinished}
 
 
-def _cursor(row: Row[Any]) -> Cursor:
+def _to_cursor(row: Row[Any]) -> Cursor:
     unfinished = frozenset(json.loads(row.unfinished))
     return Cursor(row.polled_at, row.newest_run_id, unfinished, row.page, row.following)

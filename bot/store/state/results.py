@@ -13,14 +13,14 @@ from sqlalchemy import Connection, exists, func, select
 from bot.model.messages import Message
 from bot.model.polls import Cursor
 from bot.model.run import Result, Run, Series
-from bot.store.state.commits import advance
+from bot.store.state.commits import upsert_commit_messages
 from bot.store.state.database import Store, reads, writes
-from bot.store.state.owed import add
+from bot.store.state.owed import enqueue
 from bot.store.state.polls import cursor_row
-from bot.store.state.statements import add_missing, put
+from bot.store.state.statements import insert_missing, upsert
 from bot.store.state.tables import cursors, inbox, results
 
-Tell = Callable[[Sequence[Result]], Iterable[Message]]
+MessageFactory = Callable[[Sequence[Result]], Iterable[Message]]
 """Decide who hears of a result, given what its series has had since it last passed."""
 Attempt = tuple[int, int]
 """A run's id, and the number of the attempt."""
@@ -28,47 +28,55 @@ Attempt = tuple[int, int]
 
 class ResultStore(Store):
     @writes
-    def receive(self, db: Connection, runs: Sequence[Run]) -> bool:
+    def add_to_inbox(self, db: Connection, runs: Sequence[Run]) -> bool:
         """Keep finished attempts for the next ingest, and tell whether any is new."""
-        decided, now = _decided(db, runs[0].repo_id, [run.id for run in runs]), int(time.time())
+        decided, now = (
+            _recorded_attempts(db, runs[0].repo_id, [run.id for run in runs]),
+            int(time.time()),
+        )
         rows = [
-            _key(run) | {"run": _runs().dump_json(run).decode(), "heard_at": now}
+            _key(run) | {"run": _run_adapter().dump_json(run).decode(), "received_at": now}
             for run in runs
             if (run.id, run.attempt) not in decided
         ]
-        return bool(add_missing(db, inbox, rows))
+        return bool(insert_missing(db, inbox, rows))
 
     @reads
     def inbox(self, db: Connection, repo_id: int) -> dict[Attempt, Run]:
         rows = db.execute(select(inbox).filter_by(repo_id=repo_id))
-        return {(r.run_id, r.attempt): replace(_runs().validate_json(r.run), jobs=()) for r in rows}
+        return {
+            (r.run_id, r.attempt): replace(_run_adapter().validate_json(r.run), jobs=())
+            for r in rows
+        }
 
     @reads
-    def waiting_repos(self, db: Connection, heard_before: float) -> list[int]:
-        waiting = select(inbox.c.repo_id).where(inbox.c.heard_at <= heard_before)
+    def repos_with_inbox(self, db: Connection, received_before: float) -> list[int]:
+        waiting = select(inbox.c.repo_id).where(inbox.c.received_at <= received_before)
         return list(db.scalars(waiting.distinct()))
 
     @writes
-    def discard(self, db: Connection, repo_id: int, attempt: Attempt | None = None) -> None:
+    def discard_inbox(self, db: Connection, repo_id: int, attempt: Attempt | None = None) -> None:
         which = {"run_id": attempt[0], "attempt": attempt[1]} if attempt else {}
         db.execute(inbox.delete().filter_by(repo_id=repo_id, **which))
 
     @reads
-    def decided(self, db: Connection, repo_id: int, run_ids: Sequence[int]) -> set[Attempt]:
+    def recorded_attempts(
+        self, db: Connection, repo_id: int, run_ids: Sequence[int]
+    ) -> set[Attempt]:
         """List the attempts, among these runs', that have a result."""
-        return _decided(db, repo_id, run_ids)
+        return _recorded_attempts(db, repo_id, run_ids)
 
     @reads
     def has_passed(self, db: Connection, repo_id: int, series: Series) -> bool:
         """Tell whether a series has a recorded pass, and so a known state."""
-        return any(each.outcome == "passed" for each in _since_last_pass(db, repo_id, series))
+        return any(result.outcome == "passed" for result in _since_last_pass(db, repo_id, series))
 
     @reads
     def by_series(self, db: Connection, repo_id: int) -> list[list[Result]]:
         series: defaultdict[str, list[Result]] = defaultdict(list)
-        query = select(results.c.lane, *(results.c[name] for name in Result._fields))
-        for lane, *result in db.execute(query.filter_by(repo_id=repo_id)):
-            series[lane].append(Result._make(result))
+        query = select(results.c.series, *(results.c[name] for name in Result._fields))
+        for series_key, *result in db.execute(query.filter_by(repo_id=repo_id)):
+            series[series_key].append(Result._make(result))
         return list(series.values())
 
     @writes
@@ -76,40 +84,40 @@ class ResultStore(Store):
         self,
         db: Connection,
         repo_id: int,
-        ended: Iterable[tuple[Run, Result, Tell | None]],
+        ended: Iterable[tuple[Run, Result, MessageFactory | None]],
         cursor: Cursor | None,
         commits: Iterable[Message] = (),
     ) -> None:
         """Record results, the messages they call for and the poll's progress: all or nothing."""
         for run, result, tell in ended:
             before = _since_last_pass(db, repo_id, run.series) if tell else []
-            row = {"repo_id": repo_id, "lane": json.dumps(run.series), **result._asdict()}
-            if add_missing(db, results, [row | {"recorded_at": int(time.time())}]) and tell:
-                add(db, tell(before))
-        advance(db, commits)
+            row = {"repo_id": repo_id, "series": json.dumps(run.series), **result._asdict()}
+            if insert_missing(db, results, [row | {"recorded_at": int(time.time())}]) and tell:
+                enqueue(db, tell(before))
+        upsert_commit_messages(db, commits)
         decided = exists().where(*(results.c[key.name] == key for key in inbox.primary_key))
         db.execute(inbox.delete().where(inbox.c.repo_id == repo_id, decided))
         if cursor:
-            put(db, cursors, **cursor_row(repo_id, cursor))
+            upsert(db, cursors, **cursor_row(repo_id, cursor))
 
     @writes
     def prune(self, db: Connection, before: int) -> None:
         db.execute(results.delete().where(results.c.recorded_at < before))
-        db.execute(inbox.delete().where(inbox.c.heard_at < before))
+        db.execute(inbox.delete().where(inbox.c.received_at < before))
 
 
 def _key(run: Run) -> dict[str, object]:
     return {"repo_id": run.repo_id, "run_id": run.id, "attempt": run.attempt}
 
 
-def _decided(db: Connection, repo_id: int, run_ids: Sequence[int]) -> set[Attempt]:
+def _recorded_attempts(db: Connection, repo_id: int, run_ids: Sequence[int]) -> set[Attempt]:
     query = select(results.c.run_id, results.c.attempt).filter_by(repo_id=repo_id)
     among = results.c.run_id.between(min(run_ids, default=0), max(run_ids, default=0))
     return {(run_id, attempt) for run_id, attempt in db.execute(query.where(among))}
 
 
 def _since_last_pass(db: Connection, repo_id: int, series: Series) -> list[Result]:
-    own = results.c.repo_id == repo_id, results.c.lane == json.dumps(series)
+    own = results.c.repo_id == repo_id, results.c.series == json.dumps(series)
     last_pass = select(func.max(results.c.number)).where(*own, results.c.outcome == "passed")
     floor = func.coalesce(last_pass.correlate(None).scalar_subquery(), 0)
     query = select(*(results.c[name] for name in Result._fields))
@@ -117,5 +125,5 @@ def _since_last_pass(db: Connection, repo_id: int, series: Series) -> list[Resul
 
 
 @functools.cache
-def _runs() -> TypeAdapter[Run]:
+def _run_adapter() -> TypeAdapter[Run]:
     return TypeAdapter(Run)

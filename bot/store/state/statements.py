@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Executable, Table
 from sqlalchemy.dialects import postgresql, sqlite
 
 
-def add_missing(db: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> int:
+def insert_missing(db: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> int:
     """Insert the rows whose keys are new, and count them."""
     if not rows:
         return 0
@@ -15,13 +15,13 @@ def add_missing(db: Connection, table: Table, rows: Sequence[Mapping[str, Any]])
     return len(db.execute(statement, rows).all())
 
 
-def put(db: Connection, table: Table, **row: Any) -> None:
+def upsert(db: Connection, table: Table, **row: Any) -> None:
     """Insert a row, or write over the one with its key."""
     statement = _insert(db, table).values(row)
     db.execute(statement.on_conflict_do_update(index_elements=table.primary_key, set_=row))
 
 
-def text_of(db: Connection, query: Executable) -> str | None:
+def scalar_text(db: Connection, query: Executable) -> str | None:
     found: str | None = db.scalar(query)
     return found
 

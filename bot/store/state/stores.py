@@ -17,7 +17,7 @@ from bot.store.state.results import ResultStore
 from bot.store.state.subscriptions import SubscriptionStore
 from bot.store.state.watches import WatchStore
 
-_MEMORY = 45 * DAY
+_RETENTION_SECONDS = 45 * DAY
 """How long results and messages are remembered: longer than a run can be run again."""
 
 
@@ -38,7 +38,7 @@ class State:
 
     async def prune(self, now: int, retention_days: int) -> None:
         await self.channels.prune(now - retention_days * DAY)
-        await self.results.prune(now - _MEMORY)
-        await self.excerpts.prune(now - _MEMORY)
+        await self.results.prune(now - _RETENTION_SECONDS)
+        await self.excerpts.prune(now - _RETENTION_SECONDS)
         await self.commits.prune(now - 2 * DAY)
-        await self.messages.prune(now - _MEMORY)
+        await self.messages.prune(now - _RETENTION_SECONDS)

@@ -23,7 +23,7 @@ from sqlalchemy import (
 metadata = MetaData()
 
 
-def _number(name: str, default: int | None = None, **how: Any) -> Column[int]:
+def _integer(name: str, default: int | None = None, **how: Any) -> Column[int]:
     fallback = None if default is None else str(default)
     return Column(name, BigInteger, server_default=fallback, **{"nullable": False, **how})
 
@@ -36,8 +36,8 @@ def _serial() -> Column[int]:
     return Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
 
 
-def _key(name: str) -> Column[int]:
-    return _number(name, primary_key=True, autoincrement=False)
+def _integer_key(name: str) -> Column[int]:
+    return _integer(name, primary_key=True, autoincrement=False)
 
 
 # This is where sqlite-utils keeps them, and so where release 0.1 looks before it opens a file.
@@ -54,11 +54,11 @@ channel_repos = Table(
     "channel_repos",
     metadata,
     _text("channel", primary_key=True),
-    _number("repo_id"),
-    _number("workflow_id", nullable=True),
+    _integer("repo_id"),
+    _integer("workflow_id", nullable=True),
 )
 saved_requests = Table(
-    "saved_requests", metadata, _key("id"), _text("request"), _number("saved_at")
+    "saved_requests", metadata, _integer_key("id"), _text("request"), _integer("saved_at")
 )
 subscriptions = Table(
     "subscriptions",
@@ -69,9 +69,9 @@ subscriptions = Table(
     _text("triggers"),
     _text("filters"),
     _text("mentions"),
-    _number("from_settings"),
-    _number("repo_id", nullable=True),
-    _number("since"),
+    _integer("from_settings"),
+    _integer("repo_id", nullable=True),
+    _integer("since"),
     sqlite_autoincrement=True,
 )
 schedules = Table(
@@ -83,50 +83,50 @@ schedules = Table(
     _text("at"),
     _text("tz"),
     _text("every"),
-    _number("from_settings"),
-    _number("since"),
-    _number("covered_until", nullable=True),
+    _integer("from_settings"),
+    _integer("since"),
+    _integer("covered_until", nullable=True),
     sqlite_autoincrement=True,
 )
 inbox = Table(
     "inbox",
     metadata,
-    _key("repo_id"),
-    _key("run_id"),
-    _key("attempt"),
+    _integer_key("repo_id"),
+    _integer_key("run_id"),
+    _integer_key("attempt"),
     _text("run"),
-    _number("heard_at"),
+    _integer("received_at"),
 )
 cursors = Table(
     "cursors",
     metadata,
-    _key("repo_id"),
-    _number("polled_at"),
-    _number("newest_run_id"),
+    _integer_key("repo_id"),
+    _integer("polled_at"),
+    _integer("newest_run_id"),
     _text("unfinished"),
     _text("page", ""),
-    _number("following", 0),
+    _integer("following", 0),
 )
-faults = Table(
-    "faults",
+poll_errors = Table(
+    "poll_errors",
     metadata,
     _text("repo", primary_key=True),
     _text("reason"),
-    _number("failures"),
-    _number("retry_at"),
+    _integer("failures"),
+    _integer("retry_at"),
 )
 results = Table(
     "results",
     metadata,
-    _key("repo_id"),
-    _key("run_id"),
-    _key("attempt"),
-    _text("lane"),
-    _number("number"),
+    _integer_key("repo_id"),
+    _integer_key("run_id"),
+    _integer_key("attempt"),
+    _text("series"),
+    _integer("number"),
     _text("outcome"),
-    _number("finished_at"),
-    _number("recorded_at"),
-    Index("results_by_lane", "repo_id", "lane", "number", "run_id", "attempt"),
+    _integer("finished_at"),
+    _integer("recorded_at"),
+    Index("results_by_series", "repo_id", "series", "number", "run_id", "attempt"),
 )
 messages = Table(
     "messages",
@@ -136,18 +136,18 @@ messages = Table(
     _text("channel"),
     _text("subject"),
     _text("state", "pending"),
-    _number("tries", 0),
-    _number("unsure", 0),
+    _integer("tries", 0),
+    _integer("maybe_posted", 0),
     Column("due_at", Double, nullable=False, server_default="0"),
-    _number("created_at"),
-    _number("subscription_id", nullable=True),
+    _integer("created_at"),
+    _integer("subscription_id", nullable=True),
     _text("parent", nullable=True),
     _text("posted_id", nullable=True),
-    _number("wanted", 1),
-    _number("shown", 0),
-    _text("look", ""),
-    _number("failing_since", nullable=True),
-    _number("touched_at", 0),
+    _integer("wanted_revision", 1),
+    _integer("shown_revision", 0),
+    _text("content_hash", ""),
+    _integer("failing_since", nullable=True),
+    _integer("touched_at", 0),
     Index(
         "pending_deliveries",
         "channel",
@@ -157,14 +157,14 @@ messages = Table(
     ),
 )
 pauses = Table(
-    "pauses", metadata, _text("channel", primary_key=True), _text("reason"), _number("retry_at")
+    "pauses", metadata, _text("channel", primary_key=True), _text("reason"), _integer("retry_at")
 )
 announced_shifts = Table(
     "announced_shifts",
     metadata,
     _text("channel", primary_key=True),
     _text("job", primary_key=True),
-    _number("through"),
+    _integer("through"),
     _text("delivery_key"),
 )
 watches = Table(
@@ -172,17 +172,17 @@ watches = Table(
     metadata,
     _serial(),
     _text("asker"),
-    _number("repo_id"),
+    _integer("repo_id"),
     _text("watch"),
     sqlite_autoincrement=True,
 )
 watched_attempts = Table(
     "watched_attempts",
     metadata,
-    _key("watch_id"),
-    _key("repo_id"),
-    _key("run_id"),
-    _key("attempt"),
+    _integer_key("watch_id"),
+    _integer_key("repo_id"),
+    _integer_key("run_id"),
+    _integer_key("attempt"),
     _text("stage"),
 )
 alerts = Table(
@@ -193,33 +193,46 @@ alerts = Table(
     _text("message"),
 )
 checks = Table(
-    "checks", metadata, _key("repo_id"), _number("due_at"), _number("done_at"), _number("cost")
+    "checks",
+    metadata,
+    _integer_key("repo_id"),
+    _integer("due_at"),
+    _integer("done_at"),
+    _integer("cost"),
 )
 failed_jobs = Table(
-    "failed_jobs", metadata, _key("repo_id"), _key("run_id"), _key("attempt"), _number("heard_at")
+    "failed_jobs",
+    metadata,
+    _integer_key("repo_id"),
+    _integer_key("run_id"),
+    _integer_key("attempt"),
+    _integer("received_at"),
 )
-paces = Table(
-    "paces", metadata, _text("place", primary_key=True), Column("open_at", Double, nullable=False)
+edit_limits = Table(
+    "edit_limits",
+    metadata,
+    _text("scope", primary_key=True),
+    Column("open_at", Double, nullable=False),
 )
 mutes = Table(
     "mutes",
     metadata,
     _text("channel", primary_key=True),
-    _key("repo_id"),
-    _key("workflow_id"),
-    _number("since"),
-    _number("until"),
+    _integer_key("repo_id"),
+    _integer_key("workflow_id"),
+    _integer("since"),
+    _integer("until"),
 )
 excerpts = Table(
     "excerpts",
     metadata,
-    _key("repo_id"),
-    _key("job_id"),
-    _number("workflow_id"),
+    _integer_key("repo_id"),
+    _integer_key("job_id"),
+    _integer("workflow_id"),
     _text("name"),
     _text("url"),
-    _number("ended_at"),
-    _text("reading"),
-    _number("flaked", 0),
-    _number("read_at"),
+    _integer("ended_at"),
+    _text("log_result"),
+    _integer("flaked", 0),
+    _integer("read_at"),
 )

@@ -6,7 +6,7 @@ import pytest
 
 from bot.analysis.advice.observed import WorkflowRuns
 from bot.analysis.advice.ranking import advise
-from bot.reports.advice_words import advice_words
+from bot.reports.advice_words import describe_recommendation
 from tests.workflows import edited, files_of
 
 PRICES = {"ubuntu-8-cores": 0.022}
@@ -38,7 +38,7 @@ def take(findings, kinds):
 
     def apply(kind, text, runs):
         (advice,) = (each for each in findings(text, runs).recommendations if each.kind == kind)
-        assert all(advice_words(advice)), "Its evidence has to fill its words"
+        assert all(describe_recommendation(advice)), "Its evidence has to fill its words"
         texts.append(edited(files_of(text).top, advice.edits))
         assert kind not in kinds(texts[-1], runs)
         return Taken(advice, texts[-1])

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.analysis.advice.goal import plan_for_goal, plan_of
+from bot.analysis.advice.goal import build_plan, plan_for_goal
 from bot.analysis.advice.observed import WorkflowRuns
 from bot.analysis.advice.ranking import advise
 from bot.github.workflow_file import parse_workflow_file
@@ -48,7 +48,7 @@ def test_a_thrifty_workflow_gets_no_advice(findings):
     runs = [run_of(row("lint"), shard(1, day), shard(2, day), at=day * 86400) for day in range(9)]
 
     assert findings(THRIFTY, runs).recommendations == ()
-    assert findings(THRIFTY, []).total == (0, 0, 0)
+    assert findings(THRIFTY, []).total_saved == (0, 0, 0)
 
 
 def test_a_total_counts_an_install_in_a_duplicate_run_once(findings):
@@ -58,7 +58,7 @@ def test_a_total_counts_an_install_in_a_duplicate_run_once(findings):
 
     assert list(saved) == ["duplicate_trigger", "cache", "needless_wait"]
     assert (saved["duplicate_trigger"], saved["cache"]) == (5 * 4440, 10 * 480)
-    assert found.total == (5 * 4440 + 5 * 480, 5 * 74 + 5 * 8, pytest.approx(410 * 0.006))
+    assert found.total_saved == (5 * 4440 + 5 * 480, 5 * 74 + 5 * 8, pytest.approx(410 * 0.006))
 
 
 def test_workflows_are_ranked_together_and_what_saves_under_a_hundredth_is_left_out():
@@ -69,7 +69,7 @@ def test_workflows_are_ranked_together_and_what_saves_under_a_hundredth_is_left_
 
     found = advise([hanging("tiny", 700), hanging("some", 2000), hanging("most", 20000)], {})
 
-    assert [each.workflow for each in found.recommendations] == ["most", "some"]
+    assert [recommendation.workflow for recommendation in found.recommendations] == ["most", "some"]
 
 
 @pytest.mark.parametrize(
@@ -89,9 +89,9 @@ def test_a_goal_takes_the_fewest_changes_or_comes_as_near_as_it_can(
 
     plan = plan_for_goal(advice, goal)
 
-    assert [each.kind for each in plan.recommendations] == chosen
+    assert [recommendation.kind for recommendation in plan.recommendations] == chosen
     assert (plan.elapsed_seconds, plan.new_elapsed_seconds) == (2400, elapsed)
-    assert plan == plan_of(advice, plan.recommendations)
+    assert plan == build_plan(advice, plan.recommendations)
 
 
 def test_an_edit_that_would_orphan_an_alias_is_not_offered(kinds):

@@ -28,7 +28,7 @@ def job(*steps):
 def read(log, *, cut_short=False, passing=(), step=None):
     reader = LogReader(step)
     reader.feed(log.encode() if isinstance(log, str) else log)
-    return reader.excerpt(passing, cut_short=cut_short)
+    return reader.excerpt(passing, truncated=cut_short)
 
 
 def failing(output, **options):

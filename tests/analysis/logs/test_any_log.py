@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.analysis.logs import LogReader, PassingLog, StepHint, excerpt_of_notes
+from bot.analysis.logs import LogReader, PassingLog, StepHint, excerpt_from_annotations
 from tests.analysis.logs.building import EXIT, START, job, read, step
 
 ODDITIES = (
@@ -46,7 +46,7 @@ def test_shuffled_and_damaged_output_gives_a_sound_excerpt(seed):
         excerpt = read(log, passing=passed.fingerprints, step=StepHint("a", START, START))
 
         assert_sound(excerpt)
-        assert_sound(excerpt_of_notes(some))
+        assert_sound(excerpt_from_annotations(some))
         assert excerpt.signature == read(log, step=StepHint("a", START, START)).signature
 
 

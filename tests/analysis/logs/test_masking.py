@@ -1,6 +1,6 @@
 import pytest
 
-from bot.analysis.logs import excerpt_of_notes, mask
+from bot.analysis.logs import excerpt_from_annotations, mask
 from tests.analysis.logs.building import failing
 
 SECRET = "Zq7Xw2Kp9Lm4"
@@ -70,7 +70,7 @@ def test_a_credential_is_in_no_part_of_an_excerpt(form):
     assert SECRET not in mask(text)
     assert SECRET not in repr(failing(output, command=text.split("\n")[0]))
     assert SECRET not in repr(failing(f"Error: refused {text}"))
-    assert SECRET not in repr(excerpt_of_notes([output]))
+    assert SECRET not in repr(excerpt_from_annotations([output]))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.analysis.logs import excerpt_of_notes
+from bot.analysis.logs import excerpt_from_annotations
 from tests.analysis.logs.building import failing
 
 SHUTDOWN = "The runner has received a shutdown signal. This can happen when it is stopped."
@@ -126,7 +126,7 @@ def test_a_time_limit_is_told_with_what_was_going_on():
     ],
 )
 def test_annotations_tell_of_a_lost_runner_and_a_time_limit(note, infrastructure, timed_out):
-    excerpt = excerpt_of_notes([note, "The operation was canceled."])
+    excerpt = excerpt_from_annotations([note, "The operation was canceled."])
 
     assert excerpt.lines == (note,)
     assert (excerpt.infrastructure, excerpt.timed_out) == (infrastructure, timed_out)

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from pydantic import TypeAdapter
 
-from bot.analysis.logs import LogReader, PassingLog, StepHint, excerpt_of_notes
+from bot.analysis.logs import LogReader, PassingLog, StepHint, excerpt_from_annotations
 from bot.model.excerpt import Excerpt
 from tests.analysis.logs.building import EXIT, START, failing, job, read, stamped, step
 
@@ -163,14 +163,14 @@ def test_an_excerpt_survives_json():
 def test_annotations_stand_in_for_a_log():
     exit_code = "Process completed with exit code 1."
 
-    assert excerpt_of_notes([]) == excerpt_of_notes([""]) == Excerpt()
-    assert excerpt_of_notes([exit_code]) == Excerpt((exit_code,), exit_code, (exit_code,))
-    assert excerpt_of_notes([exit_code, TEST]).lines == (TEST,)
-    assert excerpt_of_notes([exit_code, TEST]).signature
+    assert excerpt_from_annotations([]) == excerpt_from_annotations([""]) == Excerpt()
+    assert excerpt_from_annotations([exit_code]) == Excerpt((exit_code,), exit_code, (exit_code,))
+    assert excerpt_from_annotations([exit_code, TEST]).lines == (TEST,)
+    assert excerpt_from_annotations([exit_code, TEST]).signature
 
 
 @pytest.mark.parametrize(
     "notes", [["assert 3 == 4"], [LINT.replace("os", n) for n in "abcdefghij"]]
 )
 def test_annotations_that_may_be_only_part_of_the_story_have_no_signature(notes):
-    assert not excerpt_of_notes(notes).signature
+    assert not excerpt_from_annotations(notes).signature

@@ -19,7 +19,7 @@ from bot.analysis.logs.patterns import (
     rust,
 )
 
-TABLES = (
+PATTERN_TABLES = (
     actions.PATTERNS,
     python.PATTERNS,
     jvm.PATTERNS,

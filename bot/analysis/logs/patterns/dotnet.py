@@ -8,7 +8,7 @@ PATTERNS: Patterns = {
         r"(Failed|X) (?P<test>.+) \[[<\d][\w .]*s\]$",
         r"failed (?P<test>\S+) \([\d hms]+\)$",
     ),
-    Role.MENTION: (r"\[xUnit\.net [\d:.]+\] +(?P<test>\S.*) \[FAIL\]$",),
+    Role.TEST_MENTION: (r"\[xUnit\.net [\d:.]+\] +(?P<test>\S.*) \[FAIL\]$",),
     Role.SUMMARY: (r"Failed! +- Failed: +(?P<count>\d+)", r"\d+ Error\(s\)"),
     Role.GENERIC: (r".*\berror (MSB(3073|6006|4181|8066)|LNK1120): ",),
     Role.NOISE: (

@@ -3,7 +3,7 @@
 from bot.analysis.logs.roles import Patterns, Role
 
 PATTERNS: Patterns = {
-    Role.RECOVERED: (r"(=== )?PASS:? \S*?[. ](?P<test>Test\S++) \(re-run \d+\)",),
+    Role.PASSED_ON_RETRY: (r"(=== )?PASS:? \S*?[. ](?P<test>Test\S++) \(re-run \d+\)",),
     Role.PASSED: (r"--- PASS: (?P<test>\S+)", r"ok +\S+ +(\(cached\)|[\d.]+s)"),
     Role.TEST: (
         r"--- FAIL: (?P<test>[^\s/]++(?P<why>/)?\S*)",

@@ -3,7 +3,7 @@
 from bot.analysis.logs.roles import Patterns, Role
 
 PATTERNS: Patterns = {
-    Role.RECOVERED: (r"\d+ flaky$",),
+    Role.PASSED_ON_RETRY: (r"\d+ flaky$",),
     Role.PASSED: (
         r"[✓✔√✅] +(?P<test>.+?)( \(?[\d.]+ ?m?s\)?)?$",
         r"PASS\b",
@@ -16,7 +16,7 @@ PATTERNS: Patterns = {
         r"\(fail\) (?P<test>.+?)( \[[\d.]+m?s\])?$",
         r"(Chrom|Firefox|Headless|Safari|Edge)[\w .]*+\([^)]++\) (?P<test>.+) FAILED$",
     ),
-    Role.MENTION: (
+    Role.TEST_MENTION: (
         r"[✕×✗✖✘] +(\d+ +)?(?P<test>.+)(?<! in) \(?[\d.]+ ?m?s\)?$",
         r"✕ (?P<test>.+)",
     ),

@@ -3,7 +3,7 @@
 from bot.analysis.logs.roles import Patterns, Role
 
 PATTERNS: Patterns = {
-    Role.RECOVERED: (r"\[WARNING\] Flakes:",),
+    Role.PASSED_ON_RETRY: (r"\[WARNING\] Flakes:",),
     Role.PASSED: (
         r"(?P<test>\S++ > .+) PASSED$",
         r"\[INFO\] Tests run: \d+, Failures: 0, Errors: 0",
@@ -16,7 +16,7 @@ PATTERNS: Patterns = {
         r"(?P<test>[\w$]++\.[\w$.]++.{0,150}\[[\w, ]++\]) FAILED$",
         r"- (?P<test>.+) \*\*\* FAILED \*\*\*",
     ),
-    Role.MENTION: (r"(Run \d+: )?(?P<test>[A-Z]\w*+[.>][\w$.>]++):\d+(->\S+)? (?P<why>\S)",),
+    Role.TEST_MENTION: (r"(Run \d+: )?(?P<test>[A-Z]\w*+[.>][\w$.>]++):\d+(->\S+)? (?P<why>\S)",),
     Role.SUMMARY: (
         r"Tests run: \d+, Failures: (0, Errors: [1-9]|[1-9])",
         r"\d+ tests? completed, \d+ failed|\*\*\* \d+ TESTS? FAILED",

@@ -3,7 +3,7 @@
 from bot.analysis.logs.roles import Patterns, Role
 
 PATTERNS: Patterns = {
-    Role.RECOVERED: (r"(?P<test>//\S++) +FLAKY",),
+    Role.PASSED_ON_RETRY: (r"(?P<test>//\S++) +FLAKY",),
     Role.PASSED: (
         r"\[ +OK \] (?P<test>\S+)",
         r"(\d+/\d+ )?Test +#\d+: (?P<test>\S++) [. ]*+Passed",
@@ -16,7 +16,7 @@ PATTERNS: Patterns = {
         r"(?P<test>//\S++) +(FAILED|TIMEOUT) in ",
         r"\d+/\d+ (?P<test>\S.{0,150}?) (?<=\S ) *+(FAIL|TIMEOUT) +[\d.]+s",
     ),
-    Role.MENTION: (r"\d+/\d+ Test +#\d+: (?P<test>\S++) \.*+ ?(\*\*\*|Subprocess|Child)",),
+    Role.TEST_MENTION: (r"\d+/\d+ Test +#\d+: (?P<test>\S++) \.*+ ?(\*\*\*|Subprocess|Child)",),
     Role.SUMMARY: (
         r"\d+% tests passed, (?P<count>\d+) tests? failed",
         r"\[  FAILED  \] (?P<count>\d+) tests?|\d+ FAILED TESTS?|Executed \d+ out of \d+ tests?",

@@ -26,7 +26,7 @@ PATTERNS: Patterns = {
     ),
     Role.DETAIL: (r"on \S+\.tf line \d+|with [\w.\[\]\"-]+,$",),
     Role.DIAGNOSTIC: (r"\^-*\^? SC\d+|CONFLICT \(",),
-    Role.CHANGED: (r"diff --git |modified: +\S+$",),
+    Role.FILE_CHANGED: (r"diff --git |modified: +\S+$",),
     Role.CAUSE: (
         r"(<html>)?(<head>)?<title>[45]\d\d ",
         r"fatal: |E: |curl: \(\d+\) |wget: |gh: ",

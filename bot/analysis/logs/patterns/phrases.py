@@ -26,7 +26,7 @@ OUTAGES = (
 )
 """These are the infrastructure's doing, whoever reports them."""
 
-NETWORK = (
+NETWORK_ERRORS = (
     r"(?:read|connect|connection|operation) timed out|(?:i/o|handshake|request) timeout"
     r"|timeout (?:exceeded|was reached)|e(?:socket)?timedout|econnreset|eai_again|enetunreach"
     r"|socket hang up|connection (?:reset|broken|aborted)|network is unreachable|incompleteread"
@@ -38,7 +38,7 @@ NETWORK = (
 )
 """These are, on or near a line about `FETCHING`, or in an action's own error."""
 
-MAYBE_NETWORK = (
+POSSIBLE_NETWORK_ERRORS = (
     r"timed out|: timeout\b|(?:failed to|could not|couldn't|unable to) connect|unexpected eof"
     r"|connection (?:closed|failed)|internal server error|stream error|network error"
 )
@@ -77,14 +77,14 @@ WARNINGS_ARE_ERRORS = (
     r"|too many warnings|warnings-as-errors option|checkstyle (?:rule )?violations?"
 )
 RETRY = r"\bre-?(?:try|trying|run|running)\b|\battempt #?\d|last.fail|--lf\b|--repeat"
-AFTERMATH = (
+OUTAGE_CONSEQUENCES = (
     r"network|connect|retry|try again|attempts|proxy|index-pack|rate limit|\b(?:disk|space)\b"
     r"|\b(?:fail\w*|error|not|unable) (?:to |while )?(?:fetch|writ|restore)|error\(s\)"
     r"|^(?:errno|code|syscall|request-?id|status|url|headers|data)\b|^'|^[\w-]+: \S+,$"
 )
 """What may follow an outage without being a failure of its own, besides more of the same."""
 
-VAGUE = (
+VAGUE_ERRORS = (
     r"\b(?:see|check the) (?:\w+ ){0,2}(?:above|logs?|console|report|output)|(?:for|more) details"
     r"|exit(?:ed)? (?:with|code|value|status)|\(code \d|segmentation fault|\bkilled\b"
     r"|found (?:errors|problems|issues)|(?:errors|problems|issues) found"

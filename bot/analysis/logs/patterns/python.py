@@ -3,7 +3,9 @@
 from bot.analysis.logs.roles import Patterns, Role
 
 PATTERNS: Patterns = {
-    Role.RECOVERED: (r"The following tests failed and then succeeded[^\[]*\['(?P<test>.+)'\]",),
+    Role.PASSED_ON_RETRY: (
+        r"The following tests failed and then succeeded[^\[]*\['(?P<test>.+)'\]",
+    ),
     Role.PASSED: (
         r"(\[gw\d+\] \[ *\d+%\] )?PASSED (?P<test>\S++)",
         r"(?P<test>[^\s:]++::.+) PASSED\b",
@@ -14,14 +16,14 @@ PATTERNS: Patterns = {
         r"( - (?P<why>.))?",
         r"(FAIL|ERROR|UNEXPECTED SUCCESS): (?P<test>\w++ \(\w++\.[\w.]++\).*)",
     ),
-    Role.MENTION: (
+    Role.TEST_MENTION: (
         r"(?P<test>[^\s:]++::.+) (FAILED|ERROR)( +\[ *\d+%\])?$",
         r"_{3,}+ (ERROR (at \w+ of|collecting) )?(?P<test>(?!summary )\w.*) _{3,}$",
         r"(?P<test>\w++ \([\w.]++\)) \.\.\. (FAIL|ERROR)$",
         r'File "[^"]++", line \d+ in (?P<test>test_\w+)$',
     ),
     Role.SUITE: (r"\w.{0,150}?\.\.\.Failed$",),
-    Role.CHANGED: (r"(reformatted|Fixing) \S+\.\w+$",),
+    Role.FILE_CHANGED: (r"(reformatted|Fixing) \S+\.\w+$",),
     Role.SUMMARY: (
         r"(=++ )?(?P<count>\d+) failed(, \d+ \w+| in [\d.]+ ?s)",
         r"=++ (\d+ \w+, )*\d+ errors? in ",

@@ -3,7 +3,7 @@
 from bot.analysis.logs.roles import Patterns, Role
 
 PATTERNS: Patterns = {
-    Role.RECOVERED: (r"(TRY \d+ PASS|FLAKY \d+/\d+) \[[^\]]++\] (\([^)]++\) )?(?P<test>.+)",),
+    Role.PASSED_ON_RETRY: (r"(TRY \d+ PASS|FLAKY \d+/\d+) \[[^\]]++\] (\([^)]++\) )?(?P<test>.+)",),
     Role.PASSED: (
         r"test (?P<test>.+) \.\.\. ok$",
         r"PASS \[[^\]]++\] (\([^)]++\) )?(?P<test>.+)",
@@ -12,7 +12,7 @@ PATTERNS: Patterns = {
         r"(TRY \d+ )?(FAIL|SIG[A-Z]+|TIMEOUT|ABORT) \[ *[\d.]+s\] (\([^)]++\) )?(?P<test>.+)",
         r"test (?P<test>.+) \.\.\. FAILED$",
     ),
-    Role.MENTION: (r"---- (?P<test>.+) stdout ----$",),
+    Role.TEST_MENTION: (r"---- (?P<test>.+) stdout ----$",),
     Role.SUMMARY: (
         r"test result: FAILED\. \d+ passed; (?P<count>\d+) failed",
         r"Summary \[[^\]]++\] .* (?P<count>\d+) failed",
