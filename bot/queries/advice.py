@@ -5,13 +5,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from bot.analysis.advice.observed import WorkflowRuns
-from bot.analysis.advice.ranking import advise
+from bot.analysis.advice.ranking import Advice, advise
 from bot.history.history import History
 from bot.model.errors import LaptimeError, NotFound
 from bot.model.run import Repo, Run
 from bot.model.workflow_file import FileSet
 from bot.queries.files import has_workflow_file, load_workflow_files
-from bot.reports.advice import Advice
 
 
 async def load_advice(

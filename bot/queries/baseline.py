@@ -10,7 +10,6 @@ from bot.history.history import History
 from bot.model.baseline import BaseKind, Baseline, BaselineSource
 from bot.model.query import RunQuery
 from bot.model.run import PASS_OR_FAIL, Repo, Run
-from bot.queries.held import mark_blocked_jobs
 
 
 async def find_baseline(
@@ -20,9 +19,6 @@ async def find_baseline(
     kind: BaseKind = "chosen"
     if base is None:
         base, kind = await _find_previous_run(history, repo, run, recheck=thorough)
-        # Only a thorough comparison shows the previous run's waits.
-        if base and thorough:
-            (base,) = await mark_blocked_jobs(history, repo, [base])
     fetch = thorough and not history.anonymous
     earlier, pool = await load_usual_runs(history, repo, run, fetch=fetch)
     return Baseline(base, kind, tuple(earlier), pool)

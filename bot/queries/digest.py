@@ -10,6 +10,7 @@ from dataclasses import replace
 from bot.analysis.advice.recommendation import Recommendation
 from bot.analysis.cost import compute_bill
 from bot.analysis.diagnosis import is_outage
+from bot.analysis.digest import Digest
 from bot.analysis.flakes import failed_gate_jobs, find_flaky_jobs
 from bot.analysis.headlines import KeyFigures
 from bot.analysis.outcome import failing_jobs
@@ -38,7 +39,6 @@ from bot.queries.outcomes import broken_series, cached_streak
 from bot.queries.period import PeriodRuns, RepoScope, load_period_runs, period_with_cancel_reasons
 from bot.queries.trends import TREND_RUNS, default_branch_query
 from bot.queries.workflows import inactive_workflow_ids
-from bot.reports.digest import Digest
 
 _MAX_EXPLAINED_WORKFLOWS = 10
 _MAX_RECOMMENDATIONS = 3

@@ -14,9 +14,9 @@ from bot.analysis.stalls import (
 from bot.history.history import History
 from bot.model.run import Repo, Run
 from bot.queries.baseline import load_usual_runs
+from bot.queries.current import load_newest_runs
 from bot.queries.held import mark_blocked_jobs
 from bot.queries.shared_runners import runs_on_shared_runners
-from bot.queries.watched import load_newest_runs
 
 _MAX_FINISHED_RUNS = 20
 """How many of the runs that ended last are read, for a sign that a pool is moving."""

@@ -1,18 +1,18 @@
 """The runs that a watch is on, as they stand now."""
 
-import asyncio
-import contextlib
 import time
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from bot.history.history import History
-from bot.model.errors import NotFound
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 from bot.model.watches import WatchTarget
-
-_PAGE_SIZE = 100
+from bot.queries.current import (
+    RUNS_PER_PAGE,
+    latest_per_workflow,
+    load_newest_runs,
+    refresh_unfinished,
+)
 
 
 @dataclass(frozen=True)
@@ -35,42 +35,7 @@ async def load_watched_runs(history: History, repo: Repo, target: WatchTarget) -
     # A filtered list comes from a search index, which can be behind.
     await load_newest_runs(history, repo)
     found = await history.search(
-        repo, RunQuery(target.workflow_id, sha=sha), _PAGE_SIZE, page_size=_PAGE_SIZE
+        repo, RunQuery(target.workflow_id, sha=sha), RUNS_PER_PAGE, page_size=RUNS_PER_PAGE
     )
     runs = await refresh_unfinished(history, repo, latest_per_workflow(found), began)
     return WatchedRuns(await history.with_jobs(repo, runs, steps=True), closed)
-
-
-async def load_newest_runs(history: History, repo: Repo, also: Iterable[int] = ()) -> list[Run]:
-    """List the newest runs and those with some ids, without their rows."""
-    began = int(time.time())
-    page: list[Run] = await anext(history.pages(repo, RunQuery(), _PAGE_SIZE), [])
-    # Its name may have passed to another repository.
-    runs = [run for run in page if run.repo_id == repo.id]
-    for run_id in set(also) - {run.id for run in runs}:
-        unknown = Run(id=run_id, status="queued")
-        runs += await history.cached_runs(repo, RunQuery(run_id=run_id), 1) or [unknown]
-    return await refresh_unfinished(history, repo, runs, began)
-
-
-async def refresh_unfinished(
-    history: History, repo: Repo, runs: Iterable[Run], since: int
-) -> list[Run]:
-    """Ask again about the unfinished runs that no list has shown lately. Some may be deleted."""
-
-    async def current(run: Run) -> Run | None:
-        with contextlib.suppress(NotFound):
-            return (
-                run
-                if run.is_final or run.seen_at >= since
-                else await history.fetch_run(repo, run.id)
-            )
-        return None
-
-    return [run for run in await asyncio.gather(*map(current, runs)) if run]
-
-
-def latest_per_workflow(runs: Iterable[Run]) -> list[Run]:
-    """Keep the latest of one commit's runs for each workflow and event, oldest first."""
-    ordered = sorted(runs, key=lambda run: run.sort_key)
-    return list({(run.workflow_id, run.event): run for run in ordered}.values())

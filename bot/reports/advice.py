@@ -2,10 +2,10 @@
 
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 from bot.analysis.advice.goal import Plan, build_plan, plan_for_goal
-from bot.analysis.advice.ranking import AdviceResult, WorkflowAdvice
+from bot.analysis.advice.ranking import Advice, WorkflowAdvice
 from bot.analysis.advice.recommendation import Recommendation, Usage
 from bot.model.durations import MINUTE, format_estimate
 from bot.model.errors import NotFound
@@ -17,14 +17,6 @@ from bot.reports.movement import price_note
 from bot.reports.report import Action, Report, Row, Span, aside, pluralize, row, section
 
 _MAX_SHOWN = 5
-
-
-@dataclass(frozen=True)
-class Advice:
-    result: AdviceResult
-    unreadable: Mapping[str, str]
-    """The workflows whose file could not be read, and why."""
-    public: bool
 
 
 def advice_report(

@@ -1,18 +1,13 @@
-"""Incidents and mutes."""
+"""The message about an incident: several workflows that failed for one outside reason."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import NamedTuple
 
-from bot.model.durations import HOUR, MINUTE, format_rough
+from bot.model.durations import MINUTE, format_rough
 from bot.model.messages import IncidentFailure
-from bot.model.mutes import DEFAULT_MUTE_SECONDS, Mute
-from bot.model.run import Run
-from bot.reports import common
 from bot.reports.failure import add_repo_to_title
 from bot.reports.fitting import one_line, truncate
-from bot.reports.report import Action, Report, Row, aside, link, pluralize, row, section
+from bot.reports.report import Report, Row, aside, link, pluralize, row, section
 
 _MAX_ROWS = 15
 _ENDING_LABELS = {
@@ -20,11 +15,6 @@ _ENDING_LABELS = {
     "broke": ("❌", "now fails for another reason"),
     "recovered": ("✅", "recovered"),
 }
-
-
-class StillBroken(NamedTuple):
-    run: Run
-    seconds: int
 
 
 def incident_report(hits: Sequence[IncidentFailure], repo_names: Mapping[int, str]) -> Report:
@@ -65,69 +55,3 @@ def _incident_failure_row(hit: IncidentFailure, repo_names: Mapping[int, str]) -
         link(f"#{notice.number}", notice.url),
         aside(words),
     )
-
-
-def with_mute_button(report: Report, run: Run) -> Report:
-    label = (
-        f"Mute {truncate(one_line(run.workflow), 20)} here for {format_rough(DEFAULT_MUTE_SECONDS)}"
-    )
-    ids = {"repo": run.repo_id, "workflow": run.workflow_id, "hours": DEFAULT_MUTE_SECONDS // HOUR}
-    return replace(report, actions=(*report.actions, Action(label, "mute", ids)))
-
-
-def muted_report(mute: Mute, what: str, by: str, prefix: str) -> Report:
-    """`what` names the workflow, if it is only one."""
-    subject = f"{what} is muted here" if what else "Laptime is muted here"
-    return Report(
-        f"🔕 {subject} for {format_rough(mute.until - mute.since)}",
-        subtitle=by and f"By {by}",
-        notes=(f"Then one message says what is still broken. To end it now: {prefix} mute off",),
-        data={"mutes": [mute_data(mute)]},
-    )
-
-
-def unmuted_report(mutes: Sequence[Mute], by: str) -> Report:
-    return Report(
-        f"🔔 Ended {pluralize(len(mutes), 'mute')}",
-        subtitle=by and f"By {by}",
-        data={"mutes": list(map(mute_data, mutes))},
-    )
-
-
-def mute_data(mute: Mute) -> dict[str, object]:
-    ids = {"repo_id": mute.repo_id or None, "workflow_id": mute.workflow_id or None}
-    return {"channel": mute.channel, "until": mute.until, **ids}
-
-
-def mute_ended_report(what: str, broken: Sequence[StillBroken], *, complete: bool) -> Report:
-    """It is not `whole` if some repositories could not be read."""
-    workflows = len(broken)
-    if what:
-        verdict = "it is still broken" if broken else "it is not broken"
-    elif broken:
-        verdict = (
-            f"{pluralize(workflows, 'workflow')} {'is' if workflows == 1 else 'are'} still broken"
-        )
-    else:
-        verdict = "nothing is broken"
-    rows = (
-        row(
-            add_repo_to_title(f"❌ {truncate(one_line(run.workflow), 40)} ", run.repo),
-            common.run_link(run),
-            aside(
-                truncate(one_line(common.branch_label(run)), 40), f"red for {format_rough(seconds)}"
-            ),
-        )
-        for run, seconds in broken
-    )
-    return Report(
-        f"🔔 The mute{f' of {what}' * bool(what)} has ended"
-        + f": {verdict}" * bool(complete or broken),
-        sections=(section("", rows, _MAX_ROWS),),
-        notes=("Laptime could not read every repository, so more may be broken." * (not complete),),
-        tone="bad" if broken else "plain",
-    )
-
-
-def workflow_name(repo: str, workflow: str) -> str:
-    return f"{truncate(one_line(workflow), 40)} in {repo}"

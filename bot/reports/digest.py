@@ -1,19 +1,12 @@
 """The digest: one message for a period, however many repositories it covers."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from bot.analysis.advice.recommendation import Recommendation
-from bot.analysis.flakes import FlakyJob
-from bot.analysis.headlines import KeyFigures
+from bot.analysis.digest import Digest
 from bot.analysis.period import BrokenWorkflow, FixedStreak, Period
-from bot.analysis.shifts import JobShift
-from bot.analysis.workflow_shifts import WorkflowShift
 from bot.model.durations import MINUTE, format_estimate, format_rough, format_total_time
 from bot.model.run import Run
-from bot.model.timespan import Timespan
 from bot.reports import common
 from bot.reports.advice import advice_data, advice_row
 from bot.reports.charts.shapes import DailyChart, Day
@@ -38,49 +31,6 @@ _COLUMNS = (
 )  # fmt: skip
 
 
-@dataclass(frozen=True)
-class Digest:
-    names: Sequence[str]
-    timespan: Timespan
-    created_at: int
-    current: KeyFigures
-    previous: KeyFigures | None
-    broken: Sequence[BrokenWorkflow]
-    """The longest broken first."""
-    slowdowns: Sequence[JobShift]
-    flaky: Sequence[FlakyJob]
-    workflow_shifts: Sequence[WorkflowShift]
-    """Shifts that followed a change to a workflow's file."""
-    advice: Sequence[Recommendation]
-    public_repo_ids: Collection[int]
-    unreadable: Sequence[str]
-    history_starts: Mapping[str, int]
-
-    @property
-    def period(self) -> Period:
-        return self.current.period
-
-    @cached_property
-    def several_repos(self) -> bool:
-        runs = (*self.period.attempts, *(workflow.run for workflow in self.broken))
-        return len({run.repo_id for run in runs}) > 1
-
-    @property
-    def comparable_previous(self) -> KeyFigures | None:
-        """The period before, if both are whole."""
-        before = self.previous
-        lost = max(self.history_starts.values(), default=0) > self.timespan.previous.since
-        whole = (
-            before
-            and before.period.attempts
-            and not (before.period.attempts_without_jobs or self.period.attempts_without_jobs)
-        )
-        return before if whole and not lost else None
-
-    def workflow_label(self, run: Run) -> str:
-        return common.workflow_label(run, self.several_repos)
-
-
 def digest_report(digest: Digest, *, as_csv: bool = False) -> Report:
     period, timespan, rate = digest.period, digest.timespan, digest.period.success_rate
     passed = "" if rate is None else f", {format_rate(rate)} of attempts passed"
@@ -96,7 +46,8 @@ def digest_report(digest: Digest, *, as_csv: bool = False) -> Report:
     )
     fixed = sorted(digest.current.fixes, key=lambda streak: -streak.seconds)
     slowdowns = (
-        shift_rows(s, labels, digest.workflow_label(s.first_run))[0] for s in digest.slowdowns
+        shift_rows(s, labels, common.workflow_label(s.first_run, digest.several_repos))[0]
+        for s in digest.slowdowns
     )
     return Report(
         title=f"CI digest: {pluralize(len(period.attempts), 'run')}{passed}",
@@ -142,8 +93,9 @@ def digest_report(digest: Digest, *, as_csv: bool = False) -> Report:
 
 
 def _series_label(run: Run, digest: Digest) -> str:
-    return f"{digest.workflow_label(run)} on {run.branch} " + f"({run.event}) " * (
-        run.event != "push"
+    return (
+        f"{common.workflow_label(run, digest.several_repos)} on {run.branch} "
+        + f"({run.event}) " * (run.event != "push")
     )
 
 
@@ -198,7 +150,7 @@ def _workflow_row(period: Period, digest: Digest) -> Row:
         and f"typically {format_estimate(elapsed[0])}, a slow one {format_estimate(elapsed[1])}",
     )
     return row(
-        digest.workflow_label(period.attempts[0]),
+        common.workflow_label(period.attempts[0], digest.several_repos),
         remarks,
         lead=format_total_time(period.executed_seconds),
     )
@@ -206,13 +158,17 @@ def _workflow_row(period: Period, digest: Digest) -> Row:
 
 def _job_sections(digest: Digest, labels: JobLabels) -> tuple[Section, Section]:
     slowest = (
-        row(labels(job.name), aside(digest.workflow_label(run)), lead=format_estimate(seconds))
+        row(
+            labels(job.name),
+            aside(common.workflow_label(run, digest.several_repos)),
+            lead=format_estimate(seconds),
+        )
         for seconds, run, job in digest.period.slowest_jobs()[:3]
     )
     waits = (
         row(
             ", ".join(job.labels) or labels(job.name),
-            aside(digest.workflow_label(run)),
+            aside(common.workflow_label(run, digest.several_repos)),
             " ",
             common.run_link(run),
             lead=format_estimate(seconds),
@@ -227,7 +183,9 @@ def _change_sections(digest: Digest, labels: JobLabels) -> tuple[Section, Sectio
     showed = (
         each
         for shift in digest.workflow_shifts
-        for each in workflow_shift_rows(shift, labels, digest.workflow_label(shift.first_run))
+        for each in workflow_shift_rows(
+            shift, labels, common.workflow_label(shift.first_run, digest.several_repos)
+        )
     )
     advice = (
         advice_row(recommendation, show_repo=digest.several_repos)

@@ -9,7 +9,7 @@ from bot.model.durations import format_rough
 from bot.model.mutes import Mute
 from bot.model.schedule import DAY_NAMES, Schedule
 from bot.model.subscription import Subscription
-from bot.reports.bad_day import mute_data
+from bot.reports.mutes import mute_data
 from bot.reports.report import Action, Report, Row, aside, pluralize, row, section
 
 

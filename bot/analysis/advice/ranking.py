@@ -119,3 +119,11 @@ def _is_worth_doing(recommendation: Recommendation, repo: Usage, seen: WorkflowH
 
 def _sort_by_score(scored: Sequence[tuple[float, Recommendation]]) -> tuple[Recommendation, ...]:
     return tuple(recommendation for _, recommendation in sorted(scored, key=lambda pair: -pair[0]))
+
+
+@dataclass(frozen=True)
+class Advice:
+    result: AdviceResult
+    unreadable: Mapping[str, str]
+    """The workflows whose file could not be read, and why."""
+    public: bool

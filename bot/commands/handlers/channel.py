@@ -40,7 +40,7 @@ from bot.model.subscription import (
 from bot.queries.forecast import estimate_weekly_messages
 from bot.queries.period import RepoScope
 from bot.reports import subscriptions as reports
-from bot.reports.bad_day import workflow_name
+from bot.reports.mutes import workflow_name
 from bot.reports.report import Report
 
 Entry = TypeVar("Entry", Subscription, Schedule)

@@ -10,7 +10,7 @@ from bot.commands.resolve.runs import resolve_query
 from bot.model.durations import HOUR
 from bot.model.errors import NotFound, UsageError
 from bot.model.mutes import DEFAULT_MUTE_SECONDS, Mute, parse_mute_duration
-from bot.reports import bad_day
+from bot.reports import mutes
 from bot.reports.report import Report
 
 
@@ -22,11 +22,11 @@ async def mute(ctx: Context) -> Report:
         if not (ending := [m for m in standing if asked.covers(m.repo_id, m.workflow_id)]):
             raise NotFound(f"{what or 'Nothing'} is{' not' * bool(what)} muted here.")
         await store.end(ending, now)
-        return bad_day.unmuted_report(ending, ctx.caller.name)
+        return mutes.unmuted_report(ending, ctx.caller.name)
     pressed = ctx.request.ids.get("hours", 0) * HOUR
     seconds = parse_mute_duration(length) if length else pressed or DEFAULT_MUTE_SECONDS
     await store.mute(asked := replace(asked, until=now + seconds))
-    return bad_day.muted_report(asked, what, ctx.caller.name, ctx.prefix)
+    return mutes.muted_report(asked, what, ctx.caller.name, ctx.prefix)
 
 
 async def _narrow_mute(ctx: Context, whole: Mute) -> tuple[Mute, str]:
@@ -39,5 +39,5 @@ async def _narrow_mute(ctx: Context, whole: Mute) -> tuple[Mute, str]:
     if not (workflow_id := (await resolve_query(ctx, repo, link)).workflow_id):
         raise UsageError("Add workflow: to mute one workflow, or leave out repo: to mute all.")
     names = {workflow.id: workflow.name for workflow in await ctx.history.cached_workflows(repo)}
-    what = bad_day.workflow_name(repo.name, names.get(workflow_id, "A workflow"))
+    what = mutes.workflow_name(repo.name, names.get(workflow_id, "A workflow"))
     return replace(whole, repo_id=repo.id, workflow_id=workflow_id), what

@@ -23,6 +23,7 @@ from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 from bot.queries.baseline import find_baseline
 from bot.queries.file_changes import with_file_changes
+from bot.queries.held import mark_blocked_jobs
 from bot.queries.trends import TREND_RUNS, load_full_passes, load_trend_runs
 from bot.reports.compare import compare_report
 from bot.reports.movement import price_note
@@ -38,6 +39,9 @@ async def compare(ctx: Context) -> Report:
     base = await resolve_base(ctx, repo, found)
     if repo:
         baseline = await find_baseline(ctx.history, repo, found, base=base, thorough=True)
+        if baseline.base and not base:
+            (previous,) = await mark_blocked_jobs(ctx.history, repo, [baseline.base])
+            baseline = replace(baseline, base=previous)
     elif base:
         baseline = Baseline(base)
     else:

@@ -17,8 +17,9 @@ from bot.model.errors import Forbidden, LaptimeError, NotFound, Refused, UsageEr
 from bot.model.names import OWNER_PATTERN
 from bot.model.run import Repo, Run
 from bot.model.watches import MAX_WATCHES, Attempt, Stage, Watch, WatchTarget, is_within_watch_limit
+from bot.queries.current import load_newest_runs
 from bot.queries.remaining import find_time_left
-from bot.queries.watched import WatchedRuns, load_newest_runs, load_watched_runs
+from bot.queries.watched import WatchedRuns, load_watched_runs
 from bot.reports import watches as reports
 from bot.reports.common import run_name
 from bot.reports.report import Action, Report

@@ -15,7 +15,7 @@ from bot.model.subscription import Subscription, on_default_branch
 from bot.notify.render.draft import RenderContext
 from bot.queries.period import resolve_scope
 from bot.queries.workflows import inactive_workflow_ids
-from bot.reports.bad_day import StillBroken, mute_ended_report, workflow_name
+from bot.reports.mutes import StillBroken, mute_ended_report, workflow_name
 from bot.reports.report import Report
 
 _MAX_SERIES = 100

@@ -25,8 +25,8 @@ from bot.queries.failure import DIAGNOSIS_TIMEOUT_SECONDS, find_failures
 from bot.queries.held import mark_blocked_jobs
 from bot.queries.outcomes import cached_streak
 from bot.queries.trends import TREND_RUNS, load_trend_runs
-from bot.reports.bad_day import with_mute_button
 from bot.reports.failure import failed_step_name
+from bot.reports.mutes import with_mute_button
 from bot.reports.notices import failure_notice, fallback_notice, run_notice, with_slowdowns
 from bot.reports.report import Report
 from bot.reports.summary import with_rerun_button

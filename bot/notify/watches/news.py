@@ -15,8 +15,9 @@ from bot.model.messages import Message
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 from bot.model.watches import Attempt, Stage, Watch, WatchNotice
+from bot.queries.current import latest_per_workflow, load_newest_runs
 from bot.queries.outcomes import with_cancel_reasons
-from bot.queries.watched import latest_per_workflow, load_newest_runs, load_watched_runs
+from bot.queries.watched import load_watched_runs
 
 PUSH_GRACE_SECONDS = 10
 """Seconds in which a push can still gain workflows, though its first have ended."""
