@@ -21,11 +21,11 @@ from bot.commands.parsing import parse_words, split_words
 from bot.github.webhooks import parse_event
 from bot.model.caller import OPERATOR, Caller
 from bot.notify.deliver import DeliveryHooks, deliver
-from bot.notify.hear import handle_webhook
 from bot.notify.ingest import ingest
 from bot.notify.poll import Poller
 from bot.notify.render.message import render_again
 from bot.notify.tick import tick
+from bot.notify.webhook_events import handle_webhook
 from bot.reports.fitting import plain_text, sanitize
 from bot.settings_file import load_settings
 from tests.fakes import discord, github, slack

@@ -18,7 +18,7 @@ from bot.model.messages import CommitNotice, CommitRun, Message, commit_key
 from bot.model.run import Repo, Run
 from bot.model.subscription import Subscription
 from bot.notify.audience import build_notice, group_by_channel
-from bot.notify.news import NewResults, may_match
+from bot.notify.new_results import NewResults, may_match
 
 
 def commit_subscriptions(

@@ -27,7 +27,7 @@ from bot.model.errors import (
     Unavailable,
 )
 from bot.model.messages import DigestNotice, Message
-from bot.notify.render.draft import RENDER_DEADLINE_SECONDS, RenderContext
+from bot.notify.render.context import RENDER_DEADLINE_SECONDS, RenderContext
 from bot.notify.render.message import render
 from bot.reports.fitting import sanitize
 from bot.reports.report import Action, Report

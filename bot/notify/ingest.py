@@ -15,9 +15,9 @@ from bot.model.run import Repo, Run
 from bot.notify import listing
 from bot.notify.audience import messages_for
 from bot.notify.commits import commit_messages
-from bot.notify.faults import record_poll_error
-from bot.notify.news import NewResults
-from bot.notify.watched import REPO_TTL_POLLS
+from bot.notify.new_results import NewResults
+from bot.notify.poll_errors import record_poll_error
+from bot.notify.subscribed_repos import REPO_TTL_POLLS
 from bot.queries.outcomes import with_cancel_reasons
 
 _MAX_STRICT_TRIES = 3

@@ -16,10 +16,10 @@ from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 from bot.model.subscription import Subscription
 from bot.notify import commits, listing
-from bot.notify.faults import record_poll_error
-from bot.notify.news import may_match
+from bot.notify.new_results import may_match
+from bot.notify.poll_errors import record_poll_error
+from bot.notify.subscribed_repos import SubscribedRepos
 from bot.notify.tasks import KeyedTasks
-from bot.notify.watched import SubscribedRepos
 
 _POLLS_BETWEEN_SWEEPS = 15
 _REQUESTS_PER_CHANGE = 2

@@ -23,9 +23,9 @@ from bot.model.caller import OPERATOR
 from bot.model.durations import DAY, HOUR
 from bot.model.errors import LaptimeError, Unavailable
 from bot.notify.backfill import Backfill
-from bot.notify.hear import checks_for_webhook, handle_webhook
 from bot.notify.poll import Poller
 from bot.notify.render.message import render_again
+from bot.notify.webhook_events import checks_for_webhook, handle_webhook
 from bot.notify.work import Work
 from bot.server import dbos_runtime, web
 from bot.server.cluster import Node, NodeLockLost

@@ -5,8 +5,8 @@ import pytest
 from bot.github.webhooks import parse_event
 from bot.model.errors import LaptimeError, NotFound, Refused, UsageError
 from bot.model.watches import MAX_WATCHES
-from bot.notify.hear import checks_for_webhook
 from bot.notify.watches.checks import check_repo
+from bot.notify.webhook_events import checks_for_webhook
 from tests.fakes.github import failure
 from tests.fakes.github_events import end_job, end_run, job_webhook
 from tests.fakes.github_logs import pytest_output

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from bot.analysis.advice.branches import long_lived_branches, matches_branch_filter
+from bot.analysis.advice.deploy_detection import is_deploy_name, may_deploy
 from bot.analysis.advice.observed import WorkflowHistory
 from bot.analysis.advice.recommendation import Recommendation, Saving
-from bot.analysis.advice.safety import is_deploy_name, may_deploy
 from bot.analysis.yaml_edits import compute_edits
 from bot.model.job import Job
 from bot.model.run import Run, Series

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from bot.analysis.advice.branches import long_lived_branches, matches_branch_filter
+from bot.analysis.advice.deploy_detection import may_deploy
 from bot.analysis.advice.observed import WorkflowHistory
 from bot.analysis.advice.recommendation import Recommendation
-from bot.analysis.advice.safety import may_deploy
 from bot.analysis.yaml_edits import compute_edits
 from bot.model.run import Run
 from bot.model.workflow_file import Trigger, WorkflowFile

@@ -4,9 +4,9 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 
+from bot.analysis.advice.deploy_detection import may_deploy, runs_after_failure
 from bot.analysis.advice.observed import WorkflowHistory
 from bot.analysis.advice.recommendation import Recommendation
-from bot.analysis.advice.safety import may_deploy, runs_after_failure
 from bot.analysis.yaml_edits import compute_edits
 from bot.model.run import Run
 from bot.model.workflow_file import EXPRESSION, JobDefinition, WorkflowFile

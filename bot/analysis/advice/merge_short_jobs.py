@@ -5,9 +5,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from bot.analysis.advice.deploy_detection import may_deploy
 from bot.analysis.advice.observed import JobHistory, WorkflowHistory, job_edits
 from bot.analysis.advice.recommendation import Recommendation, Saving, round_up_to_minutes
-from bot.analysis.advice.safety import may_deploy
 from bot.analysis.simulation import JobOverride
 from bot.analysis.steps import is_setup, setup_seconds
 from bot.model.job import Job

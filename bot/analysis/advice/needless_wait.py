@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 
-from bot.analysis.advice.dependence import NeedsByKey, can_drop_needs, needs_without
+from bot.analysis.advice.job_dependencies import NeedsByKey, can_drop_needs, needs_without
 from bot.analysis.advice.observed import NOTICEABLE_SECONDS, WorkflowHistory, job_edits
 from bot.analysis.advice.recommendation import Recommendation, Saving, round_up_to_minutes
 from bot.analysis.chain import JobSpan

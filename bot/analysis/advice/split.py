@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from bot.analysis.advice.deploy_detection import may_deploy
 from bot.analysis.advice.observed import JobHistory, WorkflowHistory, job_edits
 from bot.analysis.advice.recommendation import Recommendation, Saving
-from bot.analysis.advice.safety import may_deploy
 from bot.analysis.advice.shards import has_shard_flag, is_shard_axis, with_shards
 from bot.analysis.simulation import JobOverride
 from bot.analysis.steps import is_build, main_step, mentions_tests, setup_seconds

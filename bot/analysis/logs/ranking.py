@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
-from bot.analysis.logs.evening import fingerprint
+from bot.analysis.logs.normalize import fingerprint
 from bot.analysis.logs.patterns import phrases
 from bot.analysis.logs.roles import ERROR_ROLES, TEST_ROLES, Entry, Role
 

@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from bot.analysis.logs.blocks import BlockSplitter
-from bot.analysis.logs.choosing import display_text, select_lines
-from bot.analysis.logs.entries import classify_lines
+from bot.analysis.logs.classify import classify_lines
 from bot.analysis.logs.failed_tests import find_failed_tests
 from bot.analysis.logs.lines import MAX_LINE_CHARS, Line, parse_lines
 from bot.analysis.logs.outages import is_infrastructure, mark_outages
 from bot.analysis.logs.roles import TEST_ROLES, Role
+from bot.analysis.logs.selection import display_text, select_lines
 from bot.analysis.logs.signature import build_signature, signature_parts
 from bot.analysis.logs.steps import LogStep, StepHint, StepSplitter
 from bot.model.excerpt import MAX_TESTS, Excerpt

@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from bot.analysis.logs.evening import normalize
 from bot.analysis.logs.failed_tests import FailedTests
 from bot.analysis.logs.masking import mask
+from bot.analysis.logs.normalize import normalize
 from bot.analysis.logs.ranking import is_vague
 from bot.analysis.logs.roles import ERROR_ROLES, TEST_ROLES, UNCLASSIFIED_ROLES, Entry, Role
 from bot.model.excerpt import MAX_LINE_LENGTH

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from bot.analysis.logs.blocks import STEP_HEADING, line_bounds
 from bot.analysis.logs.lines import TIMESTAMP, Line, parse_lines
-from bot.analysis.logs.output import OutputBuffer
+from bot.analysis.logs.output_buffer import OutputBuffer
 
 _CLEANUP_HEADINGS = (b"Post job cleanup.", b"Cleaning up orphan processes")
 _ERROR_MARK = b"##[error]"

@@ -22,7 +22,7 @@ from bot.commands.buttons import decode
 from bot.commands.definition import Command, Option, Request
 from bot.commands.dispatch import Dispatcher
 from bot.commands.parsing import parse_arguments
-from bot.commands.pasted import EXPLAIN_LABEL, request_from_message
+from bot.commands.pasted_links import EXPLAIN_LABEL, request_from_message
 from bot.commands.suggestions import suggest
 from bot.model.caller import Caller
 from bot.model.errors import BadToken, LaptimeError, Unavailable

@@ -26,7 +26,7 @@ from bot.commands.buttons import decode
 from bot.commands.definition import Request
 from bot.commands.dispatch import Dispatcher
 from bot.commands.parsing import parse_text
-from bot.commands.pasted import request_from_message
+from bot.commands.pasted_links import request_from_message
 from bot.model.caller import Caller
 
 _MAX_BODY_BYTES = 1_000_000

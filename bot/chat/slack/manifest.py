@@ -5,7 +5,7 @@ from types import MappingProxyType
 from typing import Any
 from urllib.parse import quote
 
-from bot.commands.pasted import EXPLAIN_LABEL
+from bot.commands.pasted_links import EXPLAIN_LABEL
 
 SCOPES = MappingProxyType(
     {

@@ -10,7 +10,7 @@ from bot.chat.slack.blocks import Json, context_block, plain_text_object
 from bot.chat.slack.poster import SlackChat
 from bot.commands.definition import Request
 from bot.commands.dispatch import Dispatcher
-from bot.commands.pasted import request_to_unfurl
+from bot.commands.pasted_links import request_to_unfurl
 from bot.model.caller import Caller
 from bot.model.errors import LaptimeError
 from bot.reports.fitting import plain_text, sanitize, truncate

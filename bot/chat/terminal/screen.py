@@ -8,7 +8,7 @@ from rich.rule import Rule
 from rich.style import Style
 from rich.text import Text
 
-from bot.chat.terminal.sketches import draw_text_chart
+from bot.chat.terminal.text_charts import draw_text_chart
 from bot.reports.fitting import omitted_text, sanitize
 from bot.reports.report import Report, Row, Span
 

@@ -11,7 +11,7 @@ from bot.model.errors import Forbidden, NotFound, Unavailable
 from bot.model.messages import CommitNotice, CommitRun
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
-from bot.notify.render.draft import RenderContext
+from bot.notify.render.context import RenderContext
 from bot.queries.baseline import find_baseline
 from bot.queries.remaining import find_time_left
 from bot.reports.live import RunProgress, live_report

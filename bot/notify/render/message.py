@@ -20,7 +20,7 @@ from bot.model.messages import (
 from bot.model.timespan import Timespan
 from bot.model.watches import StuckAlert, WatchNotice
 from bot.notify.render.commit import render_commit
-from bot.notify.render.draft import RenderContext
+from bot.notify.render.context import RenderContext
 from bot.notify.render.mute import render_mute_ended
 from bot.notify.render.run import render_first_failure, render_run
 from bot.notify.render.slowdowns import unannounced_slowdowns

@@ -12,7 +12,7 @@ from bot.model.mutes import Mute
 from bot.model.query import RunQuery
 from bot.model.run import Repo
 from bot.model.subscription import Subscription, on_default_branch
-from bot.notify.render.draft import RenderContext
+from bot.notify.render.context import RenderContext
 from bot.queries.period import resolve_scope
 from bot.queries.workflows import inactive_workflow_ids
 from bot.reports.mutes import StillBroken, mute_ended_report, workflow_name

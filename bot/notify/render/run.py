@@ -18,7 +18,7 @@ from bot.model.failure import Failures
 from bot.model.messages import FirstFailure, IncidentFailure, RunNotice, run_key
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
-from bot.notify.render.draft import RenderContext
+from bot.notify.render.context import RenderContext
 from bot.notify.render.slowdowns import unannounced_slowdowns, was_subscribed
 from bot.queries.baseline import find_baseline
 from bot.queries.failure import DIAGNOSIS_TIMEOUT_SECONDS, find_failures

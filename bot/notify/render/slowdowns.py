@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bot.analysis.shifts import MIN_RUNS_PER_SIDE, JobShift
 from bot.model.messages import RunNotice, Slowdown, run_key
-from bot.notify.render.draft import RenderContext
+from bot.notify.render.context import RenderContext
 
 
 async def unannounced_slowdowns(draft: RenderContext, shifts: Sequence[JobShift]) -> list[JobShift]:

@@ -14,8 +14,8 @@ from bot.model.polls import Cursor
 from bot.model.subscription import Subscription
 from bot.model.watches import CheckSchedule, Watch, WatchNotice
 from bot.notify.stuck import check_stuck, clear_stuck_alerts
-from bot.notify.watched import REPO_TTL_POLLS
-from bot.notify.watches.news import PUSH_GRACE_SECONDS, check_watch, message_for
+from bot.notify.subscribed_repos import REPO_TTL_POLLS
+from bot.notify.watches.updates import PUSH_GRACE_SECONDS, check_watch, message_for
 
 _CHECK_TIMEOUT_SECONDS = 120
 _MISSING_REPO_RETRY_POLLS = 10

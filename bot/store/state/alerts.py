@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 from bot.model.messages import Message
 from bot.model.watches import Alert
 from bot.store.state.database import Store, reads, writes
-from bot.store.state.owed import enqueue, request_edit, requeue
+from bot.store.state.outbox import enqueue, request_edit, requeue
 from bot.store.state.statements import upsert
 from bot.store.state.tables import alerts
 

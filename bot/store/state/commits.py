@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 from bot.model.messages import CommitNotice, CommitRun, FirstFailure, Message
 from bot.model.watches import Attempt
 from bot.store.state.database import Store, reads, writes
-from bot.store.state.owed import enqueue, find_messages, request_edit, requeue
+from bot.store.state.outbox import enqueue, find_messages, request_edit, requeue
 from bot.store.state.statements import insert_missing
 from bot.store.state.tables import failed_jobs, messages
 

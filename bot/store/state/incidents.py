@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 from bot.model.durations import DAY, HOUR, MINUTE
 from bot.model.messages import Incident, IncidentFailure, Message, RunNotice
 from bot.store.state.database import Store, reads, writes
-from bot.store.state.owed import close_messages, enqueue, requeue, serialize_subject, to_message
+from bot.store.state.outbox import close_messages, enqueue, requeue, serialize_subject, to_message
 from bot.store.state.tables import messages
 
 _JOIN_WINDOW_SECONDS = 10 * MINUTE

@@ -9,9 +9,9 @@ from sqlalchemy import Connection, func, select
 
 from bot.model.messages import Message, Slowdown, Subject
 from bot.store.state import pacing
+from bot.store.state.channel_queue import ChannelQueue, compact, load_queue
 from bot.store.state.database import Store, reads, writes
-from bot.store.state.line import ChannelQueue, compact, load_queue
-from bot.store.state.owed import (
+from bot.store.state.outbox import (
     PENDING,
     ClosedState,
     close_messages,

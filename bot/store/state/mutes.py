@@ -10,7 +10,7 @@ from bot.model.messages import Message, MuteEnded
 from bot.model.mutes import Mute
 from bot.store.state.alerts import requeue_open_alerts
 from bot.store.state.database import Store, reads, writes
-from bot.store.state.owed import enqueue
+from bot.store.state.outbox import enqueue
 from bot.store.state.tables import mutes
 
 

@@ -5,7 +5,7 @@ import time
 from sqlalchemy import Connection, func, select
 
 from bot.model.caller import platform_of
-from bot.store.state.owed import PENDING
+from bot.store.state.outbox import PENDING
 from bot.store.state.statements import upsert
 from bot.store.state.tables import edit_limits, messages
 

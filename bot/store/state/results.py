@@ -15,7 +15,7 @@ from bot.model.polls import Cursor
 from bot.model.run import Result, Run, Series
 from bot.store.state.commits import upsert_commit_messages
 from bot.store.state.database import Store, reads, writes
-from bot.store.state.owed import enqueue
+from bot.store.state.outbox import enqueue
 from bot.store.state.polls import cursor_row
 from bot.store.state.statements import insert_missing, upsert
 from bot.store.state.tables import cursors, inbox, results

@@ -14,7 +14,7 @@ from bot.model.subscription import Filters, Subscription
 from bot.model.watches import WatchNotice
 from bot.store.state import tables
 from bot.store.state.database import Store, reads, writes
-from bot.store.state.owed import close_messages, enqueue, pending
+from bot.store.state.outbox import close_messages, enqueue, pending
 from bot.store.state.statements import scalar_text, upsert
 
 

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 from bot.model.messages import Message
 from bot.model.watches import Attempt, CheckSchedule, Stage, Watch, is_within_watch_limit
 from bot.store.state.database import Store, reads, writes
-from bot.store.state.owed import enqueue
+from bot.store.state.outbox import enqueue
 from bot.store.state.statements import upsert
 from bot.store.state.tables import checks, watched_attempts, watches
 

@@ -6,13 +6,13 @@ runner. It may hold one unbounded `.*` or `.+`, so that no line takes long.
 
 from bot.analysis.logs.patterns import (
     actions,
+    devops,
     dotnet,
     general,
     go,
     javascript,
     jvm,
     native,
-    operations,
     other_languages,
     python,
     ruby_and_php,
@@ -30,6 +30,6 @@ PATTERN_TABLES = (
     native.PATTERNS,
     other_languages.PATTERNS,
     javascript.PATTERNS,
-    operations.PATTERNS,
+    devops.PATTERNS,
     general.PATTERNS,
 )

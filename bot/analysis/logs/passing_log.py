@@ -1,9 +1,9 @@
 """What a job prints even when it passes, and so cannot be why it failed."""
 
 from bot.analysis.logs.blocks import BlockSplitter
-from bot.analysis.logs.evening import fingerprint
 from bot.analysis.logs.lines import parse_lines
-from bot.analysis.logs.output import find_lines_containing
+from bot.analysis.logs.normalize import fingerprint
+from bot.analysis.logs.output_buffer import find_lines_containing
 
 _MAX_UNFILTERED_LINES = 6_000
 _MAX_LINES = 12_000

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from bot.analysis.logs.endings import context_lines, exit_line, last_lines, summary_line
-from bot.analysis.logs.evening import WORKSPACE_PATH, normalize
+from bot.analysis.logs.context import context_lines, exit_line, last_lines, summary_line
 from bot.analysis.logs.masking import mask
+from bot.analysis.logs.normalize import WORKSPACE_PATH, normalize
 from bot.analysis.logs.ranking import is_in_passing_log, is_vague, rank_entries
 from bot.analysis.logs.roles import TEST_ROLES, UNCLASSIFIED_ROLES, Entry, Role
 from bot.model.excerpt import MAX_LINE_LENGTH, MAX_LINES, MAX_MORE_LINES

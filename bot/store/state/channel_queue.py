@@ -21,7 +21,7 @@ from bot.model.mutes import Mute
 from bot.store.state import pacing
 from bot.store.state.incidents import resolve_series
 from bot.store.state.mutes import active_mutes
-from bot.store.state.owed import ClosedState, close_messages, delete, enqueue, pending
+from bot.store.state.outbox import ClosedState, close_messages, delete, enqueue, pending
 from bot.store.state.tables import pauses
 
 MAX_BACKLOG_RUNS = 30

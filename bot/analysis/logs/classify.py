@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from bot.analysis.logs.layouts import classify_multiline_reports
 from bot.analysis.logs.lines import MAX_LINE_CHARS, Line
 from bot.analysis.logs.matching import LineMatch, match_line, strip_wrapper_prefix
+from bot.analysis.logs.multiline import classify_multiline_reports
 from bot.analysis.logs.roles import (
     ERROR_ROLES,
     IGNORED_ROLES,

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from graphlib import TopologicalSorter
 
+from bot.analysis.advice.deploy_detection import definition_text, may_deploy, runs_after_failure
 from bot.analysis.advice.installers import installer_of
-from bot.analysis.advice.safety import definition_text, may_deploy, runs_after_failure
 from bot.analysis.places import JobNode, JobTree
 
 _UPLOADS = re.compile(r"upload-(?:pages-)?artifact|uses: \./(?!\.github/workflows)")

@@ -11,7 +11,7 @@ from bot.model.errors import LaptimeError, NotFound
 from bot.model.polls import PollError
 from bot.model.run import Repo
 from bot.model.subscription import Subscription
-from bot.notify.faults import record_poll_error
+from bot.notify.poll_errors import record_poll_error
 from bot.notify.tasks import KeyedTasks
 
 REPO_TTL_POLLS = 10
