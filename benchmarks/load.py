@@ -9,7 +9,7 @@ import aiohttp
 
 from benchmarks.stage import Row, matrix_jobs, megabytes
 from tests.fakes.loopback import eventually
-from tests.service.tally import tally
+from tests.server.tally import tally
 
 SECRET = "a secret for the hook"
 

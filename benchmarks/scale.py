@@ -13,7 +13,7 @@ from benchmarks.stage import Row, matrix_jobs, median
 from bot.github.payloads import WorkflowRun
 from bot.model.durations import DAY
 from bot.model.job import Job, Step
-from bot.reports.charts.drawing import draw
+from bot.report.charts.drawing import draw
 from bot.store.cache import Cache
 from tests.fakes import github_shapes as shapes
 from tests.harness import IN_SLACK, InProcess

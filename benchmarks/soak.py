@@ -9,7 +9,7 @@ from benchmarks.stage import Row
 from tests.fakes.github_world import job
 from tests.fakes.loopback import eventually
 from tests.postgres import postgres_programs, running_postgres
-from tests.service.tally import tally
+from tests.server.tally import tally
 
 _KILLS, _REPOS, _RUNS_A_ROUND = 100, 5, 5
 _SECRET = "a secret for the hook"

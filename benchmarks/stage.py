@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bot.chat.slack.manifest import SCOPES
-from bot.reports.report import pluralize
+from bot.report.report import pluralize
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.github import FakeGitHub
 from tests.fakes.github_world import job

@@ -3,7 +3,7 @@
 import gc
 import os
 
-from bot import cli
+from bot.cli.main import main as run_cli
 
 
 def main() -> None:
@@ -12,7 +12,7 @@ def main() -> None:
     # Laptime uses none, and pydantic would look for them in every installed package.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     try:
-        cli.main()
+        run_cli()
     finally:
         # This spares a last search of everything, as the process ends.
         gc.freeze()

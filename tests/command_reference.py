@@ -2,7 +2,7 @@
 
 import re
 
-from bot.cli import build_cli
+from bot.cli.main import build_cli
 from bot.commands.table import COMMANDS
 from tests.harness import ROOT
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import pytest
 
 from bot.chat.slack.manifest import SCOPES
-from bot.cli import main
+from bot.cli.main import main
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.github import FakeGitHub
 from tests.fakes.slack import FakeSlack

@@ -16,6 +16,7 @@ import httpx
 from bot.app import open_app
 from bot.chat.in_flight import InFlight
 from bot.chat.platforms import chats_by_name, open_platforms
+from bot.cli.settings_file import load_settings
 from bot.commands.dispatch import Dispatcher
 from bot.commands.parsing import parse_words, split_words
 from bot.github.webhooks import parse_event
@@ -26,8 +27,7 @@ from bot.notify.poll import Poller
 from bot.notify.render.message import render_again
 from bot.notify.tick import tick
 from bot.notify.webhook_events import handle_webhook
-from bot.reports.fitting import plain_text, sanitize
-from bot.settings_file import load_settings
+from bot.report.fitting import plain_text, sanitize
 from tests.fakes import discord, github, slack
 from tests.fakes.loopback import Background, eventually
 

@@ -67,7 +67,7 @@ def assert_only_text(chat, seen):
 
 
 def test_hostile_text_stays_text_in_every_command(places, chat, environment, start, monkeypatch):
-    monkeypatch.setattr("bot.reports.charts.renderer.ChartRenderer.render_png", _no_chart)
+    monkeypatch.setattr("bot.report.charts.renderer.ChartRenderer.render_png", _no_chart)
     environment(LAPTIME_COMMANDS_PER_MINUTE=1000)
     start()
     quoting = set()

@@ -8,8 +8,8 @@ import signal
 import threading
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
-from bot.reports.charts.renderer import ChartRenderer, import_drawing, render_png
-from bot.reports.charts.shapes import Chart
+from bot.report.charts.renderer import ChartRenderer, import_drawing, render_png
+from bot.report.charts.shapes import Chart
 
 
 class ChartProcess(ChartRenderer):

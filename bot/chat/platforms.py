@@ -12,7 +12,7 @@ from bot.chat.in_flight import InFlight
 from bot.chat.protocol import Chat
 from bot.commands.dispatch import Dispatcher
 from bot.model.errors import LaptimeError
-from bot.reports.charts.renderer import ChartRenderer
+from bot.report.charts.renderer import ChartRenderer
 from bot.settings import Settings
 
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from bot.model.errors import BadToken, ChannelClosed, LaptimeError, Rejected
-from bot.reports.charts.renderer import ChartRenderer
-from bot.reports.report import Report
+from bot.report.charts.renderer import ChartRenderer
+from bot.report.report import Report
 
 Variant = TypeVar("Variant")
 Sent = TypeVar("Sent")

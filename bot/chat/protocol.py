@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from bot.model.caller import Caller
-from bot.reports.report import Report
+from bot.report.report import Report
 
 
 class Chat(Protocol):

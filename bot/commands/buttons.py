@@ -9,7 +9,7 @@ from types import MappingProxyType
 from bot.commands.definition import Request
 from bot.commands.table import COMMANDS
 from bot.model.errors import UsageError
-from bot.reports.report import Action
+from bot.report.report import Action
 
 _KEY_LETTERS = MappingProxyType(
     {

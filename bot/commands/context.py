@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 from bot.app import App
 from bot.commands.definition import Request
+from bot.features.runs.view_run import Paging
 from bot.history.history import History
 from bot.model.caller import Caller
 from bot.model.run import Repo, Run
-from bot.reports.common import Paging
-from bot.reports.report import Action, Report
+from bot.report.report import Action, Report
 from bot.settings import Settings
 
 PAGE_ROWS = 20

@@ -10,7 +10,7 @@ from bot.model.errors import UsageError, did_you_mean, quoted
 
 if TYPE_CHECKING:
     from bot.commands.context import Context
-    from bot.reports.report import Report
+    from bot.report.report import Report
 
 MAX_COMMAND_LENGTH = 2000
 Handler = Callable[["Context"], Awaitable["Report"]]

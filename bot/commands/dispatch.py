@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 from bot.app import App
 from bot.commands.context import Context, Ingest, RenderNotice
 from bot.commands.definition import Request
+from bot.features.runs.view_coverage import stale_notes, unreadable_note
 from bot.model.caller import Caller
 from bot.model.errors import LaptimeError, Refused, UsageError
 from bot.model.run import Repo, Run
-from bot.reports.coverage import stale_notes, unreadable_note
-from bot.reports.fitting import with_all_rows
-from bot.reports.report import Action, Report, row, section
+from bot.report.fitting import with_all_rows
+from bot.report.report import Action, Report, row, section
 from bot.settings import Settings
 
 

@@ -9,7 +9,7 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontext
 from pathlib import Path
 from typing import Literal
 
-from bot.analysis.logs import LogReader, PassingLog, StepHint, excerpt_from_annotations
+from bot.logs import LogReader, PassingLog, StepHint, excerpt_from_annotations
 from bot.model.errors import UsageError
 from bot.model.excerpt import Excerpt
 from bot.model.failure import LogResult

@@ -90,7 +90,7 @@ class Logs:
         """List the flakes of a job's name that any node has come across."""
         with contextlib.suppress(StorageError):
             if not self._disabled_reason():
-                from bot.analysis.logs.stored import remask_signature
+                from bot.logs.stored import remask_signature
 
                 flakes = await self._resources.store().flakes(run, job, since)
                 return [
@@ -190,6 +190,6 @@ class Logs:
 
 
 async def _remasked(reading: LogResult) -> LogResult:
-    from bot.analysis.logs.stored import remask
+    from bot.logs.stored import remask
 
     return replace(reading, excerpt=await asyncio.to_thread(remask, reading.excerpt))

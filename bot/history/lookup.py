@@ -77,7 +77,7 @@ class RunLookup:
             fetch = partial(self._source.github.annotations, repo.name, job.id)
             if (notes := await self._source.fetch(repo.name, fetch, has_fallback=True)) is not None:
                 # Its patterns are slow to load.
-                from bot.analysis.logs import mask
+                from bot.logs import mask
 
                 notes = [mask(each[:_MAX_ANNOTATION_LENGTH]) for each in notes]
                 await store.save_annotations(run, job.id, notes)

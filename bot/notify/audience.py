@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from bot.analysis.outcome import (
+from bot.features.runs.outcome import (
     FAILED_OUTCOMES,
     matches_triggers,
     outcome_of,

@@ -4,12 +4,12 @@ import contextlib
 import time
 
 from bot.app import App
+from bot.features.runs.load_baseline import find_baseline
 from bot.github.quota import BACKGROUND
 from bot.model.caller import OPERATOR
 from bot.model.durations import HOUR
 from bot.model.errors import Forbidden, NotFound, Unavailable
 from bot.model.run import Repo, Run, Series
-from bot.queries.baseline import find_baseline
 
 _START_DELAY_SECONDS = 1
 

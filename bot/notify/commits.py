@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from bot.analysis.outcome import FAILED_OUTCOMES, outcome_of
 from bot.app import App
+from bot.features.runs.outcome import FAILED_OUTCOMES, outcome_of
 from bot.github.quota import PROGRESS
 from bot.model.caller import OPERATOR
 from bot.model.errors import Forbidden

@@ -29,8 +29,8 @@ from bot.model.errors import (
 from bot.model.messages import DigestNotice, Message
 from bot.notify.render.context import RENDER_DEADLINE_SECONDS, RenderContext
 from bot.notify.render.message import render
-from bot.reports.fitting import sanitize
-from bot.reports.report import Action, Report
+from bot.report.fitting import sanitize
+from bot.report.report import Action, Report
 
 _MAX_CONCURRENT_RENDERS = 8
 _ORDER_WAIT_SECONDS = 1.5

@@ -5,8 +5,9 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from bot.analysis.outcome import result_of
 from bot.app import App
+from bot.features.runs.load_outcomes import with_cancel_reasons
+from bot.features.runs.outcome import result_of
 from bot.github.quota import DELIVERY, LATE_DELIVERY
 from bot.model.caller import OPERATOR
 from bot.model.errors import LaptimeError, NotFound, RateLimited, StorageError, Unavailable
@@ -18,7 +19,6 @@ from bot.notify.commits import commit_messages
 from bot.notify.new_results import NewResults
 from bot.notify.poll_errors import record_poll_error
 from bot.notify.subscribed_repos import REPO_TTL_POLLS
-from bot.queries.outcomes import with_cancel_reasons
 
 _MAX_STRICT_TRIES = 3
 """After so many failures, runs are judged on whatever GitHub will give."""

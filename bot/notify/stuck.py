@@ -3,8 +3,10 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from bot.analysis.stalls import HungJob, WaitingJob
 from bot.app import App
+from bot.features.runners.load_stuck import PreviouslyStuck, Stuck, find_stuck
+from bot.features.runners.stalls import HungJob, WaitingJob
+from bot.features.runs.view_run import run_name
 from bot.github.quota import STUCK
 from bot.model.caller import OPERATOR, Caller
 from bot.model.errors import ChannelClosed, Unavailable
@@ -13,8 +15,6 @@ from bot.model.run import Repo, Run
 from bot.model.subscription import Subscription
 from bot.model.watches import Alert, Stall, StuckAlert
 from bot.notify.audience import People, pings_for
-from bot.queries.stuck import PreviouslyStuck, Stuck, find_stuck
-from bot.reports.common import run_name
 
 _EDIT_GROWTH_FACTOR = 1.25
 """How many times as long a stall must have lasted, for that alone to change its alert."""

@@ -103,7 +103,7 @@ def test_a_chart_comes_with_alt_text(repo, chat, laptime):
 
 
 def test_the_text_is_delivered_when_a_chart_cannot_be_drawn(repo, chat, laptime, monkeypatch):
-    monkeypatch.setattr("bot.reports.charts.drawing.draw", lambda *_: 1 / 0)
+    monkeypatch.setattr("bot.report.charts.drawing.draw", lambda *_: 1 / 0)
 
     reply = chat.command(f"timeline {repo.run().link}")
 

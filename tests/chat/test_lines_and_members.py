@@ -6,7 +6,7 @@ import pytest
 
 from bot.chat.terminal.screen import show
 from bot.model.errors import NotPosted, Unavailable
-from bot.reports.report import Report, row, section
+from bot.report.report import Report, row, section
 from tests.fakes import discord_guild
 from tests.fakes.slack import refusal
 

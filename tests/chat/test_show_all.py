@@ -5,8 +5,8 @@ import re
 import pytest
 
 from bot.chat.terminal.screen import show
-from bot.reports.fitting import shrink_to_fit, with_all_rows
-from bot.reports.report import Action, Report, link, row, section
+from bot.report.fitting import shrink_to_fit, with_all_rows
+from bot.report.report import Action, Report, link, row, section
 from tests.fakes.github_world import job
 
 URL = "https://github.com/acme/widgets/actions/runs/1"

@@ -10,8 +10,8 @@ from bot.app import open_app
 from bot.chat.discord.api import new_client
 from bot.chat.in_flight import InFlight
 from bot.chat.platforms import chats_by_name, open_platforms
+from bot.cli.settings_file import load_settings
 from bot.commands.dispatch import Dispatcher
-from bot.settings_file import load_settings
 from tests.fakes.github_world import job
 
 

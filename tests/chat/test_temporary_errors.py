@@ -4,7 +4,7 @@ import pytest
 from aiohttp import web
 
 from bot.model.errors import Unavailable
-from bot.reports.report import Report
+from bot.report.report import Report
 from tests.fakes import discord as fake_discord
 from tests.fakes.github_events import end_run, running
 from tests.harness import IN_SLACK

@@ -2,8 +2,8 @@
 
 import pytest
 
+from bot.features.runs.view_job_labels import JobLabels
 from bot.model.errors import UsageError
-from bot.reports.job_labels import JobLabels
 from tests.fakes.github_world import job
 from tests.harness import IN_SLACK
 

@@ -9,7 +9,7 @@ from bot.commands.table import COMMANDS
 from bot.github.links import Link, parse_link
 from bot.model.errors import UsageError
 from bot.model.schedule import parse_every, parse_time, parse_zone
-from bot.reports.report import Action
+from bot.report.report import Action
 
 RUN = "https://github.com/acme/widgets/actions/runs/12"
 

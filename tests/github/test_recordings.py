@@ -6,7 +6,7 @@ import re
 import httpx
 from openapi_schema_validator import OAS30Validator
 
-from bot.analysis.flakes import find_flaky_jobs
+from bot.features.failures.flakes import find_flaky_jobs
 from bot.github.webhooks import parse_event
 from bot.model.caller import OPERATOR
 from tests.fakes.github import TOKEN

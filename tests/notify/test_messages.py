@@ -4,7 +4,7 @@ import pytest
 
 from bot.model.errors import ChannelClosed, MessageGone
 from bot.model.messages import Message, RunNotice
-from bot.reports.report import Action, Report
+from bot.report.report import Action, Report
 
 
 @pytest.fixture

@@ -1,3 +1,3 @@
-from tests.service.conftest import postgres
+from tests.server.conftest import postgres
 
 __all__ = ["postgres"]

@@ -27,9 +27,9 @@ from tests.fakes.github_events import end_run
 from tests.fakes.github_world import job
 from tests.fakes.messages import Seen
 from tests.harness import IN_SLACK
+from tests.live_runs import cancel, title
 from tests.store.databases import RELEASES, install_release, postgres_rows, sqlite_rows
 from tests.store.world_0_2 import RECORDED_AT, World
-from tests.watching.steps import cancel, title
 
 
 @pytest.fixture

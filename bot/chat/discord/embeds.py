@@ -8,7 +8,7 @@ from typing import Any
 import discord
 
 from bot.commands.buttons import encode
-from bot.reports.fitting import (
+from bot.report.fitting import (
     omitted_text,
     one_line,
     plain_text,
@@ -16,7 +16,7 @@ from bot.reports.fitting import (
     truncate,
     utf16_length,
 )
-from bot.reports.report import Report, Row, Section, Span
+from bot.report.report import Report, Row, Section, Span
 
 Message = dict[str, Any]
 """The arguments of `send`."""

@@ -22,9 +22,9 @@ from bot.chat.discord.members import (
 from bot.chat.posting import ignore_refusal, key_marker, render_chart, send_with_fallback
 from bot.model.caller import Caller
 from bot.model.errors import ChannelClosed, LaptimeError, Rejected, SetupWarning, Unavailable
-from bot.reports.charts.renderer import ChartRenderer
-from bot.reports.fitting import preview_text
-from bot.reports.report import Report
+from bot.report.charts.renderer import ChartRenderer
+from bot.report.fitting import preview_text
+from bot.report.report import Report
 from bot.settings import Settings
 
 _UNPOSTABLE_CHANNEL_TYPES = {

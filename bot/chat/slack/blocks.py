@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from bot.commands.buttons import encode
-from bot.reports.fitting import (
+from bot.report.fitting import (
     omitted_text,
     one_line,
     plain_text,
@@ -19,7 +19,7 @@ from bot.reports.fitting import (
     truncate,
     utf16_length,
 )
-from bot.reports.report import Report, Row, Section, Span
+from bot.report.report import Report, Row, Section, Span
 
 Json = dict[str, Any]
 

@@ -9,7 +9,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from bot.chat.posting import CALL_TIMEOUT_SECONDS
 from bot.chat.slack.api import translate_errors
 from bot.model.errors import LaptimeError, Rejected
-from bot.reports.report import Attachment
+from bot.report.report import Attachment
 
 
 async def upload_chart(client: AsyncWebClient, png: bytes) -> str | None:

@@ -20,8 +20,8 @@ from bot.chat.slack.manifest import SCOPES
 from bot.history.access import SharedChannel
 from bot.model.caller import Caller
 from bot.model.errors import BadToken, ChannelClosed, LaptimeError, Rejected, SetupWarning
-from bot.reports.charts.renderer import ChartRenderer
-from bot.reports.report import Report
+from bot.report.charts.renderer import ChartRenderer
+from bot.report.report import Report
 from bot.settings import INSTALLED_WORKSPACE, Settings
 
 _CHANNEL_INFO_TTL_SECONDS = 5

@@ -13,8 +13,8 @@ from bot.commands.dispatch import Dispatcher
 from bot.commands.pasted_links import request_to_unfurl
 from bot.model.caller import Caller
 from bot.model.errors import LaptimeError
-from bot.reports.fitting import plain_text, sanitize, truncate
-from bot.reports.report import Report, Row, Section, section
+from bot.report.fitting import plain_text, sanitize, truncate
+from bot.report.report import Report, Row, Section, section
 
 _MAX_LINKS = 5
 

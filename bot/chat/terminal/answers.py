@@ -11,9 +11,9 @@ from bot.commands.definition import Request
 from bot.commands.dispatch import Dispatcher
 from bot.model.caller import Caller
 from bot.model.errors import LaptimeError
-from bot.reports.charts.renderer import ChartRenderer
-from bot.reports.fitting import one_line, with_all_rows
-from bot.reports.report import Report
+from bot.report.charts.renderer import ChartRenderer
+from bot.report.fitting import one_line, with_all_rows
+from bot.report.report import Report
 
 
 async def answer(

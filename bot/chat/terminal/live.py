@@ -17,8 +17,8 @@ from bot.github.quota import poll_interval
 from bot.model.caller import Caller
 from bot.model.durations import DAY, format_rough
 from bot.model.errors import LaptimeError, Unavailable
-from bot.reports.fitting import plain_text, sanitize
-from bot.reports.report import Report
+from bot.report.fitting import plain_text, sanitize
+from bot.report.report import Report
 
 _REFRESH_SECONDS = 10
 _MAX_WATCH_SECONDS = DAY

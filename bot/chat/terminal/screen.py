@@ -9,8 +9,8 @@ from rich.style import Style
 from rich.text import Text
 
 from bot.chat.terminal.text_charts import draw_text_chart
-from bot.reports.fitting import omitted_text, sanitize
-from bot.reports.report import Report, Row, Span
+from bot.report.fitting import omitted_text, sanitize
+from bot.report.report import Report, Row, Span
 
 
 def show(report: Report) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from rich.text import Text
 
 from bot.model.durations import format_duration, format_estimate, format_total_time
-from bot.reports.charts.shapes import Bar, Chart, DailyChart, Heatmap, Series, Timeline, Trend
-from bot.reports.fitting import one_line
+from bot.report.charts.shapes import Bar, Chart, DailyChart, Heatmap, Series, Timeline, Trend
+from bot.report.fitting import one_line
 
 _MAX_BARS = 40
 _BAR_CHARACTERS = "▁▂▃▄▅▆▇█"

@@ -1,15 +1,50 @@
-"""The command that looks into one job."""
+"""The commands about failures: `why`, `job` and `flaky`."""
+
+import asyncio
+from dataclasses import replace
+from pathlib import Path
 
 from bot.commands.context import Context
-from bot.commands.resolve.repos import resolve_link, saved_page_path
-from bot.commands.resolve.runs import resolve_run
-from bot.model.errors import UsageError
-from bot.model.failure import Failures
-from bot.queries.baseline import find_baseline
-from bot.queries.failure import find_failures
-from bot.queries.jobs import failed_among, find_job_by_id, find_job_by_name
-from bot.reports.job import job_report
-from bot.reports.report import Report
+from bot.commands.resolve.jobs import (
+    failed_among,
+    failed_like,
+    find_job_by_id,
+    find_job_by_name,
+    matching_names,
+)
+from bot.commands.resolve.period import load_requested_period, resolve_timespan
+from bot.commands.resolve.repos import resolve_link, resolve_repos, saved_page_path
+from bot.commands.resolve.runs import (
+    refers_to_commit,
+    resolve_commit,
+    resolve_linked_run,
+    resolve_query,
+    resolve_run,
+)
+from bot.features.failures.diagnosis import diagnose
+from bot.features.failures.flakes import find_flaky_jobs
+from bot.features.failures.load_failures import find_failures
+from bot.features.failures.load_flakes import load_flaky_tests
+from bot.features.failures.load_streaks import find_later_pass, find_latest_failure
+from bot.features.failures.view_flaky import flaky_report
+from bot.features.failures.view_job import job_report
+from bot.features.failures.view_why import (
+    commit_failures_report,
+    log_file_report,
+    no_failure_report,
+    why_report,
+    with_more_lines,
+)
+from bot.features.runs.load_baseline import find_baseline
+from bot.features.runs.view_coverage import join_names
+from bot.features.summary.view_summary import with_rerun_button
+from bot.github.links import Link
+from bot.model.errors import NotFound, UsageError, quoted
+from bot.model.failure import Failure, Failures
+from bot.model.job import Job
+from bot.model.query import RunQuery
+from bot.model.run import Repo, Run
+from bot.report.report import Report
 
 
 async def job(ctx: Context) -> Report:
@@ -24,3 +59,110 @@ async def job(ctx: Context) -> Report:
     if await failed_among(ctx.history, repo, run, [chosen]):
         found = await find_failures(ctx.history, repo, run, only=[chosen])
     return job_report(found, chosen, baseline)
+
+
+async def why(ctx: Context) -> Report:
+    return await more_lines(ctx) if ctx.request.flag("more") else (await _explain_failures(ctx))[0]
+
+
+async def more_lines(ctx: Context) -> Report:
+    return with_more_lines(*await _explain_failures(ctx), in_chat=not ctx.caller.is_operator)
+
+
+async def _explain_failures(ctx: Context) -> tuple[Report, list[Failures]]:
+    if path := _log_file_path(ctx, "run"):
+        found = await _diagnose_log_file(ctx, path)
+        return log_file_report(path.name, found), [found]
+    if ctx.request.text("base"):
+        raise UsageError("base: goes with a log file, as in why failed.log base:passed.log.")
+    link = await resolve_link(ctx, "run")
+    if refers_to_commit(ctx, link):
+        return await _explain_commit(ctx, link)
+    if link.run_id or link.job_id or ctx.request.number("number"):
+        return await _explain_run(ctx, link, *await resolve_linked_run(ctx, link))
+    repo = await ctx.history.repo(link.repo)
+    query = await resolve_query(ctx, repo, link)
+    if run := await find_latest_failure(ctx.history, repo, query):
+        return await _explain_run(ctx, link, repo, run)
+    return no_failure_report(repo, filtered=query != RunQuery()), []
+
+
+async def _explain_run(
+    ctx: Context, link: Link, repo: Repo, run: Run
+) -> tuple[Report, list[Failures]]:
+    jobs = await _chosen_jobs(ctx, link, repo, run)
+    failed = await failed_among(ctx.history, repo, run, jobs)
+    if failed and link.job_id and failed[0].attempt < run.attempt:
+        repo, run = await ctx.history.run(repo.id, run.id, failed[0].attempt)
+    found = Failures(run)
+    if failed or not jobs:
+        found = await find_failures(ctx.history, repo, run, only=failed)
+    fixed_by = await find_later_pass(ctx.history, repo, run) if found.jobs else None
+    report = why_report(found, jobs[0] if len(jobs) == 1 else None, fixed_by)
+    offered = ctx.settings.offers_rerun(ctx.caller.platform)
+    return with_rerun_button(report, run, offered), [found]
+
+
+async def _chosen_jobs(ctx: Context, link: Link, repo: Repo, run: Run) -> list[Job]:
+    if name := ctx.request.text("name"):
+        return await failed_like(ctx.history, repo, run, name) or [find_job_by_name(run, name)]
+    return [find_job_by_id(run, link.job_id)] if link.job_id else []
+
+
+async def _explain_commit(ctx: Context, link: Link) -> tuple[Report, list[Failures]]:
+    commit, name = await resolve_commit(ctx, link), ctx.request.text("name")
+    history, repo = ctx.history, commit.repo
+    chosen = [
+        (run, await failed_like(history, repo, run, name) if name else None) for run in commit.runs
+    ]
+    if name and not any(jobs for _, jobs in chosen):
+        raise NotFound(f"{commit.subject} has no failed job like {quoted(name)}.")
+    failures = await asyncio.gather(
+        *(
+            find_failures(history, repo, run, only=jobs, base_branch=commit.base_branch)
+            for run, jobs in chosen
+            if jobs or not name
+        )
+    )
+    return commit_failures_report(commit.subject, commit.title, commit.runs, failures), failures
+
+
+def _log_file_path(ctx: Context, option: str) -> Path | None:
+    text = ctx.request.text(option)
+    if ctx.caller.is_operator and "://" not in text and text.endswith((".log", ".log.gz")):
+        return Path(text)
+    return saved_page_path(ctx, option)
+
+
+async def _diagnose_log_file(ctx: Context, path: Path) -> Failures:
+    # The patterns take a while to load.
+    from bot.history.log_reading import read_log_files
+
+    if path.suffix == ".zip":
+        raise UsageError(f"Unzip {path.name}, and name the failed job's file.")
+    base, name = ctx.request.text("base"), ctx.request.text("name")
+    readings = await read_log_files(path, Path(base) if base else None)
+    wanted = matching_names(name, readings) if name and len(readings) > 1 else readings
+    if not wanted:
+        raise NotFound(f"{path.name} has no failed job like {quoted(name)}.")
+
+    def diagnosed(name: str) -> Failure:
+        job = Job(0, name, 1, "completed", "failure", None, None, None, 0, ran=True)
+        found = diagnose(Run(), job, readings[name], None, ())
+        return replace(found, diagnosis="new") if base and found.diagnosis == "unknown" else found
+
+    return Failures(Run(), tuple(diagnosed(each) for each in readings if each in wanted))
+
+
+async def flaky(ctx: Context) -> Report:
+    timespan, scope = resolve_timespan(ctx, 7), await resolve_repos(ctx)
+    runs = (await load_requested_period(ctx, scope, timespan)).all_runs
+    found = await ctx.history.compute(find_flaky_jobs, runs, timespan.since, timespan.until)
+    return await ctx.history.compute(
+        flaky_report,
+        f"{join_names(scope.repos_by_pattern)} · {timespan.label}",
+        found,
+        await load_flaky_tests(ctx.history, scope.repos, found),
+        several_repos=len(scope.repos) > 1,
+        as_csv=ctx.request.flag("csv"),
+    )

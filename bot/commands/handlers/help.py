@@ -4,7 +4,7 @@ from bot.commands.context import Context
 from bot.commands.definition import Command
 from bot.commands.table import COMMANDS, GROUPS
 from bot.model.errors import UsageError, did_you_mean, quoted
-from bot.reports.report import Report, Row, Span, row, section
+from bot.report.report import Report, Row, Span, row, section
 
 
 async def explain(ctx: Context) -> Report:

@@ -1,4 +1,4 @@
-"""`runs`: the latest runs of one repository or several."""
+"""The commands that list and cache runs: `runs` and `sync`."""
 
 import asyncio
 import itertools
@@ -8,18 +8,19 @@ from types import MappingProxyType
 from typing import Any
 
 from bot.commands.context import Context
-from bot.commands.handlers import run as one_run
+from bot.commands.handlers.summary import answer_for_commit
 from bot.commands.resolve.repos import resolve_link, resolve_repos
 from bot.commands.resolve.runs import refers_to_commit, resolve_query
+from bot.features.runs.load_period import RepoScope, gather_partial
+from bot.features.runs.view_coverage import unreadable_repos_note
+from bot.features.runs.view_list import runs_report
 from bot.github.links import Link
+from bot.model.durations import DAY
 from bot.model.errors import Forbidden, NotFound, Unavailable, UsageError, did_you_mean, quoted
 from bot.model.job import FAILED_CONCLUSIONS
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
-from bot.queries.period import RepoScope, gather_partial
-from bot.reports.coverage import unreadable_repos_note
-from bot.reports.report import Report
-from bot.reports.runs import runs_report
+from bot.report.report import Report, pluralize
 
 _STATUS_QUERIES = MappingProxyType(
     {
@@ -43,7 +44,7 @@ async def runs(ctx: Context) -> Report:
     if {",", "*"}.isdisjoint(ctx.request.text("repo")):
         link = await resolve_link(ctx, "repo")
         if refers_to_commit(ctx, link):
-            return await one_run.answer_for_commit(ctx, link)
+            return await answer_for_commit(ctx, link)
         repo = await ctx.history.repo(link.repo)
         scope = RepoScope({repo.name: [repo]})
     else:
@@ -80,3 +81,24 @@ def _status_and_actor_filters(ctx: Context) -> dict[str, Any]:
         raise UsageError(f"status: takes {', '.join(_STATUS_QUERIES)}, not {quoted(word)}.{hint}")
     actor = ctx.request.text("actor").removeprefix("@") or None
     return {"conclusions": status.conclusions, "statuses": status.statuses, "actor": actor}
+
+
+async def sync(ctx: Context) -> Report:
+    link, history = await resolve_link(ctx, "repo"), ctx.history
+    repo = await history.repo(link.repo)
+    want = ctx.request.number("runs") or 50
+    listing = history.search(
+        repo, await resolve_query(ctx, repo, link), want, page_size=min(want, 100)
+    )
+    found, _ = await asyncio.gather(listing, history.workflows(repo))
+    missing = [run for run in found if not run.jobs_cached]
+    done = itertools.count(1)
+    await history.cache_jobs(repo, missing, lambda: ctx.progress(next(done), len(missing)))
+    # Without `serve`, nothing else prunes. What was asked for stays, however old.
+    now, oldest = int(time.time()), min((run.created_at for run in found), default=0)
+    kept_days = ctx.settings.retention_days, ctx.settings.step_retention_days
+    await history.prune(*(min(oldest, now - days * DAY) for days in kept_days))
+    return Report(
+        f"{repo.name}: {pluralize(len(found), 'run')} cached, {len(missing):,} fetched now",
+        data={"repo": repo.name, "runs": len(found), "fetched": len(missing)},
+    )

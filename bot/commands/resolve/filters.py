@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from bot.commands.context import Context
 from bot.commands.resolve.repos import LINK_NOTE, parse_links
+from bot.features.runs.load_period import gather_partial
 from bot.model.errors import LaptimeError, UsageError
 from bot.model.run import Repo
 from bot.model.subscription import Filters, parse_list, parse_names
-from bot.queries.period import gather_partial
 
 _MAX_REPOS_LOOKED_UP = 30
 

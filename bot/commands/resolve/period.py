@@ -2,13 +2,17 @@
 
 import time
 
-from bot.analysis.period import Period
 from bot.commands.context import Context
+from bot.features.runs.load_period import PeriodRuns, RepoScope, load_period_runs
+from bot.features.runs.period import Period
+from bot.features.runs.view_coverage import (
+    missing_jobs_note,
+    missing_runs_note,
+    unreadable_repos_note,
+)
 from bot.model.errors import UsageError
 from bot.model.schedule import parse_zone
 from bot.model.timespan import Timespan
-from bot.queries.period import PeriodRuns, RepoScope, load_period_runs
-from bot.reports.coverage import missing_jobs_note, missing_runs_note, unreadable_repos_note
 
 
 def resolve_timespan(ctx: Context, days: int) -> Timespan:

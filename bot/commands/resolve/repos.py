@@ -5,11 +5,11 @@ import re
 from pathlib import Path
 
 from bot.commands.context import Context
+from bot.features.runs.load_period import RepoScope, resolve_scope
 from bot.github.links import ID_PATTERN, Link, parse_link
 from bot.model.errors import UsageError, quoted
 from bot.model.names import is_repo_pattern
 from bot.model.subscription import parse_list
-from bot.queries.period import RepoScope, resolve_scope
 
 MAX_REPOS = 50
 LINK_NOTE = "The link was taken to mean its repository."

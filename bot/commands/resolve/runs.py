@@ -5,18 +5,18 @@ from dataclasses import replace
 
 from bot.commands.context import Context
 from bot.commands.resolve.repos import LINK_NOTE, resolve_link, saved_page_path
+from bot.features.runners.load_waits import mark_blocked_jobs
+from bot.features.runs.load_commit import Commit, find_commit
+from bot.features.runs.load_outcomes import broken_series, with_cancel_reasons
+from bot.features.runs.load_workflows import find_workflow_by_name, ranked_workflows
 from bot.github.links import ID_PATTERN, Link, parse_link
 from bot.github.usage_page import read_usage_page
 from bot.history.lists import RERUN_WINDOW_SECONDS
 from bot.model.errors import NotFound, UsageError, quoted
 from bot.model.query import RunQuery
 from bot.model.run import INDIRECT_EVENTS, PASS_OR_FAIL, Repo, Run
-from bot.queries.commit import Commit, find_commit
-from bot.queries.held import mark_blocked_jobs
-from bot.queries.outcomes import broken_series, with_cancel_reasons
-from bot.queries.workflows import find_workflow_by_name, ranked_workflows
-from bot.reports.fitting import one_line, truncate
-from bot.reports.report import Action
+from bot.report.fitting import one_line, truncate
+from bot.report.report import Action
 
 _MAX_WORKFLOW_BUTTONS = 3
 _RESULT_CONCLUSIONS = (*PASS_OR_FAIL, "startup_failure")

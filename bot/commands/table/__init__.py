@@ -13,7 +13,7 @@ COMMANDS: tuple[Command, ...] = (
         (Option("command", "A command's name"),),
         "help compare",
     ),
-    Command("notice", "Show all of a notification", "notice.show", surfaces="button"),
+    Command("notice", "Show all of a notification", "subscriptions.show", surfaces="button"),
 )
 
 

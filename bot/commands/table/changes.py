@@ -19,7 +19,7 @@ COMMANDS = (
     Command(
         "advise",
         "What to change, by what it would have saved",
-        "advise.advise",
+        "advice.advise",
         (
             REPOS,
             period_options(14)[0],
@@ -34,7 +34,7 @@ COMMANDS = (
     Command(
         "whatif",
         "Estimate a run's time and price with a job changed",
-        "whatif.whatif",
+        "advice.whatif",
         (
             RUN,
             Option("name", "A job's name, or part of it"),
@@ -52,7 +52,7 @@ COMMANDS = (
     Command(
         "slowest",
         "The slowest jobs, with their slowest steps and their waits",
-        "measure.slowest",
+        "summary.slowest",
         (
             RUN,
             Option("top", "How many jobs; 5 unless given", "number", maximum=1000),
@@ -63,7 +63,7 @@ COMMANDS = (
     Command(
         "jobs",
         "Every job of every attempt, with its time",
-        "measure.jobs",
+        "summary.jobs",
         (
             RUN,
             Option(
@@ -77,21 +77,21 @@ COMMANDS = (
     Command(
         "timeline",
         "A chart of waits and jobs, and the critical path",
-        "measure.timeline",
+        "graph.timeline",
         (RUN, *RUN_LOOKUP_OPTIONS, CHART),
         "timeline acme/widgets",
     ),
     Command(
         "matrix",
         "Time by matrix value, like for like",
-        "measure.matrix",
+        "graph.matrix",
         (RUN, *RUN_LOOKUP_OPTIONS),
         "matrix acme/widgets",
     ),
     Command(
         "queues",
         "Waits for runners, and what more would do",
-        "queues.queues",
+        "runners.queues",
         (
             REPOS,
             Option("label", "Only runners with this label"),
@@ -105,7 +105,7 @@ COMMANDS = (
     Command(
         "cost",
         "Billable minutes and list price, of a run or of some days",
-        "periods.cost",
+        "cost.cost",
         (
             replace(RUN, help="A run's link, or repositories as for digest"),
             *period_options(7),

@@ -9,7 +9,7 @@ COMMANDS = (
     Command(
         "why",
         "The lines that say why it failed, and whose doing it is",
-        "why.why",
+        "failures.why",
         (
             RUN,
             Option("name", "Only this job, by part of its name"),
@@ -30,23 +30,23 @@ COMMANDS = (
     Command(
         "flaky",
         "Jobs that failed and then passed on the same commit",
-        "periods.flaky",
+        "failures.flaky",
         (REPOS, *period_options(7), PUBLIC),
         "flaky acme/* days:14",
         priority=PERIOD,
     ),
-    Command("more-lines", "Show more of a failure's log", "why.more_lines", surfaces="button"),
+    Command("more-lines", "Show more of a failure's log", "failures.more_lines", surfaces="button"),
     Command(
         "rerun",
         "Ask before re-running failed jobs",
-        "rerun.ask_to_rerun",
+        "reruns.ask_to_rerun",
         surfaces="button",
         priority=FRESH,
     ),
     Command(
         "confirm-rerun",
         "Re-run failed jobs",
-        "rerun.rerun",
+        "reruns.rerun",
         (PUBLIC,),
         surfaces="button",
         priority=FRESH,

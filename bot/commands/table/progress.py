@@ -18,14 +18,14 @@ COMMANDS = (
     Command(
         "run",
         "The total, the slowest jobs and the change since the previous run",
-        "run.run",
+        "summary.run",
         (RUN, *RUN_LOOKUP_OPTIONS),
         "run acme/widgets workflow:test",
     ),
     Command(
         "watch",
         "Hear of the first failed job and of the end, in a direct message",
-        "watch.watch",
+        "watches.watch",
         (
             replace(RUN, help="A link to a run, pull request or commit; owner/repo; or off"),
             Option("pr", "A pull request's number", "number"),

@@ -18,7 +18,7 @@ COMMANDS = (
     Command(
         "compare",
         "A run against the previous, or runs before and after",
-        "trend.compare",
+        "trends.compare",
         (
             RUN,
             Option("base", "A link, run id or #number to compare with"),
@@ -32,7 +32,7 @@ COMMANDS = (
     Command(
         "trend",
         "Lasting slowdowns and speed-ups, and the commits where they began",
-        "trend.trend",
+        "trends.trend",
         (
             REPO,
             Option("runs", "How many runs; 30 unless given", "number", maximum=500),
@@ -45,7 +45,7 @@ COMMANDS = (
     Command(
         "digest",
         "A day, week or month at a glance",
-        "periods.digest",
+        "digest.digest",
         (REPOS, *period_options(1), PUBLIC),
         "digest acme/* days:7",
         priority=PERIOD,

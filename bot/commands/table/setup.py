@@ -18,7 +18,7 @@ COMMANDS = (
     Command(
         "subscribe",
         "Tell this channel when runs finish",
-        "channel.subscribe",
+        "subscriptions.subscribe",
         (
             replace(REPOS, required=True),
             Option("on", "changes (the default), failures, all, slow, commits or stuck"),
@@ -38,7 +38,7 @@ COMMANDS = (
     Command(
         "schedule",
         "Post the digest in this channel",
-        "channel.schedule",
+        "subscriptions.schedule",
         (
             replace(REPOS, required=True),
             Option("at", "The time of day; 09:00 unless given"),
@@ -53,14 +53,14 @@ COMMANDS = (
     Command(
         "subscriptions",
         "List this channel's subscriptions and digests",
-        "channel.subscriptions",
+        "subscriptions.subscriptions",
         (),
         "subscriptions",
     ),
     Command(
         "unsubscribe",
         "Remove a subscription",
-        "channel.unsubscribe",
+        "subscriptions.unsubscribe",
         (WHICH,),
         "unsubscribe 3",
         changes_channel=True,
@@ -68,7 +68,7 @@ COMMANDS = (
     Command(
         "unschedule",
         "Remove a scheduled digest",
-        "channel.unschedule",
+        "subscriptions.unschedule",
         (WHICH,),
         "unschedule 1",
         changes_channel=True,
@@ -76,7 +76,7 @@ COMMANDS = (
     Command(
         "mute",
         "Silence this channel, or one workflow in it, for a time",
-        "mute.mute",
+        "mutes.mute",
         (Option("duration", "Such as 30m or 3d; 2h unless given; or off"), REPO, WORKFLOW, CHANNEL),
         "mute 2h",
         changes_channel=True,
@@ -85,7 +85,7 @@ COMMANDS = (
     Command(
         "repo",
         "Show or set this channel's default repository",
-        "channel.repo",
+        "subscriptions.repo",
         (REPO, WORKFLOW),
         "repo acme/widgets workflow:test",
         changes_channel=True,
@@ -93,7 +93,7 @@ COMMANDS = (
     Command(
         "sync",
         "Fill the cache with a repository's recent runs",
-        "sync.sync",
+        "runs.sync",
         (
             REPO,
             Option("runs", "How many runs; 50 unless given", "number", maximum=10_000),

@@ -5,17 +5,17 @@ import contextlib
 import time
 from dataclasses import replace
 
-from bot.analysis.comparison import compare
+from bot.features.progress.load_time_left import find_time_left
+from bot.features.progress.view_commit import RunProgress, live_report
+from bot.features.runs.comparison import compare
+from bot.features.runs.load_baseline import find_baseline
 from bot.github.quota import DELIVERY, LATE_DELIVERY, PROGRESS, poll_interval
 from bot.model.errors import Forbidden, NotFound, Unavailable
 from bot.model.messages import CommitNotice, CommitRun
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 from bot.notify.render.context import RenderContext
-from bot.queries.baseline import find_baseline
-from bot.queries.remaining import find_time_left
-from bot.reports.live import RunProgress, live_report
-from bot.reports.report import Report
+from bot.report.report import Report
 
 _MIN_EDIT_COOLDOWN_SECONDS = 5
 _POST_ESTIMATE_TIMEOUT_SECONDS, _EDIT_ESTIMATE_TIMEOUT_SECONDS = 1.5, 10

@@ -6,6 +6,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from bot.app import App
+from bot.features.digest.load_digest import load_digest
+from bot.features.digest.view_digest import digest_report
+from bot.features.runs.load_period import resolve_scope
+from bot.features.runs.view_coverage import stale_notes, unreadable_note
+from bot.features.subscriptions.view_incidents import incident_report
+from bot.features.subscriptions.view_notices import catch_up_report
 from bot.github.quota import DELIVERY, LATE_DELIVERY
 from bot.model.errors import Forbidden, NotFound, Refused, Unavailable
 from bot.model.messages import (
@@ -25,13 +31,7 @@ from bot.notify.render.mute import render_mute_ended
 from bot.notify.render.run import render_first_failure, render_run
 from bot.notify.render.slowdowns import unannounced_slowdowns
 from bot.notify.watches.render import render_stuck_alert, render_watch
-from bot.queries.digest import load_digest
-from bot.queries.period import resolve_scope
-from bot.reports.bad_day import incident_report
-from bot.reports.coverage import stale_notes, unreadable_note
-from bot.reports.digest import digest_report
-from bot.reports.notices import catch_up_report
-from bot.reports.report import Report
+from bot.report.report import Report
 
 
 async def render(draft: RenderContext) -> Report | None:
@@ -79,7 +79,7 @@ async def _render_catch_up(draft: RenderContext, backlog: CatchUp) -> Report | N
 
 async def _render_incident(draft: RenderContext, incident: Incident) -> Report | None:
     # The log patterns are slow to load, and most messages do not need them.
-    from bot.analysis.logs import mask
+    from bot.logs import mask
 
     names = await _visible_repo_names(draft, (hit.notice for hit in incident.failures))
     # An older release may have stored a reason with a secret that it did not recognise.

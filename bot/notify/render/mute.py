@@ -3,7 +3,10 @@
 import contextlib
 from collections.abc import Sequence
 
-from bot.analysis.outcome import failure_streak
+from bot.features.runs.load_period import resolve_scope
+from bot.features.runs.load_workflows import inactive_workflow_ids
+from bot.features.runs.outcome import failure_streak
+from bot.features.subscriptions.view_mutes import StillBroken, mute_ended_report, workflow_name
 from bot.github.quota import DELIVERY, LATE_DELIVERY
 from bot.history.history import History
 from bot.model.durations import DAY
@@ -13,10 +16,7 @@ from bot.model.query import RunQuery
 from bot.model.run import Repo
 from bot.model.subscription import Subscription, on_default_branch
 from bot.notify.render.context import RenderContext
-from bot.queries.period import resolve_scope
-from bot.queries.workflows import inactive_workflow_ids
-from bot.reports.mutes import StillBroken, mute_ended_report, workflow_name
-from bot.reports.report import Report
+from bot.report.report import Report
 
 _MAX_SERIES = 100
 """Of one repository, the latest to fail."""

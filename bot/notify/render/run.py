@@ -7,9 +7,23 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
-from bot.analysis.diagnosis import has_new_failure
-from bot.analysis.outcome import FAILED_OUTCOMES
-from bot.analysis.shifts import find_job_shifts
+from bot.features.failures.diagnosis import has_new_failure
+from bot.features.failures.load_failures import DIAGNOSIS_TIMEOUT_SECONDS, find_failures
+from bot.features.failures.view_failure import failed_step_name
+from bot.features.runners.load_waits import mark_blocked_jobs
+from bot.features.runs.load_baseline import find_baseline
+from bot.features.runs.load_outcomes import cached_streak
+from bot.features.runs.outcome import FAILED_OUTCOMES
+from bot.features.subscriptions.view_mutes import with_mute_button
+from bot.features.subscriptions.view_notices import (
+    failure_notice,
+    fallback_notice,
+    run_notice,
+    with_slowdowns,
+)
+from bot.features.summary.view_summary import with_rerun_button
+from bot.features.trends.load_series import TREND_RUNS, load_trend_runs
+from bot.features.trends.shifts import find_job_shifts
 from bot.github.quota import LATE_DELIVERY
 from bot.history.history import History
 from bot.model.caller import platform_of
@@ -20,16 +34,7 @@ from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 from bot.notify.render.context import RenderContext
 from bot.notify.render.slowdowns import unannounced_slowdowns, was_subscribed
-from bot.queries.baseline import find_baseline
-from bot.queries.failure import DIAGNOSIS_TIMEOUT_SECONDS, find_failures
-from bot.queries.held import mark_blocked_jobs
-from bot.queries.outcomes import cached_streak
-from bot.queries.trends import TREND_RUNS, load_trend_runs
-from bot.reports.failure import failed_step_name
-from bot.reports.mutes import with_mute_button
-from bot.reports.notices import failure_notice, fallback_notice, run_notice, with_slowdowns
-from bot.reports.report import Report
-from bot.reports.summary import with_rerun_button
+from bot.report.report import Report
 
 _MAX_OUTAGES_SKIPPED = 2
 _MIN_DIAGNOSIS_SECONDS = 1.5

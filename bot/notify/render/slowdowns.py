@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from bot.analysis.shifts import MIN_RUNS_PER_SIDE, JobShift
+from bot.features.trends.shifts import MIN_RUNS_PER_SIDE, JobShift
 from bot.model.messages import RunNotice, Slowdown, run_key
 from bot.notify.render.context import RenderContext
 

@@ -5,8 +5,12 @@ import contextlib
 import time
 from dataclasses import replace
 
-from bot.analysis.watching import first_failure
 from bot.app import App
+from bot.features.failures.load_failures import find_failures
+from bot.features.runners.view_stuck import stuck_report
+from bot.features.runs.load_outcomes import with_cancel_reasons
+from bot.features.watches import view_watches as reports
+from bot.features.watches.commit_status import first_failure
 from bot.github.quota import DELIVERY, LATE_DELIVERY
 from bot.history.history import History
 from bot.model.caller import Caller
@@ -14,11 +18,7 @@ from bot.model.durations import DAY
 from bot.model.errors import BadToken, ChannelClosed, Forbidden, NotFound, Refused
 from bot.model.run import Repo, Run
 from bot.model.watches import Attempt, StuckAlert, Watch, WatchNotice
-from bot.queries.failure import find_failures
-from bot.queries.outcomes import with_cancel_reasons
-from bot.reports import watches as reports
-from bot.reports.report import Report
-from bot.reports.stuck import stuck_report
+from bot.report.report import Report
 
 _MAX_NOTICE_AGE_SECONDS = DAY
 """Someone whose direct messages were closed for longer is not told of it all at once."""

@@ -6,8 +6,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from bot.analysis.watching import attempt_of, first_failure, has_failed, is_insignificant_run
 from bot.app import App
+from bot.features.runs.load_current import latest_per_workflow, load_newest_runs
+from bot.features.runs.load_outcomes import with_cancel_reasons
+from bot.features.watches.commit_status import (
+    attempt_of,
+    first_failure,
+    has_failed,
+    is_insignificant_run,
+)
+from bot.features.watches.load_watched import load_watched_runs
 from bot.history.history import History
 from bot.model.durations import DAY
 from bot.model.errors import NotFound
@@ -15,9 +23,6 @@ from bot.model.messages import Message
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 from bot.model.watches import Attempt, Stage, Watch, WatchNotice
-from bot.queries.current import latest_per_workflow, load_newest_runs
-from bot.queries.outcomes import with_cancel_reasons
-from bot.queries.watched import load_watched_runs
 
 PUSH_GRACE_SECONDS = 10
 """Seconds in which a push can still gain workflows, though its first have ended."""

@@ -1,1 +1,0 @@
-"""Runs in, figures out. No I/O and no clock."""

@@ -1,0 +1,1 @@
+"""The `laptime` program: its commands, and the files that it reads its settings from."""

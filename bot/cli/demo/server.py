@@ -1,0 +1,74 @@
+"""As much of GitHub's API as the samples need, answered inside this process."""
+
+from collections.abc import Mapping
+
+from bot.cli.demo.samples import Json, Sample
+
+_FAILURE_LOG_LINES = (
+    "FAILED tests/test_auth.py::test_refresh - KeyError: 'exp'",
+    "1 failed, 412 passed",
+    "##[error]Process completed with exit code 1.",
+)
+
+
+def respond(samples: Mapping[str, Sample], path: str, query: Mapping[str, str]) -> object:
+    """Give the JSON or the bytes at a path, or None where there is nothing."""
+    match path.lower().removeprefix("/api/v3/").split("/"):
+        case ["orgs", "sample", "repos"]:
+            return [sample.repo for sample in samples.values()]
+        case ["repos", owner, name, *rest] if sample := samples.get(f"{owner}/{name}"):
+            return _respond_for_repo(sample, rest, query)
+    return None
+
+
+def _respond_for_repo(sample: Sample, path: list[str], query: Mapping[str, str]) -> object:
+    runs = {str(run.attempts[0]["id"]): run for run in sample.runs}
+    match path:
+        case []:
+            return sample.repo
+        case ["actions", "workflows"]:
+            return {"workflows": [sample.workflow]}
+        case ["actions", "runs"] | ["actions", "workflows", _, "runs"]:
+            latest = (run.attempts[-1] for run in reversed(sample.runs))
+            return {"workflow_runs": [run for run in latest if _matches(run, query)]}
+        case ["actions", "runs", run_id, *rest] if run := runs.get(run_id):
+            attempts = {str(each["run_attempt"]): each for each in run.attempts}
+            if rest[-1:] == ["jobs"]:
+                return {"jobs": run.jobs}
+            return attempts.get(rest[-1]) if rest else run.attempts[-1]
+    return _respond_for_other_paths(sample, path, query)
+
+
+def _respond_for_other_paths(sample: Sample, path: list[str], query: Mapping[str, str]) -> object:
+    jobs = {str(job["id"]): job for run in sample.runs for job in run.jobs}
+    match path:
+        case ["actions", "jobs", job_id, "logs"] if job := jobs.get(job_id):
+            return _log(job)
+        case ["contents", *_]:
+            return sample.files.get(query["ref"])
+        case ["pulls", number] if run := sample.pulls.get(int(number)):
+            sides = {"head": {"sha": run["head_sha"]}, "base": {"ref": "main"}}
+            return {"title": run["display_title"], **sides}
+    return None
+
+
+def _log(job: Json) -> bytes:
+    ending = _FAILURE_LOG_LINES if job["conclusion"] == "failure" else ("413 passed",)
+    stamp = job["completed_at"].replace("Z", ".0000000Z")
+    lines = ("##[group]Run pytest", "##[endgroup]", *ending)
+    return "".join(f"{stamp} {line}\n" for line in lines).encode()
+
+
+def _matches(run: Json, query: Mapping[str, str]) -> bool:
+    fields = {
+        "branch": "head_branch",
+        "event": "event",
+        "head_sha": "head_sha",
+    }
+    in_time = run["created_at"] <= query.get("created", "9999").removeprefix("<=")
+    in_state = query.get("status", run["status"]) in (run["status"], run["conclusion"])
+    return (
+        in_time
+        and in_state
+        and all(run[field] == query[key] for key, field in fields.items() if key in query)
+    )

@@ -1,0 +1,99 @@
+"""A made-up repository with a story: a change that helped, a break, and a run that still goes."""
+
+import random
+from importlib import resources
+
+from bot.cli.demo.samples import TITLES, Json, Sample, SampleRun, job_payload, run_payload
+from bot.github.payloads import iso_timestamp
+from bot.model.durations import HOUR, MINUTE
+
+REPO_NAME = "sample/api"
+PULL_REQUEST = 900
+SPED_UP, BROKE, INHERITED, RUNNING = 578, 605, 606, 607
+"""Run numbers. Before the first, the tests waited for the lint."""
+
+_FIRST_RUN_NUMBER = 546
+_INSTALL_SECONDS = 270
+_SHARD_SECONDS = (480, 450, 1200, 510)
+
+
+def build_story(index: int, now: int) -> Sample:
+    repo = {"id": index, "full_name": REPO_NAME, "private": True, "default_branch": "main"}
+    sample = Sample(repo, {"id": index, "name": "CI", "path": ".github/workflows/ci.yml"}, [])
+    workflow = resources.files("bot.cli.demo").joinpath("api.yml").read_text("utf-8")
+    dice, browser_free = random.Random(index), 0
+    for number in range(_FIRST_RUN_NUMBER, RUNNING + 1):
+        created = _created_at(number, now)
+        facts = run_payload(sample, number, created, dice.choice(TITLES)) | _trigger_fields(number)
+        jobs = _hosted_jobs(number, created, dice)
+        # There is one runner with a browser.
+        start = max(created + 5, browser_free)
+        browser_free = start + _jitter(540, dice)
+        steps = {"Run the browser tests": browser_free - start}
+        jobs.append(job_payload("e2e", created, start, steps, ["self-hosted", "browser"]))
+        sample.runs.append(_run_as_of(now, facts, jobs))
+        waits = "  test:\n" + "    needs: lint\n" * (number < SPED_UP)
+        sample.files[facts["head_sha"]] = workflow.replace("  test:\n", waits).encode()
+    sample.files["main"] = workflow.encode()
+    sample.pulls[PULL_REQUEST] = sample.runs[INHERITED - _FIRST_RUN_NUMBER].attempts[0]
+    return sample
+
+
+def _created_at(number: int, now: int) -> int:
+    """Twice a day, a pull request is pushed to twice and another is merged."""
+    if number > BROKE:
+        return now - (HOUR if number == INHERITED else 14 * MINUTE)
+    burst, place = divmod(BROKE - number, 3)
+    return now - 3 * HOUR - burst * 14 * HOUR - place * 3 * MINUTE
+
+
+def _trigger_fields(number: int) -> Json:
+    burst, place = divmod(BROKE - number, 3)
+    titles = {
+        SPED_UP: "Start the tests without waiting for lint",
+        BROKE: "Drop the old parser",
+        INHERITED: "Add a search box",
+    }
+    title = {"display_title": titles[number]} if number in titles else {}
+    if not place:
+        return title
+    branch = f"change-{burst}" if burst >= 0 else f"change-{number}"
+    return title | {"event": "pull_request", "head_branch": branch}
+
+
+def _hosted_jobs(number: int, created: int, dice: random.Random) -> list[Json]:
+    def job(name: str, ready: int, step: str, seconds: int, result: str = "success") -> Json:
+        steps = {
+            "Set up job": 3,
+            "Install": _jitter(_INSTALL_SECONDS, dice),
+            step: _jitter(seconds, dice),
+        }
+        return job_payload(name, ready, ready + 5, steps, ["ubuntu-latest"], result)
+
+    lint = job("lint", created, "Lint", 200)
+    ready = created + (8 * MINUTE + 30 if number < SPED_UP else 0)
+    results = ["success"] * len(_SHARD_SECONDS)
+    results[2] = "failure" if number in (BROKE, INHERITED) else "success"
+    shards = enumerate(zip(_SHARD_SECONDS, results, strict=True), start=1)
+    return [lint, *(job(f"test ({n})", ready, "Run pytest", *shard) for n, shard in shards)]
+
+
+def _run_as_of(now: int, facts: Json, jobs: list[Json]) -> SampleRun:
+    going: Json = {"status": "in_progress", "conclusion": None, "completed_at": None, "steps": []}
+    rows: list[Json] = []
+    for place, job in enumerate(jobs):
+        ids = {"id": facts["id"] * 1000 + place, "run_attempt": 1}
+        rows.append(job | ids | (going if job["completed_at"] > iso_timestamp(now) else {}))
+    results = {row["conclusion"] for row in rows}
+    ending = {
+        "run_attempt": 1,
+        "run_started_at": facts["created_at"],
+        "updated_at": min(iso_timestamp(now), max(job["completed_at"] for job in jobs)),
+        "status": "in_progress" if None in results else "completed",
+        "conclusion": None if None in results else min(results),
+    }
+    return SampleRun([facts | ending], rows)
+
+
+def _jitter(seconds: int, dice: random.Random) -> int:
+    return round(seconds * dice.uniform(0.94, 1.06))

@@ -1,0 +1,150 @@
+"""`laptime demo`: the real client, cache, commands and deliveries, on sample repositories."""
+
+import signal
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from bot.app import open_app
+from bot.chat.terminal.answers import answer, print_error
+from bot.chat.terminal.screen import show, show_heading
+from bot.cli.demo import server, story
+from bot.cli.demo.channel import DEMO_USER, TerminalChat
+from bot.cli.demo.samples import SERVER_URL, Sample, build_samples
+from bot.commands.dispatch import Dispatcher
+from bot.commands.parsing import parse_words, split_words
+from bot.github.client import local_transport
+from bot.model.durations import DAY, format_duration
+from bot.model.errors import LaptimeError, UsageError
+from bot.model.run import Repo
+from bot.model.schedule import Schedule
+from bot.notify.deliver import DeliveryHooks, deliver
+from bot.notify.ingest import ingest
+from bot.notify.tick import tick
+from bot.report.report import Report, row, section
+from bot.settings import AccessRule, Settings
+
+_NOTIFICATIONS = "notifications"
+_QUESTIONS = (
+    ("Why is it red, and is it me?", f"why pr:{story.PULL_REQUEST}", 3),
+    ("When is it done?", f"run number:{story.RUNNING}", 1),
+    ("What do I change?", "advise", 5),
+    ("What would that save?", 'whatif name:"test (3)" split:3', 0),
+    ("Do we need more runners?", "queues label:browser", 2),
+    ("Did that work?", f"compare since:#{story.SPED_UP}", 0),
+)
+"""Each with its command, and how many rows of the answer the tour has room for."""
+
+
+async def demo(words: Sequence[str], *, as_json: bool) -> None:
+    now = int(time.time())
+    world = build_samples(now)
+    world[story.REPO_NAME] = story.build_story(len(world) + 1, now)
+    transport = local_transport(partial(server.respond, world))
+    with tempfile.TemporaryDirectory(prefix="laptime-demo-") as directory:
+        # Built, not loaded, so that none of the user's own settings or data comes into it.
+        settings = Settings.model_construct(
+            data_dir=Path(directory),
+            github_server_url=SERVER_URL,
+            github_token=SecretStr("sample"),
+            access=(
+                AccessRule.model_construct(repos=(story.REPO_NAME,), channels=(DEMO_USER.channel,)),
+            ),
+        )
+        async with open_app(settings, {"demo": TerminalChat()}, transport=transport) as app:
+
+            async def look_at(repo: Repo) -> None:
+                await ingest(app, repo.id)
+
+            dispatcher = Dispatcher(app, ingest=look_at)
+            await _report(dispatcher, f"repo {story.REPO_NAME}")
+            if words or as_json:
+                await _answer(dispatcher, world, words or ["run"], as_json=as_json)
+                return
+            await _tour(dispatcher, world)
+            if sys.stdin.isatty():
+                await _run_prompt(dispatcher, world)
+
+
+async def _tour(dispatcher: Dispatcher, world: dict[str, Sample]) -> None:
+    for question, text, room in _QUESTIONS:
+        show_heading(f"{question}  /ci {text}")
+        report = await _report(dispatcher, text)
+        rows = [each for part in report.sections for each in part.rows][:room]
+        show(Report(report.title, sections=(section("", rows),), tone=report.tone))
+    totals = [
+        f"{name} "
+        f"{format_duration((await _report(dispatcher, f'jobs {name}')).data['total_seconds'])}"
+        for name in world
+        if name != story.REPO_NAME
+    ]
+    prefix = "/ci" if sys.stdin.isatty() else "laptime demo"
+    show_heading("More")
+    lines = (
+        f"These are samples, and {story.REPO_NAME} is made up. The latest runs of these "
+        "have the job "
+        f"names and times of real Usage pages: {', '.join(totals)}.",
+        f"Try {prefix} and any of the above in full, or: {_NOTIFICATIONS}, trend, timeline, "
+        "run sample/wheels, matrix sample/julia, digest sample/* days:7, help.",
+    )
+    show(Report("", sections=(section("", map(row, lines)),)))
+
+
+async def _answer(
+    dispatcher: Dispatcher, world: dict[str, Sample], words: Sequence[str], *, as_json: bool
+) -> None:
+    if [word.lower() for word in words] == [_NOTIFICATIONS]:
+        await _show_notifications(dispatcher, world["sample/python"])
+        return
+    request = parse_words(words, terminal=True)
+    if request.command.name == "watch":
+        raise UsageError("Nothing moves in the samples, so there is nothing to watch.")
+    await answer(dispatcher, request, DEMO_USER, as_json=as_json)
+
+
+async def _show_notifications(dispatcher: Dispatcher, sample: Sample) -> None:
+    app, now, name = dispatcher.app, int(time.time()), sample.repo["full_name"]
+    # Its last two runs are still to come, as far as the subscription knows.
+    to_come = [sample.runs.pop() for _ in range(2)]
+    await _report(dispatcher, f"subscribe {name}")
+    sample.runs.extend(reversed(to_come))
+    await ingest(app, sample.repo["id"])
+    show_heading(f"After /ci subscribe {name}")
+    await deliver(app, DEMO_USER.channel, DeliveryHooks())
+    show_heading("After /ci schedule sample/*")
+    at = time.strftime("%H:%M", time.gmtime(now))
+    daily = Schedule(DEMO_USER.channel, ("sample/*",), at, since=now - DAY // 2)
+    await app.state.subscriptions.add_schedule(daily)
+    await tick(app, now)
+    await deliver(app, DEMO_USER.channel, DeliveryHooks())
+
+
+async def _run_prompt(dispatcher: Dispatcher, world: dict[str, Sample]) -> None:
+    show(Report("", subtitle="Type quit to leave."))
+    while (text := _read_command()).lower() not in ("quit", "exit"):
+        try:
+            words = split_words(text)
+            words = words[1:] if text.lower().split()[:1] in (["/ci"], ["ci"]) else words
+            await _answer(dispatcher, world, words, as_json=False)
+        except LaptimeError as error:
+            print_error(error)
+
+
+def _read_command() -> str:
+    # Nothing else is going on, so the loop can wait too. Its own handler would swallow Ctrl-C.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return input("\n/ci ").strip()
+    except (EOFError, KeyboardInterrupt):
+        return "quit"
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+async def _report(dispatcher: Dispatcher, text: str) -> Report:
+    return await dispatcher.report(parse_words(split_words(text), terminal=False), DEMO_USER)

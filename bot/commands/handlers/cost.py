@@ -1,0 +1,79 @@
+"""The `cost` command, for one run or for a period."""
+
+from dataclasses import replace
+
+from bot.commands.context import Context
+from bot.commands.resolve.period import load_requested_period, resolve_timespan
+from bot.commands.resolve.repos import resolve_link, resolve_repos, saved_page_path
+from bot.commands.resolve.runs import resolve_run
+from bot.features.cost.billing import compute_bill
+from bot.features.cost.view_cost import cost_report
+from bot.features.runs import view_run
+from bot.features.runs.period import Period
+from bot.features.runs.view_coverage import join_names
+from bot.github.quota import PERIOD
+from bot.model.errors import UsageError
+from bot.model.names import passes_globs
+from bot.model.run import Run
+from bot.report.report import Action, Report, pluralize
+
+_FILTER_OPTIONS = ("workflow", "branch", "event")
+
+
+async def cost(ctx: Context) -> Report:
+    if await _is_single_run_request(ctx):
+        repo, run = await resolve_run(ctx)
+        heading = replace(
+            view_run.base_report(run, "Cost"),
+            repeat_action=Action("", "cost", view_run.action_ids(run)),
+        )
+        repos, jobs = [repo], [(run, run.executed_jobs)]
+    else:
+        ctx.history = ctx.app.history(ctx.caller, PERIOD)
+        timespan, scope = resolve_timespan(ctx, 7), await resolve_repos(ctx, "run")
+        found = (await load_requested_period(ctx, scope, timespan)).all_runs
+        narrowing = {key: text for key in _FILTER_OPTIONS if (text := ctx.request.text(key))}
+        narrowed = await ctx.history.compute(_filter_runs, found, narrowing)
+        period = await ctx.history.compute(Period.of, narrowed, timespan.since, timespan.until)
+        words = (
+            join_names(scope.repos_by_pattern),
+            timespan.label,
+            *map(" ".join, narrowing.items()),
+        )
+        heading = Report(f"Cost of {pluralize(len(period.attempts), 'run')}", "", " · ".join(words))
+        repos, jobs = scope.repos, await ctx.history.compute(lambda: period.jobs_by_run)
+    bill = await ctx.history.compute(compute_bill, jobs, ctx.settings.prices)
+    public = {repo.id for repo in repos if repo.public}
+    return await ctx.history.compute(
+        cost_report, heading, bill, public, as_csv=ctx.request.flag("csv")
+    )
+
+
+async def _is_single_run_request(ctx: Context) -> bool:
+    """`cost` of repositories, or with days, is for a period. Of anything narrower, for a run."""
+    request = ctx.request
+    if saved_page_path(ctx, "run") or "workflow" in request.ids:
+        return True
+    if not {",", "*"}.isdisjoint(request.text("run")):
+        return False
+    link = await resolve_link(ctx, "run")
+    named = link.points_at_runs or bool(request.number("number") or request.number("pr"))
+    period = next((key for key in ("days", "month") if request.text(key)), "")
+    if period and (named or link.workflow):
+        raise UsageError(f"{period}: goes with owner/repo, which workflow: or branch: can narrow.")
+    narrowed = link.workflow or any(map(request.text, _FILTER_OPTIONS))
+    return named or bool(narrowed and not period)
+
+
+def _filter_runs(runs: list[Run], narrowing: dict[str, str]) -> list[Run]:
+    for key, text in narrowing.items():
+        runs = [
+            run
+            for run in runs
+            if passes_globs(
+                run.workflow_names if key == "workflow" else [getattr(run, key)], (text,)
+            )
+        ]
+    branch = narrowing.get("branch", "*")
+    ours = [run for run in runs if not run.from_fork]
+    return ours if ours and branch != "*" and "event" not in narrowing else runs

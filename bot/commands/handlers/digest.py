@@ -1,0 +1,16 @@
+"""The `digest` command: a day, a week or a month at a glance."""
+
+from bot.commands.context import Context
+from bot.commands.resolve.period import resolve_timespan
+from bot.commands.resolve.repos import resolve_repos
+from bot.features.digest.load_digest import load_digest
+from bot.features.digest.view_digest import digest_report
+from bot.report.report import Report
+
+
+async def digest(ctx: Context) -> Report:
+    timespan, scope = resolve_timespan(ctx, 1), await resolve_repos(ctx)
+    if timespan.is_week_or_longer:
+        ctx.warm_up_charts()
+    found = await load_digest(ctx.history, scope, timespan, ctx.settings.prices)
+    return await ctx.history.compute(digest_report, found, as_csv=ctx.request.flag("csv"))

@@ -1,0 +1,255 @@
+"""The commands that change what a channel hears, and its default repository."""
+
+import asyncio
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from bot.commands.context import Context
+from bot.commands.resolve.filters import resolve_filters
+from bot.commands.resolve.repos import (
+    default_repo,
+    parse_repo_patterns,
+    resolve_link,
+    resolve_repos,
+)
+from bot.commands.resolve.runs import resolve_query
+from bot.features.runs.load_period import RepoScope
+from bot.features.subscriptions import view_subscriptions as reports
+from bot.features.subscriptions.load_forecast import estimate_weekly_messages
+from bot.features.subscriptions.view_mutes import workflow_name
+from bot.model.caller import platform_of
+from bot.model.errors import (
+    ChannelClosed,
+    LaptimeError,
+    NotFound,
+    Refused,
+    Unavailable,
+    UsageError,
+    did_you_mean,
+)
+from bot.model.mutes import Mute
+from bot.model.names import matches_glob, passes_globs
+from bot.model.run import Repo
+from bot.model.schedule import Schedule, parse_every, parse_time, parse_zone
+from bot.model.subscription import (
+    Filters,
+    Subscription,
+    parse_list,
+    parse_mentions,
+    parse_triggers,
+)
+from bot.report.report import Report
+
+Entry = TypeVar("Entry", Subscription, Schedule)
+
+
+async def subscribe(ctx: Context) -> Report:
+    request, channel = ctx.request, target_channel(ctx)
+    on, mentions = parse_triggers(request.text("on")), parse_mentions(request.text("mention"))
+    scope = await _require_full_scope(ctx)
+    filters = await resolve_filters(ctx, scope.repos)
+    subscription = Subscription(channel, "", on, filters, mentions)
+    await _check_ready(ctx, channel)
+    repos, since = scope.repos, int(time.time())
+    expected = await estimate_weekly_messages(ctx.history, repos, subscription, since)
+    subscriptions = []
+    for name, found in scope.repos_by_pattern.items():
+        repo_id = None if "*" in name else found[0].id
+        subscriptions.append(replace(subscription, repo=name, repo_id=repo_id, since=since))
+    if ctx.ingest:
+        # By the clock alone, a run that ended in this very second could count as news.
+        named = (found[0] for name, found in scope.repos_by_pattern.items() if "*" not in name)
+        await asyncio.gather(*map(ctx.ingest, named))
+    ids = await ctx.app.state.subscriptions.subscribe(subscriptions)
+    added = [
+        replace(subscription, id=number)
+        for subscription, number in zip(subscriptions, ids, strict=True)
+    ]
+    if "actor" in subscription.mentions and not ctx.settings.people:
+        ctx.notes.append(
+            "Nobody is listed under [people] in the settings, so no actor is mentioned yet."
+        )
+    if chat := ctx.app.chats.get(platform_of(channel)):
+        ctx.notes.append(await chat.mention_warning(channel, mentions))
+    ctx.notes += [await _overlap_note(ctx, added), await _typo_note(ctx, repos, filters)]
+    return reports.subscribed_report(added, expected, ctx.caller.name, ctx.prefix)
+
+
+async def schedule(ctx: Context) -> Report:
+    request, channel, now = ctx.request, target_channel(ctx), int(time.time())
+    at, every = (
+        parse_time(request.text("at") or "09:00"),
+        parse_every(request.text("every") or "day"),
+    )
+    chat = ctx.app.chats.get(ctx.caller.platform)
+    zone = request.text("tz") or (chat and await chat.time_zone(ctx.caller.user)) or "UTC"
+    subscription = Schedule(channel, (), at, parse_zone(zone), every, now)
+    subscription = replace(
+        subscription, repos=tuple((await _require_full_scope(ctx)).repos_by_pattern)
+    )
+    await _check_ready(ctx, channel)
+    added = replace(subscription, id=await ctx.app.state.subscriptions.add_schedule(subscription))
+    return reports.scheduled_report(added, now, ctx.caller.name, ctx.prefix)
+
+
+async def subscriptions(ctx: Context) -> Report:
+    store, channel = ctx.app.state.subscriptions, _caller_channel(ctx)
+    subscribed, scheduled = await store.subscriptions(channel), await store.schedules(channel)
+    pauses = await ctx.app.state.messages.paused_channels()
+    faults = await _poll_errors_by_subscription(ctx, subscribed)
+    report = reports.subscriptions_report(
+        subscribed, scheduled, pauses, faults, all_channels=not channel, prefix=ctx.prefix
+    )
+    mutes = [(m, await _mute_label(ctx, m)) for m in await ctx.app.state.mutes.mutes(channel)]
+    return reports.with_mutes(report, mutes, int(time.time()), all_channels=not channel)
+
+
+async def unsubscribe(ctx: Context) -> Report:
+    store = ctx.app.state.subscriptions
+    chosen = _select_entries(ctx, await store.subscriptions(_caller_channel(ctx)), "subscription")
+    await store.remove(chosen)
+    return reports.removed_report(chosen, ctx.caller.name)
+
+
+async def unschedule(ctx: Context) -> Report:
+    store = ctx.app.state.subscriptions
+    chosen = _select_entries(ctx, await store.schedules(_caller_channel(ctx)), "digest")
+    await store.remove(chosen)
+    return reports.removed_report(chosen, ctx.caller.name)
+
+
+async def repo(ctx: Context) -> Report:
+    store, channel = ctx.app.state.channels, ctx.caller.channel
+    if not ctx.request.changes_channel:
+        found = await ctx.history.repo(await default_repo(ctx))
+        repo_id, workflow_id = await store.default_repo(channel) or (None, None)
+        workflow_id = workflow_id if repo_id == found.id else None
+    else:
+        link = await resolve_link(ctx, "repo")
+        found = await ctx.history.repo(link.repo)
+        workflow_id = (await resolve_query(ctx, found, link)).workflow_id
+        await store.set_default_repo(channel, found.id, workflow_id)
+    workflows = await ctx.history.cached_workflows(found)
+    workflow = next((workflow.name for workflow in workflows if workflow.id == workflow_id), None)
+    by = ctx.caller.name if ctx.request.changes_channel else ""
+    return reports.default_repo_report(found.name, workflow, by)
+
+
+async def _require_full_scope(ctx: Context) -> RepoScope:
+    scope = await resolve_repos(ctx)
+    if scope.unreadable:
+        raise Unavailable(f"GitHub is not answering about {scope.unreadable[0]}. Try again soon.")
+    return scope
+
+
+async def _poll_errors_by_subscription(
+    ctx: Context, subscribed: Sequence[Subscription]
+) -> dict[int, str]:
+    """Say what keeps each subscription's repositories from being watched."""
+    found = {}
+    for name, fault in (await ctx.app.state.polls.errors()).items():
+        visible = await ctx.history.cached_repo(name)
+        for subscription in subscribed:
+            if subscription.repo.lower() == name or (
+                visible and subscription.repo_id == visible.id
+            ):
+                found[subscription.id] = fault.reason
+            elif "*" in subscription.repo and matches_glob(name, subscription.repo):
+                found[subscription.id] = (
+                    f"{visible.name if visible else 'One repository'}: {fault.reason}"
+                )
+    return found
+
+
+async def _mute_label(ctx: Context, mute: Mute) -> str:
+    if not mute.workflow_id:
+        return "Everything"
+    repo = await ctx.history.cached_repo(mute.repo_id)
+    known = await ctx.history.cached_workflows(repo) if repo else []
+    name = next((workflow.name for workflow in known if workflow.id == mute.workflow_id), None)
+    return workflow_name(repo.name, name) if repo and name else "A workflow"
+
+
+async def _overlap_note(ctx: Context, added: Sequence[Subscription]) -> str:
+    ids, names = (
+        {subscription.id for subscription in added},
+        {subscription.repo.lower() for subscription in added},
+    )
+    here = await ctx.app.state.subscriptions.subscriptions(added[0].channel)
+    older = ",".join(str(s.id) for s in here if s.id not in ids and s.repo.lower() in names)
+    words = f"This adds to an older subscription. To end that: {ctx.prefix} unsubscribe {older}"
+    return words if older else ""
+
+
+async def _typo_note(ctx: Context, repos: Sequence[Repo], filters: Filters) -> str:
+    if not filters.workflow:
+        return ""
+    known = [w for repo in repos for w in await ctx.history.cached_workflows(repo)]
+    if not known or any(passes_globs(w.names, filters.workflow) for w in known):
+        return ""
+    hint = did_you_mean(filters.workflow[0], (workflow.name for workflow in known))
+    return f"No workflow there matches workflow: yet.{hint}"
+
+
+def _caller_channel(ctx: Context) -> str | None:
+    """The operator sees every channel's entries."""
+    return None if ctx.caller.is_operator else ctx.caller.channel
+
+
+def target_channel(ctx: Context) -> str:
+    channel = _caller_channel(ctx) or ctx.request.text("channel")
+    if not re.fullmatch(r"(?i)slack:\w+|discord:\d+", channel) and ctx.caller.is_operator:
+        raise UsageError("Say where to post, as in channel:slack:C0123 or channel:discord:456.")
+    platform, _, name = channel.partition(":")
+    return f"{platform.lower()}:{name.upper()}"
+
+
+async def _check_ready(ctx: Context, channel: str) -> None:
+    if ctx.history.anonymous:
+        raise LaptimeError("Watching a repository takes a token. Set GITHUB_TOKEN and restart.")
+    if ctx.caller.missing_bot_permissions:
+        raise ChannelClosed(
+            f"Laptime cannot post here. Give it: {ctx.caller.missing_bot_permissions}."
+        )
+    if chat := ctx.app.chats.get(platform_of(channel)):
+        await chat.check_can_post(channel)
+    else:
+        ctx.notes.append("Run laptime doctor to check that the bot can post there.")
+    await ctx.app.state.messages.resume(channel)
+
+
+def _select_entries(ctx: Context, entries: Sequence[Entry], noun: str) -> list[Entry]:
+    """Pick entries by id, by repository, or `all`."""
+    chosen: dict[int, Entry] = {}
+    for word in parse_list(ctx.request.text("which").lower()):
+        if word == "all":
+            found = [each for each in entries if not each.from_settings] or list(entries)
+        elif word.removeprefix("#").isdecimal():
+            found = [each for each in entries if each.id == int(word.removeprefix("#"))]
+        else:
+            name = parse_repo_patterns(ctx, word)[0]
+            found = [each for each in entries if name in map(str.lower, reports.repos_of(each))]
+        if not found:
+            raise NotFound(f"No {noun} here matches {word}. {ctx.prefix} subscriptions lists them.")
+        if all(each.from_settings for each in found):
+            raise Refused(
+                f"That {noun} comes from the settings file, and can only be removed there."
+            )
+        chosen |= {each.id: each for each in found if not each.from_settings}
+    if not chosen:
+        raise UsageError(f"Which {noun}? Give its id, its repository or all.")
+    return list(chosen.values())
+
+
+async def show(ctx: Context) -> Report:
+    report = (
+        await ctx.render_notice(ctx.caller.channel, ctx.request.text("key"))
+        if ctx.render_notice
+        else None
+    )
+    if report is None:
+        raise NotFound("Laptime no longer has the rest of that message.")
+    return replace(report, pings=(), repeat_action=await ctx.repeat_action())

@@ -1,0 +1,182 @@
+"""`watch`: in chat a promise of direct messages, and in a terminal one look at the progress."""
+
+import asyncio
+import contextlib
+import re
+import time
+import uuid
+from dataclasses import replace
+
+from bot.commands.context import Context
+from bot.commands.handlers.summary import run as summary
+from bot.commands.resolve.repos import resolve_link
+from bot.commands.resolve.runs import refers_to_commit, resolve_linked_run, resolve_query
+from bot.features.progress.load_time_left import find_time_left
+from bot.features.runs.load_current import load_newest_runs
+from bot.features.runs.view_run import run_name
+from bot.features.watches import view_watches as reports
+from bot.features.watches.commit_status import attempt_of
+from bot.features.watches.load_watched import WatchedRuns, load_watched_runs
+from bot.github.links import Link
+from bot.model.errors import Forbidden, LaptimeError, NotFound, Refused, UsageError, quoted
+from bot.model.names import OWNER_PATTERN
+from bot.model.run import Repo, Run
+from bot.model.watches import MAX_WATCHES, Attempt, Stage, Watch, WatchTarget, is_within_watch_limit
+from bot.report.report import Action, Report
+
+_MAX_RUNS_SEARCHED = 100
+
+
+async def watch(ctx: Context) -> Report:
+    request, word = ctx.request, ctx.request.text("run").lower()
+    ends = word == "off" or "item" in request.ids
+    if request.number("id") and not ends:
+        raise UsageError(f"id: goes with off, as in {ctx.prefix} watch off id:3.")
+    if ctx.caller.is_operator:
+        if ends or word == "list" or request.text("actor"):
+            raise UsageError("That is for chat. In a terminal, give watch a link or owner/repo.")
+        return await _watch_in_terminal(ctx)
+    if ends:
+        return await _end_watches(ctx)
+    if word == "list" or not (request.values or "repo" in request.ids):
+        return await _list_watches(ctx)
+    if ctx.history.anonymous:
+        raise LaptimeError("Watching takes a token. Set GITHUB_TOKEN and restart.")
+    return await (_watch_actor(ctx) if request.text("actor") else _watch_runs(ctx))
+
+
+async def _watch_in_terminal(ctx: Context) -> Report:
+    if not (chosen := await _resolve_target(ctx)):
+        return await _summary_with_note(ctx, "Nothing is running.")
+    repo, target, name, found = chosen
+    if all(run.is_final for run in found.runs):
+        return await summary(ctx)
+    # A newer run must not take the place of the one that was found.
+    again = Action("", "watch", {"repo": repo.id, "run": target.run_id}) if target.run_id else None
+    return replace(
+        reports.terminal_progress_report(
+            name, repo, await _estimate_progress(ctx, repo, found.runs)
+        ),
+        repeat_action=again,
+    )
+
+
+async def _watch_runs(ctx: Context) -> Report:
+    if not (chosen := await _resolve_target(ctx)):
+        return await _summary_with_note(ctx, "Nothing is running, so there is nothing to watch.")
+    repo, target, name, found = chosen
+    over = all(run.is_final for run in found.runs)
+    if over and (found.closed or (found.runs and not target.pr)):
+        return await _summary_with_note(ctx, "It has ended already, so there is nothing to watch.")
+    stage: Stage = "ended" if over else "running"
+    added = await _start_watch(
+        ctx, target, name, repo, {attempt_of(run): stage for run in found.runs}
+    )
+    return reports.watch_started_report(
+        added, repo.name, await _estimate_progress(ctx, repo, found.runs), ctx.prefix
+    )
+
+
+async def _watch_actor(ctx: Context) -> Report:
+    login = ctx.request.text("actor").removeprefix("@")
+    if len(ctx.request.values) > 1:
+        raise UsageError(f"actor: goes by itself, as in {ctx.prefix} watch actor:octocat.")
+    if not re.fullmatch(rf"{OWNER_PATTERN}(\[bot\])?", login):
+        raise UsageError(f"actor: takes one GitHub login, not {quoted(login)}.")
+    added = await _start_watch(ctx, WatchTarget(actor=login.lower()), f"{login}'s pushes", None, {})
+    if not await ctx.app.state.subscriptions.subscriptions():
+        ctx.notes.append(f"Laptime watches no repository yet. Start with {ctx.prefix} subscribe.")
+    return reports.watch_started_report(added, "", (), ctx.prefix)
+
+
+async def _summary_with_note(ctx: Context, note: str) -> Report:
+    ctx.notes.append(note)
+    return await summary(ctx)
+
+
+async def _resolve_target(ctx: Context) -> tuple[Repo, WatchTarget, str, WatchedRuns] | None:
+    """Find what is meant, and its name. A repository stands for its newest unfinished run."""
+    link, history = await resolve_link(ctx, "run"), ctx.history
+    if not refers_to_commit(ctx, link):
+        if not (link.run_id or ctx.request.number("number")):
+            if not (newest := await _newest_unfinished(ctx, link)):
+                return None
+            link = Link(newest.repo_id, newest.id)
+        repo, run = await resolve_linked_run(ctx, replace(link, attempt=None))
+        return repo, WatchTarget(repo.id, run.id), run_name(run), WatchedRuns([run])
+    repo, pr = await history.repo(link.repo), ctx.request.number("pr") or link.pr or 0
+    name = f"pull request {pr}" if pr else f"commit {(link.sha or '')[:7]}"
+    workflow_id = (await resolve_query(ctx, repo, link)).workflow_id
+    try:
+        sha = "" if pr else await history.full_sha(repo, link.sha or "")
+        target = WatchTarget(repo.id, sha=sha, pr=pr, workflow_id=workflow_id)
+        return repo, target, name, await load_watched_runs(history, repo, target)
+    except NotFound:
+        raise NotFound(f"{repo.name} has no {name}.") from None
+
+
+async def _newest_unfinished(ctx: Context, link: Link) -> Run | None:
+    repo = await ctx.history.repo(link.repo)
+    query = await resolve_query(ctx, repo, link)
+    going = {run.id for run in await load_newest_runs(ctx.history, repo) if not run.is_final}
+    matching = await ctx.history.cached_runs(repo, query, _MAX_RUNS_SEARCHED)
+    return next((run for run in matching if run.id in going), None)
+
+
+async def _estimate_progress(ctx: Context, repo: Repo, runs: list[Run]) -> reports.Progress:
+    estimates = await asyncio.gather(*(find_time_left(ctx.history, repo, run) for run in runs))
+    return list(zip(runs, estimates, strict=True))
+
+
+async def _start_watch(
+    ctx: Context, target: WatchTarget, name: str, repo: Repo | None, stages: dict[Attempt, Stage]
+) -> Watch:
+    caller, store = ctx.caller, ctx.app.state.watches
+    chat = ctx.app.chat_for(caller.channel)
+    if repo and not repo.public and not await chat.is_member(caller.channel, caller.user):
+        raise Refused(
+            "A private repository is watched from a channel that you are in, and Laptime cannot "
+            "see that you are in this one. Join it, invite Laptime, or have its operator run "
+            "laptime doctor."
+        )
+    direct = await chat.direct_channel(caller.user)
+    wanted = Watch(caller.user, caller.channel, direct, target, name, int(time.time()))
+    if not is_within_watch_limit(await store.watches(caller.user), target):
+        raise _watch_limit_error(ctx)
+    # Only a message shows whether a person's direct messages are open.
+    await chat.post(
+        direct, reports.greeting_report(name, repo.name if repo else ""), uuid.uuid4().hex
+    )
+    await ctx.app.state.messages.resume(direct)
+    if not (added := await store.add(wanted, stages)):
+        raise _watch_limit_error(ctx)
+    return added
+
+
+def _watch_limit_error(ctx: Context) -> Refused:
+    return Refused(
+        f"You have {MAX_WATCHES} watches, which is the limit. {ctx.prefix} watch lists them, and "
+        f"{ctx.prefix} watch off ends them."
+    )
+
+
+async def _list_watches(ctx: Context) -> Report:
+    own, names = await ctx.app.state.watches.watches(ctx.caller.user), {}
+
+    async def name(repo_id: int) -> None:
+        with contextlib.suppress(Refused, NotFound, Forbidden), ctx.history.tolerate_unavailable():
+            names[repo_id] = (await ctx.history.repo(repo_id)).name
+
+    await asyncio.gather(*map(name, {each.target.repo_id for each in own} - {0}))
+    return reports.watches_report(own, names, int(time.time()), ctx.prefix)
+
+
+async def _end_watches(ctx: Context) -> Report:
+    if ctx.request.values.keys() - {"run", "id"}:
+        raise UsageError(f"off takes only id:, from the list that {ctx.prefix} watch gives.")
+    number, store = ctx.request.ids.get("item") or ctx.request.number("id"), ctx.app.state.watches
+    chosen = [each for each in await store.watches(ctx.caller.user) if number in (None, each.id)]
+    if number and not chosen:
+        raise NotFound(f"You have no watch {number}. It may have ended already.")
+    await store.remove([each.id for each in chosen])
+    return reports.watches_stopped_report(chosen)

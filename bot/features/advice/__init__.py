@@ -1,0 +1,1 @@
+"""Replays of runs with a change applied: `whatif` and `advise`."""

@@ -1,0 +1,128 @@
+"""`idle_schedule`: a schedule that always fails, or runs again on a commit that has passed."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+
+from bot.features.advice.recommendation import Recommendation
+from bot.features.advice.rules.deploy_detection import may_deploy, runs_after_failure
+from bot.features.advice.workflow_history import WorkflowHistory
+from bot.features.advice.yaml_edits import compute_edits
+from bot.model.run import Run
+from bot.model.workflow_file import EXPRESSION, JobDefinition, WorkflowFile
+from bot.model.yaml_node import Node
+
+_MIN_FAILURES = 4
+_MIN_REPEATED_RUNS = 2
+_GUARD_JOB_ID = "last-pass"
+_MAINTENANCE_NAME = re.compile(
+    r"(?<![a-z])(?:stale|sync|mirror|backup|scan|audit|security|codeql|scorecard|clean|renovate"
+    r"|updat|monitor|health|uptime|scrap|fuzz|triage|remind|links?(?![a-z]))"
+)
+"""Work whose result depends on more than the commit."""
+_FETCHES_UPSTREAM = re.compile(
+    r"with\.repository: |git clone| --pre(?![\w-])|\b(?:cargo|npm|pnpm|composer|bundle) update"
+)
+_READS_COMMITS = re.compile(r"github[._]sha|git (?:log|rev-list|rev-parse|diff)|skip-duplicate")
+
+
+def idle_schedule(seen: WorkflowHistory) -> Iterator[Recommendation]:
+    file, places = seen.top_file, seen.matcher.tree
+    runs = [run for run in seen.runs if run.event == "schedule"]
+    if not runs or "schedule" not in file.triggers:
+        return
+    if any(may_deploy(place, places) for place in places.children[""]):
+        return
+    failures = sum(run.failed for run in runs)
+    if failures >= _MIN_FAILURES and not any(map(_was_useful, runs)):
+        reason, idle, root = "always_fails", runs, _without_schedule(file)
+    elif len(idle := _runs_on_passed_commits(runs)) >= _MIN_REPEATED_RUNS and not _is_exempt(file):
+        reason, root = "unchanged", _with_guard_job(file)
+    else:
+        return
+    yield seen.recommend(
+        "idle_schedule",
+        None,
+        file.triggers["schedule"].line,
+        edits=compute_edits(file, root),
+        savings=seen.savings_without(idle),
+        evidence={"reason": reason, "idle_runs": len(idle), "runs": len(runs)},
+    )
+
+
+def _was_useful(run: Run) -> bool:
+    done = (row.name.lower() for row in run.executed_jobs if row.succeeded)
+    return run.succeeded or any(map(_MAINTENANCE_NAME.search, done))
+
+
+def _runs_on_passed_commits(runs: Sequence[Run]) -> list[Run]:
+    passed, repeats = set[str](), []
+    for run in runs:
+        if run.sha in passed:
+            repeats.append(run)
+        elif run.succeeded:
+            passed.add(run.sha)
+    return repeats
+
+
+def _is_exempt(file: WorkflowFile) -> bool:
+    """Tell whether it is a chore, varies by cron or upstream, or looks for new commits."""
+    jobs = file.jobs.values()
+    names = [f"{job.id} {job.name}" for job in jobs]
+    if (
+        _MAINTENANCE_NAME.search(f"{file.name} {file.ref.path}".lower())
+        or _GUARD_JOB_ID in file.jobs
+    ):
+        return True
+    if all(_MAINTENANCE_NAME.search(name.lower()) for name in names):
+        return True
+    if any(
+        "github.event.schedule" in job.text or _FETCHES_UPSTREAM.search(job.text) for job in jobs
+    ):
+        return True
+    asked = {need for job in jobs if ".outputs." in job.condition for need in job.needs_read}
+    return any(_READS_COMMITS.search(file.jobs[need].text) for need in asked)
+
+
+def _without_schedule(file: WorkflowFile) -> Node:
+    root = file.root.with_value(["on", "schedule"], None)
+    return root if len(file.triggers) > 1 else root.with_value(["on"], {"workflow_dispatch": ""})
+
+
+def _with_guard_job(file: WorkflowFile) -> Node:
+    """Add a job that counts this commit's scheduled passes, and make the others ask it."""
+    name = shlex.quote(file.ref.path.rpartition("/")[2])
+    script = (
+        f'passes=$(gh run list -R "$GITHUB_REPOSITORY" -w {name} -c "$GITHUB_SHA" \\\n'
+        "  -e schedule -s success --json databaseId --jq length)\n"
+        'echo "passes=$passes" >> "$GITHUB_OUTPUT"\n'
+    )
+    step = {"id": "count", "if": "github.event_name == 'schedule'", "run": script}
+    guard = Node.of(
+        {
+            "runs-on": "ubuntu-latest",
+            "permissions": {"actions": "read"},
+            "env": {"GH_TOKEN": "${{ github.token }}"},
+            "outputs": {"passes": "${{ steps.count.outputs.passes }}"},
+            "steps": [step],
+        }
+    )
+    jobs = {
+        job.id: job.node
+        if job.needs and not runs_after_failure(job)
+        else _with_guard_condition(job)
+        for job in file.jobs.values()
+    }
+    return file.root.with_value(["jobs"], {_GUARD_JOB_ID: guard, **jobs})
+
+
+def _with_guard_condition(job: JobDefinition) -> Node:
+    # An output that was never set compares as 0, so other events go ahead.
+    condition = f"needs.{_GUARD_JOB_ID}.outputs.passes == 0"
+    if own := job.condition.strip():
+        wrapped = EXPRESSION.fullmatch(own)
+        condition += f" && ({(wrapped[1] if wrapped else own).strip()})"
+    needs = [*job.needs, _GUARD_JOB_ID] if job.needs else _GUARD_JOB_ID
+    return job.node.with_value(["needs"], needs, before="steps").with_value(
+        ["if"], condition, before="steps"
+    )

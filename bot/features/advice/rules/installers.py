@@ -1,0 +1,85 @@
+"""Package managers: how a step shows that it runs one, and how its downloads are cached."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from bot.features.runs.steps import mentions_tests
+from bot.model.workflow_file import JobDefinition, StepDefinition
+
+
+class Installer(NamedTuple):
+    name: str
+    command: str
+    path: str
+    lock_files: tuple[str, ...]
+    setup_action: str = ""
+    """The action that caches for it, given `cache:` and its name."""
+
+
+UNKNOWN_INSTALLER = Installer("unknown", "", "path/to/installed/files", ("path/to/lock/file",))
+
+_INSTALLERS = (
+    Installer("pnpm", r"pnpm i(nstall)?\b", "~/.local/share/pnpm/store", ("pnpm-lock.yaml",)),
+    Installer("npm", r"npm (ci|i|install)\b", "~/.npm", ("package-lock.json",), "setup-node"),
+    Installer("yarn", r"yarn( install| --|$)", "~/.cache/yarn", ("yarn.lock",), "setup-node"),
+    Installer("bun", r"bun install", "~/.bun/install/cache", ("bun.lock*",)),
+    Installer("uv", r"uv (sync|pip install)", "~/.cache/uv", ("uv.lock", "pyproject.toml")),
+    Installer("poetry", r"poetry (install|sync)", "~/.cache/pypoetry", ("poetry.lock",)),
+    Installer("pipenv", r"pipenv (install|sync)", "~/.cache/pipenv", ("Pipfile.lock",)),
+    Installer(
+        "pip",
+        r"pip3? install",
+        "~/.cache/pip",
+        ("requirements*.txt", "pyproject.toml"),
+        "setup-python",
+    ),
+    Installer("bundler", r"bundle install", "vendor/bundle", ("Gemfile.lock",)),
+    Installer("composer", r"composer install", "~/.cache/composer", ("composer.lock",)),
+    Installer("cargo", r"cargo (fetch|install)", "~/.cargo/registry", ("Cargo.lock",)),
+    Installer("go", r"go mod download", "~/go/pkg/mod", ("go.sum",)),
+    Installer("maven", r"mvnw? .{0,80}dependency:", "~/.m2/repository", ("pom.xml",)),
+    Installer("gradle", r"gradlew? .{0,80}dependencies", "~/.gradle/caches", ("*.gradle*",)),
+    Installer("nuget", r"(dotnet|nuget) restore", "~/.nuget/packages", ("*.csproj",)),
+    Installer("cocoapods", r"pod install", "Pods", ("Podfile.lock",)),
+)
+_INSTALL_NAME = re.compile(r"(?i)\b(?:install(?:ing)?|dependencies|deps)\b")
+_CACHING_ACTION = re.compile(
+    r"(?i)cache|setup-gradle|gradle-build-action|setup-go@(?!v[1-3]\b)|setup-uv@(?!v[1-4]\b)"
+)
+
+
+def installer_of(step: StepDefinition) -> Installer | None:
+    """Name a step's package manager, or UNKNOWN. A script that also tests is no install."""
+    if any(mentions_tests(each) and not is_install_step_name(each) for each in _commands(step)):
+        return None
+    if found := _find_installer(step.run):
+        return found
+    return UNKNOWN_INSTALLER if step.run and _INSTALL_NAME.match(step.name) else None
+
+
+def only_installs(step: StepDefinition) -> bool:
+    return bool(step.run) and all(map(_find_installer, _commands(step)))
+
+
+def is_install_step_name(step_name: str) -> bool:
+    return bool(_INSTALL_NAME.search(step_name) or _find_installer(step_name))
+
+
+def has_cache(job: JobDefinition) -> bool:
+    return any(
+        _CACHING_ACTION.search(step.uses)
+        or (step.uses.startswith("./") and "cache" in step.name.lower())
+        or any("cache" in key and value not in ("", "false") for key, value in step.inputs.items())
+        for step in job.steps
+    )
+
+
+def _commands(step: StepDefinition) -> list[str]:
+    parts = re.split(r"[\n;]|&&", step.run.replace("\\\n", " "))
+    return [command for part in parts if (command := part.strip())]
+
+
+@lru_cache(maxsize=1024)
+def _find_installer(script: str) -> Installer | None:
+    return next((i for i in _INSTALLERS if re.search(rf"(?m)\b{i.command}", script)), None)

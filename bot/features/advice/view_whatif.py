@@ -1,0 +1,154 @@
+"""The answer to `whatif`."""
+
+from collections.abc import Callable, Sequence
+from statistics import median
+from typing import NamedTuple
+
+from bot.features.advice.simulation import JobOverride, Replay, ReplayFigures
+from bot.features.graph.run_graph import JobGraph
+from bot.features.graph.view_timeline import graph_note, span_row, timeline_bars
+from bot.features.runners.runner_limits import RunnerLimit
+from bot.features.runs import view_run
+from bot.features.runs.view_coverage import join_names
+from bot.features.runs.view_job_labels import JobLabels
+from bot.features.trends.view_before_after import metric_change_row, price_note
+from bot.model.durations import format_duration, format_estimate
+from bot.report.charts.shapes import Bar, Timeline
+from bot.report.report import Report, Row, pluralize, row, section
+
+_METRICS = ("elapsed_seconds", "executed_seconds", "billable_minutes", "usd")
+
+
+class ReplayedRun(NamedTuple):
+    """One run, replayed with a change."""
+
+    graph: JobGraph
+    override: JobOverride
+    replay: Replay
+
+
+def whatif_report(trials: Sequence[ReplayedRun], why_inferred: str, *, public: bool) -> Report:
+    """With several runs, the figures are medians, and the middle run stands for the rest."""
+    ordered = sorted(trials, key=lambda run: run.replay.after.elapsed_seconds)
+    shown, several = ordered[(len(ordered) - 1) // 2], len(trials) > 1
+    graph, change, replay = shown
+    run, labels = graph.run, view_run.job_labels_for(shown.graph.run)
+    low, high = (run.replay.after.elapsed_seconds for run in (ordered[0], ordered[-1]))
+    figures = _medians(trials)
+    time: Callable[[float], str] = format_estimate if several else format_duration
+    old, new = figures["elapsed_seconds"], figures["new_elapsed_seconds"]
+    name = view_run.run_name(run).removesuffix(f" #{run.number}" * several)
+    verdict = (
+        f"take {time(new)} instead of {time(old)}" if new != old else f"still take {time(old)}"
+    )
+    sample = f"Medians of {pluralize(len(trials), 'recent run')} · {run.repo}"
+    which = f" in #{run.number}" * several + ", inferred" * (graph.source == "inferred")
+    keys = _METRICS if figures["usd"] else _METRICS[:2]
+    unsplit = change.parts > 1 and not replay.repeated_setup_seconds
+    return Report(
+        f"{name} would {verdict}",
+        "" if several else run.url,
+        sample if several else view_run.byline(run),
+        sections=(
+            section(
+                "",
+                [
+                    row(_override_text(shown, labels)),
+                    row(f"The runs would take from {time(low)} to {time(high)}.")
+                    if time(low) != time(high)
+                    else None,
+                    *map(_limit_row, replay.runner_limits[:2]),
+                ],
+            ),
+            section(
+                "",
+                (metric_change_row(key, figures[key], figures[f"new_{key}"], time) for key in keys),
+            ),
+            section(
+                f"What would then set the time{which}",
+                (span_row(span, labels) for span in replay.after.critical_path),
+                8,
+            ),
+        ),
+        notes=(
+            graph_note(graph, why_inferred),
+            f"The parts repeat {format_duration(replay.repeated_setup_seconds)} of set-up in all."
+            * bool(replay.repeated_setup_seconds),
+            "No step of set-up is known, so the parts may take longer than this." * unsplit,
+            "The run has not ended, so this replays it so far." * (not run.finished),
+            price_note(public=public and bool(figures["usd"])),
+        ),
+        chart=_chart(shown, labels),
+        data={
+            "run": view_run.run_data(run),
+            "graph": graph.source,
+            **figures,
+            "runs": len(trials),
+            "new_elapsed_range": [low, high],
+            "changed": _job_names(graph, change.job_ids),
+            "chain": [
+                {"id": span.job.id, "name": span.job.name} for span in replay.after.critical_path
+            ],
+            "runner_limits": [
+                {"labels": limit.labels, "needed": limit.peak_needed, "seen": limit.peak_seen}
+                for limit in replay.runner_limits
+            ],
+        },
+    )
+
+
+def _medians(trials: Sequence[ReplayedRun]) -> dict[str, float]:
+    figures: dict[str, float] = {}
+    for key in _METRICS:
+        for prefix, side in ("", "before"), ("new_", "after"):
+            middle = median(getattr(getattr(run.replay, side), key) for run in trials)
+            figures[prefix + key] = round(middle, 6 if key == "usd" else None)
+    return figures
+
+
+def _job_names(graph: JobGraph, ids: frozenset[int]) -> list[str]:
+    return [span.job.name for span in graph.spans if span.job.id in ids]
+
+
+def _override_text(trial: ReplayedRun, labels: JobLabels) -> str:
+    graph, change, _ = trial
+
+    def named(ids: frozenset[int]) -> str:
+        return join_names(map(labels.text, _job_names(graph, ids)), 2)
+
+    effects = (
+        "dropped" * change.drop,
+        "" if change.seconds is None else f"taking {format_duration(change.seconds)}",
+        f"{change.faster_percent:g}% faster" * bool(change.faster_percent),
+        f"split in {change.parts}" * (change.parts > 1),
+        "" if change.needs is None else f"waiting for {named(change.needs) or 'no other job'}",
+    )
+    effect, names = " and ".join(filter(None, effects)) or "unchanged", named(change.job_ids)
+    if len(change.job_ids) == 1:
+        return f"With {names} {effect}."
+    return f"With {len(change.job_ids):,} jobs {effect}: {names}."
+
+
+def _limit_row(limit: RunnerLimit) -> Row:
+    pool = ", ".join(limit.labels) or "unlabelled"
+    needs = f"⚠️ This takes {limit.peak_needed} “{pool}” runners, where {limit.peak_seen} ran"
+    gain = "the gain" if limit.peak_needed >= 1.5 * limit.peak_seen else "some of the gain"
+    if limit.reached:
+        wait = format_duration(limit.longest_wait_seconds)
+        return row(f"{needs} and a job already waited {wait}. Waits would likely eat {gain}.")
+    if limit.plan_limit:
+        return row(f"{needs}. On a plan with a limit of {limit.plan_limit}, the rest would wait.")
+    return row(f"{needs}. If there are no more, waits would eat {gain}.")
+
+
+def _chart(trial: ReplayedRun, labels: JobLabels) -> Timeline | None:
+    def bars(outcome: ReplayFigures) -> tuple[Bar, ...]:
+        return timeline_bars(outcome.spans, outcome.critical_path, labels)
+
+    before, after = trial.replay.before, trial.replay.after
+    if not after.spans:
+        return None
+    times = f"{format_duration(before.elapsed_seconds)} → {format_duration(after.elapsed_seconds)}"
+    title = f"{view_run.run_name(trial.graph.run)}: {times}"
+    alt = f"Timelines of {title}, as it ran and as it would."
+    return Timeline(title, alt, bars(after), trial.graph.source == "inferred", bars(before))

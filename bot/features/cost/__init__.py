@@ -1,0 +1,1 @@
+"""Runner prices and billable minutes."""

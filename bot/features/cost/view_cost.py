@@ -1,0 +1,157 @@
+"""The answer to `cost`."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+from bot.features.cost.billing import Bill, Charge
+from bot.features.cost.prices import PRICES_AS_OF, Runner
+from bot.features.runs import view_run
+from bot.features.runs.view_job_labels import JobLabels
+from bot.model.durations import format_duration, format_total_time
+from bot.report.csv_file import csv_file
+from bot.report.report import Report, Row, Section, Span, aside, pluralize, row, section
+
+_COLUMNS = ("repo", "workflow", "job", "runner", "billable_minutes", "unpriced_minutes", "usd")
+_MAX_ROWS = 5
+
+
+def cost_report(heading: Report, bill: Bill, public: Collection[int], *, as_csv: bool) -> Report:
+    """`public` has the ids of the public repositories."""
+    priced, unpriced = bill.priced, bill.unpriced
+    runners = bill.group_by(lambda charge: charge.runner)
+    repos = [part for _, part in bill.group_by(lambda charge: charge.run.repo_id)]
+    workflows = [part for _, part in bill.group_by(_workflow_key)]
+    one_run = len({charge.run.id for charge in bill.charges}) < 2
+    work = (format_duration if one_run else format_total_time)(priced.seconds)
+    minutes = row(f"{pluralize(priced.minutes, 'billable minute')} for {work} of work")
+    return replace(
+        heading,
+        sections=(
+            section("", [price_row(bill, public), minutes if priced.charges else None]),
+            _breakdown_section(
+                "By repository", [(part.charges[0].run.repo, part) for part in repos]
+            ),
+            _breakdown_section(
+                "By workflow",
+                [
+                    (view_run.workflow_label(part.charges[0].run, len(repos) > 1), part)
+                    for part in workflows
+                ],
+            ),
+            section("By runner", (_runner_row(*each) for each in runners), _MAX_ROWS),
+            _costliest_jobs(priced, len(repos) > 1, len(workflows) > 1),
+            section("Of that, spent on", _waste_rows(priced)),
+        ),
+        notes=(
+            "Price other runners under [prices] in the settings." * bool(unpriced.charges),
+            f"At GitHub's list prices of {PRICES_AS_OF}, before any plan's included minutes.",
+        ),
+        attachment=csv_file("cost", _COLUMNS, _csv_rows(bill)) if as_csv else None,
+        data={
+            **heading.data,
+            **_bill_data(bill),
+            "payable_usd": bill.payable(public).usd,
+            "runners": [
+                {
+                    "label": r.label,
+                    "minutes": b.minutes,
+                    "usd": b.usd if _has_known_price(r) else None,
+                }
+                for r, b in runners
+            ],
+            "repos": [{"repo": part.charges[0].run.repo, **_bill_data(part)} for part in repos],
+            "workflows": [_workflow_data(part) | _bill_data(part) for part in workflows],
+        },
+    )
+
+
+def price_row(bill: Bill, public: Collection[int], change: str = "") -> Row:
+    """Lead with what there is to pay. `change` is that of the list price."""
+    payable = bill.payable(public).usd
+    if not bill.priced.charges:
+        return row("Nothing to pay GitHub: no job ran on a runner that it is known to bill.")
+    if payable == bill.usd:
+        return row(Span(format_usd(payable), "strong"), f" at list price{change}")
+    return row(
+        Span(format_usd(payable) if payable else "Free", "strong"),
+        ": standard runners cost nothing in a public repository. ",
+        f"In a private one it would be {format_usd(bill.usd)}{change}",
+    )
+
+
+def format_usd(usd: float) -> str:
+    return f"${usd:,.2f}" if usd >= 0.01 or not usd else "<$0.01"
+
+
+def _workflow_key(charge: Charge) -> tuple[int, int]:
+    return charge.run.repo_id, charge.run.workflow_id
+
+
+def _breakdown_section(title: str, parts: list[tuple[str, Bill]]) -> Section:
+    rows = (
+        row(name, aside(_minutes_text(part)), lead=format_usd(part.usd)) for name, part in parts
+    )
+    return section(title, rows if len(parts) > 1 else (), _MAX_ROWS)
+
+
+def _costliest_jobs(bill: Bill, several_repos: bool, several_workflows: bool) -> Section:
+    jobs = [part for _, part in bill.group_by(lambda c: (_workflow_key(c), c.job.name))][:_MAX_ROWS]
+    labels = JobLabels(part.charges[0].job.name for part in jobs)
+    rows = (
+        row(
+            labels(part.charges[0].job.name),
+            aside(view_run.workflow_label(part.charges[0].run, several_repos) * several_workflows),
+            aside(_minutes_text(part)),
+            lead=format_usd(part.usd),
+        )
+        for part in jobs
+    )
+    return section("Most expensive jobs", rows)
+
+
+def _csv_rows(bill: Bill) -> list[dict[str, Any]]:
+    parts = bill.group_by(
+        lambda charge: (_workflow_key(charge), charge.job.name, charge.runner.label)
+    )
+    return [
+        _workflow_data(part) | {"job": job, "runner": runner} | _bill_data(part)
+        for (_, job, runner), part in parts
+    ]
+
+
+def _workflow_data(part: Bill) -> dict[str, Any]:
+    return {"repo": part.charges[0].run.repo, "workflow": part.charges[0].run.workflow}
+
+
+def _bill_data(bill: Bill) -> dict[str, Any]:
+    minutes = {"billable_minutes": bill.priced.minutes, "unpriced_minutes": bill.unpriced.minutes}
+    return {**minutes, "usd": bill.usd}
+
+
+def _minutes_text(bill: Bill) -> str:
+    return pluralize(bill.minutes, "minute")
+
+
+def _has_known_price(runner: Runner) -> bool:
+    return runner.self_hosted or runner.price is not None
+
+
+def _runner_row(runner: Runner, bill: Bill) -> Row:
+    lead = (
+        "free"
+        if runner.self_hosted
+        else format_usd(bill.usd)
+        if _has_known_price(runner)
+        else "unpriced"
+    )
+    return row(runner.label, aside(_minutes_text(bill)), lead=lead)
+
+
+def _waste_rows(bill: Bill) -> list[Row]:
+    causes = (
+        (bill.rounding_usd, "rounding each job up to a minute"),
+        (bill.where(lambda charge: charge.job.attempt > 1).usd, "re-runs"),
+        (bill.where(lambda charge: charge.job.conclusion == "cancelled").usd, "cancelled jobs"),
+    )
+    return [row(cause, lead=format_usd(usd)) for usd, cause in causes if usd > 1e-6]

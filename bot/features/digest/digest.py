@@ -1,0 +1,53 @@
+"""Everything that a digest reports about a period."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from bot.features.advice.recommendation import Recommendation
+from bot.features.digest.key_figures import KeyFigures
+from bot.features.failures.flakes import FlakyJob
+from bot.features.runs.period import BrokenWorkflow, Period
+from bot.features.trends.shifts import JobShift
+from bot.features.trends.workflow_shifts import WorkflowShift
+from bot.model.timespan import Timespan
+
+
+@dataclass(frozen=True)
+class Digest:
+    names: Sequence[str]
+    timespan: Timespan
+    created_at: int
+    current: KeyFigures
+    previous: KeyFigures | None
+    broken: Sequence[BrokenWorkflow]
+    """The longest broken first."""
+    slowdowns: Sequence[JobShift]
+    flaky: Sequence[FlakyJob]
+    workflow_shifts: Sequence[WorkflowShift]
+    """Shifts that followed a change to a workflow's file."""
+    advice: Sequence[Recommendation]
+    public_repo_ids: Collection[int]
+    unreadable: Sequence[str]
+    history_starts: Mapping[str, int]
+
+    @property
+    def period(self) -> Period:
+        return self.current.period
+
+    @cached_property
+    def several_repos(self) -> bool:
+        runs = (*self.period.attempts, *(workflow.run for workflow in self.broken))
+        return len({run.repo_id for run in runs}) > 1
+
+    @property
+    def comparable_previous(self) -> KeyFigures | None:
+        """The period before, if both are whole."""
+        before = self.previous
+        lost = max(self.history_starts.values(), default=0) > self.timespan.previous.since
+        whole = (
+            before
+            and before.period.attempts
+            and not (before.period.attempts_without_jobs or self.period.attempts_without_jobs)
+        )
+        return before if whole and not lost else None

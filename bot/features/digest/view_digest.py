@@ -1,0 +1,230 @@
+"""The digest: one message for a period, however many repositories it covers."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from bot.features.advice.view_advice import advice_data, advice_row
+from bot.features.digest.digest import Digest
+from bot.features.digest.view_key_figures import format_rate, key_figure_data, key_figure_rows
+from bot.features.failures.view_failure import without_workspace
+from bot.features.failures.view_flaky import flaky_rows
+from bot.features.runs import view_run
+from bot.features.runs.period import BrokenWorkflow, FixedStreak, Period
+from bot.features.runs.view_coverage import (
+    join_names,
+    missing_jobs_note,
+    missing_runs_note,
+    unreadable_repos_note,
+)
+from bot.features.runs.view_job_labels import JobLabels
+from bot.features.trends.view_trend import (
+    shift_data,
+    shift_rows,
+    workflow_shift_data,
+    workflow_shift_rows,
+)
+from bot.model.durations import MINUTE, format_estimate, format_rough, format_total_time
+from bot.model.run import Run
+from bot.report.charts.shapes import DailyChart, Day
+from bot.report.csv_file import csv_file
+from bot.report.fitting import one_line, truncate
+from bot.report.report import Report, Row, Section, aside, pluralize, row, section
+
+_COLUMNS = (
+    "repo", "workflow", "runs", "failures", "executed_seconds", "median_elapsed_seconds",
+    "p95_elapsed_seconds", "billable_minutes", "usd",
+)  # fmt: skip
+
+
+def digest_report(digest: Digest, *, as_csv: bool = False) -> Report:
+    period, timespan, rate = digest.period, digest.timespan, digest.period.success_rate
+    passed = "" if rate is None else f", {format_rate(rate)} of attempts passed"
+    workflows = period.by_workflow()
+    labels = JobLabels({job.name for _, jobs in period.jobs_by_run for job in jobs})
+    table = _workflow_table(digest, workflows)
+    totals = key_figure_rows(
+        digest.current,
+        digest.comparable_previous,
+        timespan.previous.label,
+        digest.public_repo_ids,
+        long=timespan.is_week_or_longer,
+    )
+    fixed = sorted(digest.current.fixes, key=lambda streak: -streak.seconds)
+    slowdowns = (
+        shift_rows(s, labels, view_run.workflow_label(s.first_run, digest.several_repos))[0]
+        for s in digest.slowdowns
+    )
+    return Report(
+        title=f"CI digest: {pluralize(len(period.attempts), 'run')}{passed}",
+        subtitle=f"{join_names(digest.names)} · {timespan.label}",
+        notes=(
+            missing_runs_note(digest.history_starts, timespan),
+            missing_jobs_note(period),
+            unreadable_repos_note(digest.unreadable),
+        ),
+        sections=(
+            section("", totals if period.attempts else [row("No run finished.")]),
+            section(
+                "Broken now",
+                (r for workflow in digest.broken for r in _broken_rows(workflow, digest)),
+                5,
+            ),
+            section("Broke and was fixed", (_fix_row(streak, digest) for streak in fixed), 3),
+            section("Lasting slowdowns", slowdowns, 5),
+            section("Most runner time", (_workflow_row(period, digest) for period in workflows), 5),
+            *_job_sections(digest, labels),
+            section("FlakyJob", flaky_rows(digest.flaky, several_repos=digest.several_repos), 3),
+            *_change_sections(digest, labels),
+        ),
+        tone="bad" if digest.broken else "plain",
+        chart=_chart(digest) if timespan.is_week_or_longer and period.attempts else None,
+        attachment=csv_file("digest", _COLUMNS, table) if as_csv else None,
+        data={
+            **key_figure_data(digest.current),
+            **key_figure_data(digest.previous, "previous_"),
+            "runs_without_jobs": period.attempts_without_jobs,
+            "workflows": table,
+            "broken": [
+                _streak_data(e.run, e.first_failure) | {"reason": e.reason} for e in digest.broken
+            ],
+            "fixed": [
+                _streak_data(e.run, e.first_failure) | {"red_seconds": e.seconds} for e in fixed
+            ],
+            "shifts": list(map(shift_data, digest.slowdowns)),
+            "workflow_shifts": list(map(workflow_shift_data, digest.workflow_shifts)),
+            "advice": list(map(advice_data, digest.advice)),
+        },
+    )
+
+
+def _series_label(run: Run, digest: Digest) -> str:
+    return (
+        f"{view_run.workflow_label(run, digest.several_repos)} on {run.branch} "
+        + f"({run.event}) " * (run.event != "push")
+    )
+
+
+def _broken_rows(workflow: BrokenWorkflow, digest: Digest) -> Iterator[Row]:
+    run, first = workflow.run, workflow.first_failure
+    red_for = aside(f"red for {format_rough(digest.created_at - workflow.since)}")
+    yield row(_series_label(run, digest), view_run.run_link(run), red_for)
+    since = ("since ", view_run.run_link(first)) if first.id != run.id else ("broke",)
+    if (
+        origin := ", probably by the infrastructure" * workflow.began_in_outage
+        or _first_failure_text(first)
+    ):
+        yield row(*since, origin, nested=True)
+    elif first.id != run.id:
+        yield row(*since, nested=True)
+    labels, more = view_run.job_labels_for(run), len(workflow.newly_failing) - 2
+    names = ", ".join(labels.text(job.name) for job in workflow.newly_failing[:2])
+    words = f"newly failing: {names}" + f" and {more} more" * (more > 0) if names else "fails with"
+    if names or workflow.reason:
+        yield row(
+            words,
+            nested=True,
+            lines=[without_workspace(workflow.reason)] if workflow.reason else [],
+        )
+
+
+def _first_failure_text(first: Run) -> str:
+    """A scheduled run's actor is whoever last edited the schedule, who broke nothing."""
+    title = (
+        "" if first.title == first.workflow else f" with “{truncate(one_line(first.title), 60)}”"
+    )
+    return title + f" by {first.actor}" * bool(first.actor and first.event != "schedule")
+
+
+def _fix_row(streak: FixedStreak, digest: Digest) -> Row:
+    again = streak.run.id == streak.first_failure.id
+    fix = (", passed on a re-run",) if again else (", fixed by run ", view_run.run_link(streak.run))
+    return row(
+        _series_label(streak.run, digest),
+        view_run.run_link(streak.first_failure),
+        *fix,
+        aside(f"red for {format_rough(streak.seconds)}"),
+    )
+
+
+def _workflow_row(period: Period, digest: Digest) -> Row:
+    elapsed = period.elapsed_median_and_p95()
+    remarks = aside(
+        pluralize(len(period.attempts), "run")
+        + f", {period.failures} failed" * bool(period.failures),
+        elapsed
+        and f"typically {format_estimate(elapsed[0])}, a slow one {format_estimate(elapsed[1])}",
+    )
+    return row(
+        view_run.workflow_label(period.attempts[0], digest.several_repos),
+        remarks,
+        lead=format_total_time(period.executed_seconds),
+    )
+
+
+def _job_sections(digest: Digest, labels: JobLabels) -> tuple[Section, Section]:
+    slowest = (
+        row(
+            labels(job.name),
+            aside(view_run.workflow_label(run, digest.several_repos)),
+            lead=format_estimate(seconds),
+        )
+        for seconds, run, job in digest.period.slowest_jobs()[:3]
+    )
+    waits = (
+        row(
+            ", ".join(job.labels) or labels(job.name),
+            aside(view_run.workflow_label(run, digest.several_repos)),
+            " ",
+            view_run.run_link(run),
+            lead=format_estimate(seconds),
+        )
+        for seconds, run, job in digest.period.longest_waits()[:3]
+        if seconds >= MINUTE
+    )
+    return section("Slowest jobs, typically", slowest), section("Longest waits for a runner", waits)
+
+
+def _change_sections(digest: Digest, labels: JobLabels) -> tuple[Section, Section]:
+    showed = (
+        each
+        for shift in digest.workflow_shifts
+        for each in workflow_shift_rows(
+            shift, labels, view_run.workflow_label(shift.first_run, digest.several_repos)
+        )
+    )
+    advice = (
+        advice_row(recommendation, show_repo=digest.several_repos)
+        for recommendation in digest.advice
+    )
+    return section("After a change to the workflow", showed, 3), section("Worth changing", advice)
+
+
+def _chart(digest: Digest) -> DailyChart:
+    days = (
+        Day(day.isoformat(), period.passes, period.failures, period.executed_seconds)
+        for day, period in digest.period.by_date(digest.timespan).items()
+    )
+    title = f"{join_names(digest.names)} · {digest.timespan.label}"
+    return DailyChart(
+        title, "Runs that passed and failed, and runner time, for each day", tuple(days)
+    )
+
+
+def _streak_data(run: Run, first: Run) -> dict[str, Any]:
+    return {**(view_run.run_data(run) or {}), "first_failed": view_run.run_data(first)}
+
+
+def _workflow_table(digest: Digest, workflows: Sequence[Period]) -> list[dict[str, Any]]:
+    bills = dict(digest.current.bill.priced.group_by(lambda c: (c.run.repo_id, c.run.workflow_id)))
+    table = []
+    for period in workflows:
+        run = period.attempts[0]
+        bill = bills.get((run.repo_id, run.workflow_id))
+        figures = (
+            *(run.repo, run.workflow, len(period.attempts), period.failures),
+            period.executed_seconds,
+            *(period.elapsed_median_and_p95() or (None, None)),
+            *((bill.minutes, bill.usd) if bill else (0, 0)),
+        )
+        table.append(dict(zip(_COLUMNS, figures, strict=True)))
+    return table

@@ -1,0 +1,1 @@
+"""Diagnosis of failed jobs, flakes and failure streaks."""

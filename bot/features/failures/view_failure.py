@@ -1,0 +1,275 @@
+"""A failure, wherever it is shown: the diagnosis, the lines, and since when."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from bot.features.failures.diagnosis import group_similar_failures, runner_died
+from bot.features.runs import view_run
+from bot.features.runs.outcome import failing_jobs
+from bot.model.durations import DAY, format_duration
+from bot.model.failure import FLAKE_WINDOW_SECONDS, BaseResult, Failure, Failures
+from bot.model.job import Job
+from bot.model.run import Run
+from bot.report.fitting import one_line, truncate
+from bot.report.report import Action, Row, Section, Span, aside, link, pluralize, row, section
+
+TextParts = tuple[str | Span, ...]
+
+_NO_JOB_FAILED = "The workflow file may have a mistake, which the run's page names."
+_MAX_FAILURE_GROUPS = 4
+_WORKSPACE_PATH = r"(?:/(?:home|Users)/runner/work|/__w|D:\\a)[/\\]([\w.-]+)[/\\]\1[/\\]"
+_MAX_BRIEF_EXCERPT_CHARS = 450
+"""Characters of a log that leave room on a phone for the rest of a message."""
+_CODE_CHANGE_EVENTS = ("push", "pull_request", "pull_request_target", "merge_group")
+_DIAGNOSIS_LABELS = {
+    "new": "new",
+    "unknown": "cause unclear",
+    "infrastructure": "probably the infrastructure",
+    "flaky": "probably flaky",
+    "inherited": "probably not this change",
+}
+
+
+def title_with_repo(run: Run) -> str:
+    """`❌ api · CI #607 failed after 3m 2s`, for where nothing else names the repository."""
+    return add_repo_to_title(view_run.headline(run), run.repo)
+
+
+def add_repo_to_title(headline: str, repo: str) -> str:
+    icon, _, words = headline.partition(" ")
+    return f"{icon} {truncate(repo.partition('/')[2], 30)} · {words}"
+
+
+def failure_sections(found: Failures, *, detailed: bool = False) -> tuple[Section, ...]:
+    """Lead with what most needs the author. Unless `whole`, each other kind has one line."""
+    since = since_row(found)
+    if not found.jobs:
+        hint = row(_NO_JOB_FAILED) if _failed_outside_its_jobs(found.run) else None
+        return (section("", [hint, since]),)
+    first, *others = group_similar_failures(found.jobs)
+    excerpt = first[0].excerpt
+    lines, reason = list(map(without_workspace, excerpt.lines)), excerpt.reason or ""
+    lines = (
+        lines
+        if detailed
+        else trim_lines(lines, _MAX_BRIEF_EXCERPT_CHARS, [without_workspace(reason)])
+    )
+    # Under a flake's verdict, it would read as the flake's history.
+    apart = first[0].diagnosis in ("flaky", "infrastructure")
+    rows = (_other_group_row(found.run, group, detailed) for group in others)
+    return (
+        section("", [verdict_row(found), None if apart else since]),
+        section("", [row(*job_description(found.run, first), lines=lines)]),
+        section("", rows, None if detailed else _MAX_FAILURE_GROUPS - 1),
+        section("", [since if apart else None]),
+    )
+
+
+def _failed_outside_its_jobs(run: Run) -> bool:
+    """Judge by all of the run's jobs, since an answer may have looked into only some of them."""
+    jobs_are_known = run.has_jobs or run.conclusion == "startup_failure"
+    return run.failed and jobs_are_known and not failing_jobs(run)
+
+
+def without_workspace(line: str) -> str:
+    """Start paths at the repository, not at a hosted runner's home."""
+    return re.sub(_WORKSPACE_PATH, "", line)
+
+
+def trim_lines(lines: Sequence[str], room: float, needed: Collection[str | None]) -> list[str]:
+    """Keep the lines that are needed, and those nearest them that there is room for."""
+    anchors = [at for at, line in enumerate(lines) if line in needed] or [0]
+    kept = set()
+    for at in sorted(range(len(lines)), key=lambda at: min(abs(at - each) for each in anchors)):
+        room -= len(lines[at])
+        if room >= 0 or at in anchors:
+            kept.add(at)
+    return [lines[at] for at in sorted(kept)]
+
+
+def verdict_row(found: Failures) -> Row:
+    run, failure = found.run, found.jobs[0]
+    verdict = _diagnosis_label(failure).capitalize()
+    if failure.diagnosis == "new" and not failure.is_gate:
+        base = failure.base
+        changed = (
+            base
+            and not base.pending_run
+            and base.run.sha != run.sha
+            and run.event in _CODE_CHANGE_EVENTS
+        )
+        verdict = "Probably this change" if changed and failure.excerpt.lines else "New failure"
+    name = view_run.job_labels_for(run)(failure.job.name)
+    return row(Span(f"{verdict}. ", "strong"), "The job ", name, " ", *_evidence_text(run, failure))
+
+
+def since_row(found: Failures) -> Row | None:
+    """Say who turned it red, unless the byline does, and link to what changed."""
+    if not found.streak:
+        return None
+    first, url = found.streak.first, commits_url(found)
+    if first.id == found.run.id:
+        return (
+            row(link("Commits since the last pass", url)) if url and not found.unrelated else None
+        )
+    title = "" if first.title == first.workflow else f" ({truncate(one_line(first.title), 60)})"
+    return row(
+        f"Red on {_short_branch(first)} since ",
+        view_run.run_link(first),
+        title + f" by {first.actor}" * bool(first.actor),
+        *((" · ", link("commits since the last pass", url)) if url else ()),
+    )
+
+
+def commits_url(found: Failures) -> str:
+    first, last_pass = found.streak or (found.run, None)
+    if not last_pass or last_pass.sha == first.sha or not first.url:
+        return ""
+    return f"{first.url.rpartition('/actions/runs/')[0]}/compare/{last_pass.sha}...{first.sha}"
+
+
+def job_description(run: Run, group: Sequence[Failure]) -> TextParts:
+    """`test (3) and 11 more jobs · at “Run pytest” · log`."""
+    failure, more = group[0], len(group) - 1
+    job, step = failure.job, failed_step_name(failure)
+    timed_out = failure.excerpt.timed_out or job.conclusion == "timed_out"
+    ending = "timed out" if timed_out else "stopped" * (job.conclusion == "cancelled")
+    return (
+        view_run.job_labels_for(run)(job.name),
+        f" and {pluralize(more, 'more job')}" if more else "",
+        aside(
+            step and f"at “{truncate(one_line(step), 60)}”",
+            ending and f"{ending} after {format_duration(job.listed_seconds)}",
+        ),
+        *view_run.log_link(run, job),
+    )
+
+
+def failed_step_name(failure: Failure) -> str | None:
+    job = failure.job
+    stopped = (step for step in job.steps if step.conclusion in (None, "cancelled"))
+    step = job.failed_step or next(stopped, None)
+    return step.name if step else failure.excerpt.step
+
+
+def missing_log_notes(*found: Failures) -> tuple[str, ...]:
+    """Say once each why logs are missing."""
+    reasons = (
+        failure.missing_reason for one in found for failure in one.jobs if failure.missing_reason
+    )
+    return tuple(dict.fromkeys(reasons))[:3]
+
+
+def more_lines_button(found: Failures, job: Job | None = None) -> tuple[Action, ...]:
+    first, *others = group_similar_failures(found.jobs) or [[]]
+    longer = any(
+        failure.excerpt.more_lines != failure.excerpt.lines
+        or sum(map(len, failure.excerpt.lines)) > _MAX_BRIEF_EXCERPT_CHARS
+        for failure in first[:1]
+    )
+    if not (longer or any(group[0].excerpt.lines for group in others)):
+        return ()
+    ids = view_run.action_ids(found.run) | ({"job": job.id} if job else {})
+    return (Action("More lines", "more-lines", ids),)
+
+
+def failures_data(found: Failures) -> dict[str, Any]:
+    return {
+        "first_failed": view_run.run_data(found.first_failed),
+        "commits_url": commits_url(found) or None,
+        "failures": [_failure_data(found.run, failure) for failure in found.jobs],
+    }
+
+
+def _failure_data(run: Run, failure: Failure) -> dict[str, Any]:
+    job, excerpt = failure.job, failure.excerpt
+    words = row(job.name, " ", *_evidence_text(run, failure)).spans
+    url = next((span.url for span in words if span.url), run.job_url(job))
+    return {
+        "id": view_run.job_id(run, job),
+        "name": job.name,
+        "run_id": run.id or None,
+        "step": failed_step_name(failure),
+        "reason": excerpt.reason,
+        "lines": list(excerpt.lines),
+        "tests": list(excerpt.tests),
+        "diagnosis": failure.diagnosis,
+        "evidence": "".join(span.text for span in words) + f": {url}" * bool(url),
+        "timed_out": excerpt.timed_out,
+        "gate": failure.is_gate,
+        "missing": failure.missing_reason or None,
+    }
+
+
+def _other_group_row(run: Run, group: Sequence[Failure], whole: bool) -> Row:
+    failure = group[0]
+    reason = [failure.excerpt.reason] if failure.excerpt.reason else []
+    lines = () if failure.is_gate else failure.excerpt.lines if whole else reason
+    return row(
+        *job_description(run, group),
+        " · ",
+        Span(f"{_diagnosis_label(failure)}: ", "strong"),
+        "it ",
+        *_evidence_text(run, failure),
+        lines=map(without_workspace, lines),
+    )
+
+
+def _diagnosis_label(failure: Failure) -> str:
+    if failure.matches_unrelated_legs:
+        return "probably the same"
+    return "a knock-on failure" if failure.is_gate else _DIAGNOSIS_LABELS[failure.diagnosis]
+
+
+def _evidence_text(run: Run, failure: Failure) -> TextParts:
+    """Give the words that follow the job's name."""
+    if failure.is_gate:
+        return ("seems only to report that another job failed",)
+    if failure.matches_unrelated_legs:
+        return ("stopped at the same step as the rest of its matrix, and its log was not read",)
+    if failure.diagnosis == "flaky":
+        return _flake_text(failure)
+    if failure.diagnosis == "infrastructure":
+        if failure.excerpt.infrastructure and not runner_died(failure.job):
+            return ("was stopped by its runner, the network or the disk",)
+        return ("seems to have lost its runner",)
+    if not failure.base:
+        return ("has no earlier result on the base branch to compare with",)
+    return _base_comparison_text(failure, failure.base)
+
+
+def _base_comparison_text(failure: Failure, base: BaseResult) -> TextParts:
+    theirs = (base.failed_jobs or base.jobs)[0]
+    where = (
+        f" on {_short_branch(base.run)} in run ",
+        link(f"#{base.run.number}", base.run.job_url(theirs)),
+    )
+    if theirs.name != failure.job.name:
+        return "failed as another job of its matrix already did", *where
+    if failure.diagnosis == "inherited":
+        return "already failed the same way", *where
+    if not base.failed_jobs and base.pending_run:
+        between = view_run.run_link(base.pending_run)
+        return "passed", *where, ", and fails now. ", between, " came in between, and has not ended"
+    if not base.failed_jobs:
+        return "passed", *where, ", and fails now"
+    if failure.diagnosis == "unknown":
+        return "also failed", *where, ", but Laptime cannot tell if it was the same way"
+    parts = set(failure.excerpt.signature)
+    if any(parts & set(each) for each in base.signatures):
+        return "also failed", *where, ", but more fails here"
+    return "failed for another reason", *where
+
+
+def _flake_text(failure: Failure) -> TextParts:
+    flakes = failure.flakes
+    if [flake.job_id for flake in flakes] == [failure.job.id]:
+        return ("passed when it was run again",)
+    times = link("once" if len(flakes) == 1 else f"{len(flakes)} times", flakes[0].url)
+    days = max(FLAKE_WINDOW_SECONDS, flakes[0].ended_at - flakes[-1].ended_at) // DAY
+    return "failed like this and then passed ", times, f" in {days} days"
+
+
+def _short_branch(run: Run) -> str:
+    return truncate(one_line(view_run.branch_label(run)), 40)

@@ -1,0 +1,76 @@
+"""The answer to `flaky`."""
+
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+
+from bot.features.failures.flakes import FlakyJob
+from bot.features.runs import view_run
+from bot.features.runs.view_job_labels import JobLabels
+from bot.model.durations import MINUTE, format_total_time
+from bot.report.csv_file import csv_file
+from bot.report.fitting import truncate
+from bot.report.report import Report, Row, Span, aside, pluralize, row, section
+
+TestsByJob = Mapping[FlakyJob, Sequence[str]]
+
+_COLUMNS = ("repo", "workflow", "name", "flakes", "lost_seconds", "tests")
+_MAX_TESTS_SHOWN = 2
+
+
+def flaky_report(
+    scope: str,
+    flaky: Sequence[FlakyJob],
+    tests: TestsByJob = MappingProxyType({}),
+    *,
+    several_repos: bool,
+    as_csv: bool = False,
+) -> Report:
+    lost = _lost_time_text(sum(job.lost_seconds for job in flaky))
+    jobs = [
+        {
+            "name": job.name,
+            "flakes": len(job.failures),
+            "lost_seconds": job.lost_seconds,
+            "repo": job.failures[-1][0].repo,
+            "workflow": job.failures[-1][0].workflow,
+            "tests": list(tests.get(job, ())),
+        }
+        for job in flaky
+    ]
+    return Report(
+        title=pluralize(len(flaky), "flaky job") + f", {lost}" * bool(lost)
+        if flaky
+        else "No flaky jobs",
+        subtitle=scope,
+        sections=(section("", flaky_rows(flaky, tests, several_repos=several_repos)),),
+        notes=("A flake is a failure followed by a pass on the same commit.",),
+        attachment=csv_file("flaky", _COLUMNS, jobs) if as_csv else None,
+        data={"jobs": jobs},
+    )
+
+
+def flaky_rows(
+    flaky: Sequence[FlakyJob], tests: TestsByJob = MappingProxyType({}), *, several_repos: bool
+) -> list[Row]:
+    labels = JobLabels(job.name for job in flaky)
+    rows = []
+    for each in flaky:
+        run, job = each.failures[-1]
+        remarks = aside(
+            view_run.workflow_label(run, several_repos), _lost_time_text(each.lost_seconds)
+        )
+        times = f"{len(each.failures)}×"
+        rows.append(row(labels(each.name), remarks, *view_run.log_link(run, job), lead=times))
+        if names := tests.get(each):
+            rows.append(_tests_row(names))
+    return rows
+
+
+def _tests_row(names: Sequence[str]) -> Row:
+    shown, more = names[:_MAX_TESTS_SHOWN], len(names[_MAX_TESTS_SHOWN:])
+    text = Span(", ".join(truncate(name, 100) for name in shown), full_text=", ".join(shown))
+    return row(text, f" and {pluralize(more, 'more test')}" if more else "", nested=True)
+
+
+def _lost_time_text(seconds: int) -> str:
+    return f"{format_total_time(seconds)} lost" if seconds >= MINUTE else ""

@@ -1,0 +1,128 @@
+"""A workflow's files as a run used them, and the graph that they give it."""
+
+import asyncio
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bot.features.graph.run_graph import JobGraph, build_graph
+from bot.history.history import History
+from bot.model.errors import LaptimeError, NotFound
+from bot.model.run import Repo, Run
+from bot.model.workflow_file import MAX_CALLED_BYTES, FileRef, FileSet, WorkflowFile
+
+_MERGE_COMMIT_EVENTS = ("pull_request", "pull_request_review", "pull_request_review_comment")
+
+
+class RunGraph(NamedTuple):
+    graph: JobGraph
+    why_inferred: str = ""
+    """A sentence, if the graph is not from the file."""
+
+
+async def load_run_graph(history: History, repo: Repo, run: Run) -> RunGraph:
+    """Find a run's graph, from the first version of its files that fits. This never fails."""
+    fitting, reason = [], ""
+    for ref, is_guess in _candidate_refs(repo, run):
+        try:
+            files = await load_workflow_files(history, repo, run, ref)
+        except LaptimeError as error:
+            reason = reason or str(error)
+            if isinstance(error, NotFound):
+                continue
+            break
+        if is_guess and not _has_local_call_at(files, run, ref):
+            continue
+        graph = await asyncio.to_thread(build_graph, run, files)
+        if graph.source == "inferred":
+            reason = f"{files.top.ref.path} does not fit this run's jobs."
+        elif graph.mismatch_count:
+            fitting.append(graph)
+        else:
+            return RunGraph(graph)
+    if fitting:
+        return RunGraph(min(fitting, key=lambda graph: graph.mismatch_count))
+    return RunGraph(build_graph(run), reason)
+
+
+async def load_workflow_files(history: History, repo: Repo, run: Run, ref: str) -> FileSet:
+    """Read a run's workflow at a commit or branch, with what it calls and the asker may see."""
+    # PyYAML is slow to load, and most answers read no file.
+    from bot.github.workflow_file import parse_workflow_file
+
+    if (top := _workflow_file_ref(run)) is None:
+        raise NotFound("This workflow has no file.")
+    # The default branch stands for the workflow as it is now, and so do the branches that it calls.
+    calls = () if ref == repo.default_branch else run.called_workflows
+    pinned = {_repo_and_ref(workflow.path): workflow.sha for workflow in calls}
+    owners: dict[str, asyncio.Task[Repo]] = {}
+    room = MAX_CALLED_BYTES
+
+    async def read(file: FileRef) -> bytes:
+        if not file.repo:
+            return await history.file(repo, file.path, ref)
+        if file.repo not in owners:
+            owners[file.repo] = asyncio.create_task(history.repo(file.repo))
+        at = pinned.get(_repo_and_ref(str(file)), file.ref)
+        return await history.file(await owners[file.repo], file.path, at)
+
+    async def called(file: FileRef) -> WorkflowFile | None:
+        nonlocal room
+        try:
+            content = await read(file)
+            if len(content) > room:
+                return None
+            room -= len(content)
+            return await asyncio.to_thread(parse_workflow_file, content, file)
+        except LaptimeError:
+            return None
+
+    files = FileSet(await asyncio.to_thread(parse_workflow_file, await read(top), top))
+    while wanted := files.unfetched:
+        found = await asyncio.gather(*map(called, wanted))
+        files = files.with_files(dict(zip(wanted, found, strict=True)))
+    return files
+
+
+def has_workflow_file(run: Run) -> bool:
+    """GitHub's own workflows, such as Dependabot's, have none."""
+    return _workflow_file_ref(run) is not None
+
+
+def _workflow_file_ref(run: Run) -> FileRef | None:
+    """Find a run's own file. A ruleset can require one of another repository."""
+    path = run.workflow_path or f".github/workflows/{run.workflow_file}"
+    here = FileRef("")
+    if path.lower().startswith((".github/", f"{run.repo.lower()}/")):
+        return here.resolve(f"./{path[path.find('.github/workflows/') :].partition('@')[0]}")
+    return here.resolve(path)
+
+
+def _candidate_refs(repo: Repo, run: Run) -> Iterator[tuple[str, bool]]:
+    """List where the file that ran may be, likeliest first, and whether that is only a guess."""
+    on_target = run.event == "pull_request_target"
+    if not (on_target or run.event in _MERGE_COMMIT_EVENTS):
+        yield run.sha, False
+        return
+    # The commit that ran is not the head, and only the calls within the repository name it.
+    calls = (
+        workflow
+        for workflow in run.called_workflows
+        if _repo_and_ref(workflow.path) == (run.repo.lower(), workflow.sha)
+    )
+    yield from ((sha, True) for sha in dict.fromkeys(workflow.sha for workflow in calls))
+    if not on_target:
+        yield run.sha, False
+    bases = (pull.base_branch for pull in run.pull_requests if not on_target)
+    yield next(bases, repo.default_branch), False
+
+
+def _has_local_call_at(files: FileSet, run: Run, sha: str) -> bool:
+    """Tell the commit that ran from one that a call is merely pinned to."""
+    named = {workflow.path.lower() for workflow in run.called_workflows}
+    return any(f"{run.repo}/{call}@{sha}".lower() in named for call in files.top.calls)
+
+
+def _repo_and_ref(called: str) -> tuple[str, str]:
+    """Give the repository and ref of `owner/repo/path@ref`."""
+    path, _, ref = called.partition("@")
+    return "/".join(path.lower().split("/")[:2]), ref

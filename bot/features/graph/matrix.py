@@ -1,0 +1,168 @@
+"""Time by matrix value, from job names alone: the API says nothing of matrices."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from bot.features.graph.run_graph import JobGraph
+from bot.features.runs.job_names import (
+    VALUE_PLACEHOLDER,
+    NamePart,
+    is_certain_matrix_value,
+    parse_name_part,
+    split_job_name,
+    value_shape,
+    without_value,
+)
+from bot.model.job import Job
+
+
+@dataclass(frozen=True)
+class AxisValue:
+    value: str
+    seconds: int
+    ratio: float | None
+    """Against the fastest value, like for like. None where no jobs are alike."""
+    jobs: int
+
+
+@dataclass(frozen=True)
+class Axis:
+    values: tuple[AxisValue, ...]
+    """Slowest first."""
+    comparable_jobs: int
+    """How many jobs of each value the ratios rest on."""
+    name: str | None = None
+    """What the workflow's file calls it, where that is known."""
+
+
+@dataclass(frozen=True)
+class MatrixGroup:
+    name: str
+    jobs: tuple[Job, ...]
+    axes: tuple[Axis, ...]
+
+    @property
+    def seconds(self) -> int:
+        return sum(job.listed_seconds for job in self.jobs)
+
+
+@dataclass(frozen=True)
+class _MatrixJob:
+    job: Job
+    inline_values: tuple[str, ...]
+    bracketed_values: tuple[str, ...]
+    truncated: bool
+    values_by_axis: Mapping[str, str]
+    """Its values by the file's names for their axes."""
+
+
+def find_matrices(jobs: Iterable[Job], graph: JobGraph | None = None) -> list[MatrixGroup]:
+    """Group jobs into matrices, the costliest first. Their run's graph gives the axes names."""
+    named = [(job, split_job_name(job.name)) for job in jobs if "${{" not in job.name]
+    callees: defaultdict[str, set[str]] = defaultdict(set)
+    for job, (caller, *_) in named:
+        callees[caller].add(job.name)
+    groups: defaultdict[tuple[str, ...], list[_MatrixJob]] = defaultdict(list)
+    for job, pieces in named:
+        read = _parse_name_parts(pieces, sole_callee=len(callees[pieces[0]]) == 1)
+        words = tuple(word for part in read for word in ("/", *part.words))[1:]
+        loose = tuple(value for part in read for value in part.inline_values)
+        bracketed = tuple(value for part in read for value in part.bracketed_values)
+        cut, values = (
+            any(part.truncated for part in read),
+            graph.matrix_values(job.id) if graph else {},
+        )
+        groups[words].append(_MatrixJob(job, loose, bracketed, cut, values))
+    found = (_build_matrix(words, members) for words, members in groups.items())
+    return sorted((group for group in found if group.axes), key=lambda f: (-f.seconds, f.name))
+
+
+def _parse_name_parts(pieces: list[str], *, sole_callee: bool) -> list[NamePart]:
+    """Read a name's parts, less what a called workflow repeats of its caller's values."""
+    read: list[NamePart] = []
+    for piece in pieces:
+        known = [value for part in read for value in part.bracketed_values]
+        if known and sole_callee:
+            break
+        for value in sorted(known, key=len, reverse=True):
+            piece = without_value(piece, value)
+        read.append(parse_name_part(piece))
+    return read
+
+
+def _build_matrix(words: tuple[str, ...], members: list[_MatrixJob]) -> MatrixGroup:
+    aligned = _align_values([member.bracketed_values for member in members])
+    rows = [(*member.inline_values, *rest) for member, rest in zip(members, aligned, strict=True)]
+    varying = [i for i, column in enumerate(zip(*rows, strict=True)) if len({*column} - {""}) > 1]
+    # `deploy 1` and `deploy 2` are numbered jobs, not a matrix.
+    if not any(
+        m.bracketed_values or any(map(is_certain_matrix_value, m.inline_values)) for m in members
+    ):
+        varying = []
+    slots = iter("" if i in varying else value for i, value in enumerate(members[0].inline_values))
+    name = " ".join(
+        filter(None, (next(slots, word) if word == VALUE_PLACEHOLDER else word for word in words))
+    )
+    axes = tuple(_build_axis(index, rows, members) for index in varying)
+    return MatrixGroup(name.strip(" -–:/") or "jobs", tuple(member.job for member in members), axes)
+
+
+def _align_values(rows: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Put each row's values in the family's usual order: `include` entries bring their own."""
+    width = max(Counter(map(len, rows)).items(), key=lambda item: (item[1], item[0]))[0]
+    columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
+    values = [Counter(column) for column in columns]
+    shapes = [Counter(map(value_shape, column)) for column in columns]
+
+    def fit(value: str, index: int) -> int:
+        return shapes[index][value_shape(value)] + values[index][value]
+
+    def strays(value: str, index: int) -> bool:
+        odd_shape = 2 * shapes[index][value_shape(value)] < len(columns[index])
+        return odd_shape or values[index][value] == 1 < max(seen[value] for seen in values)
+
+    def arrange(row: tuple[str, ...]) -> tuple[str, ...]:
+        if len(row) == width and sum(strays(value, i) for i, value in enumerate(row)) < 2:
+            return (*row, "")
+        pairs = [(at, index) for at in range(len(row)) for index in range(width)]
+        pairs.sort(key=lambda pair: (-fit(row[pair[0]], pair[1]), abs(pair[0] - pair[1])))
+        placed, left = [""] * width, dict(enumerate(row))
+        for at, index in pairs:
+            if at in left and not placed[index]:
+                placed[index] = left.pop(at)
+        return (*placed, ", ".join(left.values()))
+
+    return [arrange(row) for row in rows]
+
+
+def _build_axis(index: int, rows: Sequence[tuple[str, ...]], members: Sequence[_MatrixJob]) -> Axis:
+    totals: Counter[str] = Counter()
+    by_others: defaultdict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
+    for row, member in zip(rows, members, strict=True):
+        if value := row[index]:
+            totals[value] += member.job.listed_seconds
+            if not member.truncated:
+                by_others[*row[:index], *row[index + 1 :]][value] += member.job.listed_seconds
+    alike = [times for times in by_others.values() if len(times) == len(totals)]
+    sums = {value: sum(times[value] for times in alike) for value in totals}
+    fastest = min(sums.values())
+    jobs = Counter(row[index] for row in rows)
+    values = [
+        AxisValue(v, totals[v], sums[v] / fastest if fastest else None, jobs[v]) for v in totals
+    ]
+    values.sort(key=lambda value: (-(value.ratio or 0), -value.seconds, value.value))
+    return Axis(tuple(values), len(alike), _axis_name([row[index] for row in rows], members))
+
+
+def _axis_name(column: Sequence[str], members: Sequence[_MatrixJob]) -> str | None:
+    """Find the file's axis that agrees with a column in most jobs. `py3.9` agrees with `3.9`."""
+    votes: Counter[str] = Counter()
+    seen: defaultdict[str, set[str]] = defaultdict(set)
+    for shown, member in zip(column, members, strict=True):
+        for name, value in member.values_by_axis.items():
+            seen[name].add(value)
+            if shown and (value in shown or shown in value):
+                votes[name] += 2 + (value == shown)
+    varying = (name for name, count in votes.most_common() if count > len(members))
+    return next((name for name in varying if len(seen[name]) > 1), None)

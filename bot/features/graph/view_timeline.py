@@ -1,0 +1,144 @@
+"""The answer to `timeline`, and the words and bars for a graph wherever one is shown."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from bot.features.graph.critical_path import CriticalPath, JobSpan
+from bot.features.graph.run_graph import JobGraph
+from bot.features.runs import view_run
+from bot.features.runs.view_job_labels import JobLabels
+from bot.model.durations import format_duration
+from bot.model.errors import quoted
+from bot.report.charts.shapes import Bar, Timeline
+from bot.report.report import Action, Report, Row, aside, pluralize, row, section
+
+
+def timeline_report(graph: JobGraph, why_inferred: str) -> Report:
+    run, placed, chain = graph.run, graph.spans, graph.critical_path
+    labels, inferred = view_run.job_labels_for(run), graph.source == "inferred"
+    report = replace(
+        view_run.base_report(run, "Timeline"),
+        repeat_action=Action("", "timeline", view_run.action_ids(run)),
+        data={
+            "run": view_run.run_data(run),
+            "graph": graph.source,
+            "elapsed_seconds": run.elapsed_seconds,
+            "jobs": [_span_data(graph, span) for span in placed],
+            "chain": [_span_data(graph, span) for span in chain.spans] if chain else [],
+            "saving_seconds": chain and chain.max_saving_seconds,
+        },
+    )
+    if chain is None:
+        return replace(report, sections=(section("", [row("No job has started.")]),))
+    elapsed = format_duration(chain.spans[-1].ended)
+    heading = f"Critical path, {elapsed}" + ", inferred" * inferred
+    names = ", then ".join(labels.text(link.job.name) for link in chain.spans)
+    alt = (
+        f"Timeline of {pluralize(len(placed), 'job')} over {elapsed}. The chain "
+        f"{'inferred to' if inferred else 'that'} set the elapsed time: {names}."
+    )
+    bars = timeline_bars(placed, chain.spans, labels)
+    return replace(
+        report,
+        sections=(
+            section(heading, (span_row(span, labels) for span in chain.spans), 12),
+            section("", [_saving_row(chain, labels)]),
+            section("Nearly as late", () if inferred else _slack_rows(graph, chain, labels), 3),
+        ),
+        notes=(
+            graph_note(graph, why_inferred),
+            f"Only attempt {run.attempt} is shown." * (run.attempt > 1),
+        ),
+        chart=Timeline(f"{view_run.run_name(run)}: {elapsed}", alt, bars, inferred),
+    )
+
+
+def graph_note(graph: JobGraph, why_inferred: str) -> str:
+    """Say how far the needs can be trusted, unless wholly."""
+    if graph.source == "inferred":
+        return f"Which job waits for which is inferred from their times. {why_inferred}".strip()
+    if not (misfits := graph.mismatch_count):
+        return _throttle_note(graph)
+    if graph.matcher and not all(graph.matcher.files.called.values()):
+        cause = "A workflow that this one calls cannot be read, or may not be shown here"
+    else:
+        cause = "The workflow's file may not be the one that ran"
+    return (
+        f"{cause}, so the place of {pluralize(misfits, 'job')} is partly inferred from the times."
+    )
+
+
+def _throttle_note(graph: JobGraph) -> str:
+    if not (place := next(iter(graph.throttled.values()), None)):
+        return ""
+    return (
+        f"max-parallel lets {place.job.max_parallel} of {quoted(place.key)} run at a time. Those "
+        "waits are taken as fixed, so its jobs have less to spare, and more to gain, than is shown."
+    )
+
+
+def timeline_bars(
+    placed: Iterable[JobSpan], chain: Sequence[JobSpan], labels: JobLabels
+) -> tuple[Bar, ...]:
+    on_chain = {link.job.id for link in chain}
+    return tuple(
+        Bar(
+            labels.text(span.job.name),
+            span.created,
+            span.started,
+            span.ended,
+            span.job.id in on_chain,
+            span.job.failed,
+            span.job.blocked,
+        )
+        for span in placed
+    )
+
+
+def span_row(link: JobSpan, labels: JobLabels) -> Row:
+    wait = link.started - link.created
+    waited = f"after waiting {format_duration(wait)}"
+    if link.job.blocked:
+        waited += " for an approval or a concurrency limit"
+    remarks = aside(waited if wait >= 10 else None, view_run.job_state_text(link.job))
+    return row(labels(link.job.name), remarks, lead=format_duration(link.seconds))
+
+
+def _saving_row(chain: CriticalPath, labels: JobLabels) -> Row:
+    name = labels(chain.longest.job.name)
+    if not chain.max_saving_seconds:
+        return row("A faster ", name, " alone would not end the run sooner.")
+    return row(
+        "If ",
+        name,
+        f" were faster, the run could end up to {format_duration(chain.max_saving_seconds)} sooner",
+        "; then other jobs would set the pace."
+        if chain.max_saving_seconds < chain.longest.seconds
+        else ".",
+    )
+
+
+def _slack_rows(graph: JobGraph, chain: CriticalPath, labels: JobLabels) -> list[Row]:
+    on_chain = {link.job.id for link in chain.spans}
+    others = (span for span in graph.spans if span.job.id not in on_chain)
+    return [
+        row(
+            labels(span.job.name),
+            aside(f"{format_duration(graph.slack[span.job.id])} to spare"),
+            lead=format_duration(span.seconds),
+        )
+        for span in sorted(others, key=lambda span: (graph.slack[span.job.id], -span.seconds))
+    ]
+
+
+def _span_data(graph: JobGraph, span: JobSpan) -> dict[str, object]:
+    return {
+        "id": span.job.id,
+        "name": span.job.name,
+        "start_seconds": span.started,
+        "queued_seconds": None if span.job.blocked else span.started - span.created,
+        "seconds": span.seconds,
+        "key": graph.key(span.job.id),
+        "needs": graph.needs(span.job.id),
+        "slack_seconds": graph.slack[span.job.id],
+    }

@@ -1,0 +1,1 @@
+"""The time that a run has left, and the live message for a commit."""

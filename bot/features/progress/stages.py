@@ -1,0 +1,134 @@
+"""The order in which a run's jobs are created, from its workflow file or from earlier runs.
+
+GitHub creates a job when the last job it needs has ended, so a job is taken to need whatever
+had ended by then in every earlier run. Sets of jobs are bit masks, since there is one for each
+job of each run.
+"""
+
+from bisect import bisect_right
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from itertools import accumulate
+from operator import or_
+from statistics import median
+
+from bot.features.progress.scenarios import PastRuns, matrix_name
+from bot.model.job import Job
+
+_CLOCK_SLACK_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Jobs that wait for the same ones."""
+
+    jobs: tuple[str, ...]
+    needs: tuple[str, ...]
+    """Without those that another of them waits for."""
+
+
+class _EndOrder:
+    """The order in which the jobs of an earlier run ended."""
+
+    def __init__(self, start: int | None, jobs: Iterable[Job], bits: Mapping[str, int]) -> None:
+        ends = sorted([(job.completed_at or 0, bits[job.name]) for job in jobs])
+        self._ends = [end for end, _ in ends]
+        self.timestamps = [start, *self._ends]
+        """When 0, 1, 2… jobs had ended."""
+        self.ended_masks = [*accumulate([bit for _, bit in ends], or_, initial=0)]
+        """Which jobs those were."""
+        self.absent_mask = ~self.ended_masks[-1]
+
+    def count_before(self, job: Job) -> int:
+        """Count the jobs that had ended when one was created."""
+        started = job.started_at or 0
+        moment = min((job.created_at or started) + _CLOCK_SLACK_SECONDS, started)
+        # A job that took no time did not end before itself.
+        return bisect_right(self._ends, moment - 1 if moment == job.completed_at else moment)
+
+
+class JobOrder:
+    def __init__(self, past: PastRuns, needs: Mapping[str, Collection[str]], listed: Iterable[str]):
+        self._past, self._declared_needs = past, needs
+        self._names = list(dict.fromkeys([*past.names, *needs, *listed]))
+        self._bits = {name: 1 << index for index, name in enumerate(self._names)}
+        self._end_orders = [
+            _EndOrder(run.started_at, jobs.values(), self._bits)
+            for run, jobs in zip(past.runs, past.jobs_by_run, strict=True)
+        ]
+        self._creations_by_name: dict[str, list[tuple[_EndOrder, Job, int]]] = {}
+        self._new_jobs_by_matrix: dict[str, int] = {}
+        """The jobs with no history, by matrix: what needs the old ones of a matrix needs them."""
+        for name in self._names[len(past.names) :]:
+            self._new_jobs_by_matrix[matrix_name(name)] = (
+                self._new_jobs_by_matrix.get(matrix_name(name), 0) | self._bits[name]
+            )
+
+    def stages(self, coming: Iterable[str]) -> Iterator[Stage]:
+        """Group the jobs that are still to be created, each stage after those it waits for."""
+        groups: dict[int, list[str]] = {}
+        for name in coming:
+            groups.setdefault(self._needs_mask(name), []).append(name)
+        pending = self._mask(name for names in groups.values() for name in names)
+        implied: dict[str, int] = {}
+        while groups:
+            # Runs that contradict each other can make a loop, which is entered anywhere.
+            ready = [mask for mask in groups if not mask & pending] or [next(iter(groups))]
+            for mask in ready:
+                jobs, needs = groups.pop(mask), self._names_in_mask(mask)
+                indirect = reduce(or_, (implied.get(name, 0) for name in needs), 0)
+                new = (
+                    self._new_jobs_by_matrix.get(matrix_name(name), 0)
+                    for name in needs
+                    if self._new_jobs_by_matrix
+                )
+                direct = reduce(or_, new, mask) & ~indirect & ~pending
+                yield Stage(tuple(jobs), tuple(self._names_in_mask(direct)))
+                pending &= ~self._mask(jobs)
+                implied |= dict.fromkeys(jobs, mask)
+
+    def creation_delay(self, name: str) -> float:
+        """Find how long GitHub usually takes to create a job once its needs have ended."""
+        gaps = [
+            (job.created_at or job.started_at or since) - since
+            for run, job, count in self._creations(name)
+            if (since := run.timestamps[count])
+        ]
+        return max(0, median(gaps or [0]))
+
+    def required_matrices(self, name: str) -> set[str]:
+        """Name the matrices that a job does need, and that do not just happen to end sooner."""
+        if name in self._declared_needs:
+            return set(map(matrix_name, self._declared_needs[name]))
+        last = 0
+        for run, _, count in self._creations(name):
+            last |= run.ended_masks[count] ^ run.ended_masks[max(0, count - 1)]
+        return set(map(matrix_name, self._names_in_mask(last & self._needs_mask(name))))
+
+    def _needs_mask(self, name: str) -> int:
+        if name in self._declared_needs:
+            return self._mask(self._declared_needs[name]) & ~self._bits[name]
+        ever, always = 0, ~self._bits[name]
+        for run, _, count in self._creations(name):
+            ever |= run.ended_masks[count]
+            always &= run.ended_masks[count] | run.absent_mask
+        return ever & always
+
+    def _creations(self, name: str) -> list[tuple[_EndOrder, Job, int]]:
+        """List a job's earlier executions, each with how many jobs ended before it."""
+        if name not in self._creations_by_name:
+            executions = self._past.executions(name).items()
+            runs = ((self._end_orders[age], job) for age, job in executions)
+            self._creations_by_name[name] = [(run, job, run.count_before(job)) for run, job in runs]
+        return self._creations_by_name[name]
+
+    def _mask(self, names: Iterable[str]) -> int:
+        return reduce(or_, (self._bits.get(name, 0) for name in names), 0)
+
+    def _names_in_mask(self, mask: int) -> list[str]:
+        names = []
+        while mask:
+            names.append(self._names[index := mask.bit_length() - 1])
+            mask ^= 1 << index
+        return names

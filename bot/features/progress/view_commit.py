@@ -1,0 +1,110 @@
+"""A commit's one message, from its first run's start to its last one's end."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from bot.features.failures.view_failure import add_repo_to_title
+from bot.features.progress.time_left import TimeLeft
+from bot.features.progress.view_time_left import progress_text
+from bot.features.runs import view_run
+from bot.features.runs.comparison import Comparison
+from bot.features.runs.outcome import FAILED_OUTCOMES, outcome_of
+from bot.features.runs.view_change import percent_change_text
+from bot.model.durations import format_duration, format_signed
+from bot.model.run import Repo, Run
+from bot.report.fitting import one_line, truncate
+from bot.report.report import Action, Report, Row, aside, pluralize, row, section
+
+_MAX_ROWS, _MAX_BUTTONS = 20, 3
+
+
+class RunProgress(NamedTuple):
+    run: Run
+    time_left: TimeLeft | None = None
+    comparison: Comparison | None = None
+
+
+def live_report(repo: Repo, standings: Sequence[RunProgress]) -> Report:
+    runs = [progress.run for progress in standings]
+    red, going = list(filter(_has_failure, runs)), [run for run in runs if not run.is_final]
+    passed = not (red or going) and all(r.succeeded or r.conclusion == "skipped" for r in runs)
+    icon = "❌" if red else "⏳" if going else "✅" if passed else "⏹️"
+    # A scheduled run's title is its workflow's name.
+    first = min(runs, key=lambda run: run.title == run.workflow)
+    title = first.sha[:7] if first.title == first.workflow else truncate(one_line(first.title), 70)
+    facts = (
+        repo.name,
+        view_run.branch_label(first),
+        first.sha[:7],
+        first.actor and f"by {first.actor}",
+    )
+    is_whole = not going and all(run.jobs_cached for run in runs)
+    names = [run.workflow for run in runs]
+    # What is past the limit should be what passed.
+    shown = sorted(
+        standings, key=lambda s: len(runs) > _MAX_ROWS and s.run.is_final and s.run not in red
+    )
+    rows = (_run_row(progress, names.count(progress.run.workflow) > 1) for progress in shown)
+    return Report(
+        add_repo_to_title(f"{icon} {title}", repo.name),
+        first.url and f"{first.url.rpartition('/actions/runs/')[0]}/commit/{first.sha}",
+        " · ".join(filter(None, facts)),
+        (section("", rows, _MAX_ROWS), section("", [_total_row(standings) if is_whole else None])),
+        tone="bad" if red else "good" if passed else "plain",
+        actions=tuple(
+            Action(
+                f"Why {truncate(one_line(run.workflow), 24)} failed",
+                "why",
+                view_run.action_ids(run),
+            )
+            for run in red[:_MAX_BUTTONS]
+        ),
+    )
+
+
+def _has_failure(run: Run) -> bool:
+    return (
+        outcome_of(run) in FAILED_OUTCOMES
+        if run.is_final
+        else any(job.failed for job in run.latest_jobs)
+    )
+
+
+def _run_row(standing: RunProgress, has_a_namesake: bool) -> Row:
+    run = standing.run
+    icon, words = view_run.icon_and_state(run.status, run.conclusion)
+    if run.is_final and outcome_of(run) == "timeout":
+        icon, words = "⏱️", "likely timed out"
+    failed = 0 if run.is_final else sum(job.failed for job in run.latest_jobs)
+    seconds = run.elapsed_seconds if run.is_final and run.executed_jobs else None
+    return row(
+        f"{'❌' if failed else icon} {truncate(one_line(run.workflow), 40)} ",
+        view_run.run_link(run),
+        aside(
+            run.event * has_a_namesake,
+            f"attempt {run.attempt}" * (run.attempt > 1),
+            f"{pluralize(failed, 'job')} failed" * bool(failed),
+            None if run.succeeded or (words == "running" and run.latest_jobs) else words,
+            None if run.finished else progress_text(run, standing.time_left),
+            None if seconds is None else format_duration(seconds),
+        ),
+    )
+
+
+def _total_row(standings: Sequence[RunProgress]) -> Row:
+    total = (
+        "Total run time "
+        f"{format_duration(sum(progress.run.total_seconds for progress in standings))}"
+    )
+    compared = [
+        progress.comparison
+        for progress in standings
+        if progress.comparison and progress.comparison.comparable_jobs
+    ]
+    # A run that fails stops early, which is no gain.
+    if not compared or any(_has_failure(progress.run) for progress in standings):
+        return row(total)
+    change = sum(comparison.change_seconds or 0 for comparison in compared)
+    share = percent_change_text(change, sum(comparison.base_seconds for comparison in compared))
+    runs = "run" if len(compared) == 1 else "runs"
+    return row(total, aside(f"{format_signed(change)}{share} against the previous {runs}"))

@@ -1,0 +1,1 @@
+"""Runner pools, queue times and stuck jobs."""

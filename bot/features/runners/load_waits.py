@@ -1,0 +1,108 @@
+"""Mark the jobs that waited for an approval or a concurrency limit, not for a runner.
+
+Once a job has started, the API no longer shows such a wait, so the workflow's file decides. Every
+answer that shows a wait passes its runs through this module.
+"""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from bot.features.graph.load_graph import has_workflow_file, load_workflow_files
+from bot.features.graph.matcher import JobMatcher
+from bot.features.graph.run_graph import build_graph
+from bot.features.runners.pools import LONG_WAIT_SECONDS
+from bot.history.history import History
+from bot.model.errors import LaptimeError
+from bot.model.job import Job
+from bot.model.run import Repo, Run
+from bot.model.workflow_file import FileSet, JobDefinition
+
+log = logging.getLogger(__name__)
+
+_Offload = Callable[..., Awaitable[Any]]
+
+
+async def mark_blocked_jobs(
+    history: History, repo: Repo, runs: Sequence[Run], offload: _Offload = asyncio.to_thread
+) -> list[Run]:
+    """Return the runs in order, with `held` set on each job whose long wait the file explains.
+
+    A workflow's file is read only if one of its jobs waited long.
+    """
+    slow_by_workflow: dict[int, list[Run]] = await offload(_slow_by_workflow, runs)
+    workflows = await asyncio.gather(
+        *(_mark_workflow(history, repo, slow, offload) for slow in slow_by_workflow.values())
+    )
+    marked = {(run.id, run.attempt): run for workflow in workflows for run in workflow}
+    return [marked.get((run.id, run.attempt), run) for run in runs]
+
+
+async def mark_blocked_jobs_by_repo(
+    history: History, runs: Mapping[Repo, Sequence[Run]]
+) -> dict[Repo, list[Run]]:
+    """Mark the runs of a period. Unlike a single run, they wait their turn in the compute queue."""
+    marked = await asyncio.gather(
+        *(mark_blocked_jobs(history, repo, own, history.compute) for repo, own in runs.items())
+    )
+    return dict(zip(runs, marked, strict=True))
+
+
+def _slow_by_workflow(runs: Sequence[Run]) -> dict[int, list[Run]]:
+    slow: defaultdict[int, list[Run]] = defaultdict(list)
+    for run in runs:
+        if any(map(_waited_long, run.jobs)) and has_workflow_file(run):
+            slow[run.workflow_id].append(run)
+    return slow
+
+
+async def _mark_workflow(
+    history: History, repo: Repo, runs: list[Run], offload: _Offload
+) -> list[Run]:
+    latest = max(runs, key=lambda run: run.sort_key)
+    try:
+        files = await load_workflow_files(history, repo, latest, latest.sha)
+    except LaptimeError as error:
+        log.debug("Could not read the workflow file that explains run %s: %s", latest.id, error)
+        return runs
+    marked: list[Run] = await offload(_mark_runs, runs, files)
+    return marked
+
+
+def _mark_runs(runs: list[Run], files: FileSet) -> list[Run]:
+    matcher = JobMatcher(files)
+    limited = any(place.job.max_parallel for place in matcher.tree.by_key.values())
+    marked = []
+    for run in runs:
+        throttled = build_graph(run, matcher).throttled if limited else {}
+        jobs = (
+            job._replace(blocked=True)
+            if _was_blocked(job, run, matcher, job.id in throttled)
+            else job
+            for job in run.jobs
+        )
+        marked.append(replace(run, jobs=tuple(jobs)))
+    return marked
+
+
+def _was_blocked(job: Job, run: Run, matcher: JobMatcher, throttled: bool) -> bool:
+    if not _waited_long(job):
+        return False
+    if job.status == "queued":
+        # An approval or a concurrency group would show in the status. Only `max-parallel` does
+        # not, and it holds a job back only while another one runs.
+        return throttled and any(other.status == "in_progress" for other in run.latest_jobs)
+    places = (place for match in matcher.candidates(job.name) for place in match.node.path)
+    return throttled or any(_can_be_blocked(place.job) for place in places)
+
+
+def _waited_long(job: Job) -> bool:
+    return (job.runner_wait or 0) >= LONG_WAIT_SECONDS
+
+
+def _can_be_blocked(job: JobDefinition) -> bool:
+    """A group that cancels what is in progress keeps nothing waiting."""
+    return bool(job.environment or (job.concurrency and not job.concurrency.cancels))

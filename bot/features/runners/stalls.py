@@ -1,0 +1,182 @@
+"""Jobs that hang, and pools whose queue does not move."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from types import MappingProxyType
+
+from bot.features.runners.labels import Labels, pool_labels
+from bot.features.runners.pools import can_serve, is_hosted
+from bot.model.job import BLOCKED_STATUSES, Job
+from bot.model.run import Run
+
+_MIN_SAMPLES = 3
+_STUCK_RATIO = 2
+_MIN_EXCESS_SECONDS = 15 * 60
+_DEFAULT_WAIT_LIMIT_SECONDS = 30 * 60
+
+
+@dataclass(frozen=True)
+class HungJob:
+    run: Run
+    job: Job
+    seconds: int
+    usual_seconds: int
+    """The median of its earlier passes."""
+
+    @property
+    def key(self) -> str:
+        return f"job:{self.job.id}"
+
+
+@dataclass(frozen=True)
+class WaitingJob:
+    run: Run
+    job: Job | None
+    """None for a queued run that GitHub has given no job."""
+    seconds: int
+
+
+@dataclass(frozen=True)
+class StalledPool:
+    labels: Labels
+    """None at all for the queue of runs that have no job."""
+    waiting: tuple[WaitingJob, ...]
+    """Every job in its queue, the longest wait first."""
+    usual_wait_seconds: int | None
+    """The median of its earlier waits."""
+
+    @property
+    def key(self) -> str:
+        return "pool:" + ",".join(self.labels)
+
+    @property
+    def longest_wait_seconds(self) -> int:
+        return self.waiting[0].seconds
+
+
+def find_hung_jobs(unfinished: Sequence[Run], earlier: Sequence[Run], now: int) -> list[HungJob]:
+    """Find the jobs that have run far longer than they ever took to pass, the longest first."""
+    running = [
+        (run, job)
+        for run, job in _unfinished_jobs(unfinished, now)
+        if job.status == "in_progress" and job.ran and job.listed_seconds > _MIN_EXCESS_SECONDS
+    ]
+    passes = _passing_times(earlier, {job.name for _, job in running}) if running else {}
+    hung = []
+    for run, job in running:
+        times = passes.get((run.repo_id, run.workflow_id, job.name), [])
+        if len(times) >= _MIN_SAMPLES and job.listed_seconds > _stuck_threshold(times):
+            hung.append(HungJob(run, job, job.listed_seconds, round(statistics.median(times))))
+    return sorted(hung, key=lambda job: (-job.seconds, job.job.id))
+
+
+def may_be_stuck(run: Run, now: int) -> bool:
+    """Tell from the times alone whether a run is worth a closer look. It need not have its rows."""
+    jobs = [job for _, job in _unfinished_jobs([run], now)]
+    times = [job.listed_seconds or job.runner_wait or 0 for job in jobs]
+    return max(times, default=_age_seconds(run, now)) >= _MIN_EXCESS_SECONDS
+
+
+def find_stalled_pools(
+    unfinished: Sequence[Run],
+    earlier: Sequence[Run],
+    now: int,
+    known: Mapping[Labels, int] = MappingProxyType({}),
+    elsewhere: Sequence[Run] = (),
+) -> list[StalledPool]:
+    """Find the pools that have been idle for far longer than they ever kept a job waiting.
+
+    A pool that is `known` to have been stalled at some time stays so until it works again. The runs
+    `elsewhere` are those of other repositories, whose jobs can keep the same runners busy.
+    """
+    queues = _waiting_jobs_by_pool(unfinished, now)
+    if not queues:
+        return []
+    served, served_anywhere = (
+        _started_jobs_by_pool(earlier),
+        _started_jobs_by_pool([*earlier, *unfinished, *elsewhere]),
+    )
+    stalled = []
+    for labels, waiting in queues.items():
+        waits = [wait for job in served[labels] if (wait := job.runner_wait) is not None]
+        moved_at = _last_active(labels, served_anywhere, now)
+        standstill = min(waiting[0].seconds, now - moved_at)
+        if standstill >= _wait_limit(waits) or moved_at < known.get(labels, 0):
+            usual = round(statistics.median(waits)) if waits else None
+            stalled.append(StalledPool(labels, tuple(waiting), usual))
+    return sorted(stalled, key=lambda pool: (-pool.longest_wait_seconds, pool.labels))
+
+
+def _last_active(labels: Labels, served: Mapping[Labels, list[Job]], now: int) -> int:
+    """Find the last time at which a runner with all these labels was at work."""
+    times = [0]
+    for job_labels, jobs in served.items():
+        if not can_serve(job_labels, labels):
+            continue
+        for job in jobs:
+            if job.finished:
+                times.append(job.completed_at or 0)
+            elif is_hosted(labels):
+                # GitHub starts a new machine for each job, so a running one explains no wait.
+                times.append(job.started_at or 0)
+            else:
+                times.append(now)
+    return max(times)
+
+
+def _age_seconds(run: Run, now: int) -> int:
+    return now - (run.started_at or run.created_at)
+
+
+def _stuck_threshold(times: Sequence[int]) -> int:
+    return max(_STUCK_RATIO * max(times), max(times) + _MIN_EXCESS_SECONDS)
+
+
+def _wait_limit(waits: Sequence[int]) -> int:
+    if len(waits) >= _MIN_SAMPLES:
+        return _stuck_threshold(waits)
+    return max(_DEFAULT_WAIT_LIMIT_SECONDS, _stuck_threshold([0, *waits]))
+
+
+def _unfinished_jobs(runs: Sequence[Run], now: int) -> Iterator[tuple[Run, Job]]:
+    """List the unfinished jobs as they stand now, if nothing has changed since they were seen."""
+    for run in runs:
+        if not run.finished:
+            yield from ((run, j._replace(seen_at=now)) for j in run.latest_jobs if not j.finished)
+
+
+def _passing_times(runs: Sequence[Run], names: set[str]) -> dict[tuple[int, int, str], list[int]]:
+    """Take passes alone, or one hang that timed out would excuse the next."""
+    times = defaultdict(list)
+    for run in runs:
+        for job in run.executed_jobs:
+            if job.name in names and job.succeeded:
+                times[run.repo_id, run.workflow_id, job.name].append(job.listed_seconds)
+    return times
+
+
+def _waiting_jobs_by_pool(runs: Sequence[Run], now: int) -> dict[Labels, list[WaitingJob]]:
+    waiting = [
+        WaitingJob(run, job, wait)
+        for run, job in _unfinished_jobs(runs, now)
+        # A row with no labels is a test report, which waits for no runner.
+        if job.status == "queued" and job.labels and (wait := job.runner_wait) is not None
+        if run.status not in (*BLOCKED_STATUSES, "action_required")
+    ]
+    jobless = (run for run in runs if run.status == "queued" and not run.latest_jobs)
+    waiting += (WaitingJob(run, None, _age_seconds(run, now)) for run in jobless)
+    queues = defaultdict(list)
+    for waiting_job in sorted(waiting, key=lambda job: (-job.seconds, (job.job or job.run).id)):
+        queues[pool_labels(waiting_job.job.labels if waiting_job.job else ())].append(waiting_job)
+    return queues
+
+
+def _started_jobs_by_pool(runs: Sequence[Run]) -> defaultdict[Labels, list[Job]]:
+    """Group the jobs that got a runner. A wait that got none is no sign of what is usual."""
+    served = defaultdict(list)
+    for run in runs:
+        for job in (job for job in run.executed_jobs if job.labels):
+            served[pool_labels(job.labels)].append(job)
+    return served

@@ -1,0 +1,173 @@
+"""The answer to `queues`."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from datetime import date, timedelta
+from statistics import median_high
+
+from bot.features.runners.pools import HourlyWaits, Pool, WaitForecast
+from bot.model.durations import MINUTE, format_estimate
+from bot.model.schedule import DAY_NAMES
+from bot.report.charts.shapes import Heatmap, day_and_month
+from bot.report.csv_file import csv_file
+from bot.report.fitting import truncate
+from bot.report.report import Report, Row, Section, aside, pluralize, row, section
+
+_MAX_DETAILED_POOLS = 3
+_MAX_DATE_ROWS = 35
+_COLUMNS = (
+    "labels", "jobs", "median_wait_seconds", "p90_wait_seconds", "peak_running", "worst_weekday",
+)  # fmt: skip
+
+
+def queues_report(subtitle: str, pools: Sequence[Pool], tz: str, *, as_csv: bool) -> Report:
+    """`pools` have the longest waits first."""
+    report = Report(
+        _title(pools), subtitle=subtitle, data={"pools": [_pool_data(pool) for pool in pools]}
+    )
+    if as_csv:
+        return replace(report, attachment=csv_file("queues", _COLUMNS, report.data["pools"]))
+    slow = [pool for pool in pools[:_MAX_DETAILED_POOLS] if _is_slow(pool)]
+    others = section("Other pools" * bool(slow), map(_brief_row, pools[len(slow) :]), 5)
+    return replace(
+        report,
+        sections=(*(_pool_section(pool, tz) for pool in slow), others),
+        notes=(
+            "Forecasts replay the same jobs, first come first served. Jobs of other repositories "
+            "on these runners are not counted." * any(map(_forecasts_to_show, slow)),
+        ),
+        chart=_chart(slow[0], tz) if slow else None,
+    )
+
+
+def _title(pools: Sequence[Pool]) -> str:
+    if not pools:
+        return "No job asked for a runner"
+    if not _is_slow(worst := pools[0]):
+        return "Jobs hardly wait for runners"
+    wait = format_estimate(worst.p90_wait_seconds or 0)
+    return f"One job in ten waits {wait} or more for {truncate(_pool_name(worst), 70)}"
+
+
+def _is_slow(pool: Pool) -> bool:
+    return (pool.p90_wait_seconds or 0) >= MINUTE
+
+
+def _pool_name(pool: Pool) -> str:
+    return ", ".join(pool.labels) or "no label"
+
+
+def _usage_text(pool: Pool) -> str:
+    return f"{pluralize(pool.jobs, 'job')}, at most {pool.peak_running:,} running at once"
+
+
+def _waits_text(pool: Pool) -> str:
+    if pool.median_wait_seconds is None or pool.p90_wait_seconds is None:
+        return "waits unknown"
+    half, most = format_estimate(pool.median_wait_seconds), format_estimate(pool.p90_wait_seconds)
+    return f"half of the jobs started within {half}, nine in ten within {most}"
+
+
+def _brief_row(pool: Pool) -> Row:
+    return row(truncate(_pool_name(pool), 70), aside(_waits_text(pool), _usage_text(pool)))
+
+
+def _pool_section(pool: Pool, tz: str) -> Section:
+    now, worst = format_estimate(pool.p90_wait_seconds or 0), max(pool.hours, key=_p90_wait)
+    forecasts = (
+        row(
+            f"With {forecast.runners} runners, nine in ten would "
+            + (
+                f"start within {format_estimate(_p90_wait(forecast))}"
+                if _p90_wait(forecast)
+                else "start at once"
+            )
+            + f", not {now}."
+        )
+        for forecast in _forecasts_to_show(pool)
+    )
+    when = row(
+        f"Worst on {(pool.worst_weekday or '').title()}s. The worst hour was {worst.hour:02}:00 "
+        f"{tz} on {_format_day(worst.date)}, with waits of {format_estimate(_p90_wait(worst))}."
+    )
+    waits = row(_waits_text(pool).capitalize(), aside(_usage_text(pool)))
+    return section(truncate(_pool_name(pool), 100), [waits, _cause_row(pool), *forecasts, when])
+
+
+def _cause_row(pool: Pool) -> Row | None:
+    if limit := pool.plan_limit:
+        return row(
+            f"The likely cause is the plan's limit of {limit.jobs} {'macOS ' * limit.macos}jobs at "
+            f"once: it was reached during {limit.share:.0%} of the long waits."
+        )
+    if pool.hosted:
+        return row(
+            "These jobs alone do not explain it by a plan's limit on jobs at once. The account's "
+            "other repositories count towards that too, or GitHub was short of runners."
+        )
+    if pool.busy_elsewhere:
+        return row(
+            "The runners were busy with other repositories' jobs during most of the long waits. "
+            "For a forecast, name every repository that uses them."
+        )
+    if not pool.peak_running:
+        return row("No runner took any of these jobs. Check that one has these labels.")
+    if pool.forecasts and 2 * _p90_wait(pool.forecasts[0]) < (pool.p90_wait_seconds or 0):
+        return row(
+            "These jobs alone would not have waited so long. The runners were likely offline, slow "
+            "to start or busy with other repositories."
+        )
+    return None
+
+
+def _forecasts_to_show(pool: Pool) -> list[WaitForecast]:
+    """Pick one more runner, and the fewest that take away nine tenths of the wait."""
+    more = () if pool.hosted else pool.forecasts[1:]
+    enough = (
+        forecast for forecast in more if 10 * _p90_wait(forecast) <= (pool.p90_wait_seconds or 0)
+    )
+    return list(dict.fromkeys([*more[:1], next(enough, more[-1])])) if more else []
+
+
+def _p90_wait(each: HourlyWaits | WaitForecast) -> int:
+    return each.p90_wait_seconds
+
+
+def _format_day(day: date) -> str:
+    return f"{day:%a} {day_and_month(day)}"
+
+
+def _chart(pool: Pool, tz: str) -> Heatmap:
+    """Give each date a row or, over a long period, each weekday the middle of its dates."""
+    first, last = pool.hours[0].date, pool.hours[-1].date
+    dates = [first + timedelta(n) for n in range((last - first).days + 1)]
+    dated = len(dates) <= _MAX_DATE_ROWS
+    waits: defaultdict[tuple[str, int], list[int]] = defaultdict(list)
+    for hourly_waits in pool.hours:
+        label = (
+            _format_day(hourly_waits.date)
+            if dated
+            else DAY_NAMES[hourly_waits.date.weekday()].title()
+        )
+        waits[label, hourly_waits.hour].append(_p90_wait(hourly_waits))
+    rows = tuple(
+        (label, tuple(median_high(w) if (w := waits[label, hour]) else None for hour in range(24)))
+        for label in (map(_format_day, dates) if dated else map(str.title, DAY_NAMES))
+    )
+    title = f"Waits for {_pool_name(pool)}"
+    legend = (
+        f"Nine in ten start within this · {_format_day(first)} to {_format_day(last)} · hours "
+        f"in {tz}"
+    )
+    alt = f"{title}, by day and hour. They are worst on {(pool.worst_weekday or '').title()}s."
+    return Heatmap(title, alt, legend, rows)
+
+
+def _pool_data(pool: Pool) -> dict[str, object]:
+    return {
+        **{column: getattr(pool, column) for column in _COLUMNS},
+        "with_runners": list(map(asdict, pool.forecasts)),
+        "busy_elsewhere": pool.busy_elsewhere,
+        "plan_limit": pool.plan_limit and pool.plan_limit.jobs,
+    }

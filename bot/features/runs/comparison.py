@@ -1,0 +1,134 @@
+"""One run against another, job by job."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from bot.features.runs.usual_range import UsualRange, usual_range_of_sum, usual_ranges
+from bot.model.job import Job, describe_status
+from bot.model.run import Run
+
+
+@dataclass(frozen=True)
+class JobChange:
+    name: str
+    job: Job | None
+    base: Job | None
+    verdict: str
+    usual_range: UsualRange | None
+    change_seconds: int | None
+    """The change, where the job succeeded in both runs."""
+    state: str | None = None
+    """How it stands in this run, in a word or two. None if the run has no such job."""
+    base_state: str | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    run: Run
+    base: Run | None
+    jobs: tuple[JobChange, ...]
+    """Biggest change first."""
+    verdict: str
+
+    @property
+    def comparable_jobs(self) -> list[JobChange]:
+        return [change for change in self.jobs if change.change_seconds is not None]
+
+    @property
+    def change_seconds(self) -> int | None:
+        return (
+            sum(change.change_seconds or 0 for change in self.comparable_jobs)
+            if self.comparable_jobs
+            else None
+        )
+
+    @property
+    def base_seconds(self) -> int:
+        return sum(change.base.listed_seconds for change in self.comparable_jobs if change.base)
+
+    @property
+    def verdict_counts(self) -> Counter[str]:
+        return Counter(change.verdict for change in self.jobs)
+
+
+def compare(run: Run, base: Run | None, history: Sequence[Run] = ()) -> Comparison:
+    """Compare with `base`, and judge each time by the job's successes in `history`."""
+    ranges = usual_ranges(history)
+    now, before = run.passed_job_seconds, base.passed_job_seconds if base else {}
+    jobs, base_jobs = run.final_by_name, base.final_by_name if base else {}
+    # With more namesakes on one side, there is no telling which is which.
+    uneven = {name for name, rank in jobs.keys() ^ base_jobs.keys() if rank}
+    common = {key: now[key] for key in now if key in before and key[0] not in uneven}
+    changes = []
+    for key in jobs | base_jobs:
+        job, base_job, usual = jobs.get(key), base_jobs.get(key), ranges.get(key)
+        states = _job_state(run, key[0], job), _job_state(base, key[0], base_job) if base else None
+        seconds = now[key] - before[key] if key in common else None
+        if seconds is not None:
+            verdict: str = usual.verdict(now[key]) if usual else "unknown"
+        elif base is None:
+            verdict = "unknown"
+        else:
+            verdict = "not_comparable" if all(states) else "new" if states[0] else "gone"
+        changes.append(JobChange(key[0], job, base_job, verdict, usual, seconds, *states))
+    changes.sort(
+        key=lambda change: (
+            change.change_seconds is None,
+            -abs(change.change_seconds or 0),
+            change.name,
+        )
+    )
+    whole = usual_range_of_sum(list(common), ranges, history)
+    verdict = whole.verdict(sum(common.values())) if whole else "unknown"
+    return Comparison(run, base, tuple(changes), verdict)
+
+
+def _job_state(run: Run, name: str, job: Job | None) -> str | None:
+    if job:
+        return "passed" if run.is_saved_page else describe_status(job.status, job.conclusion)
+    idle = (job for job in run.latest_jobs if not (job.executed or job.is_report_check))
+    if row := next((job for job in idle if _is_placeholder_for(job.name, name)), None):
+        return describe_status(row.status, row.conclusion)
+    # GitHub lists a job only once all that it needs has ended.
+    return None if run.is_final and run.jobs else "not started"
+
+
+def _is_placeholder_for(idle: str, name: str) -> bool:
+    """A skipped matrix, or call of a workflow, is one row that is named for all of its jobs."""
+    stem, expression, _ = idle.partition("${{")
+    starts = (stem,) if expression and stem else (f"{idle} (", f"{idle} / ")
+    return name == idle or name.startswith(starts)
+
+
+def has_too_few_common_jobs(run: Run, previous: Run) -> bool:
+    """Tell whether a previous run failed too early to say much about this one."""
+    now = run.passed_job_seconds.keys()
+    return previous.failed and 2 * len(now & previous.passed_job_seconds.keys()) < len(now)
+
+
+def step_seconds(job: Job) -> Counter[str]:
+    times: Counter[str] = Counter()
+    for step in job.steps:
+        times[step.name] += step.seconds or 0
+    return times
+
+
+def most_changed_step(
+    before: Iterable[Job], after: Iterable[Job], change: int
+) -> tuple[str, int] | None:
+    """Name the step behind at least a third of a job's change, and how far it moved."""
+    old = [step_seconds(job) for job in before if job.steps]
+    new = [step_seconds(job) for job in after if job.steps]
+    if not (old and new and change):
+        return None
+    names = sorted({name for times in (*old, *new) for name in times})
+    moves = {
+        name: _median_step_seconds(new, name) - _median_step_seconds(old, name) for name in names
+    }
+    name = max(names, key=lambda name: moves[name] / change)
+    return (name, moves[name]) if moves[name] / change >= 1 / 3 else None
+
+
+def _median_step_seconds(jobs: list[Counter[str]], step: str) -> int:
+    return sorted(times[step] for times in jobs)[len(jobs) // 2]

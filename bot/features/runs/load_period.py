@@ -1,0 +1,100 @@
+"""The runs of some days, across repositories. One that fails spoils no other."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from bot.features.runs.load_outcomes import with_cancel_reasons
+from bot.features.runs.period import Period
+from bot.history.history import History
+from bot.model.errors import Forbidden, LaptimeError, NotFound, Refused, Unavailable
+from bot.model.run import Repo, Run
+
+T = TypeVar("T")
+R = TypeVar("R")
+_MAX_CONCURRENT_READS = 8
+
+
+@dataclass(frozen=True)
+class RepoScope:
+    """What names and patterns cover, as they are now spelt."""
+
+    repos_by_pattern: dict[str, list[Repo]]
+    unreadable: tuple[str, ...] = ()
+
+    @property
+    def repos(self) -> list[Repo]:
+        return list(
+            {repo.id: repo for repos in self.repos_by_pattern.values() for repo in repos}.values()
+        )
+
+
+@dataclass(frozen=True)
+class PeriodRuns:
+    runs: dict[Repo, list[Run]]
+    unreadable: tuple[str, ...]
+    history_starts: dict[str, int]
+    """The repositories whose earliest runs are lost, and the time of the first that is not."""
+
+    @property
+    def all_runs(self) -> list[Run]:
+        return [run for runs in self.runs.values() for run in runs]
+
+
+async def gather_partial(
+    items: Sequence[T],
+    read: Callable[[T], Awaitable[R]],
+    *,
+    tolerate: tuple[type[LaptimeError], ...],
+) -> tuple[dict[T, R], list[T]]:
+    """Read each item, and list those that failed. If all did, raise what is likeliest to pass."""
+    slots, errors = asyncio.Semaphore(_MAX_CONCURRENT_READS), dict[T, LaptimeError]()
+
+    async def one(item: T) -> list[tuple[T, R]]:
+        try:
+            async with slots:
+                return [(item, await read(item))]
+        except tolerate as error:
+            errors[item] = error
+            return []
+
+    found = dict(pair for pairs in await asyncio.gather(*map(one, items)) for pair in pairs)
+    if errors and not found:
+        raise max(errors.values(), key=lambda error: isinstance(error, Unavailable))
+    return found, [item for item in items if item in errors]
+
+
+async def resolve_scope(
+    history: History, patterns: Sequence[str], *, lenient: bool = False
+) -> RepoScope:
+    """Someone who has just typed a name is told what is wrong with it, unless `lenient`."""
+    borne = (Unavailable, Forbidden, NotFound, Refused) if lenient else (Unavailable,)
+    found, failed = await gather_partial(patterns, history.expand_pattern, tolerate=borne)
+    named = {name if "*" in name else repos[0].name: repos for name, repos in found.items()}
+    return RepoScope(named, tuple(failed))
+
+
+async def load_period_runs(
+    history: History, scope: RepoScope, since: int, until: int, *, steps: bool = False
+) -> PeriodRuns:
+    found, failed = await gather_partial(
+        scope.repos,
+        lambda repo: history.period_runs(repo, since, until, steps=steps),
+        tolerate=(Unavailable, Forbidden, Refused),
+    )
+    begins = {repo.name: at for repo in found if (at := await history.history_start(repo))}
+    return PeriodRuns(found, (*scope.unreadable, *(repo.name for repo in failed)), begins)
+
+
+async def period_with_cancel_reasons(
+    history: History, runs: Iterable[tuple[Repo, list[Run]]], since: int, until: int
+) -> Period:
+    """Make a period in which a timeout counts as the failure that it is."""
+    periods = await history.compute(
+        lambda: [(repo, Period.of(own, since, until)) for repo, own in runs]
+    )
+    by_repo = await asyncio.gather(
+        *(with_cancel_reasons(history, repo, period.attempts) for repo, period in periods)
+    )
+    return Period(tuple(run for attempts in by_repo for run in attempts))

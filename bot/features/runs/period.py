@@ -1,0 +1,152 @@
+"""The figures of a stretch of days."""
+
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+from bot.features.runs.outcome import (
+    FAILED_OUTCOMES,
+    failing_jobs,
+    outcome_of,
+    result_of,
+    series_change,
+)
+from bot.model.job import Job
+from bot.model.run import Run
+from bot.model.timespan import Timespan
+
+
+@dataclass(frozen=True)
+class Period:
+    attempts: tuple[Run, ...]
+    """Each attempt that ended in the period."""
+
+    @classmethod
+    def of(cls, runs: Iterable[Run], since: int, until: int) -> "Period":
+        attempts = (each for run in runs for each in run.attempts() if each.is_final)
+        return cls(tuple(a for a in attempts if since <= a.approximate_end < until))
+
+    @property
+    def jobs_by_run(self) -> list[tuple[Run, tuple[Job, ...]]]:
+        """What each attempt executed."""
+        return [(run, run.attempt_jobs) for run in self.attempts]
+
+    @cached_property
+    def executed_seconds(self) -> int:
+        return sum(run.attempt_seconds for run in self.attempts)
+
+    @property
+    def passes(self) -> int:
+        return sum(run.succeeded for run in self.attempts)
+
+    @property
+    def failures(self) -> int:
+        return sum(outcome_of(run) in FAILED_OUTCOMES for run in self.attempts)
+
+    @property
+    def cancellations(self) -> int:
+        return sum(
+            r.conclusion == "cancelled" and outcome_of(r) not in FAILED_OUTCOMES
+            for r in self.attempts
+        )
+
+    @property
+    def success_rate(self) -> float | None:
+        """Among attempts that passed or failed: a timeout is a failure, a cancellation neither."""
+        decided = self.passes + self.failures
+        return self.passes / decided if decided else None
+
+    @property
+    def attempts_without_jobs(self) -> int:
+        """Count the attempts whose jobs could not be fetched."""
+        return sum(not run.jobs_cached for run in self.attempts)
+
+    def by_workflow(self) -> list["Period"]:
+        """Split by workflow, the one that took the most time first."""
+        groups: defaultdict[tuple[int, int], list[Run]] = defaultdict(list)
+        for run in self.attempts:
+            groups[run.repo_id, run.workflow_id].append(run)
+        periods = (Period(tuple(runs)) for runs in groups.values())
+        return sorted(periods, key=lambda period: -period.executed_seconds)
+
+    def by_date(self, timespan: Timespan) -> dict[date, "Period"]:
+        days: dict[date, list[Run]] = {day: [] for day in timespan.dates()}
+        for run in self.attempts:
+            days[timespan.date_of(run.approximate_end)].append(run)
+        return {day: Period(tuple(runs)) for day, runs in days.items()}
+
+    def elapsed_median_and_p95(self) -> tuple[int, int] | None:
+        whole = (r for r in self.attempts if (r.succeeded or r.failed) and not r.is_partial_rerun)
+        times = sorted(seconds for run in whole if (seconds := run.elapsed_seconds) is not None)
+        if not times:
+            return None
+        return round(statistics.median(times)), times[math.ceil(0.95 * len(times)) - 1]
+
+    def slowest_jobs(self) -> list[tuple[int, Run, Job]]:
+        """Rank jobs by their median time."""
+        times: defaultdict[tuple[int, int, str], list[int]] = defaultdict(list)
+        last = {}
+        for run, jobs in self.jobs_by_run:
+            for job in jobs:
+                times[key := (run.repo_id, run.workflow_id, job.name)].append(job.listed_seconds)
+                last[key] = run, job
+        ranked = [(round(statistics.median(each)), *last[key]) for key, each in times.items()]
+        return sorted(ranked, key=lambda each: (-each[0], each[2].name))
+
+    def longest_waits(self) -> list[tuple[int, Run, Job]]:
+        """Rank kinds of runner by the longest wait for one, even a wait that got none."""
+        longest: dict[tuple[str, ...], tuple[int, Run, Job]] = {}
+        for run in self.attempts:
+            for job in run.latest_jobs:
+                wait = job.runner_wait or 0
+                if wait > longest.get(job.labels, (0,))[0]:
+                    longest[job.labels] = wait, run, job
+        return sorted(longest.values(), key=lambda each: -each[0])
+
+
+@dataclass(frozen=True)
+class BrokenWorkflow:
+    """A workflow whose latest run failed, or likely timed out."""
+
+    run: Run
+    since: int
+    newly_failing: tuple[Job, ...]
+    first_failure: Run
+    reason: str | None = None
+    began_in_outage: bool = False
+
+
+@dataclass(frozen=True)
+class FixedStreak:
+    """A red streak that has ended."""
+
+    first_failure: Run
+    run: Run
+
+    @property
+    def seconds(self) -> int:
+        return max(0, self.run.approximate_end - self.first_failure.approximate_end)
+
+
+def find_fixes(attempts: Iterable[Run], streak: Iterable[Run]) -> list[FixedStreak]:
+    """Follow one series as a channel hears of it, from the red streak that it was in."""
+    known, found = {result_of(run): run for run in streak}, []
+    for run in sorted(attempts, key=lambda run: (run.approximate_end, run.number, run.attempt)):
+        change = series_change(result := result_of(run), list(known))
+        if change.transition == "fixed":
+            found.append(FixedStreak(known[change.streak[-1]], run))
+        if run.succeeded:
+            known = {each: later for each, later in known.items() if each > result}
+        known[result] = run
+    return found
+
+
+def describe_broken_workflow(latest: Run, first: Run, before_period: Run | None) -> BrokenWorkflow:
+    """Describe a streak from its latest and first runs, and its last run before the period."""
+    old = {job.name for job in failing_jobs(before_period)} if before_period else set()
+    new = tuple(job for job in failing_jobs(latest) if job.name not in old)
+    return BrokenWorkflow(latest, first.approximate_end, new, first)

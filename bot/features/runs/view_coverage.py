@@ -1,0 +1,60 @@
+"""What an answer covers, and what it could not."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from bot.features.runs.period import Period
+from bot.model.durations import format_rough
+from bot.model.staleness import Staleness
+from bot.model.timespan import Timespan
+from bot.report.report import pluralize
+
+
+def join_names(names: Iterable[str], most: int = 3) -> str:
+    names = list(names)
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+
+
+def missing_jobs_note(period: Period) -> str:
+    if not (gaps := [run for run in period.attempts if not run.jobs_cached]):
+        return ""
+    where = join_names(dict.fromkeys(run.repo for run in gaps))
+    runs = pluralize(len(gaps), "run")
+    return f"The times have gaps: GitHub did not give the jobs of {runs} of {where}."
+
+
+def missing_runs_note(begins: Mapping[str, int], timespan: Timespan) -> str:
+    if not (late := {repo: at for repo, at in begins.items() if at > timespan.since}):
+        return ""
+    day = timespan.date_of(max(late.values()))
+    return (
+        f"This does not cover the whole period: Laptime has no runs of {join_names(late)} "
+        "from before "
+        f"{day.day} {day:%B}, and GitHub no longer lists any."
+    )
+
+
+def unreadable_repos_note(names: Sequence[str]) -> str:
+    words = f"Left out, as Laptime cannot read it or may not show it here: {join_names(names, 5)}."
+    return words if names else ""
+
+
+def unreadable_note(unreadable: Mapping[str, int]) -> str:
+    """Say how many listed runs could not be read, given their number for each repository."""
+    if not unreadable:
+        return ""
+    runs = pluralize(sum(unreadable.values()), "run")
+    return (
+        f"Left out: {runs} of {join_names(unreadable)} that GitHub lists and Laptime cannot read."
+    )
+
+
+def stale_notes(stale: Sequence[Staleness], now: float) -> list[str]:
+    """Say once what went wrong, however many repositories it hit."""
+    notes = []
+    for reason in dict.fromkeys(staleness.reason for staleness in stale):
+        hit = [staleness for staleness in stale if staleness.reason == reason]
+        as_of = min((staleness.as_of for staleness in hit if staleness.as_of), default=None)
+        age = f"From the cache, {format_rough(now - as_of)} old." if as_of else ""
+        age = age or "Some of this may be missing or out of date."
+        notes.append(f"{join_names(staleness.repo for staleness in hit)}: {reason} {age}")
+    return notes

@@ -1,0 +1,147 @@
+"""The words, keys and buttons that every answer about a run shares."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from bot.features.runs.view_job_labels import JobLabels
+from bot.model.durations import format_duration
+from bot.model.job import FAILED_CONCLUSIONS, Job, describe_status
+from bot.model.run import Run
+from bot.report.fitting import one_line, truncate
+from bot.report.report import Action, Report, Span, link
+
+T = TypeVar("T")
+
+
+def icon_and_state(status: str, conclusion: str | None) -> tuple[str, str]:
+    """Give the icon and the words for a result."""
+    words = describe_status(status, conclusion)
+    icons = {"passed": "✅", "cancelled": "⏹️", "skipped": "⏭️", "awaiting approval": "✋"}
+    other = "⏳" if status != "completed" else "❌" if conclusion in FAILED_CONCLUSIONS else "▫️"
+    return icons.get(words, other), words
+
+
+def job_state_text(job: Job) -> str | None:
+    """Say how a job went, unless it simply passed."""
+    if job.finished and job.conclusion in ("success", None):
+        return None
+    return icon_and_state(job.status, job.conclusion)[1]
+
+
+def run_name(run: Run) -> str:
+    workflow = truncate(one_line(run.workflow), 60) or ("Saved run" if run.is_saved_page else "Run")
+    return f"{workflow} #{run.number}" if run.number else workflow
+
+
+def headline(run: Run) -> str:
+    """`✅ wheels #162 passed in 26m 10s`."""
+    if run.is_saved_page:
+        return run_name(run)
+    icon, words = icon_and_state(run.status, run.conclusion)
+    if run.cancelled_as == "timeout":
+        icon, words = "⏱️", "likely timed out"
+    elif run.finished and words in ("cancelled", "skipped"):
+        words = f"was {words}"
+    elif not run.is_final:
+        words = f"is {words}" if run.elapsed_seconds is None else f"has been {words}"
+    if run.elapsed_seconds is not None:
+        joint = "in" if run.succeeded else "after" if run.finished else "for"
+        words += f" {joint} {format_duration(run.elapsed_seconds)}"
+    return f"{icon} {run_name(run)} {words}"
+
+
+def branch_label(run: Run) -> str:
+    return f"{run.branch} (fork)" if run.from_fork else run.branch
+
+
+def steps_note(jobs: Sequence[Job]) -> str:
+    if not jobs or any(job.steps or job.conclusion is None for job in jobs):
+        return ""
+    return "No steps: GitHub gave none, or they are older than Laptime keeps."
+
+
+def byline(run: Run) -> str:
+    title = "" if run.title == run.workflow else truncate(one_line(run.title), 100)
+    facts = (title, run.repo, branch_label(run), run.sha[:7], run.actor and f"by {run.actor}")
+    return " · ".join(filter(None, facts))
+
+
+def base_report(run: Run, topic: str) -> Report:
+    """Begin a report on one side of a run."""
+    return Report(f"{topic} of {run_name(run)}", run.url, byline(run), data={"run": run_data(run)})
+
+
+def run_link(run: Run) -> Span:
+    return link(f"#{run.number}" if run.number else "the saved page", run.url)
+
+
+def log_link(run: Run, job: Job) -> tuple[str, Span] | tuple[()]:
+    step = job.failed_step
+    url = run.job_url(job) + (f"#step:{step.number}:1" if step else "")
+    return (" · ", link("log", url)) if run.url else ()
+
+
+def job_labels_for(*runs: Run | None) -> JobLabels:
+    return JobLabels({job.name for run in runs if run for job in run.jobs})
+
+
+def action_ids(run: Run) -> dict[str, int]:
+    return {"repo": run.repo_id, "run": run.id, "attempt": run.attempt}
+
+
+def run_data(run: Run | None) -> dict[str, Any] | None:
+    if run is None:
+        return None
+    fields = "id", "number", "attempt", "repo", "workflow", "title", "branch", "event", "status"
+    data = {key: getattr(run, key) or None for key in (*fields, "conclusion", "url", "actor")}
+    return data | {"attempt": None, "status": None} if run.is_saved_page else data
+
+
+def steps_data(job: Job) -> list[dict[str, Any]]:
+    fields = "number", "name", "conclusion", "seconds"
+    return [{key: getattr(step, key) for key in fields} for step in job.steps]
+
+
+def job_id(run: Run, job: Job | None) -> int | None:
+    return None if job is None or run.is_saved_page else job.id
+
+
+def executed_seconds(run: Run) -> int | None:
+    """A saved page cannot tell a copied row from one that took as long again."""
+    guessed = run.is_saved_page and any(job.carried_over for job in run.jobs)
+    return None if guessed else run.executed_seconds
+
+
+@dataclass(frozen=True)
+class Paging:
+    number: int = 1
+    size: int | None = None
+    """None where there is room for everything."""
+
+    def apply(self, items: Sequence[T], report: Report) -> tuple[Sequence[T], Report]:
+        """Pick this page's items, and give the report the buttons to its neighbours."""
+        if not self.size or len(items) <= self.size or not report.repeat_action:
+            return items, report
+        last = math.ceil(len(items) / self.size)
+        number, again = min(self.number, last), report.repeat_action
+        turns = [
+            Action(label, again.verb, {**again.ids, "page": page})
+            for label, page in (("Previous", number - 1), ("Next", number + 1))
+            if 1 <= page <= last
+        ]
+        return items[(number - 1) * self.size : number * self.size], replace(
+            report,
+            notes=(f"Page {number} of {last}", *report.notes),
+            actions=(*turns, *report.actions),
+            repeat_action=replace(again, ids={**again.ids, "page": number}),
+        )
+
+
+def workflow_label(run: Run, several_repos: bool) -> str:
+    """Name a run's workflow in a list that mixes them."""
+    workflow = truncate(one_line(run.workflow), 40)
+    repo = run.repo.partition("/")[2]
+    says_more = several_repos and repo.lower() != workflow.lower()
+    return f"{repo} / {workflow}" if says_more else workflow

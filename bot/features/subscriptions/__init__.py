@@ -1,0 +1,1 @@
+"""The wording of subscriptions, notifications, incidents and mutes."""

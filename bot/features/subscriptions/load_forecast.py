@@ -1,0 +1,56 @@
+"""How many messages a subscription would have made last week."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from bot.features.runs.load_period import gather_partial
+from bot.features.runs.outcome import matches_triggers, result_of, series_change
+from bot.history.history import History
+from bot.model.durations import DAY
+from bot.model.errors import Unavailable
+from bot.model.query import RunQuery
+from bot.model.run import Repo, Result, Run, Series
+from bot.model.subscription import Subscription
+
+_WEEK_SECONDS = 7 * DAY
+_MAX_PAGES = 30
+"""The answer is only a guide, and someone is waiting for it."""
+
+
+async def estimate_weekly_messages(
+    history: History, repos: Sequence[Repo], subscription: Subscription, now: int
+) -> tuple[int, bool]:
+    """Count the messages, and say whether every run of the week was looked at."""
+    sample = repos[:_MAX_PAGES]
+    pages = min(5, _MAX_PAGES // len(sample))
+
+    async def one(repo: Repo) -> tuple[int, bool]:
+        if subscription.filters.workflow:
+            await history.workflows(repo)
+        whole, read = True, 0
+        async for page in history.pages(repo, RunQuery(), 100):
+            read += 1
+            if (past_the_week := page[-1].created_at < now - _WEEK_SECONDS) or read == pages:
+                whole = past_the_week or len(page) < 100
+                break
+        runs = await history.cached_runs(repo, RunQuery(), 100 * read)
+        allowed = (
+            run for run in reversed(runs) if run.is_final and subscription.filters.allow(run, repo)
+        )
+        return _count_messages(allowed, subscription.on, now - _WEEK_SECONDS), whole
+
+    counts, failed = await gather_partial(sample, one, tolerate=(Unavailable,))
+    whole = len(sample) == len(repos) and not (failed or history.stale)
+    return sum(n for n, _ in counts.values()), whole and all(each for _, each in counts.values())
+
+
+def _count_messages(runs: Iterable[Run], triggers: tuple[str, ...], since: int) -> int:
+    known: defaultdict[Series, list[Result]] = defaultdict(list)
+    messages, commits = 0, set()
+    for run in runs:
+        result, earlier = result_of(run), known[run.series]
+        turn = series_change(result, earlier).transition
+        known[run.series] = [result] if result.outcome == "passed" else [*earlier, result]
+        messages += run.updated_at >= since and matches_triggers(triggers, result.outcome, turn)
+        commits |= {run.sha} if run.created_at >= since and "commits" in triggers else set()
+    return messages + len(commits)

@@ -1,0 +1,57 @@
+"""The message about an incident: several workflows that failed for one outside reason."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from bot.features.failures.view_failure import add_repo_to_title
+from bot.model.durations import MINUTE, format_rough
+from bot.model.messages import IncidentFailure
+from bot.report.fitting import one_line, truncate
+from bot.report.report import Report, Row, aside, link, pluralize, row, section
+
+_MAX_ROWS = 15
+_ENDING_LABELS = {
+    "": ("❌", None),
+    "broke": ("❌", "now fails for another reason"),
+    "recovered": ("✅", "recovered"),
+}
+
+
+def incident_report(hits: Sequence[IncidentFailure], repo_names: Mapping[int, str]) -> Report:
+    endings = Counter(failure.ending for failure in hits)
+    workflows = pluralize(len({failure.notice.workflow_id for failure in hits}), "workflow")
+    times = [failure.notice.finished_at for failure in hits]
+    (name, *others), span = repo_names.values(), format_rough(max(MINUTE, max(times) - min(times)))
+    where = f"{len(repo_names):,} repositories" if others else name
+    tally = (endings[""], "still red"), (endings["recovered"], "recovered")
+    facts = f"In {where} within {span}", *(f"{n:,} {words}" for n, words in tally if n)
+    reasons = Counter(failure.reason for failure in hits if failure.reason and not failure.ending)
+    rows = (
+        _incident_failure_row(failure, repo_names)
+        for failure in sorted(hits, key=lambda failure: failure.ending)
+    )
+    return Report(
+        f"⚠️ Probably an infrastructure incident: {workflows} failed"
+        if endings[""]
+        else f"✅ The infrastructure incident seems to be over: it hit {workflows}",
+        subtitle=" · ".join(facts),
+        sections=(
+            section(
+                "", [row(lines=[each for each, _ in reasons.most_common(3)])] if reasons else []
+            ),
+            section("", rows, _MAX_ROWS),
+        ),
+        notes=("Laptime keeps this message up to date." * bool(endings[""]),),
+        tone="bad" if endings[""] else "good",
+    )
+
+
+def _incident_failure_row(hit: IncidentFailure, repo_names: Mapping[int, str]) -> Row:
+    notice, (icon, words) = hit.notice, _ENDING_LABELS[hit.ending]
+    return row(
+        add_repo_to_title(
+            f"{icon} {truncate(one_line(notice.workflow), 40)} ", repo_names[notice.repo_id]
+        ),
+        link(f"#{notice.number}", notice.url),
+        aside(words),
+    )

@@ -1,0 +1,145 @@
+"""What is posted unasked: a run's notice, a slowdown, and a catch-up."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from bot.features.failures.view_failure import (
+    add_repo_to_title,
+    failure_sections,
+    missing_log_notes,
+    more_lines_button,
+    title_with_repo,
+)
+from bot.features.runs import view_run
+from bot.features.runs.outcome import FAILED_OUTCOMES
+from bot.features.summary.view_summary import summary_report
+from bot.features.trends.shifts import JobShift
+from bot.features.trends.view_trend import shift_rows, trend_chart
+from bot.model.baseline import Baseline
+from bot.model.durations import format_rough
+from bot.model.failure import Failures
+from bot.model.messages import RunNotice
+from bot.model.run import Run
+from bot.report.fitting import one_line, truncate
+from bot.report.report import Report, Row, Section, aside, link, pluralize, row, section
+
+
+def run_notice(
+    run: Run,
+    baseline: Baseline,
+    notice: RunNotice,
+    found: Failures,
+    *,
+    has_new_failure: bool = False,
+) -> Report:
+    """`anew` says that a red workflow has started to fail in a new way."""
+    run = replace(run, cancelled_as=notice.outcome)
+    report, title = (
+        summary_report(replace(found, run=run), baseline, brief=True),
+        title_with_repo(run),
+    )
+    lead: list[Section] = []
+    if notice.transition == "fixed":
+        title += ": fixed"
+        lead.append(section("", [row(f"It was broken for {format_rough(notice.broken_for or 0)}")]))
+    if has_new_failure:
+        title += ", in a new way"
+    elif notice.transition == "broke" and not found.unrelated:
+        title += f": broke {truncate(one_line(view_run.branch_label(run)), 40)}"
+    return replace(report, title=title, sections=(*lead, *report.sections), pings=notice.pings)
+
+
+def failure_notice(found: Failures) -> Report:
+    """Tell of a run's failed jobs so far, and of nothing else."""
+    run = found.run
+    going = f"❌ {view_run.run_name(run)} has a failure, and is still running"
+    return Report(
+        title_with_repo(run) if run.finished else add_repo_to_title(going, run.repo),
+        run.url,
+        view_run.byline(run),
+        sections=failure_sections(found),
+        notes=missing_log_notes(found),
+        tone="bad",
+        actions=more_lines_button(found),
+    )
+
+
+def fallback_notice(notice: RunNotice, repo: str, why: str) -> Report:
+    """Tell of a run that GitHub will not describe."""
+    icon, ending = {
+        "passed": ("✅", "passed"),
+        "failed": ("❌", "failed"),
+        "timeout": ("⏱️", "likely timed out"),
+    }.get(notice.outcome, ("▫️", "ended"))
+    turn = {"broke": ": broke its branch", "fixed": ": fixed", "": ""}[notice.transition]
+    return Report(
+        add_repo_to_title(
+            f"{icon} {truncate(one_line(notice.workflow), 60)} #{notice.number} {ending}{turn}",
+            repo,
+        ),
+        notice.url,
+        repo,
+        notes=(why,),
+        tone="bad" if notice.outcome in FAILED_OUTCOMES else "plain",
+        pings=notice.pings,
+    )
+
+
+def with_slowdowns(
+    report: Report | None, runs: Sequence[Run], shifts: Sequence[JobShift]
+) -> Report:
+    """Add slowdowns to a run's notice, or make them a message of their own."""
+    latest, labels = runs[-1], view_run.job_labels_for(*runs)
+    slowdowns = pluralize(len(shifts), "lasting slowdown")
+    title = add_repo_to_title(
+        f"🐢 {truncate(one_line(latest.workflow), 60)}: {slowdowns}", latest.repo
+    )
+    rows = section(
+        "Lasting slowdowns" if report else "", (r for s in shifts for r in shift_rows(s, labels))
+    )
+    report = report or Report(title, latest.url, f"{latest.repo} · {latest.branch}")
+    return replace(report, sections=(*report.sections, rows), chart=trend_chart(runs, shifts))
+
+
+def catch_up_report(notices: Sequence[RunNotice], repo_names: Mapping[int, str]) -> Report:
+    outcomes = Counter(
+        "failed" if notice.outcome in FAILED_OUTCOMES else notice.outcome for notice in notices
+    )
+    turns = Counter(notice.transition for notice in notices)
+    tally = (
+        (outcomes["passed"], "passed"),
+        (outcomes["failed"], "failed"),
+        (outcomes["other"], "cancelled or skipped"),
+        (turns["broke"], "broke a workflow"),
+        (turns["fixed"], "fixed one"),
+    )
+    notable = [
+        notice
+        for notice in reversed(notices)
+        if notice.transition or notice.outcome in FAILED_OUTCOMES
+    ]
+    several = len(repo_names) > 1
+    return Report(
+        f"Catching up: {pluralize(len(notices), 'run')} finished",
+        subtitle=", ".join(sorted(repo_names.values())),
+        sections=(
+            section("", [row(", ".join(f"{n:,} {words}" for n, words in tally if n))]),
+            section(
+                "Latest first",
+                (_notice_row(n, repo_names[n.repo_id] * several) for n in notable),
+                15,
+            ),
+        ),
+        tone="bad" if outcomes["failed"] else "plain",
+        pings=tuple(dict.fromkeys(ping for notice in notices for ping in notice.pings))[:20],
+    )
+
+
+def _notice_row(notice: RunNotice, repo: str) -> Row:
+    return row(
+        f"{'❌' if notice.outcome in FAILED_OUTCOMES else '✅'} "
+        f"{truncate(one_line(notice.workflow), 40)} ",
+        link(f"#{notice.number}", notice.url),
+        aside(notice.transition or "failed", repo),
+    )

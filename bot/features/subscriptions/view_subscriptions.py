@@ -1,0 +1,192 @@
+"""A channel's subscriptions, digests and default repository, in words."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from bot.features.subscriptions.view_mutes import mute_data
+from bot.model.durations import format_rough
+from bot.model.mutes import Mute
+from bot.model.schedule import DAY_NAMES, Schedule
+from bot.model.subscription import Subscription
+from bot.report.report import Action, Report, Row, aside, pluralize, row, section
+
+
+def repos_of(entry: Subscription | Schedule) -> tuple[str, ...]:
+    return (entry.repo,) if isinstance(entry, Subscription) else entry.repos
+
+
+def subscribed_report(
+    added: Sequence[Subscription], expected: tuple[int, bool], by: str, prefix: str
+) -> Report:
+    subscription, (messages, whole) = added[0], expected
+    ids = ",".join(str(subscription.id) for subscription in added)
+    hedge = "about" if whole else "at least"
+    guess = f"Last week that would have been {hedge} {pluralize(messages, 'message')}"
+    rows = [
+        row(f"Laptime will post {_triggers_text(subscription)}."),
+        row(f"That is {_filters_text(subscription)}."),
+        row(f"A failure will mention {_mentions_text(subscription)}.")
+        if subscription.mentions
+        else None,
+        row(guess, ", not counting slowdowns" * ("slow" in subscription.on), ".")
+        if subscription.on != ("slow",)
+        else None,
+    ]
+    return Report(
+        f"Subscribed to {', '.join(subscription.repo for subscription in added)}",
+        sections=(section("", rows),),
+        notes=(f"{_attribution('Set', by)}To stop: {prefix} unsubscribe {ids}",),
+        data={"subscriptions": list(map(asdict, added)), "messages_last_week": messages},
+    )
+
+
+def scheduled_report(added: Schedule, now: int, by: str, prefix: str) -> Report:
+    first = datetime.fromtimestamp(next(added.times_after(now)), ZoneInfo(added.tz))
+    words = (
+        f"Laptime will post it {_schedule_text(added)}, starting {first:%A} {first.day} "
+        f"{first:%B}. "
+        "With no runs, nothing is posted."
+    )
+    return Report(
+        f"Scheduled a digest of {', '.join(added.repos)}",
+        sections=(section("", [row(words)]),),
+        notes=(f"{_attribution('Set', by)}To stop: {prefix} unschedule {added.id}",),
+        data={"digests": [asdict(added)]},
+    )
+
+
+def subscriptions_report(
+    subscriptions: Sequence[Subscription],
+    schedules: Sequence[Schedule],
+    pauses: Mapping[str, str],
+    faults: Mapping[int, str],
+    *,
+    all_channels: bool,
+    prefix: str,
+) -> Report:
+    def troubles(entry: Subscription | Schedule) -> dict[str, str | None]:
+        failing = faults.get(entry.id) if isinstance(entry, Subscription) else None
+        return {"paused": pauses.get(entry.channel), "failing": failing}
+
+    def rows(entries: Sequence[Subscription | Schedule]) -> list[Row]:
+        return [_entry_row(each, troubles(each), all_channels) for each in entries]
+
+    def data(entries: Sequence[Subscription | Schedule]) -> list[dict[str, object]]:
+        return [asdict(each) | troubles(each) for each in entries]
+
+    empty = not (subscriptions or schedules)
+    return Report(
+        "No subscriptions or digests"
+        if empty
+        else (
+            f"{pluralize(len(subscriptions), 'subscription')}, "
+            f"{pluralize(len(schedules), 'digest')}"
+        ),
+        sections=(
+            section("Subscriptions", rows(subscriptions)),
+            section("Digests", rows(schedules)),
+        ),
+        notes=(f"Add one with {prefix} subscribe or {prefix} schedule." * empty,),
+        repeat_action=Action("", "subscriptions"),
+        data={"subscriptions": data(subscriptions), "digests": data(schedules)},
+    )
+
+
+def with_mutes(
+    report: Report, mutes: Sequence[tuple[Mute, str]], now: int, *, all_channels: bool
+) -> Report:
+    """Each mute comes with the name of what it silences."""
+    rows = (
+        row(
+            f"🔕 {what}",
+            aside(mute.channel * all_channels, f"for another {format_rough(mute.until - now)}"),
+        )
+        for mute, what in mutes
+    )
+    data = report.data | {"mutes": [mute_data(mute) for mute, _ in mutes]}
+    return replace(report, sections=(section("Muted", rows), *report.sections), data=data)
+
+
+def removed_report(entries: Sequence[Subscription | Schedule], by: str) -> Report:
+    noun = "subscription" if isinstance(entries[0], Subscription) else "digest"
+    return Report(
+        f"Removed {pluralize(len(entries), noun)}",
+        sections=(section("", (_entry_row(each, {}, False) for each in entries)),),
+        notes=(_attribution("Removed", by),),
+        data={"removed": [each.id for each in entries]},
+    )
+
+
+def default_repo_report(repo: str, workflow: str | None, by: str) -> Report:
+    return Report(
+        f"The default repository here is {repo}",
+        subtitle=f"Commands mean {workflow or 'its busiest workflow'} unless they name another.",
+        notes=(_attribution("Set", by),),
+        data={"repo": repo, "workflow": workflow},
+    )
+
+
+def _entry_row(
+    entry: Subscription | Schedule, troubles: Mapping[str, str | None], with_channel: bool
+) -> Row:
+    if isinstance(entry, Subscription):
+        words = [
+            _triggers_text(entry),
+            _filters_text(entry),
+            f"mentions {_mentions_text(entry)}" * bool(entry.mentions),
+        ]
+    else:
+        words = [_schedule_text(entry)]
+    remarks = aside(
+        entry.channel * with_channel, *words, "from the settings file" * entry.from_settings
+    )
+    warnings = (f" · {kind}: {reason}" for kind, reason in troubles.items() if reason)
+    return row(", ".join(repos_of(entry)), remarks, *warnings, lead=f"id {entry.id}")
+
+
+def _attribution(verb: str, name: str) -> str:
+    return f"{verb} by {name}. " if name else ""
+
+
+def _triggers_text(subscription: Subscription) -> str:
+    words = {
+        "all": "whenever a run finishes",
+        "changes": "when a workflow breaks or is fixed",
+        "failures": "whenever a run fails",
+        "slow": "when a job gets lastingly slower",
+        "commits": "a live status for each commit",
+        "stuck": "when a job hangs or a queue does not move",
+    }
+    return ", and ".join(words[trigger] for trigger in subscription.on)
+
+
+def _filters_text(subscription: Subscription) -> str:
+    filters = subscription.filters
+    named = [f"{key} {_globs_text(globs)}" for key, globs in asdict(filters).items() if globs]
+    if filters.default_branch_only:
+        scope = "on the default branch (not for pull requests, comments or Dependabot)"
+    else:
+        scope = "" if filters.branch else "on any branch"
+    return ", ".join(filter(None, (f"for {'; '.join(named)}" * bool(named), scope)))
+
+
+def _globs_text(globs: Sequence[str]) -> str:
+    wanted = " or ".join(glob for glob in globs if not glob.startswith("!"))
+    barred = " or ".join(glob[1:] for glob in globs if glob.startswith("!"))
+    return " ".join(filter(None, (wanted, barred and f"other than {barred}")))
+
+
+def _mentions_text(subscription: Subscription) -> str:
+    people = (
+        each.replace(":", " ").replace("actor", "whoever started the run")
+        for each in subscription.mentions
+    )
+    return " and ".join(people)
+
+
+def _schedule_text(schedule: Schedule) -> str:
+    day = schedule.every.title() if schedule.every in DAY_NAMES else schedule.every
+    day += " on the 1st, for the month before," * (day == "month")
+    return f"every {day} at {schedule.at} {schedule.tz}"

@@ -1,0 +1,1 @@
+"""The answers to `run`, `jobs` and `slowest`."""

@@ -1,0 +1,104 @@
+"""The two things most worth knowing about a run, ranked by the seconds at stake."""
+
+from collections.abc import Iterator, Sequence
+
+from bot.features.failures.flakes import find_flaky_jobs
+from bot.features.graph.critical_path import infer_critical_path, job_spans
+from bot.features.graph.matrix import MatrixGroup
+from bot.features.runs.view_job_labels import JobLabels
+from bot.features.runs.view_run import run_link
+from bot.features.trends.shifts import find_job_shifts
+from bot.model.durations import MINUTE, format_duration, format_rough
+from bot.model.run import Run
+from bot.report.report import Row, Span, pluralize, row
+
+_Finding = tuple[float, Row]
+
+
+def finding_rows(
+    run: Run, history: Sequence[Run], matrices: Sequence[MatrixGroup], labels: JobLabels
+) -> list[Row]:
+    found = [
+        max(kind, key=lambda finding: finding[0], default=None)
+        for kind in (
+            _slowdowns(run, history, labels),
+            _flakes(run, labels),
+            _slow_matrix_values(run, matrices),
+            _bottlenecks(run, labels),
+        )
+    ]
+    ranked = sorted(filter(None, found), key=lambda finding: -finding[0])
+    return [row("💡 ", *words.spans) for _, words in ranked[:2]]
+
+
+def wait_row(run: Run) -> Row | None:
+    """Tell of a long wait for runners, which no job's time shows."""
+    elapsed = run.elapsed_seconds if run.finished else None
+    if not elapsed or not (chain := infer_critical_path(job_spans(run))):
+        return None
+    waited = sum(link.job.runner_wait or 0 for link in chain.spans)
+    if waited < _noticeable_seconds(elapsed):
+        return None
+    return row(Span(f"It waited about {format_rough(waited)} for runners", "strong"))
+
+
+def _noticeable_seconds(elapsed: int) -> float:
+    return max(2 * MINUTE, elapsed / 4)
+
+
+def _slowdowns(run: Run, history: Sequence[Run], labels: JobLabels) -> Iterator[_Finding]:
+    for shift in find_job_shifts([*reversed(history), run]):
+        if shift.should_alert:
+            words = f" has taken {format_duration(shift.seconds)} longer since "
+            # It has cost this much in every run since.
+            stake = shift.seconds * len(shift.after)
+            yield stake, row(labels(shift.name), words, run_link(shift.first_run))
+
+
+def _flakes(run: Run, labels: JobLabels) -> Iterator[_Finding]:
+    if flaky := find_flaky_jobs([run]):
+        lost = sum(job.lost_seconds for job in flaky)
+        if lost < MINUTE:
+            return
+        who = labels(flaky[0].name) if len(flaky) == 1 else pluralize(len(flaky), "job")
+        yield (
+            lost,
+            row(who, f" failed, then passed on the same commit: {format_duration(lost)} lost"),
+        )
+
+
+def _slow_matrix_values(run: Run, matrices: Sequence[MatrixGroup]) -> Iterator[_Finding]:
+    for family in matrices:
+        if not all(job.succeeded or run.is_saved_page for job in family.jobs):
+            continue
+        for axis in family.axes:
+            slow, fast = axis.values[0], axis.values[-1]
+            # An axis of few values, met many times, is a setting. Others are different work.
+            if (
+                slow.ratio
+                and slow.ratio >= 1.2
+                and axis.comparable_jobs >= max(3, len(axis.values))
+            ):
+                words = f"{slow.value} takes {slow.ratio:.2f}× as long as {fast.value}"
+                stake = slow.seconds * (1 - 1 / slow.ratio)
+                if stake >= MINUTE:
+                    where = f" in {family.name}" * (len(matrices) > 1)
+                    yield stake, row(f"{words}{where}, all else equal")
+
+
+def _bottlenecks(run: Run, labels: JobLabels) -> Iterator[_Finding]:
+    elapsed = run.elapsed_seconds if run.finished else None
+    if not elapsed or not (chain := infer_critical_path(job_spans(run))):
+        return
+    # A job that died or hung took as long as it was given, which says nothing of its speed.
+    worked = run.is_saved_page or chain.longest.job.succeeded
+    if (
+        worked
+        and _noticeable_seconds(elapsed) <= chain.max_saving_seconds
+        and len(run.final_jobs) > len(chain.spans)
+    ):
+        words = (
+            " seems to hold the run up: it could end up to "
+            f"{format_duration(chain.max_saving_seconds)} sooner"
+        )
+        yield chain.max_saving_seconds, row(labels(chain.longest.job.name), words)

@@ -1,0 +1,1 @@
+"""Lasting changes in duration, and comparisons between runs."""

@@ -1,0 +1,1 @@
+"""Personal watches on a run, a commit or a pull request."""

@@ -1,0 +1,40 @@
+"""Where the runs of one commit stand, for someone who waits for them."""
+
+from collections.abc import Iterator, Sequence
+
+from bot.features.runs.outcome import FAILED_OUTCOMES, failing_jobs, outcome_of
+from bot.model.durations import MINUTE
+from bot.model.job import Job
+from bot.model.run import Run
+from bot.model.watches import Attempt
+
+
+def attempt_of(run: Run) -> Attempt:
+    return run.id, run.attempt
+
+
+def has_failed(run: Run) -> bool:
+    return outcome_of(run) in FAILED_OUTCOMES
+
+
+def first_failure(runs: Sequence[Run]) -> tuple[Run, Job | None] | None:
+    """Find the job that failed first, or a run that failed with none. A pass excuses its jobs."""
+
+    def failures() -> Iterator[tuple[int, Run, Job | None]]:
+        for run in (run for run in runs if not run.succeeded):
+            jobs = (
+                failing_jobs(run) if has_failed(run) else [j for j in run.latest_jobs if j.failed]
+            )
+            yield from ((job.completed_at or 0, run, job) for job in jobs)
+            if has_failed(run) and not jobs:
+                yield run.updated_at, run, None
+
+    first = min(failures(), key=lambda each: each[0], default=None)
+    return first[1:] if first else None
+
+
+def is_insignificant_run(late: Run, others: Sequence[Run]) -> bool:
+    """Spot a bot's run, on a review or a label, that leaves its commit's result as it was."""
+    brief = late.succeeded and (late.elapsed_seconds or 0) <= MINUTE
+    mends = any(has_failed(run) and run.workflow_id == late.workflow_id for run in others)
+    return late.conclusion == "skipped" or (brief and late.attempt == 1 and not mends)

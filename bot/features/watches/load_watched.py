@@ -1,0 +1,41 @@
+"""The runs that a watch is on, as they stand now."""
+
+import time
+from dataclasses import dataclass
+
+from bot.features.runs.load_current import (
+    RUNS_PER_PAGE,
+    latest_per_workflow,
+    load_newest_runs,
+    refresh_unfinished,
+)
+from bot.history.history import History
+from bot.model.query import RunQuery
+from bot.model.run import Repo, Run
+from bot.model.watches import WatchTarget
+
+
+@dataclass(frozen=True)
+class WatchedRuns:
+    runs: list[Run]
+    """With their rows. Of a commit, the latest of each workflow, oldest first."""
+    closed: bool = False
+    """Whether it is a pull request that has been closed or merged."""
+
+
+async def load_watched_runs(history: History, repo: Repo, target: WatchTarget) -> WatchedRuns:
+    """Raise NotFound if the run or the pull request is gone."""
+    if target.run_id:
+        run = await history.fetch_run(repo, target.run_id)
+        return WatchedRuns(await history.with_jobs(repo, [run], steps=True))
+    sha, closed, began = target.sha, False, int(time.time())
+    if target.pr:
+        pull = await history.pull_request(repo, target.pr)
+        sha, closed = pull.sha, not pull.open
+    # A filtered list comes from a search index, which can be behind.
+    await load_newest_runs(history, repo)
+    found = await history.search(
+        repo, RunQuery(target.workflow_id, sha=sha), RUNS_PER_PAGE, page_size=RUNS_PER_PAGE
+    )
+    runs = await refresh_unfinished(history, repo, latest_per_workflow(found), began)
+    return WatchedRuns(await history.with_jobs(repo, runs, steps=True), closed)

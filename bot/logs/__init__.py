@@ -1,0 +1,8 @@
+"""A job's log in, the few lines that say why it failed out."""
+
+from bot.logs.masking import mask
+from bot.logs.passing_log import PassingLog
+from bot.logs.reader import LogReader, excerpt_from_annotations
+from bot.logs.steps import StepHint
+
+__all__ = ["LogReader", "PassingLog", "StepHint", "excerpt_from_annotations", "mask"]

@@ -1,0 +1,71 @@
+"""Which tests failed, and stayed failed."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.logs.patterns import phrases
+from bot.logs.roles import TEST_ROLES, Entry, Role
+
+
+@dataclass(frozen=True)
+class FailedTests:
+    names: tuple[str, ...]
+    passed_on_retry: frozenset[str]
+    has_unnamed: bool
+    """The runner counted more failures than were named."""
+
+
+def find_failed_tests(entries: Sequence[Entry]) -> FailedTests:
+    recovered = _tests_passed_on_retry(entries)
+    named: list[str] = []
+    for role in (*TEST_ROLES, Role.SUITE):
+        named = named or [entry.test for entry in entries if entry.role is role and entry.test]
+    distinct = _without_short_forms(named)
+    counted = max((entry.failure_count for entry in entries), default=0)
+    return FailedTests(
+        tuple(name for name in distinct if name not in recovered),
+        frozenset(recovered),
+        has_unnamed=counted > len(distinct),
+    )
+
+
+def _without_short_forms(names: list[str]) -> list[str]:
+    """Drop `name` beside `crate::binary name`: nextest also shows the harness's own report."""
+    short = {name.partition(" ")[2] for name in names if name.count(" ") == 1}
+    return [name for name in dict.fromkeys(names) if name not in short]
+
+
+def _tests_passed_on_retry(entries: Sequence[Entry]) -> set[str]:
+    """Find the tests that passed on a retry.
+
+    A later pass alone is not enough: it may be a namesake, or the same test on another version.
+    """
+    failed_at: dict[str, int] = {}
+    recovered: set[str] = set()
+    retried_at, listing = -1, False
+    for entry in entries:
+        if entry.role is Role.PASSED_ON_RETRY:
+            listing = not entry.test
+            recovered.update(entry.test.split("', '") if entry.test else ())
+        elif listing and entry.text and entry.role not in (Role.SUMMARY, Role.GENERIC):
+            recovered.add(entry.test or entry.text.removeprefix("[WARNING] "))
+            listing = not re.match(r"\d+ (passed|skipped)|\[\w+\] (Failures|Errors)", entry.text)
+        elif entry.role in TEST_ROLES and entry.test:
+            failed_at[entry.test] = entry.index
+            recovered.discard(entry.test)
+        elif entry.role is Role.PASSED and entry.test:
+            if failed_at.get(entry.test, retried_at) < retried_at:
+                recovered.add(entry.test)
+        else:
+            listing = False
+            if failed_at and _announces_retry(entry):
+                retried_at = entry.index
+    return recovered | {name.partition(" ")[2] for name in recovered if name.count(" ") == 1}
+
+
+def _announces_retry(entry: Entry) -> bool:
+    # Cargo's "to rerun pass `--lib`" is advice, and so is most of what is generic.
+    return entry.role is not Role.GENERIC and bool(
+        re.search(phrases.RETRY, entry.text[:120].lower())
+    )

@@ -1,0 +1,106 @@
+"""How much each line says about the failure."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from bot.logs.normalize import fingerprint
+from bot.logs.patterns import phrases
+from bot.logs.roles import ERROR_ROLES, TEST_ROLES, Entry, Role
+
+_ROLE_SCORES = {
+    Role.LOST: 120,
+    Role.LIMIT: 120,
+    Role.CRASH: 84,
+    Role.TEST: 95,
+    Role.TEST_MENTION: 76,
+    Role.DIAGNOSTIC: 90,
+    Role.OUTAGE: 78,
+    Role.ASSERTION: 74,
+    Role.CAUSE: 70,
+    Role.SUITE: 60,
+    Role.ERROR: 55,
+    Role.TASK: 45,
+    Role.FILE_CHANGED: 38,
+    Role.HINT: 30,
+    Role.WARNING: 15,
+}
+_POSITION_INDEPENDENT_ROLES = (Role.LOST, Role.LIMIT, Role.TEST, Role.DIAGNOSTIC)
+_BONUS_BY_DISTANCE = ((8, 15), (30, 12), (150, 0), (600, -20))
+_FAR_FROM_END_PENALTY = -25
+_NEAR_TEST_BONUS, _FAR_FROM_TESTS_PENALTY = 15, -12
+_WHOLE_FILE_PENALTY = -11
+_HAS_REASON_BONUS = 3
+_ERROR_MARK_BONUS = 6
+_NON_FATAL_PENALTY = -45
+_VAGUE_PENALTY = -22
+_IN_PASSING_LOG_PENALTY = -60
+_LINES_ABOVE_TEST, _LINES_BELOW_TEST = 6, 25
+_MAX_LINES_PER_ROLE = 300
+
+
+def rank_entries(entries: Sequence[Entry], passing: Collection[int]) -> list[tuple[int, Entry]]:
+    """Score the lines that may say something, best first, and the earlier of two equals first."""
+    tests = [entry.index for entry in entries if entry.role in TEST_ROLES]
+    by_a_test = {
+        at + offset for at in tests for offset in range(-_LINES_ABOVE_TEST, _LINES_BELOW_TEST)
+    }
+    scored = [
+        (_score(entry, by_a_test), entry)
+        for entry in entries
+        if entry.role in _ROLE_SCORES and entry.text
+    ]
+    scored = _best_of_each_role(scored)
+    if passing:
+        scored = [
+            (score + _IN_PASSING_LOG_PENALTY * is_in_passing_log(entry, passing), entry)
+            for score, entry in scored
+        ]
+    return sorted(scored, key=_sort_key)
+
+
+def is_in_passing_log(entry: Entry, passing: Collection[int]) -> bool:
+    return bool(passing) and fingerprint(entry.line.text) in passing
+
+
+def is_vague(entry: Entry) -> bool:
+    return bool(re.search(phrases.VAGUE_ERRORS, entry.text[:400].lower()))
+
+
+def _score(entry: Entry, by_a_test: set[int]) -> int:
+    score = _ROLE_SCORES[entry.role] + _HAS_REASON_BONUS * entry.has_reason
+    if entry.test and entry.test.endswith(".py") and not entry.has_reason:
+        # A whole file could not be loaded, and another line says why.
+        score += _WHOLE_FILE_PENALTY
+    if entry.role is Role.DIAGNOSTIC and "fatal error" in entry.text:
+        # It stopped the compiler, and often caused the others.
+        score += _HAS_REASON_BONUS
+    if entry.role in _POSITION_INDEPENDENT_ROLES:
+        return score + _ERROR_MARK_BONUS * (entry.line.mark == "error")
+    if entry.index in by_a_test or (by_a_test and entry.role is Role.ASSERTION):
+        return score + _NEAR_TEST_BONUS
+    bonus = next(
+        (gain for most, gain in _BONUS_BY_DISTANCE if entry.lines_from_end <= most),
+        _FAR_FROM_END_PENALTY,
+    )
+    if by_a_test and entry.role in (*ERROR_ROLES, Role.HINT) and entry.role is not Role.CRASH:
+        bonus += _FAR_FROM_TESTS_PENALTY
+    if entry.role is not Role.CRASH and entry.is_non_fatal:
+        bonus += _NON_FATAL_PENALTY
+    elif entry.role in (Role.CAUSE, Role.ERROR, Role.HINT) and is_vague(entry):
+        bonus += _VAGUE_PENALTY
+    return score + bonus + _ERROR_MARK_BONUS * (entry.line.mark == "error")
+
+
+def _best_of_each_role(scored: list[tuple[int, Entry]]) -> list[tuple[int, Entry]]:
+    by_role: dict[Role, dict[str, tuple[int, Entry]]] = {}
+    for score, entry in sorted(scored, key=_sort_key):
+        kept = by_role.setdefault(entry.role, {})
+        if len(kept) < _MAX_LINES_PER_ROLE:
+            kept.setdefault(
+                f"{entry.location.text if entry.location else ''} {entry.text}", (score, entry)
+            )
+    return [pair for kept in by_role.values() for pair in kept.values()]
+
+
+def _sort_key(pair: tuple[int, Entry]) -> tuple[int, int]:
+    return -pair[0], pair[1].index

@@ -1,0 +1,191 @@
+"""Splitting a log into steps, and holding on to those that may be the one that failed."""
+
+import math
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from bot.logs.blocks import STEP_HEADING, line_bounds
+from bot.logs.lines import TIMESTAMP, Line, parse_lines
+from bot.logs.output_buffer import OutputBuffer
+
+_CLEANUP_HEADINGS = (b"Post job cleanup.", b"Cleaning up orphan processes")
+_ERROR_MARK = b"##[error]"
+_RUNNER_FAILURE_MESSAGE = (
+    rb"Process completed with exit code|The operation was canceled|The action .{1,300} timed out"
+    rb"|The runner has received|The process .{1,300} failed with exit code"
+)
+_MORE_OUTPUT = rb"\dZ (?!##\[|\n)"
+# How a composite action ends a step that has `continue-on-error`.
+_CONTINUE_ON_ERROR_MARK = b";outcome=failure;conclusion=success"
+_MAX_BOUNDARIES = 5000
+_MAX_CANDIDATES = 3
+_MAX_CANDIDATE_BYTES = 2_000_000
+
+
+@dataclass(frozen=True)
+class StepHint:
+    """What the API says of the step that failed. Times are epoch seconds."""
+
+    name: str = ""
+    started_at: int | None = None
+    completed_at: int | None = None
+
+
+@dataclass
+class LogStep:
+    heading: str | None = None
+    echoes_script: bool = False
+    """Its script or its inputs follow the heading, as only in a real step."""
+    is_cleanup: bool = False
+    started_at: int | None = None
+    ended_at: int | None = None
+    last_error_at: int | None = None
+    has_error: bool = False
+    runner_reported_failure: bool = False
+    """The runner said that it failed."""
+    ends_in_error: bool = False
+    has_next_step: bool = False
+    output: OutputBuffer = field(default_factory=OutputBuffer)
+
+    @property
+    def failed(self) -> bool:
+        """Tell a failure from an error in passing, which may be a mere annotation."""
+        return self.runner_reported_failure or self.ends_in_error
+
+    def add(self, block: bytes) -> None:
+        if not block.strip():
+            return
+        self.output.add(block)
+        at = block.rfind(_ERROR_MARK)
+        start, end = line_bounds(block, at)
+        if at >= 0 and _is_line_prefix(block[start:at]):
+            self.has_error, self.last_error_at, self.ends_in_error = (
+                True,
+                _parse_timestamp(block[start:at]),
+                True,
+            )
+            self.runner_reported_failure |= bool(
+                re.match(_RUNNER_FAILURE_MESSAGE, block[at + len(_ERROR_MARK) : end])
+            )
+            block = block[end:]
+        if self.ends_in_error and re.search(_MORE_OUTPUT, block):
+            self.ends_in_error = False
+        if self.has_error and _CONTINUE_ON_ERROR_MARK in block:
+            self.runner_reported_failure = self.ends_in_error = False
+
+    def lines(self) -> list[Line]:
+        """Read what the step printed, less the runner's echo of its script and environment."""
+        lines = parse_lines(self.output.contents())
+        if self.echoes_script:
+            for index, line in enumerate(lines):
+                if line.mark in ("endgroup", "error"):
+                    return lines[index:] if line.mark == "endgroup" else lines
+            return []
+        return lines
+
+
+class StepSplitter:
+    def __init__(self, hint: StepHint | None) -> None:
+        self._hint = hint or StepHint()
+        self._current = LogStep()
+        self._candidates: list[LogStep] = []
+        self._boundary_count = 0
+        self._tie_count = 0
+
+    def add(self, block: bytes) -> None:
+        done = 0
+        for start, end in self._find_boundaries(block):
+            self._current.add(block[done:start])
+            done = start
+            if step := self._step_at(block, start, end):
+                self._current.has_next_step, self._current.ended_at = True, step.started_at
+                self._consider_candidate(self._current)
+                self._current, done = step, end
+        self._current.add(block[done:])
+
+    def finish(self) -> list[LogStep]:
+        """List the steps that are likeliest to have failed the job, in order. Usually one."""
+        self._consider_candidate(self._current)
+        return self._candidates
+
+    @property
+    def has_dropped_candidate(self) -> bool:
+        return self._tie_count > len(self._candidates)
+
+    def matches_hint(self, step: LogStep) -> bool:
+        start, end = self._hint.started_at, self._hint.completed_at or math.inf
+        if start is None:
+            return False
+        if step.last_error_at is not None and start <= step.last_error_at <= end + 1:
+            return True
+        # A container action, or a step whose runner died, fails without a word from the runner.
+        began_then = step.started_at is not None and 0 <= step.started_at - start <= 1
+        return (began_then and (step.ended_at or end) >= end - 1) or (
+            not step.has_next_step and start <= (step.started_at or 0) <= end
+        )
+
+    def _find_boundaries(self, block: bytes) -> list[tuple[int, int]]:
+        found = set()
+        for words in (STEP_HEADING, *_CLEANUP_HEADINGS):
+            at = block.find(words) if self._boundary_count < _MAX_BOUNDARIES else -1
+            while at >= 0:
+                start, end = line_bounds(block, at)
+                self._boundary_count += 1
+                if _is_line_prefix(block[start:at]):
+                    found.add((start, end))
+                at = block.find(words, end)
+        return sorted(found)
+
+    def _step_at(self, block: bytes, start: int, end: int) -> LogStep | None:
+        line, following, *_ = *parse_lines(block[start : line_bounds(block, end)[1]]), Line("")
+        started_at = _parse_timestamp(block[start:end])
+        if line.mark != "group":
+            return LogStep(is_cleanup=True, started_at=started_at)
+        echoed = (
+            following.mark == "endgroup"
+            or following.text.startswith(("with:", "env:", "shell: "))
+            or following.text.startswith(line.text.removeprefix("Run ")[:40])
+            or b"\x1b[36;1m" in block[end : end + 50]
+        )
+        if not echoed and self._current.echoes_script and not self._current.failed:
+            # The script itself printed `::group::Run the tests`.
+            return None
+        return LogStep(line.text, echoed, started_at=started_at)
+
+    def _consider_candidate(self, step: LogStep) -> None:
+        rank, best = self._rank(step), self._rank(self._candidates[0]) if self._candidates else ()
+        if rank > best or (rank == best and not step.has_error):
+            self._candidates, self._tie_count = [step], 1
+        elif rank == best:
+            several = [*self._candidates[: _MAX_CANDIDATES - 1], step]
+            if sum(step.output.size for step in several) <= _MAX_CANDIDATE_BYTES:
+                self._candidates = several
+            self._tie_count += 1
+
+    def _rank(self, step: LogStep) -> tuple[bool, ...]:
+        hint, fits = self._hint, self.matches_hint(step)
+        # The API's times are whole seconds, so a neighbour can fit too, though less well.
+        return (
+            fits and (step.has_error or not step.is_cleanup),
+            step.has_error,
+            step.failed,
+            step.heading == hint.name,
+            fits and (step.started_at or 0) >= (hint.started_at or 0),
+            fits and (step.last_error_at or 0) >= (hint.completed_at or 0) - 1,
+            fits and (step.started_at or 0) < (hint.completed_at or 0),
+            not step.is_cleanup,
+        )
+
+
+def _is_line_prefix(start: bytes) -> bool:
+    """Tell whether only a timestamp, `gh`'s columns or nothing comes before a mark."""
+    return start.endswith((b"Z ", b"\t", "\ufeff".encode())) or not start
+
+
+def _parse_timestamp(line: bytes) -> int | None:
+    found = re.search(TIMESTAMP.encode(), line[:600])
+    try:
+        return int(datetime.fromisoformat(found[0].decode()).timestamp()) if found else None
+    except ValueError:
+        return None

@@ -1,0 +1,45 @@
+"""Masking a stored excerpt again, because an older release may have recognised fewer secrets."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from bot.logs.masking import mask
+from bot.model.excerpt import MAX_LINE_LENGTH, Excerpt
+
+
+def remask(excerpt: Excerpt) -> Excerpt:
+    """Apply the current masking rules to every string of an excerpt."""
+    return replace(
+        excerpt,
+        lines=tuple(_remask_lines(excerpt.lines)),
+        reason=excerpt.reason and _remask_text(excerpt.reason),
+        more_lines=tuple(_remask_lines(excerpt.more_lines)),
+        tests=tuple(map(_remask_text, excerpt.tests)),
+        signature=remask_signature(excerpt.signature),
+        step=excerpt.step and _remask_text(excerpt.step),
+    )
+
+
+def remask_signature(signature: Sequence[str]) -> tuple[str, ...]:
+    """Mask a signature's parts, and number those that become equal so that none is lost."""
+    seen: Counter[str] = Counter()
+    parts = []
+    for part in map(_remask_text, signature):
+        seen[part] += 1
+        parts.append(part if seen[part] == 1 else f"{part} ({seen[part]})")
+    return tuple(parts)
+
+
+def _remask_text(text: str) -> str:
+    return mask(text)[:MAX_LINE_LENGTH]
+
+
+def _remask_lines(lines: Sequence[str]) -> Iterator[str]:
+    """A long line is stored as two pieces, and the second may repeat a secret without its name."""
+    cut_line_had_secret = False
+    for line in lines:
+        masked = _remask_text(line)
+        if not (cut_line_had_secret and line.startswith("…")):
+            yield masked
+        cut_line_had_secret = line.endswith("…") and masked != line

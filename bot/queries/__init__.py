@@ -1,1 +1,0 @@
-"""What commands and notifications both need loaded: History in, figures out."""

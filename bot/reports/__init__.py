@@ -1,1 +1,0 @@
-"""Figures in, a Report out: text for people, never markup."""

@@ -1,0 +1,211 @@
+import random
+import time
+
+import pytest
+
+from bot.features.trends.before_after import RunSample, compare_samples
+from bot.features.trends.load_file_changes import load_shifts_after_file_changes
+from bot.features.trends.shifts import find_job_shifts
+from bot.features.trends.view_trend import trend_report
+from bot.features.trends.workflow_shifts import find_workflow_shifts
+from bot.model.errors import LaptimeError
+from tests.fakes.github_shapes import iso
+from tests.fakes.github_world import job, noisy
+from tests.harness import IN_SLACK
+from tests.workflows import row, run_of
+
+TOP = ".github/workflows/ci.yml"
+EVERY = 6 * 3600
+
+
+def three_jobs(install):
+    steps = {"Install": install, "Test": 290}
+    return [job(name, install + 290, steps=steps) for name in "abc"]
+
+
+@pytest.fixture
+def cached(github, repo):
+    """Run #23 of 30 brought a cache, which took 9m off each of three jobs."""
+    runs = repo.series(map(three_jobs, noisy((580, 22), (40, 8))), every=EVERY)
+    github.files.put(repo, {TOP: "jobs:\n  a: {}"})
+    shas = (run.facts["head_sha"] for run in runs[22:])
+    github.files.put(repo, {TOP: "jobs:\n  a: {cache: pip}"}, *shas)
+    return runs
+
+
+def test_trend_leads_with_the_level_now_and_tells_one_cause_once(cached, laptime):
+    report = laptime.ask("trend acme/widgets")
+
+    (shift,) = report.data["workflow_shifts"]
+    assert report.title == "CI now takes 5m 30s: 1 speed-up"
+    assert (len(report.data["shifts"]), sorted(shift["jobs"])) == (3, list("abc"))
+    assert (shift["file"], shift["commit"]) == (TOP, cached[22].facts["head_sha"])
+    # Four runs a day, each of three jobs that fell from 15 billable minutes to 6.
+    assert shift["saved_usd_a_month"] == pytest.approx(120 * 3 * 9 * 0.006, rel=0.02)
+    text = laptime.text("trend acme/widgets")
+    assert (text.count("since #23"), text.count("Install"), "saves about $19." in text) == (
+        1,
+        1,
+        True,
+    )
+
+
+def test_a_weekly_digest_tells_of_the_saving_that_arrived(cached, laptime):
+    (shift,) = laptime.data("digest acme/widgets days:7")["workflow_shifts"]
+
+    told = laptime.text("digest acme/widgets days:7").partition("After a change to the workflow")[2]
+    assert shift["commit"] == cached[22].facts["head_sha"]
+    assert (shift["commit"][:7] in told, "saves about $19." in told) == (True, True)
+
+
+def test_a_shift_with_the_same_file_is_not_put_down_to_it(github, repo, cached, laptime):
+    shas = (run.facts["head_sha"] for run in cached[22:])
+    github.files.put(repo, {TOP: "# A comment\njobs:\n  a: {}"}, *shas)
+
+    assert laptime.data("trend acme/widgets")["workflow_shifts"][0]["commit"] is None
+
+
+def test_a_shift_in_elapsed_time_alone_is_found(repo, laptime):
+    repo.series([job("a", 600), job("b", 600, start=start)] for start in [600] * 20 + [0] * 10)
+
+    data = laptime.data("trend acme/widgets")
+
+    assert (data["shifts"], data["elapsed_seconds"]) == ([], 600)
+    assert [each["shifted"] for each in data["workflow_shifts"]] == [("elapsed_seconds",)]
+
+
+def test_trend_mentions_a_fall_too_new_to_be_a_shift(repo, laptime):
+    repo.series([job("a", seconds)] for seconds in noisy((2400, 20), (660, 3)))
+
+    assert "The last 3 runs took about 11m" in laptime.text("trend acme/widgets")
+
+
+def test_a_saving_is_told_in_the_period_in_which_it_became_clear(cached, laptime):
+    laptime.ask("sync acme/widgets")
+    history, now = laptime.app.history(IN_SLACK), int(time.time())
+    repo, workflow = laptime.call(history.repo("acme/widgets")), cached[0].facts["workflow_id"]
+    cases = [(12, 1), (5, 1), (2, 0)]
+
+    for runs_ago, told in cases:
+        found = load_shifts_after_file_changes(
+            history, repo, workflow, (now - runs_ago * EVERY, now), {}
+        )
+
+        assert len(laptime.call(found)) == told
+
+
+def test_since_takes_the_nearest_runs_before_and_the_latest_after(repo, laptime):
+    times = [9000] * 21 + [1200] * 20 + [900] * 21 + [600] * 20
+    runs = repo.series([job("a", seconds), job("b", 60)] for seconds in times)
+    repo.run(job("a", 5, "failure"))
+
+    data = laptime.data("compare acme/widgets since:#42")
+
+    assert data == laptime.data(f"compare acme/widgets since:{runs[41].facts['created_at']}")
+    assert data["before"] == {
+        "runs": 20,
+        "elapsed_seconds": 1200,
+        "executed_seconds": 1260,
+        "usd": 0.126,
+    }
+    assert data["after"] == {
+        "runs": 20,
+        "elapsed_seconds": 600,
+        "executed_seconds": 660,
+        "usd": 0.066,
+    }
+    assert data["verdict"] == "faster"
+
+
+@pytest.mark.parametrize(
+    ("levels", "expected"),
+    [
+        ([(600, 10), (600, 10)], "usual"),
+        ([(600, 10), (700, 10)], "slower"),
+        ([(600, 10), (300, 1)], "unknown"),
+    ],
+)
+def test_run_n_is_the_first_after_and_the_verdict_knows_noise(repo, laptime, levels, expected):
+    repo.series([job("a", seconds)] for seconds in noisy(*levels))
+
+    data = laptime.data("compare acme/widgets since:#11")
+
+    assert (data["before"]["runs"], data["after"]["runs"]) == (10, levels[1][1])
+    assert data["verdict"] == expected
+
+
+def test_noise_alone_seldom_gets_a_verdict():
+    dice = random.Random(2)
+
+    def side():
+        return RunSample((), {"elapsed_seconds": [dice.lognormvariate(6, 0.3) for _ in range(20)]})
+
+    assert (
+        sum(compare_samples(side(), side(), "elapsed_seconds") != "usual" for _ in range(500)) <= 20
+    )
+
+
+def test_a_bad_since_gets_a_clear_error(repo, laptime):
+    repo.series([[job("a")]] * 3)
+    cases = [
+        ("since:yesterday", "takes a run's number"),
+        ("since:#9", "has no run #9"),
+        ("since:#1", "no passing run on main before #1"),
+        (f"since:{iso(time.time() + 2 * 86400)[:10]}", "no passing run on main since"),
+        ("since:0001-01-01", "no passing run on main before"),
+        ("since:#2 base:#1", "does not go with base:"),
+    ]
+
+    for words, complaint in cases:
+        with pytest.raises(LaptimeError, match=complaint):
+            laptime.ask(f"compare acme/widgets {words}")
+
+
+def test_compare_shows_elapsed_time_and_waits(repo, laptime):
+    repo.series([[job("a", 600, start=5)], [job("a", 590, start=4560)]], every=EVERY)
+
+    data, text = laptime.data("compare acme/widgets"), laptime.text("compare acme/widgets")
+
+    assert (data["base_elapsed_seconds"], data["elapsed_seconds"]) == (605, 5150)
+    assert (data["base_wait_seconds"], data["wait_seconds"]) == (5, 4560)
+    assert "waiting for runners 5s → 1h 16m 0s" in text
+
+
+def test_compare_calls_a_skipped_job_skipped(repo, laptime):
+    repo.series([[job("a"), job("b")], [job("a"), job("b", 0, "skipped")]])
+
+    assert "b · passed then, skipped now" in laptime.text("compare acme/widgets")
+
+
+def test_any_mix_of_levels_and_failures_can_be_told():
+    dice, shifts = random.Random(5), 0
+    for _ in range(40):
+        levels, failing, runs = dict.fromkeys("ab", 600), dice.choice([0, 0.3, 1]), []
+        for n in range(dice.randint(1, 45)):
+            levels = {
+                k: dice.randint(60, 2000) if dice.random() < 0.07 else v for k, v in levels.items()
+            }
+            rows = [row(name, 0, seconds) for name, seconds in levels.items()]
+            rows += [row("c", 0, 9, "failure")] * (dice.random() < failing)
+            runs.append(run_of(*rows, at=n * 3600, number=n + 1))
+
+        found = find_workflow_shifts(runs, RunSample.of(runs, {}), find_job_shifts(runs))
+
+        assert trend_report(runs, found).title
+        assert sum(len(shift.jobs) for shift in found) == len(find_job_shifts(runs))
+        shifts += len(found)
+    assert shifts > 20
+
+
+def test_pushes_that_stop_while_a_long_nightly_goes_on_are_no_slowdown(repo, laptime):
+    for day in range(20, 0, -1):
+        at = int(time.time()) - day * 86400
+        repo.run(job("test", 300), job("full", 3000 + day % 3), at=at, event="schedule")
+        for push in range(1, 4) if day > 8 else ():
+            repo.run(job("test", 300 + push), at=at + 4000 * push)
+
+    since = laptime.data("compare acme/widgets since:#49")
+
+    assert (since["verdict"], since["before"]["runs"], since["after"]["runs"]) == ("usual", 12, 8)
+    assert not laptime.data("trend acme/widgets")["workflow_shifts"]
+    assert "Only push runs count" in laptime.text("trend acme/widgets")

@@ -1,0 +1,174 @@
+"""Each reply and each kind of notification, made from the recordings, to be looked at.
+
+    PICTURES=DIRECTORY script/test tests/notify/watches/gallery.py
+
+The recorded runs are replayed at recent times. The logs are real too, though of other jobs.
+"""
+
+import gzip
+import json
+import os
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+
+from tests.fakes.github_events import end_job, end_run
+from tests.fakes.github_world import job
+from tests.features.graph.test_workflow_files import serve_case
+from tests.live_runs import DAY, HOUR, ago, queued
+from tests.pictures import draw, received
+from tests.real_data import serve_page, serve_recording
+
+NO_SET_UP = job("build", 5, "failure", steps={"Set up job": 5})
+
+
+def jobs_of(folder):
+    """Give a recording's first attempt as jobs that can be run at any time."""
+    rows = json.loads((folder / "jobs.json").read_bytes())["jobs"]
+    rows = [row for row in rows if row["run_attempt"] == 1 and row["runner_name"]]
+    zero = min(_epoch(row["created_at"]) for row in rows)
+    return [
+        job(
+            row["name"],
+            _span(row),
+            row["conclusion"],
+            _epoch(row["started_at"]) - zero,
+            _epoch(row["created_at"]) - zero,
+            labels=tuple(row["labels"]),
+            steps={step["name"]: _span(step) for step in row["steps"]},
+        )
+        for row in rows
+    ]
+
+
+def _epoch(text):
+    return int(datetime.fromisoformat(text).timestamp())
+
+
+def _span(row):
+    return (row["completed_at"] and _epoch(row["completed_at"]) - _epoch(row["started_at"])) or 0
+
+
+@pytest.fixture
+def nights(shared):
+    return [jobs_of(each) for each in sorted((shared / "recorded" / "series-charts").iterdir())]
+
+
+@pytest.fixture
+def give_log(github, shared):
+    def give(run, case):
+        log = gzip.decompress((shared / "logs" / case / "failed.log.gz").read_bytes())
+        for row in run.jobs:
+            if row["conclusion"] == "failure":
+                github.logs.bodies[row["id"]] = log
+        return run
+
+    return give
+
+
+@pytest.fixture
+def keep(chat):
+    def picture(name, *messages):
+        draw(Path(os.environ["PICTURES"]) / f"{type(chat).__name__[4:].lower()}-{name}", messages)
+
+    return picture
+
+
+def passing(jobs, factor=1):
+    return [replace(j, conclusion="success", seconds=int(j.seconds * factor)) for j in jobs]
+
+
+def one_fails(jobs):
+    *others, last = passing(jobs)
+    return [*others, replace(last, conclusion="failure")]
+
+
+def test_replies(github, shared, chat, start, nights, give_log, keep):
+    charts = github.repo("coco/charts")
+    runs = charts.series(nights * 2, every=DAY * 2 // 3, title="Bump the runtime")
+    runs[-3].rerun(*(j for j in passing(nights[-3]) if j.name in failed(nights[-3])))
+    red = give_log(charts.run(*one_fails(nights[-1]), title="Drop the old parser"), "pandas-mypy")
+    wheels = serve_page(github.repo("acme/wheels"), shared, "wheels")
+    died = serve_recording(github, shared / "recorded" / "ttmetal-99-jobs-runner-died")
+    mlir, _ = serve_case(github, shared, "ttmlir")
+    mlir_jobs = passing(jobs_of(shared / "recorded" / "ttmlir-cancelled-with-check-runs"))
+    mlir.repo.series([mlir_jobs] * 8, every=DAY, path=mlir.facts["path"])
+    start()
+    pages = {
+        "red": [
+            f"why {red.link}",
+            f"why {died.link}",
+            f"run {red.link}",
+            f"job {red.link} name:summary",
+        ],
+        "time": [f"{verb} {wheels.link}" for verb in ("run", "slowest", "matrix", "cost")],
+        "lists": ["runs coco/charts", f"compare {runs[-1].link}", f"jobs {runs[-1].link}", "help"],
+        "change": [
+            f"timeline {mlir.link}",
+            f"advise {mlir.repo.name}",
+            f"whatif {mlir.link} name:build faster:30%",
+            "queues coco/charts",
+        ],
+        "period": [f"{verb} coco/charts days:7" for verb in ("digest", "flaky", "cost")],
+        "worked": ["trend coco/charts", "compare coco/charts since:#11"],
+        "setup": [
+            "subscribe coco/charts on:changes,commits",
+            "schedule coco/charts every:month",
+            "mute 2h",
+            "subscriptions",
+            "repo coco/charts",
+            "unsubscribe all",
+            "unschedule all",
+        ],
+    }
+    for name, texts in pages.items():
+        replies = [chat.command(text) for text in texts]
+        assert not any("fault of its own" in each.text for each in replies)
+        keep(name, *replies)
+
+
+def failed(jobs):
+    return {each.name for each in jobs if each.conclusion == "failure"}
+
+
+def test_notifications(github, chat, start, nights, give_log, look, keep):
+    charts, jobs = github.repo("coco/charts"), nights[-1]
+    others = [github.repo(f"coco/service{n}") for n in range(4)]
+    charts.series(map(passing, nights), every=DAY, until=ago(HOUR))
+    laptime = start()
+    chat.command("subscribe coco/* on:changes,stuck branch:*")
+    chat.command("subscribe coco/charts on:commits branch:live")
+    look(laptime)
+    told = len(chat.posts)
+    steps = (
+        lambda: give_log(charts.run(*one_fails(jobs), title="Drop the old parser"), "pandas-mypy"),
+        lambda: give_log(charts.run(*one_fails(jobs), branch="search"), "pandas-mypy"),
+        lambda: give_log(charts.run(*one_fails(jobs)), "pnpm-jest"),
+        lambda: charts.run(*passing(jobs), title="Mend the parser"),
+        lambda: [each.run(NO_SET_UP) for each in others],
+        lambda: queued(others[0], 3, 3 * HOUR, workflow="Train"),
+    )
+    for step in steps:
+        step()
+        look(laptime)
+    keep("told", *(post.now for post in chat.posts[told:]))
+
+    told = len(chat.posts)
+    going = [replace(each, status="in_progress") for each in jobs[-6:]]
+    run = charts.run(*going, at=ago(300), branch="live", status="in_progress", title="Add search")
+    charts.run(job("lint"), workflow="Lint", branch="live", sha=run.facts["head_sha"])
+    shown = [chat.command(f"run {run.link}"), chat.command(f"watch {run.link}")]
+    look(laptime)
+    shown += [post.now for post in chat.posts[told:]]
+    end_job(run, going[0].name, "failure")
+    give_log(run, "terraform-go-test")
+    look(laptime)
+    end_run(run)
+    look(laptime)
+    chat.command("mute 2h")
+    chat.command("mute off")
+    look(laptime)
+    assert len(received(chat)) > len(steps)
+    keep("live", *shown, *(post.now for post in chat.posts[told:]))

@@ -1,0 +1,154 @@
+"""Several nodes on a real PostgreSQL, each with a disk of its own."""
+
+import contextlib
+import shutil
+import signal
+import sqlite3
+import threading
+import time
+from collections import Counter
+
+import pytest
+
+from tests.fakes.loopback import eventually
+from tests.fakes.slack import refusal
+from tests.server.tally import tally
+
+
+@pytest.fixture
+def node(postgres, github, spawn):
+    """Start a node whose requests to GitHub can be told from the others'."""
+
+    def start(name, command="serve", **variables):
+        github.tokens[name] = None
+        return spawn(command, GITHUB_TOKEN=name, LAPTIME_DATA_DIR=name, **variables).ready()
+
+    return start
+
+
+def told(slack, discord, runs):
+    return min(tally(slack, "C1")["runs"], tally(discord, "101")["runs"]) >= runs
+
+
+def test_the_others_go_on_without_a_dead_leader_and_without_any_disk(
+    postgres, github, repo, slack, discord, node
+):
+    slack.scopes.add("channels:history")
+    leader, second, killed = node("one"), node("two"), threading.Event()
+    for chat in slack, discord:
+        assert "Subscribed" in chat.command("subscribe acme/widgets on:all").text
+    assert (len(discord.sockets), len(slack.sockets), second.down()) == (1, 2, set())
+
+    # Whichever node takes the post, the leader dies with it unanswered.
+    second.popen.send_signal(signal.SIGSTOP)
+    slack.after_post = lambda: leader.popen.kill() or killed.set()
+    repo.run()
+    repo.run()
+    was_killed = killed.wait(8)
+    second.popen.send_signal(signal.SIGCONT)
+    assert was_killed or killed.wait(30)
+    slack.after_post = lambda: None
+    leader.kill()
+    repo.run()
+
+    eventually(lambda: told(slack, discord, 3), 30)
+    assert all("CI #3" in chat.command("run acme/widgets").text for chat in (slack, discord))
+    assert (len(discord.sockets), discord.logins) == (1, 2)
+
+    second.kill()
+    for disk in "one", "two":
+        shutil.rmtree(disk)
+    repo.run()
+    third = node(
+        "three",
+        LAPTIME_QUEUE_URL="",
+        LAPTIME_DATABASE_URL=postgres.url.replace("postgresql:", "postgres:"),
+    )
+    eventually(lambda: told(slack, discord, 4) and not third.metric("queue_depth"))
+    assert "acme/widgets" in slack.command("subscriptions").text
+    assert [tally(slack, "C1"), tally(discord, "101")] == [Counter(runs=4)] * 2
+
+
+def test_a_restart_of_postgresql_loses_and_doubles_nothing(postgres, repo, slack, discord, node):
+    """Neither chat can be looked in, so only the node that posted knows of its post."""
+    discord.remembers_nonces = False
+    nodes = node("one"), node("two")
+    for chat in slack, discord:
+        chat.command("subscribe acme/widgets on:all")
+    slack.after_post = postgres.stop
+    for _ in range(3):
+        repo.run()
+    eventually(lambda: slack.posts and "lock" in nodes[0].down())
+    slack.after_post = lambda: None
+    repo.run()
+    postgres.start()
+
+    eventually(lambda: told(slack, discord, 4) and not any(each.down() for each in nodes), 90)
+    assert [tally(slack, "C1"), tally(discord, "101")] == [Counter(runs=4)] * 2
+    assert len(discord.sockets) == 1
+
+    # With the database gone, a node still has to stop when told to.
+    postgres.stop()
+    assert nodes[0].terminate() == 0
+
+
+def test_a_leader_that_freezes_is_replaced_and_stands_down_when_it_wakes(
+    github, repo, slack, discord, node
+):
+    slack.scopes.add("channels:history")
+    leader = node("one")
+    for chat in slack, discord:
+        chat.command("subscribe acme/widgets on:all")
+    slack.after_post = lambda: leader.popen.send_signal(signal.SIGSTOP)
+    for _ in range(3):
+        repo.run()
+    eventually(lambda: slack.posts)
+    slack.after_post = lambda: None
+    second = node("two")
+
+    eventually(lambda: told(slack, discord, 3) and "Leading" in second.log, 120)
+    leader.popen.send_signal(signal.SIGCONT)
+    eventually(lambda: "Lost this node's lock" in leader.log and len(discord.sockets) == 1)
+    eventually(lambda: not leader.down())
+    github.log.clear()
+    time.sleep(2.5)
+    assert {asked.token for asked in github.log} == {"two"}
+    assert [tally(slack, "C1"), tally(discord, "101")] == [Counter(runs=3)] * 2
+
+
+def test_a_worker_takes_work_by_the_rules_that_serve_has(postgres, github, slack, node, cli):
+    secret = github.repo("acme/secret", "private")
+    serve = node("one", LAPTIME_ALLOW="acme/*", LAPTIME_WORKER_ID="one")
+    worker = node("two", "worker")
+    slack.command("subscribe acme/secret on:all")
+    refusing = [True]
+    slack.interfere = lambda method, _: (
+        refusal("fatal_error") if refusing and method == "chat.postMessage" else None
+    )
+    secret.run()
+    eventually(lambda: slack.calls["chat.postMessage"])
+    assert serve.terminate() == 0
+    refusing.clear()
+
+    eventually(lambda: slack.posts)
+    assert (len(slack.sockets), worker.terminate()) == (0, 0)
+    assert cli("backup", "copy").out.split() == ["copy/state.db"]
+    with contextlib.closing(sqlite3.connect("copy/state.db")) as copy:
+        assert copy.execute("SELECT repo FROM subscriptions").fetchall() == [("acme/secret",)]
+
+
+def test_a_worker_recovers_the_post_that_the_last_serve_died_with(repo, slack, node):
+    slack.scopes.add("channels:history")
+    serve, killed = node("one"), threading.Event()
+    slack.command("subscribe acme/widgets on:all")
+    slack.after_post = lambda: serve.popen.kill() or killed.set()
+    repo.run()
+    repo.run()
+    assert killed.wait(30)
+    slack.after_post = lambda: None
+    serve.kill()
+
+    node("two", "worker")
+
+    eventually(lambda: tally(slack, "C1")["runs"] >= 2)
+    assert tally(slack, "C1") == Counter(runs=2)
