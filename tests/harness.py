@@ -20,7 +20,7 @@ from bot.cli.settings_file import load_settings
 from bot.commands.dispatch import Dispatcher
 from bot.commands.parsing import parse_words, split_words
 from bot.github.webhooks import parse_event
-from bot.model.caller import OPERATOR, Caller
+from bot.model.caller import TERMINAL_USER, Caller
 from bot.notify.deliver import DeliveryHooks, deliver
 from bot.notify.ingest import ingest
 from bot.notify.poll import Poller
@@ -94,14 +94,14 @@ class InProcess(Background):
     def state(self):
         return self.app.state
 
-    def ask(self, text, caller=OPERATOR):
-        request = parse_words(split_words(text), terminal=caller.is_operator)
+    def ask(self, text, caller=TERMINAL_USER):
+        request = parse_words(split_words(text), terminal=caller.in_terminal)
         return self.call(self.dispatcher.report(request, caller))
 
     def data(self, text):
         return self.ask(text).data
 
-    def text(self, text, caller=OPERATOR):
+    def text(self, text, caller=TERMINAL_USER):
         return plain_text(sanitize(self.ask(text, caller)))
 
     def poll(self, *, look_up=False):

@@ -14,7 +14,7 @@ from bot.cli.settings_file import read_environment, unknown_variables
 from bot.github import grants
 from bot.github.api import Download
 from bot.github.quota import FRESH, POLL
-from bot.model.caller import OPERATOR, Caller, platform_of
+from bot.model.caller import SYSTEM, Caller, platform_of
 from bot.model.errors import (
     Forbidden,
     LaptimeError,
@@ -281,7 +281,7 @@ class _Doctor:
         return "in reach"
 
     async def _fetch_repos(self, pattern: str) -> list[Repo]:
-        history = self._app.history(OPERATOR, FRESH)
+        history = self._app.history(SYSTEM, FRESH)
         repos = await history.expand_pattern(pattern)
         # This is what takes the permission Actions: read.
         await anext(history.pages(repos[0], RunQuery(), 1), None)

@@ -115,11 +115,11 @@ async def _answer_request(settings: "Settings", request: Request, as_json: bool)
     from bot.app import open_app
     from bot.chat.terminal.answers import answer
     from bot.commands.dispatch import Dispatcher
-    from bot.model.caller import OPERATOR
+    from bot.model.caller import TERMINAL_USER
 
     wait = _SYNC_MAX_WAIT_SECONDS if request.command.name == "sync" else 3
     async with open_app(settings, max_wait_seconds=wait) as app:
-        await answer(Dispatcher(app), request, OPERATOR, as_json=as_json)
+        await answer(Dispatcher(app), request, TERMINAL_USER, as_json=as_json)
 
 
 def _run_node(*, listens: bool) -> None:

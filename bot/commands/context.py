@@ -45,7 +45,7 @@ class Context:
     @property
     def prefix(self) -> str:
         """What goes before a command's name here."""
-        return "laptime" if self.caller.is_operator else f"/{self.settings.command}"
+        return "laptime" if self.caller.in_terminal else f"/{self.settings.command}"
 
     @property
     def paging(self) -> Paging:

@@ -116,7 +116,7 @@ class Dispatcher:
 async def _with_share_button(ctx: Context, report: Report) -> Report:
     """Let an answer that changes nothing be asked for again, by the channel or for its rest."""
     command = ctx.request.command
-    if ctx.caller.is_operator or command.surfaces != "all" or not command.option("public"):
+    if ctx.caller.in_terminal or command.surfaces != "all" or not command.option("public"):
         return report
     again = report.repeat_action or await ctx.repeat_action()
     share = (
@@ -127,7 +127,7 @@ async def _with_share_button(ctx: Context, report: Report) -> Report:
 
 def _require_manager(settings: Settings, caller: Caller) -> None:
     """Go by the settings' `managers` on this platform, or else by the platform's own rule."""
-    if caller.is_operator:
+    if caller.in_terminal:
         return
     if any(each.startswith(caller.platform) for each in settings.managers):
         if not caller.is_listed_in(settings.managers):

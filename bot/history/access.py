@@ -31,7 +31,7 @@ class Access:
 
     async def require_access(self, asked: str | None, repo: Repo | None) -> None:
         """Judge a repository by its current name, or a missing one by the name asked for."""
-        if self.caller.is_operator or (repo and repo.public):
+        if self.caller.sees_all_repos or (repo and repo.public):
             return
         name = repo.name if repo else asked or ""
         places = {

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-TERMINAL = "terminal"
-
 
 def platform_of(channel: str) -> str:
     return channel.partition(":")[0]
@@ -24,18 +22,31 @@ class Caller:
     """Permissions that the event showed the bot to lack here."""
     paged: bool = True
     """Whether a long list comes a page at a time."""
+    in_terminal: bool = False
+    """Whether replies are worded for a terminal, which has no buttons and no other readers."""
+    sees_all_repos: bool = False
+    """Whether the caller sees every repository that the token does, without an access rule."""
+    may_read_files: bool = False
+    """Whether a command may read local files and the git checkout for the caller."""
+    is_admin: bool = False
+    """Whether the caller manages the subscriptions of every channel."""
 
     @property
     def platform(self) -> str:
         return platform_of(self.channel)
 
-    @property
-    def is_operator(self) -> bool:
-        return self.channel == TERMINAL
-
     def is_listed_in(self, people: tuple[str, ...]) -> bool:
         return not {self.user, *self.roles}.isdisjoint(people)
 
 
-OPERATOR = Caller(TERMINAL, paged=False)
-"""Sees all that the token sees."""
+TERMINAL_USER = Caller(
+    "terminal",
+    paged=False,
+    in_terminal=True,
+    sees_all_repos=True,
+    may_read_files=True,
+    is_admin=True,
+)
+"""The person who runs `laptime` in a terminal."""
+SYSTEM = Caller("system", paged=False, sees_all_repos=True)
+"""Background work, which reads every repository and leaves the access check to each channel."""

@@ -6,7 +6,7 @@ import time
 from bot.app import App
 from bot.features.runs.load_baseline import find_baseline
 from bot.github.quota import BACKGROUND
-from bot.model.caller import OPERATOR
+from bot.model.caller import SYSTEM
 from bot.model.durations import HOUR
 from bot.model.errors import Forbidden, NotFound, Unavailable
 from bot.model.run import Repo, Run, Series
@@ -35,7 +35,7 @@ class Backfill:
             if self._requested_at.get(run.series, 0) > time.time() - _START_DELAY_SECONDS:
                 return
             del self._queue[0]
-            history = self._app.history(OPERATOR, BACKGROUND)
+            history = self._app.history(SYSTEM, BACKGROUND)
             with contextlib.suppress(Forbidden, NotFound, Unavailable):
                 await history.workflows(repo)
                 await find_baseline(history, repo, run, thorough=True)

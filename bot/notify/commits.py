@@ -12,7 +12,7 @@ from dataclasses import replace
 from bot.app import App
 from bot.features.runs.outcome import FAILED_OUTCOMES, outcome_of
 from bot.github.quota import PROGRESS
-from bot.model.caller import OPERATOR
+from bot.model.caller import SYSTEM
 from bot.model.errors import Forbidden
 from bot.model.messages import CommitNotice, CommitRun, Message, commit_key
 from bot.model.run import Repo, Run
@@ -91,7 +91,7 @@ async def poll_jobs(
     failing = await store.failing_attempts(repo.id)
     unknown = [run for run in going if (run.id, run.attempt) not in failing]
     with contextlib.suppress(Forbidden):
-        unknown = await app.history(OPERATOR, PROGRESS).with_jobs(repo, unknown)
+        unknown = await app.history(SYSTEM, PROGRESS).with_jobs(repo, unknown)
     failed = [run for run in unknown if any(job.failed for job in run.latest_jobs)]
     for run in failed:
         await store.record_job_failure(repo.id, (run.id, run.attempt))

@@ -9,7 +9,7 @@ from bot.app import App
 from bot.features.runs.load_outcomes import with_cancel_reasons
 from bot.features.runs.outcome import result_of
 from bot.github.quota import DELIVERY, LATE_DELIVERY
-from bot.model.caller import OPERATOR
+from bot.model.caller import SYSTEM
 from bot.model.errors import LaptimeError, NotFound, RateLimited, StorageError, Unavailable
 from bot.model.polls import Cursor
 from bot.model.run import Repo, Run
@@ -46,7 +46,7 @@ async def ingest(
 
 async def _ingest(app: App, repo_id: int, tries: int, on_unreadable: Callable[[], None]) -> None:
     # This sees all that the token sees. Access is checked for each channel, at delivery.
-    history = app.history(OPERATOR, DELIVERY if tries < _MAX_STRICT_TRIES else LATE_DELIVERY)
+    history = app.history(SYSTEM, DELIVERY if tries < _MAX_STRICT_TRIES else LATE_DELIVERY)
     fresh_for = REPO_TTL_POLLS * app.settings.poll_seconds
     repo = await history.cached_repo(repo_id, fresh_for) or await history.repo(repo_id)
     near = await app.state.subscriptions.candidates_for(repo.id)
@@ -79,7 +79,7 @@ async def _list_unless_backing_off(
     if fault and fault.retry_at > time.time():
         return [], None
     try:
-        history = app.history(OPERATOR, DELIVERY)
+        history = app.history(SYSTEM, DELIVERY)
         found = await listing.list_new_runs(history, repo, news.cursor, news.since, news.may_match)
     except RateLimited:
         raise

@@ -8,7 +8,7 @@ from functools import partial
 
 from bot.app import App
 from bot.github.quota import BACKGROUND, MAX_REQUESTS_PER_MINUTE, POLL, poll_interval
-from bot.model.caller import OPERATOR
+from bot.model.caller import SYSTEM
 from bot.model.durations import MINUTE
 from bot.model.errors import LaptimeError
 from bot.model.polls import Cursor
@@ -80,7 +80,7 @@ class Poller:
         progress.polled_at, progress.request_cost = time.time(), 0
         cursor = await polls.cursor(repo.id)
         try:
-            page = await anext(listing.pages(self._app.history(OPERATOR, POLL), repo), list[Run]())
+            page = await anext(listing.pages(self._app.history(SYSTEM, POLL), repo), list[Run]())
         except LaptimeError as error:
             await record_poll_error(self._app, repo.name, error)
             return
@@ -109,7 +109,7 @@ class Poller:
     async def _unfinished_runs(
         self, repo: Repo, page: Sequence[Run], cursor: Cursor | None
     ) -> list[Run]:
-        history, runs = self._app.history(OPERATOR, POLL), list(page)
+        history, runs = self._app.history(SYSTEM, POLL), list(page)
         for run_id in cursor.unfinished - {run.id for run in page} if cursor else ():
             runs += await history.cached_runs(repo, RunQuery(run_id=run_id), 1)
         return [run for run in runs if listing.should_track(run) and not run.finished]
@@ -123,7 +123,7 @@ class Poller:
         if progress.polls_until_sweep:
             progress.polls_until_sweep -= 1
             return False
-        sweep = progress.sweep or listing.pages(self._app.history(OPERATOR, BACKGROUND), repo)
+        sweep = progress.sweep or listing.pages(self._app.history(SYSTEM, BACKGROUND), repo)
         page: list[Run] = []
         self._list_budget -= 1
         with contextlib.suppress(LaptimeError):

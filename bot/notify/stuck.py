@@ -8,7 +8,7 @@ from bot.features.runners.load_stuck import PreviouslyStuck, Stuck, find_stuck
 from bot.features.runners.stalls import HungJob, WaitingJob
 from bot.features.runs.view_run import run_name
 from bot.github.quota import STUCK
-from bot.model.caller import OPERATOR, Caller
+from bot.model.caller import SYSTEM, Caller
 from bot.model.errors import ChannelClosed, Unavailable
 from bot.model.job import Job
 from bot.model.run import Repo, Run
@@ -37,7 +37,7 @@ async def check_stuck(
     def wanted(run: Run) -> bool:
         return any(subscription.filters.allow(run, repo) for subscription in wanting)
 
-    stuck = await find_stuck(app.history(OPERATOR, STUCK), repo, unfinished, wanted, known, now)
+    stuck = await find_stuck(app.history(SYSTEM, STUCK), repo, unfinished, wanted, known, now)
     if not (own or stuck.hung or stuck.pools):
         return
     allowed = [

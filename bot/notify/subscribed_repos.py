@@ -6,7 +6,7 @@ from functools import partial
 
 from bot.app import App
 from bot.github.quota import POLL
-from bot.model.caller import OPERATOR
+from bot.model.caller import SYSTEM
 from bot.model.errors import LaptimeError, NotFound
 from bot.model.polls import PollError
 from bot.model.run import Repo
@@ -53,7 +53,7 @@ class SubscribedRepos:
                 self._tasks.start(("look up", key), partial(self._look_up, key, name, bool(fault)))
 
     async def _look_up(self, key: _Key, name: str, was_faulty: bool) -> None:
-        history, state = self._app.history(OPERATOR, POLL), self._app.state
+        history, state = self._app.history(SYSTEM, POLL), self._app.state
         self._looked_up_at[key], had_none = time.time(), not self._repos_by_key.get(key)
         try:
             found = (

@@ -2,7 +2,7 @@
 
 from bot.app import App
 from bot.github.webhooks import WebhookEvent
-from bot.model.caller import OPERATOR
+from bot.model.caller import SYSTEM
 from bot.notify import commits
 from bot.notify.watches.checks import needs_check
 from bot.notify.work import Work
@@ -11,7 +11,7 @@ from bot.notify.work import Work
 async def handle_webhook(app: App, event: WebhookEvent) -> Work:
     """Store what has to outlast a crash, and say what to start."""
     if event.private:
-        await app.history(OPERATOR).mark_private(event.repo_id)
+        await app.history(SYSTEM).mark_private(event.repo_id)
     if not event.attempt:
         return Work()
     repo_id, run, state = event.repo_id, event.run, app.state
@@ -23,7 +23,7 @@ async def handle_webhook(app: App, event: WebhookEvent) -> Work:
     elif following := commits.commit_subscriptions(near, repo_id, event.repo):
         if run:
             # A re-run of an old run is on no page that ingest reads.
-            await app.history(OPERATOR).cache_runs([run])
+            await app.history(SYSTEM).cache_runs([run])
         first = event.job_failed and await state.commits.record_job_failure(repo_id, event.attempt)
         is_news = first or bool(run)
         channels = await commits.request_commit_edits(app, following, repo_id, [event.sha])

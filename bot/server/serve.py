@@ -19,7 +19,7 @@ from bot.chat.in_flight import InFlight
 from bot.chat.platforms import Listener, Platform, chats_by_name, open_platforms, require_platform
 from bot.commands.dispatch import Dispatcher
 from bot.github.webhooks import WebhookEvent
-from bot.model.caller import OPERATOR
+from bot.model.caller import SYSTEM
 from bot.model.durations import DAY, HOUR
 from bot.model.errors import LaptimeError, Unavailable
 from bot.notify.backfill import Backfill
@@ -230,7 +230,7 @@ class _Server:
         if self._is_worker and (shared := await self._app.state.subscriptions.shared_settings()):
             settings = settings.with_shared(shared)
         kept_days = settings.retention_days, settings.step_retention_days
-        await self._app.history(OPERATOR).prune(*(now - days * DAY for days in kept_days))
+        await self._app.history(SYSTEM).prune(*(now - days * DAY for days in kept_days))
         if self._node.is_leader:
             await self._app.state.prune(now, settings.retention_days)
 

@@ -8,7 +8,7 @@ from openapi_schema_validator import OAS30Validator
 
 from bot.features.failures.flakes import find_flaky_jobs
 from bot.github.webhooks import parse_event
-from bot.model.caller import OPERATOR
+from bot.model.caller import TERMINAL_USER
 from tests.fakes.github import TOKEN
 from tests.fakes.github_shapes import installation
 from tests.fakes.github_world import job
@@ -56,7 +56,7 @@ def test_the_recorded_cancelled_run_is_nobodys_previous_run(shared, github, lapt
 def test_the_recorded_partial_rerun_is_one_flake(shared, github, laptime):
     run = serve_recording(github, shared / "recorded" / "series-s390x" / "19693046138")
 
-    _, whole = laptime.call(laptime.app.history(OPERATOR).run(run.repo.name, run.id, None))
+    _, whole = laptime.call(laptime.app.history(TERMINAL_USER).run(run.repo.name, run.id, None))
 
     assert [len(flaky_job.failures) for flaky_job in find_flaky_jobs([whole])] == [1]
     assert "lost" not in laptime.text(f"run {run.link}")

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from bot.commands.parsing import parse_text
-from bot.model.caller import OPERATOR
+from bot.model.caller import TERMINAL_USER
 from bot.model.durations import DAY
 from bot.model.errors import NotFound, RateLimited, Unavailable
 from tests.fakes.github import failure
@@ -66,7 +66,7 @@ def test_simultaneous_askers_share_each_fetch(github, run, laptime):
     async def crowd():
         request = parse_text(f"jobs {run.link}")
         return await asyncio.gather(
-            *(laptime.dispatcher.report(request, OPERATOR) for _ in range(20))
+            *(laptime.dispatcher.report(request, TERMINAL_USER) for _ in range(20))
         )
 
     assert {each.data["total_seconds"] for each in laptime.call(crowd())} == {6000}

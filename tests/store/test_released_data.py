@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from bot.commands.buttons import decode
-from bot.model.caller import OPERATOR
+from bot.model.caller import TERMINAL_USER
 from tests.fakes.github import failure
 from tests.harness import IN_SLACK
 from tests.store.databases import RELEASES, connected, install_release
@@ -38,7 +38,7 @@ def test_its_subscriptions_defaults_and_buttons_still_hold(github, release, lapt
     github.interfere = lambda request: failure(429, retry_after=900)
 
     listed = laptime.ask("subscriptions", IN_SLACK).data
-    share = laptime.call(laptime.dispatcher.answer(lambda: decode(SHARE), OPERATOR))
+    share = laptime.call(laptime.dispatcher.answer(lambda: decode(SHARE), TERMINAL_USER))
 
     (subscription,), (digest,) = listed["subscriptions"], listed["digests"]
     assert (subscription["on"], subscription["filters"]["branch"]) == (

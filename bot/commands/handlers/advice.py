@@ -46,7 +46,7 @@ async def advise(ctx: Context) -> Report:
     advice = await load_advice(ctx.history, runs, span.since, ctx.settings.prices)
     if "item" in request.ids:
         return await ctx.history.compute(yaml_report, advice, request.ids["item"])
-    again = None if ctx.caller.is_operator else await ctx.repeat_action()
+    again = None if ctx.caller.in_terminal else await ctx.repeat_action()
     if not (again or request.flag("yaml")) and advice.result.recommendations:
         ctx.notes.append("Add yaml:yes to see the lines to change.")
     subtitle = f"{join_names(scope.repos_by_pattern)} · {span.label}"

@@ -66,7 +66,7 @@ async def why(ctx: Context) -> Report:
 
 
 async def more_lines(ctx: Context) -> Report:
-    return with_more_lines(*await _explain_failures(ctx), in_chat=not ctx.caller.is_operator)
+    return with_more_lines(*await _explain_failures(ctx), in_chat=not ctx.caller.in_terminal)
 
 
 async def _explain_failures(ctx: Context) -> tuple[Report, list[Failures]]:
@@ -129,7 +129,7 @@ async def _explain_commit(ctx: Context, link: Link) -> tuple[Report, list[Failur
 
 def _log_file_path(ctx: Context, option: str) -> Path | None:
     text = ctx.request.text(option)
-    if ctx.caller.is_operator and "://" not in text and text.endswith((".log", ".log.gz")):
+    if ctx.caller.may_read_files and "://" not in text and text.endswith((".log", ".log.gz")):
         return Path(text)
     return saved_page_path(ctx, option)
 

@@ -8,7 +8,7 @@ from bot.report.report import Report, Row, Span, row, section
 
 
 async def explain(ctx: Context) -> Report:
-    terminal = ctx.caller.is_operator
+    terminal = ctx.caller.in_terminal
     listed = [
         command for command in COMMANDS if command.surfaces in ("all", terminal and "terminal")
     ]

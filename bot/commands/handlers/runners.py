@@ -11,7 +11,7 @@ from bot.features.runners.pools import find_pools, with_other_repos
 from bot.features.runners.view_queues import queues_report
 from bot.features.runs.view_coverage import join_names
 from bot.github.quota import PERIOD
-from bot.model.caller import OPERATOR
+from bot.model.caller import SYSTEM
 from bot.model.errors import NotFound, did_you_mean, quoted
 from bot.model.subscription import parse_list
 from bot.report.report import Report
@@ -35,7 +35,9 @@ async def queues(ctx: Context) -> Report:
             hint = did_you_mean(text, known) or f" The labels in use: {join_names(known, 8)}."
             raise NotFound(f"No job asked for a runner labelled {quoted(text)}.{hint}")
     waits = [wait for pool in pools if not pool.hosted for wait in pool.long_waits]
-    elsewhere = await runs_on_shared_runners(ctx.app.history(OPERATOR, PERIOD), scope.repos, waits)
+    elsewhere = await runs_on_shared_runners(
+        ctx.app.history(SYSTEM, PERIOD), scope.repos, waits
+    )
     pools = await ctx.history.compute(lambda: [with_other_repos(pool, elsewhere) for pool in pools])
     subtitle = f"{join_names(scope.repos_by_pattern)} · {span.label}"
     return await ctx.history.compute(

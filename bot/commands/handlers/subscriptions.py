@@ -196,12 +196,12 @@ async def _typo_note(ctx: Context, repos: Sequence[Repo], filters: Filters) -> s
 
 def _caller_channel(ctx: Context) -> str | None:
     """The operator sees every channel's entries."""
-    return None if ctx.caller.is_operator else ctx.caller.channel
+    return None if ctx.caller.is_admin else ctx.caller.channel
 
 
 def target_channel(ctx: Context) -> str:
     channel = _caller_channel(ctx) or ctx.request.text("channel")
-    if not re.fullmatch(r"(?i)slack:\w+|discord:\d+", channel) and ctx.caller.is_operator:
+    if not re.fullmatch(r"(?i)slack:\w+|discord:\d+", channel) and ctx.caller.is_admin:
         raise UsageError("Say where to post, as in channel:slack:C0123 or channel:discord:456.")
     platform, _, name = channel.partition(":")
     return f"{platform.lower()}:{name.upper()}"

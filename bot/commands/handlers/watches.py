@@ -32,7 +32,7 @@ async def watch(ctx: Context) -> Report:
     ends = word == "off" or "item" in request.ids
     if request.number("id") and not ends:
         raise UsageError(f"id: goes with off, as in {ctx.prefix} watch off id:3.")
-    if ctx.caller.is_operator:
+    if ctx.caller.in_terminal:
         if ends or word == "list" or request.text("actor"):
             raise UsageError("That is for chat. In a terminal, give watch a link or owner/repo.")
         return await _watch_in_terminal(ctx)

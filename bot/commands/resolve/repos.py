@@ -34,7 +34,7 @@ async def resolve_link(ctx: Context, option: str) -> Link:
 def saved_page_path(ctx: Context, option: str) -> Path | None:
     """Files are the operator's alone: nobody in chat can name one."""
     text = ctx.request.text(option)
-    if not (ctx.caller.is_operator and text) or "://" in text or len(text) > 250:
+    if not (ctx.caller.may_read_files and text) or "://" in text or len(text) > 250:
         return None
     path = Path(text)
     looks_like_a_file = text.startswith(("/", "./", "../")) or path.suffix.lower() == ".txt"
@@ -42,7 +42,7 @@ def saved_page_path(ctx: Context, option: str) -> Path | None:
 
 
 async def default_repo(ctx: Context) -> str | int:
-    if ctx.caller.is_operator and (origin := await _git_origin_repo(ctx)):
+    if ctx.caller.may_read_files and (origin := await _git_origin_repo(ctx)):
         return origin
     if default := await ctx.app.default_repo(ctx.caller.channel):
         ctx.repo_id = default[0]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from bot.app import App
 from bot.github.quota import POLL, poll_interval
-from bot.model.caller import OPERATOR
+from bot.model.caller import SYSTEM
 from bot.model.errors import LaptimeError, NotFound, RateLimited, StorageError
 from bot.model.polls import Cursor
 from bot.model.subscription import Subscription
@@ -52,7 +52,7 @@ class _CheckTargets:
 
     async def subscriptions_for(self, app: App, repo_id: int) -> list[Subscription]:
         """A node that has yet to learn a repository's name takes every pattern to cover it."""
-        repo = await app.history(OPERATOR, POLL).cached_repo(repo_id)
+        repo = await app.history(SYSTEM, POLL).cached_repo(repo_id)
         if repo is None:
             return [
                 subscription
@@ -132,7 +132,7 @@ async def check_repo(app: App, repo_id: int) -> None:
             planned, due_at=now + _check_interval(app, checks | {repo_id: planned}, now)
         )
         await store.save_check(repo_id, planned)
-    history, intervals = app.history(OPERATOR, POLL), app.settings.poll_seconds
+    history, intervals = app.history(SYSTEM, POLL), app.settings.poll_seconds
     try:
         # This sees all that the token sees. Access is checked for each message, at delivery.
         repo = await history.cached_repo(repo_id, REPO_TTL_POLLS * intervals)

@@ -12,7 +12,7 @@ from aiohttp import web
 
 from bot.features.failures.load_failures import MAX_DIAGNOSED_JOBS, find_failures
 from bot.history.logs import MAX_LOG_DOWNLOADS
-from bot.model.caller import OPERATOR
+from bot.model.caller import TERMINAL_USER
 from tests.fakes.github import TOKEN, after, missing_permission
 from tests.fakes.github_logs import as_log
 from tests.fakes.github_logs import pytest_output as failing
@@ -127,7 +127,7 @@ def test_a_slow_log_is_given_up_in_time_and_tried_again_later(github, repo, add,
     run = add({"test": log, "lint": REFRESH})
 
     async def look(seconds):
-        history = laptime.app.history(OPERATOR)
+        history = laptime.app.history(TERMINAL_USER)
         which = await history.run(repo.id, run.id, None)
         found = await find_failures(history, *which, timeout_seconds=seconds)
         return {failure.job.name: failure.missing_reason for failure in found.jobs}
