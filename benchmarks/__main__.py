@@ -4,7 +4,7 @@ import argparse
 import runpy
 
 from benchmarks import advice, answers, digests, live, load, logs, polling, scale, soak
-from benchmarks.stage import Stage
+from benchmarks.testbed import Testbed
 from tests.harness import ROOT
 
 BENCHMARKS = {
@@ -37,8 +37,8 @@ def main():
         parser.error(f"there is no benchmark {unknown.pop()}")
     print("| Work | Measured | Target | |\n|---|---|---|---|")
     for name in names or BENCHMARKS:
-        with Stage() as stage:
-            for row in BENCHMARKS[name](stage):
+        with Testbed() as testbed:
+            for row in BENCHMARKS[name](testbed):
                 verdict = {True: "met", False: "**missed**", None: ""}[row.met]
                 print(f"| {row.work} | {row.measured} | {row.target} | {verdict} |", flush=True)
 

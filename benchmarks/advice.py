@@ -1,10 +1,10 @@
-"""`whatif` on a large run and `advise` on a busy fortnight, and both at ten times the size."""
+"""Benchmarks of `whatif` on a large run and `advise` on two weeks of runs, at two sizes."""
 
 import asyncio
 import random
 import time
 
-from benchmarks.stage import Row, matrix_jobs, median
+from benchmarks.testbed import Row, matrix_jobs, median
 from bot.github.payloads import WorkflowRun
 from bot.model.durations import DAY
 from bot.model.job import Job, Step
@@ -27,26 +27,26 @@ _FILE = """
 """
 
 
-def _repo(stage, name):
-    repo = stage.github.repo(name)
-    stage.github.files.put(repo, {".github/workflows/ci.yml": _FILE})
+def _repo(testbed, name):
+    repo = testbed.github.repo(name)
+    testbed.github.files.put(repo, {".github/workflows/ci.yml": _FILE})
     return repo
 
 
-def _fortnight(stage, jobs):
+def _two_weeks_of_runs(testbed, jobs):
     """Cache this many finished jobs, of 15 steps each, over the last 13 days."""
-    repo, dice, now = _repo(stage, f"acme/advise-{jobs}"), random.Random(1), int(time.time())
+    repo, rng, now = _repo(testbed, f"acme/advise-{jobs}"), random.Random(1), int(time.time())
     names, runs = [spec.name for spec in matrix_jobs(_JOBS_A_RUN, 1)], jobs // _JOBS_A_RUN
 
     def row(name, began):
-        steps = (Step(n, step, "success", dice.randint(20, 60)) for n, step in enumerate(_STEPS))
+        steps = (Step(n, step, "success", rng.randint(20, 60)) for n, step in enumerate(_STEPS))
         steps = tuple(steps)
         times = began, began + 5, began + 5 + sum(step.seconds for step in steps), now
         facts = next(repo.ids), name, 1, "completed", "success", *times, True, ("ubuntu-latest",)
         return Job(*facts, steps=steps)
 
     async def fill():
-        cache = Cache(stage.directory / "data", stage.github.host)
+        cache = Cache(testbed.directory / "data", testbed.github.host)
         for n in reversed(range(runs)):
             began = now - 1000 - n * 13 * DAY // runs
             made = repo.run(empty=True, at=began, event="pull_request", branch=f"fix-{n // 4}")
@@ -59,22 +59,24 @@ def _fortnight(stage, jobs):
     return f"advise {repo.name}"
 
 
-def _large_run(stage, jobs):
-    return f"whatif {_repo(stage, f'acme/whatif-{jobs}').run(*matrix_jobs(jobs)).link} test split:2"
+def _large_run(testbed, jobs):
+    return (
+        f"whatif {_repo(testbed, f'acme/whatif-{jobs}').run(*matrix_jobs(jobs)).link} test split:2"
+    )
 
 
-def advice(stage):
+def advice(testbed):
     cases = (
         ("`/ci whatif`, with its chart", _large_run, 250, "would"),
-        ("`/ci advise`", _fortnight, 20_000, "worth making"),
+        ("`/ci advise`", _two_weeks_of_runs, 20_000, "worth making"),
     )
-    asked = [[make(stage, size * n) for n in (1, 10)] for _, make, size, _ in cases]
-    # Filling the cache takes longer than a reply is waited for.
+    asked = [[make(testbed, size * n) for n in (1, 10)] for _, make, size, _ in cases]
+    # Warm the cache first, because that takes longer than the reply timeout.
     for text in (text for texts in asked for text in texts):
-        stage.laptime(*text.split())
-    stage.serve()
+        testbed.laptime(*text.split())
+    testbed.serve()
     for (work, _, size, expected), texts in zip(cases, asked, strict=True):
-        small, large = (median(stage.ask(text, expected) for _ in range(5)) for text in texts)
+        small, large = (median(testbed.ask(text, expected) for _ in range(5)) for text in texts)
         growth = large.seconds / small.seconds
         yield Row(f"{work}, {size:,} cached jobs", small, "1 s", small.seconds < 1)
         yield Row(

@@ -7,7 +7,7 @@ import httpx
 
 from benchmarks.load import SECRET
 from benchmarks.scale import fill_cache
-from benchmarks.stage import Row
+from benchmarks.testbed import Row
 
 _DIGESTS = 8
 _RUNS_A_WEEK = 400
@@ -15,15 +15,15 @@ _TARGET_SECONDS = 0.25
 _TIMEOUT_SECONDS = 300
 
 
-def webhooks_during_digests(stage):
-    github, slack = stage.github, stage.slack
-    large = fill_cache(stage, "acme/large", _RUNS_A_WEEK, weeks=3, steps_a_job=15)
+def webhooks_during_digests(testbed):
+    github, slack = testbed.github, testbed.slack
+    large = fill_cache(testbed, "acme/large", _RUNS_A_WEEK, weeks=3, steps_a_job=15)
     # A private repository's event is written to the cache too, which the digests are reading.
     watched = github.repo("acme/watched", "private")
     settings = '[[subscription]]\nchannel = "slack:C2"\nrepo = "acme/watched"\non = "failures"'
-    serve = stage.serve(settings, GITHUB_WEBHOOK_SECRET=SECRET, LAPTIME_ALLOW="acme/*")
+    serve = testbed.serve(settings, GITHUB_WEBHOOK_SECRET=SECRET, LAPTIME_ALLOW="acme/*")
     command = f"digest {large.name} days:7"
-    stage.ask(command, f"{_RUNS_A_WEEK} runs")
+    testbed.ask(command, f"{_RUNS_A_WEEK} runs")
 
     with httpx.Client(verify=False, timeout=20) as client:
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 
 from benchmarks.load import SECRET
-from benchmarks.stage import Row
+from benchmarks.testbed import Row
 from tests.fakes.github import TOKEN
 from tests.fakes.github_events import end_job, end_run, job_webhook, running
 from tests.fakes.github_logs import pytest_output
@@ -19,7 +19,7 @@ from tests.fakes.loopback import eventually
 _JOBS = [f"test ({n})" for n in range(20)]
 _SETTINGS = '[[subscription]]\nchannel = "slack:C1"\nrepo = "acme/*"\non = "commits"'
 _WINDOW, _SCALE = 180, 20
-"""Seconds that stand for GitHub's hour. The quota is the hour's, and polls come as much faster."""
+"""This many seconds simulate GitHub's quota hour, and polling is sped up to match."""
 
 
 def _with_history(repo):
@@ -27,11 +27,11 @@ def _with_history(repo):
     return repo
 
 
-def failed_job(stage):
-    github, slack, lags = stage.github, stage.slack, []
+def failed_job(testbed):
+    github, slack, lags = testbed.github, testbed.slack, []
     repo = _with_history(github.repo())
     slack.limits_rates = True
-    serve = stage.serve(_SETTINGS, GITHUB_WEBHOOK_SECRET=SECRET)
+    serve = testbed.serve(_SETTINGS, GITHUB_WEBHOOK_SECRET=SECRET)
     eventually(lambda: any("/runs?" in asked.path for asked in github.log))
     for number in range(40):
         run = running(repo, *_JOBS)
@@ -55,18 +55,18 @@ def failed_job(stage):
     )
 
 
-def runs_in_progress(stage):
-    github, slack, dice = stage.github, stage.slack, random.Random(1)
+def runs_in_progress(testbed):
+    github, slack, rng = testbed.github, testbed.slack, random.Random(1)
     repos = [_with_history(github.repo(f"acme/service-{n}")) for n in range(10)]
     old = github.repo("other/asked-about").series([[job("build")]] * 20)
     runs = [running(repo, *_JOBS, workflow="CI") for repo in repos for _ in range(10)]
     github.limit, github.resets_at = 5000, int(time.time()) + _WINDOW
-    stage.serve(_SETTINGS, LAPTIME_POLL_SECONDS=str(60 // _SCALE))
+    testbed.serve(_SETTINGS, LAPTIME_POLL_SECONDS=str(60 // _SCALE))
     replies = []
     while time.time() < github.resets_at - 15:
         for run in runs:
-            end_job(run, dice.choice(_JOBS))
-        replies.append(stage.ask(f"jobs {old.pop().link}", "1m 0s").seconds)
+            end_job(run, rng.choice(_JOBS))
+        replies.append(testbed.ask(f"jobs {old.pop().link}", "1m 0s").seconds)
         time.sleep(9)
     refused, left = (
         sum(asked.status == 403 for asked in github.log),
@@ -82,13 +82,13 @@ def runs_in_progress(stage):
     )
 
 
-def many_runs(stage):
-    github, slack = stage.github, stage.slack
+def many_runs(testbed):
+    github, slack = testbed.github, testbed.slack
     watched = {f"C{n}": github.repo(f"acme/service-{n}") for n in range(100)}
     slack.channels |= {channel: {"is_member": True} for channel in watched}
     table = '[[subscription]]\nchannel = "slack:{}"\nrepo = "{}"\non = "all"\n'
     toml = "".join(table.format(channel, repo.name) for channel, repo in watched.items())
-    serve = stage.serve(toml, GITHUB_WEBHOOK_SECRET=SECRET)
+    serve = testbed.serve(toml, GITHUB_WEBHOOK_SECRET=SECRET)
     eventually(lambda: sum("/runs?" in asked.path for asked in github.log) >= 2 * len(watched), 120)
     specs = [job(name) for name in _JOBS[:5]]
     began, cpu = time.monotonic(), _cpu_seconds(serve)

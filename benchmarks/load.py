@@ -7,16 +7,16 @@ import time
 
 import aiohttp
 
-from benchmarks.stage import Row, matrix_jobs, megabytes
+from benchmarks.testbed import Row, matrix_jobs, megabytes
 from tests.fakes.loopback import eventually
 from tests.server.tally import tally
 
 SECRET = "a secret for the hook"
 
 
-def _at_once(stage, texts):
+def _send_concurrently(testbed, texts):
     """Send commands to both chats in turn, and time each one's acknowledgement and answer."""
-    chats = itertools.cycle([stage.slack, stage.discord])
+    chats = itertools.cycle([testbed.slack, testbed.discord])
     sent = [
         (chat, chat.send_command(text, user=str(n + 1)))
         for n, (chat, text) in enumerate(zip(chats, texts, strict=False))
@@ -30,13 +30,13 @@ def _at_once(stage, texts):
     return times
 
 
-def burst(stage):
-    runs = stage.github.repo().series(matrix_jobs(seed=n) for n in range(200))
+def burst(testbed):
+    runs = testbed.github.repo().series(matrix_jobs(seed=n) for n in range(200))
     verbs = itertools.cycle([*["run"] * 5, "jobs", "slowest", "matrix", "cost", "timeline", "run"])
     texts = [f"{next(verbs)} {run.link}" for run in runs]
-    serve = stage.serve()
+    serve = testbed.serve()
 
-    acks, replies = zip(*_at_once(stage, texts), strict=True)
+    acks, replies = zip(*_send_concurrently(testbed, texts), strict=True)
 
     charts = sum(text.startswith("timeline") for text in texts)
     yield Row(
@@ -48,14 +48,14 @@ def burst(stage):
     )
 
 
-def memory(stage):
-    runs = stage.github.repo().series(matrix_jobs(seed=n) for n in range(50))
-    serve = stage.serve(LAPTIME_COMMANDS_PER_MINUTE="100000")
+def memory(testbed):
+    runs = testbed.github.repo().series(matrix_jobs(seed=n) for n in range(50))
+    serve = testbed.serve(LAPTIME_COMMANDS_PER_MINUTE="100000")
     verbs = itertools.cycle(["run", "jobs", "compare", "slowest", "matrix", "cost", "run"])
 
     def hundred(charts):
         texts = [f"{next(verbs)} {run.link}" for run in runs * 2]
-        _at_once(stage, [*texts[charts:], *[f"timeline {runs[0].link}"] * charts])
+        _send_concurrently(testbed, [*texts[charts:], *[f"timeline {runs[0].link}"] * charts])
         return megabytes(serve)
 
     before = hundred(charts=0)
@@ -71,13 +71,13 @@ def memory(stage):
     )
 
 
-def webhooks(stage):
-    github, slack = stage.github, stage.slack
+def webhooks(testbed):
+    github, slack = testbed.github, testbed.slack
     watched = {f"C{n}": github.repo(f"acme/watched-{n}") for n in range(10)}
     slack.channels |= {channel: {"is_member": True} for channel in watched}
     table = '[[subscription]]\nchannel = "slack:{}"\nrepo = "{}"\non = "all"\n'
     toml = "".join(table.format(channel, repo.name) for channel, repo in watched.items())
-    serve = stage.serve(toml, GITHUB_WEBHOOK_SECRET=SECRET)
+    serve = testbed.serve(toml, GITHUB_WEBHOOK_SECRET=SECRET)
     eventually(lambda: sum("/runs?" in asked.path for asked in github.log) >= len(watched))
     time.sleep(1)
     turns, other, events = itertools.cycle(watched.values()), github.repo("acme/other"), []
@@ -89,14 +89,14 @@ def webhooks(stage):
     answers = asyncio.run(_send(f"{serve.url}/github/webhook", events, per_second=100))
     ended = time.monotonic()
 
-    def told():
+    def notified():
         return sum(tally(slack, channel)["runs"] for channel in watched)
 
-    eventually(lambda: told() == 300 or time.sleep(0.2), 600)
+    eventually(lambda: notified() == 300 or time.sleep(0.2), 600)
     p99, lag = statistics.quantiles(answers, n=100)[-1], max(0, slack.posts[-1].at - ended)
     yield Row(
         "100 webhooks a second for 30 s, 300 of them subscribed runs",
-        f"p99 {p99 * 1000:.0f} ms; all 300 told {lag:.1f} s after the last, "
+        f"p99 {p99 * 1000:.0f} ms; all 300 posted {lag:.1f} s after the last, "
         f"in {len(slack.posts)} messages",
         "250 ms, 2 minutes",
         p99 < 0.25 and lag < 120,
@@ -104,7 +104,7 @@ def webhooks(stage):
 
 
 async def _send(url, events, per_second):
-    """Send on time whatever the answers do, and count from when each was due."""
+    """Send webhooks on schedule, and measure each latency from its scheduled time."""
 
     async def one(due, run, body, headers):
         await asyncio.sleep(due - time.monotonic())

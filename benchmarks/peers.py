@@ -5,7 +5,7 @@ from aiohttp import web
 from tests.fakes.github import TOKEN
 from tests.harness import ROOT
 
-# Its own command has no way to name a host.
+# The tracker's command line has no option for the API host.
 _TRACKER = """
 import functools, os, sys
 from ci_time_tracker import cli
@@ -15,26 +15,26 @@ sys.exit(cli.main())
 """
 
 
-def gh_run_view(stage, run, *options):
-    github = stage.github
+def gh_run_view(testbed, run, *options):
+    github = testbed.github
     github.interfere = _asked_only_by_gh
-    environment = stage.bare | {
-        "HOME": str(stage.directory),
+    environment = testbed.minimal_environment | {
+        "HOME": str(testbed.directory),
         "GH_HOST": github.host,
         "GH_ENTERPRISE_TOKEN": TOKEN,
         "GH_NO_UPDATE_NOTIFIER": "1",
         "GH_TELEMETRY": "false",
     }
     view = ["gh", "run", "view", str(run.id), "-R", f"{github.host}/{run.repo.name}"]
-    return stage.timed([*view, *options], environment)
+    return testbed.timed([*view, *options], environment)
 
 
-def tracker_history(stage, repo, home):
-    """Its cache is under `home`."""
-    own = {"HOME": str(home), "GITHUB_TOKEN": TOKEN, "FAKE_API": stage.github.api}
+def tracker_history(testbed, repo, home):
+    """Time ci-time-tracker on 50 runs, with its cache under `home`."""
+    own = {"HOME": str(home), "GITHUB_TOKEN": TOKEN, "FAKE_API": testbed.github.api}
     python = ROOT / ".venv" / "peers" / "bin" / "python"
     command = [python, "-c", _TRACKER, "--github", repo.name, "--last", "50"]
-    return stage.timed(command, stage.bare | own)
+    return testbed.timed(command, testbed.minimal_environment | own)
 
 
 def _asked_only_by_gh(request):

@@ -4,24 +4,24 @@ import bisect
 import random
 import time
 
-from benchmarks.stage import Row
+from benchmarks.testbed import Row
 from tests.fakes.github import TOKEN
 from tests.fakes.loopback import eventually
 
 _WINDOW = 180
-"""Seconds that stand for GitHub's hour, with the quota scaled to match."""
+"""This many seconds simulate GitHub's quota hour, with the quota scaled to match."""
 
 
-def five_hundred_repositories(stage):
-    github, dice = stage.github, random.Random(1)
+def five_hundred_repositories(testbed):
+    github, rng = testbed.github, random.Random(1)
     repos = [github.repo(f"acme/service-{n}") for n in range(500)]
     for repo in repos:
         repo.series([[], []])
     github.limit = 5000
-    stage.serve('[[subscription]]\nchannel = "slack:C1"\nrepo = "acme/*"')
+    testbed.serve('[[subscription]]\nchannel = "slack:C1"\nrepo = "acme/*"')
 
     def spent_after_a_round():
-        """A poll that finds news lists the runs twice, so repositories are counted, not lists."""
+        """Wait until every repository is polled, and return the quota used so far."""
         start = len(github.log)
 
         def polled():
@@ -42,9 +42,9 @@ def five_hundred_repositories(stage):
     github.used[TOKEN], github.limit = 0, 5000 * _WINDOW // 3600
     github.resets_at, replies = int(time.time()) + _WINDOW, []
     while time.time() < github.resets_at - 20:
-        for repo in dice.sample(repos, 200):
+        for repo in rng.sample(repos, 200):
             repo.run()
-        replies.append(stage.ask(f"jobs {dice.choice(repos).runs[0].link}", "1m 0s").seconds)
+        replies.append(testbed.ask(f"jobs {rng.choice(repos).runs[0].link}", "1m 0s").seconds)
         time.sleep(20)
     moments, left = sorted(asked.began for asked in github.log), github.limit - github.used[TOKEN]
     busiest = max(bisect.bisect(moments, moment + 60) - n for n, moment in enumerate(moments))

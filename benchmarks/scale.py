@@ -9,7 +9,7 @@ import tracemalloc
 from contextlib import closing
 from unittest import mock
 
-from benchmarks.stage import Row, matrix_jobs, median
+from benchmarks.testbed import Row, matrix_jobs, median
 from bot.github.payloads import WorkflowRun
 from bot.model.durations import DAY
 from bot.model.job import Job, Step
@@ -21,14 +21,14 @@ from tests.harness import IN_SLACK, InProcess
 _JOBS_A_RUN = 50
 
 
-def fill_cache(stage, name, runs_a_week, weeks, steps_a_job=0):
+def fill_cache(testbed, name, runs_a_week, weeks, steps_a_job=0):
     """Give a repository a history of finished runs, all in the cache, and 90 days on GitHub."""
-    repo, dice, now = stage.github.repo(name), random.Random(1), int(time.time())
+    repo, rng, now = testbed.github.repo(name), random.Random(1), int(time.time())
     names = [spec.name for spec in matrix_jobs(_JOBS_A_RUN, 1)]
 
     def row(name, began):
-        result = "failure" if dice.random() < 0.002 else "success"
-        times = began, began + 5, began + dice.randint(500, 700), now
+        result = "failure" if rng.random() < 0.002 else "success"
+        times = began, began + 5, began + rng.randint(500, 700), now
         steps = tuple(
             Step(n + 1, f"Run step {n}", "success", 30, began + 5 + n * 30)
             for n in range(steps_a_job)
@@ -37,7 +37,7 @@ def fill_cache(stage, name, runs_a_week, weeks, steps_a_job=0):
         return Job(next(repo.ids), name, 1, "completed", result, *times, True, labels, steps=steps)
 
     async def fill():
-        cache = Cache(stage.directory / "data", stage.github.host)
+        cache = Cache(testbed.directory / "data", testbed.github.host)
         for n in reversed(range(runs_a_week * weeks)):
             began = now - 900 - n * 7 * DAY // runs_a_week
             made = repo.run(empty=True, at=began, sha=f"{n // 2:040}", workflow=f"CI {n // 2 % 4}")
@@ -52,7 +52,7 @@ def fill_cache(stage, name, runs_a_week, weeks, steps_a_job=0):
     return repo
 
 
-def large_cache(stage):
+def large_cache(testbed):
     def questions(repo):
         return {
             f"digest {repo.name} days:7": "400 runs",
@@ -61,16 +61,16 @@ def large_cache(stage):
         }
 
     def measure(repo):
-        serve, asked = stage.serve(), questions(repo)
-        first = [stage.ask(*each) for each in asked.items()]
-        later = [median(stage.ask(*each) for _ in range(5)) for each in asked.items()]
+        serve, asked = testbed.serve(), questions(repo)
+        first = [testbed.ask(*question) for question in asked.items()]
+        later = [median(testbed.ask(*question) for _ in range(5)) for question in asked.items()]
         serve.terminate()
         return zip(asked, first, later, strict=True)
 
-    small = list(measure(fill_cache(stage, "acme/young", 400, 3)))
-    large = list(measure(fill_cache(stage, "acme/old", 400, 50)))
+    small = list(measure(fill_cache(testbed, "acme/young", 400, 3)))
+    large = list(measure(fill_cache(testbed, "acme/old", 400, 50)))
     for (text, _, later), (*_, young) in zip(large, small, strict=True):
-        whole = median(stage.laptime(*text.split()) for _ in range(3))
+        whole = median(testbed.laptime(*text.split()) for _ in range(3))
         yield Row(
             f"`/ci {text.split()[0]}`, 20,000 jobs a week, 1,060,000 cached",
             f"{later}; {young.seconds * 1000:,.0f} ms with 60,000 cached; "
@@ -81,17 +81,19 @@ def large_cache(stage):
     firsts = "the first period asked for in an hour", "the first chart of a process"
     for (text, first, _), which in zip(large, firsts, strict=False):
         yield Row(f"`/ci {text.split()[0]}` as {which}", first, "1 s", first.seconds < 1)
-    size = (stage.directory / "data" / "history.db").stat().st_size
+    size = (testbed.directory / "data" / "history.db").stat().st_size
     yield Row("That cache, which has no steps", f"{size / 10**6:.0f} MB")
 
 
-def growth(stage):
-    stage.github.latency = 0
+def growth(testbed):
+    testbed.github.latency = 0
     links = [
-        stage.github.repo(f"acme/jobs-{size}").series(matrix_jobs(size, 5, n) for n in range(7))[-1]
+        testbed.github.repo(f"acme/jobs-{size}").series(matrix_jobs(size, 5, n) for n in range(7))[
+            -1
+        ]
         for size in (250, 2500)
     ]
-    repos = [fill_cache(stage, f"acme/runs-{size}", size, 3) for size in (40, 400)]
+    repos = [fill_cache(testbed, f"acme/runs-{size}", size, 3) for size in (40, 400)]
     cases = {
         "250 to 2,500 jobs in a run": (
             ("compare", "run", "jobs", "slowest", "matrix", "timeline", "cost"),
@@ -102,15 +104,15 @@ def growth(stage):
             [f"{repo.name} days:7" for repo in repos],
         ),
     }
-    alone = {key: value for key, value in stage.environment.items() if "_TOKEN" not in key}
-    alone["GITHUB_TOKEN"] = stage.environment["GITHUB_TOKEN"]
+    alone = {key: value for key, value in testbed.environment.items() if "_TOKEN" not in key}
+    alone["GITHUB_TOKEN"] = testbed.environment["GITHUB_TOKEN"]
     with mock.patch.dict(os.environ, alone, clear=True), closing(InProcess()) as laptime:
-        # The fake's data is in this process too, and is not to be searched on Laptime's time.
+        # Keep the fake's objects out of garbage collection, which would count as Laptime's time.
         gc.freeze()
         for work, (verbs, subjects) in cases.items():
             times, sizes = {}, {}
             for verb in verbs:
-                small, large = (_cost_of(laptime, f"{verb} {each}") for each in subjects)
+                small, large = (_cost_of(laptime, f"{verb} {subject}") for subject in subjects)
                 times[verb], sizes[verb] = large[0] / small[0], large[1] / small[1]
             slowest, largest = max(times, key=times.get), max(sizes, key=sizes.get)
             yield Row(
@@ -123,7 +125,7 @@ def growth(stage):
 
 
 def _cost_of(laptime, text):
-    """Give the best of five times to answer from the cache, and the memory at the peak."""
+    """Return the best of five times to answer from the cache, and the memory at the peak."""
 
     def answer():
         began = time.monotonic()

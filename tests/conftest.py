@@ -1,3 +1,5 @@
+"""Fixtures for all tests: a clean environment, the fake services and Laptime itself."""
+
 import gc
 import itertools
 import json
@@ -23,19 +25,19 @@ _DEVELOPERS_SETTINGS = (
     r"(?i)(GITHUB|GH|SLACK|DISCORD|LAPTIME|DBOS)_|.*_PROXY$|FORCE_COLOR|DYNO|DATABASE_URL|PG"
 )
 _NO_CERTIFICATES = {"SSL_CERT_FILE": os.devnull}
-"""The chat libraries load the system's as they are imported, and the fakes need none."""
+"""The chat libraries load the system's certificates on import, but the fakes need none."""
 
 
 def pytest_collection_modifyitems(items):
-    """Tests of a process mostly wait, so spread them among the earlier of those that compute."""
-    waiting = [each for each in items if "spawn" in each.fixturenames]
-    items[:] = (each for each in items if "spawn" not in each.fixturenames)
-    for number, each in enumerate(waiting):
-        items.insert(number * len(items) // (2 * len(waiting)), each)
+    """Spread the tests that wait on a subprocess among the first half of the other tests."""
+    waiting = [item for item in items if "spawn" in item.fixturenames]
+    items[:] = (item for item in items if "spawn" not in item.fixturenames)
+    for number, item in enumerate(waiting):
+        items.insert(number * len(items) // (2 * len(waiting)), item)
 
 
 def pytest_collection_finish():
-    """Spare each later search for garbage all that has been imported, as `laptime` does."""
+    """Exclude imported modules from garbage collection, as `laptime` does."""
     gc.freeze()
     gc.set_threshold(30_000)
 
@@ -107,7 +109,7 @@ def chat(request):
 
 @pytest.fixture
 def fakes(request):
-    """Bring up whichever fakes the test names, before Laptime and so outliving it."""
+    """Start the fakes that the test uses before Laptime, so that they stop after it."""
     for name in {"github", "slack", "discord", "chat"} & set(request.fixturenames):
         request.getfixturevalue(name)
 
@@ -124,8 +126,8 @@ def start(fakes):
         return running[0]
 
     yield restart
-    for each in running:
-        each.close()
+    for instance in running:
+        instance.close()
 
 
 @pytest.fixture
@@ -144,11 +146,11 @@ def spawn(fakes, tmp_path):
         return processes[-1]
 
     yield launch
-    for each in processes:
-        each.kill()
+    for process in processes:
+        process.kill()
 
 
-class Ran(NamedTuple):
+class CliResult(NamedTuple):
     code: int
     out: str
     err: str
@@ -165,6 +167,6 @@ def cli(capsys, monkeypatch):
         monkeypatch.setattr(sys, "argv", ["laptime", *map(str, words)])
         with pytest.raises(SystemExit) as ended:
             main()
-        return Ran(ended.value.code, *capsys.readouterr())
+        return CliResult(ended.value.code, *capsys.readouterr())
 
     return run

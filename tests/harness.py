@@ -62,7 +62,7 @@ def variables_for(fake):
 
 
 class InProcess(Background):
-    """The App that `serve` builds, less DBOS: a test asks, polls and delivers by hand."""
+    """The App that `serve` builds, without DBOS. A test triggers each poll and delivery."""
 
     def __init__(self):
         super().__init__()
@@ -123,16 +123,16 @@ class InProcess(Background):
             await self._poller.tasks.wait()
 
     def hear(self, body, headers):
-        """Take a webhook as `serve` does, less the delivery."""
-        heard = parse_event(headers["X-GitHub-Event"], body, form=False)
-        if self.call(handle_webhook(self.app, heard)).ingest:
-            self.call(ingest(self.app, heard.repo_id))
+        """Handle a webhook as `serve` does, but do not deliver messages."""
+        parsed = parse_event(headers["X-GitHub-Event"], body, form=False)
+        if self.call(handle_webhook(self.app, parsed)).ingest:
+            self.call(ingest(self.app, parsed.repo_id))
 
     def tick(self, now=None):
         self.call(tick(self.app, int(now or time.time())))
 
     def deliver(self, *, hurry=False):
-        """Deliver what is due or, in a `hurry`, all that is owed as if its time had come."""
+        """Deliver the messages that are due, or all pending ones with `hurry`."""
         if hurry:
             self.sql(
                 "UPDATE messages SET due_at = 0",
@@ -146,16 +146,16 @@ class InProcess(Background):
         return self.call(self.state.messages.pending_count())
 
     def sql(self, *statements):
-        """Change state behind Laptime's back, to stand for the passing of time."""
+        """Run SQL directly on the state database, usually to simulate time passing."""
         with closing(sqlite3.connect(self.app.settings.data_dir / "state.db")) as db, db:
-            return [db.execute(each).fetchall() for each in statements][-1]
+            return [db.execute(statement).fetchall() for statement in statements][-1]
 
     def notify(self):
         self.poll()
         self.deliver()
 
     def catch_up(self):
-        """Notify in a hurry. A change that comes during an edit takes a second one."""
+        """Poll, then deliver twice without delays, since a change during an edit needs another."""
         self.poll()
         self.deliver(hurry=True)
         self.deliver(hurry=True)

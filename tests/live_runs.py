@@ -1,4 +1,4 @@
-"""Runs that have been going, or waiting, for some time."""
+"""Builders for runs that have been in progress or queued for some time."""
 
 import time
 

@@ -19,7 +19,7 @@ from PIL import Image, ImageChops
 
 from tests.fakes.messages import Seen
 
-WIDTH, TALLEST = 390, 6000
+WIDTH, MAX_HEIGHT = 390, 6000
 STYLE = f"""
 html {{ background: #fff }}
 body {{ width: {WIDTH}px; margin: 0; font: 15px/1.4 Lato, "Liberation Sans", sans-serif }}
@@ -50,21 +50,23 @@ def draw(path, messages):
     page.parent.mkdir(parents=True, exist_ok=True)
     page.write_text(f"<!doctype html><meta charset=utf-8><style>{STYLE}</style>{body}", "utf-8")
     if browser := shutil.which("chromium"):
-        _photograph(browser, page, picture)
+        _screenshot(browser, page, picture)
 
 
 def received(chat):
     """List a fake's replies, posts as they stand now, and unfurls, in the order that they came."""
     unfurls = [seen for call in getattr(chat, "unfurls", ()) for seen in call["seen"].values()]
-    replies = [each for each in chat.replies.values() if isinstance(each, Seen)]
-    return [each.now for each in sorted([*replies, *chat.posts, *unfurls], key=lambda m: m.at)]
+    replies = [message for message in chat.replies.values() if isinstance(message, Seen)]
+    return [
+        message.now for message in sorted([*replies, *chat.posts, *unfurls], key=lambda m: m.at)
+    ]
 
 
-def _photograph(browser, page, picture):
+def _screenshot(browser, page, picture):
     with tempfile.TemporaryDirectory() as profile:
         offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
         headless = ["--headless", "--no-sandbox", f"--user-data-dir={profile}", *offline]
-        shot = [f"--screenshot={picture}", f"--window-size=600,{TALLEST}", "--hide-scrollbars"]
+        shot = [f"--screenshot={picture}", f"--window-size=600,{MAX_HEIGHT}", "--hide-scrollbars"]
         command = [browser, *headless, *shot, page.as_uri()]
         subprocess.run(command, check=True, capture_output=True, timeout=60)
     with Image.open(picture) as whole:
@@ -91,16 +93,16 @@ def _slack(seen):
             case "section":
                 yield _tag("div", block["text"]["text"])
             case "context":
-                yield _tag("small", "  ".join(each["text"] for each in block["elements"]))
+                yield _tag("small", "  ".join(element["text"] for element in block["elements"]))
             case "image":
                 yield _chart(seen)
 
 
 def _rich_part(part):
-    def piece(each):
+    def piece(element):
         styles = {"bold": "b", "code": "code"}
-        text = _tag("a" if each["type"] == "link" else "span", each["text"])
-        return next((f"<{styles[s]}>{text}</{styles[s]}>" for s in each.get("style", ())), text)
+        text = _tag("a" if element["type"] == "link" else "span", element["text"])
+        return next((f"<{styles[s]}>{text}</{styles[s]}>" for s in element.get("style", ())), text)
 
     tag = "pre" if part["type"] == "rich_text_preformatted" else "div"
     return f"<{tag}>{''.join(map(piece, part['elements']))}</{tag}>"
@@ -146,6 +148,6 @@ def pytest_runtest_call(item):
         return (yield)
     finally:
         chats = {item.funcargs[n] for n in ("slack", "discord", "chat") if n in item.funcargs}
-        if messages := [each for chat in chats for each in received(chat)]:
+        if messages := [message for chat in chats for message in received(chat)]:
             directory = item.config.invocation_params.dir / item.config.getoption("pictures")
             draw(directory / re.sub(r"\W+", "-", item.name).strip("-")[:120], messages)

@@ -14,18 +14,18 @@ ON_ONE_LINE = HOSTILE.replace("\n", " ")
 ARGUMENTS = {
     "job": "{job}",
     "whatif": "{run} name:everyone faster:50%",
-    "watch": "{going}",
+    "watch": "{in_progress}",
     "subscribe": "acme/widgets",
     "schedule": "acme/widgets every:day",
     "repo": "acme/widgets workflow:everyone",
 }
-"""For commands that need more than their first option suggests."""
+"""These commands need arguments that their first option does not imply."""
 QUOTING = {"why", "run", "runs", "job", "jobs", "slowest", "compare", "flaky", "digest"}
-"""These at least must really show the text."""
+"""These commands must show the hostile text, so that the test checks something."""
 
 
 @pytest.fixture
-def places(github, repo):
+def links(github, repo):
     def add(conclusion, hours_ago, **more):
         jobs = (
             job(HOSTILE, 300, conclusion, start=200, steps={HOSTILE: 300}, labels=[HOSTILE]),
@@ -40,8 +40,12 @@ def places(github, repo):
     add("failure", 5).rerun(job(HOSTILE), at=int(time.time()) - 4 * 3600)
     add("failure", 3)
     run = add("failure", 2, branch=HOSTILE)
-    going = add("failure", 1, branch=HOSTILE, status="in_progress")
-    return {"run": run.link, "job": f"{run.link}/job/{run.jobs[0]['id']}", "going": going.link}
+    in_progress = add("failure", 1, branch=HOSTILE, status="in_progress")
+    return {
+        "run": run.link,
+        "job": f"{run.link}/job/{run.jobs[0]['id']}",
+        "in_progress": in_progress.link,
+    }
 
 
 def arguments_for(command):
@@ -59,23 +63,23 @@ def assert_only_text(chat, seen):
             r"'type': '(mrkdwn|user|broadcast)'|'url': '[^']*e\.inv", str(seen.raw)
         )
         return
-    embeds = (each.get("description", "") for each in seen.raw.get("embeds", []))
+    embeds = (page.get("description", "") for page in seen.raw.get("embeds", []))
     pieces = "\n".join((seen.raw.get("content") or "", *embeds)).split("```")
     assert len(pieces) % 2
     assert not any("`" in code for code in pieces[1::2])
     assert not any(m in text for text in pieces[::2] for m in ("x](", "https://e.inv", " *b"))
 
 
-def test_hostile_text_stays_text_in_every_command(places, chat, environment, start, monkeypatch):
+def test_hostile_text_stays_text_in_every_command(links, chat, environment, start, monkeypatch):
     monkeypatch.setattr("bot.report.charts.renderer.ChartRenderer.render_png", _no_chart)
     environment(LAPTIME_COMMANDS_PER_MINUTE=1000)
     start()
     quoting = set()
 
     for command in (command for command in COMMANDS if command.surfaces == "all"):
-        words = arguments_for(command).format(**places)
+        words = arguments_for(command).format(**links)
         reply = chat.command(
-            f"{command.name} {words}" + " public:yes" * bool(command.option("public"))
+            f"{command.name} {words}" + (" public:yes" if command.option("public") else "")
         )
 
         assert "⚠️ " not in reply.text[:3] or command.changes_channel, (
@@ -89,10 +93,10 @@ def test_hostile_text_stays_text_in_every_command(places, chat, environment, sta
     assert quoting >= QUOTING
 
 
-def test_hostile_text_stays_text_in_the_plain_form(places, chat, laptime):
+def test_hostile_text_stays_text_in_the_plain_form(links, chat, laptime):
     chat.rejects_rich = True
 
-    reply = chat.command(f"run {places['run']} public:yes")
+    reply = chat.command(f"run {links['run']} public:yes")
 
     assert "FAILED tests/test_app.py::test" in reply.text
     assert_only_text(chat, reply)

@@ -11,7 +11,7 @@ from bot.commands import handlers
 _IMPORTS = (
     *("bot.server.serve", "bot.cli.settings_file", "bot.store.state.stores"),
     *("bot.chat.slack.listener", "bot.chat.discord.listener", "psycopg"),
-    *(f"bot.commands.handlers.{each.name}" for each in pkgutil.iter_modules(handlers.__path__)),
+    *(f"bot.commands.handlers.{module.name}" for module in pkgutil.iter_modules(handlers.__path__)),
 )
 
 

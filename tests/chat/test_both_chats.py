@@ -1,4 +1,4 @@
-"""What must hold in Slack and in Discord alike, through the unmodified libraries."""
+"""Commands and buttons behave the same in Slack and Discord, using the real libraries."""
 
 import pytest
 
@@ -36,7 +36,7 @@ def test_share_posts_the_answer_and_its_buttons_answer_privately(repo, chat, lap
     assert (jobs.private, jobs.replaced) == (True, False)
 
 
-def test_an_answer_that_numbers_cannot_name_can_be_shared_too(repo, chat, laptime):
+def test_a_reply_with_text_options_can_be_shared(repo, chat, laptime):
     repo.run(branch="fix")
     repo.run()
 
@@ -149,7 +149,7 @@ def test_too_many_commands_a_minute_are_refused(chat, environment, start, monkey
     environment(LAPTIME_COMMANDS_PER_MINUTE=2)
     start()
 
-    # Five, so that three fall in one minute wherever its edge is.
+    # Of five commands, at least three fall within the same minute.
     replies = [chat.command("help").text for _ in range(5)]
 
     assert "over the limit of 2 commands a minute" in "".join(replies[2:])
@@ -174,7 +174,7 @@ def test_a_rerun_is_confirmed_first_and_then_announced(github, repo, chat, envir
         chat.click(question, "Yes, re-run", user="8"),
     ]
     assert (question.private, github.reruns) == (True, [])
-    assert all("rerun_users" in each.text and each.private for each in refusals)
+    assert all("rerun_users" in refusal.text and refusal.private for refusal in refusals)
 
     done = chat.click(question, "Yes, re-run")
     run.rerun(job("a"), status="in_progress")

@@ -1,4 +1,4 @@
-"""What the real Slack and Discord do that a first installation meets."""
+"""Slack and Discord rules that affect a new installation: permissions, limits and channels."""
 
 import pytest
 
@@ -45,11 +45,11 @@ def test_a_private_channel_is_told_to_invite_the_bot_if_that_would_help(allowed,
     assert there.replace("secret", "absent") == missing
 
 
-def test_sharing_and_charts_go_by_the_web_api(repo, slack, laptime):
+def test_sharing_and_charts_use_the_web_api(repo, slack, laptime):
     private = slack.command(f"timeline {repo.run(job('a'), job('b')).link}")
     shared = slack.click(private, "Share")
 
-    assert [(each.private, list(each.files)) for each in (private, shared)] == [
+    assert [(reply.private, list(reply.files)) for reply in (private, shared)] == [
         (True, ["chart.png"]),
         (False, ["chart.png"]),
     ]
@@ -57,7 +57,7 @@ def test_sharing_and_charts_go_by_the_web_api(repo, slack, laptime):
 
 
 @pytest.mark.parametrize("code", ["not_in_channel", "fatal_error"])
-def test_where_the_web_api_will_not_the_response_url_is_tried(repo, slack, laptime, code):
+def test_the_response_url_is_used_when_the_web_api_refuses(repo, slack, laptime, code):
     slack.interfere = lambda method, _: refusal(code) if method.startswith("chat.") else None
 
     private = slack.command(f"timeline {repo.run().link}")
@@ -99,7 +99,7 @@ def test_the_whole_command_is_within_discords_limits(discord, laptime):
     assert menu["name"] == "Explain this run"
 
 
-def test_a_thread_can_be_subscribed_with_leave_for_threads_alone(repo, discord, laptime):
+def test_a_thread_can_be_subscribed_with_only_thread_permissions(repo, discord, laptime):
     discord.guild.kinds["102"] = discord_guild.THREAD
     discord.guild.granted = discord_guild.VIEW | 1 << 14 | 1 << 38
 

@@ -1,4 +1,4 @@
-"""Lines of a log, membership of a channel, and the platforms' rates."""
+"""Tests of log lines in messages, channel membership and platform rate limits."""
 
 import json
 
@@ -35,7 +35,7 @@ def post(chat, laptime):
 @pytest.fixture
 def is_member(laptime):
     def ask(chat, channel, user):
-        names = (f"{chat.platform}:{each}" for each in (channel, user))
+        names = (f"{chat.platform}:{name}" for name in (channel, user))
         return laptime.call(laptime.app.chats[chat.platform].is_member(*names))
 
     return ask
@@ -70,7 +70,7 @@ def test_too_many_lines_are_cut_and_the_first_row_keeps_some(chat, post, rich):
 def test_a_terminal_shows_lines_without_their_controls(capsys):
     show(with_lines(*LINES))
 
-    lines = ["test", *(f"    {each}" for each in (*LINES[:2], "    at red next")), "after"]
+    lines = ["test", *(f"    {line}" for line in (*LINES[:2], "    at red next")), "after"]
     assert capsys.readouterr().out.splitlines()[2:] == lines
 
 
@@ -86,7 +86,7 @@ def test_a_rejected_edit_falls_back_to_a_form_that_can_replace_rich_text(slack, 
     assert "a line" in slack.posts[0].now.text
 
 
-def test_membership_is_asked_anew_each_time(chat, is_member):
+def test_membership_is_never_cached(chat, is_member):
     user = {"slack": "U9", "discord": "9"}[chat.platform]
     assert is_member(chat, chat.channel, user)
 
@@ -104,7 +104,7 @@ def test_a_direct_channel_has_one_member(chat, laptime, is_member):
     assert [is_member(chat, channel, user) for user in (chat.user, "8")] == [True, False]
 
 
-def test_without_leave_to_look_nobody_is_a_member_and_an_outage_is_no_answer(slack, is_member):
+def test_membership_is_false_without_the_scope_and_raises_in_an_outage(slack, is_member):
     slack.scopes -= {"channels:read"}
     assert not is_member(slack, "C1", "U1")
 
@@ -113,17 +113,19 @@ def test_without_leave_to_look_nobody_is_a_member_and_an_outage_is_no_answer(sla
         is_member(slack, "C1", "U1")
 
 
-def test_threads_follow_their_channel_and_leaving_the_server_ends_it_all(discord, is_member):
+def test_thread_membership_requires_the_parent_channel_and_the_server(discord, is_member):
     discord.guild.kinds |= {"102": discord_guild.THREAD, "103": discord_guild.PRIVATE_THREAD}
     discord.outsiders |= {("101", "7"), ("103", "8")}
     discord.guild.left.add("9")
 
-    seen = {user: [is_member(discord, each, user) for each in ("102", "103")] for user in "6789"}
+    seen = {
+        user: [is_member(discord, channel, user) for channel in ("102", "103")] for user in "6789"
+    }
 
     assert seen == {"6": [True, True], "7": [False] * 2, "8": [True, False], "9": [False] * 2}
 
 
-def test_a_burst_past_slacks_rate_is_told_when_to_try_again(slack, laptime):
+def test_a_burst_past_slacks_rate_raises_with_a_retry_time(slack, laptime):
     slack.limits_rates, poster = True, laptime.app.chats["slack"]
     for number in range(10):
         laptime.call(poster.post("slack:C1", Report("One of many"), str(number)))
@@ -134,7 +136,7 @@ def test_a_burst_past_slacks_rate_is_told_when_to_try_again(slack, laptime):
     assert (slack.slowed, bool(refused.value.retry_at)) == (1, True)
 
 
-def test_a_burst_in_discord_waits_for_the_rate_that_it_is_told(discord, laptime):
+def test_a_burst_in_discord_waits_for_the_rate_limit(discord, laptime):
     discord.limits_rates, discord._rate.seconds = True, 0.5
     for number in range(6):
         laptime.call(laptime.app.chats["discord"].post("discord:101", Report("Hi"), str(number)))

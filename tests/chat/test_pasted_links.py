@@ -106,7 +106,7 @@ def test_the_manifest_asks_for_links_on_the_servers_own_host(environment, cli):
     manifest = cli("manifest", "--json", "--url", "https://ci.example.com").json["slack_manifest"]
 
     assert manifest["features"]["unfurl_domains"] == ["git.example.com"]
-    assert [each["type"] for each in manifest["features"]["shortcuts"]] == ["message"]
+    assert [shortcut["type"] for shortcut in manifest["features"]["shortcuts"]] == ["message"]
     assert {"links:read", "links:write"} <= set(manifest["oauth_config"]["scopes"]["bot"])
     assert manifest["settings"]["event_subscriptions"] == {
         "bot_events": ["link_shared"],

@@ -1,4 +1,4 @@
-"""Rows that a message leaves out can be had, and a preview says where it is from."""
+"""Show all reveals omitted rows, and a message preview names its repository."""
 
 import re
 
@@ -21,7 +21,9 @@ def pages(chat, message):
 
 
 def pairs(number):
-    return [each for n in range(number) for each in (row(f"item {n}"), row("why", nested=True))]
+    return [
+        item_row for n in range(number) for item_row in (row(f"item {n}"), row("why", nested=True))
+    ]
 
 
 def test_a_limit_counts_rows_and_keeps_each_with_those_under_it():
@@ -47,7 +49,7 @@ def test_pages_of_all_the_rows_skip_and_repeat_none():
         page = shrink_to_fit(
             with_all_rows(report, first), lambda r: sum(len(s.rows) for s in r.sections) <= 5
         )
-        seen += [each for part in page.sections for each in part.rows]
+        seen += [item_row for part in page.sections for item_row in part.rows]
         first = page.actions and page.actions[0].ids["from_row"]
 
     assert seen == [*pairs(7), row("log", lines="abcdef"), *pairs(3)]
@@ -60,20 +62,20 @@ def test_every_row_can_be_reached_from_a_shared_answer(repo, chat, laptime):
     seen = pages(chat, shared)
 
     assert "job-199" not in shared.text
-    assert len(set(re.findall(r"job-\d+", "".join(each.text for each in seen)))) == 200
-    assert [(each.private, each.replaced) for each in seen[:2]] == [(True, False), (True, True)]
+    assert len(set(re.findall(r"job-\d+", "".join(page.text for page in seen)))) == 200
+    assert [(page.private, page.replaced) for page in seen[:2]] == [(True, False), (True, True)]
 
 
-def test_so_can_every_row_of_an_answer_that_numbers_cannot_name(repo, chat, laptime):
+def test_every_row_of_a_reply_with_text_options_can_be_reached(repo, chat, laptime):
     for _ in range(70):
         repo.run(branch="fix", title="A title that takes up much of a line, as many do")
     repo.run()
 
     seen = pages(chat, chat.command("runs acme/widgets runs:200 branch:fix public:yes"))
 
-    numbers = re.findall(r"#(\d+)", "".join(each.text for each in seen))
+    numbers = re.findall(r"#(\d+)", "".join(page.text for page in seen))
     assert numbers == [str(n) for n in range(70, 0, -1)]
-    assert all(each.private for each in seen)
+    assert all(page.private for page in seen)
 
 
 def test_a_terminal_shows_every_row(repo, cli):
@@ -102,17 +104,17 @@ def test_a_terminal_gets_links_or_else_addresses(environment, capsys, program, l
 
     out = capsys.readouterr().out
     hidden = re.findall(r"\x1b\]8;[^;]*;(http[^\x1b]+)", out)
-    assert (hidden, out.count(URL)) == ([URL, f"{URL}/job/2"] * links, 2)
+    assert (hidden, out.count(URL)) == ([URL, f"{URL}/job/2"] if links else [], 2)
 
 
-def test_all_of_a_notification_can_be_had_while_the_channel_may_see_it(repo, chat, laptime):
+def test_show_all_expands_a_notification_while_the_channel_may_see_it(repo, chat, laptime):
     chat.command("subscribe acme/widgets on:failures")
     for _ in range(35):
         repo.run(job("test", conclusion="failure"), ago=0)
     laptime.notify()
     (catch_up,) = chat.posts
 
-    text = "".join(each.text for each in pages(chat, catch_up))
+    text = "".join(page.text for page in pages(chat, catch_up))
     repo.visibility = "private"
 
     assert "… and 20 more" in catch_up.text

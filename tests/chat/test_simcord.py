@@ -64,6 +64,6 @@ async def test_files_typed_options_and_autocomplete_are_accepted(repo):
         choices = await member.autocomplete(channel, "ci run", "run", "wid")
 
         assert not chart.ephemeral
-        assert [each.filename for each in chart.attachments] == ["chart.png"]
-        assert [each.filename for each in table.attachments] == ["jobs-1.csv"]
-        assert [each["value"] for each in choices] == ["acme/widgets"]
+        assert [attachment.filename for attachment in chart.attachments] == ["chart.png"]
+        assert [attachment.filename for attachment in table.attachments] == ["jobs-1.csv"]
+        assert [choice["value"] for choice in choices] == ["acme/widgets"]

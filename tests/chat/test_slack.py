@@ -1,3 +1,5 @@
+"""Tests of Slack file uploads, app tokens and the app manifest."""
+
 import json
 from urllib.parse import parse_qs, urlsplit
 
@@ -21,7 +23,7 @@ def test_a_csv_goes_to_the_asker_alone_unless_shared(repo, slack, laptime):
     ]
 
 
-def test_without_leave_to_upload_the_text_and_the_table_still_come(repo, slack, laptime):
+def test_text_and_table_are_sent_without_the_upload_scope(repo, slack, laptime):
     slack.scopes -= {"files:write"}
     link = repo.run(*(job(f"a job with a long name, number {n}") for n in range(250))).link
 

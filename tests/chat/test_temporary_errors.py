@@ -48,7 +48,7 @@ def test_a_migration_does_not_close_the_channel(slack, laptime, code):
     ],
     ids=["sending disabled", "feature disabled", "timeout", "a proxy's page"],
 )
-def test_a_temporary_discord_error_is_no_refusal(discord, laptime, answer):
+def test_a_temporary_discord_error_raises_unavailable(discord, laptime, answer):
     poster = laptime.app.chats["discord"]
     posted = laptime.call(poster.post("discord:101", Report("First"), "key"))
     discord.interfere = lambda method, body: answer()

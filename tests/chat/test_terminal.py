@@ -1,3 +1,5 @@
+"""Tests of terminal output: JSON keys, exit codes, CSV, charts and help."""
+
 import csv
 import io
 import subprocess
@@ -50,14 +52,14 @@ def test_json_has_the_promised_keys(repo, cli, command, keys):
     assert all(data[key].keys() == RUN_KEYS for key in {"run", "previous", "base"} & data.keys())
 
 
-def test_exit_codes_tell_an_answer_from_a_failure_from_bad_usage(repo, cli):
+def test_exit_codes_distinguish_success_failure_and_bad_usage(repo, cli):
     failed = repo.run(job("a", conclusion="failure"))
     lines = [failed.link], ["run", "acme/nope"], ["rnu"], ["run", "acme/widgets", "--top", "3"]
 
     ran = [cli(*words) for words in lines]
 
-    assert [each.code for each in ran] == [0, 1, 2, 2]
-    assert all((each.out, each.err.count("\n")) == ("", 1) for each in ran[1:])
+    assert [result.code for result in ran] == [0, 1, 2, 2]
+    assert all((result.out, result.err.count("\n")) == ("", 1) for result in ran[1:])
 
 
 def test_an_option_reads_the_same_in_each_of_its_forms(repo, cli):
@@ -78,7 +80,7 @@ def test_hostile_text_stays_text_on_screen_and_in_csv(repo, cli, environment):
     assert cli("jobs", link, "--json").json["jobs"][0]["name"] == HOSTILE
 
 
-def test_a_chart_is_sketched_and_can_be_saved(repo, cli, tmp_path):
+def test_a_chart_is_drawn_as_text_and_can_be_saved(repo, cli, tmp_path):
     ran = cli(
         "timeline",
         repo.run(job("${{ a }} $x$ 😀"), job("b", created=60, start=90)).link,

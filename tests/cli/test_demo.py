@@ -1,3 +1,5 @@
+"""`laptime demo` works without settings, network access or stored data."""
+
 import os
 import pty
 import subprocess

@@ -1,4 +1,4 @@
-"""Hosts whose disk does not last, and the steps for hosting Slack over HTTP."""
+"""Tests of hosts with ephemeral disks, and of the setup steps for Slack over HTTP."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from tests.harness import ROOT
 
 ROOT_MOUNT = "overlay / overlay rw 0 0\n"
 NO_CHAT = "No chat is set up"
-"""The next check of `serve`, which shows that it accepted the disk."""
+"""This error comes after the disk check, so it shows that `serve` accepted the disk."""
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def serve(cli, monkeypatch):
 
 
 @pytest.fixture(params=["heroku", "image"])
-def losing_host(request, environment, monkeypatch):
+def ephemeral_host(request, environment, monkeypatch):
     if request.param == "heroku":
         environment(DYNO="web.1")
         return
@@ -39,7 +39,7 @@ def losing_host(request, environment, monkeypatch):
     monkeypatch.setattr("bot.store.disk.MOUNT_TABLE", Path("mounts"))
 
 
-def test_serve_refuses_a_disk_that_will_be_lost(losing_host, serve):
+def test_serve_refuses_a_disk_that_will_be_lost(ephemeral_host, serve):
     error = serve()
 
     assert "LAPTIME_DATABASE_URL" in error
@@ -47,13 +47,13 @@ def test_serve_refuses_a_disk_that_will_be_lost(losing_host, serve):
     assert not Path("data").exists()
 
 
-def test_serve_accepts_that_disk_when_told_to(losing_host, configure, serve):
+def test_serve_accepts_that_disk_when_told_to(ephemeral_host, configure, serve):
     configure("ephemeral = true")
 
     assert NO_CHAT in serve()
 
 
-def test_serve_accepts_that_disk_with_a_database(losing_host, environment, serve):
+def test_serve_accepts_that_disk_with_a_database(ephemeral_host, environment, serve):
     environment(LAPTIME_DATABASE_URL="postgresql://127.0.0.1:9/laptime")
 
     assert NO_CHAT in serve()

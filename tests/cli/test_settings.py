@@ -1,3 +1,5 @@
+"""Tests of settings sources, their precedence and their error messages."""
+
 import re
 from pathlib import Path
 

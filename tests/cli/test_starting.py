@@ -27,7 +27,9 @@ def test_help_is_grouped_by_question_and_loads_no_handler():
     )
     for group in GROUPS:
         listed = ran.stdout.partition(f"{group.HEADING}\n")[2].partition("\n\n")[0].split()
-        assert {each.name for each in group.COMMANDS if each.surfaces != "button"} <= set(listed)
+        assert {command.name for command in group.COMMANDS if command.surfaces != "button"} <= set(
+            listed
+        )
     assert "  doctor " in ran.stdout
 
 

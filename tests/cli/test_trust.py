@@ -125,7 +125,7 @@ def test_a_dotenv_that_redirects_nothing_is_accepted(dotenv):
 
 
 @pytest.mark.parametrize("token", ["its-own", "${GITHUB_TOKEN}"])
-def test_a_token_in_dotenv_does_not_vouch_for_the_environments(token):
+def test_a_token_in_dotenv_cannot_redirect_the_environments_token(token):
     os.environ["GITHUB_TOKEN"] = SECRET
     write_dotenv(GITHUB_TOKEN=token, GITHUB_API_URL=ELSEWHERE)
 

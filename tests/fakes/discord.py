@@ -68,16 +68,18 @@ class FakeDiscord(Server):
     def autocomplete(self, name, focused, **values):
         choices = self.reply_to(self._interact(4, self._data(name, values, focused)))["choices"]
         assert len(choices) <= 25
-        return [each["value"] for each in choices]
+        return [choice["value"] for choice in choices]
 
     def click(self, message, label, *, user="7"):
         data = {"component_type": 2, "custom_id": message.buttons[label]["custom_id"]}
-        source = self._stored(message.channel, message.raw) | {"flags": 64 * message.private}
+        source = self._stored(message.channel, message.raw) | {
+            "flags": 64 if message.private else 0
+        }
         return self.reply_to(self._interact(3, data, message.channel, user, message=source))
 
     def explain(self, text, channel="101", user="7", **parts):
         """Use the context menu on a message."""
-        (menu,) = (each for each in eventually(lambda: self.tree) if each["type"] == 3)
+        (menu,) = (command for command in eventually(lambda: self.tree) if command["type"] == 3)
         message = self._stored(channel, {"content": text, **parts}, "55")
         data = {"name": menu["name"], "type": 3, "target_id": "55"}
         data |= {"resolved": {"messages": {"55": message}}}
@@ -88,9 +90,11 @@ class FakeDiscord(Server):
 
     def _options(self, name):
         (command,) = (
-            each for each in eventually(lambda: self.tree)[0]["options"] if each["name"] == name
+            option
+            for option in eventually(lambda: self.tree)[0]["options"]
+            if option["name"] == name
         )
-        return {each["name"]: each["type"] for each in command.get("options", [])}
+        return {option["name"]: option["type"] for option in command.get("options", [])}
 
     def _data(self, name, values, focused=None):
         kinds, read = self._options(name), {3: str, 4: int, 5: lambda word: word == "yes"}
@@ -149,7 +153,7 @@ class FakeDiscord(Server):
             await asyncio.sleep(600 if parts[1] in self.hanging else self.latency)
             respond = partial(self._in_channel, request.method, *parts[1:], body=body, files=files)
             paced = self.limits_rates and request.method != "GET"
-            return self._paced((request.method, parts[1]), respond) if paced else respond()
+            return self._rate_limited((request.method, parts[1]), respond) if paced else respond()
         return self._beside_channels(parts, body)
 
     def _beside_channels(self, parts, body):
@@ -162,13 +166,13 @@ class FakeDiscord(Server):
         if parts == ["users", "@me", "guilds"]:
             return answer([{"id": "900", "name": "Acme", "permissions": str(self.guild.granted)}])
         if parts[-1] == "commands":
-            for each in body:
-                discord_messages.check_command(each)
+            for command in body:
+                discord_messages.check_command(command)
             self.tree = body
             return answer(
                 [
-                    {"id": "1", "application_id": _BOT["id"], "description": ""} | each
-                    for each in body
+                    {"id": "1", "application_id": _BOT["id"], "description": ""} | command
+                    for command in body
                 ]
             )
         application = {"name": "Laptime", "description": "", "icon": None, "verify_key": ""}
@@ -179,15 +183,17 @@ class FakeDiscord(Server):
         }
         return answer(_BOT if parts[0] == "users" else {"id": _BOT["id"], **application})
 
-    def _paced(self, bucket, respond):
+    def _rate_limited(self, bucket, respond):
         if wait := self._rate.spend(bucket):
             self.slowed += 1
             response = answer({"retry_after": wait, "global": False}, 429, Via="1.1 google")
         else:
             response = respond()
-        left, wait = self._rate.standing(bucket)
-        told = {"Bucket": bucket[0], "Limit": 5, "Remaining": left, "Reset-After": f"{wait:.3f}"}
-        response.headers.update({f"X-RateLimit-{name}": str(each) for name, each in told.items()})
+        left, wait = self._rate.remaining(bucket)
+        limits = {"Bucket": bucket[0], "Limit": 5, "Remaining": left, "Reset-After": f"{wait:.3f}"}
+        response.headers.update(
+            {f"X-RateLimit-{name}": str(value) for name, value in limits.items()}
+        )
         return response
 
     async def _gateway(self, request):
@@ -206,7 +212,7 @@ class FakeDiscord(Server):
                     self.sockets.append(socket)
                     self.logins += op == 2
         finally:
-            self.sockets = [each for each in self.sockets if each is not socket]
+            self.sockets = [other for other in self.sockets if other is not socket]
         return socket
 
     def _interaction(self, method, parts, body, files):

@@ -1,4 +1,4 @@
-"""Reading a Discord message or command tree, and holding it to Discord's limits on the way."""
+"""Parse a Discord message or command tree and check it against Discord's limits."""
 
 import re
 
@@ -21,27 +21,27 @@ def read(message, channel, files):
         )
     ]
     assert sum(map(units, texts)) <= 6000
-    for each in message.get("attachments") or []:
-        within(each.get("description", ""), 0, 1024)
+    for attachment in message.get("attachments") or []:
+        within(attachment.get("description", ""), 0, 1024)
     seen = Seen(channel, _shown("\n".join(filter(None, [content, *texts]))), message, files=files)
     seen.buttons, seen.pings = _buttons(message.get("components") or []), _pings(message, content)
     return seen
 
 
 def _shown(markup):
-    """Give what a reader sees: a link's label, an escaped character, and code as it is."""
+    """Return what a reader sees: a link's label, an escaped character, and code as it is."""
     pieces = re.split(r"(?s)(?<!\\)```\n?(.*?)\n?```", markup)
-    unlinked = (re.sub(r"(?<!\\)\[([^]]*)\]\(\S+?\)", r"\1", each) for each in pieces[::2])
-    pieces[::2] = (re.sub(r"\\(\W|_)", r"\1", each) for each in unlinked)
+    unlinked = (re.sub(r"(?<!\\)\[([^]]*)\]\(\S+?\)", r"\1", piece) for piece in pieces[::2])
+    pieces[::2] = (re.sub(r"\\(\W|_)", r"\1", piece) for piece in unlinked)
     return "".join(pieces)
 
 
 def _buttons(rows):
     assert len(rows) <= 5
     assert all(1 <= len(row["components"]) <= 5 for row in rows)
-    buttons = [each for row in rows for each in row["components"]]
-    assert len({within(each["custom_id"], 1, 100) for each in buttons}) == len(buttons)
-    return {within(each["label"], 1, 80): each for each in buttons}
+    buttons = [button for row in rows for button in row["components"]]
+    assert len({within(button["custom_id"], 1, 100) for button in buttons}) == len(buttons)
+    return {within(button["label"], 1, 80): button for button in buttons}
 
 
 def _pings(message, content):
@@ -70,8 +70,8 @@ def tree_size(command):
     options, choices = command.get("options", []), command.get("choices", [])
     assert len(options) <= 25
     assert len(choices) <= 25
-    required = [bool(each.get("required")) for each in options]
+    required = [bool(option.get("required")) for option in options]
     assert required == sorted(required, reverse=True)
     words = [command["name"], within(command["description"], 1, 100)]
-    words += [f"{each['name']}{each['value']}" for each in choices]
+    words += [f"{choice['name']}{choice['value']}" for choice in choices]
     return sum(map(len, words)) + sum(map(tree_size, options))

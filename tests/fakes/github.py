@@ -88,7 +88,7 @@ class FakeGitHub(Server):
         repo.name, self.repos[name.lower()] = name, repo
 
     def webhook(self, run, secret):
-        """Give the body and headers with which GitHub would tell of a run as it stands."""
+        """Return the body and headers of a webhook for the run's current state."""
         event = {"action": "completed", "workflow_run": shapes.run(self.api, run.repo, run.facts)}
         return signed(json.dumps(event).encode(), secret)
 
@@ -168,7 +168,9 @@ class FakeGitHub(Server):
                 repo = self.repos.get(key)
                 return self._in_repo(request, repo, rest) if repo and sees(repo) else None
             case ["repositories", number, *rest]:
-                repo = next((each for each in visible if str(each.id) == number), None)
+                repo = next(
+                    (candidate for candidate in visible if str(candidate.id) == number), None
+                )
                 return repo and self._in_repo(request, repo, rest)
             case ["orgs" | "users" as kind, owner, "repos"]:
                 return self._owned(request, visible, owner.lower(), as_user=kind == "users")
@@ -189,7 +191,7 @@ class FakeGitHub(Server):
         return None
 
     def _covers(self, owner, name):
-        """Tell whether an owner's installation includes a repository."""
+        """Return whether an owner's installation includes a repository."""
         return name.startswith(f"{owner}/") and name in self.selected.get(owner, [name])
 
     def _owned(self, request, visible, owner, *, as_user):
@@ -201,21 +203,27 @@ class FakeGitHub(Server):
 
     def _in_repo(self, request, repo, parts):
         every = [shapes.workflow(self.api, repo, n, name) for name, n in repo.workflows.items()]
-        workflows = [each for each in every if each["state"] not in ("deleted", "required")]
-        required = {str(each["id"]) for each in every if each["state"] == "required"}
+        workflows = [
+            workflow for workflow in every if workflow["state"] not in ("deleted", "required")
+        ]
+        required = {str(workflow["id"]) for workflow in every if workflow["state"] == "required"}
         match parts:
             case []:
                 return shapes.full_repo(self.api, repo)
             case ["actions", "workflows"]:
                 return self._page(request, workflows, "workflows", repo)
             case ["actions", "workflows", number]:
-                return next((each for each in workflows if str(each["id"]) == number), None)
+                return next(
+                    (workflow for workflow in workflows if str(workflow["id"]) == number), None
+                )
             case ["actions", "workflows", number, "runs"] if number in required:
                 return None
             case ["actions", "runs"] | ["actions", "workflows", _, "runs"]:
                 return self._run_list(request, repo, parts[2] if parts[1] == "workflows" else None)
             case ["actions", "runs", number, *rest]:
-                run = next((each for each in repo.runs if str(each.id) == number), None)
+                run = next(
+                    (candidate for candidate in repo.runs if str(candidate.id) == number), None
+                )
                 return run and self._in_run(request, run, rest)
             case ["actions", "jobs", number, *rest]:
                 return self._in_job(request, repo, number, rest)
@@ -244,11 +252,11 @@ class FakeGitHub(Server):
 
     def _in_job(self, request, repo, number, parts):
         rows = (row for run in repo.runs for row in run.jobs)
-        row = next((each for each in rows if str(each["id"]) == number), None)
+        row = next((candidate for candidate in rows if str(candidate["id"]) == number), None)
         return self.logs.redirect(request, row) if row and parts == ["logs"] else row
 
     def _in_run(self, request, run, parts):
-        by_number = {str(each.get("run_attempt", 1)): each for each in run.attempts}
+        by_number = {str(attempt.get("run_attempt", 1)): attempt for attempt in run.attempts}
         match parts:
             case []:
                 return shapes.run(self.api, run.repo, run.facts)

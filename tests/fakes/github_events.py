@@ -1,4 +1,4 @@
-"""A run in progress, job by job, and the webhooks that tell of it."""
+"""Helpers that advance a run in progress job by job and build its webhooks."""
 
 import json
 import time
@@ -10,21 +10,21 @@ from tests.fakes.github_world import job
 
 
 def running(repo, *names, **more):
-    """Start a run whose jobs have been going for a minute."""
+    """Start a run whose jobs have been running for a minute."""
     return repo.run(
         *(job(name, status="in_progress") for name in names), status="in_progress", **more
     )
 
 
 def end_job(run, name, conclusion="success"):
-    row = next(each for each in reversed(run.jobs) if each["name"] == name)
+    row = next(candidate for candidate in reversed(run.jobs) if candidate["name"] == name)
     began = int(datetime.fromisoformat(row["started_at"]).timestamp())
     row |= job(name, conclusion=conclusion).facts(began)
     return row
 
 
 def end_run(run):
-    """Pass the jobs that are left."""
+    """Complete the run, with all its unfinished jobs passing."""
     for row in run.jobs:
         if row["status"] != "completed":
             end_job(run, row["name"])

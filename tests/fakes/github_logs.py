@@ -14,7 +14,7 @@ _NO_BLOB = "<?xml version='1.0'?><Error><Code>BlobNotFound</Code></Error>"
 
 
 def pytest_output(*tests, error="assert 1 == 2"):
-    """Give what pytest prints last when these tests of tests/test_app.py fail."""
+    """Return what pytest prints last when these tests of tests/test_app.py fail."""
     failed = (f"FAILED tests/test_app.py::{name} - {error}" for name in tests)
     heading, count = "=== short test summary info ===", f"{len(tests)} failed, 412 passed"
     return "\n".join((heading, *failed, f"=== {count} in 9.21s ==="))
@@ -26,7 +26,9 @@ def as_log(row, output):
     began, ended = step["started_at"], step["completed_at"] or step["started_at"]
     command = step["name"].removeprefix("Run ").partition("\n")[0]
     heading = [f"##[group]Run {command}", f"\x1b[36;1m{command}\x1b[0m", "##[endgroup]"]
-    body = dedent(output).strip("\n").split("\n") + [EXIT] * (row["conclusion"] == "failure")
+    body = dedent(output).strip("\n").split("\n") + (
+        [EXIT] if row["conclusion"] == "failure" else []
+    )
     lines = [(began, line) for line in ("Current runner version: '2.330.0'", *heading)]
     lines += [(ended, line) for line in (*body, "Post job cleanup.")]
     return ("\ufeff" + "".join(f"{_stamp(at)} {line}\n" for at, line in lines)).encode()

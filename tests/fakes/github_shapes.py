@@ -106,7 +106,7 @@ def run(api, repo, facts):
 
 
 def job(api, repo, run_facts, job_id):
-    """Give the fields of a job that Laptime has no use for."""
+    """Return the fields of a job that Laptime has no use for."""
     base = f"{api}/repos/{repo.name}"
     return {
         "id": job_id,

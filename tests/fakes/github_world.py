@@ -59,9 +59,9 @@ job = JobSpec
 
 
 def noisy(*levels):
-    """Give times within 4% of each level, which is its seconds and how many runs it lasts."""
-    dice = random.Random(1)
-    return [round(mean * dice.uniform(0.96, 1.04)) for mean, runs in levels for _ in range(runs)]
+    """Return durations within 4% of each level. A level is (seconds, number of runs)."""
+    rng = random.Random(1)
+    return [round(mean * rng.uniform(0.96, 1.04)) for mean, runs in levels for _ in range(runs)]
 
 
 class FakeRun:
@@ -108,13 +108,15 @@ class FakeRun:
             for spec in specs
         ]
         results = {spec.conclusion for spec in specs}
-        worst = next((each for each in ("failure", "cancelled") if each in results), "success")
+        worst = next(
+            (result for result in ("failure", "cancelled") if result in results), "success"
+        )
         done = status == "completed"
         facts = facts | {
             "status": status,
             "conclusion": (conclusion or worst) if done else None,
             "run_started_at": iso(at),
-            "updated_at": iso(at + _length(specs) * done),
+            "updated_at": iso(at + (_length(specs) if done else 0)),
             **raw,
         }
         self.attempts = [*self.attempts[: None if new_attempt else -1], facts]

@@ -37,7 +37,7 @@ class Background:
 
 
 class Server(Background):
-    """Subclasses give `handle`. What a real service would not have accepted goes in `breaches`."""
+    """A loopback server. Subclasses define `handle`. Invalid requests are listed in `breaches`."""
 
     def __init__(self, tls=None):
         super().__init__()

@@ -1,4 +1,4 @@
-"""A message as a person in either chat would meet it."""
+"""A message as a Slack or Discord user sees it."""
 
 from dataclasses import dataclass, field
 
@@ -30,6 +30,8 @@ def units(text):
     return len(text.encode("utf-16-le")) // 2
 
 
-def within(text, least, most):
-    assert least <= units(text) <= most, f"{units(text)} characters, not {least} to {most}"
+def within(text, minimum, maximum):
+    assert minimum <= units(text) <= maximum, (
+        f"{units(text)} characters, not {minimum} to {maximum}"
+    )
     return text

@@ -50,7 +50,7 @@ TEMPORARY_ERRORS = {
 _UNSHARED = {"is_ext_shared": False, "is_pending_ext_shared": False, "is_org_shared": False}
 
 
-class _Asked(NamedTuple):
+class _Interaction(NamedTuple):
     channel: str
     user: str
     on_private: bool
@@ -82,7 +82,7 @@ class FakeSlack(Server):
         self._posting, self._editing = Rate(10, 10), Rate(50, 60)
         self.interfere = lambda method, arguments: None
         self.after_post = lambda: None
-        """Called once a post is accepted. It can return a response to lose the acceptance."""
+        """Called after a post is stored. A response that it returns replaces the success."""
         self.temporary_error = None
         """A key of `TEMPORARY_ERRORS`, which its methods answer with until this is cleared."""
         self.latency = 0
@@ -119,7 +119,7 @@ class FakeSlack(Server):
         return self.reply_to(self._send("interactive", payload))
 
     def paste(self, *urls, channel="C1", draft=False):
-        """Tell of links in a message or, while it is a draft, in the composer."""
+        """Send a `link_shared` event for links in a message or in a draft."""
         event = {
             "type": "link_shared",
             "user": "U1",
@@ -133,7 +133,7 @@ class FakeSlack(Server):
         eventually(lambda: number in self.acked_at)
 
     def over_http(self, text, secret, age=0):
-        """Give the id, body and headers of a command for the HTTP mode."""
+        """Return the id, body and headers of a command for the HTTP mode."""
         number, stamp = str(next(self._ids)), str(int(time.time()) - age)
         body = urlencode(self._command(text) | {"response_url": f"{self.url}/respond/{number}/C1"})
         signature = hmac.new(secret.encode(), f"v0:{stamp}:{body}".encode(), "sha256").hexdigest()
@@ -164,7 +164,7 @@ class FakeSlack(Server):
             payload["response_url"] = f"{self.url}/respond/{number}/{channel}"
             user = payload.get("user_id") or payload["user"]["id"]
             on_private = payload.get("container", {}).get("is_ephemeral")
-            self._asked[number] = _Asked(channel, user, on_private)
+            self._asked[number] = _Interaction(channel, user, on_private)
         self.sent_at[number] = time.monotonic()
         self.call(socket.send_json({"envelope_id": number, "type": kind, "payload": payload}))
         return number
@@ -242,10 +242,10 @@ class FakeSlack(Server):
         if method == "chat.unfurl":
             return self._unfurl(arguments)
         if method.startswith("chat."):
-            return self._paced(method, arguments)
-        return self._look(method, arguments)
+            return self._rate_limited(method, arguments)
+        return self._query(method, arguments)
 
-    def _look(self, method, arguments):
+    def _query(self, method, arguments):
         if method == "conversations.info" and arguments["channel"].startswith("D"):
             return refusal("missing_scope")
         if method == "conversations.info":
@@ -273,13 +273,13 @@ class FakeSlack(Server):
         }[method]
 
     def _members(self, arguments):
-        """Give a few at a time, as Slack may whatever the limit."""
+        """Return five members per page, since Slack may return fewer than the limit."""
         inside = sorted(u for u in self._people if (arguments["channel"], u) not in self.outsiders)
         first = int(arguments.get("cursor") or 0)
         cursor = str(first + 5) if inside[first + 5 :] else ""
         return {"members": inside[first : first + 5], "response_metadata": {"next_cursor": cursor}}
 
-    def _paced(self, method, message):
+    def _rate_limited(self, method, message):
         """Posts are limited in each channel, and edits in the whole workspace."""
         is_edit = method == "chat.update"
         rate, key = (self._editing, "") if is_edit else (self._posting, message["channel"])
@@ -305,7 +305,7 @@ class FakeSlack(Server):
         return {"channel": message["channel"], "ts": seen.id} if lost is None else lost
 
     def _answer(self, seen, only_for):
-        """A message with no delivery's key answers whoever has waited longest there."""
+        """Treat a message with no delivery key as the reply to the channel's oldest command."""
         number = next(
             number
             for number, asked in self._asked.items()
@@ -321,7 +321,9 @@ class FakeSlack(Server):
         unfurls = json.loads(unfurls) if isinstance(unfurls, str) else unfurls
         if any(map(slack_blocks.has_rich_text, unfurls.values())):
             return refusal("cannot_parse_attachment")
-        seen = {url: self._read(each, arguments.get("channel")) for url, each in unfurls.items()}
+        seen = {
+            url: self._read(unfurl, arguments.get("channel")) for url, unfurl in unfurls.items()
+        }
         self.unfurls.append(arguments | {"seen": seen})
         return {}
 
@@ -348,6 +350,6 @@ class FakeSlack(Server):
             if "channel_id" in arguments:
                 self.shared_files.append((arguments["channel_id"], self._files.pop(file["id"])))
             return {"files": [file]}
-        # A file can be shown only a little after its upload: here, once it has been asked after.
+        # Slack can show a file only shortly after upload. Here that is after `files.info`.
         self._ready[arguments["file"]] = self._files.pop(arguments["file"])
         return {"file": {"mimetype": "image/png"}}

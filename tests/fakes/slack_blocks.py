@@ -1,4 +1,4 @@
-"""Reading a Slack message, and holding it to Block Kit's limits on the way."""
+"""Parse a Slack message and check it against Block Kit's limits."""
 
 import json
 import re
@@ -29,14 +29,16 @@ def _block(block, seen, ready_files):
             return _text(block["text"], 3000, seen)
         case "context":
             assert 1 <= len(block["elements"]) <= 10
-            return "\n".join(_text(each, 3000, seen) for each in block["elements"])
+            return "\n".join(_text(element, 3000, seen) for element in block["elements"])
         case "image":
             seen.files["chart.png"] = ready_files[block["slack_file"]["id"]]
             return within(block["alt_text"], 1, 2000)
         case "actions":
-            ids = [within(each["action_id"], 1, 255) for each in block["elements"]]
+            ids = [within(element["action_id"], 1, 255) for element in block["elements"]]
             assert 1 <= len(ids) == len(set(ids)) <= 25
-            seen.buttons = {_text(each["text"], 75, seen): each for each in block["elements"]}
+            seen.buttons = {
+                _text(element["text"], 75, seen): element for element in block["elements"]
+            }
             return ""
     raise AssertionError(f"The fake does not know the block {block['type']}")
 
@@ -53,10 +55,10 @@ def has_rich_text(message):
     return any(block["type"] == "rich_text" for block in message.get("blocks") or [])
 
 
-def _text(text, most, seen):
+def _text(text, maximum, seen):
     if text["type"] == "mrkdwn":
         seen.pings += _mentions(text["text"], verbatim=text.get("verbatim", False))
-    return within(text["text"], 1, most)
+    return within(text["text"], 1, maximum)
 
 
 def _mentions(text, *, verbatim):

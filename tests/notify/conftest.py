@@ -1,9 +1,11 @@
+"""Fixtures for the notification tests."""
+
 import pytest
 
 
 @pytest.fixture
-def told(slack, laptime):
-    """Poll, deliver, and list the first line of each message since the last time."""
+def new_titles(slack, laptime):
+    """Return a function that polls, delivers and lists the titles of new Slack posts."""
     read = []
 
     def since_last_time():

@@ -1,4 +1,4 @@
-"""Incidents and mutes."""
+"""Outages are grouped into incidents, and mutes silence a channel or a workflow."""
 
 import time
 from dataclasses import replace
@@ -14,7 +14,7 @@ from tests.fakes.github_world import job
 from tests.harness import IN_SLACK
 
 FAIL = job("build", conclusion="failure")
-NO_SET_UP = job("build", 5, "failure", steps={"Set up job": 5})
+SETUP_FAILURE = job("build", 5, "failure", steps={"Set up job": 5})
 
 
 @pytest.fixture
@@ -25,18 +25,18 @@ def repos(github):
 @pytest.mark.parametrize(
     ("chat", "on"), [("slack", "changes"), ("discord", "failures")], indirect=["chat"]
 )
-def test_an_outage_in_14_repositories_is_one_incident_and_a_real_break_is_told_by_itself(
+def test_an_outage_in_14_repositories_is_one_incident_and_a_real_break_is_posted_separately(
     github, chat, laptime, on
 ):
-    *hit, broken = [github.repo(f"acme/service{n}") for n in range(15)]
+    *affected, broken = [github.repo(f"acme/service{n}") for n in range(15)]
     chat.command(f"subscribe acme/* on:{on} mention:<@5>")
     laptime.poll()
-    for repo in hit[:7]:
-        repo.run(NO_SET_UP)
+    for repo in affected[:7]:
+        repo.run(SETUP_FAILURE)
     github.logs.set(broken.run(FAIL), "build", pytest_output("test_real"))
     laptime.catch_up()
-    for repo in hit[7:]:
-        repo.run(NO_SET_UP)
+    for repo in affected[7:]:
+        repo.run(SETUP_FAILURE)
     laptime.catch_up()
 
     (incident,) = (post for post in chat.posts if "incident" in post.text)
@@ -47,46 +47,46 @@ def test_an_outage_in_14_repositories_is_one_incident_and_a_real_break_is_told_b
         False,
     )
 
-    for repo in hit[:10]:
+    for repo in affected[:10]:
         repo.run()
     laptime.catch_up()
     assert "4 still red · 10 recovered" in incident.now.text
-    for repo in hit[10:]:
+    for repo in affected[10:]:
         repo.run()
     laptime.catch_up()
     assert (len(chat.posts), "seems to be over" in incident.now.text) == (3, True)
 
 
-def test_a_break_that_an_incident_hid_is_told_and_so_is_its_fix(
-    github, repos, slack, laptime, told
+def test_a_break_that_an_incident_hid_and_its_fix_are_posted(
+    github, repos, slack, laptime, new_titles
 ):
     laptime.ask("subscribe acme/*", IN_SLACK)
-    told()
+    new_titles()
     for repo in repos:
-        repo.run(NO_SET_UP)
-    assert len(told()) == 2
+        repo.run(SETUP_FAILURE)
+    assert len(new_titles()) == 2
 
-    repos[1].run(NO_SET_UP)
+    repos[1].run(SETUP_FAILURE)
     github.logs.set(repos[2].run(FAIL), "build", pytest_output("test_real"))
-    assert told() == ["❌ service2 · CI #2 failed after 1m 0s, in a new way"]
+    assert new_titles() == ["❌ service2 · CI #2 failed after 1m 0s, in a new way"]
     repos[1].run(), repos[2].run()
-    assert told() == ["✅ service2 · CI #3 passed in 1m 0s: fixed"]
+    assert new_titles() == ["✅ service2 · CI #3 passed in 1m 0s: fixed"]
 
 
-def test_outages_far_apart_are_no_incident(repos, slack, laptime, told):
+def test_outages_far_apart_are_no_incident(repos, slack, laptime, new_titles):
     laptime.ask("subscribe acme/service0,acme/service1", IN_SLACK)
-    repos[0].run(NO_SET_UP, at=int(time.time()) - HOUR)
-    repos[1].run(NO_SET_UP)
-    assert [title[0] for title in told()] == ["❌", "❌"]
+    repos[0].run(SETUP_FAILURE, at=int(time.time()) - HOUR)
+    repos[1].run(SETUP_FAILURE)
+    assert [title[0] for title in new_titles()] == ["❌", "❌"]
     repos[0].run()
-    assert len(told()) == 1
+    assert len(new_titles()) == 1
 
 
 def test_an_incidents_edit_leaves_out_what_has_gone_private(repos, slack, laptime):
     laptime.ask("subscribe acme/*", IN_SLACK)
     laptime.poll()
     for repo in repos:
-        repo.run(NO_SET_UP)
+        repo.run(SETUP_FAILURE)
     laptime.catch_up()
     incident = slack.posts[-1]
     assert "service2" in incident.now.text
@@ -105,7 +105,7 @@ def test_an_incident_goes_on_recovering_in_a_muted_channel(repos, slack, laptime
     laptime.ask("subscribe acme/*", IN_SLACK)
     laptime.poll()
     for repo in repos:
-        repo.run(NO_SET_UP)
+        repo.run(SETUP_FAILURE)
     laptime.catch_up()
     laptime.ask("mute", IN_SLACK)
     for repo in repos:
@@ -212,7 +212,7 @@ def test_an_outage_hides_no_real_failure_of_the_same_commit(github, repo, slack,
     assert "test_real" in slack.posts[-1].text
 
 
-def test_an_outage_in_runs_that_are_going_is_one_incident_to_its_end(repos, slack, laptime):
+def test_an_outage_in_runs_in_progress_is_one_incident_to_its_end(repos, slack, laptime):
     laptime.ask("subscribe acme/* on:commits,changes", IN_SLACK)
     laptime.poll()
     runs = [running(repo, "a", "b", age=60 + 900 * n) for n, repo in enumerate(repos)]

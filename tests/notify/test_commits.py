@@ -82,7 +82,9 @@ def test_the_first_failed_job_is_one_reply_while_the_rest_runs(github, repo, cha
     assert (len(chat.posts), shown(post).count("❌")) == (2, 3)
 
 
-def test_a_rerun_updates_the_same_message_and_its_failure_is_told(repo, slack, laptime, subscribed):
+def test_a_rerun_updates_the_same_message_and_its_failure_is_reported(
+    repo, slack, laptime, subscribed
+):
     run = repo.run(job("test", conclusion="failure"), sha=SHA)
     laptime.catch_up()
     run.rerun(job("test", status="in_progress"), status="in_progress")
@@ -94,11 +96,11 @@ def test_a_rerun_updates_the_same_message_and_its_failure_is_told(repo, slack, l
     laptime.catch_up()
     run.rerun(job("test"))
     laptime.catch_up()
-    assert [each.parent for each in slack.posts] == [None, post.id, post.id]
+    assert [post.parent for post in slack.posts] == [None, post.id, post.id]
     assert shown(post).startswith("✅")
 
 
-def test_a_real_failure_after_an_excused_one_still_reaches_its_author(
+def test_a_real_failure_after_an_unrelated_one_still_reaches_its_author(
     github, repo, slack, configure, start
 ):
     configure('[people]\nauthor = ["slack:U9"]')
@@ -131,12 +133,12 @@ def test_a_failed_jobs_webhook_may_come_before_its_run_is_known(repo, slack, lap
 
 def test_real_job_webhooks_are_read(shared):
     bodies = [path.read_bytes() for path in sorted(shared.glob("webhooks/workflow_job.*"))]
-    heard = [parse_event("workflow_job", body, form=False) for body in bodies]
+    parsed = [parse_event("workflow_job", body, form=False) for body in bodies]
     jobs = [json.loads(body)["workflow_job"] for body in bodies]
-    assert [(event.attempt[0], event.sha) for event in heard] == [
+    assert [(event.attempt[0], event.sha) for event in parsed] == [
         (j["run_id"], j["head_sha"]) for j in jobs
     ]
-    assert {event.job_failed for event in heard} == {True, False}
+    assert {event.job_failed for event in parsed} == {True, False}
 
 
 def test_only_the_runs_that_the_filters_allow_make_or_join_a_message(repo, slack, laptime):
@@ -193,7 +195,7 @@ def test_commits_that_ended_during_downtime_are_one_catch_up(repo, slack, laptim
 
 def test_200_job_events_in_a_minute_stay_inside_the_rates(repo, chat, laptime, monkeypatch):
     # Slack's rate is for the whole workspace.
-    channels, commits, most, within = {
+    channels, commits, max_edits, within = {
         "slack": (["C1", "C2"], 5, 50, 60),
         "discord": (["101"], 10, 5, 5),
     }[chat.platform]
@@ -218,14 +220,14 @@ def test_200_job_events_in_a_minute_stay_inside_the_rates(repo, chat, laptime, m
         pass_time()
     eventually(pass_time)
 
-    assert all(later - at > within for at, later in zip(moments, moments[most:], strict=False))
+    assert all(later - at > within for at, later in zip(moments, moments[max_edits:], strict=False))
     assert len(moments) > 20
     assert [f"{jobs} of {jobs} jobs" in shown(post) for post in chat.posts] == [True] * 10
 
 
-@pytest.mark.parametrize("trouble", ["hangs", "is told to slow down"])
-def test_a_post_does_not_wait_for_an_edit_that(
-    repo, slack, laptime, subscribed, trouble, monkeypatch
+@pytest.mark.parametrize("problem", ["hangs", "is rate limited"])
+def test_a_post_does_not_wait_for_a_slow_edit(
+    repo, slack, laptime, subscribed, problem, monkeypatch
 ):
     run = running(repo, "test")
     laptime.catch_up()
@@ -242,7 +244,7 @@ def test_a_post_does_not_wait_for_an_edit_that(
         return None
 
     slack.interfere = refuse
-    if trouble == "hangs":
+    if problem == "hangs":
         monkeypatch.setattr(poster, "edit", hang)
     end_run(run)
     laptime.poll()
@@ -251,10 +253,10 @@ def test_a_post_does_not_wait_for_an_edit_that(
     )
     assert begun.wait(10)
 
-    if trouble != "hangs":
+    if problem != "hangs":
         delivering.result(10)
     running(repo, "test")
-    laptime.poll() if trouble == "hangs" else laptime.notify()
+    laptime.poll() if problem == "hangs" else laptime.notify()
 
     eventually(lambda: len(slack.posts) == 2, 10)
     laptime.loop.call_soon_threadsafe(posted.set)

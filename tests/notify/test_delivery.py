@@ -1,3 +1,5 @@
+"""Delivery keeps messages in order and retries after chat and GitHub errors."""
+
 import time
 
 import pytest
@@ -10,7 +12,7 @@ from tests.fakes.github_world import job
 from tests.fakes.loopback import eventually
 
 
-def trouble(chat, status):
+def chat_error(chat, status):
     if chat.platform == "slack":
         return fake_slack.refusal(
             "ratelimited" if status == 429 else "fatal_error", status, **{"Retry-After": "1"}
@@ -18,11 +20,11 @@ def trouble(chat, status):
     return fake_discord.answer({"retry_after": 0.1}, status, Via="1.1 fake")
 
 
-def until_nothing_is_owed(laptime):
+def deliver_all(laptime):
     eventually(lambda: laptime.deliver(hurry=True) or not laptime.owed())
 
 
-def lose_patience(laptime, seconds=20):
+def retry_after_failing_for(laptime, seconds=20):
     laptime.sql(f"UPDATE messages SET failing_since = failing_since - {seconds}")
     laptime.deliver(hurry=True)
 
@@ -33,10 +35,10 @@ def subscribed(repo, chat, laptime):
 
 
 @pytest.mark.parametrize("status", [429, 503])
-def test_trouble_in_chat_delays_messages_and_keeps_their_order(
+def test_a_chat_error_delays_messages_and_keeps_their_order(
     repo, chat, laptime, subscribed, status
 ):
-    refusals = [trouble(chat, status)]
+    refusals = [chat_error(chat, status)]
     chat.interfere = lambda method, message: (
         refusals.pop() if refusals and "post" in method.lower() else None
     )
@@ -44,7 +46,7 @@ def test_trouble_in_chat_delays_messages_and_keeps_their_order(
     repo.run()
 
     laptime.poll()
-    until_nothing_is_owed(laptime)
+    deliver_all(laptime)
 
     assert (refusals, [post.text[:17] for post in chat.posts]) == (
         [],
@@ -53,7 +55,7 @@ def test_trouble_in_chat_delays_messages_and_keeps_their_order(
 
 
 @pytest.mark.parametrize("status", [429, 500])
-def test_trouble_at_github_delays_a_message(github, repo, slack, laptime, status):
+def test_a_github_error_delays_a_message(github, repo, slack, laptime, status):
     slack.command("subscribe acme/widgets on:all")
     repo.run()
     laptime.poll()
@@ -64,37 +66,37 @@ def test_trouble_at_github_delays_a_message(github, repo, slack, laptime, status
     assert slack.posts == []
 
     github.interfere = lambda request: None
-    until_nothing_is_owed(laptime)
+    deliver_all(laptime)
 
     assert ["Total run time 1m 0s" in post.text for post in slack.posts] == [True]
 
 
-@pytest.mark.parametrize("can_look", [True, False])
-def test_an_acceptance_that_was_lost_is_repeated_only_if_the_bot_cannot_look(
-    repo, chat, laptime, subscribed, can_look
+@pytest.mark.parametrize("reads_history", [True, False])
+def test_a_post_whose_response_was_lost_repeats_only_without_history_access(
+    repo, chat, laptime, subscribed, reads_history
 ):
     if chat.platform == "slack":
-        chat.scopes |= {"channels:history"} if can_look else set()
+        chat.scopes |= {"channels:history"} if reads_history else set()
     else:
-        chat.shows_history, chat.remembers_nonces = can_look, False
-    losses = [trouble(chat, 503)]
+        chat.shows_history, chat.remembers_nonces = reads_history, False
+    losses = [chat_error(chat, 503)]
     chat.after_post = lambda: losses.pop() if losses else None
     repo.run()
 
     laptime.poll()
-    until_nothing_is_owed(laptime)
+    deliver_all(laptime)
 
-    assert len(chat.posts) == (1 if can_look else 2)
+    assert len(chat.posts) == (1 if reads_history else 2)
 
 
 def test_discords_nonce_prevents_the_repeat(repo, discord, laptime):
     discord.command("subscribe acme/widgets on:all")
-    losses = [trouble(discord, 503)]
+    losses = [chat_error(discord, 503)]
     discord.after_post = lambda: losses.pop() if losses else None
     repo.run()
 
     laptime.poll()
-    until_nothing_is_owed(laptime)
+    deliver_all(laptime)
 
     assert len(discord.posts) == 1
 
@@ -125,17 +127,17 @@ def test_a_notification_that_is_rejected_as_rich_goes_out_plain(repo, chat, lapt
     assert ["Total run time 1m 0s" in post.text for post in chat.posts] == [True]
 
 
-def test_a_repository_that_turns_private_is_no_longer_told_of(repo, chat, laptime, subscribed):
+def test_a_repository_that_turns_private_is_no_longer_reported(repo, chat, laptime, subscribed):
     repo.run()
     laptime.poll()
     repo.visibility = "private"
 
-    until_nothing_is_owed(laptime)
+    deliver_all(laptime)
 
     assert chat.posts == []
 
 
-def test_a_run_deleted_before_it_is_read_is_still_told_of(repo, slack, laptime):
+def test_a_run_deleted_before_it_is_read_is_still_reported(repo, slack, laptime):
     laptime.ask("subscribe acme/widgets on:all", Caller("slack:C1", "slack:U1"))
     repo.run()
     laptime.poll()
@@ -143,7 +145,7 @@ def test_a_run_deleted_before_it_is_read_is_still_told_of(repo, slack, laptime):
 
     laptime.deliver()
     assert slack.posts == []
-    lose_patience(laptime)
+    retry_after_failing_for(laptime)
 
     assert ["deleted before Laptime could read its jobs" in post.text for post in slack.posts] == [
         True
@@ -187,7 +189,7 @@ def test_a_message_that_is_always_rejected_does_not_close_its_channel_for_good(
     assert [post.text[:16] for post in slack.posts] == ["✅ widgets · Docs"]
 
 
-def test_a_403_that_passes_only_delays_a_message(github, repo, slack, laptime):
+def test_a_temporary_403_only_delays_a_message(github, repo, slack, laptime):
     slack.command("subscribe acme/widgets on:all")
     repo.run()
     laptime.poll()
@@ -195,18 +197,18 @@ def test_a_403_that_passes_only_delays_a_message(github, repo, slack, laptime):
     laptime.deliver()
 
     github.interfere = lambda request: None
-    until_nothing_is_owed(laptime)
+    deliver_all(laptime)
 
     assert len(slack.posts) == 1
 
 
-def test_a_message_for_a_repository_that_stays_missing_is_withdrawn(github, repo, slack, laptime):
+def test_a_message_for_a_repository_that_stays_missing_is_dropped(github, repo, slack, laptime):
     slack.command("subscribe acme/widgets on:all")
     repo.run()
     laptime.poll()
     github.repos.clear()
     laptime.deliver()
-    lose_patience(laptime, 800)
+    retry_after_failing_for(laptime, 800)
     assert laptime.owed() == 1
-    lose_patience(laptime, 200)
+    retry_after_failing_for(laptime, 200)
     assert (laptime.owed(), slack.posts) == (0, [])

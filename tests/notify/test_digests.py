@@ -1,3 +1,5 @@
+"""Tests of when scheduled digests are posted and what they contain."""
+
 import time
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -158,8 +160,8 @@ def test_a_repository_that_cannot_be_read_is_named_and_the_rest_is_posted(
     github, repo, slack, laptime
 ):
     monday = moment("2026-06-01T09:00")
-    for each in repo, github.repo("acme/locked"):
-        each.run(at=monday - HOUR)
+    for repository in repo, github.repo("acme/locked"):
+        repository.run(at=monday - HOUR)
     github.interfere = lambda request: failure(403) if "locked/actions" in request.path else None
     schedule(laptime, monday - HOUR, ("acme/*", "other/gone"))
 

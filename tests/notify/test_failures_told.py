@@ -1,4 +1,4 @@
-"""What a failure's cause changes: who is mentioned, and whether and where it is told."""
+"""A failure's cause decides who is mentioned, and whether and where it is posted."""
 
 import asyncio
 import time
@@ -33,7 +33,7 @@ def laptime(configure, start):
     return start()
 
 
-def test_the_actor_is_mentioned_only_for_what_may_be_their_doing(repo, slack, laptime, fail):
+def test_the_actor_is_mentioned_only_for_failures_they_may_have_caused(repo, slack, laptime, fail):
     flaked = fail("test_race", at=int(time.time()) - DAY)
     flaked.rerun(job("test"), at=int(time.time()) - DAY + 100)
     laptime.ask("subscribe acme/widgets on:failures branch:* mention:actor,S6", IN_SLACK)
@@ -49,19 +49,21 @@ def test_the_actor_is_mentioned_only_for_what_may_be_their_doing(repo, slack, la
         laptime.notify()
 
     assert [post.pings for post in slack.posts] == [
-        ["<!subteam^S6>", *["<@U9>"] * pinged] for pinged, _ in cases
+        ["<!subteam^S6>", *(["<@U9>"] if pinged else [])] for pinged, _ in cases
     ]
     new, inherited, *_ = (post.text for post in slack.posts)
     assert ("broke main" in new, "test_auth - assert 1 == 2" in new) == (True, True)
     assert ("broke" in inherited, "Probably not this change" in inherited) == (False, True)
 
 
-def test_changes_tells_when_a_red_workflow_fails_in_a_new_way(slack, laptime, fail, told):
+def test_on_changes_posts_when_a_failing_workflow_fails_in_a_new_way(
+    slack, laptime, fail, new_titles
+):
     laptime.ask("subscribe acme/widgets mention:actor", IN_SLACK)
     for tests in ["test_a"], ["test_a"], ["test_a", "test_b"], [], ["test_c"]:
         fail(*tests)
 
-    assert told() == [
+    assert new_titles() == [
         "❌ widgets · CI #1 failed after 1m 0s: broke main",
         "❌ widgets · CI #3 failed after 1m 0s, in a new way",
     ]
@@ -69,27 +71,27 @@ def test_changes_tells_when_a_red_workflow_fails_in_a_new_way(slack, laptime, fa
 
 
 def test_an_outage_neither_hides_a_break_nor_makes_an_old_one_new(
-    github, repo, laptime, fail, told
+    github, repo, laptime, fail, new_titles
 ):
     def lose_a_runner():
         lost = repo.run(job("test", 60, "failure", steps={}))
         github.notes[lost.jobs[0]["id"]] = ["The hosted runner lost communication with the server."]
 
     laptime.ask("subscribe acme/widgets", IN_SLACK)
-    heard = []
+    counts = []
     for tests in [], ["test_a"], [], ["test_a"], [], ["test_a", "test_b"]:
         fail(*tests) if tests else lose_a_runner()
-        heard.append(len(told()))
+        counts.append(len(new_titles()))
 
-    assert heard == [1, 1, 0, 0, 0, 1]
+    assert counts == [1, 1, 0, 0, 0, 1]
 
 
 def test_an_outage_with_a_gate_job_is_still_an_incident(github, slack, laptime):
     repos = [github.repo(f"acme/service-{n}") for n in range(6)]
     laptime.ask("subscribe acme/* mention:actor", IN_SLACK)
-    for each in repos:
+    for repository in repos:
         gate = job("ci-ok", 4, "failure", created=6, start=8)
-        run = each.run(job("test", 5, "failure", steps={"Set up job": 5}), gate)
+        run = repository.run(job("test", 5, "failure", steps={"Set up job": 5}), gate)
         github.logs.set(run, "ci-ok", "Error: a needed job failed")
     laptime.catch_up()
 
@@ -97,7 +99,7 @@ def test_an_outage_with_a_gate_job_is_still_an_incident(github, slack, laptime):
     assert not any(post.pings for post in slack.posts)
 
 
-def test_a_failure_told_by_two_triggers_mentions_its_author_once(slack, laptime, fail):
+def test_a_failure_matching_two_triggers_mentions_its_author_once(slack, laptime, fail):
     laptime.ask("subscribe acme/widgets on:changes,commits mention:actor", IN_SLACK)
     fail("test_a")
     laptime.catch_up()
@@ -127,17 +129,19 @@ def test_a_failure_like_the_one_before_is_a_reply_under_the_first(repo, chat, la
     assert [post.parent for post in chat.posts] == [None, a, a, None, b, None, None, None]
 
 
-def test_slow_logs_delay_notifications_by_one_wait_in_all(slack, laptime, fail, told, monkeypatch):
+def test_slow_logs_delay_notifications_by_one_timeout_in_total(
+    slack, laptime, fail, new_titles, monkeypatch
+):
     assert render_run.DIAGNOSIS_TIMEOUT_SECONDS + render_run._MIN_DIAGNOSIS_SECONDS < 10
     monkeypatch.setattr(render_run, "DIAGNOSIS_TIMEOUT_SECONDS", 1.5)
     monkeypatch.setattr(render_run, "_MIN_DIAGNOSIS_SECONDS", 0.1)
     monkeypatch.setattr(
-        render_run, "find_failures", inquiry := Mock(wraps=render_run.find_failures)
+        render_run, "find_failures", find_failures := Mock(wraps=render_run.find_failures)
     )
     laptime.ask("subscribe acme/widgets on:failures", IN_SLACK)
     for _ in range(9):
         fail(log=lambda request: asyncio.sleep(60))
 
-    # Eight are made side by side, and the ninth has then waited its share.
-    assert (len(told()), inquiry.call_args.kwargs["timeout_seconds"]) == (9, 0.1)
+    # Eight render concurrently, so the ninth has already used up its timeout.
+    assert (len(new_titles()), find_failures.call_args.kwargs["timeout_seconds"]) == (9, 0.1)
     assert "did not arrive in time" in slack.posts[0].text

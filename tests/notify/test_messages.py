@@ -8,7 +8,7 @@ from bot.report.report import Action, Report
 
 
 @pytest.fixture
-def place(chat):
+def channel(chat):
     if chat.platform == "slack":
         chat.scopes.add("channels:history")
     chat.shows_history = True
@@ -20,21 +20,21 @@ def poster(chat, laptime):
     return laptime.app.chats[chat.platform]
 
 
-def about(run):
+def notice_for(run):
     return RunNotice(run.repo.id, run.id, 1, "passed", "CI")
 
 
-def test_a_post_can_be_edited_replied_to_and_found(chat, laptime, poster, place):
+def test_a_post_can_be_edited_replied_to_and_found(chat, laptime, poster, channel):
     first = Report("First", actions=(Action("All jobs", "jobs"),))
-    posted = laptime.call(poster.post(place, first, "one"))
-    reply = laptime.call(poster.post(place, Report("Reply"), "two", posted))
-    laptime.call(poster.edit(place, posted, Report("@everyone Second"), "one"))
+    posted = laptime.call(poster.post(channel, first, "one"))
+    reply = laptime.call(poster.post(channel, Report("Reply"), "two", posted))
+    laptime.call(poster.edit(channel, posted, Report("@everyone Second"), "one"))
 
     parent, child = chat.posts
     assert ("Second" in parent.now.text, parent.now.buttons) == (True, {})
     assert (child.id, child.parent) == (reply, posted)
     asked = ("one", None), ("two", posted), ("three", None)
-    assert [laptime.call(poster.find_message(place, *each)) for each in asked] == [
+    assert [laptime.call(poster.find_message(channel, *lookup)) for lookup in asked] == [
         posted,
         reply,
         None,
@@ -42,7 +42,7 @@ def test_a_post_can_be_edited_replied_to_and_found(chat, laptime, poster, place)
 
     parent.deleted = True
     with pytest.raises(MessageGone):
-        laptime.call(poster.edit(place, posted, first, "one"))
+        laptime.call(poster.edit(channel, posted, first, "one"))
 
 
 def test_a_person_can_be_written_to(chat, laptime, poster):
@@ -60,20 +60,20 @@ def test_closed_direct_messages_are_named(discord, laptime):
         laptime.call(laptime.app.chats["discord"].post("discord:997", Report("For you"), "one"))
 
 
-def test_without_leave_to_reply_it_is_posted_plainly(discord, laptime):
+def test_a_reply_becomes_a_plain_post_without_history_permission(discord, laptime):
     poster = laptime.app.chats["discord"]
     posted = laptime.call(poster.post("discord:101", Report("First"), "one"))
     laptime.call(poster.post("discord:101", Report("Reply"), "two", posted))
     assert [post.parent for post in discord.posts] == [None, None]
 
 
-def test_a_burst_of_changes_is_one_edit_and_a_repeat_is_none(repo, chat, laptime, place):
+def test_a_burst_of_changes_is_one_edit_and_a_repeat_is_none(repo, chat, laptime, channel):
     first, second, store = repo.run(), repo.run(), laptime.state.messages
-    child = Message("child", place, about(first), parent="parent")
-    laptime.call(store.add([Message("parent", place, about(first)), child]))
+    child = Message("child", channel, notice_for(first), parent="parent")
+    laptime.call(store.add([Message("parent", channel, notice_for(first)), child]))
     laptime.deliver()
     for run in first, first, second:
-        laptime.call(store.request_edit("parent", about(run)))
+        laptime.call(store.request_edit("parent", notice_for(run)))
     laptime.deliver(hurry=True)
     laptime.call(store.request_edit("parent"))
     laptime.deliver(hurry=True)
@@ -83,11 +83,11 @@ def test_a_burst_of_changes_is_one_edit_and_a_repeat_is_none(repo, chat, laptime
     assert (reply.parent, laptime.owed()) == (parent.id, 0)
 
 
-def test_a_deleted_message_stays_deleted(repo, chat, laptime, place):
-    laptime.call(laptime.state.messages.add([Message("one", place, about(repo.run()))]))
+def test_a_deleted_message_stays_deleted(repo, chat, laptime, channel):
+    laptime.call(laptime.state.messages.add([Message("one", channel, notice_for(repo.run()))]))
     laptime.deliver()
     chat.posts[0].deleted = True
     for _ in range(2):
-        laptime.call(laptime.state.messages.request_edit("one", about(repo.run())))
+        laptime.call(laptime.state.messages.request_edit("one", notice_for(repo.run())))
         laptime.deliver(hurry=True)
     assert (len(chat.posts), laptime.owed()) == (1, 0)

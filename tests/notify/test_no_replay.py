@@ -1,4 +1,4 @@
-"""The past is not news, and a catch-up is the whole of it."""
+"""Old results are not announced again, and downtime produces a single catch-up message."""
 
 import time
 
@@ -11,7 +11,9 @@ from tests.harness import IN_SLACK
 
 
 @pytest.mark.parametrize("earlier", ["", "on:all"])
-def test_a_new_subscription_does_not_replay_an_old_slowdown(repo, slack, laptime, told, earlier):
+def test_a_new_subscription_does_not_replay_an_old_slowdown(
+    repo, slack, laptime, new_titles, earlier
+):
     times = noisy((600, 25), (900, 18))
     repo.series([[job("test", t)] for t in times[:25]], until=int(time.time()) - DAY)
     if earlier:
@@ -22,7 +24,7 @@ def test_a_new_subscription_does_not_replay_an_old_slowdown(repo, slack, laptime
     laptime.ask("subscribe acme/widgets on:slow", IN_SLACK)
 
     repo.run(job("test", times[-1]))
-    told()
+    new_titles()
 
     assert [post.text for post in slack.posts if "slowdown" in post.text] == []
 

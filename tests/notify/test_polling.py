@@ -1,3 +1,5 @@
+"""Polling finds every finished run and stays within GitHub's quota."""
+
 import time
 from functools import partial
 from types import SimpleNamespace
@@ -21,18 +23,18 @@ def busy(repo):
 
 
 def test_polling_an_idle_repository_asks_one_address_and_costs_no_quota(
-    github, repo, laptime, told
+    github, repo, laptime, new_titles
 ):
     repo.series([[job("build")]] * 5)
     laptime.ask("subscribe acme/widgets", IN_SLACK)
-    told()
+    new_titles()
     spent, github.log = github.used[TOKEN], []
 
     for _ in range(20):
-        told()
+        new_titles()
 
     assert github.used[TOKEN] == spent
-    assert [(each.path, each.status) for each in github.log] == [
+    assert [(request.path, request.status) for request in github.log] == [
         ("/repos/acme/widgets/actions/runs?per_page=100", 304)
     ] * 20
 
@@ -47,35 +49,37 @@ def test_what_finished_while_laptime_was_down_is_caught_up_past_one_page(repo, s
     assert [post.text.splitlines()[0] for post in slack.posts] == ["Catching up: 130 runs finished"]
 
 
-def test_an_unfinished_run_is_followed_off_the_first_page(repo, laptime, told):
+def test_an_unfinished_run_is_followed_off_the_first_page(repo, laptime, new_titles):
     laptime.ask("subscribe acme/widgets on:failures", IN_SLACK)
     slow = repo.run(status="in_progress", at=int(time.time()) - DAY)
-    told()
+    new_titles()
     for _ in range(110):
         repo.run(branch="other")
-    told()
+    new_titles()
 
     slow.finish(job("build", conclusion="failure"))
 
-    assert len(told()) == 1
+    assert len(new_titles()) == 1
 
 
-def test_the_sweep_finds_a_rerun_of_an_old_run(busy, laptime, told):
+def test_the_sweep_finds_a_rerun_of_an_old_run(busy, laptime, new_titles):
     laptime.ask("subscribe acme/widgets on:all", IN_SLACK)
-    assert [title for _ in range(5) for title in told()] == []
+    assert [title for _ in range(5) for title in new_titles()] == []
 
     busy.runs[3].rerun(job("build", 5))
 
-    assert [title for _ in range(20) for title in told()] == ["✅ widgets · CI #4 passed in 5s"]
+    assert [title for _ in range(20) for title in new_titles()] == [
+        "✅ widgets · CI #4 passed in 5s"
+    ]
 
 
-def test_polling_stops_short_of_the_quota_that_commands_need(github, repo, laptime, told):
+def test_polling_stops_short_of_the_quota_that_commands_need(github, repo, laptime, new_titles):
     laptime.ask("subscribe acme/widgets on:all", IN_SLACK)
     github.used[TOKEN] = 4100
-    told()
+    new_titles()
     run, github.log = repo.run(), []
 
-    assert (told(), github.log) == ([], [])
+    assert (new_titles(), github.log) == ([], [])
     assert laptime.data(f"run {run.link}")["total_seconds"] == 60
 
 
@@ -89,7 +93,9 @@ def test_the_interval_stretches_so_that_the_quota_lasts():
     assert interval(900, 500) == 3000
 
 
-def test_the_pace_counts_the_second_list_of_a_poll_that_finds_news(github, laptime, monkeypatch):
+def test_the_rate_limit_counts_the_second_list_of_a_poll_with_new_results(
+    github, laptime, monkeypatch
+):
     for number in range(100):
         github.repo(f"acme/service-{number}")
     laptime.ask("subscribe acme/*", IN_SLACK)
@@ -107,21 +113,23 @@ def test_the_pace_counts_the_second_list_of_a_poll_that_finds_news(github, lapti
     assert 4 <= len(lists) / (MAX_REQUESTS_PER_MINUTE / 60) <= 7
 
 
-def test_one_repository_in_trouble_holds_up_no_other(github, repo, laptime, told):
+def test_one_repository_that_fails_holds_up_no_other(github, repo, laptime, new_titles):
     other = github.repo("acme/other")
     laptime.ask("subscribe acme/widgets,acme/other on:all", IN_SLACK)
     repo.run(workflow="Mine")
     other.run(workflow="Theirs")
     github.interfere = lambda request: failure(403, "No") if "widgets" in request.path else None
-    assert told() == ["✅ other · Theirs #1 passed in 1m 0s"]
+    assert new_titles() == ["✅ other · Theirs #1 passed in 1m 0s"]
 
     github.interfere = lambda request: None
     laptime.poll(look_up=True)
 
-    assert told() == ["✅ widgets · Mine #1 passed in 1m 0s"]
+    assert new_titles() == ["✅ widgets · Mine #1 passed in 1m 0s"]
 
 
-def test_runs_that_nobody_wants_are_not_followed_off_the_first_page(github, repo, slack, laptime):
+def test_runs_that_match_no_subscription_are_not_followed_off_the_first_page(
+    github, repo, slack, laptime
+):
     slack.command("subscribe acme/widgets")
     unapproved = {"fork": True, "event": "pull_request", "conclusion": "action_required"}
     repo.series([[]] * 250, every=60, empty=True, **unapproved)

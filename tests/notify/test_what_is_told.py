@@ -1,3 +1,5 @@
+"""A subscription's triggers and filters decide which runs are posted."""
+
 import time
 
 import pytest
@@ -17,17 +19,17 @@ def subscribe(repo, slack, laptime):
 @pytest.mark.parametrize(
     ("on", "numbers"), [("changes", [2, 5]), ("failures", [2, 4]), ("all", [1, 2, 3, 4, 5, 6])]
 )
-def test_each_trigger_posts_what_it_says(repo, subscribe, told, on, numbers):
+def test_each_trigger_posts_what_it_says(repo, subscribe, new_titles, on, numbers):
     subscribe(f"on:{on}")
-    for each in PASS, FAIL, job("build", 0, "skipped"), FAIL, PASS, PASS:
-        repo.run(each, conclusion=each.conclusion)
+    for spec in PASS, FAIL, job("build", 0, "skipped"), FAIL, PASS, PASS:
+        repo.run(spec, conclusion=spec.conclusion)
 
-    assert [int(title.split("#")[1].split()[0]) for title in told()] == numbers
-    assert told() == []
+    assert [int(title.split("#")[1].split()[0]) for title in new_titles()] == numbers
+    assert new_titles() == []
 
 
 def test_a_failure_leads_with_its_job_and_step_and_a_fix_says_how_long(
-    repo, slack, subscribe, told
+    repo, slack, subscribe, new_titles
 ):
     subscribe()
     repo.run(
@@ -37,7 +39,7 @@ def test_a_failure_leads_with_its_job_and_step_and_a_fix_says_how_long(
     )
     repo.run(job("lint", 5), job("test", 90))
 
-    assert told() == [
+    assert new_titles() == [
         "❌ widgets · CI #1 failed after 1m 30s: broke main",
         "✅ widgets · CI #2 passed in 1m 30s: fixed",
     ]
@@ -45,32 +47,32 @@ def test_a_failure_leads_with_its_job_and_step_and_a_fix_says_how_long(
     assert "It was broken for 3h" in slack.posts[1].text
 
 
-def test_skipped_never_looks_like_failed(repo, subscribe, told):
+def test_skipped_never_looks_like_failed(repo, subscribe, new_titles):
     subscribe("on:all")
     repo.run(job("build", 0, "skipped"), conclusion="skipped")
 
-    assert told() == ["⏭️ widgets · CI #1 was skipped after 0s"]
+    assert new_titles() == ["⏭️ widgets · CI #1 was skipped after 0s"]
 
 
-def test_a_new_subscription_does_not_replay_the_past_but_knows_it(repo, subscribe, told):
+def test_a_new_subscription_does_not_replay_the_past_but_knows_it(repo, subscribe, new_titles):
     repo.series([[PASS], [FAIL], [FAIL]])
     repo.run(FAIL)
     confirmation = subscribe()
-    assert (told(), confirmation.data["messages_last_week"]) == ([], 1)
+    assert (new_titles(), confirmation.data["messages_last_week"]) == ([], 1)
 
     repo.run(FAIL)
     repo.run(PASS)
 
-    assert told() == ["✅ widgets · CI #6 passed in 1m 0s: fixed"]
+    assert new_titles() == ["✅ widgets · CI #6 passed in 1m 0s: fixed"]
 
 
-def test_a_workflow_that_broke_more_than_a_page_ago_is_still_fixed(repo, subscribe, told):
+def test_a_workflow_that_broke_more_than_a_page_ago_is_still_fixed(repo, subscribe, new_titles):
     repo.run(FAIL, workflow="Nightly", at=int(time.time()) - 50 * DAY)
     repo.series([[PASS]] * 101, until=int(time.time()) - 40 * DAY)
     subscribe()
     repo.run(PASS, workflow="Nightly")
 
-    assert told() == ["✅ widgets · Nightly #2 passed in 1m 0s: fixed"]
+    assert new_titles() == ["✅ widgets · Nightly #2 passed in 1m 0s: fixed"]
 
 
 @pytest.mark.parametrize(
@@ -86,7 +88,7 @@ def test_a_workflow_that_broke_more_than_a_page_ago_is_still_fixed(repo, subscri
     ],
 )
 def test_filters_choose_runs_and_none_means_work_on_the_default_branch(
-    repo, slack, subscribe, told, options, expected
+    repo, slack, subscribe, new_titles, options, expected
 ):
     subscribe(f"on:all {options}")
     repo.run(title="main")
@@ -96,12 +98,12 @@ def test_filters_choose_runs_and_none_means_work_on_the_default_branch(
     repo.run(title="fork", fork=True, event="pull_request", actor="guest")
     repo.run(title="comment", event="issue_comment")
     repo.run(title="dependabot", event="dynamic", actor="dependabot[bot]")
-    told()
+    new_titles()
 
     assert sorted(post.text.splitlines()[1].split()[0] for post in slack.posts) == sorted(expected)
 
 
-def test_state_is_kept_apart_for_each_branch_and_workflow(repo, subscribe, told):
+def test_state_is_kept_apart_for_each_branch_and_workflow(repo, subscribe, new_titles):
     subscribe("branch:*")
     repo.run(FAIL)
     repo.run(PASS, branch="fix")
@@ -109,43 +111,45 @@ def test_state_is_kept_apart_for_each_branch_and_workflow(repo, subscribe, told)
     repo.run(PASS, event="schedule")
     repo.run(PASS, fork=True)
 
-    assert told() == ["❌ widgets · CI #1 failed after 1m 0s: broke main"]
+    assert new_titles() == ["❌ widgets · CI #1 failed after 1m 0s: broke main"]
 
 
-def test_overlapping_subscriptions_make_one_message(repo, laptime, subscribe, told):
+def test_overlapping_subscriptions_make_one_message(repo, laptime, subscribe, new_titles):
     subscribe("on:all")
     subscribe("on:failures")
     laptime.ask("subscribe acme/*", IN_SLACK)
     repo.run(FAIL)
 
-    assert len(told()) == 1
+    assert len(new_titles()) == 1
 
 
-def test_an_older_run_that_finishes_late_does_not_flip_the_state(repo, subscribe, told):
+def test_an_older_run_that_finishes_late_does_not_flip_the_state(repo, subscribe, new_titles):
     subscribe()
     slow = repo.run(status="in_progress")
     repo.run(PASS)
-    assert told() == []
+    assert new_titles() == []
 
     slow.finish(FAIL)
-    assert told() == []
+    assert new_titles() == []
     repo.run(FAIL)
-    assert told() == ["❌ widgets · CI #3 failed after 1m 0s: broke main"]
+    assert new_titles() == ["❌ widgets · CI #3 failed after 1m 0s: broke main"]
 
 
-def test_both_attempts_are_told_when_a_rerun_falls_between_two_polls(repo, slack, subscribe, told):
+def test_both_attempts_are_reported_when_a_rerun_falls_between_two_polls(
+    repo, slack, subscribe, new_titles
+):
     subscribe()
     repo.run(FAIL, at=int(time.time()) - 200).rerun(PASS)
 
-    assert told() == [
+    assert new_titles() == [
         "❌ widgets · CI #1 failed after 1m 0s",
         "✅ widgets · CI #1 passed in 1m 0s: fixed",
     ]
     assert "Passed on attempt 2" in slack.posts[1].text
 
 
-def test_a_timeout_is_called_likely_and_a_superseded_run_is_passed_over(
-    github, repo, subscribe, told
+def test_a_timeout_is_called_likely_and_a_superseded_run_is_skipped(
+    github, repo, subscribe, new_titles
 ):
     subscribe("on:all branch:*")
     now = int(time.time())
@@ -156,7 +160,7 @@ def test_a_timeout_is_called_likely_and_a_superseded_run_is_passed_over(
     repo.run(branch="superseded", status="in_progress", at=now - 10)
     repo.run(job("build", 437, "cancelled"), branch="by-hand")
 
-    assert sorted(told()) == [
+    assert sorted(new_titles()) == [
         "⏱️ widgets · CI #1 likely timed out after 29m 58s: broke by-the-times",
         "⏱️ widgets · CI #2 likely timed out after 7m 17s: broke by-the-note",
         "⏹️ widgets · CI #5 was cancelled after 7m 17s",
@@ -184,12 +188,14 @@ def test_mentions_are_for_failures_and_only_if_asked(repo, slack, discord, confi
 
 
 @pytest.mark.parametrize(("runs", "messages"), [(30, 30), (31, 1)])
-def test_a_backlog_of_more_than_30_is_one_message(repo, slack, subscribe, told, runs, messages):
+def test_a_backlog_of_more_than_30_is_one_message(
+    repo, slack, subscribe, new_titles, runs, messages
+):
     subscribe("on:all")
     for number in range(runs):
         repo.run(FAIL if number == 9 else PASS)
 
-    assert len(told()) == messages
+    assert len(new_titles()) == messages
     assert (
         messages > 1
         or "30 passed, 1 failed, 1 broke a workflow, 1 fixed one" in slack.posts[0].text
@@ -197,27 +203,27 @@ def test_a_backlog_of_more_than_30_is_one_message(repo, slack, subscribe, told, 
 
 
 def test_an_organisation_takes_in_new_repositories_and_keeps_private_ones_out(
-    github, repo, slack, laptime, told
+    github, repo, slack, laptime, new_titles
 ):
     laptime.ask("subscribe acme/* on:all", IN_SLACK)
-    assert told() == []
+    assert new_titles() == []
 
     github.repo("acme/young").run(title="Open")
     github.repo("acme/secret", "private").run(title="Hidden")
     laptime.poll(look_up=True)
 
-    assert (len(told()), "Open" in slack.posts[0].text) == (1, True)
+    assert (len(new_titles()), "Open" in slack.posts[0].text) == (1, True)
 
 
-def test_a_subscription_follows_a_rename(github, repo, slack, subscribe, told):
+def test_a_subscription_follows_a_rename(github, repo, slack, subscribe, new_titles):
     subscribe()
     github.rename(repo, "acme/gadgets")
     repo.run(FAIL)
 
-    assert (len(told()), "acme/gadgets" in slack.posts[0].text) == (1, True)
+    assert (len(new_titles()), "acme/gadgets" in slack.posts[0].text) == (1, True)
 
 
-def test_a_slowdown_is_announced_once(repo, slack, subscribe, told):
+def test_a_slowdown_is_announced_once(repo, slack, subscribe, new_titles):
     times = noisy((600, 25), (900, 10))
     repo.series([[job("test", t)] for t in times[:25]])
     subscribe("on:slow")
@@ -225,35 +231,35 @@ def test_a_slowdown_is_announced_once(repo, slack, subscribe, told):
     titles = []
     for began, seconds in enumerate(times[25:], start=int(time.time()) - 1000):
         repo.run(job("test", seconds), at=began)
-        titles += told() if len(repo.runs) > 32 else []
+        titles += new_titles() if len(repo.runs) > 32 else []
 
     assert titles == ["🐢 widgets · CI: 1 lasting slowdown"]
     assert ("since #26" in slack.posts[0].text, "chart.png" in slack.posts[0].files) == (True, True)
 
 
-def test_a_forks_main_is_not_main(repo, subscribe, told):
+def test_a_forks_main_is_not_main(repo, subscribe, new_titles):
     subscribe("branch:main,release/*")
     repo.run(FAIL, fork=True, event="pull_request")
-    assert told() == []
+    assert new_titles() == []
 
     subscribe("event:pull_request")
     repo.run(fork=True, event="pull_request")
     repo.run(FAIL, fork=True, event="pull_request")
-    assert told()[-1] == "❌ widgets · CI #3 failed after 1m 0s: broke main (fork)"
+    assert new_titles()[-1] == "❌ widgets · CI #3 failed after 1m 0s: broke main (fork)"
 
 
-def test_a_run_that_waited_weeks_for_approval_is_told(repo, subscribe, told):
+def test_a_run_that_waited_weeks_for_approval_is_reported(repo, subscribe, new_titles):
     began = int(time.time()) - 20 * DAY
     run = repo.run(job("deploy", status="waiting"), at=began, status="waiting")
     subscribe("on:all")
-    assert told() == []
+    assert new_titles() == []
 
     run.finish(job("deploy", start=20 * DAY), at=began)
 
-    assert len(told()) == 1
+    assert len(new_titles()) == 1
 
 
-def test_a_subscription_takes_up_a_repository_that_is_made_anew(github, subscribe, told, start):
+def test_a_subscription_follows_a_recreated_repository(github, subscribe, new_titles, start):
     subscribe("on:all")
     again = github.repo("acme/widgets")
     laptime = start()

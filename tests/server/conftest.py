@@ -1,3 +1,5 @@
+"""Fixtures for the tests that run a real `laptime serve`."""
+
 import os
 
 import pytest

@@ -1,4 +1,4 @@
-"""Reading what a channel has been told, whether run by run or in catch-ups."""
+"""Count the runs reported to a channel, individually or in catch-up messages."""
 
 import re
 from collections import Counter
@@ -11,9 +11,9 @@ _COUNTS = {
 
 
 def tally(chat, channel):
-    """Count the runs, breaks and fixes told, and the runs that were told again."""
+    """Count the reported runs, breaks and fixes, and the duplicate reports."""
     counts, numbers = Counter(), Counter()
-    for post in [each for each in chat.posts if each.channel == channel]:
+    for post in [post for post in chat.posts if post.channel == channel]:
         title = post.text.partition("\n")[0]
         if "Catching up" in title:
             for key, pattern in _COUNTS.items():

@@ -22,45 +22,45 @@ from tests.server.tally import tally
 SECRET = "a secret for the hook"
 
 
-def damage():
+def integrity_errors():
     """List what SQLite finds wrong with the data files."""
     verdicts = []
     for name in "history.db", "state.db", "queue.db":
         with contextlib.closing(sqlite3.connect(Path("data", name))) as connection:
             verdicts += connection.execute("PRAGMA integrity_check").fetchall()
-    return [each for each in verdicts if each != ("ok",)]
+    return [verdict for verdict in verdicts if verdict != ("ok",)]
 
 
-def test_200_runs_outlast_unruly_webhooks_and_ten_kills(
+def test_200_runs_survive_unreliable_webhooks_and_ten_kills(
     github, repo, slack, discord, environment, subscribe, watching, spawn
 ):
-    dice, accepted = random.Random(7), threading.Event()
+    rng, accepted = random.Random(7), threading.Event()
     slack.scopes.add("channels:history")
     slack.latency = discord.latency = 0.02
     environment(GITHUB_WEBHOOK_SECRET=SECRET)
     subscribe({"slack:C1": "all", "slack:C2": "changes", "discord:101": "all"})
-    results = [dice.choice(["success", "success", "failure"]) for _ in range(200)]
+    results = [rng.choice(["success", "success", "failure"]) for _ in range(200)]
     serve = watching()
 
-    def die_unrecorded():
+    def kill_before_recording():
         serve.popen.kill()
         accepted.set()
 
-    for life in range(10):
+    for restart in range(10):
         hooks = []
-        for result in results[life * 20 :][:20]:
+        for result in results[restart * 20 :][:20]:
             run = repo.run(job("test", 1, result))
-            hooks += [github.webhook(run, SECRET)] * dice.choice([0, 1, 1, 2, 3])
-        # Every other kill comes at the worst moment: a post is accepted and nobody has heard so.
-        chat = dice.choice([slack, discord])
-        chat.after_post = die_unrecorded if life % 2 else lambda: None
-        for hook in dice.sample(hooks, len(hooks)):
+            hooks += [github.webhook(run, SECRET)] * rng.choice([0, 1, 1, 2, 3])
+        # Every other kill comes after a post is accepted and before that is recorded.
+        chat = rng.choice([slack, discord])
+        chat.after_post = kill_before_recording if restart % 2 else lambda: None
+        for hook in rng.sample(hooks, len(hooks)):
             with contextlib.suppress(httpx.TransportError):
                 assert serve.post("/github/webhook", *hook).status_code == 202
-        if life % 2:
+        if restart % 2:
             assert accepted.wait(30)
         else:
-            time.sleep(dice.uniform(0, 2))
+            time.sleep(rng.uniform(0, 2))
         serve.kill()
         chat.after_post = lambda: None
         accepted.clear()
@@ -76,16 +76,16 @@ def test_200_runs_outlast_unruly_webhooks_and_ten_kills(
     eventually(lambda: "laptime_queue_depth 0.0" in serve.get("/metrics").text)
     for chat, name, runs in places:
         assert tally(chat, name) == changes + Counter(runs=runs)
-    assert (serve.terminate(), damage()) == (0, [])
+    assert (serve.terminate(), integrity_errors()) == (0, [])
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="Filling a disk this way takes Linux")
-def test_a_disk_that_fills_while_a_post_is_in_hand_heals_with_nothing_lost_or_doubled(
+def test_a_disk_that_fills_while_a_post_is_in_flight_recovers_with_nothing_lost_or_doubled(
     github, repo, slack, subscribe, watching
 ):
     subscribe({"slack:C1": "all"})
     serve = watching(GITHUB_WEBHOOK_SECRET=SECRET)
-    roomy = resource.prlimit(serve.popen.pid, resource.RLIMIT_FSIZE)
+    original_limit = resource.prlimit(serve.popen.pid, resource.RLIMIT_FSIZE)
 
     def fill():
         resource.prlimit(serve.popen.pid, resource.RLIMIT_FSIZE, (30_000, -1))
@@ -100,10 +100,10 @@ def test_a_disk_that_fills_while_a_post_is_in_hand_heals_with_nothing_lost_or_do
     assert ("Check that its disk has space" in refusal, str(Path.cwd()) in refusal) == (True, False)
     eventually(lambda: "watcher" in serve.down())
 
-    resource.prlimit(serve.popen.pid, resource.RLIMIT_FSIZE, roomy)
+    resource.prlimit(serve.popen.pid, resource.RLIMIT_FSIZE, original_limit)
     eventually(lambda: len(slack.posts) > 1 and not serve.down(), 60)
     assert [post.text[:17] for post in slack.posts] == ["✅ widgets · CI #1", "✅ widgets · CI #2"]
-    assert (serve.terminate(), damage()) == (0, [])
+    assert (serve.terminate(), integrity_errors()) == (0, [])
 
 
 def test_a_workflow_whose_end_could_not_be_written_does_not_block_its_channel(
@@ -122,7 +122,7 @@ def test_a_workflow_whose_end_could_not_be_written_does_not_block_its_channel(
     eventually(lambda: len(slack.posts) == 2)
 
 
-def test_a_backup_made_while_serving_restores_history_subscriptions_and_what_is_owed(
+def test_a_backup_made_while_serving_restores_history_subscriptions_and_the_outbox(
     github, repo, slack, spawn, cli
 ):
     serve = spawn().ready()

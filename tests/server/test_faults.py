@@ -1,4 +1,4 @@
-"""A fault stays where it happens. These run the real `laptime serve`."""
+"""A failing repository, channel or platform affects no other in a real `laptime serve`."""
 
 import contextlib
 import json
@@ -55,7 +55,7 @@ def test_discord_hanging_on_eight_channels_holds_up_nothing_else(
 ):
     discord.hanging = {str(number) for number in range(201, 209)}
     discord.channels |= discord.hanging
-    places = [*(f"discord:{each}" for each in discord.hanging), "discord:101", "slack:C1"]
+    places = [*(f"discord:{channel}" for channel in discord.hanging), "discord:101", "slack:C1"]
     subscribe(dict.fromkeys(places, "all"))
     serve = watching()
     repo.run()
@@ -97,7 +97,7 @@ def test_a_digest_names_the_one_repository_in_twenty_that_fails(github, slack, c
         assert "may not show it here: acme/r7." in text
 
 
-def test_any_word_that_a_repository_is_private_ends_its_public_standing(
+def test_a_repository_is_private_once_any_response_or_webhook_says_so(
     github, repo, slack, discord, subscribe, watching
 ):
     other = github.repo("acme/gadgets")
@@ -106,7 +106,7 @@ def test_any_word_that_a_repository_is_private_ends_its_public_standing(
     slack.command("repo acme/gadgets")
     assert sorted(discord.autocomplete("run", "run", run="acme")) == [other.name, repo.name]
 
-    # Only the list of runs says so of the one, and only a webhook of the other.
+    # One repository shows as private only in its run list, the other only in a webhook.
     github.interfere = lambda request: None if request.path.endswith("/runs") else failure(503)
     repo.visibility = "private"
     repo.run(title="The secret plan")
@@ -122,7 +122,7 @@ def test_any_word_that_a_repository_is_private_ends_its_public_standing(
     assert slack.posts == []
 
 
-def test_a_404_that_passes_only_delays_a_message(github, repo, slack, subscribe, watching):
+def test_a_temporary_404_only_delays_a_message(github, repo, slack, subscribe, watching):
     subscribe({"slack:C1": "all"})
     serve, until = watching(), []
 
@@ -139,7 +139,9 @@ def test_a_404_that_passes_only_delays_a_message(github, repo, slack, subscribe,
     assert serve.metric('deliveries_total{outcome="delayed"}')
 
 
-def test_a_run_whose_jobs_never_come_is_told_without_them(github, repo, slack, subscribe, watching):
+def test_a_run_whose_jobs_never_come_is_reported_without_them(
+    github, repo, slack, subscribe, watching
+):
     subscribe({"slack:C1": "all"})
     watching()
     github.interfere = lambda request: (
@@ -158,7 +160,7 @@ def test_a_run_whose_jobs_never_come_is_told_without_them(github, repo, slack, s
     assert "could not read its jobs" in slack.posts[1].text
 
 
-def test_one_bad_item_is_set_aside_and_counted(github, repo, slack, subscribe, watching):
+def test_one_bad_item_is_skipped_and_counted(github, repo, slack, subscribe, watching):
     subscribe({"slack:C1": "all"})
     serve = watching(GITHUB_WEBHOOK_SECRET=SECRET)
     assert hook(serve, github, repo.run(run_number=10**20)) == 400
@@ -179,16 +181,16 @@ def test_a_page_from_slack_and_a_failing_response_url_are_retried_soon(
     subscribe({"slack:C1": "all"})
     serve = watching()
     page = "<html><body>Service unavailable</body></html>"
-    troubles = {
+    errors = {
         "chat.postMessage": [web.Response(text=page, content_type="text/html")],
         "respond": [web.Response(status=500), web.Response(status=502)],
     }
-    slack.interfere = lambda method, _: troubles[method].pop() if troubles.get(method) else None
+    slack.interfere = lambda method, _: errors[method].pop() if errors.get(method) else None
 
     reply = slack.command(repo.run().link)
     eventually(lambda: slack.posts)
     assert ("All jobs" in reply.buttons, "All jobs" in slack.posts[0].buttons) == (True, True)
-    assert (any(troubles.values()), serve.metric('deliveries_total{outcome="paused"}')) == (
+    assert (any(errors.values()), serve.metric('deliveries_total{outcome="paused"}')) == (
         False,
         0,
     )
@@ -233,7 +235,7 @@ def test_a_taken_port_ends_the_start_before_any_login_or_migration(
     assert (discord.logins, slack.calls.total(), (tmp_path / "data").exists()) == (0, 0, False)
 
 
-def test_health_fails_while_a_message_lies_untouched(repo, slack, laptime):
+def test_health_fails_while_a_message_is_never_attempted(repo, slack, laptime):
     slack.command("subscribe acme/widgets on:all")
     repo.run()
     laptime.poll()

@@ -11,21 +11,21 @@ SECRET = "a secret for the hook"
 SHA = "82b1299" + "0" * 33
 
 
-def test_three_workflows_make_one_post_in_each_chat_across_a_kill_and_unruly_events(
+def test_three_workflows_make_one_post_in_each_chat_across_a_kill_and_unreliable_webhooks(
     github, repo, slack, discord, environment, subscribe, spawn
 ):
     slack.scopes.add("channels:history")
     slack.limits_rates = discord.limits_rates = discord.shows_history = True
     environment(GITHUB_WEBHOOK_SECRET=SECRET, LAPTIME_POLL_SECONDS=3600)
     subscribe({"slack:C1": "commits", "discord:101": "commits"})
-    serve, accepted, dice = spawn().ready(), threading.Event(), random.Random(3)
+    serve, accepted, rng = spawn().ready(), threading.Event(), random.Random(3)
     eventually(lambda: any("/runs?" in asked.path for asked in github.log))
 
-    def die_unrecorded():
+    def kill_before_recording():
         serve.popen.kill()
         accepted.set()
 
-    slack.after_post = die_unrecorded
+    slack.after_post = kill_before_recording
     jobs = [f"test ({n})" for n in range(20)]
     runs = [running(repo, *jobs, workflow=name, sha=SHA) for name in ("CI", "Lint", "Docs")]
     hooks = [github.webhook(run, SECRET) for run in runs]
@@ -37,7 +37,7 @@ def test_three_workflows_make_one_post_in_each_chat_across_a_kill_and_unruly_eve
     serve = spawn().ready()
 
     def send(events):
-        for event in dice.sample(events * 2, 2 * len(events)):
+        for event in rng.sample(events * 2, 2 * len(events)):
             assert serve.post("/github/webhook", *event).status_code == 202
 
     failed = job_webhook(runs[0], end_job(runs[0], jobs[3], "failure"), SECRET)

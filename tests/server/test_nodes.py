@@ -17,7 +17,7 @@ from tests.server.tally import tally
 
 @pytest.fixture
 def node(postgres, github, spawn):
-    """Start a node whose requests to GitHub can be told from the others'."""
+    """Start a node with its own token, which identifies its requests to GitHub."""
 
     def start(name, command="serve", **variables):
         github.tokens[name] = None
@@ -26,7 +26,7 @@ def node(postgres, github, spawn):
     return start
 
 
-def told(slack, discord, runs):
+def both_notified(slack, discord, runs):
     return min(tally(slack, "C1")["runs"], tally(discord, "101")["runs"]) >= runs
 
 
@@ -51,7 +51,7 @@ def test_the_others_go_on_without_a_dead_leader_and_without_any_disk(
     leader.kill()
     repo.run()
 
-    eventually(lambda: told(slack, discord, 3), 30)
+    eventually(lambda: both_notified(slack, discord, 3), 30)
     assert all("CI #3" in chat.command("run acme/widgets").text for chat in (slack, discord))
     assert (len(discord.sockets), discord.logins) == (1, 2)
 
@@ -64,13 +64,13 @@ def test_the_others_go_on_without_a_dead_leader_and_without_any_disk(
         LAPTIME_QUEUE_URL="",
         LAPTIME_DATABASE_URL=postgres.url.replace("postgresql:", "postgres:"),
     )
-    eventually(lambda: told(slack, discord, 4) and not third.metric("queue_depth"))
+    eventually(lambda: both_notified(slack, discord, 4) and not third.metric("queue_depth"))
     assert "acme/widgets" in slack.command("subscriptions").text
     assert [tally(slack, "C1"), tally(discord, "101")] == [Counter(runs=4)] * 2
 
 
 def test_a_restart_of_postgresql_loses_and_doubles_nothing(postgres, repo, slack, discord, node):
-    """Neither chat can be looked in, so only the node that posted knows of its post."""
+    """The bot cannot read either chat's history, so only the posting node knows of a post."""
     discord.remembers_nonces = False
     nodes = node("one"), node("two")
     for chat in slack, discord:
@@ -83,7 +83,9 @@ def test_a_restart_of_postgresql_loses_and_doubles_nothing(postgres, repo, slack
     repo.run()
     postgres.start()
 
-    eventually(lambda: told(slack, discord, 4) and not any(each.down() for each in nodes), 90)
+    eventually(
+        lambda: both_notified(slack, discord, 4) and not any(member.down() for member in nodes), 90
+    )
     assert [tally(slack, "C1"), tally(discord, "101")] == [Counter(runs=4)] * 2
     assert len(discord.sockets) == 1
 
@@ -92,7 +94,7 @@ def test_a_restart_of_postgresql_loses_and_doubles_nothing(postgres, repo, slack
     assert nodes[0].terminate() == 0
 
 
-def test_a_leader_that_freezes_is_replaced_and_stands_down_when_it_wakes(
+def test_a_leader_that_freezes_is_replaced_and_steps_down_when_it_resumes(
     github, repo, slack, discord, node
 ):
     slack.scopes.add("channels:history")
@@ -106,7 +108,7 @@ def test_a_leader_that_freezes_is_replaced_and_stands_down_when_it_wakes(
     slack.after_post = lambda: None
     second = node("two")
 
-    eventually(lambda: told(slack, discord, 3) and "Leading" in second.log, 120)
+    eventually(lambda: both_notified(slack, discord, 3) and "Leading" in second.log, 120)
     leader.popen.send_signal(signal.SIGCONT)
     eventually(lambda: "Lost this node's lock" in leader.log and len(discord.sockets) == 1)
     eventually(lambda: not leader.down())
@@ -116,7 +118,7 @@ def test_a_leader_that_freezes_is_replaced_and_stands_down_when_it_wakes(
     assert [tally(slack, "C1"), tally(discord, "101")] == [Counter(runs=3)] * 2
 
 
-def test_a_worker_takes_work_by_the_rules_that_serve_has(postgres, github, slack, node, cli):
+def test_a_worker_uses_the_access_rules_of_serve(postgres, github, slack, node, cli):
     secret = github.repo("acme/secret", "private")
     serve = node("one", LAPTIME_ALLOW="acme/*", LAPTIME_WORKER_ID="one")
     worker = node("two", "worker")

@@ -52,7 +52,7 @@ def test_both_chats_are_answered_counted_and_given_history_with_no_secret_logged
     assert re.findall(r"level=(\w+)", serve.log) == ["info", "info"]
 
 
-def test_a_webhook_is_heard_as_json_or_form_and_a_bad_one_changes_nothing(
+def test_a_webhook_is_accepted_as_json_or_form_and_a_bad_one_changes_nothing(
     github, repo, slack, subscribe, spawn
 ):
     subscribe({"slack:C1": "all"})

@@ -1,4 +1,4 @@
-"""The real release 0.1, taken from git, is stopped with work in hand and this one carries on."""
+"""Release 0.1, taken from git, is killed with work in flight, and this release resumes it."""
 
 import io
 import re
@@ -29,7 +29,7 @@ def released(tmp_path, spawn):
 
 
 @pytest.mark.parametrize("database", ["sqlite", "postgres"])
-def test_what_release_0_1_owed_is_posted_once(request, database, repo, slack, released, spawn):
+def test_the_outbox_of_release_0_1_is_posted_once(request, database, repo, slack, released, spawn):
     if database == "postgres":
         request.getfixturevalue("postgres")
     old = [released().ready()]
@@ -38,13 +38,13 @@ def test_what_release_0_1_owed_is_posted_once(request, database, repo, slack, re
     slack.scopes.add("channels:history")
     slack.command("subscribe acme/widgets on:all")
     killed = threading.Event()
-    slack.after_post = lambda: [each.popen.kill() for each in old] and killed.set()
+    slack.after_post = lambda: [process.popen.kill() for process in old] and killed.set()
     repo.run()
     repo.run()
     assert killed.wait(30)
     slack.after_post = lambda: None
-    for each in old:
-        each.kill()
+    for process in old:
+        process.kill()
 
     serve = spawn().ready()
     eventually(lambda: len(slack.posts) > 1 and not serve.metric("queue_depth"))

@@ -102,7 +102,7 @@ def assert_opens_whole(laptime, before, read_rows):
 
 
 @pytest.mark.parametrize("database", ["sqlite", "postgres"])
-def test_it_opens_whole_and_everything_in_progress_carries_on(
+def test_release_0_2_data_opens_whole_and_everything_in_progress_carries_on(
     request, database, world, github, slack, old_posts, start, pass_time
 ):
     postgres = request.getfixturevalue("postgres") if database == "postgres" else None
@@ -175,7 +175,7 @@ def test_it_opens_whole_and_everything_in_progress_carries_on(
     assert len(laptime.call(laptime.state.subscriptions.subscriptions())) == 9
 
 
-def test_its_history_and_settings_answer_without_github(world, github, slack, start):
+def test_released_history_and_settings_answer_without_github(world, github, slack, start):
     install_release("0.2", github)
     github.interfere = lambda request: failure(429, retry_after=900)
     before = sqlite_rows("data/history.db")

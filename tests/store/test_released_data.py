@@ -19,7 +19,7 @@ def release(github):
     install_release("0.1", github)
 
 
-def test_its_history_answers_without_github(github, release, laptime):
+def test_released_history_answers_without_github(github, release, laptime):
     github.interfere = lambda request: failure(429, retry_after=900)
 
     run = laptime.data("run acme/widgets 20000000005")
@@ -34,7 +34,7 @@ def test_its_history_answers_without_github(github, release, laptime):
     assert "'Install', 'conclusion': 'success', 'seconds': 100" in str(build)
 
 
-def test_its_subscriptions_defaults_and_buttons_still_hold(github, release, laptime):
+def test_released_subscriptions_defaults_and_buttons_still_hold(github, release, laptime):
     github.interfere = lambda request: failure(429, retry_after=900)
 
     listed = laptime.ask("subscriptions", IN_SLACK).data
@@ -50,14 +50,14 @@ def test_its_subscriptions_defaults_and_buttons_still_hold(github, release, lapt
     assert (share.failed, len(share.report.data["runs"])) == (False, 1)
 
 
-def test_its_unfinished_work_can_be_read(release, laptime):
+def test_released_unfinished_work_can_be_read(release, laptime):
     store = laptime.state.messages
-    lines = [laptime.call(store.channel_queue(channel)) for channel in ("slack:C1", "slack:C2")]
-    owed = [message.subject for line in lines for message in line.unblocked]
+    queues = [laptime.call(store.channel_queue(channel)) for channel in ("slack:C1", "slack:C2")]
+    pending = [message.subject for queue in queues for message in queue.unblocked]
 
     assert list(laptime.call(store.paused_channels())) == ["slack:C2"]
-    assert [subject.kind for subject in owed] == ["run", "digest", "catch_up"]
-    assert (owed[0].transition, owed[0].pings) == ("broke", ("user:U7",))
+    assert [subject.kind for subject in pending] == ["run", "digest", "catch_up"]
+    assert (pending[0].transition, pending[0].pings) == ("broke", ("user:U7",))
     assert [run.number for run in laptime.call(laptime.state.results.inbox(1)).values()] == [4]
     assert laptime.call(laptime.state.polls.cursor(1)).newest_run_id == 20000000010
 

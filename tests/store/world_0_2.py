@@ -8,7 +8,7 @@ from tests.fakes.github_logs import pytest_output
 from tests.fakes.github_world import job, noisy
 
 RECORDED_AT = 1_798_545_600
-NO_SET_UP = job("build", 5, "failure", steps={"Set up job": 5})
+SETUP_FAILURE = job("build", 5, "failure", steps={"Set up job": 5})
 NIGHTLY = "on: push\njobs:\n  build: {runs-on: ubuntu-latest}\n  lint: {runs-on: ubuntu-latest}\n"
 
 
@@ -35,7 +35,7 @@ class World:
         slowing = ([job("test", seconds)] for seconds in noisy((600, 23), (900, 9)))
         self.engine.series(slowing, every=1000, until=now)
         for service in self.services:
-            service.run(NO_SET_UP, at=now - 100)
+            service.run(SETUP_FAILURE, at=now - 100)
 
     def fail_a_job_of_the_live_run(self):
         end_job(self.live, "test", "failure")

@@ -1,3 +1,5 @@
+"""Fixtures for the tests of watches and stuck-job alerts."""
+
 import asyncio
 import time
 
@@ -7,11 +9,11 @@ from bot.notify.watches.checks import check_repo, due_repos
 
 
 @pytest.fixture
-def look():
-    """Poll, check and deliver, as if an interval had passed."""
+def run_checks():
+    """Return a function that polls, checks and delivers as if an interval had passed."""
 
     async def check_all(app, now):
-        await asyncio.gather(*(check_repo(app, each) for each in await due_repos(app, now)))
+        await asyncio.gather(*(check_repo(app, repo_id) for repo_id in await due_repos(app, now)))
 
     def once(laptime, later=0):
         laptime.poll()
@@ -23,12 +25,12 @@ def look():
 
 
 @pytest.fixture
-def heard(look):
-    """Look, and list what a chat's bot has posted since the last time, less greetings."""
+def new_posts(run_checks):
+    """Return a function that runs the checks and lists new posts, except watch confirmations."""
     read = {}
 
     def since_last_time(laptime, chat, later=0):
-        look(laptime, later)
+        run_checks(laptime, later)
         fresh, read[chat] = chat.posts[read.get(chat, 0) :], len(chat.posts)
         return [post for post in fresh if "👀" not in post.text]
 

@@ -21,11 +21,11 @@ from tests.live_runs import DAY, HOUR, ago, queued
 from tests.pictures import draw, received
 from tests.real_data import serve_page, serve_recording
 
-NO_SET_UP = job("build", 5, "failure", steps={"Set up job": 5})
+SETUP_FAILURE = job("build", 5, "failure", steps={"Set up job": 5})
 
 
 def jobs_of(folder):
-    """Give a recording's first attempt as jobs that can be run at any time."""
+    """Return a recording's first attempt as jobs that can be run at any time."""
     rows = json.loads((folder / "jobs.json").read_bytes())["jobs"]
     rows = [row for row in rows if row["run_attempt"] == 1 and row["runner_name"]]
     zero = min(_epoch(row["created_at"]) for row in rows)
@@ -53,7 +53,7 @@ def _span(row):
 
 @pytest.fixture
 def nights(shared):
-    return [jobs_of(each) for each in sorted((shared / "recorded" / "series-charts").iterdir())]
+    return [jobs_of(folder) for folder in sorted((shared / "recorded" / "series-charts").iterdir())]
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def give_log(github, shared):
 
 
 @pytest.fixture
-def keep(chat):
+def save_picture(chat):
     def picture(name, *messages):
         draw(Path(os.environ["PICTURES"]) / f"{type(chat).__name__[4:].lower()}-{name}", messages)
 
@@ -85,11 +85,13 @@ def one_fails(jobs):
     return [*others, replace(last, conclusion="failure")]
 
 
-def test_replies(github, shared, chat, start, nights, give_log, keep):
+def test_replies(github, shared, chat, start, nights, give_log, save_picture):
     charts = github.repo("coco/charts")
     runs = charts.series(nights * 2, every=DAY * 2 // 3, title="Bump the runtime")
     runs[-3].rerun(*(j for j in passing(nights[-3]) if j.name in failed(nights[-3])))
-    red = give_log(charts.run(*one_fails(nights[-1]), title="Drop the old parser"), "pandas-mypy")
+    failing = give_log(
+        charts.run(*one_fails(nights[-1]), title="Drop the old parser"), "pandas-mypy"
+    )
     wheels = serve_page(github.repo("acme/wheels"), shared, "wheels")
     died = serve_recording(github, shared / "recorded" / "ttmetal-99-jobs-runner-died")
     mlir, _ = serve_case(github, shared, "ttmlir")
@@ -98,10 +100,10 @@ def test_replies(github, shared, chat, start, nights, give_log, keep):
     start()
     pages = {
         "red": [
-            f"why {red.link}",
+            f"why {failing.link}",
             f"why {died.link}",
-            f"run {red.link}",
-            f"job {red.link} name:summary",
+            f"run {failing.link}",
+            f"job {failing.link} name:summary",
         ],
         "time": [f"{verb} {wheels.link}" for verb in ("run", "slowest", "matrix", "cost")],
         "lists": ["runs coco/charts", f"compare {runs[-1].link}", f"jobs {runs[-1].link}", "help"],
@@ -125,50 +127,52 @@ def test_replies(github, shared, chat, start, nights, give_log, keep):
     }
     for name, texts in pages.items():
         replies = [chat.command(text) for text in texts]
-        assert not any("fault of its own" in each.text for each in replies)
-        keep(name, *replies)
+        assert not any("fault of its own" in message.text for message in replies)
+        save_picture(name, *replies)
 
 
 def failed(jobs):
-    return {each.name for each in jobs if each.conclusion == "failure"}
+    return {spec.name for spec in jobs if spec.conclusion == "failure"}
 
 
-def test_notifications(github, chat, start, nights, give_log, look, keep):
+def test_notifications(github, chat, start, nights, give_log, run_checks, save_picture):
     charts, jobs = github.repo("coco/charts"), nights[-1]
     others = [github.repo(f"coco/service{n}") for n in range(4)]
     charts.series(map(passing, nights), every=DAY, until=ago(HOUR))
     laptime = start()
     chat.command("subscribe coco/* on:changes,stuck branch:*")
     chat.command("subscribe coco/charts on:commits branch:live")
-    look(laptime)
-    told = len(chat.posts)
+    run_checks(laptime)
+    first_new = len(chat.posts)
     steps = (
         lambda: give_log(charts.run(*one_fails(jobs), title="Drop the old parser"), "pandas-mypy"),
         lambda: give_log(charts.run(*one_fails(jobs), branch="search"), "pandas-mypy"),
         lambda: give_log(charts.run(*one_fails(jobs)), "pnpm-jest"),
         lambda: charts.run(*passing(jobs), title="Mend the parser"),
-        lambda: [each.run(NO_SET_UP) for each in others],
+        lambda: [repository.run(SETUP_FAILURE) for repository in others],
         lambda: queued(others[0], 3, 3 * HOUR, workflow="Train"),
     )
     for step in steps:
         step()
-        look(laptime)
-    keep("told", *(post.now for post in chat.posts[told:]))
+        run_checks(laptime)
+    save_picture("notifications", *(post.now for post in chat.posts[first_new:]))
 
-    told = len(chat.posts)
-    going = [replace(each, status="in_progress") for each in jobs[-6:]]
-    run = charts.run(*going, at=ago(300), branch="live", status="in_progress", title="Add search")
+    first_new = len(chat.posts)
+    in_progress = [replace(spec, status="in_progress") for spec in jobs[-6:]]
+    run = charts.run(
+        *in_progress, at=ago(300), branch="live", status="in_progress", title="Add search"
+    )
     charts.run(job("lint"), workflow="Lint", branch="live", sha=run.facts["head_sha"])
     shown = [chat.command(f"run {run.link}"), chat.command(f"watch {run.link}")]
-    look(laptime)
-    shown += [post.now for post in chat.posts[told:]]
-    end_job(run, going[0].name, "failure")
+    run_checks(laptime)
+    shown += [post.now for post in chat.posts[first_new:]]
+    end_job(run, in_progress[0].name, "failure")
     give_log(run, "terraform-go-test")
-    look(laptime)
+    run_checks(laptime)
     end_run(run)
-    look(laptime)
+    run_checks(laptime)
     chat.command("mute 2h")
     chat.command("mute off")
-    look(laptime)
+    run_checks(laptime)
     assert len(received(chat)) > len(steps)
-    keep("live", *shown, *(post.now for post in chat.posts[told:]))
+    save_picture("live", *shown, *(post.now for post in chat.posts[first_new:]))

@@ -8,8 +8,8 @@ from tests.live_runs import HOUR, ago
 
 
 @pytest.fixture(params=["environment: live", "concurrency: live", "timeout-minutes: 5"])
-def held(request, github, repo):
-    """Write the workflow's file, and tell whether it can hold the job `ship`."""
+def blocked(request, github, repo):
+    """Write the workflow file, and return whether it can block the job `ship`."""
     jobs = f"jobs:\n  test: {{runs-on: x}}\n  ship: {{runs-on: x, needs: test, {request.param}}}"
     github.files.put(repo, {".github/workflows/ci.yml": f"on: push\n{jobs}"})
     return "timeout" not in request.param
@@ -20,48 +20,48 @@ def late_ship(repo, hours_ago):
     return repo.run(*jobs, at=ago(hours_ago * HOUR))
 
 
-def test_every_answer_agrees_on_what_a_job_waited_for(held, repo, laptime):
+def test_every_answer_agrees_on_what_a_job_waited_for(blocked, repo, laptime):
     base, run = late_ship(repo, 12), late_ship(repo, 6)
-    wait = None if held else 5 * HOUR
+    wait = None if blocked else 5 * HOUR
 
     for command, key in ("jobs", "jobs"), ("slowest", "slowest"), ("timeline", "jobs"):
         rows = laptime.data(f"{command} {run.link}")[key]
         assert {row["name"]: row["queued_seconds"] for row in rows} == {"test": 0, "ship": wait}
     for command in f"run {run.link}", f"job {run.link} name:ship":
         text = laptime.text(command)
-        assert ("for runners" in text or "for a runner" in text) != held
+        assert ("for runners" in text or "for a runner" in text) != blocked
     for command in f"compare {run.link}", f"compare {run.link} base:{base.link}":
-        assert ("waiting for runners" in laptime.text(command)) != held
-    assert ("for an approval" in laptime.text(f"timeline {run.link}")) == held
+        assert ("waiting for runners" in laptime.text(command)) != blocked
+    assert ("for an approval" in laptime.text(f"timeline {run.link}")) == blocked
 
 
-def test_the_digest_and_queues_agree_on_what_a_job_waited_for(held, repo, laptime):
+def test_the_digest_and_queues_agree_on_what_a_job_waited_for(blocked, repo, laptime):
     late_ship(repo, 6)
 
-    assert ("Longest waits for a runner" in laptime.text("digest acme/widgets")) != held
-    assert ("hardly wait" in laptime.text("queues acme/widgets")) == held
+    assert ("Longest waits for a runner" in laptime.text("digest acme/widgets")) != blocked
+    assert ("hardly wait" in laptime.text("queues acme/widgets")) == blocked
 
 
-def test_a_notification_agrees_on_what_a_job_waited_for(held, repo, slack, laptime, heard):
+def test_a_notification_agrees_on_what_a_job_waited_for(blocked, repo, slack, laptime, new_posts):
     laptime.ask("subscribe acme/widgets on:all", IN_SLACK)
-    assert not heard(laptime, slack)
+    assert not new_posts(laptime, slack)
     repo.run(job("test", 60), job("ship", 60, created=60, start=60 + 5 * HOUR))
 
-    (post,) = heard(laptime, slack)
+    (post,) = new_posts(laptime, slack)
 
-    assert ("for runners" in post.text) != held
+    assert ("for runners" in post.text) != blocked
 
 
-def test_the_chart_draws_a_held_job_apart(held, repo, laptime):
+def test_the_chart_draws_a_blocked_job_apart(blocked, repo, laptime):
     chart = laptime.ask(f"timeline {late_ship(repo, 6).link}").chart
 
-    assert [bar.held for bar in chart.bars] == [False, held]
+    assert [bar.held for bar in chart.bars] == [False, blocked]
 
 
-def test_a_held_job_that_was_cancelled_did_not_wait_for_a_runner(held, repo, laptime):
+def test_a_blocked_job_that_was_cancelled_did_not_wait_for_a_runner(blocked, repo, laptime):
     run = late_ship(repo, 6)
     ship = run.jobs[1]
     ship |= {"conclusion": "cancelled", "started_at": ship["created_at"], "steps": []}
     ship |= {"runner_id": None, "runner_name": None}
 
-    assert ("waiting for a runner" in laptime.text(f"jobs {run.link}")) != held
+    assert ("waiting for a runner" in laptime.text(f"jobs {run.link}")) != blocked

@@ -19,18 +19,18 @@ def run(github):
 
 
 def leaks(posts):
-    return SECRET in json.dumps([each.raw for post in posts for each in (post, *post.edits)])
+    return SECRET in json.dumps([message.raw for post in posts for message in (post, *post.edits)])
 
 
 @pytest.mark.parametrize("withdrawn", ["rule", "membership"])
 def test_each_message_checks_the_rule_and_the_membership_again(
-    run, chat, configure, start, heard, withdrawn
+    run, chat, configure, start, new_posts, withdrawn
 ):
     configure(RULE)
     laptime = start()
     chat.command(f"watch {run.link}")
     end_job(run, SECRET, "failure")
-    (first,) = heard(laptime, chat)
+    (first,) = new_posts(laptime, chat)
     assert leaks([first])
     assert not first.buttons
 
@@ -41,11 +41,11 @@ def test_each_message_checks_the_rule_and_the_membership_again(
         chat.outsiders.add((chat.channel, chat.user))
     end_run(run)
 
-    assert not heard(laptime, chat)
+    assert not new_posts(laptime, chat)
     assert not laptime.owed()
 
 
-def test_it_is_watched_and_listed_only_where_it_may_be_seen(run, chat, configure, start):
+def test_a_private_run_is_watched_and_listed_only_where_it_may_be_seen(run, chat, configure, start):
     configure(RULE)
     start()
     assert "no access rule" in chat.command(f"watch {run.link}", channel=chat.other_channel).text
@@ -60,18 +60,18 @@ def test_it_is_watched_and_listed_only_where_it_may_be_seen(run, chat, configure
     assert not leaks([chat.command("watch", channel=chat.other_channel)])
 
 
-def test_a_repository_that_turns_private_is_told_of_no_more(run, slack, laptime, heard):
+def test_a_repository_that_turns_private_is_no_longer_reported(run, slack, laptime, new_posts):
     run.repo.visibility, run.repo.pulls[7] = "public", "0" * 40
     for what in run.link, f"{run.repo.name} pr:7":
         laptime.ask(f"watch {what}", IN_SLACK)
     run.repo.visibility = "private"
     end_run(run)
 
-    assert not heard(laptime, slack)
-    assert not heard(laptime, slack, 20 * DAY)
+    assert not new_posts(laptime, slack)
+    assert not new_posts(laptime, slack, 20 * DAY)
 
 
-def test_an_actor_is_seen_from_the_channel_of_the_watch(run, slack, configure, start, heard):
+def test_an_actor_is_seen_from_the_channel_of_the_watch(run, slack, configure, start, new_posts):
     configure(RULE)
     laptime = start()
     laptime.ask(f"subscribe {run.repo.name} on:slow", IN_SLACK)
@@ -79,27 +79,27 @@ def test_an_actor_is_seen_from_the_channel_of_the_watch(run, slack, configure, s
     slack.command("watch actor:ada", channel="C2", user="U2")
     end_run(run)
 
-    assert [post.channel for post in heard(laptime, slack)] == ["D1"]
+    assert [post.channel for post in new_posts(laptime, slack)] == ["D1"]
 
 
 def test_an_alert_names_only_what_the_channel_may_see_at_each_edit(
-    github, repo, run, slack, configure, start, heard
+    github, repo, run, slack, configure, start, new_posts
 ):
     configure(RULE)
     laptime = start()
     for channel in "C1", "C2":
         slack.command("subscribe acme/* on:stuck", channel=channel)
     queued(run.repo, workflow=SECRET)
-    (allowed,) = heard(laptime, slack)
+    (allowed,) = new_posts(laptime, slack)
     assert (allowed.channel, leaks([allowed])) == ("C1", True)
     queued(repo)
-    (other,) = heard(laptime, slack)
+    (other,) = new_posts(laptime, slack)
     while_allowed = len(allowed.edits)
 
     configure("")
     laptime = start()
     queued(repo)
-    assert not heard(laptime, slack)
+    assert not new_posts(laptime, slack)
 
     assert len(allowed.edits) > while_allowed
     assert "acme/widgets" in allowed.now.text

@@ -9,7 +9,7 @@ from tests.live_runs import queued, running, title
 from tests.server.conftest import postgres  # noqa: F401
 
 
-def said(chat, words):
+def posts_titled(chat, words):
     return [post for post in chat.posts if words in title(post.now)]
 
 
@@ -24,7 +24,9 @@ def test_a_new_leader_with_no_disk_goes_on_where_a_killed_one_left_off(
         chat.command(f"watch {run.link}")
         chat.command("subscribe acme/widgets on:stuck")
     end_job(run, "lint", "failure")
-    eventually(lambda: all(said(c, "lint failed") and said(c, "stuck") for c in chats), 30)
+    eventually(
+        lambda: all(posts_titled(c, "lint failed") and posts_titled(c, "stuck") for c in chats), 30
+    )
     eventually(lambda: not leader.metric("queue_depth"))
 
     leader.kill()
@@ -32,6 +34,11 @@ def test_a_new_leader_with_no_disk_goes_on_where_a_killed_one_left_off(
     stuck.finish(job("x"))
     spawn(LAPTIME_DATA_DIR="two").ready()
 
-    eventually(lambda: all(said(c, "failed after") and said(c, "cleared") for c in chats), 40)
+    eventually(
+        lambda: all(posts_titled(c, "failed after") and posts_titled(c, "cleared") for c in chats),
+        40,
+    )
     for chat in chats:
-        assert [len(said(chat, w)) for w in ("lint failed", "failed after", "cleared")] == [1] * 3
+        assert [len(posts_titled(chat, w)) for w in ("lint failed", "failed after", "cleared")] == [
+            1
+        ] * 3

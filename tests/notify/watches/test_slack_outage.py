@@ -10,7 +10,7 @@ from tests.live_runs import running
     "code", ["fetch_members_failed", "team_added_to_org", "org_login_required"]
 )
 def test_a_private_watch_waits_until_slack_can_list_the_members(
-    github, slack, environment, start, heard, code
+    github, slack, environment, start, new_posts, code
 ):
     environment(LAPTIME_ALLOW="acme/*")
     laptime = start()
@@ -18,8 +18,8 @@ def test_a_private_watch_waits_until_slack_can_list_the_members(
     slack.command(f"watch {run.link}")
     end_run(run)
     slack.temporary_error = code
-    assert heard(laptime, slack) == []
+    assert new_posts(laptime, slack) == []
 
     slack.temporary_error = None
 
-    assert ["passed" in post.text for post in heard(laptime, slack)] == [True]
+    assert ["passed" in post.text for post in new_posts(laptime, slack)] == [True]

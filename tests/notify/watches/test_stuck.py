@@ -1,3 +1,5 @@
+"""`on:stuck` alerts on stalled queues and hung jobs, and edits the alert when they clear."""
+
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
@@ -23,68 +25,70 @@ def subscribed(repo, slack, laptime):
 
 
 def test_many_jobs_behind_one_pool_are_one_alert_which_is_edited_when_it_clears(
-    github, repo, chat, start, heard
+    github, repo, chat, start, new_posts
 ):
     laptime = start()
     chat.command("subscribe acme/* on:stuck")
     runs = queued(repo, 3, 3 * HOUR), queued(github.repo("acme/gears"), 2)
     queued(repo, 1, MINUTE)
-    (alert,) = heard(laptime, chat)
+    (alert,) = new_posts(laptime, chat)
     assert "6 jobs stuck waiting for gpu, self-hosted, the oldest for 3h" in alert.now.text.replace(
         "\\", ""
     )
 
     laptime, edits = start(), len(alert.edits)
-    assert not heard(laptime, chat)
+    assert not new_posts(laptime, chat)
     assert len(alert.edits) == edits
     start_job(runs[0])
-    assert not heard(laptime, chat)
+    assert not new_posts(laptime, chat)
     assert "cleared after 3h" in title(alert.now)
 
 
 def test_cancelling_the_oldest_job_does_not_clear_a_pool_that_is_still_dead(
-    repo, slack, subscribed, heard
+    repo, slack, subscribed, new_posts
 ):
     oldest, _ = queued(repo), queued(repo, age=MINUTE)
-    (alert,) = heard(subscribed, slack)
+    (alert,) = new_posts(subscribed, slack)
 
     oldest.finish(conclusion="cancelled")
 
-    assert not heard(subscribed, slack)
+    assert not new_posts(subscribed, slack)
     assert "1 job stuck" in title(alert.now)
 
 
-def test_the_hung_jobs_of_a_run_are_one_alert_that_says_how_they_ended(repo, slack, laptime, heard):
+def test_the_hung_jobs_of_a_run_are_one_alert_that_says_how_they_ended(
+    repo, slack, laptime, new_posts
+):
     laptime.ask("subscribe acme/widgets on:stuck mention:U5", IN_SLACK)
     repo.series([[job("lint", 300), job("test", 300), job("soak", HOUR)]] * 5, until=ago(DAY))
     run = running(repo, "lint", "test", "soak", age=HOUR)
-    (alert,) = heard(laptime, slack)
+    (alert,) = new_posts(laptime, slack)
     assert title(alert) == "🚧 2 jobs of CI #6 look stuck, running for 1h"
     assert "usually takes 5m" in alert.text
     assert len(alert.pings) == 1
 
     end_job(run, "lint")
-    assert not heard(laptime, slack)
+    assert not new_posts(laptime, slack)
     assert title(alert.now).startswith("🚧 test of CI #6 looks stuck")
     cancel(run)
-    assert not heard(laptime, slack)
+    assert not new_posts(laptime, slack)
     assert "Cleared" in title(alert.now)
     assert "test · cancelled" in alert.now.text
 
 
-def test_a_run_queued_with_no_job_is_stuck_until_it_gets_one(repo, slack, subscribed, heard):
+def test_a_run_queued_with_no_job_is_stuck_until_it_gets_one(repo, slack, subscribed, new_posts):
     run = queued(repo, 0, 3 * HOUR, empty=True)
-    (alert,) = heard(subscribed, slack)
+    (alert,) = new_posts(subscribed, slack)
     assert title(alert) == "🚧 1 run stuck waiting for GitHub, for 3h"
 
     run.finish(job("build"))
 
-    assert not heard(subscribed, slack)
+    assert not new_posts(subscribed, slack)
     assert "cleared" in title(alert.now)
 
 
-def test_a_wait_that_is_short_held_moving_or_filtered_out_is_not_stuck(
-    repo, slack, subscribed, heard
+def test_a_wait_that_is_short_blocked_moving_or_filtered_out_is_not_stuck(
+    repo, slack, subscribed, new_posts
 ):
     queued(repo, age=25 * MINUTE, labels=("short",))
     queued(repo, labels=("other-branch",), branch="fix")
@@ -93,10 +97,10 @@ def test_a_wait_that_is_short_held_moving_or_filtered_out_is_not_stuck(
     queued(repo)
     repo.run(job("train", labels=GPU), workflow="Other", branch="fix")
 
-    assert not heard(subscribed, slack)
+    assert not new_posts(subscribed, slack)
 
 
-def test_a_placeholder_that_github_has_dropped_is_not_waiting(repo, slack, subscribed, heard):
+def test_a_placeholder_that_github_has_dropped_is_not_waiting(repo, slack, subscribed, new_posts):
     run = queued(repo, 2)
     start_job(run)
     run.jobs[0]["labels"] = ["another"]
@@ -106,90 +110,92 @@ def test_a_placeholder_that_github_has_dropped_is_not_waiting(repo, slack, subsc
 
     del run.jobs[1]
 
-    assert not heard(subscribed, slack)
+    assert not new_posts(subscribed, slack)
 
 
-def test_a_muted_channel_gets_no_alert(repo, slack, subscribed, heard):
+def test_a_muted_channel_gets_no_alert(repo, slack, subscribed, new_posts):
     subscribed.ask("mute 2h", IN_SLACK)
     queued(repo)
 
-    assert not heard(subscribed, slack)
+    assert not new_posts(subscribed, slack)
     assert subscribed.call(subscribed.state.alerts.open_alerts())
 
 
-def test_a_deleted_alert_stays_deleted(repo, slack, subscribed, heard):
+def test_a_deleted_alert_stays_deleted(repo, slack, subscribed, new_posts):
     queued(repo)
-    (alert,) = heard(subscribed, slack)
+    (alert,) = new_posts(subscribed, slack)
     alert.deleted = True
 
     for _ in range(2):
         queued(repo)
-        assert not heard(subscribed, slack)
+        assert not new_posts(subscribed, slack)
 
 
-def test_an_alert_stops_being_kept_when_the_channel_unsubscribes(repo, slack, subscribed, heard):
+def test_an_alert_stops_being_kept_when_the_channel_unsubscribes(
+    repo, slack, subscribed, new_posts
+):
     queued(repo)
-    (alert,) = heard(subscribed, slack)
+    (alert,) = new_posts(subscribed, slack)
 
     subscribed.ask("unsubscribe all", IN_SLACK)
 
-    assert not heard(subscribed, slack)
+    assert not new_posts(subscribed, slack)
     assert "cleared" not in alert.now.text
     assert not subscribed.call(subscribed.state.alerts.open_alerts())
 
 
-def test_no_jobs_are_read_of_idle_repositories_or_young_runs(github, repo, subscribed, look):
+def test_no_jobs_are_read_of_idle_repositories_or_young_runs(github, repo, subscribed, run_checks):
     repo.run()
-    look(subscribed)
+    run_checks(subscribed)
     assert not subscribed.sql("SELECT * FROM checks")
 
     running(repo, age=10 * MINUTE)
-    look(subscribed)
+    run_checks(subscribed)
 
     assert subscribed.sql("SELECT * FROM checks")
     assert not [asked for asked in github.log if "/jobs" in asked.path]
 
 
-def test_a_stall_that_outlasts_a_mute_is_told_at_its_end(repo, slack, subscribed, heard):
+def test_a_stall_that_outlasts_a_mute_is_reported_at_its_end(repo, slack, subscribed, new_posts):
     subscribed.ask("mute 2h", IN_SLACK)
     queued(repo)
-    assert not heard(subscribed, slack)
+    assert not new_posts(subscribed, slack)
 
     subscribed.ask("mute off", IN_SLACK)
 
-    assert sum("stuck waiting" in title(each) for each in heard(subscribed, slack)) == 1
+    assert sum("stuck waiting" in title(post) for post in new_posts(subscribed, slack)) == 1
 
 
-def test_a_muted_workflow_hides_no_others_wait(repo, slack, subscribed, heard):
+def test_a_muted_workflow_hides_no_others_wait(repo, slack, subscribed, new_posts):
     queued(repo, age=2 * HOUR, workflow="Nightly")
     subscribed.ask("mute 3d repo:acme/widgets workflow:Nightly", IN_SLACK)
-    assert not heard(subscribed, slack)
+    assert not new_posts(subscribed, slack)
 
     queued(repo, 5, workflow="CI")
 
-    assert len(heard(subscribed, slack)) == 1
+    assert len(new_posts(subscribed, slack)) == 1
 
 
-def test_a_queue_that_was_given_up_has_not_recovered(repo, slack, subscribed, heard):
+def test_a_queue_that_was_given_up_has_not_recovered(repo, slack, subscribed, new_posts):
     run = queued(repo, 1)
-    (alert,) = heard(subscribed, slack)
+    (alert,) = new_posts(subscribed, slack)
 
     run.jobs[0] |= {"status": "completed", "conclusion": "cancelled", "completed_at": iso(ago(0))}
     run.attempts[-1] |= {"status": "completed", "conclusion": "cancelled"}
 
-    assert not heard(subscribed, slack)
+    assert not new_posts(subscribed, slack)
     assert "gave up waiting" in title(alert.now)
 
 
 def test_a_stalled_pool_does_not_mention_whoever_is_first_in_its_queue(
-    repo, slack, configure, start, heard
+    repo, slack, configure, start, new_posts
 ):
     configure('[people]\nauthor = ["slack:U9"]')
     laptime = start()
     laptime.ask("subscribe acme/widgets on:stuck mention:actor,S6", IN_SLACK)
     queued(repo)
 
-    assert [post.pings for post in heard(laptime, slack)] == [["<!subteam^S6>"]]
+    assert [post.pings for post in new_posts(laptime, slack)] == [["<!subteam^S6>"]]
 
 
 @pytest.mark.parametrize(
@@ -202,7 +208,7 @@ def test_a_stalled_pool_does_not_mention_whoever_is_first_in_its_queue(
     ],
 )
 def test_a_pool_that_is_busy_with_another_repository_is_not_stalled(
-    github, repo, slack, configure, start, heard, name, labels, stalled
+    github, repo, slack, configure, start, new_posts, name, labels, stalled
 ):
     neighbour = github.repo(name, "private")
     configure(f'[[access]]\nrepos = ["{name}"]\nchannels = ["slack:C2"]\n')
@@ -213,29 +219,29 @@ def test_a_pool_that_is_busy_with_another_repository_is_not_stalled(
     neighbour.run(training, at=ago(2 * HOUR), status="in_progress")
     queued(repo)
 
-    alerts = heard(laptime, slack)
+    alerts = new_posts(laptime, slack)
 
     assert len(alerts) == stalled
     assert not any("hushhush" in alert.text for alert in alerts)
 
 
 @pytest.mark.parametrize(("limit", "stalled"), [(1, False), (2, True)])
-def test_a_turn_under_max_parallel_is_not_stuck(
-    github, repo, slack, subscribed, heard, limit, stalled
+def test_a_job_waiting_under_max_parallel_is_not_stuck(
+    github, repo, slack, subscribed, new_posts, limit, stalled
 ):
     jobs = f"jobs:\n  t: {{runs-on: x, strategy: {{max-parallel: {limit}, matrix: {{n: [0, 1]}}}}}}"
     github.files.put(repo, {".github/workflows/ci.yml": f"on: push\n{jobs}"})
     legs = job("t (0)", status="in_progress"), job("t (1)", status="queued")
     repo.run(*legs, at=ago(HOUR), status="in_progress")
 
-    assert len(heard(subscribed, slack)) == stalled
+    assert len(new_posts(subscribed, slack)) == stalled
 
 
 def test_a_deployment_that_is_queued_for_a_dead_pool_is_stuck(
-    github, repo, slack, subscribed, heard
+    github, repo, slack, subscribed, new_posts
 ):
     jobs = "jobs:\n  ship: {runs-on: x, environment: live}"
     github.files.put(repo, {".github/workflows/ci.yml": f"on: push\n{jobs}"})
     repo.run(job("ship", status="queued", labels=GPU), at=ago(HOUR), status="queued")
 
-    assert len(heard(subscribed, slack)) == 1
+    assert len(new_posts(subscribed, slack)) == 1

@@ -1,3 +1,5 @@
+"""`watch` reports on a run, commit, pull request or actor by direct message."""
+
 import re
 
 import pytest
@@ -30,32 +32,32 @@ def listed(laptime):
 
 
 def test_the_button_brings_the_first_failure_with_its_reason_and_then_the_end(
-    github, repo, chat, start, heard
+    github, repo, chat, start, new_posts
 ):
     run, laptime = running(repo, "lint", "unit", "e2e"), start()
     reply = chat.click(chat.command(f"run {run.link}"), "Watch")
     assert reply.private
     assert "Watching CI #1" in reply.text
-    assert not heard(laptime, chat)
+    assert not new_posts(laptime, chat)
 
     end_job(run, "unit", "failure")
     github.logs.set(run, "unit", pytest_output("test_refresh"))
-    (first,) = heard(laptime, chat)
+    (first,) = new_posts(laptime, chat)
     assert first.channel == direct(chat)
     assert "unit failed in CI #1" in title(first)
     assert "test_refresh" in first.text
 
     end_job(run, "lint", "failure")
     laptime = start()
-    assert not heard(laptime, chat)
+    assert not new_posts(laptime, chat)
     end_run(run)
-    (last,) = heard(laptime, chat)
+    (last,) = new_posts(laptime, chat)
     assert "CI #1 failed after" in title(last)
-    assert not heard(laptime, chat)
+    assert not new_posts(laptime, chat)
     assert "watching nothing" in chat.command("watch").text
 
 
-def test_a_webhook_tells_of_a_repository_that_no_channel_subscribes_to(
+def test_a_webhook_updates_a_watch_in_a_repository_that_no_channel_subscribes_to(
     github, repo, slack, laptime
 ):
     def checked_after(body, headers):
@@ -75,59 +77,59 @@ def test_a_webhook_tells_of_a_repository_that_no_channel_subscribes_to(
 
 
 def test_a_commit_ends_when_its_last_workflow_does_even_one_that_began_late(
-    repo, slack, laptime, heard
+    repo, slack, laptime, new_posts
 ):
     lint = running(repo, workflow="Lint", sha=SHA)
     laptime.ask(f"watch https://github.com/acme/widgets/commit/{SHA[:7]}", IN_SLACK)
     late = running(repo, sha=SHA)
     running(repo, sha=NEXT)
     end_run(lint)
-    assert not heard(laptime, slack)
+    assert not new_posts(laptime, slack)
 
     end_run(late)
 
-    assert titles(heard(laptime, slack)) == ["✅ All 2 workflows passed"]
+    assert titles(new_posts(laptime, slack)) == ["✅ All 2 workflows passed"]
     assert not listed(laptime)
 
 
 def test_a_push_is_not_over_the_moment_that_its_first_workflow_is_skipped(
-    repo, slack, laptime, heard
+    repo, slack, laptime, new_posts
 ):
     repo.pulls[7] = SHA
     laptime.ask("watch acme/widgets pr:7", IN_SLACK)
     repo.run(job("docs", 0, "skipped"), sha=SHA, conclusion="skipped")
 
-    assert not heard(laptime, slack)
+    assert not new_posts(laptime, slack)
 
 
 def test_a_pull_request_is_followed_through_pushes_and_reruns_until_it_closes(
-    repo, slack, laptime, heard
+    repo, slack, laptime, new_posts
 ):
     repo.pulls[7] = "0" * 40
     repo.run(job("test", conclusion="failure"), sha="0" * 40)
     laptime.ask("watch https://github.com/acme/widgets/pull/7", IN_SLACK)
-    assert not heard(laptime, slack)
+    assert not new_posts(laptime, slack)
 
     repo.pulls[7], old = SHA, running(repo, sha=SHA)
-    assert not heard(laptime, slack)
+    assert not new_posts(laptime, slack)
     repo.pulls[7], new = NEXT, running(repo, sha=NEXT)
     cancel(old)
     end_job(new, "lint", "failure")
-    assert titles(heard(laptime, slack)) == ["❌ lint failed in CI #3"]
+    assert titles(new_posts(laptime, slack)) == ["❌ lint failed in CI #3"]
     end_run(new)
-    assert titles(heard(laptime, slack)) == ["❌ CI #3 failed"]
+    assert titles(new_posts(laptime, slack)) == ["❌ CI #3 failed"]
 
     new.rerun(job("lint", status="in_progress"), status="in_progress")
-    assert not heard(laptime, slack)
+    assert not new_posts(laptime, slack)
     end_run(new)
     repo.closed_pulls.add(7)
     running(repo, workflow="Cleanup", sha=NEXT)
-    assert titles(heard(laptime, slack)) == ["✅ CI #3 passed"]
+    assert titles(new_posts(laptime, slack)) == ["✅ CI #3 passed"]
     assert not listed(laptime)
 
 
-def test_an_actor_is_heard_of_for_their_own_new_pushes_in_subscribed_repositories(
-    github, repo, slack, laptime, heard
+def test_an_actor_watch_reports_their_new_pushes_in_subscribed_repositories(
+    github, repo, slack, laptime, new_posts
 ):
     repo.run(job("test", conclusion="failure"), actor="Ada", at=ago(HOUR))
     laptime.ask("subscribe acme/widgets on:slow", IN_SLACK)
@@ -136,29 +138,29 @@ def test_an_actor_is_heard_of_for_their_own_new_pushes_in_subscribed_repositorie
     others = running(repo, actor="bob"), running(repo, actor="Ada", event="schedule")
     for run in own, *others, running(github.repo("acme/unwatched"), actor="Ada"):
         end_job(run, "test", "failure")
-    assert titles(heard(laptime, slack)) == ["❌ test failed in CI #2"]
+    assert titles(new_posts(laptime, slack)) == ["❌ test failed in CI #2"]
 
     for run in own, *others:
         end_run(run)
     repo.run(actor="Ada", branch="quick")
-    assert sorted(titles(heard(laptime, slack))) == ["✅ CI #5 passed", "❌ CI #2 failed"]
+    assert sorted(titles(new_posts(laptime, slack))) == ["✅ CI #5 passed", "❌ CI #2 failed"]
 
     superseded = running(repo, actor="Ada", branch="fix")
     running(repo, actor="Ada", branch="fix", age=20)
     cancel(superseded)
-    assert not heard(laptime, slack)
+    assert not new_posts(laptime, slack)
 
 
-def test_two_watches_of_one_run_say_each_thing_once(repo, slack, laptime, heard):
+def test_two_watches_of_one_run_say_each_thing_once(repo, slack, laptime, new_posts):
     repo.pulls[7], run = SHA, running(repo, sha=SHA)
     for what in "acme/widgets", run.link, "acme/widgets pr:7":
         laptime.ask(f"watch {what}", IN_SLACK)
     assert len(listed(laptime)) == 2
 
     end_job(run, "lint", "failure")
-    assert len(heard(laptime, slack)) == 1
+    assert len(new_posts(laptime, slack)) == 1
     end_run(run)
-    assert len(heard(laptime, slack)) == 1
+    assert len(new_posts(laptime, slack)) == 1
 
 
 def test_what_has_ended_gets_its_summary_and_no_watch(repo, slack, laptime):
@@ -172,7 +174,7 @@ def test_what_has_ended_gets_its_summary_and_no_watch(repo, slack, laptime):
     assert not slack.posts
 
 
-def test_watches_are_listed_and_ended_by_their_owner_alone(repo, chat, laptime, heard):
+def test_watches_are_listed_and_ended_by_their_owner_alone(repo, chat, laptime, new_posts):
     runs = [running(repo) for _ in range(3)]
     replies = [chat.command(f"watch {run.link}") for run in runs]
     assert "You have no watch 1" in chat.click(replies[0], "Stop watching", user="8").text
@@ -184,10 +186,10 @@ def test_watches_are_listed_and_ended_by_their_owner_alone(repo, chat, laptime, 
     for run in runs:
         end_run(run)
 
-    assert not heard(laptime, chat)
+    assert not new_posts(laptime, chat)
 
 
-def test_a_person_has_only_so_many_watches(github, slack, laptime):
+def test_a_person_has_a_maximum_number_of_watches(github, slack, laptime):
     for number in range(MAX_WATCHES):
         laptime.ask(f"watch actor:user{number}", IN_SLACK)
         slack.posts.clear()
@@ -199,18 +201,18 @@ def test_a_person_has_only_so_many_watches(github, slack, laptime):
     assert "Watching" in slack.command("watch actor:one-more", user="U2").text
 
 
-def test_a_watch_says_when_it_expires_or_its_run_is_deleted(repo, slack, laptime, heard):
+def test_a_watch_says_when_it_expires_or_its_run_is_deleted(repo, slack, laptime, new_posts):
     kept, deleted = running(repo), running(repo)
     for run in kept, deleted:
         laptime.ask(f"watch {run.link}", IN_SLACK)
     repo.runs.remove(deleted)
 
-    assert "GitHub no longer has CI #2" in title(*heard(laptime, slack, 2 * DAY))
-    assert titles(heard(laptime, slack, 3 * DAY)) == ["Your watch on CI #1 has expired"]
+    assert "GitHub no longer has CI #2" in title(*new_posts(laptime, slack, 2 * DAY))
+    assert titles(new_posts(laptime, slack, 3 * DAY)) == ["Your watch on CI #1 has expired"]
     assert not listed(laptime)
 
 
-def test_closed_direct_messages_are_said_at_once(repo, chat, laptime):
+def test_closed_direct_messages_are_reported_immediately(repo, chat, laptime):
     chat.closed_dms.add(direct(chat))
 
     reply = chat.command(f"watch {running(repo).link}")
@@ -242,87 +244,89 @@ def test_without_a_token_nothing_is_promised(repo, slack, monkeypatch, start):
         start().ask(f"watch {running(repo).link}", IN_SLACK)
 
 
-def test_a_watch_that_fails_holds_up_no_other_and_recovers(github, repo, slack, laptime, heard):
+def test_a_watch_that_fails_holds_up_no_other_and_recovers(github, repo, slack, laptime, new_posts):
     runs = running(repo), running(repo), running(github.repo("acme/gone"))
     for run in runs:
         laptime.ask(f"watch {run.link}", IN_SLACK)
         end_run(run)
     del github.repos["acme/gone"]
     github.interfere = lambda request: failure(403) if str(runs[0].id) in request.path else None
-    assert titles(heard(laptime, slack)) == ["✅ CI #2 passed"]
+    assert titles(new_posts(laptime, slack)) == ["✅ CI #2 passed"]
 
     github.interfere = lambda request: None
 
-    assert titles(heard(laptime, slack)) == ["✅ CI #1 passed"]
+    assert titles(new_posts(laptime, slack)) == ["✅ CI #1 passed"]
 
 
-def test_while_nothing_changes_a_watch_spends_no_quota(github, repo, slack, laptime, look):
+def test_while_nothing_changes_a_watch_spends_no_quota(github, repo, slack, laptime, run_checks):
     repo.pulls[7], run = SHA, running(repo, sha=SHA)
     for what in run.link, "acme/widgets pr:7":
         laptime.ask(f"watch {what}", IN_SLACK)
-    look(laptime)
+    run_checks(laptime)
     github.log.clear()
 
-    look(laptime)
+    run_checks(laptime)
 
     assert {asked.status for asked in github.log} == {304}
 
 
-def test_watches_leave_the_last_of_the_quota_to_commands(github, repo, slack, laptime, look):
+def test_watches_leave_the_last_of_the_quota_to_commands(github, repo, slack, laptime, run_checks):
     run = running(repo)
     github.used.update(dict.fromkeys(github.tokens, 4500))
     laptime.ask(f"watch {run.link}", IN_SLACK)
     github.log.clear()
 
-    look(laptime)
+    run_checks(laptime)
 
     assert not github.log
     assert laptime.sql("SELECT due_at FROM checks")[0][0] > ago(0) + HOUR / 2
 
 
-def test_a_timeout_is_a_failure(repo, slack, laptime, heard):
+def test_a_timeout_is_a_failure(repo, slack, laptime, new_posts):
     run, docs = running(repo, "test", sha=SHA, age=1800), running(repo, sha=SHA, workflow="Docs")
     laptime.ask(f"watch https://github.com/acme/widgets/commit/{SHA}", IN_SLACK)
 
     run.finish(job("test", 1800, "cancelled"))
-    (first,) = heard(laptime, slack)
+    (first,) = new_posts(laptime, slack)
     end_run(docs)
 
     assert "test" in title(first)
-    assert titles(heard(laptime, slack)) == ["❌ 1 of 2 workflows failed"]
+    assert titles(new_posts(laptime, slack)) == ["❌ 1 of 2 workflows failed"]
 
 
-def test_a_bots_later_runs_are_told_only_if_they_change_the_result(repo, slack, laptime, heard):
+def test_a_bots_later_runs_are_reported_only_if_they_change_the_result(
+    repo, slack, laptime, new_posts
+):
     repo.pulls[7], run = SHA, running(repo, sha=SHA)
     laptime.ask("watch acme/widgets pr:7", IN_SLACK)
     end_run(run)
-    assert len(heard(laptime, slack)) == 1
+    assert len(new_posts(laptime, slack)) == 1
 
-    def told_of(result):
+    def messages_after(result):
         repo.run(job("label", 3, result), sha=SHA, workflow="Labels", conclusion=result)
-        return len(heard(laptime, slack))
+        return len(new_posts(laptime, slack))
 
-    assert list(map(told_of, ("skipped", "success", "failure", "success"))) == [0, 0, 1, 1]
+    assert list(map(messages_after, ("skipped", "success", "failure", "success"))) == [0, 0, 1, 1]
 
 
-def test_the_last_message_leads_with_the_failure_that_has_no_excuse(
-    github, repo, slack, laptime, heard
+def test_the_last_message_leads_with_the_failure_that_the_change_caused(
+    github, repo, slack, laptime, new_posts
 ):
     old, new = pytest_output("test_old"), pytest_output("test_new")
     github.logs.set(repo.run(job("test", conclusion="failure"), at=ago(HOUR)), "test", old)
-    runs = [running(repo, "test", sha=SHA, branch="fix", workflow=each) for each in ("CI", "E2E")]
+    runs = [running(repo, "test", sha=SHA, branch="fix", workflow=name) for name in ("CI", "E2E")]
     repo.pulls[7] = SHA
     laptime.ask("watch acme/widgets pr:7", IN_SLACK)
     for run, log in zip(runs, (old, new), strict=True):
         end_job(run, "test", "failure")
         github.logs.set(run, "test", log)
         end_run(run)
-        (told,) = heard(laptime, slack)
+        (message,) = new_posts(laptime, slack)
 
-    assert ("test_new" in told.text, "not this change" in told.text) == (True, False)
+    assert ("test_new" in message.text, "not this change" in message.text) == (True, False)
 
 
-def test_a_brief_pass_after_a_timeout_is_told(github, repo, slack, laptime, heard):
+def test_a_brief_pass_after_a_timeout_is_reported(github, repo, slack, laptime, new_posts):
     repo.pulls[7], run = SHA, running(repo, sha=SHA)
     laptime.ask("watch acme/widgets pr:7", IN_SLACK)
     end_run(run)
@@ -330,21 +334,23 @@ def test_a_brief_pass_after_a_timeout_is_told(github, repo, slack, laptime, hear
         job("label", 9, "cancelled"), sha=SHA, workflow="Labels", conclusion="cancelled"
     )
     github.notes[hung.jobs[0]["id"]] = ["The job has exceeded the maximum execution time of 9s"]
-    assert len(heard(laptime, slack)) == 1
+    assert len(new_posts(laptime, slack)) == 1
 
     repo.run(job("label", 3), sha=SHA, workflow="Labels")
 
-    assert len(heard(laptime, slack)) == 1
+    assert len(new_posts(laptime, slack)) == 1
 
 
-def test_a_push_that_goes_on_beside_a_newer_one_is_seen_to_its_end(repo, slack, laptime, heard):
+def test_a_push_that_goes_on_beside_a_newer_one_is_watched_until_it_ends(
+    repo, slack, laptime, new_posts
+):
     repo.pulls[7], old = SHA, running(repo, sha=SHA)
     laptime.ask("watch acme/widgets pr:7", IN_SLACK)
-    assert not heard(laptime, slack)
+    assert not new_posts(laptime, slack)
     repo.pulls[7] = NEXT
     running(repo, sha=NEXT)
 
     end_job(old, "test", "failure")
-    assert titles(heard(laptime, slack)) == ["❌ test failed in CI #1"]
+    assert titles(new_posts(laptime, slack)) == ["❌ test failed in CI #1"]
     end_run(old)
-    assert titles(heard(laptime, slack)) == ["❌ CI #1 failed"]
+    assert titles(new_posts(laptime, slack)) == ["❌ CI #1 failed"]

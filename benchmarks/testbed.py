@@ -1,4 +1,4 @@
-"""The fakes, a scratch directory and an environment made from nothing, for one benchmark."""
+"""The fakes, temporary directory and clean environment that one benchmark runs in."""
 
 import os
 import random
@@ -32,40 +32,43 @@ class Row(NamedTuple):
 
 class Sample(NamedTuple):
     seconds: float
-    asked: list
+    requests: list
 
     def __str__(self):
-        return f"{self.seconds * 1000:,.0f} ms, {pluralize(len(self.asked), 'request')}"
+        return f"{self.seconds * 1000:,.0f} ms, {pluralize(len(self.requests), 'request')}"
 
 
 def median(samples):
     samples = list(samples)
-    return sorted(samples, key=lambda each: each.seconds)[len(samples) // 2]
+    return sorted(samples, key=lambda sample: sample.seconds)[len(samples) // 2]
 
 
 def matrix_jobs(size=63, steps=15, seed=0):
     """Make the jobs of a three-axis matrix, whose times vary from run to run."""
-    dice, systems = random.Random(seed), ("ubuntu-24.04", "windows-2025", "macos-15")
+    rng, systems = random.Random(seed), ("ubuntu-24.04", "windows-2025", "macos-15")
     specs = []
     for n in range(size):
-        lengths = {f"Run step {step}": dice.randint(20, 60) for step in range(steps)}
+        lengths = {f"Run step {step}": rng.randint(20, 60) for step in range(steps)}
         name = f"test ({systems[n % 3]}, 3.{11 + n // 3 % 3}, suite-{n // 9})"
-        specs.append(job(name, sum(lengths.values()), start=dice.randint(2, 40), steps=lengths))
+        specs.append(job(name, sum(lengths.values()), start=rng.randint(2, 40), steps=lengths))
     return specs
 
 
-class Stage(ExitStack):
+class Testbed(ExitStack):
     def __init__(self):
         super().__init__()
         self.directory = Path(self.enter_context(tempfile.TemporaryDirectory()))
         self.certificate = self.directory / "certificate.pem"
-        # gh speaks only HTTPS, so everyone does.
+        # gh supports only HTTPS, so every client uses it.
         self.github = self.enter_context(FakeGitHub(self_signed(self.certificate)))
         self.github.latency, self.github.limit = ROUND_TRIP, 10**6
         self.slack = self.enter_context(FakeSlack(SCOPES))
         self.discord = self.enter_context(FakeDiscord())
-        self.bare = {"PATH": os.environ["PATH"], "SSL_CERT_FILE": str(self.certificate)}
-        self.environment = self.bare | base_environment(self.directory)
+        self.minimal_environment = {
+            "PATH": os.environ["PATH"],
+            "SSL_CERT_FILE": str(self.certificate),
+        }
+        self.environment = self.minimal_environment | base_environment(self.directory)
         # Every address is set to loopback. The guard would slow Laptime and not its peers.
         del self.environment["PYTHONPATH"]
         for fake in self.github, self.slack, self.discord:
@@ -100,13 +103,16 @@ class Stage(ExitStack):
         number = self.slack.send_command(text)
         reply, began = self.slack.reply_to(number), self.slack.sent_at[number]
         assert expected in reply.text, reply.text
-        asked = [each for each in self.github.log if began < each.began < reply.at]
+        asked = [request for request in self.github.log if began < request.began < reply.at]
         return Sample(reply.at - began, asked)
 
 
 def megabytes(process, key="VmRSS"):
-    """Count the process that draws a node's charts too."""
+    """Return the memory use of a node, including its chart process."""
     children = Path(f"/proc/{process.popen.pid}/task").glob("*/children")
-    pids = [process.popen.pid, *(pid for each in children for pid in each.read_text().split())]
+    pids = [
+        process.popen.pid,
+        *(pid for child_list in children for pid in child_list.read_text().split()),
+    ]
     sizes = (re.search(rf"{key}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text()) for pid in pids)
     return sum(int(size[1]) for size in sizes if size) * 1024 / 10**6
