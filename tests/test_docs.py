@@ -26,15 +26,15 @@ def test_each_commands_json_keys_are_documented(repo, laptime):
 
 
 def test_every_link_between_pages_leads_somewhere():
-    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    pages = [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]
     links = [
-        (page.parent / path, anchor)
+        (page.parent / path if path else page, anchor)
         for page in pages
-        for path, anchor in re.findall(r"\]\(([^):#]+)#?([\w-]*)\)", page.read_text("utf-8"))
+        for path, anchor in re.findall(r"\]\(([^):#]*)#?([\w-]*)\)", page.read_text("utf-8"))
     ]
 
     assert len(links) > 20
     for target, anchor in links:
-        assert target.exists()
+        assert target.exists(), target
         headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8")) if anchor else [""]
         assert anchor in [re.sub(r"\W+", "-", heading.lower()) for heading in headings]
