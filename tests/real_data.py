@@ -1,4 +1,4 @@
-"""Serving the shared data, read in place, from the fake GitHub."""
+"""Read the shared data in place and serve it from the fake GitHub."""
 
 import csv
 import gzip
@@ -46,7 +46,7 @@ def serve_page(repo, shared, name):
 
 
 def serve_recording(github, folder):
-    """Serve a recorded run as it was recorded. One with no run.json gets a made-up header."""
+    """Serve a recorded run as it was recorded. Without a run.json, its run fields are made up."""
     facts, listing = (
         json.loads(p.read_bytes()) if p.exists() else None
         for p in (folder / "run.json", folder / "jobs.json")
@@ -71,5 +71,5 @@ def job_histories(shared):
             for row in csv.DictReader(file):
                 if row["status"] == "passed":
                     times[row["job"]].append(int(row["seconds"]))
-        histories += [each for each in times.values() if len(each) >= 30]
+        histories += [history for history in times.values() if len(history) >= 30]
     return histories

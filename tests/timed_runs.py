@@ -1,4 +1,4 @@
-"""Runs built straight from times, for the analysis that follows a run while it goes."""
+"""Build runs directly from times, for tests that analyse runs in progress."""
 
 import csv
 import gzip
@@ -10,7 +10,7 @@ from bot.model.job import Job
 from bot.model.run import Run
 
 MONDAY = 1_790_553_600
-"""2026-09-28, 00:00 UTC. Every time here is in seconds from it."""
+"""Times in this module are seconds after this moment, 2026-09-28 00:00 UTC."""
 
 _CONCLUSIONS = {"passed": "success", "failed": "failure"}
 _ids = itertools.count(1)
@@ -31,7 +31,7 @@ def timed_run(*jobs, **fields):
 
 
 def as_seen(run, seconds):
-    """Show a finished run as GitHub listed it at some moment."""
+    """Return a finished run as GitHub would have listed it `seconds` after MONDAY."""
     now = MONDAY + seconds
     jobs = tuple(_job_as_seen(job, now) for job in run.jobs if job.created_at <= now)
     return replace(run, status="in_progress", conclusion=None, seen_at=now, jobs=jobs)

@@ -1,4 +1,4 @@
-"""Workflow files, and runs of them, for the tests that need no fake GitHub."""
+"""Build workflow files and their runs, for tests that need no fake GitHub."""
 
 import itertools
 import json
@@ -33,12 +33,12 @@ def load(top, read):
 
 
 def files_of(text, **called):
-    """Each keyword is a called file, less its `.yml`."""
-    texts = {f"{FOLDER}/{name}.yml": dedent(each) for name, each in called.items()}
+    """Load a workflow and its called files. Each keyword is a file name without `.yml`."""
+    texts = {f"{FOLDER}/{name}.yml": dedent(called_text) for name, called_text in called.items()}
     return load(parse(text), lambda ref: texts.get(ref.path))
 
 
-def row(name, start=0, seconds=60, conclusion="success", *, wait=0, steps=None, **more):
+def make_job(name, start=0, seconds=60, conclusion="success", *, wait=0, steps=None, **more):
     """Make a job that was created `wait` before its start. Steps, if given, set its length."""
     seconds = sum(steps.values()) if steps else 0 if conclusion == "skipped" else seconds
     listed = enumerate((steps or {}).items(), start=1)
@@ -58,13 +58,13 @@ def row(name, start=0, seconds=60, conclusion="success", *, wait=0, steps=None, 
     )._replace(**more)
 
 
-def run_of(*rows, at=0, **more):
-    """Make a run of rows whose times count from its start, which is `at` after EPOCH."""
+def make_run(*rows, at=0, **more):
+    """Make a run of jobs whose times count from its start, which is `at` after EPOCH."""
     began, number = EPOCH + at, next(_ids)
     times = ("created_at", "started_at", "completed_at", "seen_at")
     jobs = mark_carried_over(
-        each._replace(**{t: began + v for t in times if (v := getattr(each, t)) is not None})
-        for each in rows
+        job._replace(**{t: began + v for t in times if (v := getattr(job, t)) is not None})
+        for job in rows
     )
     results = {job.conclusion for job in jobs}
     facts = {
@@ -92,7 +92,7 @@ def recorded(folder):
 
 @cache
 def real_case(folder):
-    """Give a real workflow's files, its run, and the model-labelled key of each job's name."""
+    """Return a real workflow's files, its run, and the model-labelled key of each job's name."""
     case = json.loads((folder / "case.json").read_bytes())
     source = folder / case["jobs_from"]
 
@@ -107,7 +107,7 @@ def real_case(folder):
 
 def edited(file, edits):
     lines = list(file.lines)
-    for edit in reversed([each for each in edits if each.file == str(file.ref)]):
+    for edit in reversed([edit for edit in edits if edit.file == str(file.ref)]):
         span = slice(edit.line - 1, edit.line - 1 + len(edit.old))
         assert tuple(lines[span]) == edit.old
         lines[span] = edit.new

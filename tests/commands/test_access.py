@@ -1,3 +1,5 @@
+"""Test who may see private repositories and who may change a channel's settings."""
+
 import sqlite3
 
 import pytest
@@ -27,16 +29,17 @@ def refusal(laptime, text, caller=IN_SLACK):
 
 def test_no_command_shows_a_private_repository_even_from_the_cache(private, repo, laptime):
     laptime.ask("sync acme/secret")
-    naming = [
+    repo_commands = [
         c for c in COMMANDS if c.surfaces == "all" and c.options and c.options[0].suggest == "repo"
     ]
 
-    assert len(naming) == 20
-    for command in naming:
+    assert len(repo_commands) == 20
+    for command in repo_commands:
         assert (
             "no access rule"
             in refusal(
-                laptime, f"{command.name} acme/secret" + " name:x" * (command.name == "job")
+                laptime,
+                f"{command.name} acme/secret" + (" name:x" if command.name == "job" else ""),
             )[0]
         )
     assert refusal(laptime, f"run {private.runs[0].link}")
@@ -54,7 +57,9 @@ def test_the_refusal_is_the_same_whether_or_not_the_repository_exists(github, la
     assert missing[0][1] == '[[access]]\nrepos = ["acme/secret"]\nchannels = ["slack:C1"]'
 
 
-def test_the_lines_in_a_refusal_allow_that_channel_and_no_other(private, chat, configure, start):
+def test_the_settings_snippet_in_a_refusal_allows_that_channel_and_no_other(
+    private, chat, configure, start
+):
     start()
     refused = chat.command("run acme/secret").text
     configure(refused[refused.index("[[access]]") :].replace("`", ""))
@@ -64,14 +69,14 @@ def test_the_lines_in_a_refusal_allow_that_channel_and_no_other(private, chat, c
     assert "no access rule" in chat.command("run acme/secret", channel=chat.other_channel).text
 
 
-def test_a_rule_can_cover_a_whole_workspace_or_server(private, chat, configure, start):
+def test_an_access_rule_can_cover_a_whole_workspace_or_server(private, chat, configure, start):
     configure('[[access]]\nrepos = ["ACME/*"]\nchannels = ["slack-team:T1", "discord-guild:900"]')
     start()
 
     assert SECRET in chat.command("run acme/secret", channel=chat.other_channel).text
 
 
-def test_allow_covers_the_workspace_less_channels_that_outsiders_may_read(
+def test_laptime_allow_covers_the_workspace_except_shared_or_unknown_channels(
     private, slack, discord, environment, start
 ):
     environment(LAPTIME_ALLOW="other/*, acme/*")
@@ -106,10 +111,12 @@ def test_a_cached_repository_that_turns_private_is_no_longer_shown(
     after.append(chat.command(f"run {run.link}"))
 
     assert SECRET in before.text
-    assert all(each.private and SECRET not in each.text and "⚠️" in each.text for each in after)
+    assert all(reply.private and SECRET not in reply.text and "⚠️" in reply.text for reply in after)
 
 
-def test_while_github_is_down_public_is_believed_for_an_hour(github, repo, laptime, tmp_path):
+def test_while_github_is_down_cached_public_visibility_is_trusted_for_an_hour(
+    github, repo, laptime, tmp_path
+):
     link = repo.run().link
     laptime.ask(f"run {link}")
     github.interfere = lambda request: failure(503)
@@ -171,7 +178,7 @@ def test_nobody_in_chat_can_read_a_file(tmp_path, laptime):
         "unschedule all",
     ],
 )
-def test_in_discord_a_change_takes_manage_channels(repo, discord, laptime, text):
+def test_in_discord_changing_settings_requires_manage_channels(repo, discord, laptime, text):
     reply = discord.command(text, permissions=0)
 
     assert (reply.private, "takes the Manage Channels permission" in reply.text) == (True, True)

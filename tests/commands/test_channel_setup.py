@@ -1,3 +1,5 @@
+"""Test the commands that add, list and remove a channel's subscriptions and digests."""
+
 import time
 
 import pytest
@@ -10,7 +12,10 @@ from tests.harness import IN_SLACK
 
 def test_the_confirmation_says_what_will_be_posted_and_how_often(repo, chat, laptime):
     repo.series(
-        [[job("a", conclusion=each)] for each in ("success", "failure", "failure", "success")],
+        [
+            [job("a", conclusion=conclusion)]
+            for conclusion in ("success", "failure", "failure", "success")
+        ],
         branch="release/1",
     )
 
@@ -36,14 +41,14 @@ def test_subscribing_checks_the_repository_and_the_channel_first(repo, slack, di
     assert laptime.ask("subscriptions").title == "No subscriptions or digests"
 
 
-def test_watching_takes_a_token(repo, environment, start):
+def test_subscribing_requires_a_token(repo, environment, start):
     environment(GITHUB_TOKEN="")
 
     with pytest.raises(LaptimeError, match="takes a token"):
         start().ask("subscribe acme/widgets", IN_SLACK)
 
 
-def test_a_digest_is_in_the_askers_zone_in_slack_unless_one_is_named(repo, slack, laptime):
+def test_a_digest_uses_the_callers_time_zone_in_slack_unless_one_is_named(repo, slack, laptime):
     assert "every day at 09:00 Asia/Tokyo" in slack.command("schedule acme/widgets").text
     assert (
         "every Friday at 17:00 Europe/Berlin"
@@ -67,7 +72,7 @@ def test_only_a_channels_own_entries_can_be_removed_and_none_from_the_settings(
     assert "Removed 1 subscription" in slack.command("unsubscribe acme/widgets").text
 
 
-def test_unsubscribing_drops_what_was_waiting(repo, slack, laptime):
+def test_unsubscribing_drops_pending_messages(repo, slack, laptime):
     slack.command("subscribe acme/widgets on:all")
     repo.run()
     laptime.poll()

@@ -1,4 +1,4 @@
-"""Names, links and words as people give them."""
+"""Test that commands accept names and links in the forms that people type."""
 
 import pytest
 
@@ -7,17 +7,17 @@ from bot.model.errors import UsageError
 from tests.fakes.github_world import job
 from tests.harness import IN_SLACK
 
-HOME = "https://github.com/acme/widgets"
+REPO_URL = "https://github.com/acme/widgets"
 
 
-def told(laptime, slack, options):
+def subscribe(laptime, slack, options):
     laptime.ask(f"subscribe {options} on:all", IN_SLACK)
 
-    def numbers():
+    def posted_titles():
         laptime.notify()
         return [post.text.partition("\n")[0] for post in slack.posts]
 
-    return numbers
+    return posted_titles
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,7 @@ def told(laptime, slack, options):
 def test_a_subscription_takes_names_with_commas_and_emoji(repo, slack, laptime, typed, expected):
     names = ["Lint", "Lint, Test & Pack", "🚀 Ship"]
     repo.workflows |= {name: number for number, name in enumerate(names, start=1)}
-    titles = told(laptime, slack, f"acme/widgets workflow:{typed}")
+    titles = subscribe(laptime, slack, f"acme/widgets workflow:{typed}")
     for name in names:
         repo.run(workflow=name)
 
@@ -70,7 +70,7 @@ def test_a_workflow_keeps_its_name_under_a_run_name(repo, laptime, command, even
 def test_an_old_link_to_a_job_leads_to_its_run(repo, laptime, path):
     run = repo.run(job("lint"), job("test"))
     repo.run()
-    link = f"{HOME}/{path.format(run.jobs[1]['id'])}"
+    link = f"{REPO_URL}/{path.format(run.jobs[1]['id'])}"
 
     assert laptime.data(f"run {link}")["run"]["id"] == run.id
     assert laptime.data(f"job {link}")["job"]["name"] == "test"
@@ -85,11 +85,11 @@ def test_an_old_link_to_a_job_leads_to_its_run(repo, laptime, path):
         "blob/main/.github/workflows/pages-build-deployment.yml",
     ],
 )
-def test_a_link_to_a_workflow_in_any_form(repo, laptime, path):
+def test_a_workflow_link_is_accepted_in_any_form(repo, laptime, path):
     repo.run(job("build", 900))
     run = repo.run(workflow="pages-build-deployment", event="dynamic")
 
-    assert laptime.data(f"run {HOME}/{path}")["run"]["id"] == run.id
+    assert laptime.data(f"run {REPO_URL}/{path}")["run"]["id"] == run.id
 
 
 def test_a_number_after_a_run_is_the_base(repo, laptime):
@@ -101,7 +101,9 @@ def test_a_number_after_a_run_is_the_base(repo, laptime):
     assert laptime.data("compare acme/widgets #2")["run"]["number"] == 2
 
 
-@pytest.mark.parametrize("place", [f"{HOME}/pull/3", "acme/widgets#3", f"{HOME}/commit/abcdef1"])
+@pytest.mark.parametrize(
+    "place", [f"{REPO_URL}/pull/3", "acme/widgets#3", f"{REPO_URL}/commit/abcdef1"]
+)
 def test_a_pull_request_or_a_commit_is_never_subscribed_to_silently(repo, slack, laptime, place):
     with pytest.raises(UsageError, match="/ci watch"):
         laptime.ask(f"subscribe {place}", IN_SLACK)
@@ -112,11 +114,11 @@ def test_a_pull_request_or_a_commit_is_never_subscribed_to_silently(repo, slack,
 
 def test_a_link_to_a_workflow_or_a_branch_narrows_a_subscription(repo, slack, laptime):
     filters = [
-        laptime.ask(f"subscribe {HOME}/{path}", IN_SLACK).data["subscriptions"][0]["filters"]
+        laptime.ask(f"subscribe {REPO_URL}/{path}", IN_SLACK).data["subscriptions"][0]["filters"]
         for path in ("actions/workflows/ci.yml", "tree/release/2.1", "actions?query=event%3Apush")
     ]
 
-    assert [(each["workflow"], each["branch"], each["event"]) for each in filters] == [
+    assert [(parsed["workflow"], parsed["branch"], parsed["event"]) for parsed in filters] == [
         (("ci.yml",), (), ()),
         ((), ("release/2.1",), ()),
         ((), (), ("push",)),
@@ -131,13 +133,13 @@ def test_runs_are_picked_by_status_and_actor_across_repositories(github, repo, l
         repo.run(empty=True, actor="Sam", conclusion="timed_out"),
     ]
     repo.run(failed)
-    going = repo.run(actor="Sam", status="in_progress")
+    running = repo.run(actor="Sam", status="in_progress")
 
     def ids(options):
         return [run["id"] for run in laptime.data(f"runs {options}")["runs"]]
 
-    assert ids("acme/* status:Failure actor:@sam") == [each.id for each in reversed(wanted)]
-    assert ids("acme/widgets acme/api status:running") == [going.id]
+    assert ids("acme/* status:Failure actor:@sam") == [run.id for run in reversed(wanted)]
+    assert ids("acme/widgets acme/api status:running") == [running.id]
     assert "api / CI #1 · failed · Fix the widget · main · by Sam" in laptime.text("runs acme/*")
     with pytest.raises(UsageError, match="Did you mean failed"):
         ids("acme/widgets status:faild")
@@ -157,7 +159,7 @@ def test_runs_are_picked_by_status_and_actor_across_repositories(github, repo, l
         (["test (${{ matrix.os }}, ${{ matrix.python }})"], "test"),
     ],
 )
-def test_a_jobs_name_says_each_thing_once(names, label):
+def test_a_job_label_omits_repeated_parts(names, label):
     span = JobLabels(names)(names[0])
 
     assert (span.text, span.full_text) == (label, label)

@@ -1,3 +1,5 @@
+"""Test the parsing of command text, links, times and button codes."""
+
 import contextlib
 import random
 
@@ -25,7 +27,7 @@ RUN = "https://github.com/acme/widgets/actions/runs/12"
         f'run `{RUN}` branch: "my fix"',
     ],
 )
-def test_a_command_reads_the_same_as_phones_and_chats_mangle_it(text):
+def test_a_command_parses_the_same_after_phone_or_chat_formatting(text):
     request = parse_text(text)
 
     assert (request.command.name, request.values) == ("run", {"run": RUN, "branch": "my fix"})
@@ -51,18 +53,18 @@ def test_a_command_reads_the_same_as_phones_and_chats_mangle_it(text):
     ],
     ids=lambda value: value[:30],
 )
-def test_a_mistake_is_named(text, complaint):
+def test_a_usage_error_names_the_mistake(text, complaint):
     with pytest.raises(UsageError) as error:
         parse_text(text)
 
     assert complaint in str(error.value)
 
 
-def test_every_commands_example_is_valid_and_its_words_fit_discord():
+def test_every_commands_example_is_valid_and_its_help_fits_discord():
     for command in (command for command in COMMANDS if command.surfaces == "all"):
         assert parse_text(command.example).command is command
         assert all(
-            len(each) <= 100 for each in (command.summary, *(o.help for o in command.options))
+            len(text) <= 100 for text in (command.summary, *(o.help for o in command.options))
         )
 
 
@@ -97,7 +99,7 @@ def test_each_form_of_link_is_read(text, link):
         "a/b?c=d",
     ],
 )
-def test_a_link_that_only_looks_right_is_refused(text):
+def test_a_lookalike_link_is_refused(text):
     with pytest.raises(UsageError):
         parse_link(text, {"github.com"})
 
@@ -122,7 +124,7 @@ def test_times_zones_and_days_are_read_as_people_write_them():
 
 
 def test_any_text_is_a_request_or_a_usage_error():
-    dice, read = random.Random(3), 0
+    rng, read = random.Random(3), 0
     pieces = [
         *"\"'“<>|:=,#/ \n—\\[",
         "a/b",
@@ -137,10 +139,10 @@ def test_any_text_is_a_request_or_a_usage_error():
         "http://",
     ]
     for _ in range(4000):
-        text = "".join(dice.choices(pieces, k=dice.randint(0, 7)))
+        text = "".join(rng.choices(pieces, k=rng.randint(0, 7)))
         with contextlib.suppress(UsageError):
             parse_link(
-                parse_text(f"{dice.choice(COMMANDS).name} {text}").text("run"), {"github.com"}
+                parse_text(f"{rng.choice(COMMANDS).name} {text}").text("run"), {"github.com"}
             )
             read += 1
 

@@ -1,4 +1,4 @@
-"""Every form of RUN."""
+"""Test how a command's target resolves to a run or a job."""
 
 import subprocess
 import time
@@ -37,7 +37,7 @@ def runs(repo):
         ("acme/widgets #1", "first"),
     ],
 )
-def test_a_run_is_found_from_what_was_said(runs, laptime, text, meant):
+def test_a_run_is_found_from_each_form_of_target(runs, laptime, text, meant):
     assert laptime.data(f"run {text}")["run"]["id"] == runs[meant].id
 
 
@@ -48,7 +48,7 @@ def test_the_main_workflow_is_named_and_the_others_offered(runs, slack, laptime)
     assert "Docs #1 passed" in slack.click(reply, "Docs").text
 
 
-def test_a_channel_can_fix_its_workflow(runs, laptime):
+def test_a_channel_can_set_its_default_workflow(runs, laptime):
     laptime.ask("repo acme/widgets workflow:docs", IN_SLACK)
 
     assert laptime.ask("run", IN_SLACK).data["run"]["id"] == runs["docs"].id
@@ -64,7 +64,7 @@ def test_a_pull_request_or_commit_lists_each_workflow_with_a_button(repo, runs, 
         assert list(reply.buttons) == ["Tests #3", "Docs #1", "Share"]
 
 
-def test_in_a_terminal_nothing_means_the_checkouts_origin(runs, cli):
+def test_in_a_terminal_the_default_target_is_the_checkouts_origin(runs, cli):
     assert cli("run").code == 2
     subprocess.run(["git", "init", "-q"], check=True)
     subprocess.run(
@@ -115,7 +115,7 @@ def test_a_job_is_found_by_part_of_its_name_or_by_its_link(repo, laptime):
 def test_runs_lists_results_and_elapsed_times_newest_first(runs, laptime):
     listed = laptime.data("runs acme/widgets workflow:tests branch:main event:push runs:2")["runs"]
 
-    assert [(each["conclusion"], each["elapsed_seconds"]) for each in listed] == [
+    assert [(run["conclusion"], run["elapsed_seconds"]) for run in listed] == [
         ("cancelled", 60),
         ("success", 900),
     ]
@@ -143,12 +143,12 @@ def test_neither_an_early_failure_nor_a_busy_cron_makes_another_workflow_the_mai
     assert laptime.data("run acme/widgets")["run"]["id"] == red.id
 
 
-def test_every_part_of_a_link_is_heeded(repo, runs, laptime):
+def test_every_part_of_a_link_is_used(repo, runs, laptime):
     page, docs = "https://github.com/acme/widgets", runs["docs"]
     repo.pulls[7], old = docs.facts["head_sha"], runs["first"].facts["head_sha"]
 
     def listed(text):
-        return [each["id"] for each in laptime.data(text)["runs"]]
+        return [run["id"] for run in laptime.data(text)["runs"]]
 
     for link in f"{page}/tree/fix", f"{page}/actions/workflows/tests.yml?query=branch%3Afix":
         assert laptime.data(f"run {link}")["run"]["id"] == runs["fix"].id
@@ -174,4 +174,4 @@ def test_a_trend_over_several_branches_says_so_and_links_no_commits(repo, laptim
     report = laptime.ask("trend acme/widgets")
 
     assert report.subtitle.endswith("20 branches")
-    assert [each["compare_url"] for each in report.data["shifts"]] == [None]
+    assert [shift["compare_url"] for shift in report.data["shifts"]] == [None]

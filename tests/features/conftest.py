@@ -1,3 +1,5 @@
+"""Provide a small CI workflow that several features' tests share."""
+
 import time
 
 import pytest
@@ -34,7 +36,7 @@ CI = """
 
 @pytest.fixture
 def ci(github, repo):
-    """Serve a workflow whose `docs` ends just before `test` starts, and make its runs."""
+    """Serve a workflow whose `docs` ends just before `test` starts, and return a run factory."""
     github.files.put(repo, {".github/workflows/ci.yml": CI})
 
     def run(slowest=1200, **more):

@@ -1,3 +1,5 @@
+"""Test authentication as a GitHub App, alone and together with a token."""
+
 import pytest
 from aiohttp import web
 from cryptography.hazmat.primitives import serialization
@@ -20,7 +22,7 @@ def app(github, environment):
 
 
 def tokens_minted(github):
-    return sum("access_tokens" in each.path for each in github.log)
+    return sum("access_tokens" in request.path for request in github.log)
 
 
 def test_an_app_has_one_token_for_each_installation(github, app, laptime):
@@ -40,7 +42,10 @@ def test_an_apps_token_is_renewed_before_it_expires_and_when_it_is_revoked(githu
     laptime.ask("repo acme/a")
     github.token_life = 3600
     laptime.ask("repo acme/a")
-    assert (tokens_minted(github), any(each.status == 401 for each in github.log)) == (2, False)
+    assert (tokens_minted(github), any(request.status == 401 for request in github.log)) == (
+        2,
+        False,
+    )
 
     github.tokens.clear()
 
@@ -75,14 +80,16 @@ def test_beside_an_app_a_token_reads_what_the_app_is_not_installed_for(
 
     def tokens(owner):
         return {
-            each.token for each in github.log if f"/{owner}/" in each.path and each.status == 200
+            request.token
+            for request in github.log
+            if f"/{owner}/" in request.path and request.status == 200
         }
 
     assert (tokens("stranger"), TOKEN in tokens("acme")) == ({TOKEN}, False)
-    assert sum(each.path == "/repos/stranger/open/installation" for each in github.log) == 1
+    assert sum(request.path == "/repos/stranger/open/installation" for request in github.log) == 1
 
 
-def test_doctor_names_what_an_app_cannot_poll_or_hear(
+def test_doctor_names_what_an_app_cannot_poll_or_receive_webhooks_for(
     github, slack, app, configure, environment, cli
 ):
     github.repo("stranger/open")

@@ -1,3 +1,5 @@
+"""Test the GitHub client's retries, rate limits, redirects and TLS settings."""
+
 import socket
 import sys
 from pathlib import Path
@@ -10,7 +12,7 @@ from tests.fakes.github import TOKEN, FakeGitHub, failure
 from tests.fakes.tls import self_signed
 
 
-def once(*responses):
+def respond_once(*responses):
     waiting = list(responses)
     return lambda request: waiting.pop(0) if waiting and "/jobs" in request.path else None
 
@@ -20,14 +22,14 @@ def once(*responses):
     [lambda: failure(500), lambda: failure(403, "secondary rate limit", retry_after=1)],
     ids=["a 5xx", "a short secondary limit"],
 )
-def test_passing_trouble_is_retried(github, repo, laptime, trouble):
-    github.interfere = once(trouble())
+def test_a_temporary_error_is_retried(github, repo, laptime, trouble):
+    github.interfere = respond_once(trouble())
 
     assert laptime.data(f"jobs {repo.run().link}")["total_seconds"] == 60
 
 
 @pytest.mark.parametrize("status", [403, 429])
-def test_once_limited_laptime_stops_asking(github, repo, laptime, status):
+def test_requests_stop_after_a_rate_limit(github, repo, laptime, status):
     link = repo.run().link
     github.interfere = lambda request: failure(status, "You have exceeded a secondary rate limit")
 
@@ -38,8 +40,8 @@ def test_once_limited_laptime_stops_asking(github, repo, laptime, status):
     assert len(github.log) <= 3
 
 
-def test_a_403_that_is_no_limit_names_the_permission(github, repo, laptime):
-    github.interfere = once(
+def test_a_403_that_is_not_a_rate_limit_names_the_permission(github, repo, laptime):
+    github.interfere = respond_once(
         failure(403, "Not accessible", x_accepted_github_permissions="actions=read")
     )
 
@@ -51,8 +53,8 @@ def test_the_token_goes_to_no_other_origin(github, repo, environment, laptime):
     with FakeGitHub() as other:
         elsewhere = f"{other.api}/repos/acme/widgets"
         paged = web.json_response({"jobs": []}, headers={"Link": f'<{elsewhere}>; rel="next"'})
-        for lure in failure(302, Location=elsewhere), paged:
-            github.interfere = once(lure)
+        for response in failure(302, Location=elsewhere), paged:
+            github.interfere = respond_once(response)
             with pytest.raises(LaptimeError, match="points to another host"):
                 laptime.ask(f"jobs {repo.run().link}")
         with pytest.raises(LaptimeError, match="That link is to"):
@@ -92,9 +94,11 @@ def test_the_suite_refuses_any_address_but_loopback():
         sys.audit("socket.connect", unused, ("host.invalid", 443))
 
 
-def test_a_private_authority_can_be_named_in_dotenv(environment, monkeypatch, tmp_path, cli):
+def test_a_private_certificate_authority_can_be_named_in_dotenv(
+    environment, monkeypatch, tmp_path, cli
+):
     for name in "SSL_CERT_FILE", "SSL_CERT_DIR":
-        # Setting it first has it put back after the test.
+        # Setting the variable first makes monkeypatch restore it after the test.
         monkeypatch.setenv(name, "")
         monkeypatch.delenv(name)
     with FakeGitHub(self_signed(tmp_path / "ca.pem")) as github:

@@ -1,4 +1,4 @@
-"""GitHub's answers that say that something is missing, and those that only seem to."""
+"""Test GitHub responses in which data is missing or unreadable."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Real answers go in, and the fake's own answers are held to GitHub's schema."""
+"""Test against recorded GitHub responses, and check the fake against GitHub's schema."""
 
 import json
 import re
@@ -22,9 +22,7 @@ def test_every_recorded_run_gives_its_expected_figures(shared, github, laptime):
         folder = shared / "recorded" / case
         link = serve_recording(github, folder).link
         summary, rows = laptime.data(f"run {link}"), laptime.data(f"jobs {link}")["jobs"]
-        slowest = [
-            {"name": each["name"], "seconds": each["seconds"]} for each in summary["slowest"]
-        ]
+        slowest = [{"name": job["name"], "seconds": job["seconds"]} for job in summary["slowest"]]
         found[case] = {
             "rows": len(rows),
             "attempts": max((row["attempt"] for row in rows), default=1),
@@ -43,10 +41,10 @@ def test_every_recorded_run_gives_its_expected_figures(shared, github, laptime):
     assert found == expected
 
 
-def test_the_recorded_cancelled_run_is_nobodys_previous_run(shared, github, laptime):
+def test_the_recorded_cancelled_run_is_never_the_previous_run(shared, github, laptime):
     runs = [
-        serve_recording(github, each)
-        for each in sorted((shared / "recorded" / "series-charts").iterdir())
+        serve_recording(github, folder)
+        for folder in sorted((shared / "recorded" / "series-charts").iterdir())
     ]
     index = next(n for n, run in enumerate(runs) if run.id == 19603216977)
 
@@ -62,7 +60,7 @@ def test_the_recorded_partial_rerun_is_one_flake(shared, github, laptime):
     assert "lost" not in laptime.text(f"run {run.link}")
 
 
-def test_only_recorded_webhooks_of_runs_that_have_ended_are_news(shared):
+def test_only_recorded_completed_webhooks_give_a_final_run(shared):
     ended = {
         path.name.split(".")[1]
         for path in (shared / "webhooks").glob("*.json")
@@ -89,8 +87,8 @@ def test_the_fakes_answers_fit_githubs_schema(shared, github, repo):
 
     def errors(body, schema):
         return [
-            each.message
-            for each in OAS30Validator(schema | {"components": spec["components"]}).iter_errors(
+            error.message
+            for error in OAS30Validator(schema | {"components": spec["components"]}).iter_errors(
                 body
             )
         ]

@@ -1,3 +1,5 @@
+"""Test the parsing of Usage pages that were saved from GitHub as text."""
+
 import random
 import re
 
@@ -64,7 +66,7 @@ def test_a_page_reads_the_same_however_it_was_copied(shared, name, mangle):
         ("Dear diary", "is not a Usage page"),
     ],
 )
-def test_a_page_that_is_not_whole_says_so(text, complaint):
+def test_an_incomplete_page_is_an_error(text, complaint):
     with pytest.raises(LaptimeError, match=complaint):
         parse_usage_page(text, "page")
 
@@ -96,14 +98,14 @@ def test_two_saved_pages_can_be_compared(tmp_path, cli):
 
 
 def test_any_table_survives_being_written_as_a_page():
-    dice = random.Random(1)
+    rng = random.Random(1)
     for _ in range(200):
         rows = [
-            (f"job ({n}, 5s x)", dice.randrange(10 ** dice.randint(1, 6)))
-            for n in range(dice.randint(1, 9))
+            (f"job ({n}, 5s x)", rng.randrange(10 ** rng.randint(1, 6)))
+            for n in range(rng.randint(1, 9))
         ]
         cells = [
-            f"{name}{dice.choice([chr(9), chr(10)])}{format_duration(seconds)}"
+            f"{name}{rng.choice([chr(9), chr(10)])}{format_duration(seconds)}"
             for name, seconds in rows
         ]
         text = "\n".join(

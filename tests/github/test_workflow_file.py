@@ -1,3 +1,5 @@
+"""Test the parsing of workflow files and the loading of the files that they call."""
+
 import subprocess
 import sys
 
@@ -77,7 +79,7 @@ def test_a_file_is_read_as_written_with_its_lines(content):
         ("jobs: {a: {needs: b}, b: {needs: a}}", "has jobs that need each other"),
     ],
 )
-def test_a_fault_is_named_without_quoting_the_file(text, fault):
+def test_a_parse_error_is_reported_without_quoting_the_file(text, fault):
     with pytest.raises(UnreadableFile, match=f"^{FOLDER}/ci.yml {fault}") as raised:
         parse(text)
 
@@ -109,7 +111,7 @@ for text in (
 """
 
 
-def test_bombs_are_refused_under_a_cap_on_memory():
+def test_yaml_bombs_are_refused_under_a_memory_limit():
     done = subprocess.run([sys.executable, "-c", BOMBS], cwd=ROOT, capture_output=True, text=True)
 
     limits = ["aliases expanded"] * 2 + ["nesting limit"] * 3 + ["size limit"]
@@ -117,14 +119,16 @@ def test_bombs_are_refused_under_a_cap_on_memory():
     assert all(limit in line for limit, line in zip(limits, done.stdout.splitlines(), strict=True))
 
 
-def calling(*targets):
-    return "jobs:\n" + "".join(f"  j{n}: {{uses: '{each}'}}\n" for n, each in enumerate(targets))
+def file_calling(*targets):
+    return "jobs:\n" + "".join(
+        f"  j{n}: {{uses: '{target}'}}\n" for n, target in enumerate(targets)
+    )
 
 
 def test_a_local_call_in_another_repository_stays_in_that_repository():
     remote = FileRef(f"{FOLDER}/a.yml", "acme/shared", "v1")
-    top = FileSet(parse(calling(str(remote), str(remote), f"./{FOLDER}/b.yml")))
-    inner = parse_workflow_file(calling(f"./{FOLDER}/b.yml"), remote)
+    top = FileSet(parse(file_calling(str(remote), str(remote), f"./{FOLDER}/b.yml")))
+    inner = parse_workflow_file(file_calling(f"./{FOLDER}/b.yml"), remote)
 
     assert top.unfetched == (remote, FileRef(f"{FOLDER}/b.yml"))
     assert top.with_files({remote: inner, FileRef(f"{FOLDER}/b.yml"): None}).unfetched == (
@@ -135,16 +139,18 @@ def test_a_local_call_in_another_repository_stays_in_that_repository():
 def test_only_workflow_files_are_ever_asked_for():
     odd = ["./.env", f"./{FOLDER}/../../x.yml", f"a/../{FOLDER}/x.yml@v1", f"a/b/{FOLDER}/x.yml"]
 
-    assert not parse(calling(*odd, f"a/b/{FOLDER}/x.yml@v1?x=1", "${{ vars.X }}")).calls
+    assert not parse(file_calling(*odd, f"a/b/{FOLDER}/x.yml@v1?x=1", "${{ vars.X }}")).calls
 
 
 def test_loading_ends_at_a_loop_at_ten_levels_and_at_fifty_files():
     def deeper(ref):
-        return calling(f"./{ref.path.removesuffix('.yml')}x.yml")
+        return file_calling(f"./{ref.path.removesuffix('.yml')}x.yml")
 
-    first = calling(f"./{FOLDER}/a.yml")
-    wide = calling(*(f"./{FOLDER}/f{n}.yml" for n in range(80)))
+    first = file_calling(f"./{FOLDER}/a.yml")
+    wide = file_calling(*(f"./{FOLDER}/f{n}.yml" for n in range(80)))
 
-    assert len(files_of(first, a=calling(f"./{FOLDER}/a.yml", f"./{FOLDER}/ci.yml")).called) == 1
+    assert (
+        len(files_of(first, a=file_calling(f"./{FOLDER}/a.yml", f"./{FOLDER}/ci.yml")).called) == 1
+    )
     assert len(load(parse(first), deeper).called) == 9
     assert len(load(parse(wide), deeper).called) == 50

@@ -1,3 +1,5 @@
+"""Test the run cache: request budgets, revalidation, outages and pruning."""
+
 import asyncio
 import itertools
 import time
@@ -34,9 +36,9 @@ def test_a_question_keeps_to_its_budget_of_requests(
     again = requests_of(github, lambda: laptime.ask(f"{command} acme/widgets {run.id}"))
 
     assert len(cold) <= most
-    first = min(each.ended for each in cold)
-    assert sum(each.began > first for each in cold) == round_trips - 1
-    assert [(each.conditional, each.status) for each in again] == [(True, 304)] * 2
+    first = min(request.ended for request in cold)
+    assert sum(request.began > first for request in cold) == round_trips - 1
+    assert [(request.conditional, request.status) for request in again] == [(True, 304)] * 2
 
 
 def test_asking_again_about_a_running_run_takes_two_conditional_requests(github, repo, laptime):
@@ -45,7 +47,7 @@ def test_asking_again_about_a_running_run_takes_two_conditional_requests(github,
 
     again = requests_of(github, lambda: laptime.ask(f"run {run.link}"))
 
-    assert [each.conditional for each in again] == [True, True]
+    assert [request.conditional for request in again] == [True, True]
 
 
 def test_a_rerun_is_noticed_and_only_its_own_jobs_are_fetched(github, run, laptime):
@@ -54,22 +56,22 @@ def test_a_rerun_is_noticed_and_only_its_own_jobs_are_fetched(github, run, lapti
 
     asked = requests_of(github, lambda: laptime.ask(f"jobs {run.link}"))
 
-    assert [each.path.split(str(run.id))[1] for each in asked if "jobs" in each.path] == [
+    assert [request.path.split(str(run.id))[1] for request in asked if "jobs" in request.path] == [
         "/attempts/2/jobs?per_page=100"
     ]
     assert laptime.data(f"jobs {run.link}")["executed_seconds"] == 6005
 
 
-def test_simultaneous_askers_share_each_fetch(github, run, laptime):
+def test_simultaneous_callers_share_each_fetch(github, run, laptime):
     github.latency = 0.2
 
-    async def crowd():
+    async def ask_concurrently():
         request = parse_text(f"jobs {run.link}")
         return await asyncio.gather(
             *(laptime.dispatcher.report(request, TERMINAL_USER) for _ in range(20))
         )
 
-    assert {each.data["total_seconds"] for each in laptime.call(crowd())} == {6000}
+    assert {report.data["total_seconds"] for report in laptime.call(ask_concurrently())} == {6000}
     assert len(github.log) == 3
 
 
@@ -80,9 +82,9 @@ def test_sync_has_eight_requests_in_flight_and_is_free_the_second_time(github, r
 
     assert cli("sync", "acme/widgets", "--json").json["fetched"] == 50
     assert (len(github.log), github.most_in_flight) == (53, 8)
-    assert {each.status for each in requests_of(github, lambda: cli("sync", "acme/widgets"))} == {
-        304
-    }
+    assert {
+        request.status for request in requests_of(github, lambda: cli("sync", "acme/widgets"))
+    } == {304}
 
 
 def test_a_late_reply_never_overwrites_a_newer_state(repo, start):
@@ -115,7 +117,7 @@ def test_when_github_fails_the_cache_answers_and_says_its_age(github, run, lapti
     for where in run.link, "acme/widgets":
         assert laptime.data(f"run {where}") == fresh
         assert all(
-            each in laptime.text(f"run {where}") for each in ("From the cache", "old.", words)
+            phrase in laptime.text(f"run {where}") for phrase in ("From the cache", "old.", words)
         )
     with pytest.raises(Unavailable, match=words):
         laptime.ask(f"run {run.link}9")
@@ -146,7 +148,7 @@ def test_a_renamed_repository_keeps_its_cache_under_either_name(github, repo, ru
 
     for name in "acme/widgets", "ACME/Gadgets":
         assert laptime.data(f"jobs {name} {run.id}")["run"]["repo"] == "acme/gadgets"
-    assert not any("/jobs" in each.path for each in github.log)
+    assert not any("/jobs" in request.path for request in github.log)
 
 
 def test_with_no_token_the_quota_goes_on_the_answer_and_not_on_history(
@@ -164,7 +166,7 @@ def test_with_no_token_the_quota_goes_on_the_answer_and_not_on_history(
         laptime.ask(f"run {repo.runs[0].link}")
 
 
-def test_old_steps_and_older_runs_are_forgotten(repo, laptime):
+def test_old_steps_and_older_runs_are_pruned(repo, laptime):
     now = int(time.time())
     runs = [repo.run(at=now - days * DAY) for days in (401, 31, 1)]
     laptime.ask("sync acme/widgets")
@@ -188,7 +190,7 @@ def test_a_long_list_is_read_several_pages_at_once_and_whole(github, repo, lapti
     assert any(later.began < earlier.ended for earlier, later in itertools.pairwise(pages))
 
 
-def test_sync_forgets_what_is_past_its_retention_unless_it_was_asked_for(repo, laptime):
+def test_sync_prunes_runs_past_retention_unless_they_were_requested(repo, laptime):
     old = repo.run(at=int(time.time()) - 500 * 86400)
     repo.run()
     laptime.ask("sync acme/widgets")
@@ -198,7 +200,7 @@ def test_sync_forgets_what_is_past_its_retention_unless_it_was_asked_for(repo, l
     assert not laptime.call(laptime.app.cache.runs.find(repo.id, old.id))
 
 
-def test_steps_that_are_gone_are_said_to_be(repo, laptime):
+def test_missing_steps_are_reported(repo, laptime):
     link = repo.run(job("build", steps={})).link
 
     for command in f"slowest {link}", f"job {link} name:build":

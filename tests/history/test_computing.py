@@ -1,3 +1,5 @@
+"""Test the queue that keeps heavy computation off the event loop."""
+
 import asyncio
 import gc
 import threading

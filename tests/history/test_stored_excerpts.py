@@ -1,4 +1,4 @@
-"""An excerpt that an older release stored is masked again before it is shown."""
+"""Test that an excerpt stored by an older release is masked again when shown."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Logs in the runner's own format, from a few lines of a tool's output."""
+"""Build logs in the runner's format from a few lines of a tool's output."""
 
 from datetime import UTC, datetime
 from textwrap import dedent

@@ -1,4 +1,4 @@
-"""What holds for every log: made up at random, or real."""
+"""Test the properties that hold for every log, random or real."""
 
 import gzip
 import json
@@ -10,13 +10,13 @@ import pytest
 from bot.logs import LogReader, PassingLog, StepHint, excerpt_from_annotations
 from tests.logs.building import EXIT, START, job, read, step
 
-ODDITIES = (
+ODD_FRAGMENTS = (
     *(EXIT, "##[group]Run ", "##[endgroup]", "##[error]", "Post job cleanup.", "\ufeff", "\x00"),
     *("\r", "\x1b[", "\x1b]", "\t", "9999-99-99T99:99:99Z ", "9" * 5000, " " * 900, "1)", ":"),
 )
 
 
-def assert_sound(excerpt):
+def assert_valid(excerpt):
     assert len(excerpt.lines) == len(set(excerpt.lines)) <= 10
     assert len(excerpt.more_lines) <= 40
     assert set(excerpt.lines) <= set(excerpt.more_lines)
@@ -28,25 +28,30 @@ def assert_sound(excerpt):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_shuffled_and_damaged_output_gives_a_sound_excerpt(seed):
+def test_shuffled_and_damaged_output_gives_a_valid_excerpt(seed):
     rng = random.Random(seed)
     lines = Path(__file__).with_name("tools.txt").read_text(encoding="utf-8").split("\n")
 
     def damaged(line):
         at = rng.randint(0, len(line))
-        return rng.choice([line, line, line[:at], line[:at] + rng.choice(ODDITIES) + line[at:]])
+        return rng.choice(
+            [line, line, line[:at], line[:at] + rng.choice(ODD_FRAGMENTS) + line[at:]]
+        )
 
     for _ in range(15):
         at = rng.randrange(len(lines))
-        some = [*map(damaged, lines[at : at + 20] + rng.sample(lines, 5)), *rng.sample(ODDITIES, 2)]
+        some = [
+            *map(damaged, lines[at : at + 20] + rng.sample(lines, 5)),
+            *rng.sample(ODD_FRAGMENTS, 2),
+        ]
         log = rng.choice([str, step, lambda text: job(step(text))])("\n".join(some)).encode()
         passed = PassingLog()
         passed.feed(log[: len(log) // 2] + rng.randbytes(20))
 
         excerpt = read(log, passing=passed.fingerprints, step=StepHint("a", START, START))
 
-        assert_sound(excerpt)
-        assert_sound(excerpt_from_annotations(some))
+        assert_valid(excerpt)
+        assert_valid(excerpt_from_annotations(some))
         assert excerpt.signature == read(log, step=StepHint("a", START, START)).signature
 
 
@@ -70,7 +75,7 @@ def test_real_logs_give_their_reasons(shared):
         excerpt = read(
             gzip.decompress((shared / "logs" / label["case"] / "failed.log.gz").read_bytes())
         )
-        assert_sound(excerpt)
+        assert_valid(excerpt)
         in_lines += any(text in line for text in label["must_show"] for line in excerpt.lines)
         in_reason += any(text in excerpt.reason for text in label["must_show"])
         recognised += excerpt.infrastructure and label["cause"] == "infrastructure"

@@ -1,3 +1,5 @@
+"""Test that credentials are masked in log excerpts and that other text is not."""
+
 import pytest
 
 from bot.logs import excerpt_from_annotations, mask
@@ -82,7 +84,7 @@ def test_a_credential_is_in_no_part_of_an_excerpt(form):
         f"FAILED tests/a.py::test_b[xoxb-12-34-{SECRET}]",
     ],
 )
-def test_neither_a_cut_nor_a_colour_nor_evening_out_hides_a_credential_from_the_mask(line):
+def test_a_credential_is_masked_despite_truncation_colour_codes_or_normalization(line):
     assert SECRET[:3] not in repr(failing(line))
 
 

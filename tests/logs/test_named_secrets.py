@@ -1,4 +1,4 @@
-"""The rule for a secret-like name, any quoting or separator, and then a value."""
+"""Test the masking of values that follow a secret-like name."""
 
 import random
 import string

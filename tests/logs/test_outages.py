@@ -1,3 +1,5 @@
+"""Test which log failures are classified as infrastructure failures or timeouts."""
+
 import pytest
 
 from bot.logs import excerpt_from_annotations
@@ -55,7 +57,7 @@ def test_an_actions_own_network_error_is_infrastructure():
     assert not failing("", end="##[error]Timed out waiting for the deployment").infrastructure
 
 
-def test_a_dead_link_is_what_a_link_checker_looks_for():
+def test_a_dead_link_in_a_link_checker_is_not_infrastructure():
     dead = "[ERROR] https://github.com/acme/gone | Network error: connection reset"
 
     assert failing(dead, command="./fetch-sources").infrastructure
@@ -102,11 +104,11 @@ def test_the_command_can_tell_that_curl_was_downloading():
         f"{DOWNLOAD}\nFound 2 errors.",
     ],
 )
-def test_the_projects_own_failures_are_not(output):
+def test_the_projects_own_failures_are_not_infrastructure(output):
     assert not failing(output).infrastructure
 
 
-def test_a_time_limit_is_told_with_what_was_going_on():
+def test_a_timeout_is_reported_with_the_preceding_output():
     limit = "The action 'Test' has timed out after 5 minutes."
     excerpt = failing("Waiting for the database", end=f"##[error]{limit}")
 
@@ -125,7 +127,7 @@ def test_a_time_limit_is_told_with_what_was_going_on():
         ("Error: connect ETIMEDOUT", False, False),
     ],
 )
-def test_annotations_tell_of_a_lost_runner_and_a_time_limit(note, infrastructure, timed_out):
+def test_annotations_reveal_a_lost_runner_and_a_time_limit(note, infrastructure, timed_out):
     excerpt = excerpt_from_annotations([note, "The operation was canceled."])
 
     assert excerpt.lines == (note,)

@@ -1,3 +1,5 @@
+"""Test the signature that identifies the same failure across runs."""
+
 import pytest
 
 from tests.logs.building import EXIT, failing, job, read, stamped, step
@@ -67,7 +69,7 @@ def test_two_runs_that_fail_alike_have_one_signature(one, other):
         (f"--- FAIL: Test{'x' * 250}A", f"--- FAIL: Test{'x' * 250}B"),
     ],
 )
-def test_another_failure_or_one_more_is_no_subset(base, change):
+def test_another_failure_or_one_more_is_not_a_subset(base, change):
     assert signature(base)
     assert signature(change) - signature(base)
 

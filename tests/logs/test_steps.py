@@ -1,3 +1,5 @@
+"""Test how the log reader finds the failed step and its output."""
+
 import gzip
 from dataclasses import replace
 
@@ -51,7 +53,7 @@ def test_a_later_steps_error_does_not_identify_a_bare_failure():
     assert not read(job(step(""), step(MISSING))).signature
 
 
-def test_a_step_that_fails_without_a_word_from_the_runner_is_found_by_its_times():
+def test_a_step_that_fails_without_a_runner_error_is_found_by_its_times():
     log = job(
         step(LINT, at=0, until=5),
         step("fatal: no such tag", "acme/release@v1", end="", at=9, until=20),
@@ -73,7 +75,7 @@ def test_a_step_that_a_composite_action_tolerates_is_not_the_failure():
     assert read(job(step(LINT, end=tolerated), step(MISSING))).lines == (MISSING,)
 
 
-def test_a_scripts_own_group_is_no_step():
+def test_a_scripts_own_group_is_not_a_step():
     excerpt = failing(f"{LINT}\n##[group]Run the rest\nDone\n##[endgroup]")
 
     assert (excerpt.step, excerpt.reason) == ("Run make check", LINT)
@@ -111,7 +113,7 @@ def test_a_pasted_fragment_is_read():
 
 
 @pytest.mark.parametrize("data", [gzip.compress(bytes(range(256)), mtime=0), TEST.encode("utf-16")])
-def test_bytes_that_are_not_text_are_known_for_that(data):
+def test_bytes_that_are_not_text_are_detected(data):
     reader = LogReader()
     reader.feed(data)
 
@@ -136,7 +138,7 @@ def test_reading_goes_on_after_an_enormous_line():
     assert failing(f"{'x' * 500_000}\n{TEST}").lines == (TEST,)
 
 
-def test_what_a_passing_log_also_says_gives_way():
+def test_lines_also_in_a_passing_log_rank_lower():
     harmless, real = "fatal: No names found in 12 refs", "error: the version is stale"
     passed = PassingLog()
     passed.feed(job(step(harmless.replace("12", "9"), end="", at=77)).encode())
@@ -147,7 +149,7 @@ def test_what_a_passing_log_also_says_gives_way():
     assert read(log, passing=passed.fingerprints).signature == read(log).signature
 
 
-def test_more_lines_add_the_surroundings():
+def test_more_lines_add_context_lines():
     excerpt = failing("Loading\nTypeError: cart is null\n    at total (cart.js:4:2)")
 
     assert excerpt.lines == ("Loading", "TypeError: cart is null")
@@ -160,7 +162,7 @@ def test_an_excerpt_survives_json():
     assert adapter.validate_json(adapter.dump_json(excerpt)) == excerpt
 
 
-def test_annotations_stand_in_for_a_log():
+def test_annotations_replace_a_missing_log():
     exit_code = "Process completed with exit code 1."
 
     assert excerpt_from_annotations([]) == excerpt_from_annotations([""]) == Excerpt()
@@ -172,5 +174,5 @@ def test_annotations_stand_in_for_a_log():
 @pytest.mark.parametrize(
     "notes", [["assert 3 == 4"], [LINT.replace("os", n) for n in "abcdefghij"]]
 )
-def test_annotations_that_may_be_only_part_of_the_story_have_no_signature(notes):
+def test_annotations_that_may_be_incomplete_have_no_signature(notes):
     assert not excerpt_from_annotations(notes).signature

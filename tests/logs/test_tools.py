@@ -1,3 +1,5 @@
+"""Test the log reader on the sample tool output in `tools.txt`."""
+
 import re
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""GitHub's quirks, each with the figure that is right."""
+"""Test a run's durations in the presence of quirks in GitHub's data."""
 
 import random
 import time
@@ -55,7 +55,7 @@ def test_jobs_that_a_rerun_fails_to_list_again_still_count_as_final(repo, laptim
 
     slowest = laptime.data(f"run {run.link}")["slowest"]
 
-    assert [(each["name"], each["seconds"]) for each in slowest] == [("a", 600), ("b", 120)]
+    assert [(job["name"], job["seconds"]) for job in slowest] == [("a", 600), ("b", 120)]
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,9 @@ def test_jobs_that_a_rerun_fails_to_list_again_still_count_as_final(repo, laptim
         "cancelled before it got a runner", "no start", "steps expired", "a check run",
     ],
 )  # fmt: skip
-def test_an_odd_row_counts_for_what_it_is(repo, laptime, odd, total, executed, seconds, queued):
+def test_an_unusual_job_gets_the_right_durations(
+    repo, laptime, odd, total, executed, seconds, queued
+):
     run = repo.run(job("a", 1000), odd, at=LAST_WEEK)
 
     row = laptime.data(f"jobs {run.link} sort:name")["jobs"][1]
@@ -85,14 +87,14 @@ def test_an_odd_row_counts_for_what_it_is(repo, laptime, odd, total, executed, s
     assert (row["seconds"], row["queued_seconds"], row["carried_over"]) == (seconds, queued, False)
 
 
-def test_a_row_that_never_got_a_runner_is_shown_as_waiting_and_is_not_slowest(repo, laptime):
+def test_a_job_that_never_got_a_runner_is_shown_as_waiting_and_is_not_slowest(repo, laptime):
     run = repo.run(job("a", 60), job("x", 900, "cancelled", raw=NO_RUNNER))
 
-    assert [each["name"] for each in laptime.data(f"run {run.link}")["slowest"]] == ["a"]
+    assert [job["name"] for job in laptime.data(f"run {run.link}")["slowest"]] == ["a"]
     assert "15m 0s  x · cancelled · waiting for a runner" in laptime.text(f"jobs {run.link}")
 
 
-def test_namesakes_within_an_attempt_are_separate_jobs(repo, laptime):
+def test_jobs_with_the_same_name_within_an_attempt_are_separate_jobs(repo, laptime):
     assert figures(laptime, repo.run(job("a", 30), job("a", 30))) == (60, 60, 30)
 
 
@@ -139,10 +141,10 @@ def test_a_running_job_counts_until_now(repo, laptime):
     began = int(time.time()) - 500
     run = repo.run(job("a", status="in_progress"), at=began, status="in_progress")
 
-    assert all(500 <= each <= time.time() - began for each in figures(laptime, run))
+    assert all(500 <= seconds <= time.time() - began for seconds in figures(laptime, run))
 
 
-def test_an_unknown_conclusion_is_named_and_is_no_failure(repo, laptime):
+def test_an_unknown_conclusion_is_named_and_is_not_a_failure(repo, laptime):
     report = laptime.ask(f"run {repo.run(job('a', 5, 'vaporised'), conclusion='vaporised').link}")
 
     assert (report.title, report.tone) == ("▫️ CI #1 ended as vaporised after 5s", "plain")
@@ -159,26 +161,26 @@ def test_a_run_with_no_jobs_answers_every_command(repo, laptime, conclusion):
 
 
 def test_executed_time_is_the_sum_of_what_was_run_in_any_series_of_reruns(repo, laptime):
-    dice = random.Random(7)
+    rng = random.Random(7)
     for _ in range(25):
-        jobs = {name: job(name, dice.randrange(900)) for name in "abcde"}
+        jobs = {name: job(name, rng.randrange(900)) for name in "abcde"}
         run, executed = (
             repo.run(*jobs.values(), at=LAST_WEEK),
             sum(j.seconds for j in jobs.values()),
         )
         total, again = executed, list(jobs.values())
-        for attempt in range(1, dice.randint(1, 5)):
+        for attempt in range(1, rng.randint(1, 5)):
             again = [
-                job(name, dice.randrange(900)) for name in dice.sample("abcde", dice.randint(1, 5))
+                job(name, rng.randrange(900)) for name in rng.sample("abcde", rng.randint(1, 5))
             ]
             run.rerun(*again, at=LAST_WEEK + attempt * 1000)
-            jobs |= {each.name: each for each in again}
-            executed += sum(each.seconds for each in again)
-            total += sum(each.seconds for each in jobs.values())
-            if dice.random() < 0.5:
+            jobs |= {spec.name: spec for spec in again}
+            executed += sum(spec.seconds for spec in again)
+            total += sum(job.seconds for job in jobs.values())
+            if rng.random() < 0.5:
                 figures(laptime, run)
 
-        assert figures(laptime, run) == (total, executed, max(each.seconds for each in again))
+        assert figures(laptime, run) == (total, executed, max(spec.seconds for spec in again))
 
 
 def test_times_read_as_github_writes_them():

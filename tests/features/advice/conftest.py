@@ -1,3 +1,5 @@
+"""Provide fixtures that compute advice for a workflow and apply it."""
+
 import shutil
 import subprocess
 from typing import NamedTuple
@@ -12,14 +14,14 @@ from tests.workflows import edited, files_of
 PRICES = {"ubuntu-8-cores": 0.022}
 
 
-class Taken(NamedTuple):
+class AppliedAdvice(NamedTuple):
     advice: object
     text: str
-    """The file with the advice applied."""
+    """This is the workflow file with the advice applied."""
 
 
 @pytest.fixture
-def findings():
+def advice_for():
     def of(text, runs, **called):
         return advise([WorkflowRuns(runs, files_of(text, **called), "main")], PRICES)
 
@@ -27,21 +29,27 @@ def findings():
 
 
 @pytest.fixture
-def kinds(findings):
-    return lambda text, runs: {each.kind for each in findings(text, runs).recommendations}
+def advice_kinds(advice_for):
+    return lambda text, runs: {
+        recommendation.kind for recommendation in advice_for(text, runs).recommendations
+    }
 
 
 @pytest.fixture
-def take(findings, kinds):
-    """Find the one item of a kind, apply it, and check that it is gone from a valid workflow."""
+def apply_advice(advice_for, advice_kinds):
+    """Apply the only recommendation of a kind, then check that it is gone and the file is valid."""
     texts = []
 
     def apply(kind, text, runs):
-        (advice,) = (each for each in findings(text, runs).recommendations if each.kind == kind)
-        assert all(describe_recommendation(advice)), "Its evidence has to fill its words"
+        (advice,) = (
+            recommendation
+            for recommendation in advice_for(text, runs).recommendations
+            if recommendation.kind == kind
+        )
+        assert all(describe_recommendation(advice)), "The evidence must fill the message templates"
         texts.append(edited(files_of(text).top, advice.edits))
-        assert kind not in kinds(texts[-1], runs)
-        return Taken(advice, texts[-1])
+        assert kind not in advice_kinds(texts[-1], runs)
+        return AppliedAdvice(advice, texts[-1])
 
     yield apply
     if not (actionlint := shutil.which("actionlint")):

@@ -1,3 +1,5 @@
+"""Test the `advise` command against the fake GitHub."""
+
 import re
 
 import pytest
@@ -19,8 +21,8 @@ jobs:
 
 
 @pytest.fixture
-def slow(github, repo):
-    """Five runs that each install for 5m and test for 20m, and one that hung for 3h."""
+def slow_runs(github, repo):
+    """Add five runs that install for 5m and test for 20m, and one that hung for 3h."""
     github.files.put(repo, {TOP: SLOW})
     steps = {"Run npm ci": 300, "Run npx jest": 1200}
     runs = [[job("test", 10_800, "cancelled")], *[[job("test", 1500, steps=steps)]] * 5]
@@ -28,10 +30,10 @@ def slow(github, repo):
 
 
 def by_kind(data):
-    return {each["kind"]: each for each in data["advice"]}
+    return {recommendation["kind"]: recommendation for recommendation in data["advice"]}
 
 
-def test_each_item_has_its_place_and_its_saving(slow, laptime):
+def test_each_recommendation_has_its_location_and_its_saving(slow_runs, laptime):
     found = by_kind(laptime.data("advise acme/widgets"))
 
     keys = "workflow", "job", "file", "line", "saved_seconds", "elapsed_saved_seconds"
@@ -42,7 +44,7 @@ def test_each_item_has_its_place_and_its_saving(slow, laptime):
     assert "up to 5m on each run, 25 job minutes, $0.15" in laptime.text("advise acme/widgets")
 
 
-def test_a_weekly_digest_ends_with_the_best_advice(slow, laptime):
+def test_a_weekly_digest_ends_with_the_best_advice(slow_runs, laptime):
     digest, text = (
         laptime.data("digest acme/widgets days:7"),
         laptime.text("digest acme/widgets days:7"),
@@ -52,13 +54,13 @@ def test_a_weekly_digest_ends_with_the_best_advice(slow, laptime):
     assert "Give test a limit" in text.partition("Worth changing")[2]
 
 
-def test_only_the_days_asked_for_count(slow, laptime):
+def test_only_the_days_asked_for_count(slow_runs, laptime):
     found = by_kind(laptime.data("advise acme/widgets days:1"))
 
     assert ("timeout" in found, found["cache"]["saved_seconds"]) == (False, 4 * 300)
 
 
-def test_a_button_shows_the_yaml_until_the_advice_is_taken(github, repo, slow, chat, laptime):
+def test_a_button_shows_the_yaml_until_the_advice_is_taken(github, repo, slow_runs, chat, laptime):
     reply = chat.command("advise acme/widgets")
     button = "YAML for " + re.search(r"(\d)\\?\.\W+Give test a limit", reply.text)[1]
 
@@ -71,7 +73,7 @@ def test_a_button_shows_the_yaml_until_the_advice_is_taken(github, repo, slow, c
     assert "timeout" not in by_kind(laptime.data("advise acme/widgets"))
 
 
-def test_a_goal_takes_the_fewest_changes_or_says_how_near(slow, laptime):
+def test_a_goal_takes_the_fewest_changes_or_reports_the_nearest_time(slow_runs, laptime):
     cases = [
         ("30m", set(), "already takes 30m or less"),
         ("15m", {"split"}, "1 change would bring CI within 15m"),
@@ -86,7 +88,9 @@ def test_a_goal_takes_the_fewest_changes_or_says_how_near(slow, laptime):
         assert report.data["goal"]["reached"] == (goal != "1m")
 
 
-def test_across_repositories_one_unreadable_file_spoils_no_other(github, slow, laptime):
+def test_across_repositories_one_unreadable_file_does_not_affect_the_others(
+    github, slow_runs, laptime
+):
     github.repo("acme/other").run()
 
     report = laptime.ask("advise acme/*")
@@ -94,7 +98,7 @@ def test_across_repositories_one_unreadable_file_spoils_no_other(github, slow, l
     assert (len(report.data["advice"]), report.data["unread"]) == (3, ["acme/other CI"])
 
 
-def test_a_thrifty_workflow_has_nothing_worth_changing(github, repo, laptime):
+def test_an_efficient_workflow_has_nothing_worth_changing(github, repo, laptime):
     github.files.put(repo, {TOP: "on: push\njobs:\n  build:\n    steps:\n      - run: make"})
     repo.series([[job("build", 200)]] * 5)
     repo.run(workflow="Dependabot", event="dynamic", path="dynamic/dependabot/updates")
@@ -102,7 +106,7 @@ def test_a_thrifty_workflow_has_nothing_worth_changing(github, repo, laptime):
     assert laptime.ask("advise acme/widgets").title == "Nothing worth changing"
 
 
-def test_without_the_permission_it_does_not_claim_that_all_is_well(github, slow, laptime):
+def test_without_the_permission_it_does_not_claim_that_all_is_well(github, slow_runs, laptime):
     github.files.forbidden = True
 
     text = laptime.text("advise acme/widgets")
@@ -110,7 +114,7 @@ def test_without_the_permission_it_does_not_claim_that_all_is_well(github, slow,
     assert (text.startswith("No advice without"), "Contents: read" in text) == (True, True)
 
 
-def test_in_an_outage_the_cached_file_answers(github, slow, laptime):
+def test_in_an_outage_the_cached_file_answers(github, slow_runs, laptime):
     before = laptime.data("advise acme/widgets")
     github.interfere = lambda request: failure(503) if "contents" in request.path else None
 

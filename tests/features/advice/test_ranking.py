@@ -1,12 +1,14 @@
+"""Test how recommendations are ranked, totalled and chosen for a goal."""
+
 import pytest
 
 from bot.features.advice.goal import build_plan, plan_for_goal
 from bot.features.advice.ranking import advise
 from bot.features.advice.workflow_history import WorkflowRuns
 from bot.github.workflow_file import parse_workflow_file
-from tests.workflows import edited, files_of, real_case, recorded, row, run_of
+from tests.workflows import edited, files_of, make_job, make_run, real_case, recorded
 
-THRIFTY = """
+EFFICIENT = """
     on: {push: {branches: [main]}, pull_request: }
     concurrency: {group: '${{ github.ref }}', cancel-in-progress: true}
     jobs:
@@ -28,9 +30,9 @@ WASTEFUL = """
 def wasteful_runs(events=("push",), **facts):
     steps = {"Run npm ci": 240, "Run npm test": 1800}
     return [
-        run_of(
-            row("lint", 0, 360),
-            *(row(name, 360, steps=steps) for name in ("unit", "e2e")),
+        make_run(
+            make_job("lint", 0, 360),
+            *(make_job(name, 360, steps=steps) for name in ("unit", "e2e")),
             at=day * 86400,
             sha=str(day),
             event=event,
@@ -41,30 +43,35 @@ def wasteful_runs(events=("push",), **facts):
     ]
 
 
-def test_a_thrifty_workflow_gets_no_advice(findings):
+def test_an_efficient_workflow_gets_no_advice(advice_for):
     def shard(n, day):
-        return row(f"test ({n})", steps={"Run npm ci": 40, "Run npm test": 600 + 30 * n + day})
+        return make_job(f"test ({n})", steps={"Run npm ci": 40, "Run npm test": 600 + 30 * n + day})
 
-    runs = [run_of(row("lint"), shard(1, day), shard(2, day), at=day * 86400) for day in range(9)]
+    runs = [
+        make_run(make_job("lint"), shard(1, day), shard(2, day), at=day * 86400) for day in range(9)
+    ]
 
-    assert findings(THRIFTY, runs).recommendations == ()
-    assert findings(THRIFTY, []).total_saved == (0, 0, 0)
+    assert advice_for(EFFICIENT, runs).recommendations == ()
+    assert advice_for(EFFICIENT, []).total_saved == (0, 0, 0)
 
 
-def test_a_total_counts_an_install_in_a_duplicate_run_once(findings):
-    found = findings(WASTEFUL, wasteful_runs(("push", "pull_request"), branch="fix"))
+def test_a_total_counts_an_install_in_a_duplicate_run_once(advice_for):
+    found = advice_for(WASTEFUL, wasteful_runs(("push", "pull_request"), branch="fix"))
 
-    saved = {each.kind: each.saved_seconds for each in found.recommendations}
+    saved = {
+        recommendation.kind: recommendation.saved_seconds
+        for recommendation in found.recommendations
+    }
 
     assert list(saved) == ["duplicate_trigger", "cache", "needless_wait"]
     assert (saved["duplicate_trigger"], saved["cache"]) == (5 * 4440, 10 * 480)
     assert found.total_saved == (5 * 4440 + 5 * 480, 5 * 74 + 5 * 8, pytest.approx(410 * 0.006))
 
 
-def test_workflows_are_ranked_together_and_what_saves_under_a_hundredth_is_left_out():
+def test_workflows_are_ranked_together_and_savings_under_one_percent_are_omitted():
     def hanging(name, seconds):
         times = [(60, "success")] * 3 + [(seconds, "cancelled")]
-        runs = [run_of(row("a", 0, *each), workflow=name) for each in times]
+        runs = [make_run(make_job("a", 0, *timing), workflow=name) for timing in times]
         return WorkflowRuns(runs, files_of("jobs:\n  a:\n    runs-on: x"), "main")
 
     found = advise([hanging("tiny", 700), hanging("some", 2000), hanging("most", 20000)], {})
@@ -82,10 +89,10 @@ def test_workflows_are_ranked_together_and_what_saves_under_a_hundredth_is_left_
         (60, ["needless_wait", "cache", "split", "split"], 450),
     ],
 )
-def test_a_goal_takes_the_fewest_changes_or_comes_as_near_as_it_can(
-    findings, goal, chosen, elapsed
+def test_a_goal_takes_the_fewest_changes_or_reaches_the_nearest_time(
+    advice_for, goal, chosen, elapsed
 ):
-    (advice,) = findings(WASTEFUL, wasteful_runs()).workflows
+    (advice,) = advice_for(WASTEFUL, wasteful_runs()).workflows
 
     plan = plan_for_goal(advice, goal)
 
@@ -94,17 +101,19 @@ def test_a_goal_takes_the_fewest_changes_or_comes_as_near_as_it_can(
     assert plan == build_plan(advice, plan.recommendations)
 
 
-def test_an_edit_that_would_orphan_an_alias_is_not_offered(kinds):
+def test_an_edit_that_would_orphan_an_alias_is_not_offered(advice_kinds):
     text = WASTEFUL.replace("unit: {needs: lint", "unit: {needs: &first lint")
 
-    assert not kinds(text.replace("e2e: {needs: lint", "e2e: {needs: *first"), wasteful_runs())
+    assert not advice_kinds(
+        text.replace("e2e: {needs: lint", "e2e: {needs: *first"), wasteful_runs()
+    )
 
 
 def test_advice_on_real_workflows_leaves_files_that_can_be_read(shared):
     cases = [
         real_case(shared / "workflows" / name) for name in ("ttmetal-106", "ttmlir", "tttorch")
     ]
-    nightly = [recorded(each) for each in (shared / "recorded" / "series-charts").iterdir()]
+    nightly = [recorded(folder) for folder in (shared / "recorded" / "series-charts").iterdir()]
     workflows = [WorkflowRuns([run], files, "main") for files, run, _ in cases]
     stale = real_case(shared / "workflows" / "charts-older-yaml")[0]
 

@@ -1,3 +1,5 @@
+"""Test the replay of a run with job overrides."""
+
 # ruff: noqa: T201
 import statistics
 from itertools import permutations
@@ -8,7 +10,7 @@ from bot.features.advice.simulation import JobOverride, find_job_ids, replay, re
 from bot.features.graph.run_graph import build_graph
 from bot.features.runs.steps import StepTotal, setup_seconds, step_totals
 from bot.model.errors import NotFound, UsageError
-from tests.workflows import files_of, real_case, recorded, row, run_of
+from tests.workflows import files_of, make_job, make_run, real_case, recorded
 
 STEPS = {"Set up job": 10, "Install test tools": 100, "Run tests": 1200, "Post Cache": 10}
 
@@ -19,33 +21,35 @@ def graph():
         jobs: {build: {}, docs: {}, test: {needs: build}, e2e: {name: test e2e, needs: build},
                ship: {needs: [test, e2e]}}
         """)
-    run = run_of(
-        row("build", 5, 300),
-        row("docs", 5, 200),
-        row("test", 315, steps=STEPS, wait=8),
-        row("test e2e", 310, 600),
-        row("ship", 1640, 60),
+    run = make_run(
+        make_job("build", 5, 300),
+        make_job("docs", 5, 200),
+        make_job("test", 315, steps=STEPS, wait=8),
+        make_job("test e2e", 310, 600),
+        make_job("ship", 1640, 60),
     )
     return build_graph(run, files)
 
 
-def after(graph, name, **change):
+def replay_with(graph, name, **change):
     return replay(graph, [JobOverride(find_job_ids(graph, name), **change)], {}).after
 
 
-def test_with_no_change_every_recorded_run_takes_what_it_did(shared):
+def test_with_no_change_every_recorded_run_replays_to_its_real_duration(shared):
     folders = [p.parent for p in (shared / "recorded").rglob("run.json")]
-    graphs = [build_graph(recorded(each)) for each in folders if (each / "jobs.json").exists()]
+    graphs = [
+        build_graph(recorded(folder)) for folder in folders if (folder / "jobs.json").exists()
+    ]
     for case in ("ttmetal-106", "ttmlir", "tttorch", "skip-duplicate", "charts-older-yaml"):
         files, run, _ = real_case(shared / "workflows" / case)
         graphs.append(build_graph(run, files))
 
     timed = [job_graph for job_graph in graphs if job_graph.run.elapsed_seconds is not None]
     assert len(timed) == 33
-    for each in timed:
-        found = replay(each, [], {}).after
-        assert found.elapsed_seconds == each.run.elapsed_seconds
-        assert found.executed_seconds == each.run.executed_seconds
+    for timed_graph in timed:
+        found = replay(timed_graph, [], {}).after
+        assert found.elapsed_seconds == timed_graph.run.elapsed_seconds
+        assert found.executed_seconds == timed_graph.run.executed_seconds
 
 
 @pytest.mark.parametrize(
@@ -62,8 +66,10 @@ def test_with_no_change_every_recorded_run_takes_what_it_did(shared):
         ("docs", {"seconds": 1}, 1700, 2281, 39, "build,test,ship"),
     ],
 )
-def test_a_change_moves_what_follows(graph, name, change, elapsed, executed, minutes, chain):
-    found = after(graph, name, **change)
+def test_an_override_moves_the_dependent_jobs(
+    graph, name, change, elapsed, executed, minutes, chain
+):
+    found = replay_with(graph, name, **change)
 
     assert (found.elapsed_seconds, found.executed_seconds) == (elapsed, executed)
     assert (found.billable_minutes, found.usd) == (minutes, pytest.approx(minutes * 0.006))
@@ -82,7 +88,7 @@ def test_several_changes_are_replayed_together(graph):
 @pytest.mark.parametrize("need", ["ship", "build"])
 def test_needs_in_a_loop_are_refused(graph, need):
     with pytest.raises(UsageError, match="“build” would wait for itself"):
-        after(graph, "build", needs=find_job_ids(graph, need))
+        replay_with(graph, "build", needs=find_job_ids(graph, need))
 
 
 @pytest.mark.parametrize("change", [{"parts": 0}, {"parts": 10**6}, {"faster_percent": 101}])
@@ -91,7 +97,7 @@ def test_an_impossible_change_is_refused(change):
         JobOverride(frozenset(), **change)
 
 
-def test_a_whole_name_comes_before_part_of_one(graph):
+def test_an_exact_job_name_takes_priority_over_a_partial_match(graph):
     assert [len(find_job_ids(graph, name)) for name in ("TEST", "tes", "e2e")] == [1, 2, 1]
     with pytest.raises(NotFound, match="Did you mean build"):
         find_job_ids(graph, "biuld")
@@ -101,8 +107,8 @@ def test_a_whole_name_comes_before_part_of_one(graph):
     ("label", "wait", "limits"),
     [("ubuntu-latest", 0, []), ("ubuntu-latest", 300, [(4, 1, True)]), ("own", 0, [(4, 1, False)])],
 )
-def test_more_jobs_at_once_than_a_pool_has_shown_are_pointed_out(label, wait, limits):
-    graph = build_graph(run_of(row("test", 300, 900, wait=wait, labels=(label,))))
+def test_concurrency_above_a_pools_observed_peak_is_reported(label, wait, limits):
+    graph = build_graph(make_run(make_job("test", 300, 900, wait=wait, labels=(label,))))
 
     found = replay(graph, [JobOverride(find_job_ids(graph, "test"), parts=4)], {}).runner_limits
 
@@ -112,11 +118,13 @@ def test_more_jobs_at_once_than_a_pool_has_shown_are_pointed_out(label, wait, li
 def test_one_matrix_needing_another_costs_an_edge_for_each_job():
     matrix = "strategy: {matrix: '${{ x }}'}"
     files = files_of(f"jobs: {{a: {{{matrix}}}, b: {{needs: a, {matrix}}}}}")
-    rows = [row(f"{job} ({n})", start) for job, start in (("a", 0), ("b", 60)) for n in range(250)]
+    rows = [
+        make_job(f"{job} ({n})", start) for job, start in (("a", 0), ("b", 60)) for n in range(250)
+    ]
 
-    for graph in (build_graph(run_of(*rows), files), build_graph(run_of(*rows))):
+    for graph in (build_graph(make_run(*rows), files), build_graph(make_run(*rows))):
         assert sum(map(len, graph.dag.predecessors)) < 3 * len(rows)
-        assert after(graph, "a (", seconds=10).elapsed_seconds == 70
+        assert replay_with(graph, "a (", seconds=10).elapsed_seconds == 70
 
 
 @pytest.mark.parametrize(
@@ -129,24 +137,24 @@ def test_one_matrix_needing_another_costs_an_edge_for_each_job():
         ({}, 0),
     ],
 )
-def test_set_up_is_told_from_work(steps, seconds):
-    assert setup_seconds(row("job", steps=steps)) == seconds
+def test_setup_steps_are_distinguished_from_work(steps, seconds):
+    assert setup_seconds(make_job("job", steps=steps)) == seconds
 
 
 def test_steps_are_added_up_across_jobs():
     jobs = [
-        row("a", steps={"Install": 270, "Test": 400, "Skip": 0}),
-        row("b", steps={"Install": 250}),
+        make_job("a", steps={"Install": 270, "Test": 400, "Skip": 0}),
+        make_job("b", steps={"Install": 250}),
     ]
 
     assert step_totals(jobs) == [StepTotal("Install", 2, 520, 270), StepTotal("Test", 1, 400, 400)]
 
 
 @pytest.mark.parametrize(("series", "most"), [("series-charts", 0.01), ("series-s390x", 0.4)])
-def test_back_test_on_a_recorded_series(shared, series, most):
-    """Give each whole run's graph and gaps the job times of each other."""
+def test_replay_error_on_a_recorded_series_is_bounded(shared, series, most):
+    """Replay each full run with every other run's job durations, and compare the elapsed times."""
     files = real_case(shared / "workflows" / "charts-older-yaml")[0] if "charts" in series else None
-    runs = [recorded(each) for each in sorted((shared / "recorded" / series).iterdir())]
+    runs = [recorded(folder) for folder in sorted((shared / "recorded" / series).iterdir())]
     graphs = [build_graph(run, files) for run in runs if not run.is_partial_rerun]
     errors, shares, unchanged = [], [], []
 

@@ -1,3 +1,5 @@
+"""Test the `whatif` command against the fake GitHub."""
+
 import time
 
 import pytest
@@ -43,7 +45,7 @@ def test_a_repository_gives_the_median_and_the_range_of_its_recent_runs(repo, ci
     assert data["new_elapsed_range"] == [810, 1010]
 
 
-def test_it_says_when_runners_would_eat_the_gain(repo, laptime):
+def test_whatif_warns_when_runner_waits_would_cancel_the_saving(repo, laptime):
     own = {"labels": ("self-hosted", "gpu")}
     run = repo.run(job("a", 600, **own), job("b", 600, start=600, **own))
 
@@ -84,7 +86,7 @@ def test_a_jobs_link_names_the_job(ci, laptime):
     assert laptime.data(f"whatif {run.link}/job/{build} drop:yes")["new_elapsed_seconds"] == 1210
 
 
-def test_it_says_when_a_split_passes_a_plans_limit(repo, laptime):
+def test_whatif_warns_when_a_split_exceeds_a_plans_limit(repo, laptime):
     run = repo.run(job("a", 6000))
 
     assert "limit of 20" in laptime.text(f"whatif {run.link} name:a split:30")

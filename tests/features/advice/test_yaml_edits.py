@@ -1,3 +1,5 @@
+"""Test that edits to a workflow file are minimal and parse as intended."""
+
 import random
 
 import pytest
@@ -44,17 +46,17 @@ def test_flow_style_and_aliases_are_written_out(text):
 
 
 def test_any_change_to_a_real_file_reads_back_as_meant(shared):
-    dice = random.Random(13)
+    rng = random.Random(13)
     for case in ("ttmlir", "tttorch", "usage-cuda", "usage-test", "usage-wheels"):
         files = real_case(shared / "workflows" / case)[0]
         originals = (files.top, *files.called.values())
-        for file in [parse("\n".join([*each.lines, ""])) for each in originals] * 3:
+        for file in [parse("\n".join([*original.lines, ""])) for original in originals] * 3:
             root = file.root
             for _ in range(3):
                 path, node = ["jobs"], root.get("jobs")
-                while not isinstance(node.value, str) and node.value and dice.random() < 0.85:
-                    path.append(dice.choice(list(node.entries or range(len(node.items)))))
+                while not isinstance(node.value, str) and node.value and rng.random() < 0.85:
+                    path.append(rng.choice(list(node.entries or range(len(node.items)))))
                     node = node.value[path[-1]]
-                value = dice.choice(["a: b", "x\n  y\n", ["1", {"k": "it's"}], None])
+                value = rng.choice(["a: b", "x\n  y\n", ["1", {"k": "it's"}], None])
                 root = root.with_value([*path, "new"] if node.entries else path, value)
             assert read_yaml(edited(file, compute_edits(file, root)))[0] == root

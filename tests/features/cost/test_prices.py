@@ -1,3 +1,5 @@
+"""Test the list prices of GitHub's hosted runners."""
+
 import pytest
 
 from bot.features.cost.prices import runner_for

@@ -1,3 +1,5 @@
+"""Test calendar-month periods and the digest that covers them."""
+
 import csv
 import io
 import random
@@ -18,7 +20,7 @@ ZONES = ("UTC", "Pacific/Kiritimati", "America/Havana", "Australia/Lord_Howe", "
 FAIL = job("test", 60, "failure")
 
 
-def at(*parts, tz="UTC"):
+def timestamp(*parts, tz="UTC"):
     return int(datetime(*parts, tzinfo=ZoneInfo(tz)).timestamp())
 
 
@@ -28,13 +30,13 @@ def last_month(tz="UTC"):
 
 
 def test_months_meet_at_local_midnight_in_any_zone():
-    dice, now = random.Random(1), at(2030, 1, 1)
+    rng, now = random.Random(1), timestamp(2030, 1, 1)
     for _ in range(200):
-        tz, year, month = dice.choice(ZONES), dice.randint(2020, 2028), dice.randint(1, 12)
+        tz, year, month = rng.choice(ZONES), rng.randint(2020, 2028), rng.randint(1, 12)
         span = Timespan.month(f"{year}-{month}", now, tz)
         edges = [span.date_of(t) for t in (span.since - 1, span.since, span.until - 1, span.until)]
 
-        assert [each.month == month for each in edges] == [False, True, True, False]
+        assert [date.month == month for date in edges] == [False, True, True, False]
         assert (span.previous.until, span.date_of(span.previous.since).day) == (span.since, 1)
 
 
@@ -42,23 +44,26 @@ def test_months_meet_at_local_midnight_in_any_zone():
     "text", ["2026-11", "LAST", "last  month", "2026/11", "Nov", "november 2026"]
 )
 def test_a_month_is_read_as_people_write_it(text):
-    span = Timespan.month(text, at(2026, 12, 26))
+    span = Timespan.month(text, timestamp(2026, 12, 26))
 
     assert (span.since, span.until, span.label) == (
-        at(2026, 11, 1),
-        at(2026, 12, 1),
+        timestamp(2026, 11, 1),
+        timestamp(2026, 12, 1),
         "November 2026",
     )
 
 
-def test_a_month_under_way_is_set_against_as_much_of_the_last():
-    span = Timespan.month("this", at(2026, 12, 10) - 1)
+def test_a_month_in_progress_is_compared_with_the_same_days_of_the_previous_month():
+    span = Timespan.month("this", timestamp(2026, 12, 10) - 1)
 
     assert (span.label, span.previous.label) == (
         "December 2026 so far",
         "the same days of November",
     )
-    assert (span.previous.since, span.previous.until) == (at(2026, 11, 1), at(2026, 11, 10))
+    assert (span.previous.since, span.previous.until) == (
+        timestamp(2026, 11, 1),
+        timestamp(2026, 11, 10),
+    )
 
 
 @pytest.mark.parametrize(
@@ -90,19 +95,21 @@ def test_a_run_counts_in_the_month_in_which_it_ended(repo, laptime, tz):
     assert laptime.data(f"flaky {options}")["jobs"][0]["lost_seconds"] == 360
 
 
-def test_each_split_of_the_cost_adds_up_and_keeps_namesakes_apart(github, repo, laptime):
-    dice, (since, _) = random.Random(2), last_month()
+def test_each_split_of_the_cost_adds_up_and_separates_workflows_with_the_same_name(
+    github, repo, laptime
+):
+    rng, (since, _) = random.Random(2), last_month()
     repos = [repo, github.repo("acme/api", "private")]
     for n in range(12):
         jobs = [
             job(
                 name,
-                dice.randint(1, 900),
-                labels=(dice.choice(["macos-15", "ubuntu-latest", "gpu"]),),
+                rng.randint(1, 900),
+                labels=(rng.choice(["macos-15", "ubuntu-latest", "gpu"]),),
             )
             for name in ("test", "=cmd()")
         ]
-        dice.choice(repos).run(*jobs, workflow=dice.choice(["CI", "@Docs"]), at=since + n * 9000)
+        rng.choice(repos).run(*jobs, workflow=rng.choice(["CI", "@Docs"]), at=since + n * 9000)
 
     report = laptime.ask("cost acme/* month:last csv:yes")
 
@@ -116,7 +123,7 @@ def test_each_split_of_the_cost_adds_up_and_keeps_namesakes_apart(github, repo, 
     assert 0 < data["payable_usd"] < data["usd"]
 
 
-def test_a_month_is_set_against_the_one_before(repo, laptime):
+def test_a_month_is_compared_with_the_one_before(repo, laptime):
     since, _ = last_month()
     for began, seconds, red_for in (since - 10**6, 1200, 7200), (since + 10**5, 600, 1800):
         repo.run(job("test", seconds, "failure"), at=began, title="Drop the parser")
@@ -150,7 +157,7 @@ def test_a_period_whose_first_runs_are_lost_says_so(repo, laptime):
         assert "does not cover" not in laptime.text(f"{command} acme/* days:1")
 
 
-def test_fourteen_broken_workflows_are_five_and_nine_more_with_who_broke_them(repo, laptime):
+def test_a_digest_lists_five_broken_workflows_with_authors_and_counts_the_rest(repo, laptime):
     for number in range(14):
         repo.run(FAIL, workflow=f"W{number}", actor="sam", at=int(time.time()) - 900 + number)
 
@@ -162,9 +169,9 @@ def test_fourteen_broken_workflows_are_five_and_nine_more_with_who_broke_them(re
 
 @pytest.mark.parametrize("tz", ZONES)
 def test_a_monthly_digest_covers_each_calendar_month_once(tz):
-    schedule = Schedule("slack:C1", ("a/b",), "23:30", tz, "month", at(2026, 9, 20, tz=tz))
+    schedule = Schedule("slack:C1", ("a/b",), "23:30", tz, "month", timestamp(2026, 9, 20, tz=tz))
     covered = []
-    for now in range(schedule.since, at(2027, 1, 5, tz=tz), 40_000):
+    for now in range(schedule.since, timestamp(2027, 1, 5, tz=tz), 40_000):
         if period := schedule.due_period(now):
             covered.append(Timespan.between(*period, tz).label.split()[0])
             schedule = Schedule(**vars(schedule) | {"covered_until": period[1]})

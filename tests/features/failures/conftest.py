@@ -1,3 +1,5 @@
+"""Provide a fixture that adds runs with failure logs to the fake GitHub."""
+
 import itertools
 import time
 
@@ -7,11 +9,11 @@ from tests.fakes.github_world import job
 
 
 @pytest.fixture
-def add(github, repo):
-    """Add a run ten minutes after the last. Each job is a failure's log, or None to pass."""
+def add_run(github, repo):
+    """Add a run ten minutes after the last. A job given a log fails; a job given None passes."""
     times = itertools.count(int(time.time()) - 86_400, 600)
 
-    def add_run(logs=None, *others, pr=None, base="main", **more):
+    def add_one(logs=None, *others, pr=None, base="main", **more):
         logs = logs if isinstance(logs, dict) else {"test": logs}
         jobs = [
             job(name, 60, "success" if log is None else "failure", steps={"Run pytest": 60})
@@ -31,7 +33,7 @@ def add(github, repo):
         return run
 
     def add_flake(log, **more):
-        return add_run(log, **more).rerun(job("test"), at=next(times))
+        return add_one(log, **more).rerun(job("test"), at=next(times))
 
-    add_run.flake = add_flake
-    return add_run
+    add_one.flake = add_flake
+    return add_one

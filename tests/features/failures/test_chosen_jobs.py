@@ -1,4 +1,4 @@
-"""An answer about some of a run's jobs says nothing untrue about the run."""
+"""Test that a reply about selected jobs still describes the whole run correctly."""
 
 import pytest
 

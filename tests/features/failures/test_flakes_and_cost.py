@@ -1,3 +1,5 @@
+"""Test the detection of flaky jobs."""
+
 import time
 
 import pytest
@@ -32,7 +34,7 @@ def test_a_carried_over_failure_is_one_flake(repo, laptime):
     assert flakes(laptime) == [("test", 1, 100)]
 
 
-def test_a_fix_a_cancellation_a_pass_then_a_failure_and_a_namesake_are_no_flakes(repo, laptime):
+def test_fixes_cancellations_later_failures_and_same_named_jobs_are_not_flakes(repo, laptime):
     repo.series([[FAILS], [job("test")]])
     repo.run(job("test", 100, "cancelled"), at=YESTERDAY).rerun(job("test"))
     repo.run(job("test"), at=YESTERDAY).rerun(FAILS)
@@ -74,7 +76,7 @@ def test_a_job_is_rounded_up_and_priced_by_its_whole_label(
     assert (data["billable_minutes"], data["usd"], data["unpriced_minutes"]) == expected
 
 
-def test_copies_and_skipped_jobs_are_not_billed_and_a_private_repository_is_not_called_free(
+def test_carried_over_and_skipped_jobs_are_not_billed_and_private_runs_are_not_free(
     github, laptime
 ):
     repo = github.repo("acme/secret", "private")
@@ -111,7 +113,7 @@ def test_jobs_that_could_not_be_fetched_are_not_reported_as_none(github, repo, c
     assert (code, out, "GitHub is having trouble" in err) == (1, "", True)
 
 
-def test_a_rerun_of_an_older_failure_is_noticed_at_the_next_ask(repo, laptime):
+def test_a_rerun_of_an_older_failure_is_noticed_by_the_next_command(repo, laptime):
     old = repo.run(job("test", 100, "failure"), at=int(time.time()) - 72_000)
     repo.series([[job("label", 5)]] * 130, every=400, workflow="Labeller")
     assert len(laptime.data("digest acme/widgets")["broken"]) == 1
@@ -119,4 +121,4 @@ def test_a_rerun_of_an_older_failure_is_noticed_at_the_next_ask(repo, laptime):
     old.rerun(job("test", 100))
 
     assert laptime.data("digest acme/widgets")["broken"] == []
-    assert [each["name"] for each in laptime.data("flaky acme/widgets")["jobs"]] == ["test"]
+    assert [job["name"] for job in laptime.data("flaky acme/widgets")["jobs"]] == ["test"]

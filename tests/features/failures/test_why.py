@@ -1,4 +1,4 @@
-"""The forms of `why`, and how a failure is shown."""
+"""Test the targets that `why` accepts and how it shows a failure."""
 
 import gzip
 import json
@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 from bot.model.errors import LaptimeError
-from tests.fakes.github_logs import pytest_output as failing
+from tests.fakes.github_logs import pytest_output
 from tests.fakes.github_world import job
 from tests.harness import IN_SLACK
 from tests.logs import building
 
-REFRESH, LOGIN = failing("test_refresh"), failing("test_login")
+REFRESH, LOGIN = pytest_output("test_refresh"), pytest_output("test_login")
 REASON = "FAILED tests/test_app.py::test_refresh - assert 1 == 2"
 TRACEBACK = "\n".join(
     (
@@ -24,14 +24,14 @@ TRACEBACK = "\n".join(
 
 
 def names(data):
-    return [each["name"] for each in data["failures"]]
+    return [failure["name"] for failure in data["failures"]]
 
 
-def test_a_repository_alone_means_its_latest_failure(add, cli):
-    add(LOGIN)
-    add()
-    run = add(REFRESH)
-    add()
+def test_a_repository_alone_means_its_latest_failure(add_run, cli):
+    add_run(LOGIN)
+    add_run()
+    run = add_run(REFRESH)
+    add_run()
 
     data = cli("why", "acme/widgets", "--json").json
 
@@ -47,8 +47,8 @@ def test_a_repository_alone_means_its_latest_failure(add, cli):
     assert "It has passed since, in #4" in cli("why", "acme/widgets").out
 
 
-def test_where_nothing_failed_it_says_so(add, laptime):
-    run = add.flake(REFRESH)
+def test_where_nothing_failed_it_says_so(add_run, laptime):
+    run = add_run.flake(REFRESH)
 
     assert laptime.text("why acme/widgets") == "acme/widgets has no failed run"
     assert "No job failed." in laptime.text(f"why {run.link}")
@@ -62,8 +62,8 @@ def test_a_run_that_never_started_points_at_the_file(repo, laptime):
     assert "The workflow file may have a mistake" in laptime.text("why acme/widgets")
 
 
-def test_a_name_or_a_link_picks_jobs(add, laptime):
-    run = add({"test (1)": REFRESH, "test (2)": LOGIN, "test (3)": None, "lint": ""})
+def test_a_name_or_a_link_picks_jobs(add_run, laptime):
+    run = add_run({"test (1)": REFRESH, "test (2)": LOGIN, "test (3)": None, "lint": ""})
 
     assert names(laptime.data(f"why {run.link} name:test")) == ["test (1)", "test (2)"]
     assert names(laptime.data(f"why {run.link}/job/{run.jobs[3]['id']}")) == ["lint"]
@@ -71,13 +71,15 @@ def test_a_name_or_a_link_picks_jobs(add, laptime):
         laptime.ask(f"why {run.link} name:deploy")
 
 
-def test_a_pull_request_means_all_its_failed_workflows_even_while_others_run(add, laptime):
-    add(REFRESH)
+def test_a_pull_request_means_all_its_failed_workflows_even_while_others_run(add_run, laptime):
+    add_run(REFRESH)
     same = {"pr": 7, "sha": "c" * 40}
-    add(REFRESH, **same)
-    add({"docs": None}, workflow="Docs", **same)
-    going = job("mypy", status="in_progress")
-    add({"ruff": "app.py:1:1: F401 unused"}, going, workflow="Lint", status="in_progress", **same)
+    add_run(REFRESH, **same)
+    add_run({"docs": None}, workflow="Docs", **same)
+    running = job("mypy", status="in_progress")
+    add_run(
+        {"ruff": "app.py:1:1: F401 unused"}, running, workflow="Lint", status="in_progress", **same
+    )
 
     text, data = laptime.text("why acme/widgets#7"), laptime.data("why acme/widgets pr:7")
 
@@ -86,10 +88,10 @@ def test_a_pull_request_means_all_its_failed_workflows_even_while_others_run(add
     assert names(data) == ["ruff", "test"]
 
 
-def test_jobs_that_fail_alike_are_shown_once_and_the_new_failure_leads(add, laptime):
+def test_jobs_that_fail_alike_are_shown_once_and_the_new_failure_leads(add_run, laptime):
     matrix = {f"test ({n})": REFRESH for n in range(1, 5)}
-    add(matrix | {"e2e": None})
-    run = add(matrix | {"e2e": LOGIN}, pr=7)
+    add_run(matrix | {"e2e": None})
+    run = add_run(matrix | {"e2e": LOGIN}, pr=7)
 
     text = laptime.text(f"run {run.link}")
 
@@ -101,8 +103,8 @@ def test_jobs_that_fail_alike_are_shown_once_and_the_new_failure_leads(add, lapt
     assert text.count(REASON) == 1
 
 
-def test_a_button_gives_more_lines(add, chat, laptime):
-    reply = chat.command(f"why {add(TRACEBACK).link} public:yes")
+def test_a_button_gives_more_lines(add_run, chat, laptime):
+    reply = chat.command(f"why {add_run(TRACEBACK).link} public:yes")
 
     more = chat.click(reply, "More lines")
 
@@ -113,9 +115,9 @@ def test_a_button_gives_more_lines(add, chat, laptime):
 
 
 def test_a_notice_names_its_repository_and_leads_with_the_diagnosis(
-    add, repo, github, chat, laptime
+    add_run, repo, github, chat, laptime
 ):
-    add()
+    add_run()
     chat.command("subscribe acme/widgets")
     run = repo.run(job("test", 60, "failure"))
     github.logs.set(run, "test", REFRESH)
@@ -135,7 +137,7 @@ def test_a_long_wait_for_a_runner_comes_before_the_change(repo, laptime):
     assert text.index("It waited about 1h 16m for runners") < text.index("Total run")
 
 
-def test_jobs_that_have_not_started_or_await_approval_are_called_that(repo, laptime):
+def test_jobs_that_have_not_started_or_await_approval_are_labelled_with_their_status(repo, laptime):
     jobs = (job(status, status=status) for status in ("in_progress", "queued", "waiting"))
 
     text = laptime.text(f"run {repo.run(*jobs, status='in_progress').link}")
@@ -143,14 +145,14 @@ def test_jobs_that_have_not_started_or_await_approval_are_called_that(repo, lapt
     assert "1 job running, 1 job queued, 1 job awaiting approval" in text
 
 
-def test_a_passing_log_tells_the_usual_noise_from_the_cause(github, add, cli):
+def test_a_passing_log_separates_the_usual_noise_from_the_cause(github, add_run, cli):
     noise = "error: could not lock the config file"
     output = f"{noise}\nerror: the manifest is stale"
     Path("failed.log").write_text(building.job(building.step(output)))
     Path("passed.log.gz").write_bytes(gzip.compress(building.step(noise, end="").encode()))
-    github.logs.set(add(), "test", noise)
+    github.logs.set(add_run(), "test", noise)
 
-    asked = (["failed.log"], ["failed.log", "base:passed.log.gz"], [add(output).link])
+    asked = (["failed.log"], ["failed.log", "base:passed.log.gz"], [add_run(output).link])
     reasons = [cli("why", *words, "--json").json["failures"][0]["reason"] for words in asked]
 
     assert reasons == [noise, *["error: the manifest is stale"] * 2]
@@ -179,26 +181,28 @@ def test_a_file_from_gh_gives_each_of_its_failed_jobs(laptime):
 
     assert names(laptime.data("why all.log")) == ["lint", "test"]
     assert names(laptime.data("why all.log name:lint")) == ["lint"]
-    assert all(each in laptime.text("why all.log") for each in ("F401", REASON))
+    assert all(phrase in laptime.text("why all.log") for phrase in ("F401", REASON))
     Path("logs.zip").write_bytes(b"PK")
     with pytest.raises(LaptimeError, match=r"Unzip logs\.zip"):
         laptime.ask("why logs.zip")
 
 
-def test_a_real_log_is_read_alike_from_a_file_and_from_github(shared, add, laptime):
+def test_a_real_log_is_read_alike_from_a_file_and_from_github(shared, add_run, laptime):
     labels = json.loads((shared / "logs" / "labels.json").read_bytes())
-    label = next(each for each in labels if each["case"] == "gh-cli-go-test")
+    label = next(label for label in labels if label["case"] == "gh-cli-go-test")
     path = shared / "logs" / label["case"] / "failed.log.gz"
-    run = add(gzip.decompress(path.read_bytes()))
+    run = add_run(gzip.decompress(path.read_bytes()))
 
-    (filed,), (served,) = (laptime.data(f"why {each}")["failures"] for each in (path, run.link))
+    (filed,), (served,) = (laptime.data(f"why {source}")["failures"] for source in (path, run.link))
 
     assert filed["lines"] == served["lines"]
     assert any(wanted in line for wanted in label["must_show"] for line in filed["lines"])
 
 
-def test_a_summary_keeps_long_lines_behind_the_button(add, laptime):
-    run = add(failing(*(f"test_{name}" for name in "abcdefgh"), error="assert " + "very " * 40))
+def test_a_summary_keeps_long_lines_behind_the_button(add_run, laptime):
+    run = add_run(
+        pytest_output(*(f"test_{name}" for name in "abcdefgh"), error="assert " + "very " * 40)
+    )
 
     brief, whole = laptime.ask(f"run {run.link}"), laptime.ask(f"why {run.link}")
 

@@ -1,10 +1,12 @@
+"""Test the job graph and critical path that are built from a run and its workflow file."""
+
 from dataclasses import replace
 
 import pytest
 
 from bot.features.graph.critical_path import infer_critical_path, job_spans
 from bot.features.graph.run_graph import build_graph
-from tests.workflows import call, files_of, real_case, recorded, row, run_of
+from tests.workflows import call, files_of, make_job, make_run, real_case, recorded
 
 CASES = (
     "skip-duplicate ttmetal-106 ttmlir tttorch usage-cuda usage-examples usage-test usage-wheels"
@@ -14,7 +16,7 @@ CASES = (
 def needs(graph):
     names = {job.id: job.name for job in graph.run.jobs}
     found = {s.job.name: sorted(names[n] for n in graph.needs(s.job.id)) for s in graph.spans}
-    return {name: each for name, each in found.items() if each}
+    return {name: needed for name, needed in found.items() if needed}
 
 
 @pytest.mark.parametrize("case", [*CASES.split(), "charts-older-yaml"])
@@ -46,7 +48,7 @@ def test_a_stale_file_gives_no_wrong_edge_in_ten_real_runs(shared):
         assert {(labels[job], labels[n]) for job, ns in needs(graph).items() for n in ns} == right
 
 
-def test_without_a_file_the_chain_is_the_inferred_one(shared):
+def test_without_a_file_the_critical_path_is_the_inferred_one(shared):
     for path in sorted((shared / "recorded").glob("tt*/run.json")):
         graph = build_graph(run := recorded(path.parent))
         assert (graph.source, graph.critical_path) == (
@@ -57,18 +59,23 @@ def test_without_a_file_the_chain_is_the_inferred_one(shared):
 
 def test_the_critical_path_and_slack_follow_the_needs_and_not_the_times():
     files = files_of("jobs: {a: {}, docs: {}, b: {needs: a}, c: {needs: a}, d: {needs: [b, c]}}")
-    rows = [row("a", 0, 60), row("docs", 0, 61), row("b", 62, 300), row("c", 62, 100)]
-    graph = build_graph(run_of(*rows, last := row("d", 365, 35)), files)
+    rows = [
+        make_job("a", 0, 60),
+        make_job("docs", 0, 61),
+        make_job("b", 62, 300),
+        make_job("c", 62, 100),
+    ]
+    graph = build_graph(make_run(*rows, last := make_job("d", 365, 35)), files)
 
     assert [link.job.name for link in graph.critical_path.spans] == ["a", "b", "d"]
-    assert [graph.slack[each.id] for each in (*rows, last)] == [0, 339, 0, 200, 0]
+    assert [graph.slack[job.id] for job in (*rows, last)] == [0, 339, 0, 200, 0]
     assert (graph.critical_path.longest.job.name, graph.critical_path.max_saving_seconds) == (
         "b",
         200,
     )
 
 
-def test_the_needs_within_a_leg_stay_in_it_three_calls_deep():
+def test_the_needs_within_a_matrix_job_stay_in_it_three_calls_deep():
     files = files_of(
         f"""
         jobs:
@@ -84,8 +91,13 @@ def test_the_needs_within_a_leg_stay_in_it_three_calls_deep():
         three="jobs: {build: {}, test: {needs: build}}",
     )
     a, b = "ci (a / 1) / For a / 1 / low / ", "ci (b) / For b / low / "
-    rows = [row("plan"), row(a + "build", 60), row(b + "build", 60, 30), row(a + "test", 120)]
-    graph = build_graph(run_of(*rows, row(b + "test", 125), row("done", 190)), files)
+    rows = [
+        make_job("plan"),
+        make_job(a + "build", 60),
+        make_job(b + "build", 60, 30),
+        make_job(a + "test", 120),
+    ]
+    graph = build_graph(make_run(*rows, make_job(b + "test", 125), make_job("done", 190)), files)
 
     found = needs(graph)
 
@@ -97,7 +109,7 @@ def test_the_needs_within_a_leg_stay_in_it_three_calls_deep():
 @pytest.mark.parametrize("called", [{}, {"one": f"jobs: {{again: {{uses: {call('ci')}}}}}"}])
 def test_a_call_that_is_missing_or_loops_keeps_its_outer_needs(called):
     text = f"jobs: {{a: {{}}, b: {{needs: a, uses: {call('one')}}}, c: {{needs: b}}}}"
-    run = run_of(row("a"), row("b / x", 60), row("b / y", 120), row("c", 180))
+    run = make_run(make_job("a"), make_job("b / x", 60), make_job("b / y", 120), make_job("c", 180))
 
     graph = build_graph(run, files_of(text, **called))
 
@@ -109,27 +121,39 @@ def test_a_call_that_is_missing_or_loops_keeps_its_outer_needs(called):
 def test_an_edge_that_the_times_contradict_is_dropped():
     files = files_of("jobs: {a: {}, b: {}, c: {needs: [a, b]}}")
 
-    graph = build_graph(run_of(row("a"), row("b", 0, 300), row("c", 400, wait=340)), files)
+    graph = build_graph(
+        make_run(make_job("a"), make_job("b", 0, 300), make_job("c", 400, wait=340)), files
+    )
 
     assert (needs(graph), graph.contradicted) == ({"c": ["a"]}, {"c"})
 
 
-def test_a_file_that_does_not_fit_gives_way_to_inference():
-    graph = build_graph(run_of(row("x"), row("y", 60), row("a", 120)), files_of("jobs: {a: {}}"))
+def test_a_file_that_does_not_fit_falls_back_to_inference():
+    graph = build_graph(
+        make_run(make_job("x"), make_job("y", 60), make_job("a", 120)), files_of("jobs: {a: {}}")
+    )
 
     assert (graph.source, needs(graph)) == ("inferred", {"y": ["x"], "a": ["y"]})
     assert graph.key(graph.run.jobs[2].id) is None
 
 
 def test_a_partial_rerun_has_edges_only_between_what_ran_again():
-    first = [row("a", -900), row("b", -840, 60, "failure"), row("c", -780, 0, "skipped")]
-    again = [row("a", -900, attempt=2), row("b", 5, attempt=2), row("c", 70, attempt=2)]
+    first = [
+        make_job("a", -900),
+        make_job("b", -840, 60, "failure"),
+        make_job("c", -780, 0, "skipped"),
+    ]
+    again = [
+        make_job("a", -900, attempt=2),
+        make_job("b", 5, attempt=2),
+        make_job("c", 70, attempt=2),
+    ]
     files = files_of("jobs: {a: {}, b: {needs: a}, c: {needs: [a, b]}}")
 
-    graph = build_graph(run_of(*first, *again, attempt=2), files)
+    graph = build_graph(make_run(*first, *again, attempt=2), files)
 
     assert needs(graph) == {"c": ["b"]}
-    assert [graph.key(each.id) for each in first + again] == [*"abcabc"]
+    assert [graph.key(job.id) for job in first + again] == [*"abcabc"]
 
 
 def test_a_run_in_progress_lists_what_is_still_to_be_created():
@@ -143,11 +167,11 @@ def test_a_run_in_progress_lists_what_is_still_to_be_created():
         one="jobs: {build: {}, test: {needs: build}}",
     )
     begun = (
-        row("ci (a) / build"),
-        row("ci (a) / test", 60, 9, None),
-        row("ci (b) / build", 0, 69, None),
+        make_job("ci (a) / build"),
+        make_job("ci (a) / test", 60, 9, None),
+        make_job("ci (b) / build", 0, 69, None),
     )
-    run = run_of(row("off", conclusion="skipped"), *begun)
+    run = make_run(make_job("off", conclusion="skipped"), *begun)
 
     assert build_graph(run, files).pending == (
         ("ci/test", ("ci/build",)),

@@ -1,13 +1,15 @@
+"""Test the critical path that is inferred when there is no workflow file."""
+
 from tests.fakes.github_world import job
 
 
-def chain_of(repo, laptime, *jobs):
+def critical_path_of(repo, laptime, *jobs):
     data = laptime.data(f"timeline {repo.run(*jobs).link}")
     return [link["name"] for link in data["chain"]], data["saving_seconds"]
 
 
-def test_the_chain_follows_creation_and_the_saving_stops_at_the_next_longest(repo, laptime):
-    found = chain_of(
+def test_the_critical_path_follows_creation_and_the_saving_stops_at_the_next_longest(repo, laptime):
+    found = critical_path_of(
         repo,
         laptime,
         job("setup", 60),
@@ -21,10 +23,10 @@ def test_the_chain_follows_creation_and_the_saving_stops_at_the_next_longest(rep
 
 
 def test_a_job_that_only_waited_for_a_runner_needs_nothing(repo, laptime):
-    assert chain_of(repo, laptime, job("a", 300), job("b", 300, start=301)) == (["b"], 300)
+    assert critical_path_of(repo, laptime, job("a", 300), job("b", 300, start=301)) == (["b"], 300)
 
 
-def test_a_tie_leaves_nothing_to_save_and_the_chain_is_worded_as_inferred(repo, laptime):
+def test_a_tie_leaves_nothing_to_save_and_the_critical_path_is_worded_as_inferred(repo, laptime):
     text = laptime.text(f"timeline {repo.run(job('a', 300), job('b', 300)).link}")
 
     assert "alone would not end the run sooner" in text

@@ -1,3 +1,5 @@
+"""Test how commands fetch, cache and limit workflow files."""
+
 import json
 import time
 import tracemalloc
@@ -14,15 +16,15 @@ HEAD, MERGE = "a" * 40, "b" * 40
 
 
 def jobs_of(data):
-    names = {each["id"]: each["name"] for each in data["jobs"]}
+    names = {job["id"]: job["name"] for job in data["jobs"]}
     return {j["name"]: (j["key"], sorted(names[n] for n in j["needs"])) for j in data["jobs"]}
 
 
-def reads(github):
-    return [each.path for each in github.log if "/contents/" in each.path]
+def file_requests(github):
+    return [request.path for request in github.log if "/contents/" in request.path]
 
 
-def named(job_id):
+def file_with_job(job_id):
     return f"jobs:\n  {job_id}:\n    name: build\n"
 
 
@@ -56,19 +58,19 @@ def test_each_job_of_a_real_workflow_gets_its_labelled_key(github, shared, lapti
     data = laptime.data(f"timeline {run.link}")
 
     assert (data["graph"], bool(data["jobs"])) == ("file", True)
-    assert [each["key"] for each in data["jobs"]] == [labelled[j["name"]] for j in data["jobs"]]
-    ends = {each["id"]: each["start_seconds"] + each["seconds"] for each in data["jobs"]}
+    assert [job["key"] for job in data["jobs"]] == [labelled[j["name"]] for j in data["jobs"]]
+    ends = {job["id"]: job["start_seconds"] + job["seconds"] for job in data["jobs"]}
     assert all(ends[need] <= j["start_seconds"] for j in data["jobs"] for need in j["needs"])
     unchanged = laptime.data(f"whatif {run.link} name:{data['jobs'][0]['key']} faster:0%")
     assert unchanged["new_elapsed_seconds"] == data["elapsed_seconds"]
 
 
-def test_the_file_gives_the_true_chain_and_each_jobs_slack(ci, laptime):
+def test_the_file_gives_the_true_critical_path_and_each_jobs_slack(ci, laptime):
     report = laptime.ask(f"timeline {ci().link}")
 
     assert jobs_of(report.data)["test (1)"] == ("test", ["build"])
-    assert [each["name"] for each in report.data["chain"]] == ["build", "test (1)"]
-    slack = {each["name"]: each["slack_seconds"] for each in report.data["jobs"]}
+    assert [span["name"] for span in report.data["chain"]] == ["build", "test (1)"]
+    slack = {job["name"]: job["slack_seconds"] for job in report.data["jobs"]}
     assert slack == {"build": 0, "docs": 1510 - 301, "test (1)": 0, "test (2)": 720}
     assert not any(report.notes)
 
@@ -77,11 +79,11 @@ def test_a_commits_file_is_fetched_once_until_it_is_pruned(github, ci, laptime):
     run = ci(sha=HEAD)
     for command in "timeline", "matrix":
         laptime.ask(f"{command} {run.link}")
-    assert reads(github) == [f"/repos/acme/widgets/contents/{TOP}?ref={HEAD}"]
+    assert file_requests(github) == [f"/repos/acme/widgets/contents/{TOP}?ref={HEAD}"]
 
     laptime.call(laptime.app.cache.prune(int(time.time()) + 31 * 86400, 0, 0))
     laptime.ask(f"timeline {run.link}")
-    assert len(reads(github)) == 2
+    assert len(file_requests(github)) == 2
 
 
 @pytest.mark.parametrize(
@@ -137,18 +139,18 @@ def test_a_permission_that_is_granted_counts_at_once(github, ci, laptime):
     ],
 )
 def test_each_event_reads_the_commit_that_ran(github, repo, laptime, event, local_call, expected):
-    call = f"  other:\n    uses: ./{CALLED}\n" * local_call
+    call = f"  other:\n    uses: ./{CALLED}\n" if local_call else ""
     for job_id, ref in ("head", HEAD), ("merge", MERGE), ("default", "main"):
-        github.files.put(repo, {TOP: named(job_id) + call}, ref)
-    # Without a local call, this is one that is pinned to an old commit of the same repository.
+        github.files.put(repo, {TOP: file_with_job(job_id) + call}, ref)
+    # Without a local call, this entry is a call pinned to an old commit of the same repository.
     listed = [{"path": f"acme/widgets/{CALLED}@{MERGE}", "sha": MERGE}]
     run = repo.run(event=event, sha=HEAD, branch="fix", referenced_workflows=listed)
 
     assert jobs_of(laptime.data(f"timeline {run.link}"))["build"][0] == expected
 
 
-def test_a_pull_request_that_lacks_the_file_ran_its_bases(github, repo, laptime):
-    github.files.put(repo, {TOP: named("base")}, "main")
+def test_a_pull_request_that_lacks_the_file_uses_the_base_branchs_file(github, repo, laptime):
+    github.files.put(repo, {TOP: file_with_job("base")}, "main")
     run = repo.run(event="pull_request", branch="fix")
 
     assert jobs_of(laptime.data(f"timeline {run.link}"))["build"][0] == "base"
@@ -167,9 +169,9 @@ def test_a_called_workflow_in_another_repository_follows_the_access_rule(
     repo.run(job("a"), job("b / build", 20_000, "cancelled"))
     questions, laptime = (f"timeline {run.link}", "advise acme/widgets yaml:yes"), start()
 
-    assert all("hush" in str(laptime.data(each)) for each in questions)
-    assert f"/repos/acme/secret/contents/{CALLED}?ref={MERGE}" in reads(github)
-    assert not any("hush" in repr(laptime.ask(each, IN_SLACK)) for each in questions)
+    assert all("hush" in str(laptime.data(question)) for question in questions)
+    assert f"/repos/acme/secret/contents/{CALLED}?ref={MERGE}" in file_requests(github)
+    assert not any("hush" in repr(laptime.ask(question, IN_SLACK)) for question in questions)
     assert "may not be shown here" in laptime.text(questions[0], IN_SLACK)
 
     configure('[[access]]\nrepos = "acme/secret"\nchannels = "slack:C1"')
@@ -217,18 +219,18 @@ def test_calls_in_a_loop_are_read_once_each(github, repo, laptime):
 
     data = laptime.data(f"timeline {repo.run(job('a / c')).link}")
 
-    assert (jobs_of(data)["a / c"][0], len(reads(github))) == ("a/c", 2)
+    assert (jobs_of(data)["a / c"][0], len(file_requests(github))) == ("a/c", 2)
 
 
 def test_called_files_share_one_limit_on_size(github, repo, laptime):
     calls = "".join(f"  {n}:\n    uses: ./.github/workflows/{n}.yml\n" for n in "ab")
-    large = named("x") + "#" * 600_000
+    large = file_with_job("x") + "#" * 600_000
     files = {f".github/workflows/{n}.yml": large for n in "ab"}
     github.files.put(repo, {TOP: f"jobs:\n{calls}", **files})
 
     data = laptime.data(f"timeline {repo.run(job('a / build'), job('b / build')).link}")
 
-    assert sum(each["key"] is None for each in data["jobs"]) == 1
+    assert sum(job["key"] is None for job in data["jobs"]) == 1
 
 
 def test_matrix_names_its_axes_and_says_what_a_ratio_means(ci, laptime):
@@ -242,7 +244,7 @@ def test_slowest_adds_a_step_up_across_jobs(ci, laptime):
     run = ci()
 
     totals = {
-        each["name"]: each for each in laptime.data(f"slowest {run.link} top:1")["step_totals"]
+        total["name"]: total for total in laptime.data(f"slowest {run.link} top:1")["step_totals"]
     }
 
     assert (totals["Install"]["jobs"], totals["Install"]["seconds"]) == (2, 240)

@@ -1,3 +1,5 @@
+"""Test how commands show a run's remaining time."""
+
 import itertools
 
 import pytest
@@ -69,15 +71,15 @@ def test_the_workflow_file_knows_a_need_that_history_does_not(github, repo, lapt
 
 def test_a_terminal_shows_progress_and_then_the_summary(github, repo, environment, cli):
     environment(LAPTIME_POLL_SECONDS=1)
-    run, looks = running(repo), itertools.count()
+    run, polls = running(repo), itertools.count()
 
     def move_along(request):
         if request.path.endswith(f"/runs/{run.id}"):
-            match next(looks):
+            match next(polls):
                 case 1:
                     end_job(run, "lint", "failure")
                     running(repo)
-                case 3:  # A look reads the jobs beside the run, so only the next is sure to see it.
+                case 3:  # Jobs and run are fetched together, so a change may show one poll late.
                     end_run(run)
 
     github.interfere = move_along

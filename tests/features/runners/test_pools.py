@@ -1,3 +1,5 @@
+"""Test the wait statistics and forecasts of runner pools."""
+
 import random
 import statistics
 from collections import deque
@@ -17,30 +19,30 @@ def pools_of(*jobs, zone=UTC):
     return find_pools([timed_run(*jobs)], zone)
 
 
-def traffic(seed, count, apart, lasting):
-    dice, now, jobs = random.Random(seed), 0, []
+def random_arrivals(seed, count, apart, lasting):
+    rng, now, jobs = random.Random(seed), 0, []
     for _ in range(count):
-        now += round(dice.expovariate(1 / apart))
-        jobs.append((now, dice.randint(lasting // 2, lasting * 3 // 2)))
+        now += round(rng.expovariate(1 / apart))
+        jobs.append((now, rng.randint(lasting // 2, lasting * 3 // 2)))
     return jobs
 
 
 def simulate(jobs, runners, pickup=0):
     """Step a clock from event to event, handing the head of a queue to any idle runner."""
-    coming, queue, busy, waits, now = deque(jobs), deque(), [], [], 0
-    while coming or queue:
+    arrivals, queue, busy, waits, now = deque(jobs), deque(), [], [], 0
+    while arrivals or queue:
         busy = [end for end in busy if end > now]
-        while coming and coming[0][0] <= now:
-            queue.append(coming.popleft())
+        while arrivals and arrivals[0][0] <= now:
+            queue.append(arrivals.popleft())
         while queue and len(busy) < runners:
             created, seconds = queue.popleft()
             waits.append(now + pickup - created)
             busy.append(now + pickup + seconds)
-        now = min([*busy, coming[0][0]] if coming else busy)
+        now = min([*busy, arrivals[0][0]] if arrivals else busy)
     return waits
 
 
-def served(jobs, runners, *pools, pickup=0):
+def simulated_jobs(jobs, runners, *pools, pickup=0):
     waits = simulate(jobs, runners, pickup)
     return [
         timed_job("test", seconds, created, wait, labels=pools[index % len(pools)])
@@ -54,39 +56,39 @@ def p90(waits):
 
 @pytest.mark.parametrize("pickup", [0, 3])
 @pytest.mark.parametrize("seed", range(4))
-def test_a_two_runner_pool_is_recovered_and_three_and_four_are_foretold(seed, pickup):
-    jobs = traffic(seed, 1500, apart=640, lasting=1200)
+def test_a_two_runner_pool_is_recovered_and_three_and_four_are_forecast(seed, pickup):
+    jobs = random_arrivals(seed, 1500, apart=640, lasting=1200)
 
-    [pool] = pools_of(*served(jobs, 2, ("gpu",), pickup=pickup))
+    [pool] = pools_of(*simulated_jobs(jobs, 2, ("gpu",), pickup=pickup))
 
     waits = simulate(jobs, 2, pickup)
     assert (pool.jobs, pool.peak_running) == (1500, 2)
     assert pool.median_wait_seconds == round(statistics.median(waits))
     assert pool.p90_wait_seconds == pytest.approx(p90(waits), rel=0.01)
-    for runners, foretold in zip((2, 3, 4), pool.forecasts, strict=False):
+    for runners, forecast in zip((2, 3, 4), pool.forecasts, strict=False):
         real = p90(simulate(jobs, runners, pickup))
-        assert foretold.runners == runners
-        assert foretold.p90_wait_seconds == pytest.approx(real, rel=0.1)
+        assert forecast.runners == runners
+        assert forecast.p90_wait_seconds == pytest.approx(real, rel=0.1)
     assert len(pool.forecasts) > 3
 
 
 @pytest.mark.parametrize("seed", range(30))
 def test_each_added_runner_shortens_the_waits_until_they_vanish(seed):
-    dice = random.Random(seed)
-    jobs = traffic(seed, dice.randint(1, 60), dice.choice([1, 30, 300]), dice.choice([2, 200]))
-    rows = served(jobs, dice.randint(1, 4), ("a", "b"), ("B", "A"))
+    rng = random.Random(seed)
+    jobs = random_arrivals(seed, rng.randint(1, 60), rng.choice([1, 30, 300]), rng.choice([2, 200]))
+    rows = simulated_jobs(jobs, rng.randint(1, 4), ("a", "b"), ("B", "A"))
 
     [pool] = pools_of(*rows)
 
-    counts = [each.runners for each in pool.forecasts]
-    waits = [each.p90_wait_seconds for each in pool.forecasts]
+    counts = [forecast.runners for forecast in pool.forecasts]
+    waits = [forecast.p90_wait_seconds for forecast in pool.forecasts]
     assert counts == list(range(pool.peak_running, counts[-1] + 1))
     assert waits == sorted(waits, reverse=True)
     assert waits[0] == pool.p90_wait_seconds
     assert not any(simulate(jobs, counts[-1]))
     assert len(counts) == 1 or any(simulate(jobs, counts[-2]))
     assert sum(hour.jobs for hour in pool.hours) == pool.jobs
-    assert pools_of(*dice.sample(rows, len(rows))) == [pool]
+    assert pools_of(*rng.sample(rows, len(rows))) == [pool]
 
 
 def test_a_huge_pool_is_replayed_with_a_few_counts_the_nearest_among_them():
@@ -94,12 +96,12 @@ def test_a_huge_pool_is_replayed_with_a_few_counts_the_nearest_among_them():
 
     [pool] = pools_of(*jobs)
 
-    assert [each.runners for each in pool.forecasts[:5]] == [2, 3, 4, 5, 6]
+    assert [forecast.runners for forecast in pool.forecasts[:5]] == [2, 3, 4, 5, 6]
     assert pool.forecasts[-1] == WaitForecast(20_000, 0)
     assert len(pool.forecasts) <= 8
 
 
-def test_carried_over_skipped_and_test_report_rows_are_no_jobs():
+def test_carried_over_skipped_and_test_report_jobs_are_not_counted():
     [pool] = pools_of(
         timed_job("build", 60, wait=5),
         timed_job("build", 60, wait=5, attempt=2, carried_over=True),
@@ -122,7 +124,7 @@ def test_a_job_held_for_approval_takes_a_runner_but_its_wait_is_not_counted():
     assert (alone.p90_wait_seconds, alone.worst_weekday, alone.forecasts) == (None, None, ())
 
 
-def test_a_wait_that_has_got_no_runner_counts():
+def test_the_wait_of_a_job_that_never_got_a_runner_counts():
     given_up = timed_job("test", 900, result="cancelled", ran=False)
     run = as_seen(timed_run(given_up, timed_job("test", 60, wait=DAY)), HOUR)
 
@@ -162,10 +164,10 @@ def test_pools_come_with_the_longest_waits_first():
         (20, ["depot-ubuntu-24.04"], None),
     ],
 )
-def test_waits_are_put_down_to_a_plan_only_at_its_limit(runners, labels, expected):
-    jobs = traffic(1, 400, apart=300 / runners, lasting=600)
+def test_waits_are_attributed_to_a_plan_only_at_its_limit(runners, labels, expected):
+    jobs = random_arrivals(1, 400, apart=300 / runners, lasting=600)
 
-    pools = pools_of(*served(jobs, runners, *((label,) for label in labels), pickup=3))
+    pools = pools_of(*simulated_jobs(jobs, runners, *((label,) for label in labels), pickup=3))
 
     for pool in pools:
         limit = pool.plan_limit
@@ -173,7 +175,7 @@ def test_waits_are_put_down_to_a_plan_only_at_its_limit(runners, labels, expecte
         assert pool.hosted == (not labels[0].startswith("depot"))
 
 
-def test_waits_at_other_times_than_the_limit_are_not_put_down_to_it():
+def test_waits_at_other_times_than_the_limit_are_not_attributed_to_it():
     hosted = ("ubuntu-latest",)
     matrix = [timed_job("test", 600, labels=hosted) for _ in range(20)]
     behind = [timed_job("late", 60, wait=600, labels=hosted) for _ in range(3)]

@@ -1,3 +1,5 @@
+"""Test the `queues` command against the fake GitHub."""
+
 import heapq
 import random
 import time
@@ -25,13 +27,13 @@ def p90(waits):
 
 
 @pytest.fixture
-def swamped(repo):
-    """Three days of a two-runner pool, whose middle day is by far the busiest."""
-    dice, first = random.Random(3), (int(time.time()) // 86400 - 4) * 86400
+def overloaded_pool(repo):
+    """Add three days of jobs for a two-runner pool. The middle day is by far the busiest."""
+    rng, first = random.Random(3), (int(time.time()) // 86400 - 4) * 86400
     arrivals = []
     for day, jobs in enumerate((10, 40, 10)):
         began = first + day * 86400 + 9 * 3600
-        own = sorted((dice.randrange(3 * 3600), dice.randint(600, 1200)) for _ in range(jobs))
+        own = sorted((rng.randrange(3 * 3600), rng.randint(600, 1200)) for _ in range(jobs))
         timed = enumerate(zip(own, waits_with(2, own), strict=True))
         specs = [job(f"t{n}", s, created=at, start=at + w, labels=GPU) for n, ((at, s), w) in timed]
         repo.run(*specs, job("lint", start=3), at=began)
@@ -39,33 +41,39 @@ def swamped(repo):
     return arrivals
 
 
-def test_it_recovers_a_pools_waits_and_foretells_those_with_more_runners(swamped, laptime):
+def test_queues_measures_a_pools_waits_and_forecasts_those_with_more_runners(
+    overloaded_pool, laptime
+):
     gpu, hosted = laptime.data("queues acme/widgets")["pools"]
 
-    foretold = {each["runners"]: each["p90_wait_seconds"] for each in gpu["with_runners"]}
+    forecast = {
+        forecast["runners"]: forecast["p90_wait_seconds"] for forecast in gpu["with_runners"]
+    }
     assert (set(gpu["labels"]), gpu["jobs"], gpu["peak_running"]) == (set(GPU), 60, 2)
-    assert gpu["p90_wait_seconds"] == p90(waits_with(2, swamped)) > 600
-    assert [foretold[n] for n in (3, 4)] == [p90(waits_with(n, swamped)) for n in (3, 4)]
-    assert gpu["worst_weekday"] == f"{datetime.fromtimestamp(swamped[30][0], UTC):%A}".lower()
+    assert gpu["p90_wait_seconds"] == p90(waits_with(2, overloaded_pool)) > 600
+    assert [forecast[n] for n in (3, 4)] == [p90(waits_with(n, overloaded_pool)) for n in (3, 4)]
+    assert (
+        gpu["worst_weekday"] == f"{datetime.fromtimestamp(overloaded_pool[30][0], UTC):%A}".lower()
+    )
     assert (hosted["labels"], hosted["p90_wait_seconds"]) == (("ubuntu-latest",), 3)
 
 
-def test_the_zone_moves_the_worst_day(swamped, laptime):
+def test_the_zone_moves_the_worst_day(overloaded_pool, laptime):
     (pool,) = laptime.data("queues acme/widgets label:GPU tz:Pacific/Kiritimati")["pools"]
 
-    next_day = datetime.fromtimestamp(swamped[30][0] + 86400, UTC)
+    next_day = datetime.fromtimestamp(overloaded_pool[30][0] + 86400, UTC)
     assert pool["worst_weekday"] == f"{next_day:%A}".lower()
 
 
-def test_in_chat_it_says_what_more_runners_would_do_with_a_chart(swamped, discord, laptime):
+def test_in_chat_it_says_what_more_runners_would_do_with_a_chart(overloaded_pool, discord, laptime):
     reply = discord.command("queues acme/widgets")
 
     assert "With 3 runners, nine in ten would start within" in reply.text
     assert reply.files["chart.png"].startswith(b"\x89PNG")
 
 
-def test_in_a_terminal_it_gives_a_sketch_or_csv(swamped, cli):
-    day = datetime.fromtimestamp(swamped[30][0], UTC)
+def test_in_a_terminal_it_gives_a_text_chart_or_csv(overloaded_pool, cli):
+    day = datetime.fromtimestamp(overloaded_pool[30][0], UTC)
 
     assert f"{day:%a} {day.day} {day:%b}  " in cli("queues", "acme/widgets").out
     header, gpu, _ = cli("queues", "acme/widgets", "csv:yes").out.splitlines()
@@ -84,7 +92,7 @@ def test_a_plans_limit_is_named_as_the_cause(repo, laptime):
     assert "the plan's limit of 20 jobs at once" in laptime.text("queues acme/widgets")
 
 
-def test_an_unknown_label_names_the_nearest(swamped, laptime):
+def test_an_unknown_label_names_the_nearest(overloaded_pool, laptime):
     with pytest.raises(NotFound, match="Did you mean gpu"):
         laptime.ask("queues acme/widgets label:gpus")
 
@@ -103,11 +111,11 @@ def test_a_wait_that_the_file_explains_is_not_for_a_runner(github, repo, laptime
     assert (pool["jobs"], pool["p90_wait_seconds"]) == (2, wait)
 
 
-def test_a_turn_under_max_parallel_is_no_wait_for_a_runner(github, repo, laptime):
+def test_a_wait_for_max_parallel_is_not_a_wait_for_a_runner(github, repo, laptime):
     jobs = "jobs:\n  t: {runs-on: x, strategy: {max-parallel: 1, matrix: {n: [0, 1, 2]}}}"
     github.files.put(repo, {".github/workflows/ci.yml": f"on: push\n{jobs}"})
-    legs = (job(f"t ({n})", 600, start=3 + 603 * n) for n in range(3))
-    run = repo.run(*legs, at=int(time.time()) - 86400)
+    matrix_jobs = (job(f"t ({n})", 600, start=3 + 603 * n) for n in range(3))
+    run = repo.run(*matrix_jobs, at=int(time.time()) - 86400)
 
     assert laptime.data("queues acme/widgets")["pools"][0]["p90_wait_seconds"] == 3
     for command in f"timeline {run.link}", f"whatif {run.link} name:t faster:50%":

@@ -1,4 +1,4 @@
-"""A run is measured only against runs that do the same kind of work."""
+"""Test that a run is compared only with runs that do the same kind of work."""
 
 import pytest
 
@@ -9,7 +9,7 @@ from tests.live_runs import HOUR, ago
 @pytest.mark.parametrize(
     "event", ["issue_comment", "label", "workflow_run", "pull_request_target", "a_future_event"]
 )
-def test_a_run_that_only_names_the_default_branch_is_no_baseline(repo, laptime, event):
+def test_a_run_that_only_names_the_default_branch_is_not_a_baseline(repo, laptime, event):
     repo.run(job("test", 600), at=ago(9 * HOUR))
     repo.run(job("test", 5), at=ago(8 * HOUR), event=event)
     run = repo.run(job("test", 610), at=ago(HOUR), branch="fix", event="pull_request")

@@ -1,4 +1,4 @@
-"""Which runs form a series, and what counts as its result."""
+"""Test which runs form a series and which run gives its latest result."""
 
 import time
 
@@ -73,7 +73,7 @@ def test_a_tag_follows_the_tag_before_and_can_fix_it(repo, slack, laptime, event
     assert ["fixed" in post.text.partition("\n")[0] for post in slack.posts] == [True]
 
 
-def test_a_branchs_name_means_ours(repo, slack, laptime):
+def test_a_branch_name_prefers_the_repositorys_own_branch_to_a_fork(repo, slack, laptime):
     ours = repo.run(PASS, branch="develop", at=ago(0.5))
     laptime.ask("subscribe acme/widgets on:all branch:develop,release/*", IN_SLACK)
     for branch in "develop", "release/1":
@@ -87,7 +87,7 @@ def test_a_branchs_name_means_ours(repo, slack, laptime):
     assert laptime.data("run acme/widgets branch:release/1")["run"]["number"] == 3
 
 
-def test_any_branch_takes_in_a_forks_main_but_not_comments(repo, slack, laptime):
+def test_any_branch_includes_a_forks_main_but_not_comments(repo, slack, laptime):
     laptime.ask("subscribe acme/widgets on:all branch:*", IN_SLACK)
     repo.run(event="pull_request", fork=True)
     repo.run(event="issue_comment")
@@ -135,21 +135,21 @@ def test_the_latest_result_can_be_any_kind_of_failure(repo, laptime, jobs, facts
 
 
 @pytest.fixture
-def stale(repo):
-    """Twenty daily runs, of which the lists with a filter have only the first ten."""
+def stale_runs(repo):
+    """Add twenty daily runs, of which GitHub's filtered lists return only the first ten."""
     runs = repo.series([[job("build", 60)]] * 10 + [[job("build", 600)]] * 10, every=DAY)
     repo.indexed_until = ago(10.5)
     return runs
 
 
-def test_a_stale_list_hides_neither_the_latest_run_nor_its_previous(stale, laptime):
+def test_a_stale_list_hides_neither_the_latest_run_nor_its_previous(stale_runs, laptime):
     found = laptime.data("run acme/widgets")
 
     assert (found["run"]["number"], found["previous"]["number"]) == (20, 19)
     assert found["change_seconds"] == 0
 
 
-def test_a_stale_list_is_seen_through_however_far_back_the_previous_run_is(repo, stale, laptime):
+def test_a_stale_list_is_detected_however_far_back_the_previous_run_is(repo, stale_runs, laptime):
     for _ in range(120):
         repo.run(empty=True, branch="other")
     run = repo.run(job("build", 600))
@@ -157,8 +157,8 @@ def test_a_stale_list_is_seen_through_however_far_back_the_previous_run_is(repo,
     assert laptime.data(f"run {run.link}")["previous"]["number"] == 20
 
 
-def test_a_stale_list_hides_no_run_of_a_branch_or_a_commit(stale, laptime):
-    sha = stale[-1].facts["head_sha"]
+def test_a_stale_list_hides_no_run_of_a_branch_or_a_commit(stale_runs, laptime):
+    sha = stale_runs[-1].facts["head_sha"]
 
     assert laptime.data("runs acme/widgets branch:main")["runs"][0]["number"] == 20
     assert laptime.data(f"jobs https://github.com/acme/widgets/commit/{sha}")["run"]["number"] == 20
@@ -169,7 +169,9 @@ def test_a_list_that_has_the_run_itself_needs_no_check(github, repo, laptime):
 
     laptime.ask(f"run {run.link}")
 
-    assert ["created=" in each.path for each in github.log if "/runs?" in each.path] == [True]
+    assert ["created=" in request.path for request in github.log if "/runs?" in request.path] == [
+        True
+    ]
 
 
 def test_the_smaller_page_is_remembered_and_leaves_pull_requests_alone(github, repo, start):
@@ -185,12 +187,12 @@ def test_the_smaller_page_is_remembered_and_leaves_pull_requests_alone(github, r
     laptime = start()
     laptime.ask("runs acme/widgets")
 
-    (listed,) = (each for each in github.log if "/runs?" in each.path)
+    (listed,) = (request for request in github.log if "/runs?" in request.path)
     assert listed.path.endswith("per_page=30&exclude_pull_requests=true")
     assert laptime.call(laptime.app.cache.runs.find(repo.id, run.id)).pull_requests[0].number == 7
 
 
-def test_a_persons_pattern_takes_in_their_private_repositories(github, laptime):
+def test_a_persons_pattern_includes_their_private_repositories(github, laptime):
     github.people.add("sam")
     for name, visibility in ("sam/open", "public"), ("sam/own", "private"), ("acme/x", "private"):
         github.repo(name, visibility).run()

@@ -1,3 +1,5 @@
+"""Test workflow-level shifts and before-and-after comparisons."""
+
 import random
 import time
 
@@ -12,7 +14,7 @@ from bot.model.errors import LaptimeError
 from tests.fakes.github_shapes import iso
 from tests.fakes.github_world import job, noisy
 from tests.harness import IN_SLACK
-from tests.workflows import row, run_of
+from tests.workflows import make_job, make_run
 
 TOP = ".github/workflows/ci.yml"
 EVERY = 6 * 3600
@@ -24,8 +26,8 @@ def three_jobs(install):
 
 
 @pytest.fixture
-def cached(github, repo):
-    """Run #23 of 30 brought a cache, which took 9m off each of three jobs."""
+def runs_with_speedup(github, repo):
+    """Add 30 runs. Run #23 introduces a cache, which takes 9m off each of three jobs."""
     runs = repo.series(map(three_jobs, noisy((580, 22), (40, 8))), every=EVERY)
     github.files.put(repo, {TOP: "jobs:\n  a: {}"})
     shas = (run.facts["head_sha"] for run in runs[22:])
@@ -33,13 +35,13 @@ def cached(github, repo):
     return runs
 
 
-def test_trend_leads_with_the_level_now_and_tells_one_cause_once(cached, laptime):
+def test_trend_leads_with_the_current_duration_and_reports_a_cause_once(runs_with_speedup, laptime):
     report = laptime.ask("trend acme/widgets")
 
     (shift,) = report.data["workflow_shifts"]
     assert report.title == "CI now takes 5m 30s: 1 speed-up"
     assert (len(report.data["shifts"]), sorted(shift["jobs"])) == (3, list("abc"))
-    assert (shift["file"], shift["commit"]) == (TOP, cached[22].facts["head_sha"])
+    assert (shift["file"], shift["commit"]) == (TOP, runs_with_speedup[22].facts["head_sha"])
     # Four runs a day, each of three jobs that fell from 15 billable minutes to 6.
     assert shift["saved_usd_a_month"] == pytest.approx(120 * 3 * 9 * 0.006, rel=0.02)
     text = laptime.text("trend acme/widgets")
@@ -50,16 +52,20 @@ def test_trend_leads_with_the_level_now_and_tells_one_cause_once(cached, laptime
     )
 
 
-def test_a_weekly_digest_tells_of_the_saving_that_arrived(cached, laptime):
+def test_a_weekly_digest_reports_a_realized_saving(runs_with_speedup, laptime):
     (shift,) = laptime.data("digest acme/widgets days:7")["workflow_shifts"]
 
-    told = laptime.text("digest acme/widgets days:7").partition("After a change to the workflow")[2]
-    assert shift["commit"] == cached[22].facts["head_sha"]
-    assert (shift["commit"][:7] in told, "saves about $19." in told) == (True, True)
+    reported = laptime.text("digest acme/widgets days:7").partition(
+        "After a change to the workflow"
+    )[2]
+    assert shift["commit"] == runs_with_speedup[22].facts["head_sha"]
+    assert (shift["commit"][:7] in reported, "saves about $19." in reported) == (True, True)
 
 
-def test_a_shift_with_the_same_file_is_not_put_down_to_it(github, repo, cached, laptime):
-    shas = (run.facts["head_sha"] for run in cached[22:])
+def test_a_shift_with_the_same_file_is_not_attributed_to_it(
+    github, repo, runs_with_speedup, laptime
+):
+    shas = (run.facts["head_sha"] for run in runs_with_speedup[22:])
     github.files.put(repo, {TOP: "# A comment\njobs:\n  a: {}"}, *shas)
 
     assert laptime.data("trend acme/widgets")["workflow_shifts"][0]["commit"] is None
@@ -71,7 +77,7 @@ def test_a_shift_in_elapsed_time_alone_is_found(repo, laptime):
     data = laptime.data("trend acme/widgets")
 
     assert (data["shifts"], data["elapsed_seconds"]) == ([], 600)
-    assert [each["shifted"] for each in data["workflow_shifts"]] == [("elapsed_seconds",)]
+    assert [shift["shifted"] for shift in data["workflow_shifts"]] == [("elapsed_seconds",)]
 
 
 def test_trend_mentions_a_fall_too_new_to_be_a_shift(repo, laptime):
@@ -80,18 +86,21 @@ def test_trend_mentions_a_fall_too_new_to_be_a_shift(repo, laptime):
     assert "The last 3 runs took about 11m" in laptime.text("trend acme/widgets")
 
 
-def test_a_saving_is_told_in_the_period_in_which_it_became_clear(cached, laptime):
+def test_a_saving_is_reported_in_the_period_in_which_it_became_clear(runs_with_speedup, laptime):
     laptime.ask("sync acme/widgets")
     history, now = laptime.app.history(IN_SLACK), int(time.time())
-    repo, workflow = laptime.call(history.repo("acme/widgets")), cached[0].facts["workflow_id"]
+    repo, workflow = (
+        laptime.call(history.repo("acme/widgets")),
+        runs_with_speedup[0].facts["workflow_id"],
+    )
     cases = [(12, 1), (5, 1), (2, 0)]
 
-    for runs_ago, told in cases:
+    for runs_ago, reported in cases:
         found = load_shifts_after_file_changes(
             history, repo, workflow, (now - runs_ago * EVERY, now), {}
         )
 
-        assert len(laptime.call(found)) == told
+        assert len(laptime.call(found)) == reported
 
 
 def test_since_takes_the_nearest_runs_before_and_the_latest_after(repo, laptime):
@@ -125,7 +134,7 @@ def test_since_takes_the_nearest_runs_before_and_the_latest_after(repo, laptime)
         ([(600, 10), (300, 1)], "unknown"),
     ],
 )
-def test_run_n_is_the_first_after_and_the_verdict_knows_noise(repo, laptime, levels, expected):
+def test_run_n_is_the_first_after_and_the_verdict_allows_for_noise(repo, laptime, levels, expected):
     repo.series([job("a", seconds)] for seconds in noisy(*levels))
 
     data = laptime.data("compare acme/widgets since:#11")
@@ -135,13 +144,14 @@ def test_run_n_is_the_first_after_and_the_verdict_knows_noise(repo, laptime, lev
 
 
 def test_noise_alone_seldom_gets_a_verdict():
-    dice = random.Random(2)
+    rng = random.Random(2)
 
-    def side():
-        return RunSample((), {"elapsed_seconds": [dice.lognormvariate(6, 0.3) for _ in range(20)]})
+    def sample():
+        return RunSample((), {"elapsed_seconds": [rng.lognormvariate(6, 0.3) for _ in range(20)]})
 
     assert (
-        sum(compare_samples(side(), side(), "elapsed_seconds") != "usual" for _ in range(500)) <= 20
+        sum(compare_samples(sample(), sample(), "elapsed_seconds") != "usual" for _ in range(500))
+        <= 20
     )
 
 
@@ -177,17 +187,18 @@ def test_compare_calls_a_skipped_job_skipped(repo, laptime):
     assert "b · passed then, skipped now" in laptime.text("compare acme/widgets")
 
 
-def test_any_mix_of_levels_and_failures_can_be_told():
-    dice, shifts = random.Random(5), 0
+def test_any_mix_of_levels_and_failures_can_be_reported():
+    rng, shifts = random.Random(5), 0
     for _ in range(40):
-        levels, failing, runs = dict.fromkeys("ab", 600), dice.choice([0, 0.3, 1]), []
-        for n in range(dice.randint(1, 45)):
+        levels, failing, runs = dict.fromkeys("ab", 600), rng.choice([0, 0.3, 1]), []
+        for n in range(rng.randint(1, 45)):
             levels = {
-                k: dice.randint(60, 2000) if dice.random() < 0.07 else v for k, v in levels.items()
+                k: rng.randint(60, 2000) if rng.random() < 0.07 else v for k, v in levels.items()
             }
-            rows = [row(name, 0, seconds) for name, seconds in levels.items()]
-            rows += [row("c", 0, 9, "failure")] * (dice.random() < failing)
-            runs.append(run_of(*rows, at=n * 3600, number=n + 1))
+            rows = [make_job(name, 0, seconds) for name, seconds in levels.items()]
+            if rng.random() < failing:
+                rows.append(make_job("c", 0, 9, "failure"))
+            runs.append(make_run(*rows, at=n * 3600, number=n + 1))
 
         found = find_workflow_shifts(runs, RunSample.of(runs, {}), find_job_shifts(runs))
 
@@ -197,7 +208,7 @@ def test_any_mix_of_levels_and_failures_can_be_told():
     assert shifts > 20
 
 
-def test_pushes_that_stop_while_a_long_nightly_goes_on_are_no_slowdown(repo, laptime):
+def test_pushes_that_stop_while_a_long_nightly_goes_on_are_not_a_slowdown(repo, laptime):
     for day in range(20, 0, -1):
         at = int(time.time()) - day * 86400
         repo.run(job("test", 300), job("full", 3000 + day % 3), at=at, event="schedule")

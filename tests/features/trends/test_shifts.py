@@ -1,3 +1,5 @@
+"""Test the detection of lasting changes in a job's duration."""
+
 import itertools
 import random
 import statistics
@@ -12,43 +14,47 @@ from tests.real_data import job_histories
 
 
 @pytest.fixture(scope="module")
-def shuffled(shared):
-    """Windows of 30 real times, with a median of 2 minutes or more and no real shift left."""
-    dice, windows = random.Random(2026), []
+def shuffled_windows(shared):
+    """Return windows of 30 real durations (median 2m or more), shuffled to remove any shift."""
+    rng, windows = random.Random(2026), []
     for times in job_histories(shared):
         for start in range(0, len(times) - 29, 10):
             window = times[start : start + 30]
             if statistics.median(window) >= 120:
-                windows.append(dice.sample(window, 30))
+                windows.append(rng.sample(window, 30))
     assert len(windows) > 2000
     return windows
 
 
-def share(found):
+def true_fraction(found):
     found = list(found)
     return sum(found) / len(found)
 
 
-def slowed(times):
+def has_slowdown(times):
     return any(
         level.after > level.before and level.is_ongoing for level in find_change_points(times)
     )
 
 
-def test_real_noise_seldom_raises_a_slowdown_and_a_real_one_mostly_does(shuffled):
-    false_alarms = share(map(slowed, shuffled))
-    found = share(slowed([*w[:25], *(round(t * 1.3) for t in w[25:])]) for w in shuffled)
+def test_real_noise_seldom_raises_a_slowdown_and_a_real_one_mostly_does(shuffled_windows):
+    false_alarms = true_fraction(map(has_slowdown, shuffled_windows))
+    found = true_fraction(
+        has_slowdown([*w[:25], *(round(t * 1.3) for t in w[25:])]) for w in shuffled_windows
+    )
 
-    print(f"{len(shuffled):,} windows: {false_alarms:.1%} raised falsely, {found:.1%} found")
+    print(
+        f"{len(shuffled_windows):,} windows: {false_alarms:.1%} raised falsely, {found:.1%} found"
+    )
     assert false_alarms <= 0.01
     assert found >= 0.80
 
 
-def test_real_noise_is_seldom_slower_and_half_as_long_again_mostly_is(shuffled):
-    trials = [(usual_range(w[:20]), time) for w in shuffled for time in w[20:]]
+def test_real_noise_is_seldom_slower_and_a_50_percent_increase_mostly_is(shuffled_windows):
+    trials = [(usual_range(w[:20]), time) for w in shuffled_windows for time in w[20:]]
 
-    false_alarms = share(usual.verdict(time) == "slower" for usual, time in trials)
-    found = share(usual.verdict(round(time * 1.5)) == "slower" for usual, time in trials)
+    false_alarms = true_fraction(usual.verdict(time) == "slower" for usual, time in trials)
+    found = true_fraction(usual.verdict(round(time * 1.5)) == "slower" for usual, time in trials)
 
     print(f"{len(trials):,} times: {false_alarms:.1%} raised falsely, {found:.1%} found")
     assert false_alarms <= 0.05
@@ -93,13 +99,16 @@ def test_only_a_lasting_change_of_some_size_is_a_shift(levels, expected):
 
 
 def test_the_rank_test_agrees_with_counting_every_ordering():
-    dice = random.Random(4)
+    rng = random.Random(4)
     for _ in range(30):
-        times = dice.sample(range(10), 10)
+        times = rng.sample(range(10), 10)
         for split, chance in rank_sum_p_values(times, 3).items():
-            sums = [sum(each) for each in itertools.combinations(range(10), 10 - split)]
+            sums = [sum(ranks) for ranks in itertools.combinations(range(10), 10 - split)]
             seen = sum(times[split:])
-            tails = sum(each >= seen for each in sums), sum(each <= seen for each in sums)
+            tails = (
+                sum(rank_sum >= seen for rank_sum in sums),
+                sum(rank_sum <= seen for rank_sum in sums),
+            )
             assert chance == pytest.approx(min(tails) / len(sums))
 
 
@@ -118,7 +127,7 @@ def test_trend_names_the_run_the_commits_and_the_step(repo, laptime):
     assert (shift["before_seconds"], shift["after_seconds"]) == pytest.approx((600, 900), rel=0.03)
 
 
-def test_what_is_pushed_needs_more_evidence_than_trend(repo, laptime):
+def test_a_shift_in_the_digest_needs_more_evidence_than_trend(repo, laptime):
     times = noisy((600, 25), (800, 5))
     times[3] = 1000
     repo.series([[job("test", seconds)] for seconds in times], every=1200)
