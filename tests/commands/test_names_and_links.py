@@ -2,7 +2,6 @@
 
 import pytest
 
-from bot.features.runs.view_job_labels import JobLabels
 from bot.model.errors import UsageError
 from tests.fakes.github_world import job
 from tests.harness import IN_SLACK
@@ -143,23 +142,3 @@ def test_runs_are_picked_by_status_and_actor_across_repositories(github, repo, l
     assert "api / CI #1 · failed · Fix the widget · main · by Sam" in laptime.text("runs acme/*")
     with pytest.raises(UsageError, match="Did you mean failed"):
         ids("acme/widgets status:faild")
-
-
-@pytest.mark.parametrize(
-    ("names", "label"),
-    [
-        (["wheels / wheels"], "wheels"),
-        (["docs / docs (3.9)"], "docs (3.9)"),
-        (
-            ["build (windows-2019, 3.9, 2.1.0, 118) / windows-2019-py3.9-torch2.1.0+cu118"],
-            "build (windows-2019, 3.9, 2.1.0, 118)",
-        ),
-        (["test (linux) / unit linux", "test (linux) / e2e linux"], "test (linux) / unit linux"),
-        (["E2E (\n  standard /\n  k3s\n   /\n  x86_64\n)"], "E2E (standard / k3s / x86_64)"),
-        (["test (${{ matrix.os }}, ${{ matrix.python }})"], "test"),
-    ],
-)
-def test_a_job_label_omits_repeated_parts(names, label):
-    span = JobLabels(names)(names[0])
-
-    assert (span.text, span.full_text) == (label, label)

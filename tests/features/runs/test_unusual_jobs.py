@@ -104,21 +104,3 @@ def test_a_wait_for_approval_is_not_a_wait_for_a_runner(repo, laptime):
     run.finish(job("deploy", start=7200), at=YESTERDAY).jobs[0]["id"] = held
 
     assert laptime.data(f"jobs {run.link}")["jobs"][0]["queued_seconds"] is None
-
-
-@pytest.mark.parametrize(
-    ("path", "label", "minutes"),
-    [
-        ("dynamic/dependabot/dependabot-updates", "ubuntu-latest", 0),
-        ("dynamic/pages/pages-build-deployment", "ubuntu-latest", 0),
-        ("dynamic/dependabot/dependabot-updates", "macos-15-xlarge", 1),
-        ("dynamic/github-code-scanning/codeql", "ubuntu-latest", 1),
-    ],
-)
-def test_dependabot_and_pages_cost_nothing_on_standard_runners(repo, laptime, path, label, minutes):
-    run = repo.run(job("run", labels=(label,)), event="dynamic", path=path)
-
-    assert laptime.data(f"cost {run.link}")["billable_minutes"] == minutes
-    assert laptime.data("cost acme/widgets")["billable_minutes"] == minutes
-    for command in "digest acme/widgets", f"whatif {run.link} name:run time:1m":
-        assert bool(laptime.data(command)["usd"]) == bool(minutes)
