@@ -3,7 +3,7 @@
 import pytest
 
 from bot.logs import excerpt_from_annotations, mask
-from tests.logs.building import failing
+from tests.logs.builders import failure_excerpt
 
 SECRET = "Zq7Xw2Kp9Lm4"
 
@@ -70,8 +70,8 @@ def test_a_credential_is_in_no_part_of_an_excerpt(form):
     output = f"Error: refused {text}\nFAILED tests/a.py::test_b[{text}]"
 
     assert SECRET not in mask(text)
-    assert SECRET not in repr(failing(output, command=text.split("\n")[0]))
-    assert SECRET not in repr(failing(f"Error: refused {text}"))
+    assert SECRET not in repr(failure_excerpt(output, command=text.split("\n")[0]))
+    assert SECRET not in repr(failure_excerpt(f"Error: refused {text}"))
     assert SECRET not in repr(excerpt_from_annotations([output]))
 
 
@@ -85,7 +85,7 @@ def test_a_credential_is_in_no_part_of_an_excerpt(form):
     ],
 )
 def test_a_credential_is_masked_despite_truncation_colour_codes_or_normalization(line):
-    assert SECRET[:3] not in repr(failing(line))
+    assert SECRET[:3] not in repr(failure_excerpt(line))
 
 
 @pytest.mark.parametrize(

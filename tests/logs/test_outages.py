@@ -3,7 +3,7 @@
 import pytest
 
 from bot.logs import excerpt_from_annotations
-from tests.logs.building import failing
+from tests.logs.builders import failure_excerpt
 
 SHUTDOWN = "The runner has received a shutdown signal. This can happen when it is stopped."
 RESET = "curl: (56) Recv failure: Connection reset by peer"
@@ -39,7 +39,7 @@ DOWNLOAD = f"Getting a.zip\n{RESET}"
     ],
 )
 def test_the_runner_the_network_and_the_disk_are_infrastructure(output):
-    assert failing(output).infrastructure
+    assert failure_excerpt(output).infrastructure
 
 
 def test_a_download_that_fails_in_an_image_build_is_infrastructure():
@@ -47,25 +47,27 @@ def test_a_download_that_fails_in_an_image_build_is_infrastructure():
         'ERROR: failed to solve: process "/bin/sh -c curl -O a.zip" did not complete successfully'
     )
 
-    assert failing(
+    assert failure_excerpt(
         f"#4 0.210 {RESET}\n{gave_up}\nSummary", end=f"##[error]{gave_up}"
     ).infrastructure
 
 
 def test_an_actions_own_network_error_is_infrastructure():
-    assert failing("", end="##[error]Unexpected HTTP response: 503").infrastructure
-    assert not failing("", end="##[error]Timed out waiting for the deployment").infrastructure
+    assert failure_excerpt("", end="##[error]Unexpected HTTP response: 503").infrastructure
+    assert not failure_excerpt(
+        "", end="##[error]Timed out waiting for the deployment"
+    ).infrastructure
 
 
 def test_a_dead_link_in_a_link_checker_is_not_infrastructure():
     dead = "[ERROR] https://github.com/acme/gone | Network error: connection reset"
 
-    assert failing(dead, command="./fetch-sources").infrastructure
-    assert not failing(dead, command="lycheeverse/lychee-action@v2").infrastructure
+    assert failure_excerpt(dead, command="./fetch-sources").infrastructure
+    assert not failure_excerpt(dead, command="lycheeverse/lychee-action@v2").infrastructure
 
 
 def test_the_command_can_tell_that_curl_was_downloading():
-    assert failing(RESET, command="curl -O https://acme.dev/a.tar.gz").infrastructure
+    assert failure_excerpt(RESET, command="curl -O https://acme.dev/a.tar.gz").infrastructure
 
 
 @pytest.mark.parametrize(
@@ -105,12 +107,12 @@ def test_the_command_can_tell_that_curl_was_downloading():
     ],
 )
 def test_the_projects_own_failures_are_not_infrastructure(output):
-    assert not failing(output).infrastructure
+    assert not failure_excerpt(output).infrastructure
 
 
 def test_a_timeout_is_reported_with_the_preceding_output():
     limit = "The action 'Test' has timed out after 5 minutes."
-    excerpt = failing("Waiting for the database", end=f"##[error]{limit}")
+    excerpt = failure_excerpt("Waiting for the database", end=f"##[error]{limit}")
 
     assert excerpt.lines == ("Waiting for the database", limit)
     assert (excerpt.reason, excerpt.timed_out, excerpt.infrastructure) == (limit, True, False)

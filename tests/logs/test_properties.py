@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from bot.logs import LogReader, PassingLog, StepHint, excerpt_from_annotations
-from tests.logs.building import EXIT, START, job, read, step
+from tests.logs.builders import EXIT, START, job, read, step
 
 ODD_FRAGMENTS = (
     *(EXIT, "##[group]Run ", "##[endgroup]", "##[error]", "Post job cleanup.", "\ufeff", "\x00"),

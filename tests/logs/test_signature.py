@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.logs.building import EXIT, failing, job, read, stamped, step
+from tests.logs.builders import EXIT, failure_excerpt, job, read, stamped, step
 
 A, B = (f"FAILED tests/test_cart.py::test_sum[{n}] - assert 3 == 4" for n in (1, 2))
 UNUSED = "src/a/index.ts(4,7): error TS6133: 'x' is declared but its value is never read."
@@ -16,7 +16,7 @@ IMAGE = 'Error: ENOENT\nERROR: failed to solve: process "/bin/sh -c {}" did not 
 
 
 def signature(output, **options):
-    return set(failing(output, **options).signature)
+    return set(failure_excerpt(output, **options).signature)
 
 
 @pytest.mark.parametrize(
@@ -140,10 +140,10 @@ def test_more_errors_than_can_be_kept_give_no_signature():
     ],
 )
 def test_a_test_that_passed_on_a_retry_did_not_fail(output):
-    excerpt = failing(f"{output}\n\n{UNUSED}")
+    excerpt = failure_excerpt(f"{output}\n\n{UNUSED}")
 
     assert (excerpt.tests, excerpt.reason) == ((), UNUSED)
 
 
 def test_a_pass_with_no_retry_may_be_another_version_and_undoes_nothing():
-    assert failing("FAILED tests/a.py::test_a\npy313\ntests/a.py::test_a PASSED").tests
+    assert failure_excerpt("FAILED tests/a.py::test_a\npy313\ntests/a.py::test_a PASSED").tests

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from bot.logs import LogReader, PassingLog, StepHint, excerpt_from_annotations
 from bot.model.excerpt import Excerpt
-from tests.logs.building import EXIT, START, failing, job, read, stamped, step
+from tests.logs.builders import EXIT, START, failure_excerpt, job, read, stamped, step
 
 LINT = "cart.py:1:1: F401 `os` imported but unused"
 TEST = "FAILED tests/test_cart.py::test_sum - assert 3 == 4"
@@ -76,13 +76,15 @@ def test_a_step_that_a_composite_action_tolerates_is_not_the_failure():
 
 
 def test_a_scripts_own_group_is_not_a_step():
-    excerpt = failing(f"{LINT}\n##[group]Run the rest\nDone\n##[endgroup]")
+    excerpt = failure_excerpt(f"{LINT}\n##[group]Run the rest\nDone\n##[endgroup]")
 
     assert (excerpt.step, excerpt.reason) == ("Run make check", LINT)
 
 
 def test_the_echo_of_the_script_is_not_its_output():
-    assert failing("", command="echo 'fatal: no'").lines == (EXIT.removeprefix("##[error]"),)
+    assert failure_excerpt("", command="echo 'fatal: no'").lines == (
+        EXIT.removeprefix("##[error]"),
+    )
 
 
 @pytest.mark.parametrize(
@@ -135,7 +137,7 @@ def test_a_failure_in_the_middle_of_a_long_step_is_kept():
 
 
 def test_reading_goes_on_after_an_enormous_line():
-    assert failing(f"{'x' * 500_000}\n{TEST}").lines == (TEST,)
+    assert failure_excerpt(f"{'x' * 500_000}\n{TEST}").lines == (TEST,)
 
 
 def test_lines_also_in_a_passing_log_rank_lower():
@@ -150,14 +152,14 @@ def test_lines_also_in_a_passing_log_rank_lower():
 
 
 def test_more_lines_add_context_lines():
-    excerpt = failing("Loading\nTypeError: cart is null\n    at total (cart.js:4:2)")
+    excerpt = failure_excerpt("Loading\nTypeError: cart is null\n    at total (cart.js:4:2)")
 
     assert excerpt.lines == ("Loading", "TypeError: cart is null")
     assert excerpt.more_lines[:3] == (*excerpt.lines, "at total (cart.js:4:2)")
 
 
 def test_an_excerpt_survives_json():
-    excerpt, adapter = failing(TEST), TypeAdapter(Excerpt)
+    excerpt, adapter = failure_excerpt(TEST), TypeAdapter(Excerpt)
 
     assert adapter.validate_json(adapter.dump_json(excerpt)) == excerpt
 

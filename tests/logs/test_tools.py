@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.logs.building import failing
+from tests.logs.builders import failure_excerpt
 
 
 def cases():
@@ -20,7 +20,7 @@ def cases():
 
 @pytest.mark.parametrize(("fields", "output"), list(cases()))
 def test_a_tools_report_is_understood(fields, output):
-    excerpt = failing(output)
+    excerpt = failure_excerpt(output)
 
     assert dict(fields)["reason"] in excerpt.reason
     assert dict(fields).get("shows", "") in "\n".join(excerpt.lines)

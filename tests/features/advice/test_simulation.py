@@ -118,12 +118,12 @@ def test_concurrency_above_a_pools_observed_peak_is_reported(label, wait, limits
 def test_one_matrix_needing_another_costs_an_edge_for_each_job():
     matrix = "strategy: {matrix: '${{ x }}'}"
     files = files_of(f"jobs: {{a: {{{matrix}}}, b: {{needs: a, {matrix}}}}}")
-    rows = [
+    jobs = [
         make_job(f"{job} ({n})", start) for job, start in (("a", 0), ("b", 60)) for n in range(250)
     ]
 
-    for graph in (build_graph(make_run(*rows), files), build_graph(make_run(*rows))):
-        assert sum(map(len, graph.dag.predecessors)) < 3 * len(rows)
+    for graph in (build_graph(make_run(*jobs), files), build_graph(make_run(*jobs))):
+        assert sum(map(len, graph.dag.predecessors)) < 3 * len(jobs)
         assert replay_with(graph, "a (", seconds=10).elapsed_seconds == 70
 
 

@@ -9,7 +9,7 @@ from bot.model.job import Job
 from bot.model.run import Run
 from tests.fakes.github_logs import pytest_output
 from tests.fakes.github_world import job
-from tests.logs import building
+from tests.logs import builders
 from tests.real_data import serve_recording
 
 REFRESH, LOGIN = pytest_output("test_refresh"), pytest_output("test_login")
@@ -282,7 +282,7 @@ def test_a_lost_runner_is_detected_from_its_annotation(github, add_run, laptime)
 
 def test_a_lost_runner_explains_a_truncated_log_but_not_a_failed_command(github, add_run, diagnose):
     add_run()
-    silent, exited = add_run(building.step("Compiling", end="").encode(), pr=7), add_run("", pr=8)
+    silent, exited = add_run(builders.step("Compiling", end="").encode(), pr=7), add_run("", pr=8)
     for run in (silent, exited):
         github.notes[run.jobs[0]["id"]] = [RUNNER_LOST]
 

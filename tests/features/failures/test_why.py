@@ -10,7 +10,7 @@ from bot.model.errors import LaptimeError
 from tests.fakes.github_logs import pytest_output
 from tests.fakes.github_world import job
 from tests.harness import IN_SLACK
-from tests.logs import building
+from tests.logs import builders
 
 REFRESH, LOGIN = pytest_output("test_refresh"), pytest_output("test_login")
 REASON = "FAILED tests/test_app.py::test_refresh - assert 1 == 2"
@@ -148,8 +148,8 @@ def test_jobs_that_have_not_started_or_await_approval_are_labelled_with_their_st
 def test_a_passing_log_separates_the_usual_noise_from_the_cause(github, add_run, cli):
     noise = "error: could not lock the config file"
     output = f"{noise}\nerror: the manifest is stale"
-    Path("failed.log").write_text(building.job(building.step(output)))
-    Path("passed.log.gz").write_bytes(gzip.compress(building.step(noise, end="").encode()))
+    Path("failed.log").write_text(builders.job(builders.step(output)))
+    Path("passed.log.gz").write_bytes(gzip.compress(builders.step(noise, end="").encode()))
     github.logs.set(add_run(), "test", noise)
 
     asked = (["failed.log"], ["failed.log", "base:passed.log.gz"], [add_run(output).link])
@@ -159,7 +159,7 @@ def test_a_passing_log_separates_the_usual_noise_from_the_cause(github, add_run,
 
 
 def test_only_a_terminal_can_name_a_file(github, laptime):
-    Path("failed.log").write_text(building.job(building.step(REFRESH)))
+    Path("failed.log").write_text(builders.job(builders.step(REFRESH)))
 
     assert REASON in laptime.text("why failed.log")
     assert "short test summary" in laptime.text("why failed.log more:yes")
@@ -174,7 +174,7 @@ def test_only_a_terminal_can_name_a_file(github, laptime):
 def test_a_file_from_gh_gives_each_of_its_failed_jobs(laptime):
     logs = {"lint": "a.py:3:1: F401 unused", "docs": None, "test": REFRESH}
     steps = {
-        job: building.step(log) if log else building.stamped("Done") for job, log in logs.items()
+        job: builders.step(log) if log else builders.stamped("Done") for job, log in logs.items()
     }
     lines = (f"{job}\tCheck\t{line}" for job, log in steps.items() for line in log.splitlines(True))
     Path("all.log").write_text("".join(lines))

@@ -59,16 +59,16 @@ def test_without_a_file_the_critical_path_is_the_inferred_one(shared):
 
 def test_the_critical_path_and_slack_follow_the_needs_and_not_the_times():
     files = files_of("jobs: {a: {}, docs: {}, b: {needs: a}, c: {needs: a}, d: {needs: [b, c]}}")
-    rows = [
+    jobs = [
         make_job("a", 0, 60),
         make_job("docs", 0, 61),
         make_job("b", 62, 300),
         make_job("c", 62, 100),
     ]
-    graph = build_graph(make_run(*rows, last := make_job("d", 365, 35)), files)
+    graph = build_graph(make_run(*jobs, last := make_job("d", 365, 35)), files)
 
     assert [link.job.name for link in graph.critical_path.spans] == ["a", "b", "d"]
-    assert [graph.slack[job.id] for job in (*rows, last)] == [0, 339, 0, 200, 0]
+    assert [graph.slack[job.id] for job in (*jobs, last)] == [0, 339, 0, 200, 0]
     assert (graph.critical_path.longest.job.name, graph.critical_path.max_saving_seconds) == (
         "b",
         200,
@@ -91,17 +91,17 @@ def test_the_needs_within_a_matrix_job_stay_in_it_three_calls_deep():
         three="jobs: {build: {}, test: {needs: build}}",
     )
     a, b = "ci (a / 1) / For a / 1 / low / ", "ci (b) / For b / low / "
-    rows = [
+    jobs = [
         make_job("plan"),
         make_job(a + "build", 60),
         make_job(b + "build", 60, 30),
         make_job(a + "test", 120),
     ]
-    graph = build_graph(make_run(*rows, make_job(b + "test", 125), make_job("done", 190)), files)
+    graph = build_graph(make_run(*jobs, make_job(b + "test", 125), make_job("done", 190)), files)
 
     found = needs(graph)
 
-    assert graph.key(rows[3].id) == "ci/mid/low/test"
+    assert graph.key(jobs[3].id) == "ci/mid/low/test"
     assert [found[a + "test"], found[b + "test"]] == [[a + "build"], [b + "build"]]
     assert (found[b + "build"], len(found["done"])) == (["plan"], 4)
 

@@ -11,10 +11,10 @@ from bot.model.errors import LaptimeError
 from tests.workflows import call, files_of, load, make_job, make_run, parse, real_case
 
 
-def matched_keys(files, *rows):
-    rows = [make_job(job) if isinstance(job, str) else job for job in rows]
-    graph = build_graph(make_run(*rows), files)
-    return [graph.key(job.id) for job in rows]
+def matched_keys(files, *jobs):
+    jobs = [make_job(job) if isinstance(job, str) else job for job in jobs]
+    graph = build_graph(make_run(*jobs), files)
+    return [graph.key(job.id) for job in jobs]
 
 
 def test_matrix_values_distinguish_names_with_the_same_pattern():
@@ -74,9 +74,9 @@ def test_jobs_with_the_same_name_are_distinguished_by_runner_and_by_time():
           mac: {name: Build, runs-on: macos-latest}
           linux: {name: Build, runs-on: ubuntu-latest}
         """)
-    rows = make_job("Build"), make_job("Build", labels=("macos-latest",)), make_job("Build", 61)
+    jobs = make_job("Build"), make_job("Build", labels=("macos-latest",)), make_job("Build", 61)
 
-    assert matched_keys(files, *rows) == ["linux", "mac", "late"]
+    assert matched_keys(files, *jobs) == ["linux", "mac", "late"]
 
 
 def test_names_truncated_at_100_characters_still_match():
@@ -170,11 +170,11 @@ def test_mangled_files_and_names_never_crash_or_give_an_impossible_edge():
             continue
         names = rng.choices(["A 1", "b (1) / 1", "b (1) / f", "c (1) / f", "c", "d"], k=8)
         ends = rng.choices(["success", "skipped", "cancelled", None], [9, 2, 1, 1], k=8)
-        rows = (
+        jobs = (
             make_job(rng.choice([name, mangled(name)]), rng.randrange(9), rng.randrange(3), end)
             for name, end in zip(names, ends, strict=True)
         )
-        graph = build_graph(run := make_run(*rows), files)
+        graph = build_graph(run := make_run(*jobs), files)
         placed, read = {span.job.id: span for span in graph.spans}, read + 1
         assert all(placed[n].ended <= s.started for i, s in placed.items() for n in graph.needs(i))
         assert replay(graph, [], {}).after.elapsed_seconds == run.elapsed_seconds

@@ -31,5 +31,5 @@ def read(log, *, cut_short=False, passing=(), step=None):
     return reader.excerpt(passing, truncated=cut_short)
 
 
-def failing(output, **options):
+def failure_excerpt(output, **options):
     return read(job(step(output, **options)))
