@@ -98,7 +98,7 @@ def test_on_real_runs_the_estimate_beats_the_median_and_its_range_covers_80_perc
 @pytest.mark.parametrize("needs", [None, NEEDS], ids=["inferred", "file"])
 def test_with_stages_the_range_is_neither_too_narrow_nor_too_wide(noise, widest, needs):
     rng = random.Random(1)
-    runs = [pipeline(dice=rng, noise=noise) for _ in range(170)]
+    runs = [pipeline(rng=rng, noise=noise) for _ in range(170)]
 
     trials = [run_trial(runs, index, rng.random(), needs) for index in range(20, len(runs))]
 
