@@ -5,7 +5,7 @@ import random
 import time
 
 from benchmarks.testbed import Row, matrix_jobs, median
-from bot.github.payloads import WorkflowRun
+from bot.github.payloads import WorkflowRun, decode, encode
 from bot.model.durations import DAY
 from bot.model.job import Job, Step
 from bot.store.cache import Cache
@@ -51,7 +51,7 @@ def _two_weeks_of_runs(testbed, jobs):
             began = now - 1000 - n * 13 * DAY // runs
             made = repo.run(empty=True, at=began, event="pull_request", branch=f"fix-{n // 4}")
             made.attempts[-1]["updated_at"] = shapes.iso(began + 900)
-            facts = WorkflowRun.model_validate(shapes.run(repo.api, repo, made.facts))
+            facts = decode(encode(shapes.run(repo.api, repo, made.facts)), WorkflowRun)
             await cache.runs.save(facts.to_run(now), [row(name, began) for name in names])
         await cache.database.close()
 

@@ -10,7 +10,7 @@ from contextlib import closing
 from unittest import mock
 
 from benchmarks.testbed import Row, matrix_jobs, median
-from bot.github.payloads import WorkflowRun
+from bot.github.payloads import WorkflowRun, decode, encode
 from bot.model.durations import DAY
 from bot.model.job import Job, Step
 from bot.report.charts.drawing import draw
@@ -42,7 +42,7 @@ def fill_cache(testbed, name, runs_a_week, weeks, steps_a_job=0):
             began = now - 900 - n * 7 * DAY // runs_a_week
             made = repo.run(empty=True, at=began, sha=f"{n // 2:040}", workflow=f"CI {n // 2 % 4}")
             made.attempts[-1]["updated_at"] = shapes.iso(began + 700)
-            facts = WorkflowRun.model_validate(shapes.run(repo.api, repo, made.facts))
+            facts = decode(encode(shapes.run(repo.api, repo, made.facts)), WorkflowRun)
             await cache.runs.save(facts.to_run(now), [row(name, began) for name in names])
             if began < now - 90 * DAY:
                 repo.runs.pop()

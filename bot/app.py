@@ -3,11 +3,12 @@
 import copy
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
+
+from msgspec import Struct
 
 from bot.chat.protocol import Chat
 from bot.github.api import GitHub
@@ -49,8 +50,7 @@ class _LazyState:
             self.opened.database.close()
 
 
-@dataclass(frozen=True)
-class App:
+class App(Struct, frozen=True):
     settings: Settings
     github: GitHub
     cache: Cache

@@ -7,13 +7,15 @@ from typing import Annotated, Literal, TypeVar
 from urllib.parse import urlsplit
 
 import platformdirs
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, SecretStr
+from msgspec import Struct, field, json
+from msgspec.structs import asdict, astuple, replace
 
 from bot.model.errors import UsageError
 from bot.model.names import is_repo_pattern
 from bot.model.schedule import Schedule, parse_every, parse_time, parse_zone
 from bot.model.subscription import Filters, Subscription, parse_list, parse_mentions, parse_triggers
 from bot.model.trust import DEFAULT_ADDRESSES, github_api_address
+from bot.validation import After, Before, Secret, between, validate
 
 T = TypeVar("T")
 
@@ -22,7 +24,7 @@ INSTALLED_WORKSPACE = "slack-team:installed"
 
 SECRET_FIELDS = (
     "github_token", "github_app_private_key", "github_webhook_secret", "slack_bot_token",
-    "slack_app_token", "slack_signing_secret", "discord_token", "queue_url", "database_url",
+    "slack_app_token", "slack_signing_secret", "discord_token", "database_url",
 )  # fmt: skip
 NODE_LOCAL = frozenset({
     *SECRET_FIELDS, *DEFAULT_ADDRESSES, "github_api_url", "github_app_id", "host", "port", "config",
@@ -33,10 +35,10 @@ NODE_LOCAL = frozenset({
 """The settings that each node has for itself. A worker takes every other one from `serve`."""
 
 
-def _parser_validator(parse: Callable[[str], T], expected: str) -> BeforeValidator:
+def _parser_validator(parse: Callable[[str], T], expected: str) -> Before:
     """Read a setting as the same option is read in chat, but never repeat its value."""
 
-    def validate(value: object) -> T:
+    def check(value: object) -> T:
         try:
             return parse(
                 ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
@@ -44,11 +46,11 @@ def _parser_validator(parse: Callable[[str], T], expected: str) -> BeforeValidat
         except UsageError:
             raise ValueError(f"should be {expected}") from None
 
-    return BeforeValidator(validate)
+    return Before(check)
 
 
-def _chat_id_validator(*kinds: str) -> AfterValidator:
-    def validate(value: str) -> str:
+def _chat_id_validator(*kinds: str) -> After:
+    def check(value: str) -> str:
         kind, _, name = (part.strip() for part in value.partition(":"))
         if kind.lower() not in kinds or not re.fullmatch(
             r"\d+" if "discord" in kind.lower() else r"\w+", name
@@ -56,7 +58,7 @@ def _chat_id_validator(*kinds: str) -> AfterValidator:
             raise ValueError(f"should be {' or '.join(f'{kind}:ID' for kind in kinds)}")
         return f"{kind.lower()}:{name.upper()}"
 
-    return AfterValidator(validate)
+    return After(check)
 
 
 def _validate_repo_pattern(value: str) -> str:
@@ -65,17 +67,23 @@ def _validate_repo_pattern(value: str) -> str:
     return value
 
 
+def _require_repo(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    if not patterns:
+        raise ValueError("should name at least one repository")
+    return patterns
+
+
 def _validate_url(value: str) -> str:
     if not re.fullmatch(r"(https?|wss?)://[^\s/@]+(/\S*)?", value):
         raise ValueError("should be an address such as https://example.com")
     return value.rstrip("/")
 
 
-def _validate_token(value: SecretStr) -> SecretStr:
+def _validate_token(value: Secret) -> Secret:
     token = value.get_secret_value().strip()
     if not re.fullmatch(r"[!-~]*", token):
         raise ValueError("holds a space or a character that no token has")
-    return SecretStr(token)
+    return Secret(token)
 
 
 def _validate_command(value: str) -> str:
@@ -84,30 +92,30 @@ def _validate_command(value: str) -> str:
     return value.lower().removeprefix("/")
 
 
-_Split = BeforeValidator(lambda value: parse_list(value) if isinstance(value, str) else value)
+_Split = Before(lambda value: parse_list(value) if isinstance(value, str) else value)
 Words = Annotated[tuple[str, ...], _Split]
-RepoPatterns = Annotated[tuple[Annotated[str, AfterValidator(_validate_repo_pattern)], ...], _Split]
+RepoPatterns = Annotated[tuple[Annotated[str, After(_validate_repo_pattern)], ...], _Split]
 Channel = Annotated[str, _chat_id_validator("slack", "discord")]
 AccessScope = Annotated[str, _chat_id_validator("slack", "discord", "slack-team", "discord-guild")]
 People = Annotated[
     tuple[Annotated[str, _chat_id_validator("slack", "discord", "discord-role")], ...], _Split
 ]
-Url = Annotated[str, AfterValidator(_validate_url)]
-Token = Annotated[SecretStr, AfterValidator(_validate_token)]
+Url = Annotated[str, After(_validate_url)]
+Token = Annotated[Secret, After(_validate_token)]
 
 
-class Table(BaseModel, extra="forbid", frozen=True, defer_build=True, str_strip_whitespace=True):
+class Table(Struct, frozen=True, forbid_unknown_fields=True):
     """One table of the TOML file."""
 
 
-class AccessRule(Table):
+class AccessRule(Table, frozen=True):
     repos: RepoPatterns
     channels: Annotated[tuple[AccessScope, ...], _Split]
 
 
-class SubscriptionTable(Table):
+class SubscriptionTable(Table, frozen=True):
     channel: Channel
-    repo: RepoPatterns = Field(min_length=1)
+    repo: Annotated[RepoPatterns, After(_require_repo)]
     on: Annotated[
         tuple[str, ...],
         _parser_validator(parse_triggers, "changes, failures, all, slow, commits or stuck"),
@@ -128,9 +136,9 @@ class SubscriptionTable(Table):
         ]
 
 
-class DigestTable(Table):
+class DigestTable(Table, frozen=True):
     channel: Channel
-    repo: RepoPatterns = Field(min_length=1)
+    repo: Annotated[RepoPatterns, After(_require_repo)]
     at: Annotated[str, _parser_validator(parse_time, 'a time of day such as "09:00"')] = "09:00"
     tz: Annotated[str, _parser_validator(parse_zone, "a zone such as Europe/Berlin")] = "UTC"
     every: Annotated[str, _parser_validator(parse_every, "day, weekday, month or a day's name")] = (
@@ -141,13 +149,11 @@ class DigestTable(Table):
         return Schedule(self.channel, self.repo, self.at, self.tz, self.every, from_settings=True)
 
 
-class Settings(
-    BaseModel, extra="ignore", frozen=True, hide_input_in_errors=True, str_strip_whitespace=True
-):
+class Settings(Struct, frozen=True):
     github_token: Token | None = None
-    github_app_id: str | None = Field(None, coerce_numbers_to_str=True)
-    github_app_private_key: SecretStr | None = None
-    github_webhook_secret: SecretStr | None = None
+    github_app_id: Annotated[str, Before(str)] | None = None
+    github_app_private_key: Secret | None = None
+    github_webhook_secret: Secret | None = None
     github_api_url: Url | None = None
     github_server_url: Url = DEFAULT_ADDRESSES["github_server_url"]
 
@@ -160,26 +166,25 @@ class Settings(
     discord_api_url: Url = DEFAULT_ADDRESSES["discord_api_url"]
     discord_gateway_url: Url = DEFAULT_ADDRESSES["discord_gateway_url"]
 
-    port: int = Field(8080, ge=0, le=65535)
+    port: Annotated[int, between(0, 65535)] = 8080
     host: str = "127.0.0.1"
     config: Path | None = None
-    data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Field(
+    data_dir: Annotated[Path, After(Path.expanduser)] = field(
         default_factory=lambda: platformdirs.user_data_path("laptime")
     )
     ephemeral: bool = False
     require_volume: bool = False
-    command: Annotated[str, AfterValidator(_validate_command)] = "ci"
-    poll_seconds: float = Field(60, ge=1, le=86400)
-    retention_days: int = Field(400, ge=1)
-    step_retention_days: int = Field(30, ge=1)
-    commands_per_minute: int = Field(240, ge=1)
+    command: Annotated[str, After(_validate_command)] = "ci"
+    poll_seconds: Annotated[float, between(1, 86400)] = 60
+    retention_days: Annotated[int, between(1)] = 400
+    step_retention_days: Annotated[int, between(1)] = 30
+    commands_per_minute: Annotated[int, between(1)] = 240
     read_logs: bool = True
     chart_font: str | None = None
     log_level: Annotated[
-        Literal["debug", "info", "warning", "error"], BeforeValidator(lambda v: str(v).lower())
+        Literal["debug", "info", "warning", "error"], Before(lambda v: str(v).lower())
     ] = "info"
-    queue_url: SecretStr | None = None
-    database_url: SecretStr | None = None
+    database_url: Secret | None = None
     worker_id: str | None = None
 
     allow: RepoPatterns = ()
@@ -188,10 +193,8 @@ class Settings(
     access: tuple[AccessRule, ...] = ()
     subscription: tuple[SubscriptionTable, ...] = ()
     digest: tuple[DigestTable, ...] = ()
-    people: dict[str, People] = Field(default_factory=dict)
-    prices: dict[str, Annotated[float, Field(ge=0, allow_inf_nan=False)]] = Field(
-        default_factory=dict
-    )
+    people: dict[str, People] = field(default_factory=dict)
+    prices: dict[str, Annotated[float, between(0)]] = field(default_factory=dict)
 
     @property
     def api_url(self) -> str:
@@ -201,8 +204,7 @@ class Settings(
     @property
     def postgres_url(self) -> str | None:
         """The address of the PostgreSQL that nodes share. Hosts give it as `postgres://`."""
-        url = self.queue_url or self.database_url
-        text = url.get_secret_value().strip() if url else ""
+        text = self.database_url.get_secret_value() if self.database_url else ""
         return re.sub(r"^postgres://", "postgresql://", text) or None
 
     @property
@@ -213,16 +215,18 @@ class Settings(
     @property
     def shared_json(self) -> str:
         """The settings that a worker takes from `serve`, as JSON."""
-        return self.model_dump_json(exclude=set(NODE_LOCAL))
+        shared = {name: value for name, value in asdict(self).items() if name not in NODE_LOCAL}
+        return json.encode(shared).decode()
 
     def offers_rerun(self, platform: str) -> bool:
         return any(each.startswith(platform) for each in self.rerun_users)
 
     def with_shared(self, shared: str) -> "Settings":
         """Replace these settings with the shared ones that `serve` stored."""
-        stored = Settings.model_validate_json(shared)
-        names = stored.model_fields_set - NODE_LOCAL
-        return self.model_copy(update={name: getattr(stored, name) for name in names})
+        values = json.decode(shared)
+        stored = asdict(validate(values, Settings))
+        names = (stored.keys() & values.keys()) - NODE_LOCAL
+        return replace(self, **{name: stored[name] for name in names})
 
     @property
     def link_hosts(self) -> frozenset[str]:
@@ -237,6 +241,6 @@ class Settings(
 
     @property
     def secrets(self) -> list[str]:
-        values = [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
+        values = [value.get_secret_value() for value in astuple(self) if isinstance(value, Secret)]
         password = self.postgres_url and urlsplit(self.postgres_url).password
         return [secret for secret in (*values, password) if isinstance(secret, str) and secret]

@@ -4,7 +4,8 @@ import csv
 import gzip
 import itertools
 from collections import defaultdict
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from bot.model.job import Job
 from bot.model.run import Run
@@ -20,7 +21,7 @@ def timed_job(name, seconds, created=0, wait=0, result="success", labels=("linux
     start = MONDAY + created + wait
     times = MONDAY + created, start, start + seconds, start + seconds
     job = Job(next(_ids), name, 1, "completed", result, *times, result != "skipped", labels)
-    return job._replace(**fields)
+    return replace(job, **fields)
 
 
 def timed_run(*jobs, **fields):
@@ -40,10 +41,10 @@ def as_seen(run, seconds):
 def _job_as_seen(job, now):
     if job.completed_at <= now:
         return job
-    job = job._replace(conclusion=None, completed_at=None, seen_at=now)
+    job = replace(job, conclusion=None, completed_at=None, seen_at=now)
     if job.started_at <= now:
-        return job._replace(status="in_progress")
-    return job._replace(status="queued", started_at=job.created_at, ran=False)
+        return replace(job, status="in_progress")
+    return replace(job, status="queued", started_at=job.created_at, ran=False)
 
 
 def nightly_series(shared, statuses=("passed", "failed")):

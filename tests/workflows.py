@@ -2,11 +2,12 @@
 
 import itertools
 import json
-from dataclasses import replace
 from functools import cache
 from textwrap import dedent
 
-from bot.github.payloads import WorkflowJobs, WorkflowRun
+from msgspec.structs import replace
+
+from bot.github.payloads import WorkflowJobs, WorkflowRun, decode
 from bot.github.usage_page import read_usage_page
 from bot.github.workflow_file import parse_workflow_file
 from bot.model.job import Job, Step, mark_carried_over
@@ -42,20 +43,23 @@ def make_job(name, start=0, seconds=60, conclusion="success", *, wait=0, steps=N
     """Make a job that was created `wait` before its start. Steps, if given, set its length."""
     seconds = sum(steps.values()) if steps else 0 if conclusion == "skipped" else seconds
     listed = enumerate((steps or {}).items(), start=1)
-    return Job(
-        id=next(_ids),
-        name=name,
-        attempt=1,
-        status="completed" if conclusion else "in_progress",
-        conclusion=conclusion,
-        created_at=start - wait,
-        started_at=start,
-        completed_at=start + seconds if conclusion else None,
-        seen_at=start + seconds,
-        ran=conclusion != "skipped",
-        labels=() if conclusion == "skipped" else ("ubuntu-latest",),
-        steps=tuple(Step(n, step, "success", took) for n, (step, took) in listed),
-    )._replace(**more)
+    return replace(
+        Job(
+            id=next(_ids),
+            name=name,
+            attempt=1,
+            status="completed" if conclusion else "in_progress",
+            conclusion=conclusion,
+            created_at=start - wait,
+            started_at=start,
+            completed_at=start + seconds if conclusion else None,
+            seen_at=start + seconds,
+            ran=conclusion != "skipped",
+            labels=() if conclusion == "skipped" else ("ubuntu-latest",),
+            steps=tuple(Step(n, step, "success", took) for n, (step, took) in listed),
+        ),
+        **more,
+    )
 
 
 def make_run(*rows, at=0, **more):
@@ -63,7 +67,7 @@ def make_run(*rows, at=0, **more):
     began, number = EPOCH + at, next(_ids)
     times = ("created_at", "started_at", "completed_at", "seen_at")
     jobs = mark_carried_over(
-        job._replace(**{t: began + v for t in times if (v := getattr(job, t)) is not None})
+        replace(job, **{t: began + v for t in times if (v := getattr(job, t)) is not None})
         for job in rows
     )
     results = {job.conclusion for job in jobs}
@@ -85,8 +89,8 @@ def make_run(*rows, at=0, **more):
 
 @cache
 def recorded(folder):
-    jobs = WorkflowJobs.model_validate_json((folder / "jobs.json").read_bytes()).jobs
-    run = WorkflowRun.model_validate_json((folder / "run.json").read_bytes()).to_run(EPOCH)
+    jobs = decode((folder / "jobs.json").read_bytes(), WorkflowJobs).jobs
+    run = decode((folder / "run.json").read_bytes(), WorkflowRun).to_run(EPOCH)
     return replace(run, jobs=mark_carried_over(job.to_job(EPOCH) for job in jobs))
 
 

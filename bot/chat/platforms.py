@@ -2,11 +2,11 @@
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
 from aiohttp.typedefs import Handler
+from msgspec import Struct
 
 from bot.chat.in_flight import InFlight
 from bot.chat.protocol import Chat
@@ -40,8 +40,7 @@ class Listener(Protocol):
     async def close(self) -> None: ...
 
 
-@dataclass(frozen=True)
-class Platform:
+class Platform(Struct, frozen=True):
     name: str
     chat: Account
     make_listener: Callable[[Dispatcher, InFlight], Listener]

@@ -4,9 +4,10 @@ import asyncio
 import shutil
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
-from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Literal
+
+from msgspec import Struct, to_builtins
 
 from bot.app import App, open_app
 from bot.chat.platforms import Platform, chats_by_name, open_platforms, require_platform
@@ -34,8 +35,7 @@ from bot.store.state.locks import check_locks
 _DOWNLOAD_TIMEOUT_SECONDS = 10
 
 
-@dataclass(frozen=True)
-class _Finding:
+class _Finding(Struct, frozen=True):
     subject: str
     status: Literal["ok", "warning", "fault"]
     detail: str
@@ -59,7 +59,7 @@ async def check_setup(settings: Settings) -> Report:
         f"{pluralize(faults, 'fault')} to fix" if faults else "Ready to serve",
         sections=(section("", rows),),
         tone="bad" if faults else "good",
-        data={"checks": list(map(asdict, findings))},
+        data={"checks": list(map(to_builtins, findings))},
     )
 
 

@@ -1,6 +1,5 @@
 """The `laptime` program. A command imports what only it needs, so that the rest start quickly."""
 
-import gc
 import io
 import sys
 from collections.abc import Coroutine
@@ -132,9 +131,6 @@ def _run_node(*, listens: bool) -> None:
     # No answer is to wait for an import.
     for command in COMMANDS if listens else ():
         command.load_handler()
-    # A node runs for months, so from here on it looks for garbage as often as Python 3.13 does.
-    gc.freeze()
-    gc.set_threshold(2000)
     _run(serve(settings, listens=listens))
 
 
@@ -153,7 +149,7 @@ def _serve() -> None:
 
 @click.command("worker", short_help="Run a node that takes work, and listens to nothing")
 def _worker() -> None:
-    """Take work from the PostgreSQL queue that LAPTIME_QUEUE_URL names."""
+    """Take work from the PostgreSQL queue that LAPTIME_DATABASE_URL names."""
     _run_node(listens=False)
 
 

@@ -9,13 +9,12 @@ from typing import Any
 
 from dotenv import dotenv_values
 from dotenv.variables import Variable, parse_variables
-from pydantic import ValidationError
-from pydantic_core import ErrorDetails
 
 from bot.model import trust
 from bot.model.errors import LaptimeError, did_you_mean
 from bot.model.trust import Conflict, Source, Trust
-from bot.settings import SECRET_FIELDS, AccessRule, DigestTable, Settings, SubscriptionTable, Table
+from bot.settings import SECRET_FIELDS, Settings
+from bot.validation import InvalidValue, UnknownKey, validate
 
 DEFAULT_FILE = Path("config/laptime.toml")
 ENV_FILE = Path(".env")
@@ -30,7 +29,7 @@ _TABLES = ("access", "subscription", "digest", "people", "prices")
 def variable_name(field: str) -> str:
     """Name the variable for a setting. A name that other programs use too has no prefix."""
     is_common = field == "port" or field.startswith(("github_", "slack_", "discord_"))
-    if is_common or field not in Settings.model_fields:
+    if is_common or field not in Settings.__struct_fields__:
         return field.upper()
     return f"LAPTIME_{field.upper()}"
 
@@ -43,12 +42,18 @@ def read_sources() -> list[Source]:
     """Read the environment, `.env` and the settings file, in the order in which they win."""
     variables = _upper_case(os.environ)
     dotenv, borrowed = _read_dotenv()
-    # Only a near miss is an error, as Kubernetes sets LAPTIME_PORT and more for its own ends.
     for name in unknown_variables(dotenv | variables):
-        if hint := did_you_mean(name, map(variable_name, Settings.model_fields), 0.87):
+        # Ignoring a database's address would silently start Laptime on an empty SQLite file.
+        if name.endswith("_URL"):
+            raise LaptimeError(
+                f"There is no setting {name}. Remove it, or rename it to LAPTIME_DATABASE_URL "
+                "if it is the address of PostgreSQL."
+            )
+        # Of the rest, only a near miss is an error, as Kubernetes sets LAPTIME_PORT and more.
+        if hint := did_you_mean(name, map(variable_name, Settings.__struct_fields__), 0.87):
             raise LaptimeError(f"There is no setting {name}.{hint}")
 
-    fields = [*Settings.model_fields, *_LIBRARY_VARIABLES]
+    fields = [*Settings.__struct_fields__, *_LIBRARY_VARIABLES]
     environment = _settings_in(variables, [*fields, *trust.POSTGRES_CREDENTIALS])
     for field, origin in _settings_in(borrowed, fields).items():
         if field not in environment:
@@ -74,11 +79,9 @@ def settings_from(sources: Sequence[Source]) -> Settings:
         if _is_variables(trust.source_of(field, sources)):
             values[field] = _decode_table(field, str(values[field]))
     try:
-        settings = Settings.model_validate(values)
-    except ValidationError as error:
-        # An unknown key explains a missing one, so it goes first.
-        faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        raise LaptimeError(_describe_error(faults[0], sources)) from None
+        settings = validate(values, Settings)
+    except InvalidValue as error:
+        raise LaptimeError(_describe_error(error, sources)) from None
     data_in_directory = _is_in_working_directory(settings.data_dir)
     if conflict := trust.find_conflict(sources, data_in_directory=data_in_directory):
         raise LaptimeError(_describe_conflict(conflict))
@@ -89,7 +92,7 @@ def settings_from(sources: Sequence[Source]) -> Settings:
 
 
 def unknown_variables(given: Iterable[str]) -> list[str]:
-    known = set(map(variable_name, Settings.model_fields))
+    known = set(map(variable_name, Settings.__struct_fields__))
     return [name for name in given if name.startswith("LAPTIME_") and name not in known]
 
 
@@ -171,7 +174,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         hint = ' It has curly quotes; TOML needs straight ones (").' if {*text} & {*"“”‘’"} else ""
         raise LaptimeError(f"{path} is not valid TOML: {error}.{hint}") from None
-    known = [field for field in Settings.model_fields if field != "config"]
+    known = [field for field in Settings.__struct_fields__ if field != "config"]
     for key in table:
         if key in SECRET_FIELDS:
             raise LaptimeError(f"{key} in {path} is a secret. Set {variable_name(key)} instead.")
@@ -200,19 +203,15 @@ def _describe_conflict(conflict: Conflict) -> str:
     )
 
 
-def _describe_error(fault: ErrorDetails, sources: Sequence[Source]) -> str:
-    field, inner = str(fault["loc"][0]), fault["loc"][1:]
+def _describe_error(error: InvalidValue, sources: Sequence[Source]) -> str:
+    field, inner = str(error.key[0]), error.key[1:]
     source = trust.source_of(field, sources)
     key = field + "".join(
         f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in inner
     )
-    tables: dict[str, type[Table]]
-    tables = {"access": AccessRule, "subscription": SubscriptionTable, "digest": DigestTable}
-    if fault["type"] == "extra_forbidden":
-        hint = did_you_mean(str(inner[-1]), tables[field].model_fields)
-        return f"{source.name} has an unknown setting, {key}.{hint}"
+    if isinstance(error, UnknownKey):
+        return f"{source.name} has an unknown setting, {key}.{error.problem}"
     where = variable_name(field) if _is_variables(source) else f"{key} in {source.name}"
-    if fault["type"] == "tuple_type" and not inner and field in tables:
+    if not inner and field in ("access", "subscription", "digest"):
         return f"{where} needs double brackets: [[{field}]]."
-    problem = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
-    return f"{where} {'is missing' if fault['type'] == 'missing' else problem}."
+    return f"{where} {error.problem}."

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from bot.app import App
 from bot.commands.definition import Request
@@ -20,8 +21,7 @@ RenderNotice = Callable[[str, str], Awaitable[Report | None]]
 """Make a notification again, from its channel and its key."""
 
 
-@dataclass
-class Context:
+class Context(Struct):
     app: App
     caller: Caller
     request: Request

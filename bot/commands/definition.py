@@ -1,9 +1,10 @@
 """What a command is, and one use of it."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct, field
 
 from bot.github.quota import COMMAND, Priority
 from bot.model.errors import UsageError, did_you_mean, quoted
@@ -16,8 +17,7 @@ MAX_COMMAND_LENGTH = 2000
 Handler = Callable[["Context"], Awaitable["Report"]]
 
 
-@dataclass(frozen=True)
-class Option:
+class Option(Struct, frozen=True):
     name: str
     help: str
     kind: Literal["text", "number", "flag", "choice"] = "text"
@@ -51,8 +51,7 @@ class Option:
         return int(digits)
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(Struct, frozen=True):
     name: str
     summary: str
     handler: str
@@ -90,8 +89,7 @@ class Command:
         return " ".join((self.name, *words))
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     command: Command
     values: Mapping[str, str] = field(default_factory=dict)
     """Checked options."""

@@ -5,7 +5,9 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.app import App
 from bot.commands.context import Context, Ingest, RenderNotice
@@ -19,8 +21,7 @@ from bot.report.report import Action, Report, row, section
 from bot.settings import Settings
 
 
-@dataclass(frozen=True)
-class Reply:
+class Reply(Struct, frozen=True):
     report: Report
     public: bool = False
     failed: bool = False

@@ -5,9 +5,11 @@ import contextlib
 import re
 import time
 from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass, replace
 from typing import Protocol, TypeVar
 from urllib.parse import quote
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.github import payloads
 from bot.github.auth import TokenAuth
@@ -35,8 +37,7 @@ class PageSizes(Protocol):
     async def record_small_pages(self, kind: str) -> None: ...
 
 
-@dataclass(frozen=True)
-class GitHub:
+class GitHub(Struct, frozen=True):
     client: Client
     reserve: float = 0
     """The share of the quota that this work must leave to more urgent work."""
@@ -134,7 +135,7 @@ class GitHub:
                 unreadable += page.unreadable
                 if page.unreadable and self.on_unreadable:
                     self.on_unreadable(repo, unreadable)
-                unseen = (run for run in page.workflow_runs if run and run.id not in seen)
+                unseen = (run for run in page.readable if run.id not in seen)
                 if runs := [run.to_run(_now()) for run in unseen]:
                     seen.update(run.id for run in runs)
                     until = min(run.created_at for run in runs)
@@ -159,10 +160,10 @@ class GitHub:
         """Read the errors noted on a job. Fine-grained tokens cannot, and get nothing."""
         path = f"/repos/{repo}/check-runs/{job_id}/annotations"
         try:
-            found = await anext(self._pages(repo, path, payloads.Annotations, 50))
+            found = await anext(self._pages(repo, path, list[payloads.Annotation], 50))
         except (Forbidden, NotFound):
             return []
-        return [note.error for note in found.root if note.error]
+        return [note.error for note in found if note.error]
 
     def log(self, repo: str, job_id: int) -> Download:
         return self.client.download(f"/repos/{repo}/actions/jobs/{job_id}/logs", repo, self.reserve)

@@ -5,10 +5,11 @@ import logging
 import math
 import time
 from collections import defaultdict
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import jwt
-from pydantic import ValidationError
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.github import payloads
 from bot.github.auth import Credential, Send
@@ -28,7 +29,7 @@ _NOT_INSTALLED_TTL_SECONDS = 120
 """How long until GitHub is asked again whether a repository has the App."""
 
 
-class _Coverage(NamedTuple):
+class _Coverage(Struct, frozen=True):
     """The installation that covers a repository or an owner, if any does."""
 
     installation_id: int | None
@@ -94,7 +95,7 @@ class AppAuth:
             return False
         # The repository may have been taken out of the installation's selection.
         if coverage := self._known_coverage(repo):
-            self._coverage[repo.lower()] = coverage._replace(expires_at=0)
+            self._coverage[repo.lower()] = replace(coverage, expires_at=0)
         return True
 
     def _known_coverage(self, repo: str) -> _Coverage | None:
@@ -111,7 +112,7 @@ class AppAuth:
             if not known:
                 raise
             logger.warning("Could not check whether %s has the App: %s", repo, error)
-            coverage = known._replace(expires_at=time.time() + _NOT_INSTALLED_TTL_SECONDS)
+            coverage = replace(known, expires_at=time.time() + _NOT_INSTALLED_TTL_SECONDS)
         self._coverage[repo.lower()] = coverage
         return coverage.installation_id
 
@@ -165,8 +166,8 @@ class AppAuth:
     async def _ask(self, send: Send, method: str, path: str, shape: type[P]) -> P:
         body = await send(method, path, self.own_credential())
         try:
-            return shape.model_validate_json(body)
-        except ValidationError:
+            return payloads.decode(body, shape)
+        except ValueError:
             raise Unavailable(
                 "GitHub's answer to the App's sign-in could not be read. Check GITHUB_API_URL."
             ) from None

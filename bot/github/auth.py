@@ -1,19 +1,23 @@
 """Ways of signing in to GitHub."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
 from typing import Protocol
+
+from msgspec import Struct, field
 
 from bot.github.quota import Quota
 
 
-@dataclass
-class Credential:
-    token: str | None = field(repr=False)
+class Credential(Struct):
+    token: str | None
     quota: Quota = field(default_factory=Quota)
     expires_at: float = float("inf")
     is_installation_token: bool = False
     """Whether it is a GitHub App's token for one installation."""
+
+    def __repr__(self) -> str:
+        """Leave out the token."""
+        return f"Credential(expires_at={self.expires_at})"
 
     @property
     def headers(self) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """One HTTP request to GitHub, made politely: conditional, shared, limited and retried."""
 
 import asyncio
-import functools
 import re
 import ssl
 import time
@@ -9,15 +8,14 @@ import zlib
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar, cast
 
 import httpx
 import stamina
-from pydantic import TypeAdapter, ValidationError
+from msgspec import Struct
 
 from bot.github.auth import Auth, Credential
-from bot.github.payloads import ErrorMessage, schema_hash
+from bot.github.payloads import ErrorMessage, decode, encode, schema_hash
 from bot.github.quota import MAX_BACKGROUND_IN_FLIGHT, MAX_IN_FLIGHT, MAX_IN_FLIGHT_PER_REPO
 from bot.model.errors import (
     Forbidden,
@@ -65,8 +63,7 @@ class ETags(Protocol):
     ) -> None: ...
 
 
-@dataclass(frozen=True)
-class Page(Generic[T]):
+class Page(Struct, Generic[T], frozen=True):
     content: T
     next_url: str | None
 
@@ -181,7 +178,7 @@ class Client:
             task.exception()  # Every asker may have stopped waiting.
 
     async def _get(self, url: str, shape: type[T], repo: str, reserve: float) -> Page[T]:
-        adapter, layout = _adapter_and_layout(cast(type, shape))
+        layout = schema_hash(cast(type, shape))
         known = await self._etags.find(url, layout) if self._etags else None
         async with AsyncExitStack() as slots:
             if reserve:
@@ -189,14 +186,13 @@ class Client:
                 await slots.enter_async_context(self._background_slots)
             response = await self._get_with_retries(url, repo, known and known[0], reserve)
         if response.status_code == 304 and known:
-            return Page(adapter.validate_json(known[1]), known[2])
+            return Page(decode(known[1], shape), known[2])
         content = self._parse(response, shape)
         self.unreadable_items += getattr(content, "unreadable", 0)
         next_url = response.links.get("next", {}).get("url")
         etag = response.headers.get("etag")
-        if self._etags and etag and getattr(content, "worth_keeping", True):
-            body = adapter.dump_json(content).decode()
-            await self._etags.save(url, layout, etag, body, next_url)
+        if self._etags and etag and _is_worth_keeping(content):
+            await self._etags.save(url, layout, etag, encode(content), next_url)
         return Page(content, next_url)
 
     async def _get_with_retries(
@@ -237,10 +233,9 @@ class Client:
         return await self._request("GET", url, current, etag)
 
     def _parse(self, response: httpx.Response, shape: type[T]) -> T:
-        adapter: TypeAdapter[T] = _adapter_and_layout(cast(type, shape))[0]
         try:
-            return adapter.validate_json(response.content)
-        except ValidationError:
+            return decode(response.content, shape)
+        except ValueError:
             message = f"{self._base.host} did not answer as GitHub does. Check GITHUB_API_URL."
             raise Unavailable(message) from None
 
@@ -315,15 +310,15 @@ class Client:
 def _explanation(response: httpx.Response) -> str:
     """Quote the message in GitHub's error, as a sentence to append. A proxy's page has none."""
     try:
-        message = " ".join(ErrorMessage.model_validate_json(response.content).message.split())
-    except ValidationError:
+        message = " ".join(decode(response.content, ErrorMessage).message.split())
+    except ValueError:
         return ""
     return f" It says: “{message[:_MAX_MESSAGE_CHARS].rstrip('.')}”." if message else ""
 
 
-@functools.cache
-def _adapter_and_layout(shape: type) -> tuple[TypeAdapter[Any], str]:
-    return TypeAdapter(shape), schema_hash(shape)
+def _is_worth_keeping(content: object) -> bool:
+    items = content if isinstance(content, list) else [content]
+    return all(getattr(item, "worth_keeping", True) for item in items)
 
 
 def _http_client(transport: Transport | None, *, secure: bool) -> httpx.AsyncClient:

@@ -1,13 +1,13 @@
 """What a token or an App has been granted, for `doctor` to say what is missing."""
 
-from pydantic import BaseModel
+from msgspec import Struct
 
 from bot.github.client import Client
 from bot.model.errors import Forbidden, NotFound, SignOnRequired
 
 
-class _Installation(BaseModel, defer_build=True):
-    events: list[str] = []
+class _Installation(Struct, frozen=True):
+    events: tuple[str, ...] = ()
 
 
 async def has_repos_hidden_by_sso(client: Client) -> bool:

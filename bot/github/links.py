@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
+
+from msgspec import Struct
 
 from bot.model.errors import UsageError, quoted
 from bot.model.names import REPO_PATTERN
@@ -26,8 +27,7 @@ _PATH_PATTERNS = (
 )
 
 
-@dataclass(frozen=True)
-class Link:
+class Link(Struct, frozen=True):
     repo: str | int
     """A name, or the id that a button carries."""
     run_id: int | None = None

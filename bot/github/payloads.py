@@ -3,34 +3,57 @@
 Real answers are looser than GitHub's schema, so nearly everything here may be absent or null.
 """
 
-import contextlib
+import functools
+import logging
 import zlib
-from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Annotated, Any, ClassVar, NotRequired, get_args
+from typing import Annotated, Any, Generic, TypeVar, get_args
 
-from pydantic import BaseModel, Field, RootModel, ValidationError, WrapValidator
-from typing_extensions import TypedDict, is_typeddict
+import msgspec
+from msgspec import Meta, Struct
+from msgspec.structs import fields
 
 from bot.model.job import BLOCKED_STATUSES, Job, Step
 from bot.model.run import CalledWorkflow, PullRequest, Repo, Run, Workflow
 
 _UNTITLED_EVENTS = ("schedule", "workflow_dispatch", "workflow_run", "workflow_call", "merge_group")
 
+logger = logging.getLogger(__name__)
 
-def _validate_or_none(item: object, read: Callable[[object], object]) -> object:
-    with contextlib.suppress(ValidationError):
-        return read(item)
-    return None
-
-
-Id = Annotated[int, Field(ge=0, lt=2**63)]
+T = TypeVar("T")
+Id = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 """What a database can hold."""
-_NONE_IF_INVALID = WrapValidator(_validate_or_none)
-"""One bad item does not spoil its list."""
 
 
-class Payload(BaseModel, defer_build=True, hide_input_in_errors=True):
+class Lenient(Generic[T]):
+    """A list item whose value is None if it is invalid, so that it does not spoil its list."""
+
+    def __init__(self, value: T | None) -> None:
+        self.value = value
+
+
+def decode(body: bytes | str, shape: type[T]) -> T:
+    """Read JSON as the given shape, or raise ValueError."""
+    try:
+        return msgspec.json.decode(body, type=shape, strict=False, dec_hook=_decode_lenient)
+    except RecursionError:
+        raise ValueError("The JSON is nested too deeply.") from None
+
+
+def encode(content: object) -> str:
+    return msgspec.json.encode(content, enc_hook=lambda item: item.value).decode()
+
+
+def _decode_lenient(kind: Any, item: object) -> Lenient[Any]:
+    (shape,) = get_args(kind)
+    try:
+        return Lenient(msgspec.convert(item, shape, strict=False, dec_hook=_decode_lenient))
+    except msgspec.ValidationError as error:
+        logger.debug("Skipped an unreadable %s: %s", shape.__name__, error)
+        return Lenient(None)
+
+
+class Payload(Struct, frozen=True):
     """Any answer."""
 
     @property
@@ -39,15 +62,15 @@ class Payload(BaseModel, defer_build=True, hide_input_in_errors=True):
         return True
 
 
-class Identified(Payload):
+class Identified(Payload, frozen=True):
     id: Id
 
 
-class Account(Payload):
+class Account(Payload, frozen=True):
     login: str = ""
 
 
-class Repository(Payload):
+class Repository(Payload, frozen=True):
     id: Id
     full_name: str
     private: bool = True
@@ -63,45 +86,45 @@ class Repository(Payload):
         return Repo(self.id, self.full_name, self.public, self.default_branch or "main", now)
 
 
-class InstalledRepositories(Payload):
+class InstalledRepositories(Payload, frozen=True):
     repositories: list[Repository]
 
 
-class Commit(Payload):
+class Commit(Payload, frozen=True):
     message: str = ""
 
 
-class Sha(Payload):
+class Sha(Payload, frozen=True):
     sha: str
 
 
-class PullRequestRef(Payload):
+class PullRequestRef(Payload, frozen=True):
     ref: str = ""
     repo: Identified | None = None
 
 
-class PullRequestDetails(Payload):
+class PullRequestDetails(Payload, frozen=True, kw_only=True):
     title: str = ""
     state: str = "open"
     head: Sha
     base: PullRequestRef
 
 
-class LinkedPullRequest(Payload):
+class LinkedPullRequest(Payload, frozen=True):
     number: Id
     base: PullRequestRef
 
 
-class ReferencedWorkflow(Payload):
+class ReferencedWorkflow(Payload, frozen=True):
     path: str
     sha: str
 
 
-class WorkflowRun(Payload):
+class WorkflowRun(Payload, frozen=True, kw_only=True):
     id: Id
     workflow_id: Id
     run_number: Id
-    run_attempt: Annotated[int, Field(ge=0, le=1000)] | None = None
+    run_attempt: Annotated[int, Meta(ge=0, le=1000)] | None = None
     name: str | None = None
     path: str | None = None
     display_title: str | None = None
@@ -118,7 +141,7 @@ class WorkflowRun(Payload):
     created_at: datetime
     run_started_at: datetime | None = None
     updated_at: datetime
-    pull_requests: list[Annotated[LinkedPullRequest | None, _NONE_IF_INVALID]] | None = None
+    pull_requests: list[Lenient[LinkedPullRequest]] | None = None
     referenced_workflows: list[ReferencedWorkflow] | None = None
 
     def to_run(self, now: int) -> Run:
@@ -151,7 +174,7 @@ class WorkflowRun(Payload):
             # The list can name pull requests in other people's repositories.
             pull_requests=tuple(
                 PullRequest(request.number, request.base.ref)
-                for request in self.pull_requests or ()
+                for request in (item.value for item in self.pull_requests or ())
                 if request and request.base.repo and request.base.repo.id == self.repository.id
             ),
             called_workflows=tuple(
@@ -167,28 +190,30 @@ class WorkflowRun(Payload):
         return (file if retitled else self.name) or self.name or file
 
 
-class WorkflowRuns(Payload):
-    workflow_runs: list[Annotated[WorkflowRun | None, _NONE_IF_INVALID]]
+class WorkflowRuns(Payload, frozen=True):
+    workflow_runs: list[Lenient[WorkflowRun]]
+
+    @property
+    def readable(self) -> list[WorkflowRun]:
+        return [item.value for item in self.workflow_runs if item.value]
 
     @property
     def unreadable(self) -> int:
-        return sum(run is None for run in self.workflow_runs)
+        return len(self.workflow_runs) - len(self.readable)
 
 
-class JobStep(TypedDict):
-    """A dict, not a model: fifty runs can hold fifty thousand steps."""
-
+class JobStep(Payload, frozen=True):
     number: int
     name: str
-    conclusion: NotRequired[str | None]
-    started_at: NotRequired[datetime | None]
-    completed_at: NotRequired[datetime | None]
+    conclusion: str | None = None
+    started_at: datetime | None = None
+    completed_at: datetime | None = None
 
 
-class WorkflowJob(Payload):
+class WorkflowJob(Payload, frozen=True):
     id: Id
     name: str
-    run_attempt: Annotated[int, Field(ge=0, le=1000)] | None = None
+    run_attempt: Annotated[int, Meta(ge=0, le=1000)] | None = None
     status: str | None = None
     conclusion: str | None = None
     created_at: datetime | None = None
@@ -220,11 +245,11 @@ class WorkflowJob(Payload):
         )
 
 
-class JobRunId(Payload):
+class JobRunId(Payload, frozen=True):
     run_id: Id
 
 
-class WorkflowJobs(Payload):
+class WorkflowJobs(Payload, frozen=True):
     jobs: list[WorkflowJob]
 
     @property
@@ -232,7 +257,7 @@ class WorkflowJobs(Payload):
         return not self.jobs or any(job.status != "completed" for job in self.jobs)
 
 
-class WorkflowFile(Payload):
+class WorkflowFile(Payload, frozen=True):
     id: Id
     name: str
     path: str = ""
@@ -242,11 +267,11 @@ class WorkflowFile(Payload):
         return Workflow(self.id, self.name, self.path, self.state == "active")
 
 
-class WorkflowFiles(Payload):
+class WorkflowFiles(Payload, frozen=True):
     workflows: list[WorkflowFile]
 
 
-class Annotation(Payload):
+class Annotation(Payload, frozen=True):
     message: str | None = None
     annotation_level: str | None = None
     path: str | None = None
@@ -259,56 +284,59 @@ class Annotation(Payload):
         in_a_file = self.path not in (None, ".github")
         return f"{self.path}:{self.start_line}: " * in_a_file + self.message
 
+    @property
+    def worth_keeping(self) -> bool:
+        """An annotation can hold a credential, so it is never stored."""
+        return False
 
-class Annotations(RootModel[list[Annotation]], defer_build=True, hide_input_in_errors=True):
-    worth_keeping: ClassVar[bool] = False
-    """They can hold a credential."""
 
-
-class Installation(Payload):
+class Installation(Payload, frozen=True):
     id: Id
     account: Account | None = None
     repository_selection: str = "selected"
 
 
-class ErrorMessage(Payload):
+class ErrorMessage(Payload, frozen=True):
     message: str
 
 
-class InstallationToken(Payload):
+class InstallationToken(Payload, frozen=True):
     token: str
     expires_at: datetime
 
+    def __repr__(self) -> str:
+        return f"InstallationToken(expires_at={self.expires_at})"
 
-class RateLimit(Payload):
+
+class RateLimit(Payload, frozen=True):
     limit: int
     remaining: int
     reset: int
 
 
-class RateLimits(Payload):
+class RateLimits(Payload, frozen=True):
     resources: dict[str, RateLimit]
 
 
-class Event(Payload):
+class Event(Payload, frozen=True):
     """The body of any webhook."""
 
     repository: Repository | None = None
 
 
-class RunEvent(Event):
+class RunEvent(Event, frozen=True, kw_only=True):
     workflow_run: WorkflowRun
 
 
+@functools.cache
 def schema_hash(shape: Any) -> str:
     """Stand for the fields that a shape keeps. A body kept with fewer would hide the rest."""
 
     def describe(kind: Any) -> str:
-        if isinstance(kind, type) and issubclass(kind, BaseModel):
-            fields = {name: field.annotation for name, field in kind.model_fields.items()}
-        else:
-            fields = kind.__annotations__ if is_typeddict(kind) else {}
-        inner = (f"{name}({describe(each)})" for name, each in fields.items())
+        is_struct = isinstance(kind, type) and issubclass(kind, Struct)
+        inner = (
+            (f"{field.name}({describe(field.type)})" for field in fields(kind)) if is_struct else ()
+        )
         return "".join((*inner, *map(describe, get_args(kind))))
 
     return f"{zlib.crc32(describe(shape).encode()):x}"
@@ -320,9 +348,9 @@ def _epoch(moment: datetime | None) -> int | None:
 
 
 def _to_step(step: JobStep) -> Step:
-    start, end = _epoch(step.get("started_at")), _epoch(step.get("completed_at"))
+    start, end = _epoch(step.started_at), _epoch(step.completed_at)
     seconds = max(0, end - start) if start and end else None
-    return Step(step["number"], step["name"], step.get("conclusion"), seconds, start)
+    return Step(step.number, step.name, step.conclusion, seconds, start)
 
 
 def iso_timestamp(epoch: int) -> str:

@@ -2,15 +2,15 @@
 
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from datetime import UTC, datetime
+
+from msgspec import Struct
 
 from bot.model.durations import format_rough
 from bot.model.errors import RateLimited
 
 
-@dataclass(frozen=True)
-class Priority:
+class Priority(Struct, frozen=True):
     reserve: float
     """The share of the quota that this work leaves to more urgent work."""
     allows_stale: bool = False
@@ -43,8 +43,7 @@ _UNTHROTTLED_SHARE = 0.25
 """The share of the quota that is spent freely, which is all that most installations use."""
 
 
-@dataclass
-class Quota:
+class Quota(Struct):
     anonymous: bool = False
     limit: int = 0
     """0 until GitHub names one; Enterprise Server may never."""

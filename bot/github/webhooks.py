@@ -2,10 +2,12 @@
 
 import hmac
 import time
-from dataclasses import dataclass, replace
 from urllib.parse import parse_qs
 
-from bot.github.payloads import Event, Id, Payload, RunEvent
+from msgspec import Struct
+from msgspec.structs import replace
+
+from bot.github.payloads import Event, Id, Payload, RunEvent, decode
 from bot.model.job import FAILED_CONCLUSIONS
 from bot.model.run import Run
 
@@ -17,8 +19,7 @@ def has_valid_signature(body: bytes, signature: str, secret: str) -> bool:
     return signature.isascii() and hmac.compare_digest(signature, expected)
 
 
-@dataclass(frozen=True)
-class WebhookEvent:
+class WebhookEvent(Struct, frozen=True):
     repo_id: int = 0
     repo: str = ""
     private: bool = False
@@ -30,14 +31,14 @@ class WebhookEvent:
     job_failed: bool = False
 
 
-class _Job(Payload):
+class _Job(Payload, frozen=True):
     run_id: Id
     run_attempt: Id | None = None
     head_sha: str = ""
     conclusion: str | None = None
 
 
-class _JobEvent(Event):
+class _JobEvent(Event, frozen=True, kw_only=True):
     workflow_job: _Job
 
 
@@ -45,9 +46,9 @@ def parse_event(name: str, body: bytes, *, form: bool) -> WebhookEvent:
     """Raise ValueError if the body is malformed."""
     text = "".join(parse_qs(body.decode()).get("payload", [])) if form else body
     if name == "workflow_run":
-        run = RunEvent.model_validate_json(text).workflow_run.to_run(int(time.time()))
+        run = decode(text, RunEvent).workflow_run.to_run(int(time.time()))
         return WebhookEvent(run.repo_id, run.repo, run.private, (run.id, run.attempt), run.sha, run)
-    event = (_JobEvent if name == "workflow_job" else Event).model_validate_json(text)
+    event = decode(text, _JobEvent if name == "workflow_job" else Event)
     if not (repo := event.repository):
         return WebhookEvent()
     heard = WebhookEvent(repo.id, repo.full_name, not repo.public)

@@ -5,8 +5,9 @@ import contextlib
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Sequence
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from bot.github.quota import MAX_IN_FLIGHT, MAX_REQUESTS_PER_MINUTE
 from bot.history.computing import ComputeQueue

@@ -3,9 +3,10 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
+
+from msgspec.structs import replace
 
 from bot.history.lookup import RunLookup
 from bot.history.source import Source
@@ -94,7 +95,7 @@ class Logs:
 
                 flakes = await self._resources.store().flakes(run, job, since)
                 return [
-                    flake._replace(signature=remask_signature(flake.signature)) for flake in flakes
+                    replace(flake, signature=remask_signature(flake.signature)) for flake in flakes
                 ]
         return []
 

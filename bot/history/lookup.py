@@ -3,8 +3,9 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from bot.history.repos import Repos
 from bot.history.source import Source

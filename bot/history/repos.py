@@ -3,8 +3,9 @@
 import contextlib
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from bot.history.access import Access
 from bot.history.source import Source

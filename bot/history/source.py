@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable, Iterator
-from dataclasses import dataclass, replace
 from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.github.api import GitHub
 from bot.github.quota import Priority
@@ -19,8 +21,7 @@ _FALLBACK_TIMEOUT_SECONDS = 3.5
 """Seconds to wait for GitHub when the cache could answer instead."""
 
 
-@dataclass
-class _RepoFailure:
+class _RepoFailure(Struct):
     error: Unavailable
     as_of: int | None = None
 

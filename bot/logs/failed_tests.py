@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from bot.logs.patterns import phrases
 from bot.logs.roles import TEST_ROLES, Entry, Role
 
 
-@dataclass(frozen=True)
-class FailedTests:
+class FailedTests(Struct, frozen=True):
     names: tuple[str, ...]
     passed_on_retry: frozenset[str]
     has_unnamed: bool

@@ -1,7 +1,8 @@
 """Bytes in, lines as a person would see them out."""
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 MAX_LINE_CHARS = 1000
 TIMESTAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?Z"
@@ -17,7 +18,7 @@ _MARK = r"(?:##\[([a-z-]{1,12})(?: [^\]]{0,500}+)?\]|::(error|warning)(?: [^:]{0
 _PRIVATE_KEY_BODY = r"(?:\S+ +){0,3}(?:[A-Za-z0-9+/=]*|(?:Proc-Type|DEK-Info):.*)"
 
 
-class Line(NamedTuple):
+class Line(Struct, frozen=True):
     text: str
     indent: int = 0
     mark: str = ""

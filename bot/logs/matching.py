@@ -1,9 +1,9 @@
 """The role that one line has by its own words."""
 
 import re
-from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from bot.logs.patterns import PATTERN_TABLES, phrases
 from bot.logs.roles import Role
@@ -26,15 +26,14 @@ _NONE_FAILED = r"(?i)\b0 (?:fail|err|problem|issue|offen|viol|tests? fail)|fail 
 _SOME_FAILED = r"(?i)[1-9]\d* (?:fail|err)"
 
 
-@dataclass(frozen=True, slots=True)
-class LineMatch:
+class LineMatch(Struct, frozen=True):
     role: Role
     test: str | None = None
     failure_count: int = 0
     has_reason: bool = False
 
 
-class _Rules(NamedTuple):
+class _Rules(Struct, frozen=True):
     combined: re.Pattern[str]
     patterns: tuple[tuple[Role, str], ...]
     wrapper: re.Pattern[str]

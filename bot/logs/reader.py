@@ -2,7 +2,9 @@
 
 import copy
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.logs.blocks import BlockSplitter
 from bot.logs.classify import classify_lines
@@ -19,8 +21,7 @@ _MAX_ANNOTATIONS = 50
 _GITHUB_MAX_ERROR_ANNOTATIONS = 10
 
 
-@dataclass(frozen=True)
-class _StepAnalysis:
+class _StepAnalysis(Struct, frozen=True):
     excerpt: Excerpt
     signature_parts: set[str]
     evidence_level: int
@@ -96,8 +97,8 @@ def excerpt_from_annotations(messages: Sequence[str]) -> Excerpt:
     lines: list[Line] = []
     for message in messages[:_MAX_ANNOTATIONS]:
         first, *rest = parse_lines(message.strip()[: 10 * MAX_LINE_CHARS].encode(errors="replace"))
-        lines.append(first._replace(mark="error"))
-        lines += (line._replace(indent=line.indent + 1) for line in rest)
+        lines.append(replace(first, mark="error"))
+        lines += (replace(line, indent=line.indent + 1) for line in rest)
     reading = _analyze_lines(lines, frozenset(), "", is_action_step=False)
     # GitHub keeps only a step's first errors, and a bare message could be any test's.
     whole = len(messages) < _GITHUB_MAX_ERROR_ANNOTATIONS and reading.evidence_level

@@ -1,7 +1,8 @@
 """What a line can be to a failure."""
 
-from dataclasses import dataclass, field
 from enum import Enum, auto
+
+from msgspec import Struct, field
 
 from bot.logs.lines import Line
 
@@ -61,8 +62,7 @@ VAGUE_ROLES = (Role.GENERIC, Role.SUMMARY)
 UNCLASSIFIED_ROLES = (Role.PLAIN, Role.HINT)
 
 
-@dataclass(slots=True, eq=False)
-class Entry:
+class Entry(Struct, eq=False):
     """A line of the failing step, with what is known of it."""
 
     index: int

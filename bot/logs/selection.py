@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from itertools import chain
+
+from msgspec import Struct
 
 from bot.logs.context import context_lines, exit_line, last_lines, summary_line
 from bot.logs.masking import mask
@@ -30,8 +31,7 @@ _REMOVABLE_PATTERNS = (
 """What a line loses first if it is too long: directories, and what MSBuild and Maven append."""
 
 
-@dataclass(frozen=True)
-class SelectedLines:
+class SelectedLines(Struct, frozen=True):
     lines: tuple[str, ...] = ()
     reason: str | None = None
     more_lines: tuple[str, ...] = ()

@@ -2,8 +2,9 @@
 
 import math
 import re
-from dataclasses import dataclass, field
 from datetime import datetime
+
+from msgspec import Struct, field
 
 from bot.logs.blocks import STEP_HEADING, line_bounds
 from bot.logs.lines import TIMESTAMP, Line, parse_lines
@@ -23,8 +24,7 @@ _MAX_CANDIDATES = 3
 _MAX_CANDIDATE_BYTES = 2_000_000
 
 
-@dataclass(frozen=True)
-class StepHint:
+class StepHint(Struct, frozen=True):
     """What the API says of the step that failed. Times are epoch seconds."""
 
     name: str = ""
@@ -32,8 +32,7 @@ class StepHint:
     completed_at: int | None = None
 
 
-@dataclass
-class LogStep:
+class LogStep(Struct):
     heading: str | None = None
     echoes_script: bool = False
     """Its script or its inputs follow the heading, as only in a real step."""

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from bot.logs.masking import mask
 from bot.model.excerpt import MAX_LINE_LENGTH, Excerpt

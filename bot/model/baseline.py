@@ -1,7 +1,8 @@
 """What a run is measured against."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from bot.model.run import Run
 
@@ -9,8 +10,7 @@ BaseKind = Literal["previous", "last_success", "default_branch", "chosen"]
 BaselineSource = Literal["branch", "default_branch", "any"]
 
 
-@dataclass(frozen=True)
-class Baseline:
+class Baseline(Struct, frozen=True):
     base: Run | None = None
     kind: BaseKind = "chosen"
     history: tuple[Run, ...] = ()

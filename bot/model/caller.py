@@ -1,14 +1,13 @@
 """Who is asking, or who is being told."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 
 def platform_of(channel: str) -> str:
     return channel.partition(":")[0]
 
 
-@dataclass(frozen=True)
-class Caller:
+class Caller(Struct, frozen=True):
     """Everything is named as in the settings: `slack:C0123`, `discord-guild:789`."""
 
     channel: str

@@ -1,6 +1,6 @@
 """What is kept of a failed job's log."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 MAX_LINES = 10
 MAX_MORE_LINES = 40
@@ -8,8 +8,7 @@ MAX_LINE_LENGTH = 200
 MAX_TESTS = 100
 
 
-@dataclass(frozen=True)
-class Excerpt:
+class Excerpt(Struct, frozen=True):
     """Every string is masked, and none is longer than `MAX_LINE_LENGTH`."""
 
     lines: tuple[str, ...] = ()

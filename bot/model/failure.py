@@ -1,7 +1,8 @@
 """Why a run's jobs failed, whose doing it seems to be, and since when."""
 
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct, field
 
 from bot.model.durations import DAY
 from bot.model.excerpt import Excerpt
@@ -14,8 +15,7 @@ Diagnosis = Literal["new", "unknown", "infrastructure", "flaky", "inherited"]
 FLAKE_WINDOW_SECONDS = 14 * DAY
 
 
-@dataclass(frozen=True)
-class LogResult:
+class LogResult(Struct, frozen=True):
     """What could be learnt of one failed job."""
 
     excerpt: Excerpt = field(default_factory=Excerpt)
@@ -23,7 +23,7 @@ class LogResult:
     """Why the log was not read, or not all of it, as a sentence."""
 
 
-class Flake(NamedTuple):
+class Flake(Struct, frozen=True, array_like=True):
     """A failure that was followed by a pass on its commit."""
 
     job_id: int
@@ -32,8 +32,7 @@ class Flake(NamedTuple):
     signature: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class BaseResult:
+class BaseResult(Struct, frozen=True):
     """The base branch's latest result for a job's name."""
 
     run: Run
@@ -49,8 +48,7 @@ class BaseResult:
         return [job for job in self.jobs if not job.succeeded]
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(Struct, frozen=True):
     job: Job
     excerpt: Excerpt = field(default_factory=Excerpt)
     missing_reason: str = ""
@@ -72,15 +70,14 @@ class Failure:
         )
 
 
-class Streak(NamedTuple):
+class Streak(Struct, frozen=True):
     """An unbroken line of red runs."""
 
     first: Run
     last_pass: Run | None
 
 
-@dataclass(frozen=True)
-class Failures:
+class Failures(Struct, frozen=True):
     """A run's failed jobs, those that most need its author first."""
 
     run: Run

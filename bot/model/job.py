@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable
 from operator import attrgetter
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 FAILED_CONCLUSIONS = frozenset({"failure", "timed_out", "startup_failure"})
 BLOCKED_STATUSES = frozenset({"waiting", "pending"})
 """The statuses of what awaits an approval, and its turn in a concurrency group."""
 
 
-class Step(NamedTuple):
+class Step(Struct, frozen=True, array_like=True):
     number: int
     name: str
     conclusion: str | None
@@ -17,9 +19,7 @@ class Step(NamedTuple):
     started_at: int | None = None
 
 
-class Job(NamedTuple):
-    """A tuple, since a digest makes tens of thousands and a frozen dataclass is slow to make."""
-
+class Job(Struct, frozen=True, array_like=True):
     id: int
     name: str
     attempt: int
@@ -138,5 +138,5 @@ def mark_carried_over(jobs: Iterable[Job]) -> tuple[Job, ...]:
     for job in ordered:
         earlier = first_attempt.setdefault(job.execution_key, job.attempt) < job.attempt
         copied = earlier and job.started_at is not None
-        rows.append(job if job.carried_over == copied else job._replace(carried_over=copied))
+        rows.append(job if job.carried_over == copied else replace(job, carried_over=copied))
     return tuple(rows)

@@ -1,16 +1,17 @@
 """What a channel is owed. Subjects are stored as JSON, so a new field needs a default."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.model.mutes import Mute
 from bot.model.run import Outcome, Transition
 from bot.model.watches import Attempt, StuckAlert, WatchNotice
 
 
-@dataclass(frozen=True)
-class RunNotice:
+class RunNotice(Struct, frozen=True, tag_field="kind", tag="run"):
     repo_id: int
     run_id: int
     attempt: int
@@ -33,7 +34,6 @@ class RunNotice:
     """Those of `pings` that are there only as the run's actor."""
     previous: Attempt | None = None
     """The failure that came just before it in its series."""
-    kind: Literal["run"] = "run"
 
     @property
     def topics(self) -> set[object]:
@@ -43,8 +43,7 @@ class RunNotice:
         return run_key(self.repo_id, (self.run_id, self.attempt), channel)
 
 
-@dataclass(frozen=True)
-class CommitRun:
+class CommitRun(Struct, frozen=True):
     notice: RunNotice
     """It is not `wanted_revision` if the run ended before the channel asked."""
     is_final: bool
@@ -57,13 +56,11 @@ class CommitRun:
         return self.notice.run_id, self.notice.attempt, self.is_final, self.red
 
 
-@dataclass(frozen=True)
-class CommitNotice:
+class CommitNotice(Struct, frozen=True, tag_field="kind", tag="commit"):
     repo_id: int
     sha: str
     runs: tuple[CommitRun, ...]
     """The latest of each series."""
-    kind: Literal["commit"] = "commit"
 
     @property
     def topics(self) -> set[object]:
@@ -75,8 +72,7 @@ class CommitNotice:
         return replace(self, runs=tuple(sorted(latest.values(), key=lambda run: run.progress_key)))
 
 
-@dataclass(frozen=True)
-class FirstFailure:
+class FirstFailure(Struct, frozen=True, tag_field="kind", tag="first_failure"):
     """The reply under a commit's message."""
 
     notice: RunNotice
@@ -85,15 +81,13 @@ class FirstFailure:
     """The keys of the replies for the commit's other standing failures."""
     unrelated: bool = False
     """Known once it is posted."""
-    kind: Literal["first_failure"] = "first_failure"
 
     @property
     def topics(self) -> set[object]:
         return {self.sha}
 
 
-@dataclass(frozen=True)
-class IncidentFailure:
+class IncidentFailure(Struct, frozen=True):
     """A series that the infrastructure failed."""
 
     notice: RunNotice
@@ -102,44 +96,36 @@ class IncidentFailure:
     """`broke` if it went on to fail for a reason of its own."""
 
 
-@dataclass(frozen=True)
-class Incident:
+class Incident(Struct, frozen=True, tag_field="kind", tag="incident"):
     began: int
     failures: tuple[IncidentFailure, ...]
-    kind: Literal["incident"] = "incident"
 
     @property
     def topics(self) -> set[object]:
-        return {self.kind}
+        return {"incident"}
 
 
-@dataclass(frozen=True)
-class MuteEnded:
+class MuteEnded(Struct, frozen=True, tag_field="kind", tag="mute_ended"):
     mute: Mute
-    kind: Literal["mute_ended"] = "mute_ended"
 
     @property
     def topics(self) -> set[object]:
-        return {self.kind}
+        return {"mute_ended"}
 
 
-@dataclass(frozen=True)
-class CatchUp:
+class CatchUp(Struct, frozen=True, tag_field="kind", tag="catch_up"):
     notices: tuple[RunNotice, ...]
-    kind: Literal["catch_up"] = "catch_up"
 
     @property
     def topics(self) -> set[object]:
         return {topic for notice in self.notices for topic in notice.topics}
 
 
-@dataclass(frozen=True)
-class DigestNotice:
+class DigestNotice(Struct, frozen=True, tag_field="kind", tag="digest"):
     repos: tuple[str, ...]
     since: int
     until: int
     tz: str = "UTC"
-    kind: Literal["digest"] = "digest"
 
     @property
     def topics(self) -> set[object]:
@@ -160,8 +146,7 @@ Subject = (
 """Posts that share one of their `topics` never overtake each other: no fix before its break."""
 
 
-@dataclass(frozen=True)
-class Message:
+class Message(Struct, frozen=True):
     key: str
     """Unique for good: a second message with this key is never made."""
     channel: str
@@ -185,8 +170,7 @@ class Message:
     created_at: int = 0
 
 
-@dataclass(frozen=True)
-class Slowdown:
+class Slowdown(Struct, frozen=True):
     """A lasting slowdown, as a channel is told of it."""
 
     job: str

@@ -1,6 +1,6 @@
 """A channel's request for quiet."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from bot.model.durations import DAY, HOUR, parse_duration_option
 from bot.model.errors import UsageError
@@ -9,8 +9,7 @@ DEFAULT_MUTE_SECONDS = 2 * HOUR
 _MAX_MUTE_SECONDS = 30 * DAY
 
 
-@dataclass(frozen=True)
-class Mute:
+class Mute(Struct, frozen=True):
     channel: str
     since: int
     until: int

@@ -1,12 +1,11 @@
 """How far the watching of a repository has come."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 NO_RUN_SEEN = -1
 
 
-@dataclass(frozen=True)
-class Cursor:
+class Cursor(Struct, frozen=True):
     """Where the last look at a repository left off."""
 
     polled_at: int
@@ -19,8 +18,7 @@ class Cursor:
     """How many runs can change without that page showing it."""
 
 
-@dataclass(frozen=True)
-class PollError:
+class PollError(Struct, frozen=True):
     """Why a repository cannot be watched."""
 
     reason: str

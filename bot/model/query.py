@@ -1,13 +1,13 @@
 """A search for runs, which both GitHub and the cache can answer."""
 
-from dataclasses import dataclass, replace
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.model.events import comparable_events
 from bot.model.run import Run
 
 
-@dataclass(frozen=True)
-class RunQuery:
+class RunQuery(Struct, frozen=True):
     """Every field that is set must match. Answers come newest first."""
 
     workflow_id: int | None = None

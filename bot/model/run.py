@@ -1,8 +1,10 @@
 """A repository, a workflow run, and the figures that follow from a run's rows."""
 
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from bot.model.job import FAILED_CONCLUSIONS, Job
 from bot.model.refs import ref_family
@@ -17,8 +19,7 @@ Outcome = Literal["passed", "failed", "timeout", "superseded", "other"]
 Transition = Literal["broke", "fixed", ""]
 
 
-@dataclass(frozen=True)
-class Repo:
+class Repo(Struct, frozen=True):
     id: int
     name: str
     public: bool
@@ -26,8 +27,7 @@ class Repo:
     checked_at: int
 
 
-@dataclass(frozen=True)
-class Workflow:
+class Workflow(Struct, frozen=True):
     id: int
     name: str
     path: str
@@ -44,12 +44,12 @@ class Workflow:
         return self.file, self.name, self.file.rpartition(".")[0]
 
 
-class PullRequest(NamedTuple):
+class PullRequest(Struct, frozen=True, array_like=True):
     number: int
     base_branch: str
 
 
-class PullDetails(NamedTuple):
+class PullDetails(Struct, frozen=True):
     """A pull request as it stands."""
 
     sha: str
@@ -58,7 +58,7 @@ class PullDetails(NamedTuple):
     base_branch: str
 
 
-class CalledWorkflow(NamedTuple):
+class CalledWorkflow(Struct, frozen=True, array_like=True):
     path: str
     """Such as `acme/widgets/.github/workflows/build.yml@main`."""
     sha: str
@@ -84,8 +84,7 @@ class Series(NamedTuple):
     event: str
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(Struct, frozen=True, eq=False, dict=True):
     """A run as of one attempt, with the rows of that attempt and all before it.
 
     A saved Usage page is a run with id 0, whose rows have lengths but no real timestamps.
@@ -111,7 +110,7 @@ class Run:
     created_at: int = 0
     started_at: int | None = None
     updated_at: int = 0
-    seen_at: int = field(default=0, compare=False)
+    seen_at: int = 0
     """When GitHub last said all this. Its saying so again makes it no other run."""
     private: bool = False
     """What GitHub said of the repository when it described this run."""
@@ -126,6 +125,19 @@ class Run:
     """Those that were open on its branch. GitHub lists none for a fork's."""
     called_workflows: tuple[CalledWorkflow, ...] = ()
     jobs: tuple[Job, ...] = ()
+
+    def __eq__(self, other: object) -> bool:
+        """Compare every field except `seen_at`."""
+        return isinstance(other, Run) and self._compared_values() == other._compared_values()
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self._compared_values())
+
+    def _compared_values(self) -> tuple[object, ...]:
+        return astuple(replace(self, seen_at=0))
 
     @property
     def is_saved_page(self) -> bool:

@@ -3,11 +3,11 @@
 import re
 import zoneinfo
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime
 from itertools import takewhile
 
 from cronsim import CronSim
+from msgspec import Struct
 
 from bot.model.durations import DAY
 from bot.model.errors import UsageError, did_you_mean, quoted
@@ -17,8 +17,7 @@ DAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
 FREQUENCIES = ("day", "weekday", "month", *DAY_NAMES)
 
 
-@dataclass(frozen=True)
-class Schedule:
+class Schedule(Struct, frozen=True):
     channel: str
     repos: tuple[str, ...]
     at: str = "09:00"

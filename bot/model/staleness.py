@@ -1,9 +1,9 @@
 """How far an answer is from what GitHub would say now."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 
-class Staleness(NamedTuple):
+class Staleness(Struct, frozen=True):
     repo: str
     reason: str
     as_of: int | None

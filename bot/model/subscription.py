@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from bot.model.errors import UsageError, did_you_mean, quoted
 from bot.model.names import is_same_name, matches_glob, passes_globs
@@ -11,8 +12,7 @@ from bot.model.run import INDIRECT_EVENTS, Repo, Run
 TRIGGERS = ("changes", "failures", "all", "slow", "commits", "stuck")
 
 
-@dataclass(frozen=True)
-class Filters:
+class Filters(Struct, frozen=True):
     """Globs, where `!` excludes."""
 
     workflow: tuple[str, ...] = ()
@@ -46,8 +46,7 @@ class Filters:
         return run.branch != repo.default_branch or on_default_branch(run, repo)
 
 
-@dataclass(frozen=True)
-class Subscription:
+class Subscription(Struct, frozen=True):
     channel: str
     repo: str
     """A name, or a pattern such as `acme/*`."""

@@ -3,9 +3,10 @@
 import calendar
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
+
+from msgspec import Struct
 
 from bot.model.durations import DAY, HOUR
 from bot.model.errors import UsageError, quoted
@@ -13,8 +14,7 @@ from bot.model.errors import UsageError, quoted
 _FIRST_YEAR = 2019
 
 
-@dataclass(frozen=True)
-class Timespan:
+class Timespan(Struct, frozen=True):
     since: int
     until: int
     """The first second after it."""

@@ -5,9 +5,10 @@ user's own credentials. The rule works on plain dictionaries whose keys are the 
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from enum import IntEnum
 from urllib.parse import urlsplit
+
+from msgspec import Struct
 
 DEFAULT_ADDRESSES = {
     "github_server_url": "https://github.com",
@@ -29,15 +30,15 @@ ROUTES = {
     "slack_bot_token": ("slack_api_url", *_HTTP_ROUTE),
     "slack_app_token": ("slack_api_url", *_HTTP_ROUTE),
     "discord_token": ("discord_api_url", "discord_gateway_url", *_HTTP_ROUTE),
-    **dict.fromkeys(("queue_url", "database_url", *POSTGRES_CREDENTIALS), _DATABASE_ROUTE),
+    **dict.fromkeys(("database_url", *POSTGRES_CREDENTIALS), _DATABASE_ROUTE),
 }
 """For each credential, the parts of its route: everything that decides who can receive it."""
 
 _SETTINGS_OF_PART = {
     "github": ("github_api_url", "github_server_url"),
-    "database": ("queue_url", "database_url"),
+    "database": ("database_url",),
 }
-"""The parts of a route that two settings can give. The first one that is set decides."""
+"""The settings that give a part of a route. The first one that is set decides."""
 
 
 class Trust(IntEnum):
@@ -50,15 +51,13 @@ class Trust(IntEnum):
     """The process's environment, a settings file that it names, and the user's own programs."""
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(Struct, frozen=True):
     name: str
     trust: Trust
     values: Mapping[str, object]
 
 
-@dataclass(frozen=True)
-class Conflict:
+class Conflict(Struct, frozen=True):
     """A setting that would redirect a credential from a more trusted source."""
 
     credential: str

@@ -1,8 +1,9 @@
 """What a person asked to hear of, and what is stuck. These are stored as JSON."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from bot.model.durations import DAY
 
@@ -15,8 +16,7 @@ Attempt = tuple[int, int]
 """A run's id, and the number of the attempt."""
 
 
-@dataclass(frozen=True)
-class WatchTarget:
+class WatchTarget(Struct, frozen=True):
     """A run, a commit or a pull request of one repository, or a person's pushes to any."""
 
     repo_id: int = 0
@@ -31,8 +31,7 @@ class WatchTarget:
         return (30 if self.actor else 14 if self.pr else 3) * DAY
 
 
-@dataclass(frozen=True)
-class Watch:
+class Watch(Struct, frozen=True):
     user: str
     channel: str
     """Where it was asked for, which decides what it may see."""
@@ -49,8 +48,7 @@ class Watch:
         return self.since + self.target.lifetime_seconds
 
 
-@dataclass(frozen=True)
-class WatchNotice:
+class WatchNotice(Struct, frozen=True, tag_field="kind", tag="watch"):
     watch: Watch
     event: Literal["failed", "ended", "expired", "deleted"]
     at: int
@@ -58,15 +56,13 @@ class WatchNotice:
     attempts: tuple[Attempt, ...] = ()
     job_id: int | None = None
     """The first that failed, unless its run failed with no job."""
-    kind: Literal["watch"] = "watch"
 
     @property
     def topics(self) -> set[object]:
         return {("watch", self.watch.id, self.repo_id)}
 
 
-@dataclass(frozen=True)
-class Stall:
+class Stall(Struct, frozen=True):
     """One job that hangs, or one repository's part of a pool's queue."""
 
     repo_id: int
@@ -90,8 +86,7 @@ class Stall:
     """Of all the jobs that it stands for."""
 
 
-@dataclass(frozen=True)
-class StuckAlert:
+class StuckAlert(Struct, frozen=True, tag_field="kind", tag="stuck"):
     """The hung jobs of one run, or a pool's queue in every repository that a channel hears of."""
 
     topic: str
@@ -99,7 +94,6 @@ class StuckAlert:
     labels: tuple[str, ...] = ()
     """The pool's, if it is about one."""
     pings: tuple[str, ...] = ()
-    kind: Literal["stuck"] = "stuck"
 
     @property
     def topics(self) -> set[object]:
@@ -110,8 +104,7 @@ class StuckAlert:
         return [stall for stall in self.stalls if not stall.ending]
 
 
-@dataclass(frozen=True)
-class Alert:
+class Alert(Struct, frozen=True):
     """A channel's message about what is stuck."""
 
     key: str
@@ -120,8 +113,7 @@ class Alert:
     subject: StuckAlert
 
 
-@dataclass(frozen=True)
-class CheckSchedule:
+class CheckSchedule(Struct, frozen=True):
     """When a repository is looked at for its watches and its stuck jobs."""
 
     due_at: int = 0

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from bot.model.names import REPO_PATTERN
 from bot.model.yaml_node import Node
@@ -24,7 +24,7 @@ _CALL_PATTERN = re.compile(
 )
 
 
-class FileRef(NamedTuple):
+class FileRef(Struct, frozen=True):
     """Where a file is. With no `repo` and `ref`, it is in the commit of the run's own file."""
 
     path: str
@@ -41,8 +41,7 @@ class FileRef(NamedTuple):
         return FileRef(call["path"], call["repo"] or self.repo, call["ref"] or self.ref)
 
 
-@dataclass(frozen=True)
-class Trigger:
+class Trigger(Struct, frozen=True):
     event: str
     line: int
     branches: tuple[str, ...] = ()
@@ -51,8 +50,7 @@ class Trigger:
     crons: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Concurrency:
+class Concurrency(Struct, frozen=True):
     group: str
     cancel_in_progress: str
     line: int
@@ -63,8 +61,7 @@ class Concurrency:
         return self.cancel_in_progress.lower() not in ("", "false")
 
 
-@dataclass(frozen=True)
-class MatrixAxis:
+class MatrixAxis(Struct, frozen=True):
     name: str
     """Such as `os`, or `build.os` where the values are objects."""
     values: tuple[str, ...]
@@ -73,8 +70,7 @@ class MatrixAxis:
     """Whether more may come at run time."""
 
 
-@dataclass(frozen=True)
-class Matrix:
+class Matrix(Struct, frozen=True):
     axes: tuple[MatrixAxis, ...]
     computed: bool
     is_plain: bool
@@ -82,8 +78,7 @@ class Matrix:
     line: int
 
 
-@dataclass(frozen=True)
-class StepDefinition:
+class StepDefinition(Struct, frozen=True):
     name: str
     uses: str
     run: str
@@ -96,8 +91,7 @@ class StepDefinition:
         return self.name or "Run " + (self.uses or self.run.strip().partition("\n")[0])
 
 
-@dataclass(frozen=True)
-class JobDefinition:
+class JobDefinition(Struct, frozen=True, dict=True):
     id: str
     name: str
     needs: tuple[str, ...]
@@ -113,7 +107,7 @@ class JobDefinition:
     concurrency: Concurrency | None
     steps: tuple[StepDefinition, ...]
     outputs: tuple[str, ...]
-    node: Node = field(repr=False)
+    node: Node
 
     @property
     def line(self) -> int:
@@ -137,8 +131,7 @@ class JobDefinition:
         return frozenset(need for need in self.needs if every or need.lower() in named)
 
 
-@dataclass(frozen=True)
-class WorkflowFile:
+class WorkflowFile(Struct, frozen=True, dict=True):
     ref: FileRef
     name: str
     triggers: Mapping[str, Trigger]
@@ -146,8 +139,8 @@ class WorkflowFile:
     input_defaults: Mapping[str, str]
     jobs: Mapping[str, JobDefinition]
     """By id, in the file's order. Their needs exist, and form no loop."""
-    root: Node = field(repr=False)
-    lines: tuple[str, ...] = field(repr=False)
+    root: Node
+    lines: tuple[str, ...]
 
     @cached_property
     def calls(self) -> tuple[FileRef, ...]:
@@ -155,8 +148,7 @@ class WorkflowFile:
         return tuple(dict.fromkeys(ref for ref in found if ref))
 
 
-@dataclass(frozen=True)
-class FileSet:
+class FileSet(Struct, frozen=True):
     """A workflow's file and those that it calls. Fetch what is `unfetched` until nothing is."""
 
     top: WorkflowFile

@@ -1,8 +1,10 @@
 """A piece of a YAML file, with every scalar as it was written and the lines that it stands on."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from typing import TypeAlias
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 Data: TypeAlias = "Node | str | int | Sequence[Data] | Mapping[str, Data]"
 Path: TypeAlias = Sequence[str | int]
@@ -11,18 +13,26 @@ _MAX_KEY_PATH_LENGTH = 120
 """Every leaf repeats the keys above it, so a long key over many leaves could fill the memory."""
 
 
-@dataclass(frozen=True)
-class Node:
+class Node(Struct, frozen=True, eq=False):
     """Two nodes are equal when they say the same, wherever they stand."""
 
     value: "str | tuple[Node, ...] | dict[str, Node]" = ""
-    line: int = field(default=0, compare=False)
+    line: int = 0
     """Counted from 1, and that of its key if it has one. 0 for a node that is in no file."""
-    last_line: int = field(default=0, compare=False)
-    column: int = field(default=0, compare=False)
-    is_block: bool = field(default=False, compare=False)
+    last_line: int = 0
+    column: int = 0
+    is_block: bool = False
     """Whether each of its children starts a line, and so can be edited alone."""
-    quoted: bool = field(default=False, compare=False)
+    quoted: bool = False
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Node) and self.value == other.value
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self.value)
 
     @classmethod
     def of(cls, data: Data) -> "Node":

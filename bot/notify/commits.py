@@ -7,7 +7,8 @@ message look again, so their order does not matter.
 import contextlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from bot.app import App
 from bot.features.runs.outcome import FAILED_OUTCOMES, outcome_of

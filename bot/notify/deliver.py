@@ -8,10 +8,11 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, replace
 from typing import Any
 
 import stamina
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.app import App
 from bot.model.errors import (
@@ -46,15 +47,13 @@ _POLL_DURING_EDIT_SECONDS, _POLL_DURING_RENDER_SECONDS = 0.2, 1
 """Seconds between looks for new posts. A busy GitHub has every channel's render waiting at once."""
 
 
-@dataclass(frozen=True)
-class DeliveryHooks:
+class DeliveryHooks(Struct, frozen=True):
     send_guard: Callable[[], AbstractAsyncContextManager[object]] = contextlib.nullcontext
     """Entered around each post. It raises if this node may no longer act."""
     on_outcome: Callable[[str], None] = lambda outcome: None
 
 
-@dataclass(frozen=True)
-class _Rendering:
+class _Rendering(Struct, frozen=True):
     context: RenderContext
     task: asyncio.Task[Report | None]
     started_at: float

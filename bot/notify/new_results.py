@@ -3,7 +3,9 @@
 import contextlib
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.app import App
 from bot.history.history import History
@@ -22,8 +24,7 @@ _SERIES_LOOKBACK_RUNS = 30
 _Attempts = dict[tuple[int, int], Run]
 
 
-@dataclass
-class NewResults:
+class NewResults(Struct, dict=True):
     """For one look at one repository. `cursor` is where the look before it left off."""
 
     app: App

@@ -3,8 +3,9 @@
 import contextlib
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
+
+from msgspec import Struct
 
 from bot.app import App
 from bot.github.quota import BACKGROUND, MAX_REQUESTS_PER_MINUTE, POLL, poll_interval
@@ -26,8 +27,7 @@ _REQUESTS_PER_CHANGE = 2
 _LISTS_PER_SECOND = MAX_REQUESTS_PER_MINUTE / MINUTE
 
 
-@dataclass
-class _PollState:
+class _PollState(Struct):
     polled_at: float = 0
     request_cost: float = 0
     """Of the quota, at the last poll."""

@@ -1,7 +1,9 @@
 """`on:stuck`: one alert in a channel for each stalled pool, and for each run whose jobs hang."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.app import App
 from bot.features.runners.load_stuck import PreviouslyStuck, Stuck, find_stuck
@@ -64,8 +66,7 @@ async def _may_see(app: App, channel: str, repo: Repo) -> bool:
         return True
 
 
-@dataclass(frozen=True)
-class _AlertBuilder:
+class _AlertBuilder(Struct, frozen=True):
     """What each channel would be told of one repository, if it had heard nothing yet."""
 
     repo: Repo
@@ -113,8 +114,7 @@ class _AlertBuilder:
         return Stall(*which, *times, len(queue), workflow_ids=tuple(workflows))
 
 
-@dataclass(frozen=True)
-class _AlertUpdate:
+class _AlertUpdate(Struct, frozen=True):
     """What a look at one repository changes in the alerts that stand."""
 
     repo_id: int

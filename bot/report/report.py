@@ -1,14 +1,14 @@
 """An answer, before any platform has had its way with it. It holds text, never markup."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from msgspec import Struct, field
 
 from bot.report.charts.shapes import Chart
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(Struct, frozen=True):
     text: str
     style: Literal["plain", "strong", "code", "quiet"] = "plain"
     url: str = ""
@@ -17,8 +17,7 @@ class Span:
     """The text before it was shortened, for a surface that has the room."""
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(Struct, frozen=True):
     spans: tuple[Span, ...]
     lead: str = ""
     """A figure set before the text, in a column of its own."""
@@ -27,8 +26,7 @@ class Row:
     """Lines of a log or a file, shown under the text as they are, in a fixed width."""
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(Struct, frozen=True):
     title: str
     rows: tuple[Row, ...]
     omitted: int = 0
@@ -41,8 +39,7 @@ class Section:
         return max((len(row.lead) for row in self.rows), default=0)
 
 
-@dataclass(frozen=True)
-class Action:
+class Action(Struct, frozen=True):
     """A button: a command, and the numbers it needs."""
 
     label: str
@@ -50,14 +47,12 @@ class Action:
     ids: Mapping[str, int] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Attachment:
+class Attachment(Struct, frozen=True):
     name: str
     text: str
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(Struct, frozen=True):
     title: str
     url: str = ""
     subtitle: str = ""

@@ -46,7 +46,9 @@ async def run_dbos(
             DBOS.listen_queues(queues)
             DBOS.launch()
         except Exception as error:
-            where = "LAPTIME_QUEUE_URL" if settings.postgres_url else "the disk of LAPTIME_DATA_DIR"
+            where = (
+                "LAPTIME_DATABASE_URL" if settings.postgres_url else "the disk of LAPTIME_DATA_DIR"
+            )
             raise LaptimeError(
                 f"Cannot open the queue ({type(error).__name__}). Check {where}."
             ) from None

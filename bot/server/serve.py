@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import gc
 import logging
 import os
 import signal
@@ -53,7 +52,7 @@ statement. A webhook makes dozens of those, so Python's default of 5 ms is too l
 async def serve(settings: Settings, *, listens: bool) -> None:
     """Run a node until it is told to stop. One that does not listen is a worker."""
     if not (listens or settings.postgres_url):
-        raise LaptimeError("A worker needs LAPTIME_QUEUE_URL, the same PostgreSQL as serve has.")
+        raise LaptimeError("A worker needs LAPTIME_DATABASE_URL, the same PostgreSQL as serve has.")
     sys.setswitchinterval(_SWITCH_INTERVAL_SECONDS)
     start_logging(settings.log_level, settings.secrets)
     async with AsyncExitStack() as stack:
@@ -90,8 +89,6 @@ async def _run(settings: Settings, stack: AsyncExitStack, listens: bool) -> None
     await _check_github(app)
     server = _Server(app, stack, listens)
     await server.start(platforms, bound)
-    # What start-up made is kept for good, so no answer should wait for a search of it.
-    gc.freeze()
     await server.fatal_error
 
 

@@ -123,11 +123,11 @@ def test_damaged_data_and_no_chat_are_faults(github, doctor_problems):
 def test_an_unreachable_queue_and_an_unknown_variable_are_named(
     github, slack, environment, doctor_problems
 ):
-    environment(LAPTIME_QUEUE_URL="postgresql://127.0.0.1:9/q", LAPTIME_POLL_INTERVAL=5)
+    environment(LAPTIME_DATABASE_URL="postgresql://127.0.0.1:9/q", LAPTIME_POLL_INTERVAL=5)
 
     found = doctor_problems()
 
-    assert "Check LAPTIME_QUEUE_URL" in found["Queue"]
+    assert "Check LAPTIME_DATABASE_URL" in found["Queue"]
     assert "no setting is named LAPTIME_POLL_INTERVAL" in found["Settings"]
 
 

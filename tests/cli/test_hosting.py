@@ -17,7 +17,7 @@ NO_CHAT = "No chat is set up"
 @pytest.fixture
 def serve(cli, monkeypatch):
     """Run `serve` until a check stops it, leaving this process's own set-up alone."""
-    for name in "signal.signal", "gc.freeze", "gc.set_threshold", "bot.server.serve.start_logging":
+    for name in "signal.signal", "bot.server.serve.start_logging":
         monkeypatch.setattr(name, lambda *_: None)
 
     def run():

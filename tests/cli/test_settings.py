@@ -4,10 +4,11 @@ import re
 from pathlib import Path
 
 import pytest
-from pydantic import SecretStr
+from msgspec.structs import asdict
 
-from bot.cli.settings_file import load_settings, variable_name
+from bot.cli.settings_file import load_settings, read_sources, variable_name
 from bot.model.errors import LaptimeError
+from bot.model.trust import merge
 from bot.settings import (
     NODE_LOCAL,
     SECRET_FIELDS,
@@ -16,6 +17,7 @@ from bot.settings import (
     Settings,
     SubscriptionTable,
 )
+from bot.validation import Secret
 from tests.harness import ROOT
 
 HIDDEN = "hunter2"
@@ -33,12 +35,13 @@ def test_the_examples_are_valid_and_show_every_setting(configure, environment):
     Path(".env").write_text(variables)
     environment(LAPTIME_CONFIG="config/laptime.toml")
 
-    settings = load_settings()
+    load_settings()
+    given = merge(read_sources())
 
-    assert settings.model_fields_set == set(Settings.model_fields)
-    tables = settings.access[0], settings.subscription[0], settings.digest[0]
-    for table, kind in zip(tables, (AccessRule, SubscriptionTable, DigestTable), strict=True):
-        assert table.model_fields_set == set(kind.model_fields)
+    assert set(given) >= set(Settings.__struct_fields__)
+    tables = {"access": AccessRule, "subscription": SubscriptionTable, "digest": DigestTable}
+    for name, table in tables.items():
+        assert set(given[name][0]) == set(table.__struct_fields__)
     assert all(f"\n{variable_name(name)}=" in variables for name in SECRET_FIELDS)
 
 
@@ -50,10 +53,12 @@ def test_a_worker_takes_every_setting_that_is_not_node_local(configure):
     merged = worker.with_shared(serve.shared_json)
 
     assert not merged.read_logs
-    for name in Settings.model_fields:
+    for name in Settings.__struct_fields__:
         assert getattr(merged, name) == getattr(worker if name in NODE_LOCAL else serve, name), name
-    assert {name for name, value in serve if isinstance(value, SecretStr)} == set(SECRET_FIELDS)
-    assert set(Settings.model_fields) >= NODE_LOCAL
+    assert {name for name, value in asdict(serve).items() if isinstance(value, Secret)} == set(
+        SECRET_FIELDS
+    )
+    assert set(Settings.__struct_fields__) >= NODE_LOCAL
 
 
 def test_a_variable_holds_a_table_as_json(environment):
@@ -131,3 +136,38 @@ def test_a_mistake_in_a_variable_names_it_and_never_its_value(environment, cli, 
     code, out, err = cli("runs", "acme/widgets")
 
     assert (code, out, words in err, HIDDEN in err) == (1, "", True, False)
+
+
+@pytest.mark.parametrize("name", ["LAPTIME_QUEUE_URL", "LAPTIME_POSTGRES_URL"])
+def test_an_unknown_address_variable_stops_start_up(environment, name):
+    environment(**{name: f"postgresql://me:{HIDDEN}@127.0.0.1:9/q"})
+
+    with pytest.raises(LaptimeError, match=f"no setting {name}.*LAPTIME_DATABASE_URL") as raised:
+        load_settings()
+
+    assert HIDDEN not in str(raised.value)
+
+
+def test_no_secret_shows_when_the_settings_are_printed(environment):
+    environment(**{variable_name(name): HIDDEN for name in SECRET_FIELDS})
+
+    settings = load_settings()
+
+    assert settings.secrets == [HIDDEN] * len(SECRET_FIELDS)
+    assert HIDDEN not in f"{settings!r} {settings.github_token} {settings.shared_json}"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("read_logs", "No", False),
+        ("ephemeral", "on", True),
+        ("port", " 080 ", 80),
+        ("poll_seconds", "1.5", 1.5),
+        ("log_level", "DEBUG", "debug"),
+    ],
+)
+def test_a_variable_is_read_in_its_usual_spellings(environment, name, text, expected):
+    environment(**{variable_name(name): text})
+
+    assert getattr(load_settings(), name) == expected

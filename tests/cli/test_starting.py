@@ -23,7 +23,7 @@ def test_help_is_grouped_by_question_and_loads_no_handler():
 
     loaded = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
     assert loaded.isdisjoint(
-        {"asyncio", "pydantic", "httpx", "bot.commands.handlers", "bot.report"}
+        {"asyncio", "bot.settings", "httpx", "bot.commands.handlers", "bot.report"}
     )
     for group in GROUPS:
         listed = ran.stdout.partition(f"{group.HEADING}\n")[2].partition("\n\n")[0].split()

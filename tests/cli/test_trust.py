@@ -18,7 +18,7 @@ ELSEWHERE = "http://127.0.0.1:9/elsewhere"
 DATABASE = "postgresql://127.0.0.1:9/elsewhere"
 FOR_EVERY_TOKEN = [
     *("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR"),
-    *("LAPTIME_DATABASE_URL", "LAPTIME_QUEUE_URL"),
+    "LAPTIME_DATABASE_URL",
 ]
 GITHUB = ["GITHUB_API_URL", "GITHUB_SERVER_URL", *FOR_EVERY_TOKEN]
 SLACK = ["SLACK_API_URL", *FOR_EVERY_TOKEN]
@@ -29,7 +29,7 @@ REDIRECTS = {
     "SLACK_BOT_TOKEN": SLACK,
     "SLACK_APP_TOKEN": SLACK,
     "DISCORD_TOKEN": ["DISCORD_API_URL", "DISCORD_GATEWAY_URL", *FOR_EVERY_TOKEN],
-    "LAPTIME_DATABASE_URL": ["LAPTIME_QUEUE_URL", "SSL_CERT_FILE"],
+    "LAPTIME_DATABASE_URL": ["SSL_CERT_FILE"],
     "PGPASSWORD": ["LAPTIME_DATABASE_URL"],
 }
 
@@ -102,7 +102,9 @@ def test_every_secret_and_address_setting_is_covered():
     from bot.settings import SECRET_FIELDS
 
     never_sent = {"github_webhook_secret", "slack_signing_secret"}
-    addresses = {variable_name(name) for name in Settings.model_fields if name.endswith("_url")}
+    addresses = {
+        variable_name(name) for name in Settings.__struct_fields__ if name.endswith("_url")
+    }
 
     assert set(SECRET_FIELDS) - set(ROUTES) == never_sent
     assert addresses <= {setting for route in REDIRECTS.values() for setting in route}

@@ -3,9 +3,9 @@
 import asyncio
 import itertools
 import time
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from bot.commands.parsing import parse_text
 from bot.model.caller import TERMINAL_USER
@@ -92,7 +92,7 @@ def test_a_late_reply_never_overwrites_a_newer_state(repo, start):
     link, store = repo.run(job("a", 60)).link, laptime.app.cache.runs
     laptime.ask(f"run {link}")
     (done,) = laptime.call(store.with_jobs([laptime.call(store.find(repo.id, repo.runs[0].id))]))
-    queued = done.jobs[0]._replace(status="queued", conclusion=None, completed_at=None)
+    queued = replace(done.jobs[0], status="queued", conclusion=None, completed_at=None)
 
     laptime.call(store.save(replace(done, status="queued", conclusion=None), [queued]))
 

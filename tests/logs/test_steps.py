@@ -1,10 +1,10 @@
 """Test how the log reader finds the failed step and its output."""
 
 import gzip
-from dataclasses import replace
 
+import msgspec
 import pytest
-from pydantic import TypeAdapter
+from msgspec.structs import replace
 
 from bot.logs import LogReader, PassingLog, StepHint, excerpt_from_annotations
 from bot.model.excerpt import Excerpt
@@ -159,9 +159,9 @@ def test_more_lines_add_context_lines():
 
 
 def test_an_excerpt_survives_json():
-    excerpt, adapter = failure_excerpt(TEST), TypeAdapter(Excerpt)
+    excerpt = failure_excerpt(TEST)
 
-    assert adapter.validate_json(adapter.dump_json(excerpt)) == excerpt
+    assert msgspec.json.decode(msgspec.json.encode(excerpt), type=Excerpt) == excerpt
 
 
 def test_annotations_replace_a_missing_log():

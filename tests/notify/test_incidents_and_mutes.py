@@ -1,9 +1,9 @@
 """Outages are grouped into incidents, and mutes silence a channel or a workflow."""
 
 import time
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from bot.model.durations import DAY, HOUR
 from bot.model.errors import NotFound, Refused, UsageError

@@ -43,5 +43,5 @@ def postgres(environment):
         assert not os.environ.get("CI"), "CI has to install PostgreSQL"
         pytest.skip("PostgreSQL's server programs (initdb) are not installed")
     with running_postgres(programs) as server:
-        environment(LAPTIME_QUEUE_URL=server.url)
+        environment(LAPTIME_DATABASE_URL=server.url)
         yield server

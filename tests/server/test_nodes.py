@@ -61,7 +61,6 @@ def test_the_others_go_on_without_a_dead_leader_and_without_any_disk(
     repo.run()
     third = node(
         "three",
-        LAPTIME_QUEUE_URL="",
         LAPTIME_DATABASE_URL=postgres.url.replace("postgresql:", "postgres:"),
     )
     eventually(lambda: both_notified(slack, discord, 4) and not third.metric("queue_depth"))

@@ -18,7 +18,7 @@ def pooler(postgres, environment):
 
         def start(**settings):
             url = stack.enter_context(running_pgbouncer(postgres, **settings))
-            environment(LAPTIME_QUEUE_URL=url)
+            environment(LAPTIME_DATABASE_URL=url)
             return url
 
         yield start

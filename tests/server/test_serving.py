@@ -159,8 +159,12 @@ def test_a_digest_from_the_settings_is_posted_once_after_an_outage(repo, slack, 
     [
         ("serve", {"SLACK_BOT_TOKEN": "", "SLACK_APP_TOKEN": ""}, "laptime manifest shows how"),
         ("serve", {"GITHUB_TOKEN": "ghp_wrong"}, "Check GITHUB_TOKEN"),
-        ("serve", {"LAPTIME_QUEUE_URL": "postgresql://me:hunter2@127.0.0.1:9/q"}, "_QUEUE_URL"),
-        ("worker", {}, "LAPTIME_QUEUE_URL"),
+        (
+            "serve",
+            {"LAPTIME_DATABASE_URL": "postgresql://me:hunter2@127.0.0.1:9/q"},
+            "_DATABASE_URL",
+        ),
+        ("worker", {}, "LAPTIME_DATABASE_URL"),
         ("serve", {"SLACK_BOT_TOKEN": "hunter2"}, "rejected SLACK_BOT_TOKEN"),
     ],
 )

@@ -15,9 +15,10 @@ import itertools
 import json
 import time
 from collections import Counter
-from dataclasses import asdict, replace
 
 import pytest
+from msgspec import to_builtins
+from msgspec.structs import replace
 
 from bot.model.durations import HOUR, MINUTE
 from bot.notify.ingest import ingest
@@ -88,7 +89,7 @@ def assert_opens_whole(laptime, before, read_rows):
     # A JSON key that is no longer read would silently give way to its field's default.
     keys = [row["key"] for row in before["messages"]]
     subjects = [message.subject for message in laptime.call(state.messages.find(keys)).values()]
-    assert len({subject.kind for subject in subjects}) == 9
+    assert len({type(subject) for subject in subjects}) == 9
     (watch,) = laptime.call(state.watches.watches())
     loaded = {
         ("messages", "subject"): subjects,
@@ -98,7 +99,7 @@ def assert_opens_whole(laptime, before, read_rows):
     }
     for (table, column), objects in loaded.items():
         stored = values_in([row[column] for row in before[table]])
-        assert stored - values_in([asdict(item) for item in objects]) == {}, table
+        assert stored - values_in([to_builtins(item) for item in objects]) == {}, table
 
 
 @pytest.mark.parametrize("database", ["sqlite", "postgres"])

@@ -56,7 +56,7 @@ def test_released_unfinished_work_can_be_read(release, laptime):
     pending = [message.subject for queue in queues for message in queue.unblocked]
 
     assert list(laptime.call(store.paused_channels())) == ["slack:C2"]
-    assert [subject.kind for subject in pending] == ["run", "digest", "catch_up"]
+    assert [subject.__struct_config__.tag for subject in pending] == ["run", "digest", "catch_up"]
     assert (pending[0].transition, pending[0].pings) == ("broke", ("user:U7",))
     assert [run.number for run in laptime.call(laptime.state.results.inbox(1)).values()] == [4]
     assert laptime.call(laptime.state.polls.cursor(1)).newest_run_id == 20000000010

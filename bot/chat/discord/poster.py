@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 import re
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import discord
+from msgspec.structs import replace
 
 from bot.chat.discord.api import signed_in_client, translate_errors
 from bot.chat.discord.embeds import Message, as_edit, message_variants

@@ -4,9 +4,10 @@ import asyncio
 import contextlib
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 
+from msgspec import Struct
+from msgspec.structs import replace
 from slack_sdk.webhook.async_client import AsyncWebhookClient
 
 from bot.chat.posting import CALL_TIMEOUT_SECONDS, send_with_fallback
@@ -18,8 +19,7 @@ from bot.commands.dispatch import Reply
 from bot.model.errors import LaptimeError, Rejected, Unavailable
 
 
-@dataclass(frozen=True)
-class ReplyTarget:
+class ReplyTarget(Struct, frozen=True):
     channel: str
     user: str
     response_url: str

@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
-from dataclasses import replace
 from itertools import starmap
+
+from msgspec.structs import replace
 
 from bot.chat.slack.api import translate_errors
 from bot.chat.slack.blocks import Json, context_block, plain_text_object

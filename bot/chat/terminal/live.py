@@ -5,8 +5,8 @@ import contextlib
 import sys
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
+from msgspec.structs import replace
 from rich.console import Console, Group
 from rich.live import Live
 

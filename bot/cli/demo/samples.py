@@ -7,11 +7,13 @@ steps and results, and all the runs before it, are made up.
 import csv
 import hashlib
 import random
-from dataclasses import dataclass, field, replace
 from importlib import resources
 from itertools import accumulate, groupby
 from operator import attrgetter
 from typing import Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from bot.github.payloads import iso_timestamp
 from bot.model.durations import HOUR
@@ -30,8 +32,7 @@ TITLES = (
 )
 
 
-@dataclass(frozen=True)
-class _JobRow:
+class _JobRow(Struct, frozen=True):
     repo: str
     attempt: int
     stage: int
@@ -41,14 +42,12 @@ class _JobRow:
     result: str
 
 
-@dataclass(frozen=True)
-class SampleRun:
+class SampleRun(Struct, frozen=True):
     attempts: list[Json]
     jobs: list[Json]
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(Struct, frozen=True):
     repo: Json
     workflow: Json
     runs: list[SampleRun]

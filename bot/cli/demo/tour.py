@@ -8,8 +8,6 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from pydantic import SecretStr
-
 from bot.app import open_app
 from bot.chat.terminal.answers import answer, print_error
 from bot.chat.terminal.screen import show, show_heading
@@ -28,6 +26,7 @@ from bot.notify.ingest import ingest
 from bot.notify.tick import tick
 from bot.report.report import Report, row, section
 from bot.settings import AccessRule, Settings
+from bot.validation import Secret
 
 _NOTIFICATIONS = "notifications"
 _QUESTIONS = (
@@ -48,13 +47,11 @@ async def demo(words: Sequence[str], *, as_json: bool) -> None:
     transport = local_transport(partial(server.respond, world))
     with tempfile.TemporaryDirectory(prefix="laptime-demo-") as directory:
         # Built, not loaded, so that none of the user's own settings or data comes into it.
-        settings = Settings.model_construct(
+        settings = Settings(
             data_dir=Path(directory),
             github_server_url=SERVER_URL,
-            github_token=SecretStr("sample"),
-            access=(
-                AccessRule.model_construct(repos=(story.REPO_NAME,), channels=(DEMO_USER.channel,)),
-            ),
+            github_token=Secret("sample"),
+            access=(AccessRule(repos=(story.REPO_NAME,), channels=(DEMO_USER.channel,)),),
         )
         async with open_app(settings, {"demo": TerminalChat()}, transport=transport) as app:
 

@@ -1,6 +1,6 @@
 """The `cost` command, for one run or for a period."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from bot.commands.context import Context
 from bot.commands.resolve.period import load_requested_period, resolve_timespan

@@ -1,8 +1,9 @@
 """The commands about failures: `why`, `job` and `flaky`."""
 
 import asyncio
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from bot.commands.context import Context
 from bot.commands.resolve.jobs import (

@@ -1,7 +1,8 @@
 """Silencing a channel, or one workflow in it."""
 
 import time
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from bot.commands.context import Context
 from bot.commands.handlers.subscriptions import target_channel

@@ -35,9 +35,7 @@ async def queues(ctx: Context) -> Report:
             hint = did_you_mean(text, known) or f" The labels in use: {join_names(known, 8)}."
             raise NotFound(f"No job asked for a runner labelled {quoted(text)}.{hint}")
     waits = [wait for pool in pools if not pool.hosted for wait in pool.long_waits]
-    elsewhere = await runs_on_shared_runners(
-        ctx.app.history(SYSTEM, PERIOD), scope.repos, waits
-    )
+    elsewhere = await runs_on_shared_runners(ctx.app.history(SYSTEM, PERIOD), scope.repos, waits)
     pools = await ctx.history.compute(lambda: [with_other_repos(pool, elsewhere) for pool in pools])
     subtitle = f"{join_names(scope.repos_by_pattern)} · {span.label}"
     return await ctx.history.compute(

@@ -3,9 +3,10 @@
 import asyncio
 import itertools
 import time
-from dataclasses import replace
 from types import MappingProxyType
 from typing import Any
+
+from msgspec.structs import replace
 
 from bot.commands.context import Context
 from bot.commands.handlers.summary import answer_for_commit

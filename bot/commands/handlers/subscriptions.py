@@ -4,8 +4,9 @@ import asyncio
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TypeVar
+
+from msgspec.structs import replace
 
 from bot.commands.context import Context
 from bot.commands.resolve.filters import resolve_filters

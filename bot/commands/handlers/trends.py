@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
+
+from msgspec.structs import replace
 
 from bot.commands.context import Context
 from bot.commands.resolve.repos import resolve_link, saved_page_path

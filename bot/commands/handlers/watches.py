@@ -5,7 +5,8 @@ import contextlib
 import re
 import time
 import uuid
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from bot.commands.context import Context
 from bot.commands.handlers.summary import run as summary

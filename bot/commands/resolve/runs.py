@@ -1,7 +1,8 @@
 """Which run a request means: every form of RUN and BASE."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from bot.commands.context import Context
 from bot.commands.resolve.repos import LINK_NOTE, resolve_link, saved_page_path

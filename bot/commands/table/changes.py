@@ -1,6 +1,6 @@
 """The commands that answer: what do I change to make it faster or cheaper?"""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from bot.commands.definition import Command, Option
 from bot.commands.table.options import (

@@ -1,6 +1,6 @@
 """The commands that set up a channel, or the cache."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from bot.commands.definition import Command, Option
 from bot.commands.table.options import (

@@ -1,8 +1,9 @@
 """Changes replayed together, and the fewest of them that reach an elapsed time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import combinations
+
+from msgspec import Struct
 
 from bot.features.advice.ranking import WorkflowAdvice
 from bot.features.advice.recommendation import Recommendation, Usage, combined_savings
@@ -13,8 +14,7 @@ _MAX_EXHAUSTIVE_SET_SIZE = 3
 """Every set of up to this many changes is tried. A larger one is found by taking changes away."""
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True):
     recommendations: tuple[Recommendation, ...]
     elapsed_seconds: int
     new_elapsed_seconds: int

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from bot.features.advice.recommendation import Recommendation, Usage, combined_savings
 from bot.features.advice.rules.cache import cache
@@ -33,23 +34,21 @@ _RULES = (
 _MIN_SAVING_SHARE = 0.01
 
 
-@dataclass(frozen=True)
-class WorkflowAdvice:
+class WorkflowAdvice(Struct, frozen=True):
     repo: str
     workflow: str
     runs: int
     usage: Usage
     elapsed_seconds: int
     """Of the typical run, or 0 if there is none."""
-    typical_graph: JobGraph | None = field(repr=False)
+    typical_graph: JobGraph | None
     """None if no whole run fits the file."""
     recommendations: tuple[Recommendation, ...]
-    candidates: tuple[Recommendation, ...] = field(repr=False)
+    candidates: tuple[Recommendation, ...]
     """With those that save too little alone."""
 
 
-@dataclass(frozen=True)
-class AdviceResult:
+class AdviceResult(Struct, frozen=True):
     recommendations: tuple[Recommendation, ...]
     total_saved: Usage
     """What they save together."""
@@ -121,8 +120,7 @@ def _sort_by_score(scored: Sequence[tuple[float, Recommendation]]) -> tuple[Reco
     return tuple(recommendation for _, recommendation in sorted(scored, key=lambda pair: -pair[0]))
 
 
-@dataclass(frozen=True)
-class Advice:
+class Advice(Struct, frozen=True):
     result: AdviceResult
     unreadable: Mapping[str, str]
     """The workflows whose file could not be read, and why."""

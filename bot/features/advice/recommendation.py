@@ -1,9 +1,10 @@
 """One change to a workflow, what it would have saved, and what several save together."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from bot.features.advice.simulation import JobOverride
 from bot.features.advice.yaml_edits import Edit
@@ -37,8 +38,7 @@ class Usage(NamedTuple):
     usd: float
 
 
-@dataclass(frozen=True)
-class Recommendation:
+class Recommendation(Struct, frozen=True, dict=True):
     kind: AdviceKind
     repo: str
     workflow: str
@@ -53,9 +53,9 @@ class Recommendation:
     """False if the YAML leaves something to its reader, such as making the tests take a shard."""
     evidence: Evidence
     edits: tuple[Edit, ...]
-    overrides: tuple[JobOverride, ...] = field(repr=False)
+    overrides: tuple[JobOverride, ...]
     """For a replay of the typical run."""
-    savings: Sequence[Saving] = field(repr=False)
+    savings: Sequence[Saving]
 
     @cached_property
     def saved_seconds(self) -> int:

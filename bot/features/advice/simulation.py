@@ -5,9 +5,10 @@ A job starts when its last need ends, plus the gap that it really had.
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from graphlib import CycleError
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.features.cost.billing import compute_bill
 from bot.features.graph.critical_path import JobSpan
@@ -23,8 +24,7 @@ MAX_PARTS = 256
 """GitHub's limit on the jobs of a matrix."""
 
 
-@dataclass(frozen=True)
-class JobOverride:
+class JobOverride(Struct, frozen=True):
     """What to do to some jobs. Changes to one job apply in the order of these fields."""
 
     job_ids: frozenset[int]
@@ -45,8 +45,7 @@ class JobOverride:
             raise UsageError("A job cannot take less than no time.")
 
 
-@dataclass(frozen=True)
-class ReplayFigures:
+class ReplayFigures(Struct, frozen=True):
     elapsed_seconds: int
     """Of the latest attempt. The other figures cover all attempts, as the run's own do."""
     executed_seconds: int
@@ -58,8 +57,7 @@ class ReplayFigures:
     """The jobs that set the elapsed time."""
 
 
-@dataclass(frozen=True)
-class Replay:
+class Replay(Struct, frozen=True):
     before: ReplayFigures
     after: ReplayFigures
     runner_limits: tuple[RunnerLimit, ...]
@@ -68,7 +66,7 @@ class Replay:
     """The set-up that splitting repeats. It is 0 if the jobs' steps have expired."""
 
 
-class _SimulatedJob(NamedTuple):
+class _SimulatedJob(Struct, frozen=True):
     """A job as changed: how long each part takes, and how many there are. None, if dropped."""
 
     seconds: int
@@ -207,9 +205,9 @@ def _simulated_spans(real: JobSpan, shape: _SimulatedJob, end: int) -> list[JobS
     if shape.parts == 1:
         return [JobSpan(job, created, start, end)]
     names = (f"{job.name} [{part + 1}/{shape.parts}]" for part in range(shape.parts))
-    return [JobSpan(job._replace(name=name), created, start, end) for name in names]
+    return [JobSpan(replace(job, name=name), created, start, end) for name in names]
 
 
 def _with_duration(job: Job, seconds: int) -> Job:
     end = (job.started_at or 0) + seconds
-    return job._replace(completed_at=end) if job.finished else job._replace(seen_at=end)
+    return replace(job, completed_at=end) if job.finished else replace(job, seen_at=end)

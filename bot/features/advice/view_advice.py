@@ -2,7 +2,8 @@
 
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
+
+from msgspec import to_builtins
 
 from bot.features.advice.goal import Plan, build_plan, plan_for_goal
 from bot.features.advice.ranking import Advice, WorkflowAdvice
@@ -135,7 +136,7 @@ def advice_data(recommendation: Recommendation) -> dict[str, object]:
     return {
         **{key: getattr(recommendation, key) for key in keys},
         "evidence": dict(recommendation.evidence),
-        "edits": list(map(asdict, recommendation.edits)),
+        "edits": list(map(to_builtins, recommendation.edits)),
     }
 
 

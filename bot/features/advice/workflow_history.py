@@ -4,8 +4,9 @@ import functools
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
+
+from msgspec import Struct, field
 
 from bot.features.advice.recommendation import (
     AdviceKind,
@@ -34,8 +35,7 @@ _RECENT_RUNS, _MIN_RUNS = 15, 3
 _MAX_TYPICAL_RUN_CANDIDATES = 5
 
 
-@dataclass(frozen=True)
-class WorkflowRuns:
+class WorkflowRuns(Struct, frozen=True):
     runs: Sequence[Run]
     """One workflow's runs in the days examined, with their jobs and steps."""
     files: FileSet
@@ -43,8 +43,7 @@ class WorkflowRuns:
     default_branch: str
 
 
-@dataclass(frozen=True)
-class JobHistory:
+class JobHistory(Struct, frozen=True, dict=True):
     """Every execution of one job of one file, which may be called from several places."""
 
     node: JobNode

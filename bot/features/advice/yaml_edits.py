@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import takewhile
+
+from msgspec import Struct
 
 from bot.model.workflow_file import WorkflowFile
 from bot.model.yaml_node import Node
@@ -16,8 +17,7 @@ _Replacement = tuple[int, int, list[str]]
 """The first line to replace, how many, and what with."""
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(Struct, frozen=True):
     file: str
     line: int
     """The first of the old lines. Where there are none, the new ones go before this line."""

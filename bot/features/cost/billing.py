@@ -4,8 +4,9 @@ import functools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
+
+from msgspec import Struct
 
 from bot.features.cost.prices import Runner, runner_for
 from bot.model.job import Job
@@ -14,15 +15,14 @@ from bot.model.run import Run
 K = TypeVar("K", bound=Hashable)
 
 
-class Charge(NamedTuple):
+class Charge(Struct, frozen=True):
     job: Job
     runner: Runner
     minutes: int
     run: Run
 
 
-@dataclass(frozen=True)
-class Bill:
+class Bill(Struct, frozen=True):
     charges: tuple[Charge, ...]
 
     @property

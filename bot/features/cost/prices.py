@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 PRICES_AS_OF = "2026-01-01"
 
@@ -19,8 +20,7 @@ _LARGER_RUNNER_PRICES = (
 )
 
 
-@dataclass(frozen=True)
-class Runner:
+class Runner(Struct, frozen=True):
     label: str
     price: float | None = None
     standard: bool = False

@@ -1,8 +1,9 @@
 """The answer to `cost`."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from bot.features.cost.billing import Bill, Charge
 from bot.features.cost.prices import PRICES_AS_OF, Runner

@@ -1,8 +1,9 @@
 """Everything that a digest reports about a period."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from bot.features.advice.recommendation import Recommendation
 from bot.features.digest.key_figures import KeyFigures
@@ -13,8 +14,7 @@ from bot.features.trends.workflow_shifts import WorkflowShift
 from bot.model.timespan import Timespan
 
 
-@dataclass(frozen=True)
-class Digest:
+class Digest(Struct, frozen=True, dict=True):
     names: Sequence[str]
     timespan: Timespan
     created_at: int

@@ -2,14 +2,14 @@
 
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from bot.features.cost.billing import Bill
 from bot.features.runs.period import FixedStreak, Period
 
 
-@dataclass(frozen=True)
-class KeyFigures:
+class KeyFigures(Struct, frozen=True):
     period: Period
     bill: Bill
     fixes: Sequence[FixedStreak]

@@ -5,7 +5,8 @@ import contextlib
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from bot.features.advice.load_advice import load_advice
 from bot.features.advice.recommendation import Recommendation

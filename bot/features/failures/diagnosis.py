@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import get_args
+
+from msgspec.structs import replace
 
 from bot.features.failures.flakes import failed_gate_jobs
 from bot.features.runs.job_names import matrix_stem

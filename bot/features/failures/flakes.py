@@ -3,7 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from bot.model.job import Job
 from bot.model.run import Run
@@ -12,8 +13,7 @@ _MAX_GATE_SECONDS = 60
 """Seconds. A job that only looks at the results of others takes a few."""
 
 
-@dataclass(frozen=True)
-class FlakyJob:
+class FlakyJob(Struct, frozen=True):
     failures: tuple[tuple[Run, Job], ...]
     """Each was followed by a pass on its commit. Oldest first."""
 

@@ -4,10 +4,11 @@ import asyncio
 import contextlib
 from collections import Counter
 from collections.abc import Awaitable, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import starmap
 from typing import TypeVar
+
+from msgspec.structs import replace
 
 from bot.features.failures.diagnosis import (
     base_skipped_failed_step,

@@ -1,6 +1,6 @@
 """Where a failure stands among the runs around it."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from bot.features.runs.load_outcomes import cached_streak, with_cancel_reasons
 from bot.features.runs.outcome import FAILED_OUTCOMES, outcome_of

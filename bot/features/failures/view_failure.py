@@ -123,7 +123,9 @@ def since_row(found: Failures) -> Row | None:
 
 
 def commits_url(found: Failures) -> str:
-    first, last_pass = found.streak or (found.run, None)
+    if not found.streak:
+        return ""
+    first, last_pass = found.streak.first, found.streak.last_pass
     if not last_pass or last_pass.sha == first.sha or not first.url:
         return ""
     return f"{first.url.rpartition('/actions/runs/')[0]}/compare/{last_pass.sha}...{first.sha}"

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from operator import attrgetter
+
+from msgspec.structs import replace
 
 from bot.features.failures import view_failure
 from bot.features.failures.diagnosis import group_similar_failures

@@ -5,7 +5,8 @@ The API gives no `needs`, but GitHub creates a job when the last job it needs ha
 
 from bisect import bisect_right
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from bot.model.job import Job
 from bot.model.run import Run
@@ -13,8 +14,7 @@ from bot.model.run import Run
 CLOCK_SLACK_SECONDS = 2
 
 
-@dataclass(frozen=True)
-class JobSpan:
+class JobSpan(Struct, frozen=True):
     """A job's wait and work, in seconds from the start of the attempt."""
 
     job: Job
@@ -32,8 +32,7 @@ class JobSpan:
         return min(self.created + CLOCK_SLACK_SECONDS, self.started)
 
 
-@dataclass(frozen=True)
-class CriticalPath:
+class CriticalPath(Struct, frozen=True):
     spans: tuple[JobSpan, ...]
     longest: JobSpan
     max_saving_seconds: int

@@ -1,7 +1,8 @@
 """Turning the file's `needs` into edges between one attempt's jobs, where their times allow."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from bot.features.graph.critical_path import JobSpan, sort_by_end
 from bot.features.graph.job_tree import JobNode
@@ -17,8 +18,7 @@ _Group = tuple[str, tuple[str, ...]]
 """A key and the legs of its callers: the jobs that a `needs` names from within those legs."""
 
 
-@dataclass(frozen=True)
-class Edges:
+class Edges(Struct, frozen=True):
     dag: JobDag
     """With a guess from the times for each job that the file does not explain."""
     declared_needs: Sequence[tuple[int, ...]]

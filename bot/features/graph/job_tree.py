@@ -2,8 +2,9 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from bot.model.workflow_file import MAX_CALL_DEPTH, FileSet, JobDefinition, WorkflowFile
 
@@ -11,8 +12,7 @@ _MAX_CALLED_NODES = 5000
 """Ten files of ten calls each would otherwise make billions."""
 
 
-@dataclass(frozen=True, eq=False)
-class JobNode:
+class JobNode(Struct, frozen=True, eq=False, dict=True):
     key: str
     """Its ids in the YAML joined by `/`, outermost caller first."""
     job: JobDefinition

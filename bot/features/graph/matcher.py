@@ -3,7 +3,9 @@
 import re
 from collections import defaultdict
 from itertools import islice
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.features.graph.job_tree import JobNode, JobTree
 from bot.features.graph.name_pattern import TRUNCATION_MARK, NamePattern, collapse_whitespace
@@ -16,7 +18,7 @@ _MAX_COMPARISONS = 2000
 """For one name. Calls whose names are all wildcards can be read in very many ways."""
 
 
-class JobMatch(NamedTuple):
+class JobMatch(Struct, frozen=True):
     node: JobNode
     name_parts: tuple[str, ...]
     """The part of the name for each level of the place's path. A caller's part names its leg."""
@@ -90,7 +92,7 @@ class JobMatcher:
             unknown.append((score, JobMatch(place, (head,), exact=False)))
             if place.key in self.tree.children:
                 inner += [
-                    (score + more, match._replace(name_parts=(head, *match.name_parts)))
+                    (score + more, replace(match, name_parts=(head, *match.name_parts)))
                     for more, match in self._match_in_scope(place.key, rest, long)
                 ]
         return inner or _best_matches(unknown)[:1]

@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from bot.features.graph.run_graph import JobGraph
 from bot.features.runs.job_names import (
@@ -17,8 +18,7 @@ from bot.features.runs.job_names import (
 from bot.model.job import Job
 
 
-@dataclass(frozen=True)
-class AxisValue:
+class AxisValue(Struct, frozen=True):
     value: str
     seconds: int
     ratio: float | None
@@ -26,8 +26,7 @@ class AxisValue:
     jobs: int
 
 
-@dataclass(frozen=True)
-class Axis:
+class Axis(Struct, frozen=True):
     values: tuple[AxisValue, ...]
     """Slowest first."""
     comparable_jobs: int
@@ -36,8 +35,7 @@ class Axis:
     """What the workflow's file calls it, where that is known."""
 
 
-@dataclass(frozen=True)
-class MatrixGroup:
+class MatrixGroup(Struct, frozen=True):
     name: str
     jobs: tuple[Job, ...]
     axes: tuple[Axis, ...]
@@ -47,8 +45,7 @@ class MatrixGroup:
         return sum(job.listed_seconds for job in self.jobs)
 
 
-@dataclass(frozen=True)
-class _MatrixJob:
+class _MatrixJob(Struct, frozen=True):
     job: Job
     inline_values: tuple[str, ...]
     bracketed_values: tuple[str, ...]

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.features.graph.job_tree import JobNode
 from bot.features.runs.job_names import split_outside_brackets
@@ -15,7 +17,7 @@ _MAX_SEARCHED_VALUES = 256
 _FORMAT_CALL = re.compile(r"\$\{\{ ?format\('([^']{0,200})'((?: ?, ?[\w.-]+){1,9}) ?\) ?\}\}")
 
 
-class _Slot(NamedTuple):
+class _Slot(Struct, frozen=True):
     """What is known of an expression's value."""
 
     axis: str = ""
@@ -24,7 +26,7 @@ class _Slot(NamedTuple):
     """Whether the file lists every value that it can have."""
 
 
-class _ParsedName(NamedTuple):
+class _ParsedName(Struct, frozen=True):
     expression_values: list[str]
     """The text that stands for each expression."""
     suffix_values: list[str]
@@ -179,7 +181,7 @@ def _expression_slot(expression: str, place: JobNode) -> _Slot:
     ways = [each.rpartition("&&")[2].strip() for each in plain.split("||")]
     first, *others = (_operand_slot(each, place) for each in ways)
     if not others:
-        return first._replace(is_exhaustive=first.is_exhaustive and "&&" not in plain)
+        return replace(first, is_exhaustive=first.is_exhaustive and "&&" not in plain)
     return _Slot(first.axis, first.values.union(*(slot.values for slot in others)))
 
 

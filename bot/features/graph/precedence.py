@@ -5,15 +5,15 @@ time, so that one matrix needing another costs an edge for each job and not for 
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from graphlib import TopologicalSorter
+
+from msgspec import Struct
 
 from bot.features.graph.critical_path import JobSpan, sort_by_end
 
 
-@dataclass(frozen=True)
-class JobDag:
+class JobDag(Struct, frozen=True, dict=True):
     spans: Sequence[JobSpan]
     predecessors: Sequence[tuple[int, ...]]
     """For each vertex, those that it waits for."""

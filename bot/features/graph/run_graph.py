@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct, field
 
 from bot.features.graph.assignment import is_workflow_job, match_jobs
 from bot.features.graph.critical_path import CriticalPath, JobSpan, job_spans
@@ -17,7 +18,7 @@ from bot.model.run import Run
 from bot.model.workflow_file import FileSet
 
 
-class PendingJob(NamedTuple):
+class PendingJob(Struct, frozen=True):
     """A job of the file that GitHub has yet to create, in at least one leg of its callers."""
 
     key: str
@@ -25,8 +26,7 @@ class PendingJob(NamedTuple):
     """Keys of jobs, created or not. A call stands for all its jobs, unless its file is missing."""
 
 
-@dataclass(frozen=True)
-class JobGraph:
+class JobGraph(Struct, frozen=True, dict=True):
     """The latest attempt. Jobs go by their ids, and times are seconds from the attempt's start."""
 
     run: Run

@@ -1,7 +1,9 @@
 """The answer to `matrix`."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+
+from msgspec import to_builtins
+from msgspec.structs import replace
 
 from bot.features.graph.matrix import Axis, AxisValue, MatrixGroup, find_matrices
 from bot.features.graph.run_graph import JobGraph
@@ -87,5 +89,7 @@ def _value_label(axis: Axis, axis_value: AxisValue) -> str:
 
 
 def _matrix_data(family: MatrixGroup) -> dict[str, object]:
-    axes = [{"name": axis.name, "values": list(map(asdict, axis.values))} for axis in family.axes]
+    axes = [
+        {"name": axis.name, "values": list(map(to_builtins, axis.values))} for axis in family.axes
+    ]
     return {"name": family.name, "seconds": family.seconds, "axes": axes}

@@ -1,7 +1,8 @@
 """The answer to `timeline`, and the words and bars for a graph wherever one is shown."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from bot.features.graph.critical_path import CriticalPath, JobSpan
 from bot.features.graph.run_graph import JobGraph

@@ -7,11 +7,12 @@ job of each run.
 
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import reduce
 from itertools import accumulate
 from operator import or_
 from statistics import median
+
+from msgspec import Struct
 
 from bot.features.progress.scenarios import PastRuns, matrix_name
 from bot.model.job import Job
@@ -19,8 +20,7 @@ from bot.model.job import Job
 _CLOCK_SLACK_SECONDS = 2
 
 
-@dataclass(frozen=True)
-class Stage:
+class Stage(Struct, frozen=True):
     """Jobs that wait for the same ones."""
 
     jobs: tuple[str, ...]

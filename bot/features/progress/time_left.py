@@ -3,9 +3,10 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from operator import add
+
+from msgspec import Struct
 
 from bot.features.graph.run_graph import JobGraph, build_graph
 from bot.features.progress.scenarios import SCENARIO_COUNT, PastRuns, matrix_name
@@ -24,8 +25,7 @@ _OVERDUE_SHARE = 0.1
 """The share of the usual run by which one job must overrun to make the run overdue."""
 
 
-@dataclass(frozen=True)
-class TimeLeft:
+class TimeLeft(Struct, frozen=True):
     seconds: int
     low: int
     high: int

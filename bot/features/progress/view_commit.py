@@ -1,7 +1,8 @@
 """A commit's one message, from its first run's start to its last one's end."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from bot.features.failures.view_failure import add_repo_to_title
 from bot.features.progress.time_left import TimeLeft
@@ -18,7 +19,7 @@ from bot.report.report import Action, Report, Row, aside, pluralize, row, sectio
 _MAX_ROWS, _MAX_BUTTONS = 20, 3
 
 
-class RunProgress(NamedTuple):
+class RunProgress(Struct, frozen=True):
     run: Run
     time_left: TimeLeft | None = None
     comparison: Comparison | None = None

@@ -1,7 +1,9 @@
 """What is stuck in one repository."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from bot.features.runners.labels import Labels
 from bot.features.runners.load_shared_runners import runs_on_shared_runners
@@ -22,16 +24,14 @@ _MAX_FINISHED_RUNS = 20
 """How many of the runs that ended last are read, for a sign that a pool is moving."""
 
 
-@dataclass(frozen=True)
-class Stuck:
+class Stuck(Struct, frozen=True):
     hung: list[HungJob] = field(default_factory=list)
     pools: list[StalledPool] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
     """Those that were read, with their rows."""
 
 
-@dataclass(frozen=True)
-class PreviouslyStuck:
+class PreviouslyStuck(Struct, frozen=True):
     """What was stuck at the last look."""
 
     run_ids: Collection[int]

@@ -8,8 +8,9 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from bot.features.graph.load_graph import has_workflow_file, load_workflow_files
 from bot.features.graph.matcher import JobMatcher
@@ -79,7 +80,7 @@ def _mark_runs(runs: list[Run], files: FileSet) -> list[Run]:
     for run in runs:
         throttled = build_graph(run, matcher).throttled if limited else {}
         jobs = (
-            job._replace(blocked=True)
+            replace(job, blocked=True)
             if _was_blocked(job, run, matcher, job.id in throttled)
             else job
             for job in run.jobs

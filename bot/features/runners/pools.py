@@ -6,13 +6,14 @@ import statistics
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import partial
 from itertools import count
 from operator import itemgetter, sub
-from typing import NamedTuple
 from zoneinfo import ZoneInfo
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.features.cost.prices import runner_for
 from bot.features.runners.labels import Labels, pool_labels
@@ -32,8 +33,7 @@ _MIN_REPLAYS, _MAX_REPLAYS = 8, 64
 _QUARTER_HOUR = 900
 
 
-@dataclass(frozen=True)
-class HourlyWaits:
+class HourlyWaits(Struct, frozen=True):
     """The jobs that were created in one hour of local time."""
 
     date: date
@@ -42,14 +42,12 @@ class HourlyWaits:
     p90_wait_seconds: int
 
 
-@dataclass(frozen=True)
-class WaitForecast:
+class WaitForecast(Struct, frozen=True):
     runners: int
     p90_wait_seconds: int
 
 
-@dataclass(frozen=True)
-class PlanLimit:
+class PlanLimit(Struct, frozen=True):
     """A limit on concurrent hosted jobs that most of a pool's long waits line up with."""
 
     jobs: int
@@ -58,8 +56,7 @@ class PlanLimit:
     """Of the waits of a minute or more, those in the middle of which it was reached."""
 
 
-@dataclass(frozen=True)
-class Pool:
+class Pool(Struct, frozen=True):
     labels: Labels
     jobs: int
     median_wait_seconds: int | None
@@ -99,7 +96,7 @@ class _Concurrency:
         return bisect_right(self._starts, moment) - bisect_right(self._ends, moment)
 
 
-class _HostedConcurrency(NamedTuple):
+class _HostedConcurrency(Struct, frozen=True):
     """The load that counts towards a plan's limits, which all the pools of an account share."""
 
     standard: _Concurrency

@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import accumulate
+
+from msgspec import Struct
 
 from bot.features.cost.prices import runner_for
 from bot.features.graph.critical_path import JobSpan
 from bot.features.runners.pools import LONG_WAIT_SECONDS, plan_limits
 
 
-@dataclass(frozen=True)
-class RunnerLimit:
+class RunnerLimit(Struct, frozen=True):
     labels: tuple[str, ...]
     peak_needed: int
     peak_seen: int

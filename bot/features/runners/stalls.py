@@ -3,8 +3,10 @@
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from types import MappingProxyType
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.features.runners.labels import Labels, pool_labels
 from bot.features.runners.pools import can_serve, is_hosted
@@ -17,8 +19,7 @@ _MIN_EXCESS_SECONDS = 15 * 60
 _DEFAULT_WAIT_LIMIT_SECONDS = 30 * 60
 
 
-@dataclass(frozen=True)
-class HungJob:
+class HungJob(Struct, frozen=True):
     run: Run
     job: Job
     seconds: int
@@ -30,16 +31,14 @@ class HungJob:
         return f"job:{self.job.id}"
 
 
-@dataclass(frozen=True)
-class WaitingJob:
+class WaitingJob(Struct, frozen=True):
     run: Run
     job: Job | None
     """None for a queued run that GitHub has given no job."""
     seconds: int
 
 
-@dataclass(frozen=True)
-class StalledPool:
+class StalledPool(Struct, frozen=True):
     labels: Labels
     """None at all for the queue of runs that have no job."""
     waiting: tuple[WaitingJob, ...]
@@ -144,7 +143,7 @@ def _unfinished_jobs(runs: Sequence[Run], now: int) -> Iterator[tuple[Run, Job]]
     """List the unfinished jobs as they stand now, if nothing has changed since they were seen."""
     for run in runs:
         if not run.finished:
-            yield from ((run, j._replace(seen_at=now)) for j in run.latest_jobs if not j.finished)
+            yield from ((run, replace(j, seen_at=now)) for j in run.latest_jobs if not j.finished)
 
 
 def _passing_times(runs: Sequence[Run], names: set[str]) -> dict[tuple[int, int, str], list[int]]:

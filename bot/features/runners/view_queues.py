@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, replace
 from datetime import date, timedelta
 from statistics import median_high
+
+from msgspec import to_builtins
+from msgspec.structs import replace
 
 from bot.features.runners.pools import HourlyWaits, Pool, WaitForecast
 from bot.model.durations import MINUTE, format_estimate
@@ -167,7 +169,7 @@ def _chart(pool: Pool, tz: str) -> Heatmap:
 def _pool_data(pool: Pool) -> dict[str, object]:
     return {
         **{column: getattr(pool, column) for column in _COLUMNS},
-        "with_runners": list(map(asdict, pool.forecasts)),
+        "with_runners": list(map(to_builtins, pool.forecasts)),
         "busy_elsewhere": pool.busy_elsewhere,
         "plan_limit": pool.plan_limit and pool.plan_limit.jobs,
     }

@@ -2,15 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from bot.features.runs.usual_range import UsualRange, usual_range_of_sum, usual_ranges
 from bot.model.job import Job, describe_status
 from bot.model.run import Run
 
 
-@dataclass(frozen=True)
-class JobChange:
+class JobChange(Struct, frozen=True):
     name: str
     job: Job | None
     base: Job | None
@@ -23,8 +23,7 @@ class JobChange:
     base_state: str | None = None
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(Struct, frozen=True):
     run: Run
     base: Run | None
     jobs: tuple[JobChange, ...]

@@ -1,8 +1,9 @@
 """What can be read from a job's name: its parts, and the matrix values in them."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
+
+from msgspec import Struct
 
 _VERSION = r"[a-z]*-?\d+(?:\.(?:\d+|x))+[a-z]?"
 _OPERATING_SYSTEM = r"(?:ubuntu|macos|windows|linux)(?:[-\d][\w.-]*)?"
@@ -15,8 +16,7 @@ VALUE_PLACEHOLDER = " "
 """Stands among a name's words for a value. No word can be a space."""
 
 
-@dataclass(frozen=True)
-class NamePart:
+class NamePart(Struct, frozen=True):
     """`1.10 - DI (Back/Enzyme)` has a slot and `- DI`, loose `1.10`, bracketed `Back/Enzyme`."""
 
     words: tuple[str, ...]

@@ -2,7 +2,8 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from bot.features.runs.comparison import has_too_few_common_jobs
 from bot.features.runs.usual_range import HISTORY_RUNS, MIN_SAMPLES

@@ -1,6 +1,7 @@
 """The runs of one commit."""
 
-from dataclasses import dataclass, replace
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.history.history import History
 from bot.model.errors import NotFound
@@ -8,8 +9,7 @@ from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 
 
-@dataclass(frozen=True)
-class Commit:
+class Commit(Struct, frozen=True):
     """The latest run of each workflow on one commit, the longest first."""
 
     repo: Repo
@@ -27,7 +27,8 @@ async def find_commit(
     subject, title, base = f"Pull request #{pr}" if pr else f"Commit {sha[:7]}", "", ""
     try:
         if pr:
-            sha, title, _, base = await history.pull_request(repo, pr)
+            pull = await history.pull_request(repo, pr)
+            sha, title, base = pull.sha, pull.title, pull.base_branch
         elif len(sha) < 40:
             sha = await history.full_sha(repo, sha)
     except NotFound:

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass
 from typing import TypeVar
+
+from msgspec import Struct
 
 from bot.features.runs.load_outcomes import with_cancel_reasons
 from bot.features.runs.period import Period
@@ -16,8 +17,7 @@ R = TypeVar("R")
 _MAX_CONCURRENT_READS = 8
 
 
-@dataclass(frozen=True)
-class RepoScope:
+class RepoScope(Struct, frozen=True):
     """What names and patterns cover, as they are now spelt."""
 
     repos_by_pattern: dict[str, list[Repo]]
@@ -30,8 +30,7 @@ class RepoScope:
         )
 
 
-@dataclass(frozen=True)
-class PeriodRuns:
+class PeriodRuns(Struct, frozen=True):
     runs: dict[Repo, list[Run]]
     unreadable: tuple[str, ...]
     history_starts: dict[str, int]

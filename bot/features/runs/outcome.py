@@ -1,8 +1,9 @@
 """The one rule for how a run ended, and for whether it broke or fixed its series."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import takewhile
+
+from msgspec import Struct
 
 from bot.model.job import Job
 from bot.model.run import Outcome, Result, Run, Transition
@@ -16,8 +17,7 @@ _MAX_CANCEL_DELAY_SECONDS = 300
 """How long a superseded run may take to stop."""
 
 
-@dataclass(frozen=True)
-class SeriesChange:
+class SeriesChange(Struct, frozen=True):
     """What a result did to its series."""
 
     transition: Transition = ""

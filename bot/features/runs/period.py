@@ -4,9 +4,10 @@ import math
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
+
+from msgspec import Struct
 
 from bot.features.runs.outcome import (
     FAILED_OUTCOMES,
@@ -20,8 +21,7 @@ from bot.model.run import Run
 from bot.model.timespan import Timespan
 
 
-@dataclass(frozen=True)
-class Period:
+class Period(Struct, frozen=True, dict=True):
     attempts: tuple[Run, ...]
     """Each attempt that ended in the period."""
 
@@ -108,8 +108,7 @@ class Period:
         return sorted(longest.values(), key=lambda each: -each[0])
 
 
-@dataclass(frozen=True)
-class BrokenWorkflow:
+class BrokenWorkflow(Struct, frozen=True):
     """A workflow whose latest run failed, or likely timed out."""
 
     run: Run
@@ -120,8 +119,7 @@ class BrokenWorkflow:
     began_in_outage: bool = False
 
 
-@dataclass(frozen=True)
-class FixedStreak:
+class FixedStreak(Struct, frozen=True):
     """A red streak that has ended."""
 
     first_failure: Run

@@ -3,8 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import lru_cache
+
+from msgspec import Struct
 
 from bot.model.job import Job, Step
 
@@ -19,8 +20,7 @@ _BUILD = re.compile(r"\b(?:build|compile)")
 _TESTS = re.compile(r"(?<!la)(?<!at)test|\b(?:r?specs?|e2e|jest|cypress|playwright|tox|phpunit)\b")
 
 
-@dataclass(frozen=True)
-class StepTotal:
+class StepTotal(Struct, frozen=True):
     name: str
     jobs: int
     seconds: int

@@ -3,8 +3,9 @@
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from bot.model.run import Run
 
@@ -17,8 +18,7 @@ _ROUNDING_SECONDS = 2
 JobKey = tuple[str, int]
 
 
-@dataclass(frozen=True)
-class UsualRange:
+class UsualRange(Struct, frozen=True):
     low: int
     median: int
     high: int

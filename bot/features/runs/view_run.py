@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import Any, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.features.runs.view_job_labels import JobLabels
 from bot.model.durations import format_duration
@@ -114,8 +116,7 @@ def executed_seconds(run: Run) -> int | None:
     return None if guessed else run.executed_seconds
 
 
-@dataclass(frozen=True)
-class Paging:
+class Paging(Struct, frozen=True):
     number: int = 1
     size: int | None = None
     """None where there is room for everything."""

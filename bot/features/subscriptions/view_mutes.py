@@ -1,8 +1,9 @@
 """The messages that start and end a mute."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from bot.features.failures.view_failure import add_repo_to_title
 from bot.features.runs import view_run

@@ -1,9 +1,11 @@
 """A channel's subscriptions, digests and default repository, in words."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
+
+from msgspec import to_builtins
+from msgspec.structs import replace
 
 from bot.features.subscriptions.view_mutes import mute_data
 from bot.model.durations import format_rough
@@ -38,7 +40,7 @@ def subscribed_report(
         f"Subscribed to {', '.join(subscription.repo for subscription in added)}",
         sections=(section("", rows),),
         notes=(f"{_attribution('Set', by)}To stop: {prefix} unsubscribe {ids}",),
-        data={"subscriptions": list(map(asdict, added)), "messages_last_week": messages},
+        data={"subscriptions": list(map(to_builtins, added)), "messages_last_week": messages},
     )
 
 
@@ -53,7 +55,7 @@ def scheduled_report(added: Schedule, now: int, by: str, prefix: str) -> Report:
         f"Scheduled a digest of {', '.join(added.repos)}",
         sections=(section("", [row(words)]),),
         notes=(f"{_attribution('Set', by)}To stop: {prefix} unschedule {added.id}",),
-        data={"digests": [asdict(added)]},
+        data={"digests": [to_builtins(added)]},
     )
 
 
@@ -74,7 +76,7 @@ def subscriptions_report(
         return [_entry_row(each, troubles(each), all_channels) for each in entries]
 
     def data(entries: Sequence[Subscription | Schedule]) -> list[dict[str, object]]:
-        return [asdict(each) | troubles(each) for each in entries]
+        return [to_builtins(each) | troubles(each) for each in entries]
 
     empty = not (subscriptions or schedules)
     return Report(
@@ -164,7 +166,7 @@ def _triggers_text(subscription: Subscription) -> str:
 
 def _filters_text(subscription: Subscription) -> str:
     filters = subscription.filters
-    named = [f"{key} {_globs_text(globs)}" for key, globs in asdict(filters).items() if globs]
+    named = [f"{key} {_globs_text(globs)}" for key, globs in to_builtins(filters).items() if globs]
     if filters.default_branch_only:
         scope = "on the default branch (not for pull requests, comments or Dependabot)"
     else:

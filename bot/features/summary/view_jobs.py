@@ -1,7 +1,8 @@
 """The answers to `jobs` and `slowest`."""
 
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from bot.features.runs import view_run
 from bot.features.runs.steps import StepTotal, step_totals

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from bot.features.failures import view_failure
 from bot.features.graph.matrix import find_matrices
@@ -94,7 +95,9 @@ def _undiagnosed_section(found: Failures, labels: JobLabels) -> Section:
     rows = (
         row(
             labels(job.name),
-            aside(job.failed_step and f"at {truncate(one_line(job.failed_step.name), 60)}"),
+            aside(
+                f"at {truncate(one_line(job.failed_step.name), 60)}" if job.failed_step else None
+            ),
             *view_run.log_link(run, job),
             lead=format_duration(job.listed_seconds),
         )

@@ -3,9 +3,10 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from statistics import median
 from typing import Literal
+
+from msgspec import Struct
 
 from bot.features.cost.billing import compute_bill
 from bot.features.trends.rank_sum import rank_sum_p_values
@@ -22,8 +23,7 @@ _UNITS_PER_DOLLAR = 10_000
 """This makes a second on a standard Linux runner one unit, so prices can be judged as times are."""
 
 
-@dataclass(frozen=True)
-class RunSample:
+class RunSample(Struct, frozen=True):
     """Whole passing runs, oldest first, with each figure for each of them."""
 
     runs: Sequence[Run]

@@ -4,8 +4,9 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import pairwise
+
+from msgspec.structs import replace
 
 from bot.features.graph.load_graph import load_workflow_files
 from bot.features.trends.before_after import RunSample

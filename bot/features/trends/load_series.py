@@ -1,6 +1,6 @@
 """The series of runs that shifts are looked for in."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from bot.features.trends.before_after import is_full_pass
 from bot.history.history import History

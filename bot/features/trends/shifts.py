@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
+
+from msgspec import Struct
 
 from bot.features.trends.rank_sum import rank_sum_p_values
 from bot.model.job import Job
@@ -18,8 +19,7 @@ _MIN_SHIFT_SECONDS = 10
 _STRICT_P_VALUE = 0.0001
 
 
-@dataclass(frozen=True)
-class ChangePoint:
+class ChangePoint(Struct, frozen=True):
     """A change of level within one series of times."""
 
     index: int
@@ -30,8 +30,7 @@ class ChangePoint:
     is_ongoing: bool
 
 
-@dataclass(frozen=True)
-class JobShift:
+class JobShift(Struct, frozen=True):
     change_point: ChangePoint
     before: tuple[tuple[Run, Job], ...]
     after: tuple[tuple[Run, Job], ...]

@@ -1,7 +1,8 @@
 """The answer to `compare`."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from bot.features.graph.critical_path import infer_critical_path, job_spans
 from bot.features.runs import view_run

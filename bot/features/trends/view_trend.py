@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 from statistics import median
+
+from msgspec.structs import replace
 
 from bot.features.cost.view_cost import format_usd
 from bot.features.runs import view_run

@@ -2,9 +2,9 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
 from statistics import median
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from bot.features.runs.usual_range import usual_range
 from bot.features.trends.before_after import METRICS, Metric, RunSample, compare_samples
@@ -15,15 +15,14 @@ START_TOLERANCE_RUNS = 2
 """Noise can put the start of a shift this many runs out."""
 
 
-class FileChange(NamedTuple):
+class FileChange(Struct, frozen=True):
     run: Run
     """The first with the changed file."""
     path: str
     runs_per_month: int
 
 
-@dataclass(frozen=True)
-class WorkflowShift:
+class WorkflowShift(Struct, frozen=True):
     first_run: Run
     before: RunSample
     after: RunSample
@@ -59,7 +58,7 @@ class WorkflowShift:
         return lead > 0
 
 
-class _ShiftStart(NamedTuple):
+class _ShiftStart(Struct, frozen=True):
     run: Run
     is_ongoing: bool
     metric: Metric | None

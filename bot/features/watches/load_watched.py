@@ -1,7 +1,8 @@
 """The runs that a watch is on, as they stand now."""
 
 import time
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from bot.features.runs.load_current import (
     RUNS_PER_PAGE,
@@ -15,8 +16,7 @@ from bot.model.run import Repo, Run
 from bot.model.watches import WatchTarget
 
 
-@dataclass(frozen=True)
-class WatchedRuns:
+class WatchedRuns(Struct, frozen=True):
     runs: list[Run]
     """With their rows. Of a commit, the latest of each workflow, oldest first."""
     closed: bool = False

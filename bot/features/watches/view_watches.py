@@ -1,7 +1,8 @@
 """What `watch` answers, and the direct messages that follow."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from bot.features.failures.view_failure import add_repo_to_title, failure_sections, title_with_repo
 from bot.features.progress.time_left import TimeLeft

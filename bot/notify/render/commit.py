@@ -3,7 +3,8 @@
 import asyncio
 import contextlib
 import time
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from bot.features.progress.load_time_left import find_time_left
 from bot.features.progress.view_commit import RunProgress, live_report

@@ -1,7 +1,8 @@
 """What one message is made with, and what it turns out to call for."""
 
 import time
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from bot.app import App
 from bot.github.quota import DELIVERY, Priority
@@ -13,8 +14,7 @@ RENDER_DEADLINE_SECONDS = 12
 """Seconds for which a message waits for GitHub, before it goes with what there is."""
 
 
-@dataclass
-class RenderContext:
+class RenderContext(Struct):
     """Rendering writes no state. It notes here what delivery is to record."""
 
     app: App

@@ -3,7 +3,8 @@
 import contextlib
 import time
 from collections.abc import Iterable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from bot.app import App
 from bot.features.digest.load_digest import load_digest

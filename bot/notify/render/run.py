@@ -4,8 +4,9 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from bot.features.failures.diagnosis import has_new_failure
 from bot.features.failures.load_failures import DIAGNOSIS_TIMEOUT_SECONDS, find_failures

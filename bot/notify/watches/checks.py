@@ -4,7 +4,9 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Mapping, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.app import App
 from bot.github.quota import POLL, poll_interval
@@ -25,8 +27,7 @@ _QUOTA_COST_FACTOR = 2
 """The poll spends from the same part of the quota, so checks reckon with half of it."""
 
 
-@dataclass(frozen=True)
-class _CheckTargets:
+class _CheckTargets(Struct, frozen=True):
     """Who is waiting to hear of anything."""
 
     watches: list[Watch]

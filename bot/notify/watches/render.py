@@ -3,7 +3,8 @@
 import asyncio
 import contextlib
 import time
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from bot.app import App
 from bot.features.failures.load_failures import find_failures

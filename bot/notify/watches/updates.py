@@ -3,8 +3,9 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import partial
+
+from msgspec import Struct, field
 
 from bot.app import App
 from bot.features.runs.load_current import latest_per_workflow, load_newest_runs
@@ -30,8 +31,7 @@ _MAX_RUNS_PER_COMMIT = 100
 _PUSH_EVENTS = ("push", "pull_request", "pull_request_target")
 
 
-@dataclass
-class _WatchUpdate:
+class _WatchUpdate(Struct):
     watch: Watch
     reported: Mapping[Attempt, Stage]
     now: int

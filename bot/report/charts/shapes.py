@@ -2,13 +2,12 @@
 
 import datetime
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+
+from msgspec import Struct, field
 
 
-@dataclass(frozen=True)
-class Bar:
+class Bar(Struct, frozen=True):
     """Seconds from the start of the attempt: waiting until `started`, working until `ended`."""
 
     label: str
@@ -21,15 +20,13 @@ class Bar:
     """Whether the wait was for an approval or a concurrency limit, not for a runner."""
 
 
-@dataclass(frozen=True)
-class Timeline:
+class Timeline(Struct, frozen=True, tag_field="kind", tag="timeline"):
     title: str
     alt: str
     bars: tuple[Bar, ...]
     inferred: bool = True
     before: tuple[Bar, ...] = ()
     """The run as it was, where `bars` are a replay of it."""
-    kind: Literal["timeline"] = "timeline"
 
     @property
     def panels(self) -> dict[str, tuple[Bar, ...]]:
@@ -37,8 +34,7 @@ class Timeline:
         return replayed if self.before else {"": self.bars}
 
 
-@dataclass(frozen=True)
-class Series:
+class Series(Struct, frozen=True):
     label: str
     points: tuple[tuple[int, int], ...]
     """Run number and seconds, oldest first."""
@@ -46,32 +42,27 @@ class Series:
     """The first run's number, and the seconds before and after."""
 
 
-@dataclass(frozen=True)
-class Trend:
+class Trend(Struct, frozen=True, tag_field="kind", tag="trend"):
     title: str
     alt: str
     series: tuple[Series, ...]
     dates: Mapping[int, str] = field(default_factory=dict)
     """By run number."""
-    kind: Literal["trend"] = "trend"
 
 
-@dataclass(frozen=True)
-class Heatmap:
+class Heatmap(Struct, frozen=True, dict=True, tag_field="kind", tag="heatmap"):
     title: str
     alt: str
     legend: str
     rows: tuple[tuple[str, tuple[int | None, ...]], ...]
     """A day's label, and the seconds in each of its hours that has any."""
-    kind: Literal["heatmap"] = "heatmap"
 
     @cached_property
     def max_seconds(self) -> int:
         return max(1, *(each or 0 for _, hours in self.rows for each in hours))
 
 
-@dataclass(frozen=True)
-class Day:
+class Day(Struct, frozen=True):
     date: str
     """As in `2026-11-30`."""
     passed: int
@@ -83,12 +74,10 @@ class Day:
         return day_and_month(datetime.date.fromisoformat(self.date))
 
 
-@dataclass(frozen=True)
-class DailyChart:
+class DailyChart(Struct, frozen=True, tag_field="kind", tag="dates"):
     title: str
     alt: str
     days: tuple[Day, ...]
-    kind: Literal["dates"] = "dates"
 
 
 Chart = Timeline | Trend | Heatmap | DailyChart

@@ -1,12 +1,13 @@
 """Cached workflow files."""
 
 import time
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from bot.store.cache.database import Store, reads, writes
 
 
-class StoredFile(NamedTuple):
+class StoredFile(Struct, frozen=True):
     content: bytes | None
     """None if GitHub would not give it."""
     stored_at: int

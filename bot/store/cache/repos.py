@@ -1,7 +1,8 @@
 """Cached repositories, the names they have gone by, and their workflows."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+
+from msgspec.structs import asdict, replace
 
 from bot.model.run import Repo, Workflow
 from bot.store.cache.database import Store, reads, writes

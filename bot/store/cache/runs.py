@@ -7,12 +7,11 @@ condition.
 import functools
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from itertools import starmap
 from operator import attrgetter
 from typing import Any
 
-from pydantic_core import from_json, to_json
+from msgspec.json import decode, encode
+from msgspec.structs import replace
 
 from bot.model.job import Job, Step, mark_carried_over
 from bot.model.query import RunQuery
@@ -82,10 +81,9 @@ class RunStore(Store):
             return
         (key,) = self.db.execute(f"SELECT {_RUN_KEY_SQL}", self._key_params(run)).fetchone()
         values = attrgetter(*_JOB_COLUMNS)
-        rows = [(key, to_json(job.labels).decode(), job.blocked, *values(job)) for job in jobs]
+        rows = [(key, encode(job.labels).decode(), job.blocked, *values(job)) for job in jobs]
         self.db.conn.executemany(_SAVE_JOB, rows)
-        # Plain tuples are written four times as fast as named ones.
-        texts = ((to_json([*map(tuple, job.steps)]).decode(), job) for job in jobs if job.steps)
+        texts = ((encode(job.steps).decode(), job) for job in jobs if job.steps)
         steps = [(text, key, job.id, job.status) for text, job in texts]
         self.db.conn.executemany(_SAVE_STEPS, steps)
         cached_attempt = _last_final_attempt(run, jobs)
@@ -209,7 +207,7 @@ class RunStore(Store):
         values = attrgetter(*_RUN_COLUMNS)
         rows = []
         for run in runs:
-            lists = (to_json(each).decode() for each in (run.pull_requests, run.called_workflows))
+            lists = (encode(each).decode() for each in (run.pull_requests, run.called_workflows))
             rows.append((self.host, run.is_final, *lists, *values(run)))
             if run.private:
                 self.db.execute(MARK_PRIVATE_SQL, [self.host, run.repo_id])
@@ -222,8 +220,8 @@ class RunStore(Store):
         ):
             fields: dict[str, Any] = dict(zip(_RUN_COLUMNS, row, strict=True))
             fields["workflow"] = name or fields["workflow"]
-            fields["pull_requests"] = tuple(map(PullRequest._make, from_json(pulls)))
-            fields["called_workflows"] = tuple(map(CalledWorkflow._make, from_json(calls)))
+            fields["pull_requests"] = decode(pulls, type=tuple[PullRequest, ...])
+            fields["called_workflows"] = decode(calls, type=tuple[CalledWorkflow, ...])
             runs.append(Run(**fields, cached_attempt=cached_attempt, has_jobs=bool(has_jobs)))
         return runs
 
@@ -233,7 +231,7 @@ class RunStore(Store):
         if with_steps:
             sql = f"SELECT job_id, steps FROM steps WHERE run_key = {_RUN_KEY_SQL}"
             for job_id, text in self.db.execute(sql, identity):
-                steps[job_id] = tuple(starmap(Step, from_json(text)))
+                steps[job_id] = decode(text, type=tuple[Step, ...])
         columns = ", ".join(_JOB_COLUMNS)
         sql = (
             f"SELECT {columns}, labels, blocked FROM jobs WHERE run_key = {_RUN_KEY_SQL} AND "
@@ -245,18 +243,17 @@ class RunStore(Store):
 
     def _to_job(self, row: tuple[Any, ...], steps: tuple[Step, ...]) -> Job:
         ran, runner, group, labels, blocked = row[9:]
-        return Job._make(
-            (
-                *row[:9],
-                bool(ran),
-                self._parse_labels(labels),
-                False,
-                steps,
-                runner,
-                group,
-                bool(blocked),
-            )
+        values: Sequence[Any] = (
+            *row[:9],
+            bool(ran),
+            self._parse_labels(labels),
+            False,
+            steps,
+            runner,
+            group,
+            bool(blocked),
         )
+        return Job(*values)
 
 
 def _last_final_attempt(run: Run, jobs: Sequence[Job]) -> int:

@@ -1,9 +1,8 @@
 """The alerts of stuck jobs that have yet to clear."""
 
-import functools
 from collections.abc import Callable, Iterable, Sequence
 
-from pydantic import TypeAdapter
+import msgspec
 from sqlalchemy import Connection, select
 
 from bot.model.messages import Message
@@ -29,7 +28,7 @@ class AlertStore(Store):
             enqueue(db, [Message(alert.key, alert.channel, alert.subject, alert.subscription_id)])
             which = {"channel": alert.channel, "topic": alert.subject.topic}
             if alert.subject.open_stalls:
-                upsert(db, alerts, message=_alert_adapter().dump_json(alert).decode(), **which)
+                upsert(db, alerts, message=msgspec.json.encode(alert).decode(), **which)
             else:
                 db.execute(alerts.delete().filter_by(**which))
 
@@ -42,9 +41,4 @@ def requeue_open_alerts(db: Connection, channel: str) -> None:
 
 
 def _open_alerts(db: Connection) -> list[Alert]:
-    return list(map(_alert_adapter().validate_json, db.scalars(select(alerts.c.message))))
-
-
-@functools.cache
-def _alert_adapter() -> TypeAdapter[Alert]:
-    return TypeAdapter(Alert)
+    return [msgspec.json.decode(text, type=Alert) for text in db.scalars(select(alerts.c.message))]

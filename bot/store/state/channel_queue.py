@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
 from bot.model.messages import (
@@ -28,7 +28,7 @@ MAX_BACKLOG_RUNS = 30
 """More runs than this, waiting for one channel, become one message."""
 
 
-class ChannelQueue(NamedTuple):
+class ChannelQueue(Struct, frozen=True):
     unblocked: list[Message]
     """Those that wait for no other, in the order to take them in. `due_at` has every wait."""
     needs_compaction: bool = False

@@ -58,7 +58,7 @@ class Database:
                 raise storage_error(self._path.name, cause) from None
             # Its own words can hold the address.
             raise StorageError(
-                f"Cannot use PostgreSQL ({type(cause).__name__}). Check LAPTIME_QUEUE_URL, and "
+                f"Cannot use PostgreSQL ({type(cause).__name__}). Check LAPTIME_DATABASE_URL, and "
                 "that the server is running."
             ) from None
 

@@ -34,7 +34,7 @@ def postgres_engine(url: str, **options: Any) -> Engine:
     try:
         address = make_url(url).set(drivername="postgresql+psycopg")
     except (ArgumentError, ValueError):
-        raise StorageError("LAPTIME_QUEUE_URL is not an address of PostgreSQL.") from None
+        raise StorageError("LAPTIME_DATABASE_URL is not an address of PostgreSQL.") from None
     engine = create_engine(address, connect_args=limits, hide_parameters=True, **options)
 
     @event.listens_for(engine, "connect")

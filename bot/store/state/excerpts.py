@@ -1,9 +1,8 @@
 """What is kept of failed jobs' logs. Their signatures decide messages, so they are state."""
 
-import functools
 import time
 
-from pydantic import TypeAdapter
+import msgspec
 from sqlalchemy import Connection, select
 
 from bot.model.failure import Flake, LogResult
@@ -18,7 +17,7 @@ class ExcerptStore(Store):
     @reads
     def find(self, db: Connection, run: Run, job: Job) -> LogResult | None:
         text = scalar_text(db, select(excerpts.c.log_result).filter_by(**_key(run, job)))
-        return _log_result_adapter().validate_json(text) if text else None
+        return msgspec.json.decode(text, type=LogResult) if text else None
 
     @writes
     def save(self, db: Connection, run: Run, job: Job, log_result: LogResult) -> None:
@@ -27,7 +26,7 @@ class ExcerptStore(Store):
             "name": _strip_nul(job.name),
             "url": run.job_url(job),
             "ended_at": job.completed_at or run.updated_at,
-            "log_result": _log_result_adapter().dump_json(log_result).decode(),
+            "log_result": msgspec.json.encode(log_result).decode(),
             "read_at": int(time.time()),
         }
         insert_missing(db, excerpts, [_key(run, job) | facts])
@@ -42,7 +41,7 @@ class ExcerptStore(Store):
         query = select(excerpts).filter_by(
             repo_id=run.repo_id, workflow_id=run.workflow_id, name=_strip_nul(job.name), flaked=1
         )
-        read = _log_result_adapter().validate_json
+        read = msgspec.json.Decoder(LogResult).decode
         return [
             Flake(row.job_id, row.url, row.ended_at, read(row.log_result).excerpt.signature)
             for row in db.execute(query.where(excerpts.c.ended_at >= since))
@@ -60,8 +59,3 @@ def _key(run: Run, job: Job) -> dict[str, object]:
 def _strip_nul(name: str) -> str:
     """PostgreSQL's text cannot hold a NUL."""
     return name.replace("\0", "")
-
-
-@functools.cache
-def _log_result_adapter() -> TypeAdapter[LogResult]:
-    return TypeAdapter(LogResult)

@@ -1,7 +1,6 @@
 """Gathering the infrastructure's failures in a channel into one message."""
 
-from dataclasses import replace
-
+from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
 from bot.model.durations import DAY, HOUR, MINUTE

@@ -73,7 +73,7 @@ async def check_locks(url: str) -> None:
         # Its own words can hold the address.
         raise StorageError(
             f"Cannot take a lock in PostgreSQL ({type(error.orig).__name__}). Check "
-            "LAPTIME_QUEUE_URL, and that the server is running and is version 14 or newer."
+            "LAPTIME_DATABASE_URL, and that the server is running and is version 14 or newer."
         ) from None
     if not exclusive:
         raise StorageError(

@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import asdict, replace
 
+from msgspec.structs import asdict, replace
 from sqlalchemy import Connection, select
 
 from bot.model.messages import Message, MuteEnded

@@ -1,12 +1,10 @@
 """Rows of messages, within a transaction that is already open."""
 
-import functools
 import time
 from collections.abc import Collection, Iterable
-from dataclasses import fields
 from typing import Any, Literal
 
-from pydantic import TypeAdapter
+import msgspec
 from sqlalchemy import Connection, RowMapping, select, text
 
 from bot.model.messages import Message, Subject
@@ -71,16 +69,16 @@ def delete(db: Connection, keys: Collection[str]) -> None:
 
 
 def to_message(row: RowMapping) -> Message:
-    values = {each.name: row[each.name] for each in fields(Message)}
+    values = {name: row[name] for name in Message.__struct_fields__}
     read: dict[str, Any] = {
-        "subject": _subject_adapter().validate_json(row["subject"]),
+        "subject": msgspec.json.decode(row["subject"], type=Subject),
         "maybe_posted": bool(row["maybe_posted"]),
     }
     return Message(**values | read)
 
 
 def serialize_subject(subject: Subject) -> str:
-    return _subject_adapter().dump_json(subject).decode()
+    return msgspec.json.encode(subject).decode()
 
 
 def _bump_revision(
@@ -94,8 +92,3 @@ def _bump_revision(
         changes["subject"] = serialize_subject(subject)
     alive = messages.update().where(messages.c.state.in_(states))
     db.execute(alive.filter_by(key=key).values(changes | {"touched_at": int(time.time())}))
-
-
-@functools.cache
-def _subject_adapter() -> TypeAdapter[Subject]:
-    return TypeAdapter(Subject)

@@ -1,13 +1,12 @@
 """What has been heard of runs, and decided. A series' state is read from its results."""
 
-import functools
 import json
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 
-from pydantic import TypeAdapter
+import msgspec
+from msgspec.structs import replace
 from sqlalchemy import Connection, exists, func, select
 
 from bot.model.messages import Message
@@ -35,7 +34,7 @@ class ResultStore(Store):
             int(time.time()),
         )
         rows = [
-            _key(run) | {"run": _run_adapter().dump_json(run).decode(), "received_at": now}
+            _key(run) | {"run": msgspec.json.encode(run).decode(), "received_at": now}
             for run in runs
             if (run.id, run.attempt) not in decided
         ]
@@ -45,7 +44,7 @@ class ResultStore(Store):
     def inbox(self, db: Connection, repo_id: int) -> dict[Attempt, Run]:
         rows = db.execute(select(inbox).filter_by(repo_id=repo_id))
         return {
-            (r.run_id, r.attempt): replace(_run_adapter().validate_json(r.run), jobs=())
+            (r.run_id, r.attempt): replace(msgspec.json.decode(r.run, type=Run), jobs=())
             for r in rows
         }
 
@@ -122,8 +121,3 @@ def _since_last_pass(db: Connection, repo_id: int, series: Series) -> list[Resul
     floor = func.coalesce(last_pass.correlate(None).scalar_subquery(), 0)
     query = select(*(results.c[name] for name in Result._fields))
     return list(map(Result._make, db.execute(query.where(*own, results.c.number >= floor))))
-
-
-@functools.cache
-def _run_adapter() -> TypeAdapter[Run]:
-    return TypeAdapter(Run)

@@ -3,9 +3,9 @@
 import functools
 import json
 from collections.abc import Iterable
-from dataclasses import asdict
 from typing import Any
 
+from msgspec.structs import asdict
 from sqlalchemy import ColumnElement, Connection, Row, Table, func, select
 
 from bot.model.messages import DigestNotice, Message, workflows_in

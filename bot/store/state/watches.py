@@ -1,10 +1,9 @@
 """People's watches, what each has told, and when each repository is next looked at."""
 
-import functools
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, replace
 
-from pydantic import TypeAdapter
+import msgspec
+from msgspec.structs import asdict, replace
 from sqlalchemy import Connection, select
 
 from bot.model.messages import Message
@@ -20,7 +19,7 @@ class WatchStore(Store):
     def add(self, db: Connection, watch: Watch, stages: Mapping[Attempt, Stage]) -> Watch | None:
         """Begin a watch, or renew the same one. Give None if the person has too many."""
         own = _select_watches(db, watch.user)
-        text = _watch_adapter().dump_json(watch).decode()
+        text = msgspec.json.encode(watch).decode()
         row = {"asker": watch.user, "repo_id": watch.target.repo_id, "watch": text}
         if same := next((each for each in own if each.target == watch.target), None):
             upsert(db, watches, id=same.id, **row)
@@ -80,7 +79,7 @@ class WatchStore(Store):
 def _select_watches(db: Connection, user: str | None) -> list[Watch]:
     query = select(watches).filter_by(**{"asker": user} if user else {}).order_by(watches.c.id)
     return [
-        replace(_watch_adapter().validate_json(row.watch), id=row.id) for row in db.execute(query)
+        replace(msgspec.json.decode(row.watch, type=Watch), id=row.id) for row in db.execute(query)
     ]
 
 
@@ -95,8 +94,3 @@ def _save_stages(
 def _remove(db: Connection, ids: Collection[int]) -> None:
     db.execute(watches.delete().where(watches.c.id.in_(ids)))
     db.execute(watched_attempts.delete().where(watched_attempts.c.watch_id.in_(ids)))
-
-
-@functools.cache
-def _watch_adapter() -> TypeAdapter[Watch]:
-    return TypeAdapter(Watch)

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
+from msgspec.structs import replace
 
 from bot.model.errors import UsageError
 from bot.model.schedule import Schedule
@@ -174,7 +175,7 @@ def test_a_monthly_digest_covers_each_calendar_month_once(tz):
     for now in range(schedule.since, timestamp(2027, 1, 5, tz=tz), 40_000):
         if period := schedule.due_period(now):
             covered.append(Timespan.between(*period, tz).label.split()[0])
-            schedule = Schedule(**vars(schedule) | {"covered_until": period[1]})
+            schedule = replace(schedule, covered_until=period[1])
 
     assert covered == ["September", "October", "November", "December"]
 

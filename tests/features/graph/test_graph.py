@@ -1,8 +1,7 @@
 """Test the job graph and critical path that are built from a run and its workflow file."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from bot.features.graph.critical_path import infer_critical_path, job_spans
 from bot.features.graph.run_graph import build_graph
@@ -173,7 +172,7 @@ def test_a_run_in_progress_lists_what_is_still_to_be_created():
     )
     run = make_run(make_job("off", conclusion="skipped"), *begun)
 
-    assert build_graph(run, files).pending == (
+    assert tuple((job.key, job.needs) for job in build_graph(run, files).pending) == (
         ("ci/test", ("ci/build",)),
         ("ship", ("ci/build", "ci/test")),
     )

@@ -2,10 +2,10 @@
 
 import random
 import statistics
-from dataclasses import replace
 from typing import NamedTuple
 
 import pytest
+from msgspec.structs import replace
 
 from bot.features.progress.time_left import estimate_time_left
 from bot.model.job import mark_carried_over
@@ -256,8 +256,8 @@ def test_the_file_overrules_the_order_of_earlier_runs():
 def rerun(copies):
     first = pipeline(results={"test (0)": "failure"})
     again = [timed_job("test (0)", 600, HOUR), timed_job("deploy", 100, HOUR + 600)]
-    again += [j._replace(created_at=MONDAY + HOUR) for j in first.jobs if copies and j.succeeded]
-    jobs = mark_carried_over([*first.jobs, *(job._replace(attempt=2) for job in again)])
+    again += [replace(j, created_at=MONDAY + HOUR) for j in first.jobs if copies and j.succeeded]
+    jobs = mark_carried_over([*first.jobs, *(replace(job, attempt=2) for job in again)])
     return timed_run(*jobs, attempt=2, started_at=MONDAY + HOUR)
 
 
@@ -271,7 +271,7 @@ def test_a_partial_rerun_has_only_its_own_jobs_and_those_after_them_left(copies,
 
 
 def test_a_full_rerun_has_everything_left():
-    again = (job._replace(attempt=2) for job in pipeline().jobs)
+    again = (replace(job, attempt=2) for job in pipeline().jobs)
     earlier = [timed_job(name, 60, -HOUR) for name in NEEDS]
     run = timed_run(*earlier, *again, attempt=2, started_at=MONDAY)
 
@@ -286,7 +286,7 @@ def test_an_earlier_partial_rerun_counts_by_its_whole_attempt():
 
 def test_there_is_no_estimate_with_too_little_history_or_for_an_approval_or_after_the_end():
     run = as_seen(pipeline(), 900)
-    held = (*run.jobs[:-1], run.jobs[-1]._replace(status="waiting"))
+    held = (*run.jobs[:-1], replace(run.jobs[-1], status="waiting"))
 
     assert estimate_time_left(run, steady_history()[:5])
     assert estimate_time_left(run, [*steady_history()[:4], timed_run()]) is None

@@ -1,9 +1,9 @@
 """Test the detection of hung jobs and stalled runner pools."""
 
 import random
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from bot.features.runners.stalls import find_hung_jobs, find_stalled_pools
 from tests.timed_runs import MONDAY, as_seen, nightly_series, timed_job, timed_run
@@ -119,8 +119,8 @@ def test_waiting_for_an_approval_or_a_concurrency_group_is_not_stuck(status):
     run = as_seen(timed_run(queued()), HOUR)
     runs = [
         replace(run, status=status),
-        replace(run, jobs=(run.jobs[0]._replace(status=status),)),
-        replace(run, jobs=(run.jobs[0]._replace(blocked=True),)),
+        replace(run, jobs=(replace(run.jobs[0], status=status),)),
+        replace(run, jobs=(replace(run.jobs[0], blocked=True),)),
         replace(run, status="completed", conclusion="action_required"),
     ]
 
@@ -150,7 +150,7 @@ def test_under_one_in_two_hundred_real_jobs_that_passed_would_have_been_called_h
         for index, run in enumerate(runs[5:], 5):
             # Shift the jobs so that all of them are about to finish at the same moment.
             jobs = tuple(
-                job._replace(status="in_progress", started_at=MONDAY - job.seconds)
+                replace(job, status="in_progress", started_at=MONDAY - job.seconds)
                 for job in run.jobs
                 if job.succeeded
             )

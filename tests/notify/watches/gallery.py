@@ -8,11 +8,11 @@ The recorded runs are replayed at recent times. The logs are real too, though of
 import gzip
 import json
 import os
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from tests.fakes.github_events import end_job, end_run
 from tests.fakes.github_world import job

@@ -4,7 +4,8 @@ import re
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from bot.features.advice.recommendation import Recommendation
 from bot.features.advice.rules.installers import (
@@ -28,7 +29,7 @@ _MIN_INSTALL_SECONDS = 30
 _USES_SUBDIRECTORY = re.compile(r"working-directory|\bcd |--prefix|--cwd")
 
 
-class _Install(NamedTuple):
+class _Install(Struct, frozen=True):
     history: JobHistory
     installer: Installer
     step_index: int

@@ -2,13 +2,14 @@
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from bot.features.runs.steps import mentions_tests
 from bot.model.workflow_file import JobDefinition, StepDefinition
 
 
-class Installer(NamedTuple):
+class Installer(Struct, frozen=True):
     name: str
     command: str
     path: str

@@ -1,8 +1,7 @@
 """Test the advice rules that avoid unnecessary runs."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from bot.model.run import PullRequest
 from tests.workflows import make_job, make_run
