@@ -51,7 +51,7 @@ def five_hundred_repositories(testbed):
     refused = sum(asked.status == 403 for asked in github.log)
     yield Row(
         "The same, with more new runs than the quota can follow",
-        f"at most {busiest} requests a minute and {github.most_in_flight} at once; {refused} "
+        f"at most {busiest} requests a minute and {github.max_in_flight} at once; {refused} "
         f"refused; {left / github.limit:.0%} of the quota left; {len(replies)} cold commands "
         f"answered, the slowest in {max(replies) * 1000:.0f} ms",
         "900 a minute, none refused",

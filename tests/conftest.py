@@ -79,7 +79,7 @@ def _serving(fake, environment):
     with fake:
         environment(**variables_for(fake))
         yield fake
-    assert not fake.breaches
+    assert not fake.violations
 
 
 @pytest.fixture

@@ -122,7 +122,7 @@ class InProcess(Background):
                 return
             await self._poller.tasks.wait()
 
-    def hear(self, body, headers):
+    def receive_webhook(self, body, headers):
         """Handle a webhook as `serve` does, but do not deliver messages."""
         parsed = parse_event(headers["X-GitHub-Event"], body, form=False)
         if self.call(handle_webhook(self.app, parsed)).ingest:
@@ -131,9 +131,9 @@ class InProcess(Background):
     def tick(self, now=None):
         self.call(tick(self.app, int(now or time.time())))
 
-    def deliver(self, *, hurry=False):
-        """Deliver the messages that are due, or all pending ones with `hurry`."""
-        if hurry:
+    def deliver(self, *, ignore_delays=False):
+        """Deliver the messages that are due, or all pending ones with `ignore_delays`."""
+        if ignore_delays:
             self.sql(
                 "UPDATE messages SET due_at = 0",
                 "UPDATE pauses SET retry_at = 0",
@@ -142,7 +142,7 @@ class InProcess(Background):
         for channel in self.call(self.state.messages.due_channels(time.time())):
             self.call(deliver(self.app, channel, DeliveryHooks()))
 
-    def owed(self):
+    def pending_count(self):
         return self.call(self.state.messages.pending_count())
 
     def sql(self, *statements):
@@ -157,8 +157,8 @@ class InProcess(Background):
     def catch_up(self):
         """Poll, then deliver twice without delays, since a change during an edit needs another."""
         self.poll()
-        self.deliver(hurry=True)
-        self.deliver(hurry=True)
+        self.deliver(ignore_delays=True)
+        self.deliver(ignore_delays=True)
 
     def close(self):
         if self._thread.is_alive():

@@ -17,7 +17,7 @@ from pathlib import Path
 import pytest
 from PIL import Image, ImageChops
 
-from tests.fakes.messages import Seen
+from tests.fakes.messages import ChatMessage
 
 WIDTH, MAX_HEIGHT = 390, 6000
 STYLE = f"""
@@ -56,7 +56,7 @@ def draw(path, messages):
 def received(chat):
     """List a fake's replies, posts as they stand now, and unfurls, in the order that they came."""
     unfurls = [seen for call in getattr(chat, "unfurls", ()) for seen in call["seen"].values()]
-    replies = [message for message in chat.replies.values() if isinstance(message, Seen)]
+    replies = [message for message in chat.replies.values() if isinstance(message, ChatMessage)]
     return [
         message.now for message in sorted([*replies, *chat.posts, *unfurls], key=lambda m: m.at)
     ]

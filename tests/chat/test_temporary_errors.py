@@ -20,11 +20,11 @@ def test_a_slack_edit_is_retried_in_its_best_form(repo, slack, laptime, code):
     end_run(run)
     slack.temporary_error = code
     laptime.poll()
-    laptime.deliver(hurry=True)
+    laptime.deliver(ignore_delays=True)
     assert (slack.calls["chat.update"], slack.posts[0].edits) == (1, [])
 
     slack.temporary_error = None
-    laptime.deliver(hurry=True)
+    laptime.deliver(ignore_delays=True)
 
     assert "✅" in slack.posts[0].now.text
     assert "rich_text" in str(slack.posts[0].now.raw)

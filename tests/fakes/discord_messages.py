@@ -2,7 +2,7 @@
 
 import re
 
-from tests.fakes.messages import Seen, units, within
+from tests.fakes.messages import ChatMessage, units, within
 
 
 def read(message, channel, files):
@@ -23,7 +23,9 @@ def read(message, channel, files):
     assert sum(map(units, texts)) <= 6000
     for attachment in message.get("attachments") or []:
         within(attachment.get("description", ""), 0, 1024)
-    seen = Seen(channel, _shown("\n".join(filter(None, [content, *texts]))), message, files=files)
+    seen = ChatMessage(
+        channel, _shown("\n".join(filter(None, [content, *texts]))), message, files=files
+    )
     seen.buttons, seen.pings = _buttons(message.get("components") or []), _pings(message, content)
     return seen
 

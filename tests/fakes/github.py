@@ -24,7 +24,7 @@ _SUSPENDED = "This installation has been suspended"
 _FILTERS = {"branch": "head_branch", "event": "event", "head_sha": "head_sha"}
 
 
-class Asked(NamedTuple):
+class LoggedRequest(NamedTuple):
     path: str
     status: int
     conditional: bool
@@ -72,7 +72,7 @@ class FakeGitHub(Server):
         """For each owner whose installation is on selected repositories, their full names."""
         self.suspended = set()
         """The owners whose installation is suspended."""
-        self.in_flight = self.most_in_flight = 0
+        self.in_flight = self.max_in_flight = 0
         self._ids = itertools.count(20_000_000_001)
 
     def __exit__(self, *error):
@@ -94,7 +94,7 @@ class FakeGitHub(Server):
 
     async def handle(self, request):
         began, self.in_flight = time.monotonic(), self.in_flight + 1
-        self.most_in_flight = max(self.most_in_flight, self.in_flight)
+        self.max_in_flight = max(self.max_in_flight, self.in_flight)
         token = request.headers.get("Authorization", "").partition(" ")[2] or None
         try:
             await asyncio.sleep(self.latency)
@@ -107,7 +107,9 @@ class FakeGitHub(Server):
             request.path_qs.removeprefix("/api/v3"),
             "If-None-Match" in request.headers,
         )
-        self.log.append(Asked(path, response.status, conditional, token, began, time.monotonic()))
+        self.log.append(
+            LoggedRequest(path, response.status, conditional, token, began, time.monotonic())
+        )
         return response
 
     def _respond(self, request, token):

@@ -71,7 +71,7 @@ class FakeLogs:
     def close(self):
         if self._storage:
             self._storage.__exit__()
-            assert not self._storage.breaches
+            assert not self._storage.violations
 
 
 class _Storage(Server):
@@ -81,7 +81,9 @@ class _Storage(Server):
 
     async def handle(self, request):
         if "Authorization" in request.headers or request.query.get("sig") != self.signature:
-            self.breaches.append(f"{request.path}: credentials were sent, or the link was changed")
+            self.violations.append(
+                f"{request.path}: credentials were sent, or the link was changed"
+            )
             return web.Response(status=403, text="<Error/>", content_type="application/xml")
         self._logs.downloads.append(job_id := int(request.path[1:]))
         body = self._logs.bodies[job_id]

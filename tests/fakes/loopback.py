@@ -37,11 +37,11 @@ class Background:
 
 
 class Server(Background):
-    """A loopback server. Subclasses define `handle`. Invalid requests are listed in `breaches`."""
+    """A loopback server. Subclasses define `handle`. Invalid requests are listed in `violations`."""
 
     def __init__(self, tls=None):
         super().__init__()
-        self.breaches = []
+        self.violations = []
         self.sockets = []
         self.down = False
         self.call(self._listen(tls))
@@ -63,7 +63,7 @@ class Server(Background):
         except (web.HTTPException, ConnectionError):
             raise
         except Exception as error:
-            self.breaches.append(f"{request.path}: {error!r}")
+            self.violations.append(f"{request.path}: {error!r}")
             raise
 
     async def open_socket(self, request):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass
-class Seen:
+class ChatMessage:
     channel: str
     text: str
     raw: dict

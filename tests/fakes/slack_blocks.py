@@ -3,14 +3,14 @@
 import json
 import re
 
-from tests.fakes.messages import Seen, within
+from tests.fakes.messages import ChatMessage, within
 
 
 def read(message, channel, ready_files):
     """Raise AssertionError where Slack would say `invalid_blocks`."""
     assert not message.get("link_names")
     assert message.get("parse") != "full"
-    blocks, seen = message.get("blocks") or [], Seen(channel, "", message)
+    blocks, seen = message.get("blocks") or [], ChatMessage(channel, "", message)
     top = within(message.get("text", ""), 0 if blocks else 1, 4000)
     assert len(blocks) <= 50
     assert len(json.dumps(blocks)) <= 13_000

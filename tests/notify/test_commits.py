@@ -55,7 +55,7 @@ def test_polling_alone_posts_once_and_edits_to_the_total_and_the_change(repo, ch
 
     end_run(ci), end_run(late)
     laptime.catch_up()
-    assert (chat.posts, "⏳" in shown(post), laptime.owed()) == ([post], False, 0)
+    assert (chat.posts, "⏳" in shown(post), laptime.pending_count()) == ([post], False, 0)
     assert "Total run time 3m 5s · +20s (+20%) against the previous run" in shown(post)
 
 
@@ -124,8 +124,8 @@ def test_a_failed_jobs_webhook_may_come_before_its_run_is_known(repo, slack, lap
     began = job_webhook(run, run.jobs[0], "")
     failed = job_webhook(run, end_job(run, "test", "failure"), "")
     for hook in failed, began, failed:
-        laptime.hear(*hook)
-        laptime.deliver(hurry=True)
+        laptime.receive_webhook(*hook)
+        laptime.deliver(ignore_delays=True)
 
     post, reply = slack.posts
     assert ("1 job failed · 1 of 2 jobs" in shown(post), reply.parent) == (True, post.id)
@@ -161,7 +161,7 @@ def test_a_deleted_commit_message_stays_deleted(repo, chat, laptime):
         change()
         laptime.catch_up()
 
-    assert (len(chat.posts), chat.posts[0].edits, laptime.owed()) == (1, [], 0)
+    assert (len(chat.posts), chat.posts[0].edits, laptime.pending_count()) == (1, [], 0)
 
 
 @pytest.mark.parametrize("withdrawn", ["by going private", "from the settings"])
@@ -182,7 +182,7 @@ def test_nothing_more_is_shown_once_access_is_withdrawn(
     end_job(run, "test", "failure"), running(repo, "secret", workflow="Secret", sha=SHA)
     laptime.catch_up()
 
-    assert ([post.edits for post in chat.posts], laptime.owed()) == ([[]], 0)
+    assert ([post.edits for post in chat.posts], laptime.pending_count()) == ([[]], 0)
 
 
 def test_commits_that_ended_during_downtime_are_one_catch_up(repo, slack, laptime, subscribed):
@@ -211,12 +211,12 @@ def test_200_job_events_in_a_minute_stay_inside_the_rates(repo, chat, laptime, m
         skipped[0] += 1.2
         laptime.deliver()
         moments.extend([time.time()] * (sum(len(p.edits) for p in chat.posts) - len(moments)))
-        return not laptime.owed()
+        return not laptime.pending_count()
 
     for name, run in itertools.product(range(jobs), runs):
         hook = job_webhook(run, end_job(run, str(name)), "")
         for _ in range(4):
-            laptime.hear(*hook)
+            laptime.receive_webhook(*hook)
         pass_time()
     eventually(pass_time)
 

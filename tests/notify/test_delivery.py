@@ -21,12 +21,12 @@ def chat_error(chat, status):
 
 
 def deliver_all(laptime):
-    eventually(lambda: laptime.deliver(hurry=True) or not laptime.owed())
+    eventually(lambda: laptime.deliver(ignore_delays=True) or not laptime.pending_count())
 
 
 def retry_after_failing_for(laptime, seconds=20):
     laptime.sql(f"UPDATE messages SET failing_since = failing_since - {seconds}")
-    laptime.deliver(hurry=True)
+    laptime.deliver(ignore_delays=True)
 
 
 @pytest.fixture
@@ -113,7 +113,7 @@ def test_a_closed_channel_pauses_alone_says_why_and_loses_nothing(repo, chat, la
     assert "paused" not in chat.command("subscriptions", channel=chat.other_channel).text
 
     chat.channels = whole
-    laptime.deliver(hurry=True)
+    laptime.deliver(ignore_delays=True)
     assert [post.channel for post in chat.posts] == [chat.other_channel, chat.channel]
     assert "paused" not in chat.command("subscriptions").text
 
@@ -164,7 +164,7 @@ def test_a_stuck_message_lets_other_workflows_past_but_never_its_own_fix(
     github.interfere = lambda request: failure(500) if f"{broke.id}/jobs" in request.path else None
     laptime.deliver()
     github.interfere = lambda request: None
-    laptime.deliver(hurry=True)
+    laptime.deliver(ignore_delays=True)
     assert [post.text[:17] for post in slack.posts] == [
         "❌ widgets · Docs ",
         "❌ widgets · CI #1",
@@ -209,6 +209,6 @@ def test_a_message_for_a_repository_that_stays_missing_is_dropped(github, repo, 
     github.repos.clear()
     laptime.deliver()
     retry_after_failing_for(laptime, 800)
-    assert laptime.owed() == 1
+    assert laptime.pending_count() == 1
     retry_after_failing_for(laptime, 200)
-    assert (laptime.owed(), slack.posts) == (0, [])
+    assert (laptime.pending_count(), slack.posts) == (0, [])

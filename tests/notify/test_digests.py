@@ -179,6 +179,6 @@ def test_digests_for_a_closed_channel_become_one(repo, slack, laptime):
         tick(laptime, monday + day * DAY)
 
     slack.channels["C1"]["is_archived"] = False
-    laptime.deliver(hurry=True)
+    laptime.deliver(ignore_delays=True)
 
     assert [post.text[:17] for post in slack.posts] == ["CI digest: 3 runs"]

@@ -178,7 +178,7 @@ def test_a_mute_holds_a_digest_back_and_lets_a_commits_edits_through(repo, slack
     laptime.tick(time.time() + DAY)
     laptime.catch_up()
 
-    assert ([post.now.text[0] for post in slack.posts], laptime.owed()) == (["✅"], 1)
+    assert ([post.now.text[0] for post in slack.posts], laptime.pending_count()) == (["✅"], 1)
 
 
 def test_muting_is_for_managers_and_bad_input_is_explained(repo, slack, laptime):

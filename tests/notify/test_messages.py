@@ -74,13 +74,13 @@ def test_a_burst_of_changes_is_one_edit_and_a_repeat_is_none(repo, chat, laptime
     laptime.deliver()
     for run in first, first, second:
         laptime.call(store.request_edit("parent", notice_for(run)))
-    laptime.deliver(hurry=True)
+    laptime.deliver(ignore_delays=True)
     laptime.call(store.request_edit("parent"))
-    laptime.deliver(hurry=True)
+    laptime.deliver(ignore_delays=True)
 
     parent, reply = chat.posts
     assert ["CI #2" in edit.text for edit in parent.edits] == [True]
-    assert (reply.parent, laptime.owed()) == (parent.id, 0)
+    assert (reply.parent, laptime.pending_count()) == (parent.id, 0)
 
 
 def test_a_deleted_message_stays_deleted(repo, chat, laptime, channel):
@@ -89,5 +89,5 @@ def test_a_deleted_message_stays_deleted(repo, chat, laptime, channel):
     chat.posts[0].deleted = True
     for _ in range(2):
         laptime.call(laptime.state.messages.request_edit("one", notice_for(repo.run())))
-        laptime.deliver(hurry=True)
-    assert (len(chat.posts), laptime.owed()) == (1, 0)
+        laptime.deliver(ignore_delays=True)
+    assert (len(chat.posts), laptime.pending_count()) == (1, 0)

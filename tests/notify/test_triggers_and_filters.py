@@ -269,4 +269,4 @@ def test_a_subscription_follows_a_recreated_repository(github, subscribe, new_ti
     again.run()
     laptime.poll()
 
-    assert laptime.owed() == 1
+    assert laptime.pending_count() == 1

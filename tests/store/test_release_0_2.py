@@ -26,7 +26,7 @@ from bot.notify.watches.checks import check_repo, due_repos
 from tests.fakes.github import failure
 from tests.fakes.github_events import end_run
 from tests.fakes.github_world import job
-from tests.fakes.messages import Seen
+from tests.fakes.messages import ChatMessage
 from tests.harness import IN_SLACK
 from tests.live_runs import cancel, title
 from tests.store.databases import RELEASES, install_release, postgres_rows, sqlite_rows
@@ -62,7 +62,7 @@ def old_posts(slack):
     posts = json.loads((RELEASES / "0.2" / "slack_posts.json").read_text(encoding="utf-8"))
     # The fake numbers new posts from 1, so it has to skip the ids that these have.
     slack._ids = itertools.count(100)
-    slack.posts += [Seen(raw={}, **post) for post in posts]
+    slack.posts += [ChatMessage(raw={}, **post) for post in posts]
     return list(slack.posts)
 
 
@@ -170,7 +170,7 @@ def test_release_0_2_data_opens_whole_and_everything_in_progress_carries_on(
 
     assert "mute has ended" in " ".join(map(title, new_posts("C4")))
     assert "fixed" in " ".join(map(title, new_posts("C4")))
-    assert (new_posts("C6"), laptime.owed()) == ([], 0)
+    assert (new_posts("C6"), laptime.pending_count()) == ([], 0)
     # A new row must not be given an id that is in use.
     laptime.ask("subscribe acme/engine", IN_SLACK)
     assert len(laptime.call(laptime.state.subscriptions.subscriptions())) == 9

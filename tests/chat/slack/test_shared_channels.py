@@ -42,4 +42,4 @@ def test_a_subscription_stops_posting_once_its_channel_is_shared(github, slack, 
     repo.run()
     laptime.catch_up()
 
-    assert (slack.posts, bool(laptime.owed())) == ([], False)
+    assert (slack.posts, bool(laptime.pending_count())) == ([], False)

@@ -19,7 +19,7 @@ def run_checks():
         laptime.poll()
         laptime.sql("UPDATE checks SET due_at = 0")
         laptime.call(check_all(laptime.app, int(time.time()) + later))
-        laptime.deliver(hurry=True)
+        laptime.deliver(ignore_delays=True)
 
     return once
 

@@ -42,7 +42,7 @@ def test_each_message_checks_the_rule_and_the_membership_again(
     end_run(run)
 
     assert not new_posts(laptime, chat)
-    assert not laptime.owed()
+    assert not laptime.pending_count()
 
 
 def test_a_private_run_is_watched_and_listed_only_where_it_may_be_seen(run, chat, configure, start):
