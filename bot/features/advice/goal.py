@@ -1,4 +1,4 @@
-"""Changes replayed together, and the fewest of them that reach an elapsed time."""
+"""Replays recommendations together, and finds the fewest that reach a target elapsed time."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -24,11 +24,11 @@ class Plan(Struct, frozen=True):
 
 def build_plan(advice: WorkflowAdvice, chosen: Sequence[Recommendation]) -> Plan:
     """Replay some of a workflow's recommendations together."""
-    new, bound = (
-        _elapsed_with(advice, chosen),
-        any(recommendation.upper_bound for recommendation in chosen),
+    new_elapsed = _elapsed_with(advice, chosen)
+    upper_bound = any(recommendation.upper_bound for recommendation in chosen)
+    return Plan(
+        tuple(chosen), advice.elapsed_seconds, new_elapsed, combined_savings(chosen), upper_bound
     )
-    return Plan(tuple(chosen), advice.elapsed_seconds, new, combined_savings(chosen), bound)
 
 
 def plan_for_goal(advice: WorkflowAdvice, goal_seconds: int) -> Plan:
@@ -38,37 +38,33 @@ def plan_for_goal(advice: WorkflowAdvice, goal_seconds: int) -> Plan:
         for recommendation in advice.candidates
         if recommendation.overrides and recommendation.elapsed_saved_seconds >= 0
     )
-    pool = sorted(helpful, key=lambda recommendation: -recommendation.elapsed_saved_seconds)[
-        :_MAX_CANDIDATES
-    ]
-    target = max(goal_seconds, _elapsed_with(advice, pool))
-    needed = _drop_unneeded_changes(advice, pool, target)
+    ranked = sorted(helpful, key=lambda recommendation: -recommendation.elapsed_saved_seconds)
+    candidates = ranked[:_MAX_CANDIDATES]
+    target = max(goal_seconds, _elapsed_with(advice, candidates))
+    needed = _drop_unneeded_changes(advice, candidates, target)
     for size in range(min(len(needed), _MAX_EXHAUSTIVE_SET_SIZE) + 1):
-        timed = [(_elapsed_with(advice, each), each) for each in combinations(pool, size)]
+        timed = [
+            (_elapsed_with(advice, subset), subset) for subset in combinations(candidates, size)
+        ]
         if enough := [pair for pair in timed if pair[0] <= target]:
             return build_plan(advice, min(enough, key=lambda pair: _plan_sort_key(*pair))[1])
     return build_plan(advice, needed)
 
 
 def _drop_unneeded_changes(
-    advice: WorkflowAdvice, pool: list[Recommendation], target: int
+    advice: WorkflowAdvice, candidates: list[Recommendation], target: int
 ) -> list[Recommendation]:
-    """Take away each change that the target can spare, the least useful first."""
-    kept = pool
-    for spare in reversed(pool):
-        if (
-            _elapsed_with(
-                advice,
-                rest := [recommendation for recommendation in kept if recommendation is not spare],
-            )
-            <= target
-        ):
+    """Remove each change that is not needed to reach the target, least useful first."""
+    kept = candidates
+    for spare in reversed(candidates):
+        rest = [recommendation for recommendation in kept if recommendation is not spare]
+        if _elapsed_with(advice, rest) <= target:
             kept = rest
     return kept
 
 
 def _plan_sort_key(elapsed: int, chosen: Sequence[Recommendation]) -> tuple[bool, int]:
-    """Prefer a saving that is sure to an upper bound, and then the quicker run."""
+    """Rank plans with certain savings before those with upper bounds, then by elapsed time."""
     return any(recommendation.upper_bound for recommendation in chosen), elapsed
 
 

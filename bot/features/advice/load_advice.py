@@ -1,4 +1,4 @@
-"""Advice on some repositories' runs, against their workflows' files as they are now."""
+"""Loads the current workflow files for some repositories' runs, and computes advice from them."""
 
 import asyncio
 from collections import defaultdict
@@ -16,31 +16,36 @@ from bot.model.workflow_file import FileSet
 async def load_advice(
     history: History, runs: Mapping[Repo, Sequence[Run]], since: int, prices: Mapping[str, float]
 ) -> Advice:
-    """The runs need their steps. A workflow whose file cannot be read spoils no other."""
-    workflows = await history.compute(_by_workflow, runs, since)
-    unread: dict[str, str] = {}
+    """Compute advice for runs that were loaded with their steps.
 
-    async def with_files(repo: Repo, own: list[Run]) -> WorkflowRuns | None:
-        latest = max(own, key=lambda run: run.sort_key)
+    A workflow whose file cannot be read is listed as unreadable and does not affect the others.
+    """
+    workflows = await history.compute(_by_workflow, runs, since)
+    unreadable: dict[str, str] = {}
+
+    async def with_files(repo: Repo, workflow_runs: list[Run]) -> WorkflowRuns | None:
+        latest = max(workflow_runs, key=lambda run: run.sort_key)
         try:
             return WorkflowRuns(
-                own, await _load_current_files(history, repo, latest), repo.default_branch
+                workflow_runs, await _load_current_files(history, repo, latest), repo.default_branch
             )
         except LaptimeError as error:
-            unread[f"{repo.name} {latest.workflow}"] = str(error)
+            unreadable[f"{repo.name} {latest.workflow}"] = str(error)
             return None
 
-    found = await asyncio.gather(*(with_files(repo, own) for (repo, _), own in workflows.items()))
-    findings = await history.compute(advise, filter(None, found), prices)
-    return Advice(findings, dict(sorted(unread.items())), any(repo.public for repo in runs))
+    loaded = await asyncio.gather(
+        *(with_files(repo, workflow_runs) for (repo, _), workflow_runs in workflows.items())
+    )
+    findings = await history.compute(advise, filter(None, loaded), prices)
+    return Advice(findings, dict(sorted(unreadable.items())), any(repo.public for repo in runs))
 
 
 def _by_workflow(
     runs: Mapping[Repo, Sequence[Run]], since: int
 ) -> dict[tuple[Repo, int], list[Run]]:
     workflows: defaultdict[tuple[Repo, int], list[Run]] = defaultdict(list)
-    for repo, own in runs.items():
-        for run in own:
+    for repo, repo_runs in runs.items():
+        for run in repo_runs:
             if (
                 run.is_final
                 and (run.ended_at or run.updated_at) >= since
@@ -51,7 +56,7 @@ def _by_workflow(
 
 
 async def _load_current_files(history: History, repo: Repo, latest: Run) -> FileSet:
-    """Read the default branch's, unless the workflow has yet to be merged."""
+    """Read a workflow from the default branch, or from its latest run if it is not merged yet."""
     try:
         return await load_workflow_files(history, repo, latest, repo.default_branch)
     except NotFound:

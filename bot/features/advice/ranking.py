@@ -1,4 +1,4 @@
-"""Asking every kind of advice about some workflows, and keeping what is worth doing, best first."""
+"""Runs every advice rule on some workflows, and ranks the recommendations worth making."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -40,57 +40,79 @@ class WorkflowAdvice(Struct, frozen=True):
     runs: int
     usage: Usage
     elapsed_seconds: int
-    """Of the typical run, or 0 if there is none."""
+    """The elapsed time of the typical run, or 0 if there is no typical run."""
     typical_graph: JobGraph | None
-    """None if no whole run fits the file."""
+    """The graph of the typical run, or None if no complete run matches the workflow file."""
     recommendations: tuple[Recommendation, ...]
     candidates: tuple[Recommendation, ...]
-    """With those that save too little alone."""
+    """All recommendations, including those that save too little on their own."""
 
 
 class AdviceResult(Struct, frozen=True):
     recommendations: tuple[Recommendation, ...]
     total_saved: Usage
-    """What they save together."""
+    """The combined saving of all the recommendations."""
     usage: Usage
     workflows: tuple[WorkflowAdvice, ...]
-    """The one that took the most time first."""
+    """The advice for each workflow, ordered by job time, highest first."""
 
 
-def advise(workflows: Iterable[WorkflowRuns], own_prices: Mapping[str, float]) -> AdviceResult:
-    """Rank by the share of the bill that a change saves, plus its share of all the waiting."""
+def advise(workflows: Iterable[WorkflowRuns], custom_prices: Mapping[str, float]) -> AdviceResult:
+    """Return ranked recommendations for some workflows.
+
+    The score is the share of total usage that a change saves, plus the share of total elapsed time.
+    """
     by_repo: defaultdict[str, list[WorkflowHistory]] = defaultdict(list)
-    for each in (runs for runs in workflows if any(run.is_final for run in runs.runs)):
-        in_repo = by_repo[each.runs[-1].repo]
-        in_repo.append(WorkflowHistory(each, own_prices, in_repo))
-    observed = [seen for in_repo in by_repo.values() for seen in in_repo]
-    everything = _sum_totals(seen.usage for seen in observed)
-    waiting = sum(seen.elapsed_seconds * len(seen.runs) for seen in observed)
+    for workflow_runs in (runs for runs in workflows if any(run.is_final for run in runs.runs)):
+        in_repo = by_repo[workflow_runs.runs[-1].repo]
+        in_repo.append(WorkflowHistory(workflow_runs, custom_prices, in_repo))
+    histories = [workflow for in_repo in by_repo.values() for workflow in in_repo]
+    total_usage = _sum_totals(workflow.usage for workflow in histories)
+    total_elapsed = sum(workflow.elapsed_seconds * len(workflow.runs) for workflow in histories)
     advice, scored = [], []
-    for seen in observed:
-        latest, found = seen.runs[-1], _run_rules(seen)
-        whole = _sum_totals(history.usage for history in seen.repo_workflows)
+    for workflow in histories:
+        latest = workflow.runs[-1]
+        candidates = _run_rules(workflow)
+        repo_usage = _sum_totals(history.usage for history in workflow.repo_workflows)
         kept = [
             recommendation
-            for recommendation in found
-            if _is_worth_doing(recommendation, whole, seen)
+            for recommendation in candidates
+            if _is_worth_doing(recommendation, repo_usage, workflow)
         ]
-        weight = len(seen.runs) / max(1, waiting)
-        own = [(_saving_share(r, everything) + r.elapsed_saved_seconds * weight, r) for r in kept]
-        scored += own
-        figures = len(seen.runs), seen.usage, seen.elapsed_seconds, seen.typical_graph
+        weight = len(workflow.runs) / max(1, total_elapsed)
+        workflow_scores = [
+            (
+                _saving_share(candidate, total_usage) + candidate.elapsed_saved_seconds * weight,
+                candidate,
+            )
+            for candidate in kept
+        ]
+        scored += workflow_scores
         advice.append(
-            WorkflowAdvice(latest.repo, latest.workflow, *figures, _sort_by_score(own), found)
+            WorkflowAdvice(
+                repo=latest.repo,
+                workflow=latest.workflow,
+                runs=len(workflow.runs),
+                usage=workflow.usage,
+                elapsed_seconds=workflow.elapsed_seconds,
+                typical_graph=workflow.typical_graph,
+                recommendations=_sort_by_score(workflow_scores),
+                candidates=candidates,
+            )
         )
     best = _sort_by_score(scored)
     advice.sort(key=lambda advice: -advice.usage.seconds)
-    return AdviceResult(best, combined_savings(best), everything, tuple(advice))
+    return AdviceResult(best, combined_savings(best), total_usage, tuple(advice))
 
 
-def _run_rules(seen: WorkflowHistory) -> tuple[Recommendation, ...]:
-    found = (recommendation for kind in _RULES for recommendation in kind(seen))
-    # An alias elsewhere in the file would be left pointing at nothing.
-    return tuple(r for r in found if r.edits and not any(e.removes_anchor for e in r.edits))
+def _run_rules(workflow: WorkflowHistory) -> tuple[Recommendation, ...]:
+    candidates = (recommendation for rule in _RULES for recommendation in rule(workflow))
+    # Removing a YAML anchor would break its aliases elsewhere in the file.
+    return tuple(
+        candidate
+        for candidate in candidates
+        if candidate.edits and not any(edit.removes_anchor for edit in candidate.edits)
+    )
 
 
 def _sum_totals(totals: Iterable[Usage]) -> Usage:
@@ -98,18 +120,21 @@ def _sum_totals(totals: Iterable[Usage]) -> Usage:
     return Usage(seconds, minutes, round(usd, 6))
 
 
-def _saving_share(recommendation: Recommendation, whole: Usage) -> float:
-    """Take the larger share, of time or of money: own runners cost time alone."""
-    of_time = recommendation.saved_seconds / max(1, whole.seconds)
-    return max(of_time, recommendation.saved_usd / whole.usd) if whole.usd else of_time
+def _saving_share(recommendation: Recommendation, usage: Usage) -> float:
+    """Return the larger of the shares of time and money saved.
+
+    Self-hosted runners cost only time.
+    """
+    of_time = recommendation.saved_seconds / max(1, usage.seconds)
+    return max(of_time, recommendation.saved_usd / usage.usd) if usage.usd else of_time
 
 
-def _is_worth_doing(recommendation: Recommendation, repo: Usage, seen: WorkflowHistory) -> bool:
+def _is_worth_doing(recommendation: Recommendation, repo: Usage, workflow: WorkflowHistory) -> bool:
     if recommendation.elapsed_saved_seconds >= max(
-        NOTICEABLE_SECONDS, _MIN_SAVING_SHARE * seen.elapsed_seconds
+        NOTICEABLE_SECONDS, _MIN_SAVING_SHARE * workflow.elapsed_seconds
     ):
         return True
-    # What these do to the bill is an accident of rounding.
+    # Splitting and rebalancing lower the bill only through rounding, which is no reason to do them.
     return (
         recommendation.kind not in ("split", "rebalance")
         and _saving_share(recommendation, repo) >= _MIN_SAVING_SHARE

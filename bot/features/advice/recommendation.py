@@ -1,4 +1,4 @@
-"""One change to a workflow, what it would have saved, and what several save together."""
+"""A recommended change to a workflow, its savings, and the combined savings of several changes."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
@@ -25,10 +25,11 @@ Evidence = Mapping[str, int | float | str | tuple[str, ...]]
 
 
 Saving = tuple[Hashable, int, int, float, int]
-"""What a change does to one execution: its id, the seconds and billable minutes saved (below 0 for
-a cost), the price of a minute, and the seconds that it really took.
+"""The effect of a change on one job execution.
 
-A bare tuple, as there are tens of thousands, and the garbage collector soon stops tracking those.
+The fields are the execution's id, the seconds saved, the billable minutes saved (both negative for
+a cost), the price per minute, and the actual seconds. It is a plain tuple because there are tens of
+thousands of them, and the garbage collector soon stops tracking plain tuples.
 """
 
 
@@ -47,14 +48,14 @@ class Recommendation(Struct, frozen=True, dict=True):
     file: str
     line: int
     elapsed_saved_seconds: int
-    """In the typical run."""
+    """The elapsed time that the change saves in the typical run."""
     upper_bound: bool
     complete: bool
-    """False if the YAML leaves something to its reader, such as making the tests take a shard."""
+    """False if the user must finish the edit, for example by passing a shard to the tests."""
     evidence: Evidence
     edits: tuple[Edit, ...]
     overrides: tuple[JobOverride, ...]
-    """For a replay of the typical run."""
+    """The job changes that simulate this recommendation in a replay of the typical run."""
     savings: Sequence[Saving]
 
     @cached_property
@@ -75,15 +76,24 @@ def round_up_to_minutes(seconds: int) -> int:
 
 
 def combined_savings(recommendations: Iterable[Recommendation]) -> Usage:
-    """Add savings up. Where several touch one job, each takes its share of what the others left."""
+    """Sum the savings of several recommendations without counting any time twice.
+
+    When several affect one job, each saves its proportion of the time that the earlier ones left.
+    """
     saved: dict[Hashable, tuple[float, float, float]] = {}
     for recommendation in recommendations:
-        for execution, seconds, minutes, price, whole in recommendation.savings:
+        for execution, seconds, minutes, price, actual_seconds in recommendation.savings:
             if earlier := saved.get(execution):
                 saved[execution] = (
-                    earlier[0] + seconds * (1 - earlier[0] / whole if whole else 1),
+                    earlier[0]
+                    + seconds * (1 - earlier[0] / actual_seconds if actual_seconds else 1),
                     earlier[1]
-                    + minutes * (1 - earlier[1] / round_up_to_minutes(whole) if whole else 1),
+                    + minutes
+                    * (
+                        1 - earlier[1] / round_up_to_minutes(actual_seconds)
+                        if actual_seconds
+                        else 1
+                    ),
                     price,
                 )
             else:

@@ -1,6 +1,6 @@
-"""Replaying a run with some of its jobs changed.
+"""Replays a run with some of its jobs changed.
 
-A job starts when its last need ends, plus the gap that it really had.
+A job starts when its last need ends, plus the start delay that it had in the real run.
 """
 
 from collections import defaultdict
@@ -25,7 +25,7 @@ MAX_PARTS = 256
 
 
 class JobOverride(Struct, frozen=True):
-    """What to do to some jobs. Changes to one job apply in the order of these fields."""
+    """A simulated change to some jobs. Changes to one job apply in the order of these fields."""
 
     job_ids: frozenset[int]
     seconds: int | None = None
@@ -47,12 +47,12 @@ class JobOverride(Struct, frozen=True):
 
 class ReplayFigures(Struct, frozen=True):
     elapsed_seconds: int
-    """Of the latest attempt. The other figures cover all attempts, as the run's own do."""
+    """The elapsed time of the latest attempt. The time and cost totals cover all attempts."""
     executed_seconds: int
     billable_minutes: int
     usd: float
     spans: tuple[JobSpan, ...]
-    """The parts of a split job each have one, and share its id."""
+    """The job spans. Each part of a split job has its own span, with the original job's id."""
     critical_path: tuple[JobSpan, ...]
     """The jobs that set the elapsed time."""
 
@@ -61,13 +61,13 @@ class Replay(Struct, frozen=True):
     before: ReplayFigures
     after: ReplayFigures
     runner_limits: tuple[RunnerLimit, ...]
-    """The pools whose size may eat the gain."""
+    """The runner pools that may be too small to deliver the saving."""
     repeated_setup_seconds: int
     """The set-up that splitting repeats. It is 0 if the jobs' steps have expired."""
 
 
 class _SimulatedJob(Struct, frozen=True):
-    """A job as changed: how long each part takes, and how many there are. None, if dropped."""
+    """A job after the changes: the seconds per part, and the number of parts (0 if dropped)."""
 
     seconds: int
     parts: int = 1
@@ -75,65 +75,81 @@ class _SimulatedJob(Struct, frozen=True):
 
 
 def find_job_ids(graph: JobGraph, name: str) -> frozenset[int]:
-    """Pick the jobs with this whole name, else all with it as a part, else those with this key."""
+    """Return the ids of the jobs that a user means by a name.
+
+    An exact name is tried first, then a substring of the name, then a job key.
+    """
     wanted = spellings(name)
     names = {span.job.id: normalize_name(span.job.name) for span in graph.spans}
-    found = (
-        [job for job, each in names.items() if each in wanted]
-        or [job for job, each in names.items() if any(text in each for text in wanted)]
-        or [job for job in names if f"{graph.key(job) or '/'}/".lower().startswith(f"{wanted[0]}/")]
+    job_ids = (
+        [job_id for job_id, job_name in names.items() if job_name in wanted]
+        or [
+            job_id for job_id, job_name in names.items() if any(text in job_name for text in wanted)
+        ]
+        or [
+            job_id
+            for job_id in names
+            if f"{graph.key(job_id) or '/'}/".lower().startswith(f"{wanted[0]}/")
+        ]
     )
-    if not found or not all(wanted):
+    if not job_ids or not all(wanted):
         hint = did_you_mean(name, (span.job.name for span in graph.spans))
         raise NotFound(f"No job that ran in this attempt is named {quoted(name)}.{hint}")
-    return frozenset(found)
+    return frozenset(job_ids)
 
 
 def replay(
-    graph: JobGraph, changes: Sequence[JobOverride], own_prices: Mapping[str, float]
+    graph: JobGraph, changes: Sequence[JobOverride], custom_prices: Mapping[str, float]
 ) -> Replay:
+    """Simulate a run with the given changes, and return its figures before and after."""
     if not graph.spans:
         raise UsageError("There is nothing to replay: no job of this run has a time of starting.")
-    before = _replay_figures(graph, graph.dag, _simulate_jobs(graph, ()), own_prices)
-    shapes = _simulate_jobs(graph, changes)
-    after = _replay_figures(graph, _dag_with_overrides(graph, changes), shapes, own_prices)
-    repeated = sum(shape.setup * (shape.parts - 1) for shape in shapes if shape.parts)
+    before = _replay_figures(graph, graph.dag, _simulate_jobs(graph, ()), custom_prices)
+    simulated_jobs = _simulate_jobs(graph, changes)
+    after = _replay_figures(
+        graph, _dag_with_overrides(graph, changes), simulated_jobs, custom_prices
+    )
+    repeated = sum(
+        simulated.setup * (simulated.parts - 1) for simulated in simulated_jobs if simulated.parts
+    )
     return Replay(before, after, tuple(runner_limits(before.spans, after.spans)), repeated)
 
 
 def replay_elapsed_seconds(graph: JobGraph, changes: Sequence[JobOverride]) -> int:
-    """Work out the elapsed time alone, for a search through many changes."""
-    shapes = _simulate_jobs(graph, changes)
+    """Compute only the elapsed time of a replay, which is faster when trying many changes."""
+    simulated_jobs = _simulate_jobs(graph, changes)
     return _elapsed_seconds(
-        graph, _simulated_ends(graph, _dag_with_overrides(graph, changes), shapes), shapes
+        graph,
+        _simulated_ends(graph, _dag_with_overrides(graph, changes), simulated_jobs),
+        simulated_jobs,
     )
 
 
 def _simulate_jobs(graph: JobGraph, changes: Iterable[JobOverride]) -> list[_SimulatedJob]:
-    asked: defaultdict[int, list[JobOverride]] = defaultdict(list)
+    changes_by_job_id: defaultdict[int, list[JobOverride]] = defaultdict(list)
     for change in changes:
         for job in change.job_ids:
-            asked[job].append(change)
+            changes_by_job_id[job].append(change)
     return [
-        _apply_overrides(span, asked[span.job.id])
-        if span.job.id in asked
+        _apply_overrides(span, changes_by_job_id[span.job.id])
+        if span.job.id in changes_by_job_id
         else _SimulatedJob(span.seconds)
         for span in graph.spans
     ]
 
 
-def _apply_overrides(stretch: JobSpan, changes: Sequence[JobOverride]) -> _SimulatedJob:
+def _apply_overrides(span: JobSpan, changes: Sequence[JobOverride]) -> _SimulatedJob:
     if any(change.drop for change in changes):
         return _SimulatedJob(0, 0)
-    if not stretch.job.ran:
-        return _SimulatedJob(stretch.seconds)
+    if not span.job.ran:
+        return _SimulatedJob(span.seconds)
     given = [change.seconds for change in changes if change.seconds is not None]
-    seconds: float = given[-1] if given else stretch.seconds
+    seconds: float = given[-1] if given else span.seconds
     parts = max(change.parts for change in changes)
-    setup: float = min(setup_seconds(stretch.job), seconds) if parts > 1 else 0
+    setup: float = min(setup_seconds(span.job), seconds) if parts > 1 else 0
     for change in changes:
-        left = 1 - change.faster_percent / 100
-        seconds, setup = seconds * left, setup * left
+        factor = 1 - change.faster_percent / 100
+        seconds, setup = seconds * factor, setup * factor
     saved = sum(change.setup_seconds_saved for change in changes)
     seconds, setup = max(0, seconds - saved), max(0, setup - saved)
     return _SimulatedJob(round(setup + (seconds - setup) / parts), parts, round(setup))
@@ -148,28 +164,30 @@ def _dag_with_overrides(graph: JobGraph, changes: Iterable[JobOverride]) -> JobD
             needs |= {vertex[job]: wanted for job in change.job_ids if job in vertex}
     if not needs:
         return graph.dag
-    precedence = graph.dag.with_needs(needs)
+    dag = graph.dag.with_needs(needs)
     try:
-        _ = precedence.topological_order
+        _ = dag.topological_order
     except CycleError as error:
         looped = graph.spans[min(needs.keys() & error.args[1])].job.name
         raise UsageError(f"With those needs, {quoted(looped)} would wait for itself.") from None
-    return precedence
+    return dag
 
 
 def _simulated_ends(
-    graph: JobGraph, precedence: JobDag, shapes: Sequence[_SimulatedJob]
+    graph: JobGraph, dag: JobDag, simulated_jobs: Sequence[_SimulatedJob]
 ) -> list[int]:
-    # A dropped job ends as soon as it is ready, which hands its needs to its dependants.
-    pairs = zip(graph.dag.start_delays, shapes, strict=True)
-    return precedence.compute_ends(
-        [gap + shape.seconds if shape.parts else 0 for gap, shape in pairs]
+    # A dropped job ends as soon as it is ready, so the jobs that need it wait only for its needs.
+    pairs = zip(graph.dag.start_delays, simulated_jobs, strict=True)
+    return dag.compute_ends(
+        [gap + simulated.seconds if simulated.parts else 0 for gap, simulated in pairs]
     )
 
 
-def _elapsed_seconds(graph: JobGraph, ends: Sequence[int], shapes: Sequence[_SimulatedJob]) -> int:
-    """Keep whatever followed the last job, such as a skipped job or a test report."""
-    if not any(shape.parts for shape in shapes):
+def _elapsed_seconds(
+    graph: JobGraph, ends: Sequence[int], simulated_jobs: Sequence[_SimulatedJob]
+) -> int:
+    """Return the simulated elapsed time, including the real run's time after its last job."""
+    if not any(simulated.parts for simulated in simulated_jobs):
         return 0
     last, real = max(graph.dag.actual_ends), graph.run.elapsed_seconds
     return max(0, max(ends) + (0 if real is None else real - last))
@@ -177,34 +195,41 @@ def _elapsed_seconds(graph: JobGraph, ends: Sequence[int], shapes: Sequence[_Sim
 
 def _replay_figures(
     graph: JobGraph,
-    precedence: JobDag,
-    shapes: Sequence[_SimulatedJob],
-    own_prices: Mapping[str, float],
+    dag: JobDag,
+    simulated_jobs: Sequence[_SimulatedJob],
+    custom_prices: Mapping[str, float],
 ) -> ReplayFigures:
-    ends = _simulated_ends(graph, precedence, shapes)
-    moved = [_simulated_spans(*each) for each in zip(graph.spans, shapes, ends, strict=False)]
-    placed = [span for parts in moved for span in parts]
-    path = precedence.critical_path(ends, (at for at, parts in enumerate(moved) if parts))
-    others = (job for job in graph.run.executed_jobs if job.id not in precedence.vertex_by_job_id)
-    ran = (span.job for span in placed if span.job.executed)
-    bill = compute_bill([(graph.run, [*others, *ran])], own_prices)
+    ends = _simulated_ends(graph, dag, simulated_jobs)
+    moved = [
+        _simulated_spans(*arguments)
+        for arguments in zip(graph.spans, simulated_jobs, ends, strict=False)
+    ]
+    spans = [span for parts in moved for span in parts]
+    path = dag.critical_path(ends, (index for index, parts in enumerate(moved) if parts))
+    others = (job for job in graph.run.executed_jobs if job.id not in dag.vertex_by_job_id)
+    ran = (span.job for span in spans if span.job.executed)
+    bill = compute_bill([(graph.run, [*others, *ran])], custom_prices)
     return ReplayFigures(
-        _elapsed_seconds(graph, ends, shapes),
+        _elapsed_seconds(graph, ends, simulated_jobs),
         bill.seconds,
         bill.priced.minutes,
         bill.usd,
-        tuple(sorted(placed, key=lambda span: (span.created, span.started))),
-        tuple(span for at in path for span in moved[at][:1]),
+        tuple(sorted(spans, key=lambda span: (span.created, span.started))),
+        tuple(span for index in path for span in moved[index][:1]),
     )
 
 
-def _simulated_spans(real: JobSpan, shape: _SimulatedJob, end: int) -> list[JobSpan]:
-    start = end - shape.seconds
+def _simulated_spans(real: JobSpan, simulated: _SimulatedJob, end: int) -> list[JobSpan]:
+    start = end - simulated.seconds
     created = max(0, start - (real.started - real.created))
-    job = real.job if shape.seconds == real.seconds else _with_duration(real.job, shape.seconds)
-    if shape.parts == 1:
+    job = (
+        real.job
+        if simulated.seconds == real.seconds
+        else _with_duration(real.job, simulated.seconds)
+    )
+    if simulated.parts == 1:
         return [JobSpan(job, created, start, end)]
-    names = (f"{job.name} [{part + 1}/{shape.parts}]" for part in range(shape.parts))
+    names = (f"{job.name} [{part + 1}/{simulated.parts}]" for part in range(simulated.parts))
     return [JobSpan(replace(job, name=name), created, start, end) for name in names]
 
 

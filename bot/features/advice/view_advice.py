@@ -1,8 +1,9 @@
-"""The answer to `advise`, and the words for a piece of advice wherever one is given."""
+"""Builds the `advise` report, and formats recommendations for other reports."""
 
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
+from more_itertools import map_reduce
 from msgspec import to_builtins
 
 from bot.features.advice.goal import Plan, build_plan, plan_for_goal
@@ -23,9 +24,16 @@ _MAX_SHOWN = 5
 def advice_report(
     advice: Advice, subtitle: str, goal: int | None, again: Action | None, *, with_yaml: bool
 ) -> Report:
-    """A goal is for the workflow that takes the most time, of those that have yet to reach it."""
-    findings, timed = advice.result, [w for w in advice.result.workflows if w.typical_graph]
-    main = next((w for w in timed if w.elapsed_seconds > (goal or 0)), timed[0] if timed else None)
+    """Build the `advise` report.
+
+    A goal applies to the workflow with the most job time among those that have not reached it.
+    """
+    findings = advice.result
+    timed = [workflow for workflow in findings.workflows if workflow.typical_graph]
+    main = next(
+        (workflow for workflow in timed if workflow.elapsed_seconds > (goal or 0)),
+        timed[0] if timed else None,
+    )
     plan: Plan | None
     if main and goal is not None:
         plan = plan_for_goal(main, goal)
@@ -35,8 +43,8 @@ def advice_report(
         chosen, total, title = findings.recommendations, findings.total_saved, _title(advice)
     several = len(findings.workflows) > 1
     rows = (
-        advice_row(recommendation, f"{n}.", show_repo=several, with_yaml=with_yaml)
-        for n, recommendation in enumerate(chosen, start=1)
+        advice_row(recommendation, f"{number}.", show_repo=several, with_yaml=with_yaml)
+        for number, recommendation in enumerate(chosen, start=1)
     )
     summary = (
         _elapsed_row(main, plan, show_repo=several) if main and plan else None,
@@ -49,18 +57,20 @@ def advice_report(
         notes=(
             *_unreadable_notes(advice.unreadable),
             "No whole run fits its workflow's file, so there is none to replay for the goal."
-            * (goal is not None and not main and bool(findings.workflows)),
+            if goal is not None and not main and findings.workflows
+            else "",
             "Savings are for these days, and each stands alone. Laptime edits nothing."
-            * bool(chosen),
+            if chosen
+            else "",
             price_note(public=advice.public and bool(findings.usage.usd)),
         ),
         actions=tuple(
             Action(
-                f"YAML for {n}",
+                f"YAML for {number}",
                 again.verb,
                 {**again.ids, "item": _recommendation_id(recommendation)},
             )
-            for n, recommendation in enumerate(chosen[:_MAX_SHOWN], start=1)
+            for number, recommendation in enumerate(chosen[:_MAX_SHOWN], start=1)
             if again and not with_yaml
         ),
         data={
@@ -76,43 +86,38 @@ def advice_report(
 
 
 def yaml_report(advice: Advice, identity: int) -> Report:
-    """Show the lines to change for the item that a button names."""
-    every = (
+    """Build the report that shows the YAML edits of the recommendation with this id."""
+    matching = (
         recommendation
         for workflow in advice.result.workflows
         for recommendation in workflow.candidates
+        if _recommendation_id(recommendation) == identity
     )
-    if not (
-        found := next(
-            (
-                recommendation
-                for recommendation in every
-                if _recommendation_id(recommendation) == identity
-            ),
-            None,
-        )
-    ):
+    if (selected := next(matching, None)) is None:
         raise NotFound("That advice no longer applies. Ask for advice again.")
-    what, why = describe_recommendation(found)
+    action, reason_text = describe_recommendation(selected)
     edits = (
         row(Span(f"{edit.file}:{edit.line}", "code"), lines=edit.diff.splitlines())
-        for edit in found.edits
+        for edit in selected.edits
     )
     return Report(
-        what,
-        subtitle=f"{found.repo} · {truncate(one_line(found.workflow), 60)}",
-        sections=(section("", [row(f"{_savings_text(found)}: {why}.")]), section("", edits)),
-        notes=("Remove the lines marked -, and add those marked +.", *_caveats(found)),
-        data={"advice": [advice_data(found)]},
+        action,
+        subtitle=f"{selected.repo} · {truncate(one_line(selected.workflow), 60)}",
+        sections=(
+            section("", [row(f"{_savings_text(selected)}: {reason_text}.")]),
+            section("", edits),
+        ),
+        notes=("Remove the lines marked -, and add those marked +.", *_caveats(selected)),
+        data={"advice": [advice_data(selected)]},
     )
 
 
 def advice_row(
     recommendation: Recommendation, lead: str = "", *, show_repo: bool, with_yaml: bool = False
 ) -> Row:
-    """With `several` workflows about, it says whose file it is."""
-    what, why = describe_recommendation(recommendation)
-    repo = f"{recommendation.repo.partition('/')[2]} " * show_repo
+    """Format a recommendation as one row. `show_repo` puts the repository before the file name."""
+    action, reason_text = describe_recommendation(recommendation)
+    repo = f"{recommendation.repo.partition('/')[2]} " if show_repo else ""
     file = f"{repo}{recommendation.file.replace('.github/workflows/', '')}:{recommendation.line}"
     lines = (
         line
@@ -120,9 +125,11 @@ def advice_row(
         for line in (f"@ line {edit.line}", *edit.diff.split("\n"))
     )
     return row(
-        Span(what, "strong"),
-        f": {why}. {_savings_text(recommendation)}",
-        aside(file, "the YAML is only a start" * (with_yaml and not recommendation.complete)),
+        Span(action, "strong"),
+        f": {reason_text}. {_savings_text(recommendation)}",
+        aside(
+            file, "the YAML is only a start" if with_yaml and not recommendation.complete else None
+        ),
         lead=lead,
         lines=lines if with_yaml else (),
     )
@@ -141,8 +148,8 @@ def advice_data(recommendation: Recommendation) -> dict[str, object]:
 
 
 def _recommendation_id(recommendation: Recommendation) -> int:
-    """Number an item so that its button still finds it when the ranking has moved."""
-    which = (
+    """Return a stable id, so that a button finds its recommendation after the ranking changes."""
+    identity = (
         recommendation.repo,
         recommendation.workflow,
         recommendation.kind,
@@ -150,21 +157,19 @@ def _recommendation_id(recommendation: Recommendation) -> int:
         recommendation.job,
         recommendation.line,
     )
-    return 1 + zlib.crc32(ascii(which).encode())
+    return 1 + zlib.crc32(ascii(identity).encode())
 
 
 def _title(advice: Advice) -> str:
-    if found := advice.result.recommendations:
-        return f"{pluralize(len(found), 'change')} worth making"
+    if recommendations := advice.result.recommendations:
+        return f"{pluralize(len(recommendations), 'change')} worth making"
+    if advice.result.workflows and advice.unreadable:
+        return "Nothing worth changing in the files that could be read"
     if advice.result.workflows:
-        return "Nothing worth changing" + " in the files that could be read" * bool(
-            advice.unreadable
-        )
-    return (
-        "No advice without the workflows' files"
-        if advice.unreadable
-        else "No finished runs in these days"
-    )
+        return "Nothing worth changing"
+    if advice.unreadable:
+        return "No advice without the workflows' files"
+    return "No finished runs in these days"
 
 
 def _goal_title(main: WorkflowAdvice, plan: Plan, goal: int) -> str:
@@ -183,7 +188,9 @@ def _goal_title(main: WorkflowAdvice, plan: Plan, goal: int) -> str:
 
 
 def _elapsed_row(main: WorkflowAdvice, plan: Plan, *, show_repo: bool) -> Row:
-    name = truncate(one_line(main.workflow), 60) + f" in {main.repo}" * show_repo
+    name = truncate(one_line(main.workflow), 60)
+    if show_repo:
+        name += f" in {main.repo}"
     now = f"A run of {name} takes {format_estimate(plan.elapsed_seconds)}."
     if (new := format_estimate(plan.new_elapsed_seconds)) == format_estimate(plan.elapsed_seconds):
         return row(now)
@@ -216,28 +223,26 @@ def _savings_text(recommendation: Recommendation) -> str:
         ),
         (round(recommendation.saved_usd, 2), format_usd(abs(recommendation.saved_usd))),
     )
-    saves = ", ".join(words for amount, words in figures if amount > 0)
-    adds = ", ".join(words for amount, words in figures if amount < 0)
-    bound = "up to " * recommendation.upper_bound
-    return f"Saves {bound}{saves or 'nothing alone'}" + f"; adds {adds}" * bool(adds)
+    saves = ", ".join(text for amount, text in figures if amount > 0)
+    adds = ", ".join(text for amount, text in figures if amount < 0)
+    bound = "up to " if recommendation.upper_bound else ""
+    summary = f"Saves {bound}{saves or 'nothing alone'}"
+    return f"{summary}; adds {adds}" if adds else summary
 
 
-def _caveats(recommendation: Recommendation) -> Sequence[str]:
-    return (
-        "This YAML is only a start: fit it to your own commands." * (not recommendation.complete),
-        "The saving is an upper bound, since a cache takes time to restore."
-        * recommendation.upper_bound,
-        "This changes the names of jobs, which matters to required status checks."
-        * (recommendation.kind in ("split", "merge_short_jobs", "cheaper_runner")),
-    )
+def _caveats(recommendation: Recommendation) -> Iterator[str]:
+    if not recommendation.complete:
+        yield "This YAML is only a start: fit it to your own commands."
+    if recommendation.upper_bound:
+        yield "The saving is an upper bound, since a cache takes time to restore."
+    if recommendation.kind in ("split", "merge_short_jobs", "cheaper_runner"):
+        yield "This changes the names of jobs, which matters to required status checks."
 
 
-def _unreadable_notes(unread: Mapping[str, str]) -> Iterator[str]:
-    for reason in list(dict.fromkeys(unread.values()))[:3]:
-        yield (
-            f"Left out: {join_names(name for name, why in unread.items() if why == reason)}. "
-            f"{reason}"
-        )
+def _unreadable_notes(unreadable: Mapping[str, str]) -> Iterator[str]:
+    names_by_reason = map_reduce(unreadable, lambda name: unreadable[name])
+    for reason, names in list(names_by_reason.items())[:3]:
+        yield f"Left out: {join_names(names)}. {reason}"
 
 
 def _goal_data(main: WorkflowAdvice, plan: Plan, goal: int) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""Each kind of advice in words: what to do, and the evidence for it."""
+"""The wording of each kind of recommendation: what to do, and the evidence for it."""
 
 from typing import Any
 
@@ -59,26 +59,30 @@ _RUNNER_LIMIT_TEMPLATE = (
 
 
 def describe_recommendation(recommendation: Recommendation) -> tuple[str, str]:
-    facts: dict[str, Any] = dict(recommendation.evidence)
-    jobs = facts.get("jobs", 0)
-    number = len(jobs) if isinstance(jobs, tuple) else jobs
-    words = {key: _format_evidence(key, value) for key, value in facts.items()} | {
+    """Return the suggested action and the reason for it, as text for the user."""
+    evidence: dict[str, Any] = dict(recommendation.evidence)
+    jobs = evidence.get("jobs", 0)
+    job_count = len(jobs) if isinstance(jobs, tuple) else jobs
+    fields = {key: _format_evidence(key, value) for key, value in evidence.items()} | {
         "job": truncate(recommendation.job or "", 50),
-        "job_count": pluralize(number, "short job"),
-        "each_job": f"each of {number:,} jobs"
-        if number > 1
+        "job_count": pluralize(job_count, "short job"),
+        "each_job": f"each of {job_count:,} jobs"
+        if job_count > 1
         else truncate(recommendation.job or "one job", 50),
-        "hangs": "once" if facts.get("hangs") == 1 else pluralize(facts.get("hangs", 0), "time"),
-        "commits": pluralize(facts.get("commits", 0), "commit"),
+        "hangs": "once"
+        if evidence.get("hangs") == 1
+        else pluralize(evidence.get("hangs", 0), "time"),
+        "commits": pluralize(evidence.get("commits", 0), "commit"),
     }
-    what, why = _TEMPLATES[facts.get("reason", recommendation.kind)]
-    why += _RUNNER_LIMIT_TEMPLATE * ("runners_needed" in facts)
-    return what.format_map(words), why.format_map(words)
+    action, reason = _TEMPLATES[evidence.get("reason", recommendation.kind)]
+    if "runners_needed" in evidence:
+        reason += _RUNNER_LIMIT_TEMPLATE
+    return action.format_map(fields), reason.format_map(fields)
 
 
 def _format_evidence(key: str, value: float | str | tuple[str, ...]) -> object:
     if isinstance(value, tuple):
-        return join_names(truncate(each, 40) for each in value)
+        return join_names(truncate(name, 40) for name in value)
     if isinstance(value, str):
         return truncate(value, 50)
     return format_estimate(value) if key.endswith("seconds") else value

@@ -1,6 +1,6 @@
-"""The answer to `whatif`."""
+"""Builds the report for the `whatif` command."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
 
@@ -28,23 +28,35 @@ class ReplayedRun(NamedTuple):
 
 
 def whatif_report(trials: Sequence[ReplayedRun], why_inferred: str, *, public: bool) -> Report:
-    """With several runs, the figures are medians, and the middle run stands for the rest."""
+    """Build the `whatif` report.
+
+    With several runs, the figures are medians, and the details come from the median run.
+    """
     ordered = sorted(trials, key=lambda run: run.replay.after.elapsed_seconds)
-    shown, several = ordered[(len(ordered) - 1) // 2], len(trials) > 1
+    shown = ordered[(len(ordered) - 1) // 2]
+    several = len(trials) > 1
     graph, change, replay = shown
-    run, labels = graph.run, view_run.job_labels_for(shown.graph.run)
+    run = graph.run
+    labels = view_run.job_labels_for(run)
     low, high = (run.replay.after.elapsed_seconds for run in (ordered[0], ordered[-1]))
     figures = _medians(trials)
-    time: Callable[[float], str] = format_estimate if several else format_duration
+    format_time: Callable[[float], str] = format_estimate if several else format_duration
     old, new = figures["elapsed_seconds"], figures["new_elapsed_seconds"]
-    name = view_run.run_name(run).removesuffix(f" #{run.number}" * several)
+    name = view_run.run_name(run)
+    if several:
+        name = name.removesuffix(f" #{run.number}")
     verdict = (
-        f"take {time(new)} instead of {time(old)}" if new != old else f"still take {time(old)}"
+        f"take {format_time(new)} instead of {format_time(old)}"
+        if new != old
+        else f"still take {format_time(old)}"
     )
     sample = f"Medians of {pluralize(len(trials), 'recent run')} · {run.repo}"
-    which = f" in #{run.number}" * several + ", inferred" * (graph.source == "inferred")
+    path_heading = "What would then set the time"
+    if several:
+        path_heading += f" in #{run.number}"
+    if graph.source == "inferred":
+        path_heading += ", inferred"
     keys = _METRICS if figures["usd"] else _METRICS[:2]
-    unsplit = change.parts > 1 and not replay.repeated_setup_seconds
     return Report(
         f"{name} would {verdict}",
         "" if several else run.url,
@@ -54,28 +66,28 @@ def whatif_report(trials: Sequence[ReplayedRun], why_inferred: str, *, public: b
                 "",
                 [
                     row(_override_text(shown, labels)),
-                    row(f"The runs would take from {time(low)} to {time(high)}.")
-                    if time(low) != time(high)
+                    row(f"The runs would take from {format_time(low)} to {format_time(high)}.")
+                    if format_time(low) != format_time(high)
                     else None,
                     *map(_limit_row, replay.runner_limits[:2]),
                 ],
             ),
             section(
                 "",
-                (metric_change_row(key, figures[key], figures[f"new_{key}"], time) for key in keys),
+                (
+                    metric_change_row(key, figures[key], figures[f"new_{key}"], format_time)
+                    for key in keys
+                ),
             ),
             section(
-                f"What would then set the time{which}",
+                path_heading,
                 (span_row(span, labels) for span in replay.after.critical_path),
                 8,
             ),
         ),
         notes=(
             graph_note(graph, why_inferred),
-            f"The parts repeat {format_duration(replay.repeated_setup_seconds)} of set-up in all."
-            * bool(replay.repeated_setup_seconds),
-            "No step of set-up is known, so the parts may take longer than this." * unsplit,
-            "The run has not ended, so this replays it so far." * (not run.finished),
+            *_replay_notes(shown),
             price_note(public=public and bool(figures["usd"])),
         ),
         chart=_chart(shown, labels),
@@ -97,6 +109,15 @@ def whatif_report(trials: Sequence[ReplayedRun], why_inferred: str, *, public: b
     )
 
 
+def _replay_notes(trial: ReplayedRun) -> Iterator[str]:
+    if repeated := trial.replay.repeated_setup_seconds:
+        yield f"The parts repeat {format_duration(repeated)} of set-up in all."
+    elif trial.override.parts > 1:
+        yield "No step of set-up is known, so the parts may take longer than this."
+    if not trial.graph.run.finished:
+        yield "The run has not ended, so this replays it so far."
+
+
 def _medians(trials: Sequence[ReplayedRun]) -> dict[str, float]:
     figures: dict[str, float] = {}
     for key in _METRICS:
@@ -116,14 +137,19 @@ def _override_text(trial: ReplayedRun, labels: JobLabels) -> str:
     def named(ids: frozenset[int]) -> str:
         return join_names(map(labels.text, _job_names(graph, ids)), 2)
 
-    effects = (
-        "dropped" * change.drop,
-        "" if change.seconds is None else f"taking {format_duration(change.seconds)}",
-        f"{change.faster_percent:g}% faster" * bool(change.faster_percent),
-        f"split in {change.parts}" * (change.parts > 1),
-        "" if change.needs is None else f"waiting for {named(change.needs) or 'no other job'}",
-    )
-    effect, names = " and ".join(filter(None, effects)) or "unchanged", named(change.job_ids)
+    effects = []
+    if change.drop:
+        effects.append("dropped")
+    if change.seconds is not None:
+        effects.append(f"taking {format_duration(change.seconds)}")
+    if change.faster_percent:
+        effects.append(f"{change.faster_percent:g}% faster")
+    if change.parts > 1:
+        effects.append(f"split in {change.parts}")
+    if change.needs is not None:
+        effects.append(f"waiting for {named(change.needs) or 'no other job'}")
+    effect = " and ".join(effects) or "unchanged"
+    names = named(change.job_ids)
     if len(change.job_ids) == 1:
         return f"With {names} {effect}."
     return f"With {len(change.job_ids):,} jobs {effect}: {names}."

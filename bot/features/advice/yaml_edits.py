@@ -1,4 +1,4 @@
-"""The few lines to change in a file, so that it says something else and the rest stays as it is."""
+"""Computes small line edits that change a YAML file's content and preserve the rest of its text."""
 
 import json
 import re
@@ -14,7 +14,7 @@ _UNSAFE_PLAIN = re.compile(r"""^[\s\[\]{}#&*!|>'"%@`,]|^[-?:](\s|$)|:(\s|$)|\s#|
 _SAFE_IN_BRACKETS = re.compile(r"[\w./*-]+")
 
 _Replacement = tuple[int, int, list[str]]
-"""The first line to replace, how many, and what with."""
+"""The number of the first line to replace, the count of lines, and the new lines."""
 
 
 class Edit(Struct, frozen=True):
@@ -26,7 +26,7 @@ class Edit(Struct, frozen=True):
 
     @property
     def diff(self) -> str:
-        return "\n".join([*(f"-{each}" for each in self.old), *(f"+{each}" for each in self.new)])
+        return "\n".join([*(f"-{line}" for line in self.old), *(f"+{line}" for line in self.new)])
 
     @property
     def removes_anchor(self) -> bool:
@@ -35,11 +35,13 @@ class Edit(Struct, frozen=True):
 
 def compute_edits(file: WorkflowFile, root: Node) -> tuple[Edit, ...]:
     """List the edits, from the top down, that turn a file's tree into a changed copy of it."""
-    whole: list[_Replacement] = [(1, len(file.lines), _format_block(root))]
-    found = _differences(file.root, root, file.lines) if file.root.is_block else whole
+    whole_file: list[_Replacement] = [(1, len(file.lines), _format_block(root))]
+    replacements = _differences(file.root, root, file.lines) if file.root.is_block else whole_file
     return tuple(
         Edit(str(file.ref), line, file.lines[line - 1 : line - 1 + count], tuple(new))
-        for line, count, new in sorted(found, key=lambda each: (each[0], bool(each[1])))
+        for line, count, new in sorted(
+            replacements, key=lambda replacement: (replacement[0], bool(replacement[1]))
+        )
     )
 
 
@@ -74,11 +76,11 @@ def _item_differences(
 ) -> _Replacement:
     head = _common_prefix_length(old, new)
     tail = _common_prefix_length(old[head:][::-1], new[head:][::-1])
-    gone, added = old[head : len(old) - tail], new[head : len(new) - tail]
+    removed, added = old[head : len(old) - tail], new[head : len(new) - tail]
     line = old[head].line if head < len(old) else old[-1].last_line + 1
     margin = " " * _line_prefix(old[0], lines).rindex("-")
-    written = [each for item in added for each in _indent(_format_block(item), margin + "- ")]
-    return line, gone[-1].last_line - line + 1 if gone else 0, written
+    written = [text for item in added for text in _indent(_format_block(item), margin + "- ")]
+    return line, removed[-1].last_line - line + 1 if removed else 0, written
 
 
 def _node_differences(
@@ -104,7 +106,7 @@ def _line_prefix(node: Node, lines: Sequence[str]) -> str:
 
 def _indent(lines: Sequence[str], margin: str) -> list[str]:
     """Start the first line with the margin, and the others with as many spaces."""
-    return [margin + lines[0], *(each and " " * len(margin) + each for each in lines[1:])]
+    return [margin + lines[0], *(" " * len(margin) + line if line else "" for line in lines[1:])]
 
 
 def _format_entry(key: str, node: Node) -> list[str]:
@@ -126,7 +128,7 @@ def _format_block(node: Node) -> list[str]:
 
 
 def _format_inline(node: Node) -> str | None:
-    """Write a node on one line, if it reads well so."""
+    """Format a node on one line, or return None if it needs a block."""
     if isinstance(node.value, dict):
         return None if node.value else "{}"
     if isinstance(node.value, tuple):

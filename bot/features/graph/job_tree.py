@@ -1,4 +1,4 @@
-"""The places that a job can have in a workflow: one for each way down through its calls."""
+"""The tree of a workflow's job definitions, including those in the reusable workflows it calls."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -9,29 +9,31 @@ from msgspec import Struct
 from bot.model.workflow_file import MAX_CALL_DEPTH, FileSet, JobDefinition, WorkflowFile
 
 _MAX_CALLED_NODES = 5000
-"""Ten files of ten calls each would otherwise make billions."""
+"""Without a limit, ten files with ten calls each would expand to billions of nodes."""
 
 
 class JobNode(Struct, frozen=True, eq=False, dict=True):
+    """A job definition, as reached through one particular sequence of workflow calls."""
+
     key: str
-    """Its ids in the YAML joined by `/`, outermost caller first."""
+    """The YAML ids of the job's callers and of the job, joined by `/`, outermost first."""
     job: JobDefinition
     file: WorkflowFile
     caller: "JobNode | None"
 
     @cached_property
     def path(self) -> "tuple[JobNode, ...]":
-        """Its callers, outermost first, and then itself."""
+        """The node's callers, outermost first, followed by the node itself."""
         return (*self.caller.path, self) if self.caller else (self,)
 
     @property
     def scope(self) -> str:
-        """Its caller's key, which is empty in the top file."""
+        """The key of the node's caller, or an empty string for a job in the top-level file."""
         return self.caller.key if self.caller else ""
 
     @cached_property
     def needs(self) -> tuple[str, ...]:
-        """The keys of what its own `needs` names."""
+        """The keys of the jobs listed in this job's `needs`."""
         return tuple(map(self.sibling_key, self.job.needs))
 
     def sibling_key(self, job_id: str) -> str:
@@ -39,39 +41,46 @@ class JobNode(Struct, frozen=True, eq=False, dict=True):
 
 
 class JobTree:
-    """A call is left closed if its file is missing, is one of its own callers, or lies too deep."""
+    """All job nodes of a workflow, with calls to reusable workflows expanded.
+
+    A call is not expanded if its file is missing, if it is recursive, or if it is nested too
+    deeply.
+    """
 
     def __init__(self, files: FileSet) -> None:
         self.by_key: dict[str, JobNode] = {}
         self.children: dict[str, list[JobNode]] = {}
         """The places under each open call's key, and the top file's under the empty key."""
         waiting = deque(self._add_file(files.top, None))
-        room = _MAX_CALLED_NODES
+        nodes_left = _MAX_CALLED_NODES
         while waiting:
             caller = waiting.popleft()
             file = _called_file(caller, files)
-            if file and len(file.jobs) <= room:
-                room -= len(file.jobs)
+            if file and len(file.jobs) <= nodes_left:
+                nodes_left -= len(file.jobs)
                 waiting += self._add_file(file, caller)
 
     def leaves(self, key: str = "") -> Iterator[JobNode]:
-        """List the jobs and closed calls at or under a key."""
+        """Yield the jobs and unexpanded calls at or under a key."""
         if key not in self.children:
             yield self.by_key[key]
-        for place in self.children.get(key, ()):
-            yield from self.leaves(place.key)
+        for node in self.children.get(key, ()):
+            yield from self.leaves(node.key)
 
-    def leaf_needs(self, place: JobNode) -> tuple[str, ...]:
-        """List the leaves that a place waits for. With no needs of its own, it has its caller's."""
-        needs = next((node.needs for node in reversed(place.path) if node.needs), ())
+    def leaf_needs(self, node: JobNode) -> tuple[str, ...]:
+        """Return the keys of the leaves that a node waits for.
+
+        A node without `needs` inherits the needs of its caller.
+        """
+        needs = next((level.needs for level in reversed(node.path) if level.needs), ())
         return tuple(leaf.key for need in needs for leaf in self.leaves(need))
 
     def _add_file(self, file: WorkflowFile, caller: JobNode | None) -> list[JobNode]:
         prefix = f"{caller.key}/" if caller else ""
-        places = [JobNode(prefix + job.id, job, file, caller) for job in file.jobs.values()]
-        self.children[prefix[:-1]] = places
-        self.by_key |= {place.key: place for place in places}
-        return places
+        nodes = [JobNode(prefix + job.id, job, file, caller) for job in file.jobs.values()]
+        self.children[prefix[:-1]] = nodes
+        self.by_key |= {node.key: node for node in nodes}
+        return nodes
 
 
 def _called_file(caller: JobNode, files: FileSet) -> WorkflowFile | None:

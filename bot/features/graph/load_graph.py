@@ -1,4 +1,4 @@
-"""A workflow's files as a run used them, and the graph that they give it."""
+"""Loads the workflow files that a run used, and builds the run's job graph from them."""
 
 import asyncio
 from collections.abc import Iterator
@@ -16,12 +16,16 @@ _MERGE_COMMIT_EVENTS = ("pull_request", "pull_request_review", "pull_request_rev
 class RunGraph(NamedTuple):
     graph: JobGraph
     why_inferred: str = ""
-    """A sentence, if the graph is not from the file."""
+    """A sentence that explains why the graph was inferred. It is empty if the file was used."""
 
 
 async def load_run_graph(history: History, repo: Repo, run: Run) -> RunGraph:
-    """Find a run's graph, from the first version of its files that fits. This never fails."""
-    fitting, reason = [], ""
+    """Build a run's graph from the version of its workflow files that best matches its jobs.
+
+    If no version can be read or none matches, the graph is inferred from the jobs' times.
+    """
+    partial_matches = []
+    reason = ""
     for ref, is_guess in _candidate_refs(repo, run):
         try:
             files = await load_workflow_files(history, repo, run, ref)
@@ -36,60 +40,60 @@ async def load_run_graph(history: History, repo: Repo, run: Run) -> RunGraph:
         if graph.source == "inferred":
             reason = f"{files.top.ref.path} does not fit this run's jobs."
         elif graph.mismatch_count:
-            fitting.append(graph)
+            partial_matches.append(graph)
         else:
             return RunGraph(graph)
-    if fitting:
-        return RunGraph(min(fitting, key=lambda graph: graph.mismatch_count))
+    if partial_matches:
+        return RunGraph(min(partial_matches, key=lambda graph: graph.mismatch_count))
     return RunGraph(build_graph(run), reason)
 
 
 async def load_workflow_files(history: History, repo: Repo, run: Run, ref: str) -> FileSet:
-    """Read a run's workflow at a commit or branch, with what it calls and the asker may see."""
+    """Read a run's workflow file at a ref, with the called workflows that the user may see."""
     # PyYAML is slow to load, and most answers read no file.
     from bot.github.workflow_file import parse_workflow_file
 
     if (top := _workflow_file_ref(run)) is None:
         raise NotFound("This workflow has no file.")
-    # The default branch stands for the workflow as it is now, and so do the branches that it calls.
+    # The default branch means the current workflow, so its calls are not pinned to the run's SHAs.
     calls = () if ref == repo.default_branch else run.called_workflows
     pinned = {_repo_and_ref(workflow.path): workflow.sha for workflow in calls}
     owners: dict[str, asyncio.Task[Repo]] = {}
-    room = MAX_CALLED_BYTES
+    bytes_left = MAX_CALLED_BYTES
 
     async def read(file: FileRef) -> bytes:
         if not file.repo:
             return await history.file(repo, file.path, ref)
         if file.repo not in owners:
             owners[file.repo] = asyncio.create_task(history.repo(file.repo))
-        at = pinned.get(_repo_and_ref(str(file)), file.ref)
-        return await history.file(await owners[file.repo], file.path, at)
+        commit = pinned.get(_repo_and_ref(str(file)), file.ref)
+        return await history.file(await owners[file.repo], file.path, commit)
 
     async def called(file: FileRef) -> WorkflowFile | None:
-        nonlocal room
+        nonlocal bytes_left
         try:
             content = await read(file)
-            if len(content) > room:
+            if len(content) > bytes_left:
                 return None
-            room -= len(content)
+            bytes_left -= len(content)
             return await asyncio.to_thread(parse_workflow_file, content, file)
         except LaptimeError:
             return None
 
     files = FileSet(await asyncio.to_thread(parse_workflow_file, await read(top), top))
     while wanted := files.unfetched:
-        found = await asyncio.gather(*map(called, wanted))
-        files = files.with_files(dict(zip(wanted, found, strict=True)))
+        fetched = await asyncio.gather(*map(called, wanted))
+        files = files.with_files(dict(zip(wanted, fetched, strict=True)))
     return files
 
 
 def has_workflow_file(run: Run) -> bool:
-    """GitHub's own workflows, such as Dependabot's, have none."""
+    """Return whether a run has a workflow file. Built-in workflows such as Dependabot do not."""
     return _workflow_file_ref(run) is not None
 
 
 def _workflow_file_ref(run: Run) -> FileRef | None:
-    """Find a run's own file. A ruleset can require one of another repository."""
+    """Locate a run's workflow file, which a ruleset may take from another repository."""
     path = run.workflow_path or f".github/workflows/{run.workflow_file}"
     here = FileRef("")
     if path.lower().startswith((".github/", f"{run.repo.lower()}/")):
@@ -98,12 +102,15 @@ def _workflow_file_ref(run: Run) -> FileRef | None:
 
 
 def _candidate_refs(repo: Repo, run: Run) -> Iterator[tuple[str, bool]]:
-    """List where the file that ran may be, likeliest first, and whether that is only a guess."""
+    """Yield the refs that may hold the file that ran, most likely first.
+
+    Each ref comes with a flag that is true if the ref is only a guess and must be verified.
+    """
     on_target = run.event == "pull_request_target"
     if not (on_target or run.event in _MERGE_COMMIT_EVENTS):
         yield run.sha, False
         return
-    # The commit that ran is not the head, and only the calls within the repository name it.
+    # The commit that ran is not the head commit. Only local workflow calls reveal its SHA.
     calls = (
         workflow
         for workflow in run.called_workflows
@@ -117,12 +124,15 @@ def _candidate_refs(repo: Repo, run: Run) -> Iterator[tuple[str, bool]]:
 
 
 def _has_local_call_at(files: FileSet, run: Run, sha: str) -> bool:
-    """Tell the commit that ran from one that a call is merely pinned to."""
+    """Return whether the run resolved a local workflow call at this commit.
+
+    This distinguishes the commit that ran from a commit that a call is only pinned to.
+    """
     named = {workflow.path.lower() for workflow in run.called_workflows}
     return any(f"{run.repo}/{call}@{sha}".lower() in named for call in files.top.calls)
 
 
 def _repo_and_ref(called: str) -> tuple[str, str]:
-    """Give the repository and ref of `owner/repo/path@ref`."""
+    """Return the repository and ref of `owner/repo/path@ref`."""
     path, _, ref = called.partition("@")
     return "/".join(path.lower().split("/")[:2]), ref

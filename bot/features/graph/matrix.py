@@ -1,4 +1,4 @@
-"""Time by matrix value, from job names alone: the API says nothing of matrices."""
+"""Computes job time by matrix value. The API does not report matrices, so job names are parsed."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -22,17 +22,20 @@ class AxisValue(Struct, frozen=True):
     value: str
     seconds: int
     ratio: float | None
-    """Against the fastest value, like for like. None where no jobs are alike."""
+    """The time relative to the fastest value, over jobs whose other values are equal.
+
+    It is None if there are no such jobs.
+    """
     jobs: int
 
 
 class Axis(Struct, frozen=True):
     values: tuple[AxisValue, ...]
-    """Slowest first."""
+    """The values of the axis, slowest first."""
     comparable_jobs: int
-    """How many jobs of each value the ratios rest on."""
+    """The number of jobs per value that the ratios are based on."""
     name: str | None = None
-    """What the workflow's file calls it, where that is known."""
+    """The name of the axis in the workflow file, if it is known."""
 
 
 class MatrixGroup(Struct, frozen=True):
@@ -51,41 +54,42 @@ class _MatrixJob(Struct, frozen=True):
     bracketed_values: tuple[str, ...]
     truncated: bool
     values_by_axis: Mapping[str, str]
-    """Its values by the file's names for their axes."""
+    """The job's matrix values, keyed by the axis names in the workflow file."""
 
 
 def find_matrices(jobs: Iterable[Job], graph: JobGraph | None = None) -> list[MatrixGroup]:
-    """Group jobs into matrices, the costliest first. Their run's graph gives the axes names."""
+    """Group jobs into matrices, largest total time first. The graph supplies the axis names."""
     named = [(job, split_job_name(job.name)) for job in jobs if "${{" not in job.name]
     callees: defaultdict[str, set[str]] = defaultdict(set)
     for job, (caller, *_) in named:
         callees[caller].add(job.name)
     groups: defaultdict[tuple[str, ...], list[_MatrixJob]] = defaultdict(list)
     for job, pieces in named:
-        read = _parse_name_parts(pieces, sole_callee=len(callees[pieces[0]]) == 1)
-        words = tuple(word for part in read for word in ("/", *part.words))[1:]
-        loose = tuple(value for part in read for value in part.inline_values)
-        bracketed = tuple(value for part in read for value in part.bracketed_values)
-        cut, values = (
-            any(part.truncated for part in read),
-            graph.matrix_values(job.id) if graph else {},
-        )
-        groups[words].append(_MatrixJob(job, loose, bracketed, cut, values))
-    found = (_build_matrix(words, members) for words, members in groups.items())
-    return sorted((group for group in found if group.axes), key=lambda f: (-f.seconds, f.name))
+        parts = _parse_name_parts(pieces, sole_callee=len(callees[pieces[0]]) == 1)
+        words = tuple(word for part in parts for word in ("/", *part.words))[1:]
+        inline = tuple(value for part in parts for value in part.inline_values)
+        bracketed = tuple(value for part in parts for value in part.bracketed_values)
+        truncated = any(part.truncated for part in parts)
+        values = graph.matrix_values(job.id) if graph else {}
+        groups[words].append(_MatrixJob(job, inline, bracketed, truncated, values))
+    matrices = (_build_matrix(words, members) for words, members in groups.items())
+    return sorted(
+        (group for group in matrices if group.axes),
+        key=lambda matrix: (-matrix.seconds, matrix.name),
+    )
 
 
 def _parse_name_parts(pieces: list[str], *, sole_callee: bool) -> list[NamePart]:
-    """Read a name's parts, less what a called workflow repeats of its caller's values."""
-    read: list[NamePart] = []
+    """Parse the parts of a job name, omitting values that a called job repeats from its caller."""
+    parts: list[NamePart] = []
     for piece in pieces:
-        known = [value for part in read for value in part.bracketed_values]
+        known = [value for part in parts for value in part.bracketed_values]
         if known and sole_callee:
             break
         for value in sorted(known, key=len, reverse=True):
             piece = without_value(piece, value)
-        read.append(parse_name_part(piece))
-    return read
+        parts.append(parse_name_part(piece))
+    return parts
 
 
 def _build_matrix(words: tuple[str, ...], members: list[_MatrixJob]) -> MatrixGroup:
@@ -106,7 +110,11 @@ def _build_matrix(words: tuple[str, ...], members: list[_MatrixJob]) -> MatrixGr
 
 
 def _align_values(rows: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
-    """Put each row's values in the family's usual order: `include` entries bring their own."""
+    """Reorder each job's matrix values into the column order that most of the jobs use.
+
+    Jobs added by `include` can list their values in another order. Extra values go in a last
+    column.
+    """
     width = max(Counter(map(len, rows)).items(), key=lambda item: (item[1], item[0]))[0]
     columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
     values = [Counter(column) for column in columns]
@@ -115,20 +123,20 @@ def _align_values(rows: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
     def fit(value: str, index: int) -> int:
         return shapes[index][value_shape(value)] + values[index][value]
 
-    def strays(value: str, index: int) -> bool:
+    def is_misplaced(value: str, index: int) -> bool:
         odd_shape = 2 * shapes[index][value_shape(value)] < len(columns[index])
-        return odd_shape or values[index][value] == 1 < max(seen[value] for seen in values)
+        return odd_shape or values[index][value] == 1 < max(counts[value] for counts in values)
 
     def arrange(row: tuple[str, ...]) -> tuple[str, ...]:
-        if len(row) == width and sum(strays(value, i) for i, value in enumerate(row)) < 2:
+        if len(row) == width and sum(is_misplaced(value, i) for i, value in enumerate(row)) < 2:
             return (*row, "")
-        pairs = [(at, index) for at in range(len(row)) for index in range(width)]
+        pairs = [(position, index) for position in range(len(row)) for index in range(width)]
         pairs.sort(key=lambda pair: (-fit(row[pair[0]], pair[1]), abs(pair[0] - pair[1])))
-        placed, left = [""] * width, dict(enumerate(row))
-        for at, index in pairs:
-            if at in left and not placed[index]:
-                placed[index] = left.pop(at)
-        return (*placed, ", ".join(left.values()))
+        placed, remaining = [""] * width, dict(enumerate(row))
+        for position, index in pairs:
+            if position in remaining and not placed[index]:
+                placed[index] = remaining.pop(position)
+        return (*placed, ", ".join(remaining.values()))
 
     return [arrange(row) for row in rows]
 
@@ -141,25 +149,28 @@ def _build_axis(index: int, rows: Sequence[tuple[str, ...]], members: Sequence[_
             totals[value] += member.job.listed_seconds
             if not member.truncated:
                 by_others[*row[:index], *row[index + 1 :]][value] += member.job.listed_seconds
-    alike = [times for times in by_others.values() if len(times) == len(totals)]
-    sums = {value: sum(times[value] for times in alike) for value in totals}
+    comparable = [times for times in by_others.values() if len(times) == len(totals)]
+    sums = {value: sum(times[value] for times in comparable) for value in totals}
     fastest = min(sums.values())
     jobs = Counter(row[index] for row in rows)
     values = [
         AxisValue(v, totals[v], sums[v] / fastest if fastest else None, jobs[v]) for v in totals
     ]
     values.sort(key=lambda value: (-(value.ratio or 0), -value.seconds, value.value))
-    return Axis(tuple(values), len(alike), _axis_name([row[index] for row in rows], members))
+    return Axis(tuple(values), len(comparable), _axis_name([row[index] for row in rows], members))
 
 
 def _axis_name(column: Sequence[str], members: Sequence[_MatrixJob]) -> str | None:
-    """Find the file's axis that agrees with a column in most jobs. `py3.9` agrees with `3.9`."""
+    """Return the name of the declared axis that matches a column of values in most jobs.
+
+    A partial match counts, so `py3.9` matches `3.9`.
+    """
     votes: Counter[str] = Counter()
-    seen: defaultdict[str, set[str]] = defaultdict(set)
+    values_by_axis: defaultdict[str, set[str]] = defaultdict(set)
     for shown, member in zip(column, members, strict=True):
         for name, value in member.values_by_axis.items():
-            seen[name].add(value)
+            values_by_axis[name].add(value)
             if shown and (value in shown or shown in value):
-                votes[name] += 2 + (value == shown)
+                votes[name] += 3 if value == shown else 2
     varying = (name for name, count in votes.most_common() if count > len(members))
-    return next((name for name in varying if len(seen[name]) > 1), None)
+    return next((name for name in varying if len(values_by_axis[name]) > 1), None)

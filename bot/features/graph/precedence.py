@@ -1,7 +1,7 @@
-"""What waits for what in one attempt, and the times that follow from it.
+"""The dependency graph of one attempt's jobs, and the timing calculations on it.
 
 Vertices are numbered: first the jobs, then joins. A join stands for a set of jobs and takes no
-time, so that one matrix needing another costs an edge for each job and not for each pair.
+time, so a matrix that needs another matrix costs one edge per job instead of one per pair.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -16,91 +16,96 @@ from bot.features.graph.critical_path import JobSpan, sort_by_end
 class JobDag(Struct, frozen=True, dict=True):
     spans: Sequence[JobSpan]
     predecessors: Sequence[tuple[int, ...]]
-    """For each vertex, those that it waits for."""
+    """For each vertex, the vertices that it waits for."""
 
     @classmethod
-    def inferred(cls, placed: Sequence[JobSpan]) -> "JobDag":
-        """Suppose that each job needs all that ended before it was created, the cautious guess."""
-        by_end, ended_before = sort_by_end(placed)
-        vertex, size = {span.job.id: at for at, span in enumerate(placed)}, len(placed)
-        after: list[tuple[int, ...]] = [()] * size
-        for rank, (each, count) in enumerate(zip(by_end, ended_before, strict=True)):
-            own = vertex[each.job.id]
-            after[own] = (size + count - 1,) if count else ()
-            after.append((own, size + rank - 1) if rank else (own,))
-        return cls(placed, after)
+    def inferred(cls, spans: Sequence[JobSpan]) -> "JobDag":
+        """Build a graph in which each job needs every job that ended before it was created."""
+        by_end, ended_before = sort_by_end(spans)
+        vertex = {span.job.id: index for index, span in enumerate(spans)}
+        size = len(spans)
+        predecessors: list[tuple[int, ...]] = [()] * size
+        for rank, (span, count) in enumerate(zip(by_end, ended_before, strict=True)):
+            job_vertex = vertex[span.job.id]
+            predecessors[job_vertex] = (size + count - 1,) if count else ()
+            predecessors.append((job_vertex, size + rank - 1) if rank else (job_vertex,))
+        return cls(spans, predecessors)
 
     @cached_property
     def vertex_by_job_id(self) -> dict[int, int]:
         """Each job's vertex, by its id."""
-        return {span.job.id: at for at, span in enumerate(self.spans)}
+        return {span.job.id: index for index, span in enumerate(self.spans)}
 
     @cached_property
     def topological_order(self) -> tuple[int, ...]:
-        """The vertices, each after those that it waits for. A loop raises CycleError."""
+        """The vertices, each after its predecessors. A cycle raises CycleError."""
         return tuple(TopologicalSorter(dict(enumerate(self.predecessors))).static_order())
 
     @cached_property
     def actual_ends(self) -> list[int]:
         ends = [span.ended for span in self.spans]
         ends += [0] * (len(self.predecessors) - len(ends))
-        for at in self.topological_order:
-            if at >= len(self.spans):
-                ends[at] = self.ready_time(at, ends)
+        for index in self.topological_order:
+            if index >= len(self.spans):
+                ends[index] = self.ready_time(index, ends)
         return ends
 
     @cached_property
     def start_delays(self) -> list[int]:
-        """For each job, the time from its last need's end, or the attempt's start, to its own."""
+        """For each job, the seconds from when it was ready to when it started."""
         return [
-            s.started - self.ready_time(at, self.actual_ends) for at, s in enumerate(self.spans)
+            span.started - self.ready_time(index, self.actual_ends)
+            for index, span in enumerate(self.spans)
         ]
 
-    def ready_time(self, at: int, ends: Sequence[int]) -> int:
-        return max([ends[need] for need in self.predecessors[at]], default=0)
+    def ready_time(self, index: int, ends: Sequence[int]) -> int:
+        return max([ends[need] for need in self.predecessors[index]], default=0)
 
-    def compute_ends(self, spans: Sequence[int]) -> list[int]:
-        """Work out every vertex's end, given each job's span from being ready to its end."""
-        ends = [*spans, *[0] * (len(self.predecessors) - len(spans))]
-        for at in self.topological_order:
-            ends[at] += self.ready_time(at, ends)
+    def compute_ends(self, durations: Sequence[int]) -> list[int]:
+        """Compute every vertex's end time, given the seconds each job takes once it is ready."""
+        ends = [*durations, *[0] * (len(self.predecessors) - len(durations))]
+        for index in self.topological_order:
+            ends[index] += self.ready_time(index, ends)
         return ends
 
     def with_needs(self, needs: Mapping[int, Collection[int]]) -> "JobDag":
-        """Give some jobs other needs."""
-        after, joins = list(self.predecessors), dict[frozenset[int], int]()
-        for at, wanted in needs.items():
+        """Return a copy of the graph in which the given jobs have the given needs instead."""
+        predecessors = list(self.predecessors)
+        joins: dict[frozenset[int], int] = {}
+        for index, wanted in needs.items():
             if (members := frozenset(wanted)) not in joins:
-                joins[members] = len(after)
-                after.append(tuple(sorted(members)))
-            after[at] = (joins[members],)
-        return JobDag(self.spans, after)
+                joins[members] = len(predecessors)
+                predecessors.append(tuple(sorted(members)))
+            predecessors[index] = (joins[members],)
+        return JobDag(self.spans, predecessors)
 
     def critical_path(self, ends: Sequence[int], jobs: Iterable[int]) -> list[int]:
-        """Follow the last of these jobs to end back through the needs that ended last."""
+        """Return the path to the job that ends last, following the latest need at each step."""
         path = []
-        at = max(jobs, key=lambda job: (ends[job], self.spans[job].created, job), default=None)
-        while at is not None:
-            if at < len(self.spans):
-                path.append(at)
-            at = max(self.predecessors[at], key=ends.__getitem__, default=None)
+        index = max(jobs, key=lambda job: (ends[job], self.spans[job].created, job), default=None)
+        while index is not None:
+            if index < len(self.spans):
+                path.append(index)
+            index = max(self.predecessors[index], key=ends.__getitem__, default=None)
         return path[::-1]
 
     def slack(self) -> list[int]:
-        """Find how much later each job could end without the last one ending later."""
+        """Return how many seconds later each job could end without delaying the run."""
         ends = self.actual_ends
         latest = [max(ends, default=0)] * len(ends)
-        for at in reversed(self.topological_order):
-            latest_ready = latest[at] - (ends[at] - self.ready_time(at, ends))
-            for need in self.predecessors[at]:
+        for index in reversed(self.topological_order):
+            latest_ready = latest[index] - (ends[index] - self.ready_time(index, ends))
+            for need in self.predecessors[index]:
                 latest[need] = min(latest[need], latest_ready)
-        return [latest[at] - ends[at] for at in range(len(self.spans))]
+        return [latest[index] - ends[index] for index in range(len(self.spans))]
 
     def expand_joins(self, vertices: Iterable[int]) -> list[int]:
-        """Open joins into the jobs that they stand for."""
-        seen = set(waiting := list(vertices))
+        """Return the job vertices among `vertices`, with each join replaced by its jobs."""
+        waiting = list(vertices)
+        visited = set(waiting)
         while waiting:
-            if (at := waiting.pop()) >= len(self.spans):
-                waiting += (fresh := set(self.predecessors[at]) - seen)
-                seen |= fresh
-        return sorted(at for at in seen if at < len(self.spans))
+            if (index := waiting.pop()) >= len(self.spans):
+                unvisited = set(self.predecessors[index]) - visited
+                waiting += unvisited
+                visited |= unvisited
+        return sorted(index for index in visited if index < len(self.spans))

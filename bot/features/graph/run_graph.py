@@ -1,4 +1,4 @@
-"""Which job of a run waited for which: from the workflow's files, or else inferred from times."""
+"""A run's job dependency graph, read from its workflow files or inferred from job times."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -23,11 +23,11 @@ class PendingJob(Struct, frozen=True):
 
     key: str
     needs: tuple[str, ...]
-    """Keys of jobs, created or not. A call stands for all its jobs, unless its file is missing."""
+    """The keys of the jobs it needs. A call is expanded to its jobs if its file was read."""
 
 
 class JobGraph(Struct, frozen=True, dict=True):
-    """The latest attempt. Jobs go by their ids, and times are seconds from the attempt's start."""
+    """The job graph of a run's latest attempt. Times are seconds from the attempt's start."""
 
     run: Run
     dag: JobDag
@@ -35,9 +35,9 @@ class JobGraph(Struct, frozen=True, dict=True):
     """For each job, the vertices to report as its needs."""
     matcher: JobMatcher | None = None
     matches: Mapping[int, JobMatch] = field(default_factory=dict)
-    """For the rows of every attempt."""
+    """The definition that each job of any attempt matched, by job id."""
     contradicted: frozenset[str] = frozenset()
-    """The keys of jobs that lost a need because their times rule it out."""
+    """The keys of jobs with a declared need that was dropped because the times contradict it."""
 
     @property
     def source(self) -> Literal["file", "inferred"]:
@@ -49,8 +49,8 @@ class JobGraph(Struct, frozen=True, dict=True):
 
     @property
     def unmatched(self) -> list[Job]:
-        """The jobs of this attempt that have no key."""
-        return [row for row in _latest_workflow_jobs(self.run) if self.key(row.id) is None]
+        """The jobs of the latest attempt that match no definition exactly."""
+        return [job for job in _latest_workflow_jobs(self.run) if self.key(job.id) is None]
 
     @property
     def mismatch_count(self) -> int:
@@ -61,9 +61,12 @@ class JobGraph(Struct, frozen=True, dict=True):
         return match.key if match else None
 
     def needs(self, job_id: int) -> tuple[int, ...]:
-        """List the stretches that a job waited for. Inferred, that is only the last to end."""
-        at = self.dag.vertex_by_job_id.get(job_id)
-        return () if at is None else self._needs[self.declared_needs[at]]
+        """Return the ids of the jobs that a job waited for.
+
+        An inferred graph gives only the job that ended last.
+        """
+        index = self.dag.vertex_by_job_id.get(job_id)
+        return () if index is None else self._needs[self.declared_needs[index]]
 
     def matrix_values(self, job_id: int) -> dict[str, str]:
         """Give the matrix values that a job's name shows, by the name of their axis."""
@@ -77,101 +80,107 @@ class JobGraph(Struct, frozen=True, dict=True):
 
     @cached_property
     def critical_path(self) -> CriticalPath | None:
-        """The critical path."""
-        order, placed = self.dag, self.spans
-        if not (path := order.critical_path(order.actual_ends, range(len(placed)))):
+        """The sequence of jobs that determined the elapsed time, or None if there are no spans."""
+        dag, spans = self.dag, self.spans
+        if not (path := dag.critical_path(dag.actual_ends, range(len(spans)))):
             return None
-        longest = max(reversed(path), key=lambda at: placed[at].seconds)
-        spans = [gap + span.seconds for gap, span in zip(order.start_delays, placed, strict=True)]
-        spans[longest] = order.start_delays[longest]
-        saving = max(order.actual_ends) - max(order.compute_ends(spans))
-        return CriticalPath(tuple(placed[at] for at in path), placed[longest], saving)
+        longest = max(reversed(path), key=lambda index: spans[index].seconds)
+        durations = [gap + span.seconds for gap, span in zip(dag.start_delays, spans, strict=True)]
+        durations[longest] = dag.start_delays[longest]
+        saving = max(dag.actual_ends) - max(dag.compute_ends(durations))
+        return CriticalPath(tuple(spans[index] for index in path), spans[longest], saving)
 
     @cached_property
     def throttled(self) -> dict[int, JobNode]:
-        """By id, the legs that `max-parallel` kept waiting for earlier ones, and whose it is."""
+        """The jobs that `max-parallel` delayed, by id, each with the node that sets the limit."""
         limited = (
-            (span.job.id, match, place, callers, most)
+            (span.job.id, match, node, callers, max_parallel)
             for span in sorted(self.spans, key=lambda span: span.started)
             if (match := self.matches.get(span.job.id))
-            for place, callers in match.levels
-            if (most := place.job.max_parallel)
+            for node, callers in match.levels
+            if (max_parallel := node.job.max_parallel)
         )
-        begun: defaultdict[tuple[str, tuple[str, ...]], set[str | int]] = defaultdict(set)
-        found: dict[int, JobNode] = {}
-        for job, match, place, callers, most in limited:
-            legs = begun[place.key, callers]
-            # A call's leg has several jobs, of which only the first waits for a turn.
-            leg = match.name_parts[len(callers)] if place.job.uses else job
-            if leg not in legs and len(legs) >= most:
-                found[job] = place
+        started_legs: defaultdict[tuple[str, tuple[str, ...]], set[str | int]] = defaultdict(set)
+        throttled: dict[int, JobNode] = {}
+        for job, match, node, callers, max_parallel in limited:
+            legs = started_legs[node.key, callers]
+            # One matrix leg of a call has several jobs, and only the first waits for a free slot.
+            leg = match.name_parts[len(callers)] if node.job.uses else job
+            if leg not in legs and len(legs) >= max_parallel:
+                throttled[job] = node
             legs.add(leg)
-        return found
+        return throttled
 
     @cached_property
     def pending(self) -> tuple[PendingJob, ...]:
-        """What is still to come. Nothing for a run that has ended, or whose graph is inferred."""
+        """The jobs that GitHub has not created yet.
+
+        It is empty for a finished run or inferred graph.
+        """
         if self.matcher is None or self.run.finished:
             return ()
         matches = [
-            self.matches[row.id]
-            for row in _latest_workflow_jobs(self.run)
-            if row.id in self.matches
+            self.matches[job.id]
+            for job in _latest_workflow_jobs(self.run)
+            if job.id in self.matches
         ]
         legs: defaultdict[str, set[tuple[str, ...]]] = defaultdict(set)
         for match in matches:
-            for depth, place in enumerate(match.node.path, start=1):
-                legs[place.key].add(match.name_parts[:depth])
+            for depth, node in enumerate(match.node.path, start=1):
+                legs[node.key].add(match.name_parts[:depth])
         skipped = {match.name_parts for match in matches if match.exact and match.node.job.uses}
-        places = self.matcher.tree
-        to_come = (place for place in places.leaves() if _is_pending(place, legs, skipped))
-        return tuple(PendingJob(place.key, places.leaf_needs(place)) for place in to_come)
+        tree = self.matcher.tree
+        pending = (node for node in tree.leaves() if _is_pending(node, legs, skipped))
+        return tuple(PendingJob(node.key, tree.leaf_needs(node)) for node in pending)
 
     @cached_property
     def _needs(self) -> dict[tuple[int, ...], tuple[int, ...]]:
-        behind = self.dag.expand_joins
+        expand_joins = self.dag.expand_joins
         return {
-            vertices: tuple(self.spans[at].job.id for at in behind(vertices))
+            vertices: tuple(self.spans[index].job.id for index in expand_joins(vertices))
             for vertices in set(self.declared_needs)
         }
 
 
 def build_graph(run: Run, files: FileSet | JobMatcher | None = None) -> JobGraph:
-    """Match a run to its files, or infer its graph if there are none or they do not fit.
+    """Build a run's graph from its files, or infer it if they are missing or do not match.
 
-    For many runs of the same files, pass one Matcher.
+    For many runs of the same files, pass one JobMatcher.
     """
-    placed = [] if run.is_saved_page else job_spans(run)
+    spans = [] if run.is_saved_page else job_spans(run)
     if files is None:
-        return _infer_graph(run, placed)
+        return _infer_graph(run, spans)
     matcher = files if isinstance(files, JobMatcher) else JobMatcher(files)
-    matches, rows = match_jobs(run, matcher), _latest_workflow_jobs(run)
-    edges = find_edges(placed, rows, matches)
-    misfits = sum(row.id not in matches for row in rows) + len(edges.contradicted)
-    if 2 * misfits > len(rows):
-        return _infer_graph(run, placed)
+    matches = match_jobs(run, matcher)
+    jobs = _latest_workflow_jobs(run)
+    edges = find_edges(spans, jobs, matches)
+    mismatches = sum(job.id not in matches for job in jobs) + len(edges.contradicted)
+    if 2 * mismatches > len(jobs):
+        return _infer_graph(run, spans)
     return JobGraph(run, edges.dag, edges.declared_needs, matcher, matches, edges.contradicted)
 
 
-def _infer_graph(run: Run, placed: Sequence[JobSpan]) -> JobGraph:
-    precedence = JobDag.inferred(placed)
-    after = precedence.predecessors
-    last_to_end = [tuple(after[join][0] for join in after[at]) for at in range(len(placed))]
-    return JobGraph(run, precedence, last_to_end)
+def _infer_graph(run: Run, spans: Sequence[JobSpan]) -> JobGraph:
+    dag = JobDag.inferred(spans)
+    predecessors = dag.predecessors
+    last_to_end = [
+        tuple(predecessors[join][0] for join in predecessors[index]) for index in range(len(spans))
+    ]
+    return JobGraph(run, dag, last_to_end)
 
 
 def _latest_workflow_jobs(run: Run) -> list[Job]:
-    return [row for row in run.jobs if row.attempt == run.attempt and is_workflow_job(row)]
+    return [job for job in run.jobs if job.attempt == run.attempt and is_workflow_job(job)]
 
 
 def _is_pending(
     leaf: JobNode, legs: Mapping[str, set[tuple[str, ...]]], skipped: set[tuple[str, ...]]
 ) -> bool:
-    """Tell whether any leg of a caller that has begun lacks the next level down."""
-    begun: set[tuple[str, ...]] = {()}
-    for place in leaf.path:
-        seen = legs.get(place.key, set())
-        if begun - {parts[:-1] for parts in seen}:
+    """Return whether a job, or one of its callers, is still missing from any started matrix leg."""
+    started_legs: set[tuple[str, ...]] = {()}
+    for node in leaf.path:
+        created_legs = legs.get(node.key, set())
+        if started_legs - {parts[:-1] for parts in created_legs}:
             return True
-        begun = seen - skipped
+        started_legs = created_legs - skipped
     return False

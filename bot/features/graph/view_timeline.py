@@ -1,4 +1,4 @@
-"""The answer to `timeline`, and the words and bars for a graph wherever one is shown."""
+"""Builds the `timeline` report, and the rows, notes and bars that other reports use for a graph."""
 
 from collections.abc import Iterable, Sequence
 
@@ -15,8 +15,9 @@ from bot.report.report import Action, Report, Row, aside, pluralize, row, sectio
 
 
 def timeline_report(graph: JobGraph, why_inferred: str) -> Report:
-    run, placed, chain = graph.run, graph.spans, graph.critical_path
-    labels, inferred = view_run.job_labels_for(run), graph.source == "inferred"
+    run, spans, path = graph.run, graph.spans, graph.critical_path
+    labels = view_run.job_labels_for(run)
+    inferred = graph.source == "inferred"
     report = replace(
         view_run.base_report(run, "Timeline"),
         repeat_action=Action("", "timeline", view_run.action_ids(run)),
@@ -24,104 +25,105 @@ def timeline_report(graph: JobGraph, why_inferred: str) -> Report:
             "run": view_run.run_data(run),
             "graph": graph.source,
             "elapsed_seconds": run.elapsed_seconds,
-            "jobs": [_span_data(graph, span) for span in placed],
-            "chain": [_span_data(graph, span) for span in chain.spans] if chain else [],
-            "saving_seconds": chain and chain.max_saving_seconds,
+            "jobs": [_span_data(graph, span) for span in spans],
+            "chain": [_span_data(graph, span) for span in path.spans] if path else [],
+            "saving_seconds": path.max_saving_seconds if path else None,
         },
     )
-    if chain is None:
+    if path is None:
         return replace(report, sections=(section("", [row("No job has started.")]),))
-    elapsed = format_duration(chain.spans[-1].ended)
-    heading = f"Critical path, {elapsed}" + ", inferred" * inferred
-    names = ", then ".join(labels.text(link.job.name) for link in chain.spans)
+    elapsed = format_duration(path.spans[-1].ended)
+    heading = f"Critical path, {elapsed}"
+    if inferred:
+        heading += ", inferred"
+    names = ", then ".join(labels.text(span.job.name) for span in path.spans)
     alt = (
-        f"Timeline of {pluralize(len(placed), 'job')} over {elapsed}. The chain "
+        f"Timeline of {pluralize(len(spans), 'job')} over {elapsed}. The chain "
         f"{'inferred to' if inferred else 'that'} set the elapsed time: {names}."
     )
-    bars = timeline_bars(placed, chain.spans, labels)
+    bars = timeline_bars(spans, path.spans, labels)
     return replace(
         report,
         sections=(
-            section(heading, (span_row(span, labels) for span in chain.spans), 12),
-            section("", [_saving_row(chain, labels)]),
-            section("Nearly as late", () if inferred else _slack_rows(graph, chain, labels), 3),
+            section(heading, (span_row(span, labels) for span in path.spans), 12),
+            section("", [_saving_row(path, labels)]),
+            section("Nearly as late", () if inferred else _slack_rows(graph, path, labels), 3),
         ),
         notes=(
             graph_note(graph, why_inferred),
-            f"Only attempt {run.attempt} is shown." * (run.attempt > 1),
+            f"Only attempt {run.attempt} is shown." if run.attempt > 1 else "",
         ),
         chart=Timeline(f"{view_run.run_name(run)}: {elapsed}", alt, bars, inferred),
     )
 
 
 def graph_note(graph: JobGraph, why_inferred: str) -> str:
-    """Say how far the needs can be trusted, unless wholly."""
+    """Return a note on how reliable the graph is, or an empty string if it is fully reliable."""
     if graph.source == "inferred":
         return f"Which job waits for which is inferred from their times. {why_inferred}".strip()
-    if not (misfits := graph.mismatch_count):
+    if not (mismatches := graph.mismatch_count):
         return _throttle_note(graph)
     if graph.matcher and not all(graph.matcher.files.called.values()):
         cause = "A workflow that this one calls cannot be read, or may not be shown here"
     else:
         cause = "The workflow's file may not be the one that ran"
-    return (
-        f"{cause}, so the place of {pluralize(misfits, 'job')} is partly inferred from the times."
-    )
+    jobs = pluralize(mismatches, "job")
+    return f"{cause}, so the place of {jobs} is partly inferred from the times."
 
 
 def _throttle_note(graph: JobGraph) -> str:
-    if not (place := next(iter(graph.throttled.values()), None)):
+    if not (node := next(iter(graph.throttled.values()), None)):
         return ""
     return (
-        f"max-parallel lets {place.job.max_parallel} of {quoted(place.key)} run at a time. Those "
+        f"max-parallel lets {node.job.max_parallel} of {quoted(node.key)} run at a time. Those "
         "waits are taken as fixed, so its jobs have less to spare, and more to gain, than is shown."
     )
 
 
 def timeline_bars(
-    placed: Iterable[JobSpan], chain: Sequence[JobSpan], labels: JobLabels
+    spans: Iterable[JobSpan], path: Sequence[JobSpan], labels: JobLabels
 ) -> tuple[Bar, ...]:
-    on_chain = {link.job.id for link in chain}
+    critical_ids = {span.job.id for span in path}
     return tuple(
         Bar(
             labels.text(span.job.name),
             span.created,
             span.started,
             span.ended,
-            span.job.id in on_chain,
+            span.job.id in critical_ids,
             span.job.failed,
             span.job.blocked,
         )
-        for span in placed
+        for span in spans
     )
 
 
-def span_row(link: JobSpan, labels: JobLabels) -> Row:
-    wait = link.started - link.created
+def span_row(span: JobSpan, labels: JobLabels) -> Row:
+    wait = span.started - span.created
     waited = f"after waiting {format_duration(wait)}"
-    if link.job.blocked:
+    if span.job.blocked:
         waited += " for an approval or a concurrency limit"
-    remarks = aside(waited if wait >= 10 else None, view_run.job_state_text(link.job))
-    return row(labels(link.job.name), remarks, lead=format_duration(link.seconds))
+    remarks = aside(waited if wait >= 10 else None, view_run.job_state_text(span.job))
+    return row(labels(span.job.name), remarks, lead=format_duration(span.seconds))
 
 
-def _saving_row(chain: CriticalPath, labels: JobLabels) -> Row:
-    name = labels(chain.longest.job.name)
-    if not chain.max_saving_seconds:
+def _saving_row(path: CriticalPath, labels: JobLabels) -> Row:
+    name = labels(path.longest.job.name)
+    if not path.max_saving_seconds:
         return row("A faster ", name, " alone would not end the run sooner.")
     return row(
         "If ",
         name,
-        f" were faster, the run could end up to {format_duration(chain.max_saving_seconds)} sooner",
+        f" were faster, the run could end up to {format_duration(path.max_saving_seconds)} sooner",
         "; then other jobs would set the pace."
-        if chain.max_saving_seconds < chain.longest.seconds
+        if path.max_saving_seconds < path.longest.seconds
         else ".",
     )
 
 
-def _slack_rows(graph: JobGraph, chain: CriticalPath, labels: JobLabels) -> list[Row]:
-    on_chain = {link.job.id for link in chain.spans}
-    others = (span for span in graph.spans if span.job.id not in on_chain)
+def _slack_rows(graph: JobGraph, path: CriticalPath, labels: JobLabels) -> list[Row]:
+    critical_ids = {span.job.id for span in path.spans}
+    others = (span for span in graph.spans if span.job.id not in critical_ids)
     return [
         row(
             labels(span.job.name),

@@ -1,1 +1,1 @@
-"""What to change in a workflow, and what that would have saved: a module for each kind."""
+"""The advice rules, one module per kind of recommendation, and the checks that they share."""

@@ -1,4 +1,4 @@
-"""The branches that last, each of whose commits is owed a result of its own."""
+"""Identifies long-lived branches, on which every commit needs its own CI result."""
 
 import re
 from fnmatch import fnmatchcase
@@ -12,21 +12,21 @@ _LONG_LIVED_BRANCH = re.compile(
 _WILDCARD = re.compile(r"[*?+\[!]")
 
 
-def long_lived_branches(seen: WorkflowHistory) -> list[str]:
-    """List the default branch, those that the file names, and those named as lasting ones are.
+def long_lived_branches(workflow: WorkflowHistory) -> list[str]:
+    """Return the default branch, those in the `push` filter, and those with names like `develop`.
 
-    A family of them is given as a filter, such as `release/**`.
+    A group of branches is returned as a filter, such as `release/**`.
     """
-    push = seen.top_file.triggers.get("push")
+    push = workflow.top_file.triggers.get("push")
     named = push.branches if push else ()
-    pushed = sorted({run.branch for run in seen.runs if run.event == "push"})
-    found = filter(None, map(_LONG_LIVED_BRANCH.match, (*named, *pushed)))
-    usual = (each[0] + "**" * bool(each["family"]) for each in found)
-    literal = (each for each in named if not _WILDCARD.search(each))
-    return list(dict.fromkeys([seen.default_branch, *literal, *usual]))
+    pushed = sorted({run.branch for run in workflow.runs if run.event == "push"})
+    matches = filter(None, map(_LONG_LIVED_BRANCH.match, (*named, *pushed)))
+    conventional = (f"{match[0]}**" if match["family"] else match[0] for match in matches)
+    literal = (branch for branch in named if not _WILDCARD.search(branch))
+    return list(dict.fromkeys([workflow.default_branch, *literal, *conventional]))
 
 
 def matches_branch_filter(pattern: str, branch: str) -> bool:
-    """Match a filter, in which only `**` crosses a slash."""
+    """Return whether a branch matches a GitHub branch filter, where only `**` matches a slash."""
     same_depth = "**" in pattern or pattern.count("/") == branch.count("/")
     return same_depth and fnmatchcase(branch, pattern)

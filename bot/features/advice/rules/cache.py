@@ -1,4 +1,4 @@
-"""`cache`: a costly install in jobs that have no cache. The saving is all of it: an upper bound."""
+"""Recommends a cache for slow installs. The saving is the whole install time, an upper bound."""
 
 import re
 import statistics
@@ -33,36 +33,36 @@ class _Install(Struct, frozen=True):
     history: JobHistory
     installer: Installer
     step_index: int
-    """Of its step, among the job's."""
+    """The index of the install step among the job's steps."""
     step_name: str
     seconds_by_job_id: dict[int, int]
-    """By the id of each execution."""
+    """The duration of the install step in each execution, by job id."""
 
 
-def cache(seen: WorkflowHistory) -> Iterator[Recommendation]:
-    """Give one item for each package manager, across the jobs that run it."""
+def cache(workflow: WorkflowHistory) -> Iterator[Recommendation]:
+    """Yield one recommendation per package manager, covering all the jobs that run it."""
     groups: defaultdict[Installer, list[_Install]] = defaultdict(list)
-    for history in seen.jobs:
+    for history in workflow.jobs:
         if not has_cache(history.node.job) and (install := _find_slow_install(history)):
             groups[install.installer].append(install)
     for installs in groups.values():
-        yield _recommend(seen, installs)
+        yield _recommend(workflow, installs)
 
 
 def _find_slow_install(history: JobHistory) -> _Install | None:
-    usual = history.longest_median_pass or history.executions[-1]
+    median_pass = history.longest_median_pass or history.executions[-1]
     # The median pass may have had a lucky install, or be so old that its steps have expired.
-    recent = history.recent_passes.get(usual.name) or [usual]
-    names = dict.fromkeys(step.name for row in recent for step in row.steps if step.seconds)
+    recent = history.recent_passes.get(median_pass.name) or [median_pass]
+    names = dict.fromkeys(step.name for job in recent for step in job.steps if step.seconds)
     medians = {
         name: statistics.median(_step_seconds_by_job_id(recent, name).values()) for name in names
     }
-    for name in sorted(medians, key=lambda each: -medians[each]):
+    for name in sorted(medians, key=lambda step_name: -medians[step_name]):
         if medians[name] < _MIN_INSTALL_SECONDS:
             break
-        if found := _find_install_step(history.node.job, name):
+        if install_step := _find_install_step(history.node.job, name):
             return _Install(
-                history, *found, name, _step_seconds_by_job_id(history.executions, name)
+                history, *install_step, name, _step_seconds_by_job_id(history.executions, name)
             )
     return None
 
@@ -70,38 +70,49 @@ def _find_slow_install(history: JobHistory) -> _Install | None:
 def _find_install_step(job: JobDefinition, step_name: str) -> tuple[Installer, int] | None:
     """Find an observed step's installer and position."""
     steps = list(enumerate(job.steps))
-    titled = [(at, step) for at, step in steps if step.title == step_name]
+    titled = [(index, step) for index, step in steps if step.title == step_name]
     if is_install_step_name(step_name):
         titled = titled or steps
     elif not is_setup(step_name):
-        titled = [(at, step) for at, step in titled if only_installs(step)]
-    return next(((found, at) for at, step in titled if (found := installer_of(step))), None)
+        titled = [(index, step) for index, step in titled if only_installs(step)]
+    return next(
+        ((installer, index) for index, step in titled if (installer := installer_of(step))), None
+    )
 
 
-def _step_seconds_by_job_id(rows: Sequence[Job], step_name: str) -> dict[int, int]:
+def _step_seconds_by_job_id(jobs: Sequence[Job], step_name: str) -> dict[int, int]:
     return {
-        row.id: step.seconds
-        for row in rows
-        for step in row.steps
+        job.id: step.seconds
+        for job in jobs
+        for step in job.steps
         if step.name == step_name and step.seconds
     }
 
 
-def _recommend(seen: WorkflowHistory, installs: Sequence[_Install]) -> Recommendation:
+def _recommend(workflow: WorkflowHistory, installs: Sequence[_Install]) -> Recommendation:
     first = max(installs, key=lambda install: sum(install.seconds_by_job_id.values()))
-    place = first.history.node
-    times = {job: took for install in installs for job, took in install.seconds_by_job_id.items()}
-    rows = [row for install in installs for row in install.history.executions if row.id in times]
-    names = {row.name for row in rows}
-    typical = (job for job in seen.typical_job_ids(names) if job in times)
-    return seen.recommend(
+    node = first.history.node
+    times = {
+        job: seconds for install in installs for job, seconds in install.seconds_by_job_id.items()
+    }
+    jobs = [
+        execution
+        for install in installs
+        for execution in install.history.executions
+        if execution.id in times
+    ]
+    names = {execution.name for execution in jobs}
+    typical = (job for job in workflow.typical_job_ids(names) if job in times)
+    return workflow.recommend(
         "cache",
-        place,
-        place.job.steps[first.step_index].line,
+        node,
+        node.job.steps[first.step_index].line,
         edits=_cache_edits(installs),
         savings=[
-            seen.saving_for(row, max(0, seen.seconds_by_job_id[row.id] - times[row.id]))
-            for row in rows
+            workflow.saving_for(
+                execution, max(0, workflow.seconds_by_job_id[execution.id] - times[execution.id])
+            )
+            for execution in jobs
         ],
         overrides=[
             JobOverride(frozenset([job]), setup_seconds_saved=times[job]) for job in typical
@@ -120,20 +131,22 @@ def _recommend(seen: WorkflowHistory, installs: Sequence[_Install]) -> Recommend
 def _cache_edits(installs: Sequence[_Install]) -> list[Edit]:
     files = {install.history.node.file.ref: install.history.node.file for install in installs}
     jobs: defaultdict[FileRef, dict[str, Node]] = defaultdict(dict)
-    for each in installs:
-        place = each.history.node
-        jobs[place.file.ref][place.job.id] = _job_with_cache(place, each.installer, each.step_index)
+    for install in installs:
+        node = install.history.node
+        jobs[node.file.ref][node.job.id] = _job_with_cache(
+            node, install.installer, install.step_index
+        )
     return [edit for ref, file in files.items() for edit in job_edits(file, jobs[ref])]
 
 
-def _job_with_cache(place: JobNode, installer: Installer, position: int) -> Node:
-    job = place.job
-    if (at := _find_setup_action(job, installer, position)) is not None:
-        node = job.node.with_value(["steps", at, "with", "cache"], installer.name)
+def _job_with_cache(job_node: JobNode, installer: Installer, position: int) -> Node:
+    job = job_node.job
+    if (index := _find_setup_action(job, installer, position)) is not None:
+        node = job.node.with_value(["steps", index, "with", "cache"], installer.name)
         # setup-node looks for a lock file in the root alone.
-        if installer.setup_action == "setup-node" and _uses_subdirectory(place):
+        if installer.setup_action == "setup-node" and _uses_subdirectory(job_node):
             lock = f"**/{installer.lock_files[0]}"
-            return node.with_value(["steps", at, "with", "cache-dependency-path"], lock)
+            return node.with_value(["steps", index, "with", "cache-dependency-path"], lock)
         return node
     locks = ", ".join(f"'**/{name}'" for name in installer.lock_files)
     key = f"{installer.name}-${{{{ runner.os }}}}-${{{{ hashFiles({locks}) }}}}"
@@ -143,23 +156,29 @@ def _job_with_cache(place: JobNode, installer: Installer, position: int) -> Node
 
 
 def _find_setup_action(job: JobDefinition, installer: Installer, position: int) -> int | None:
-    """Find the action that can do the caching. Before the checkout, it fails for want of a lock."""
+    """Return the index of the setup action that can cache for this installer, if any.
+
+    An action that runs before the checkout cannot, because the lock file is not there yet.
+    """
     actions = [step.uses.partition("@")[0].removeprefix("actions/") for step in job.steps]
     if not installer.setup_action or installer.setup_action not in actions[:position]:
         return None
-    at = actions.index(installer.setup_action)
-    return None if "checkout" in actions[at:] and "checkout" not in actions[:at] else at
+    index = actions.index(installer.setup_action)
+    return None if "checkout" in actions[index:] and "checkout" not in actions[:index] else index
 
 
 def _is_cache_path_known(install: _Install) -> bool:
-    """The paths are those of Linux."""
+    """Return whether the suggested cache needs no editing.
+
+    The built-in paths are for Linux only.
+    """
     history, installer = install.history, install.installer
     if _find_setup_action(history.node.job, installer, install.step_index) is not None:
         return True
-    labels = " ".join({label for row in history.executions for label in row.labels})
+    labels = " ".join({label for job in history.executions for label in job.labels})
     return installer is not UNKNOWN_INSTALLER and not re.search("(?i)windows|macos", labels)
 
 
-def _uses_subdirectory(place: JobNode) -> bool:
-    by_default = place.file.root.get("defaults").get("run").get("working-directory").text
-    return bool(by_default or _USES_SUBDIRECTORY.search(place.job.text))
+def _uses_subdirectory(node: JobNode) -> bool:
+    by_default = node.file.root.get("defaults").get("run").get("working-directory").text
+    return bool(by_default or _USES_SUBDIRECTORY.search(node.job.text))

@@ -1,4 +1,4 @@
-"""`cheaper_runner`: a matrix that runs a job on two sizes of one system, in much the same time."""
+"""Recommends dropping a costly runner from a matrix when a cheaper one is nearly as fast."""
 
 import re
 from collections import defaultdict
@@ -13,83 +13,96 @@ from bot.model.workflow_file import MatrixAxis
 
 _MIN_PRICE_RATIO = 1.5
 _MIN_DURATION_RATIO = 0.8
-"""The dear runner's time over the cheap one's."""
+"""The duration on the expensive runner divided by the duration on the cheap runner."""
 _MIN_PASSES = 3
 
 
-def cheaper_runner(seen: WorkflowHistory) -> Iterator[Recommendation]:
-    for history in seen.jobs:
+def cheaper_runner(workflow: WorkflowHistory) -> Iterator[Recommendation]:
+    for history in workflow.jobs:
         job = history.node.job
         for axis in job.matrix.axes if job.matrix and job.matrix.is_plain else ():
             if any(f"matrix.{axis.name}" in label for label in job.runs_on):
-                yield from _recommend_for_axis(seen, history, axis)
+                yield from _recommend_for_axis(workflow, history, axis)
 
 
 def _recommend_for_axis(
-    seen: WorkflowHistory, history: JobHistory, axis: MatrixAxis
+    workflow: WorkflowHistory, history: JobHistory, axis: MatrixAxis
 ) -> Iterator[Recommendation]:
     by_label: defaultdict[str, list[Job]] = defaultdict(list)
-    for row in history.executions:
-        if label := next((each for each in row.labels if each in axis.values), None):
-            by_label[label].append(row)
-    price = {label: seen.price_per_minute(rows[0].labels) for label, rows in by_label.items()}
+    for job in history.executions:
+        if label := next((name for name in job.labels if name in axis.values), None):
+            by_label[label].append(job)
+    price = {label: workflow.price_per_minute(jobs[0].labels) for label, jobs in by_label.items()}
     advised = set()
-    for cheap, dear in permutations(sorted(price, key=price.__getitem__), 2):
-        dearer = price[dear] >= _MIN_PRICE_RATIO * price[cheap] > 0
-        if not dearer or dear in advised or _platform_of(cheap) != _platform_of(dear):
+    for cheap, expensive in permutations(sorted(price, key=price.__getitem__), 2):
+        costs_more = price[expensive] >= _MIN_PRICE_RATIO * price[cheap] > 0
+        if not costs_more or expensive in advised or _platform_of(cheap) != _platform_of(expensive):
             continue
-        slow, fast = _comparable_durations(by_label[cheap], cheap, by_label[dear], dear)
+        slow, fast = _comparable_durations(by_label[cheap], cheap, by_label[expensive], expensive)
         if slow and fast >= _MIN_DURATION_RATIO * slow:
-            advised.add(dear)
-            figures = {"price": price[dear], "cheaper_price": price[cheap]}
+            advised.add(expensive)
+            figures = {"price": price[expensive], "cheaper_price": price[cheap]}
             figures |= {"seconds": fast, "cheaper_seconds": slow}
-            yield _recommend(seen, history, axis, by_label[dear], (dear, cheap), figures)
+            yield _recommend(
+                workflow, history, axis, by_label[expensive], (expensive, cheap), figures
+            )
 
 
 def _platform_of(label: str) -> tuple[str, bool]:
-    """Another system or processor buys coverage, which times cannot weigh."""
-    found = re.search("macos|windows", label := label.lower())
+    """Return a runner label's operating system, and whether its processor is a non-default one.
+
+    Different platforms add test coverage, so they are never compared on price.
+    """
+    match = re.search("macos|windows", label := label.lower())
     intel_mac = label.startswith("macos") and label.endswith(("-large", "-intel"))
-    return found[0] if found else "linux", intel_mac or bool(re.search("arm|gpu", label))
+    return match[0] if match else "linux", intel_mac or bool(re.search("arm|gpu", label))
 
 
 def _comparable_durations(
-    cheap_rows: list[Job], cheap: str, dear_rows: list[Job], dear: str
+    cheap_jobs: list[Job], cheap: str, expensive_jobs: list[Job], expensive: str
 ) -> tuple[int, int]:
     """Average each runner's median times, over the legs that both have passed often enough."""
-    slow, fast = _median_seconds_by_leg(cheap_rows, cheap), _median_seconds_by_leg(dear_rows, dear)
+    slow, fast = (
+        _median_seconds_by_leg(cheap_jobs, cheap),
+        _median_seconds_by_leg(expensive_jobs, expensive),
+    )
     if not (both := slow.keys() & fast.keys()):
         return 0, 0
     return sum(slow[leg] for leg in both) // len(both), sum(fast[leg] for leg in both) // len(both)
 
 
-def _median_seconds_by_leg(rows: list[Job], label: str) -> dict[str, int]:
+def _median_seconds_by_leg(jobs: list[Job], label: str) -> dict[str, int]:
     times: defaultdict[str, list[int]] = defaultdict(list)
-    for row in rows:
-        if row.succeeded:
-            times[row.name.replace(label, "")].append(row.listed_seconds)
-    return {leg: sorted(t)[len(t) // 2] for leg, t in times.items() if len(t) >= _MIN_PASSES}
+    for job in jobs:
+        if job.succeeded:
+            times[job.name.replace(label, "")].append(job.listed_seconds)
+    return {
+        leg: sorted(durations)[len(durations) // 2]
+        for leg, durations in times.items()
+        if len(durations) >= _MIN_PASSES
+    }
 
 
 def _recommend(
-    seen: WorkflowHistory,
+    workflow: WorkflowHistory,
     history: JobHistory,
     axis: MatrixAxis,
-    rows: list[Job],
+    jobs: list[Job],
     labels: tuple[str, str],
     figures: dict[str, float],
 ) -> Recommendation:
-    place, (dear, cheap) = history.node, labels
-    listed = place.job.node.get("strategy").get("matrix").get(axis.name)
-    kept = [item for item in listed.items if item.text != dear]
-    node = place.job.node.with_value(["strategy", "matrix", axis.name], kept)
-    typical = (row.id for row in seen.typical_jobs(history.by_name) if dear in row.labels)
-    return seen.recommend(
+    job_node = history.node
+    expensive, cheap = labels
+    listed = job_node.job.node.get("strategy").get("matrix").get(axis.name)
+    kept = [item for item in listed.items if item.text != expensive]
+    node = job_node.job.node.with_value(["strategy", "matrix", axis.name], kept)
+    typical = (job.id for job in workflow.typical_jobs(history.by_name) if expensive in job.labels)
+    return workflow.recommend(
         "cheaper_runner",
-        place,
+        job_node,
         listed.line,
-        edits=job_edits(place.file, {place.job.id: node}),
-        savings=[seen.saving_for(row, 0) for row in rows],
+        edits=job_edits(job_node.file, {job_node.job.id: node}),
+        savings=[workflow.saving_for(job, 0) for job in jobs],
         overrides=[JobOverride(frozenset(typical), drop=True)],
-        evidence={"runner": dear, "cheaper_runner": cheap, **figures},
+        evidence={"runner": expensive, "cheaper_runner": cheap, **figures},
     )

@@ -1,4 +1,4 @@
-"""Signs that a job does more than check the code, so that it is not to be stopped or hurried."""
+"""Detects jobs that may deploy or publish, which must not be cancelled or started earlier."""
 
 import re
 from functools import lru_cache
@@ -27,27 +27,31 @@ def is_deploy_name(name: str) -> bool:
     return bool(_DEPLOY_NAME.search(name.lower()))
 
 
-def may_deploy(place: JobNode, places: JobTree) -> bool:
-    """Tell whether a job, or any in a call, may. So may a call whose file cannot be read."""
-    return any(map(_leaf_may_deploy, places.leaves(place.key)))
+def may_deploy(node: JobNode, tree: JobTree) -> bool:
+    """Return whether a job, or any job it calls, may deploy. An unreadable call counts as one."""
+    return any(map(_leaf_may_deploy, tree.leaves(node.key)))
 
 
 def runs_after_failure(job: JobDefinition) -> bool:
     return bool(_STATUS_FUNCTION.search(job.condition))
 
 
-def definition_text(place: JobNode, places: JobTree) -> str:
-    """Give all that a job says, or that a call and the jobs in it say."""
-    return "\n".join(dict.fromkeys(node.job.text for node in (place, *places.leaves(place.key))))
+def definition_text(job_node: JobNode, tree: JobTree) -> str:
+    """Return the text of a job's definition, together with that of any jobs it calls."""
+    return "\n".join(
+        dict.fromkeys(node.job.text for node in (job_node, *tree.leaves(job_node.key)))
+    )
 
 
-def _leaf_may_deploy(place: JobNode) -> bool:
-    names = [f"{node.job.id} {node.job.name}" for node in place.path]
-    # In a workflow called "Test and deploy", each job speaks for itself.
-    names += [node.file.name for node in place.path if not _CI_WORKFLOW_NAME.search(node.file.name)]
-    if place.job.uses or place.job.environment or any(map(is_deploy_name, names)):
+def _leaf_may_deploy(job_node: JobNode) -> bool:
+    names = [f"{node.job.id} {node.job.name}" for node in job_node.path]
+    # A name such as "Test and deploy" does not mean that every job in the workflow deploys.
+    names += [
+        node.file.name for node in job_node.path if not _CI_WORKFLOW_NAME.search(node.file.name)
+    ]
+    if job_node.job.uses or job_node.job.environment or any(map(is_deploy_name, names)):
         return True
-    return _has_deploy_step(place.job.text)
+    return _has_deploy_step(job_node.job.text)
 
 
 @lru_cache(maxsize=1024)

@@ -1,4 +1,4 @@
-"""`duplicate_trigger`: one commit run for both `push` and `pull_request`."""
+"""Recommends a narrower `push` trigger when commits run for both `push` and `pull_request`."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,34 +13,35 @@ from bot.model.workflow_file import Trigger, WorkflowFile
 from bot.model.yaml_node import Node
 
 
-def duplicate_trigger(seen: WorkflowHistory) -> Iterator[Recommendation]:
-    push = seen.top_file.triggers.get("push")
+def duplicate_trigger(workflow: WorkflowHistory) -> Iterator[Recommendation]:
+    push = workflow.top_file.triggers.get("push")
     if (
         push is None
-        or not _runs_on_pull_request_updates(seen.top_file)
-        or _has_fork_only_condition(seen.top_file)
+        or not _runs_on_pull_request_updates(workflow.top_file)
+        or _has_fork_only_condition(workflow.top_file)
     ):
         return
-    bases = {pull.base_branch for run in seen.runs for pull in run.pull_requests}
-    lasting = list(dict.fromkeys([*long_lived_branches(seen), *sorted(bases)]))
+    bases = {pull.base_branch for run in workflow.runs for pull in run.pull_requests}
+    long_lived = list(dict.fromkeys([*long_lived_branches(workflow), *sorted(bases)]))
     pushes = [
         run
-        for run in seen.runs
+        for run in workflow.runs
         if run.event == "push" and _triggers_on_branch(push, run.branch)
-        if not any(matches_branch_filter(each, run.branch) for each in lasting)
+        if not any(matches_branch_filter(pattern, run.branch) for pattern in long_lived)
     ]
-    twice = _duplicate_push_runs(seen, pushes)
-    if not twice or _any_job_may_deploy(seen, pushes):
+    duplicates = _duplicate_push_runs(workflow, pushes)
+    if not duplicates or _any_job_may_deploy(workflow, pushes):
         return
-    yield seen.recommend(
+    yield workflow.recommend(
         "duplicate_trigger",
         None,
         push.line,
         edits=compute_edits(
-            seen.top_file, _with_narrower_push_trigger(seen.top_file, push, lasting, twice)
+            workflow.top_file,
+            _with_narrower_push_trigger(workflow.top_file, push, long_lived, duplicates),
         ),
-        savings=seen.savings_without(twice),
-        evidence={"commits": len({run.sha for run in twice}), "branch_pushes": len(pushes)},
+        savings=workflow.savings_without(duplicates),
+        evidence={"commits": len({run.sha for run in duplicates}), "branch_pushes": len(pushes)},
     )
 
 
@@ -61,52 +62,56 @@ def _runs_on_pull_request_updates(file: WorkflowFile) -> bool:
 
 
 def _has_fork_only_condition(file: WorkflowFile) -> bool:
-    """Spot the other cure: jobs that run for a pull request only if it comes from a fork."""
+    """Return whether the jobs already avoid duplicates by running only for forks' pull requests."""
     return all("head.repo" in job.condition for job in file.jobs.values() if not job.needs)
 
 
 def _triggers_on_branch(push: Trigger, branch: str) -> bool:
     if push.branches:
-        hits = [
-            each for each in push.branches if matches_branch_filter(each.removeprefix("!"), branch)
+        matching = [
+            pattern
+            for pattern in push.branches
+            if matches_branch_filter(pattern.removeprefix("!"), branch)
         ]
-        return bool(hits) and not hits[-1].startswith("!")
+        return bool(matching) and not matching[-1].startswith("!")
     if push.branches_ignore:
-        return not any(matches_branch_filter(each, branch) for each in push.branches_ignore)
+        return not any(matches_branch_filter(pattern, branch) for pattern in push.branches_ignore)
     return not push.filters_tags
 
 
-def _duplicate_push_runs(seen: WorkflowHistory, pushes: Sequence[Run]) -> list[Run]:
-    """Pick the pushes that ran no job which their commit's pull request did not."""
+def _duplicate_push_runs(workflow: WorkflowHistory, pushes: Sequence[Run]) -> list[Run]:
+    """Return the push runs whose jobs all ran for a pull request on the same commit too."""
     covered: defaultdict[str, set[str]] = defaultdict(set)
-    for run in seen.runs:
+    for run in workflow.runs:
         if run.event == "pull_request":
-            covered[run.sha].update(row.name for row in run.executed_jobs)
+            covered[run.sha].update(job.name for job in run.executed_jobs)
     return [
         run
         for run in pushes
-        if run.sha in covered and all(row.name in covered[run.sha] for row in run.executed_jobs)
+        if run.sha in covered and all(job.name in covered[run.sha] for job in run.executed_jobs)
     ]
 
 
-def _any_job_may_deploy(seen: WorkflowHistory, pushes: Sequence[Run]) -> bool:
-    names = {row.name for run in pushes for row in run.executed_jobs}
-    places = {match.node for name in names for match in seen.matcher.candidates(name)}
-    return any(may_deploy(place, seen.matcher.tree) for place in places)
+def _any_job_may_deploy(workflow: WorkflowHistory, pushes: Sequence[Run]) -> bool:
+    names = {job.name for run in pushes for job in run.executed_jobs}
+    nodes = {match.node for name in names for match in workflow.matcher.candidates(name)}
+    return any(may_deploy(node, workflow.matcher.tree) for node in nodes)
 
 
 def _with_narrower_push_trigger(
-    file: WorkflowFile, push: Trigger, lasting: Sequence[str], twice: Sequence[Run]
+    file: WorkflowFile, push: Trigger, long_lived: Sequence[str], duplicates: Sequence[Run]
 ) -> Node:
-    doubled = {run.branch for run in twice}
+    duplicated_branches = {run.branch for run in duplicates}
     kept = [
-        each for each in push.branches if not any(matches_branch_filter(each, b) for b in doubled)
+        pattern
+        for pattern in push.branches
+        if not any(matches_branch_filter(pattern, branch) for branch in duplicated_branches)
     ]
     branches = dict.fromkeys(
-        [*(each for each in lasting if _triggers_on_branch(push, each)), *kept]
+        [*(pattern for pattern in long_lived if _triggers_on_branch(push, pattern)), *kept]
     )
     root = _with_triggers_as_keys(file).with_value(["on", "push", "branches-ignore"], None)
-    if not any(not each.startswith("!") for each in branches):
+    if all(pattern.startswith("!") for pattern in branches):
         only_tags = root.with_value(["on", "push", "branches"], None)
         return only_tags if push.filters_tags else root.with_value(["on", "push"], None)
     root = root.with_value(["on", "push", "branches"], list(branches))

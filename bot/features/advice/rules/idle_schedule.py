@@ -1,4 +1,4 @@
-"""`idle_schedule`: a schedule that always fails, or runs again on a commit that has passed."""
+"""Recommends changing a schedule that always fails, or that retests a commit that has passed."""
 
 import re
 import shlex
@@ -19,19 +19,19 @@ _MAINTENANCE_NAME = re.compile(
     r"(?<![a-z])(?:stale|sync|mirror|backup|scan|audit|security|codeql|scorecard|clean|renovate"
     r"|updat|monitor|health|uptime|scrap|fuzz|triage|remind|links?(?![a-z]))"
 )
-"""Work whose result depends on more than the commit."""
+"""Matches the names of maintenance tasks, whose results depend on more than the commit."""
 _FETCHES_UPSTREAM = re.compile(
     r"with\.repository: |git clone| --pre(?![\w-])|\b(?:cargo|npm|pnpm|composer|bundle) update"
 )
 _READS_COMMITS = re.compile(r"github[._]sha|git (?:log|rev-list|rev-parse|diff)|skip-duplicate")
 
 
-def idle_schedule(seen: WorkflowHistory) -> Iterator[Recommendation]:
-    file, places = seen.top_file, seen.matcher.tree
-    runs = [run for run in seen.runs if run.event == "schedule"]
+def idle_schedule(workflow: WorkflowHistory) -> Iterator[Recommendation]:
+    file, tree = workflow.top_file, workflow.matcher.tree
+    runs = [run for run in workflow.runs if run.event == "schedule"]
     if not runs or "schedule" not in file.triggers:
         return
-    if any(may_deploy(place, places) for place in places.children[""]):
+    if any(may_deploy(node, tree) for node in tree.children[""]):
         return
     failures = sum(run.failed for run in runs)
     if failures >= _MIN_FAILURES and not any(map(_was_useful, runs)):
@@ -40,18 +40,18 @@ def idle_schedule(seen: WorkflowHistory) -> Iterator[Recommendation]:
         reason, root = "unchanged", _with_guard_job(file)
     else:
         return
-    yield seen.recommend(
+    yield workflow.recommend(
         "idle_schedule",
         None,
         file.triggers["schedule"].line,
         edits=compute_edits(file, root),
-        savings=seen.savings_without(idle),
+        savings=workflow.savings_without(idle),
         evidence={"reason": reason, "idle_runs": len(idle), "runs": len(runs)},
     )
 
 
 def _was_useful(run: Run) -> bool:
-    done = (row.name.lower() for row in run.executed_jobs if row.succeeded)
+    done = (job.name.lower() for job in run.executed_jobs if job.succeeded)
     return run.succeeded or any(map(_MAINTENANCE_NAME.search, done))
 
 
@@ -66,7 +66,11 @@ def _runs_on_passed_commits(runs: Sequence[Run]) -> list[Run]:
 
 
 def _is_exempt(file: WorkflowFile) -> bool:
-    """Tell whether it is a chore, varies by cron or upstream, or looks for new commits."""
+    """Return whether a scheduled workflow has a reason to run on an unchanged commit.
+
+    It may do maintenance, vary by cron entry, fetch upstream code, or already check for new
+    commits.
+    """
     jobs = file.jobs.values()
     names = [f"{job.id} {job.name}" for job in jobs]
     if (
@@ -80,8 +84,10 @@ def _is_exempt(file: WorkflowFile) -> bool:
         "github.event.schedule" in job.text or _FETCHES_UPSTREAM.search(job.text) for job in jobs
     ):
         return True
-    asked = {need for job in jobs if ".outputs." in job.condition for need in job.needs_read}
-    return any(_READS_COMMITS.search(file.jobs[need].text) for need in asked)
+    output_sources = {
+        need for job in jobs if ".outputs." in job.condition for need in job.needs_read
+    }
+    return any(_READS_COMMITS.search(file.jobs[need].text) for need in output_sources)
 
 
 def _without_schedule(file: WorkflowFile) -> Node:
@@ -90,7 +96,7 @@ def _without_schedule(file: WorkflowFile) -> Node:
 
 
 def _with_guard_job(file: WorkflowFile) -> Node:
-    """Add a job that counts this commit's scheduled passes, and make the others ask it."""
+    """Add a job that makes the others skip if a scheduled run of the commit has already passed."""
     name = shlex.quote(file.ref.path.rpartition("/")[2])
     script = (
         f'passes=$(gh run list -R "$GITHUB_REPOSITORY" -w {name} -c "$GITHUB_SHA" \\\n'
@@ -119,9 +125,9 @@ def _with_guard_job(file: WorkflowFile) -> Node:
 def _with_guard_condition(job: JobDefinition) -> Node:
     # An output that was never set compares as 0, so other events go ahead.
     condition = f"needs.{_GUARD_JOB_ID}.outputs.passes == 0"
-    if own := job.condition.strip():
-        wrapped = EXPRESSION.fullmatch(own)
-        condition += f" && ({(wrapped[1] if wrapped else own).strip()})"
+    if existing := job.condition.strip():
+        wrapped = EXPRESSION.fullmatch(existing)
+        condition += f" && ({(wrapped[1] if wrapped else existing).strip()})"
     needs = [*job.needs, _GUARD_JOB_ID] if job.needs else _GUARD_JOB_ID
     return job.node.with_value(["needs"], needs, before="steps").with_value(
         ["if"], condition, before="steps"

@@ -1,4 +1,4 @@
-"""Package managers: how a step shows that it runs one, and how its downloads are cached."""
+"""Recognizes package managers in workflow steps, and describes how to cache their downloads."""
 
 import re
 from functools import lru_cache
@@ -15,7 +15,7 @@ class Installer(Struct, frozen=True):
     path: str
     lock_files: tuple[str, ...]
     setup_action: str = ""
-    """The action that caches for it, given `cache:` and its name."""
+    """The setup action that caches for this installer when its `cache` input is set to `name`."""
 
 
 UNKNOWN_INSTALLER = Installer("unknown", "", "path/to/installed/files", ("path/to/lock/file",))
@@ -51,11 +51,17 @@ _CACHING_ACTION = re.compile(
 
 
 def installer_of(step: StepDefinition) -> Installer | None:
-    """Name a step's package manager, or UNKNOWN. A script that also tests is no install."""
-    if any(mentions_tests(each) and not is_install_step_name(each) for each in _commands(step)):
+    """Return the package manager that a step runs, or None if the step is not only an install.
+
+    An install step with an unrecognized command gives UNKNOWN_INSTALLER. A step that runs tests
+    gives None.
+    """
+    if any(
+        mentions_tests(command) and not is_install_step_name(command) for command in _commands(step)
+    ):
         return None
-    if found := _find_installer(step.run):
-        return found
+    if installer := _find_installer(step.run):
+        return installer
     return UNKNOWN_INSTALLER if step.run and _INSTALL_NAME.match(step.name) else None
 
 
@@ -83,4 +89,11 @@ def _commands(step: StepDefinition) -> list[str]:
 
 @lru_cache(maxsize=1024)
 def _find_installer(script: str) -> Installer | None:
-    return next((i for i in _INSTALLERS if re.search(rf"(?m)\b{i.command}", script)), None)
+    return next(
+        (
+            installer
+            for installer in _INSTALLERS
+            if re.search(rf"(?m)\b{installer.command}", script)
+        ),
+        None,
+    )

@@ -1,4 +1,4 @@
-"""Whether a job depends on one that it needs, or merely comes after it."""
+"""Decides whether a job really depends on a job in its `needs`, or only runs after it."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -26,71 +26,73 @@ _FINAL_JOB_NAME = re.compile(
 )
 
 NeedsByKey = Mapping[str, tuple[str, ...]]
-"""By key, the keys that each place needs."""
+"""The keys of the jobs that each job needs, by job key."""
 
 
-def needs_without(place: JobNode, dropped: Collection[str], places: JobTree) -> tuple[str, ...]:
-    """Replace the dropped needs by their own, so that nothing else is lost."""
-    kept, waiting, seen = [], list(place.needs), set(place.needs)
+def needs_without(node: JobNode, dropped: Collection[str], tree: JobTree) -> tuple[str, ...]:
+    """Return a job's needs with each dropped need replaced by that need's own needs."""
+    kept, waiting, visited = [], list(node.needs), set(node.needs)
     for need in waiting:
         if need not in dropped:
             kept.append(need)
         else:
-            waiting += [each for each in places.by_key[need].needs if each not in seen]
-            seen.update(waiting)
+            waiting += [
+                inherited for inherited in tree.by_key[need].needs if inherited not in visited
+            ]
+            visited.update(waiting)
     return tuple(kept)
 
 
 def can_drop_needs(
-    place: JobNode, dropped: Sequence[str], needs: NeedsByKey, places: JobTree
+    job_node: JobNode, dropped: Sequence[str], needs: NeedsByKey, tree: JobTree
 ) -> bool:
-    """Check each job that would no longer come after a dropped need."""
-    before = {node.key: needs[node.key] for node in places.children[place.scope]}
-    after = before | {place.key: needs_without(place, dropped, places)}
+    """Return whether no job relies on the ordering that dropping these needs would remove."""
+    before = {node.key: needs[node.key] for node in tree.children[job_node.scope]}
+    after = before | {job_node.key: needs_without(job_node, dropped, tree)}
     for key in dropped:
-        need = places.by_key[key]
-        freed = {place.key} | (_downstream_keys(key, before) - _downstream_keys(key, after))
-        if _is_prerequisite(need, places) or any(
-            _depends_on(places.by_key[k], need, places) for k in freed
+        need = tree.by_key[key]
+        freed = {job_node.key} | (_downstream_keys(key, before) - _downstream_keys(key, after))
+        if _is_prerequisite(need, tree) or any(
+            _depends_on(tree.by_key[freed_key], need, tree) for freed_key in freed
         ):
             return False
     return True
 
 
 def _downstream_keys(key: str, needs: NeedsByKey) -> set[str]:
-    found = {key}
-    for each in TopologicalSorter(needs).static_order():
-        if not found.isdisjoint(needs[each]):
-            found.add(each)
-    return found
+    downstream = {key}
+    for job_key in TopologicalSorter(needs).static_order():
+        if not downstream.isdisjoint(needs[job_key]):
+            downstream.add(job_key)
+    return downstream
 
 
-def _is_prerequisite(need: JobNode, places: JobTree) -> bool:
-    """Spot a job that decides whether others run, or leaves them something unseen."""
+def _is_prerequisite(need: JobNode, tree: JobTree) -> bool:
+    """Return whether a job may decide if others run, or have side effects that they rely on."""
     if need.job.condition or _SETUP_JOB_NAME.search(f"{need.job.id} {need.job.name}".lower()):
         return True
-    return may_deploy(need, places) or bool(
-        _WRITES_SHARED_STATE.search(definition_text(need, places))
-    )
+    return may_deploy(need, tree) or bool(_WRITES_SHARED_STATE.search(definition_text(need, tree)))
 
 
-def _depends_on(place: JobNode, need: JobNode, places: JobTree) -> bool:
-    job = place.job
-    if need.job.id in job.needs_read or runs_after_failure(job) or may_deploy(place, places):
+def _depends_on(node: JobNode, need: JobNode, tree: JobTree) -> bool:
+    job = node.job
+    if need.job.id in job.needs_read or runs_after_failure(job) or may_deploy(node, tree):
         return True
     if _FINAL_JOB_NAME.search(f"{job.id} {job.name}".lower()):
         return True
-    if "actions/cache" in definition_text(need, places) and _requires_cache_hit(place, places):
+    if "actions/cache" in definition_text(need, tree) and _requires_cache_hit(node, tree):
         return True
-    text = definition_text(place, places)
-    if _UPLOADS.search(definition_text(need, places)):
+    text = definition_text(node, tree)
+    if _UPLOADS.search(definition_text(need, tree)):
         return bool(_DOWNLOADS.search(text))
     # Some actions upload by themselves.
-    others = (definition_text(places.by_key[key], places) for key in place.needs)
+    others = (definition_text(tree.by_key[key], tree) for key in node.needs)
     return bool(_DOWNLOADS_ARTIFACT.search(text)) and not any(map(_UPLOADS.search, others))
 
 
-def _requires_cache_hit(place: JobNode, places: JobTree) -> bool:
-    """Spot a job that restores a cache, and has no install of its own to make up for a miss."""
-    jobs = (node.job for node in places.leaves(place.key) if "actions/cache" in node.job.text)
-    return any("fail-on-cache-miss" in j.text or not any(map(installer_of, j.steps)) for j in jobs)
+def _requires_cache_hit(job_node: JobNode, tree: JobTree) -> bool:
+    """Return whether a job restores a cache and cannot recover from a cache miss."""
+    jobs = (node.job for node in tree.leaves(job_node.key) if "actions/cache" in node.job.text)
+    return any(
+        "fail-on-cache-miss" in job.text or not any(map(installer_of, job.steps)) for job in jobs
+    )

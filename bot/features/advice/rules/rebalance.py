@@ -1,4 +1,4 @@
-"""`rebalance`: shards of which one usually takes much longer than the rest."""
+"""Recommends rebalancing test shards when one usually takes much longer than the others."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -16,28 +16,34 @@ from bot.features.advice.workflow_history import (
 from bot.model.job import Job
 
 _MIN_IMBALANCE_RATIO = 1.25
-"""The slowest shard over the mean."""
+"""The duration of the slowest shard divided by the mean duration."""
 
 
-def rebalance(seen: WorkflowHistory) -> Iterator[Recommendation]:
-    for history in seen.jobs:
+def rebalance(workflow: WorkflowHistory) -> Iterator[Recommendation]:
+    for history in workflow.jobs:
         job = history.node.job
         if job.matrix and not balances_by_time(job):
-            axis, sets = _shard_sets(seen, history)
+            axis, sets = _shard_sets(workflow, history)
             if uneven := [names for names in sets if _is_uneven(_median_durations(history, names))]:
-                yield _recommend(seen, history, axis, uneven)
+                yield _recommend(workflow, history, axis, uneven)
 
 
-def _shard_sets(seen: WorkflowHistory, history: JobHistory) -> tuple[str, list[list[str]]]:
-    """Find the axis of shards, and group the typical run's names that differ only in it."""
+def _shard_sets(workflow: WorkflowHistory, history: JobHistory) -> tuple[str, list[list[str]]]:
+    """Return the shard axis, and groups of job names that differ only in their shard."""
     matches = {
-        n: m for n in history.median_passes if seen.typical_jobs([n]) and (m := seen.exact_match(n))
+        n: m
+        for n in history.median_passes
+        if workflow.typical_jobs([n]) and (m := workflow.exact_match(n))
     }
-    values = {name: seen.matcher.matrix_values(match) for name, match in matches.items()}
-    shown: defaultdict[str, set[str]] = defaultdict(set)
-    for axis, value in (pair for each in values.values() for pair in each.items()):
-        shown[axis].add(value)
-    varying = (axis for axis, each in shown.items() if len(each) > 1 and is_shard_axis(axis, each))
+    values = {name: workflow.matcher.matrix_values(match) for name, match in matches.items()}
+    values_by_axis: defaultdict[str, set[str]] = defaultdict(set)
+    for axis, value in (pair for job_values in values.values() for pair in job_values.items()):
+        values_by_axis[axis].add(value)
+    varying = (
+        axis
+        for axis, job_values in values_by_axis.items()
+        if len(job_values) > 1 and is_shard_axis(axis, job_values)
+    )
     axis = next(varying, "")
     sets: defaultdict[object, list[str]] = defaultdict(list)
     for name, match in matches.items():
@@ -56,29 +62,41 @@ def _is_uneven(times: Sequence[int]) -> bool:
     return max(times) >= max(_MIN_IMBALANCE_RATIO * mean, mean + NOTICEABLE_SECONDS)
 
 
-def _savings_if_balanced(seen: WorkflowHistory, rows: Sequence[Job]) -> list[Saving]:
-    """Share the same seconds out evenly, which changes only the rounding."""
-    each, extra = divmod(sum([seen.seconds_by_job_id[row.id] for row in rows]), len(rows))
-    return [seen.saving_for(row, each + (at < extra)) for at, row in enumerate(rows)]
+def _savings_if_balanced(workflow: WorkflowHistory, jobs: Sequence[Job]) -> list[Saving]:
+    """Return the savings from equal shards.
+
+    The total time is the same, so only rounding changes.
+    """
+    even_seconds, extra = divmod(
+        sum([workflow.seconds_by_job_id[job.id] for job in jobs]), len(jobs)
+    )
+    return [
+        workflow.saving_for(job, even_seconds + (1 if index < extra else 0))
+        for index, job in enumerate(jobs)
+    ]
 
 
 def _recommend(
-    seen: WorkflowHistory, history: JobHistory, axis: str, sets: Sequence[Sequence[str]]
+    workflow: WorkflowHistory, history: JobHistory, axis: str, sets: Sequence[Sequence[str]]
 ) -> Recommendation:
-    place, job = history.node, history.node.job
+    node, job = history.node, history.node.job
     worst = max(sets, key=lambda names: max(_median_durations(history, names)))
     times = _median_durations(history, worst)
-    means = [fmean(row.listed_seconds for row in seen.typical_jobs(names)) for names in sets]
-    attempts = (rows for names in sets for rows in seen.passes_by_attempt(names))
+    means = [
+        fmean(execution.listed_seconds for execution in workflow.typical_jobs(names))
+        for names in sets
+    ]
+    attempts = (jobs for names in sets for jobs in workflow.passes_by_attempt(names))
     matrix = job.node.get("strategy").get("matrix")
-    return seen.recommend(
+    return workflow.recommend(
         "rebalance",
-        place,
+        node,
         matrix.get(axis).line or matrix.line or job.line,
-        edits=job_edits(place.file, {job.id: with_balanced_shards(job)}),
-        savings=[saving for rows in attempts for saving in _savings_if_balanced(seen, rows)],
+        edits=job_edits(node.file, {job.id: with_balanced_shards(job)}),
+        savings=[saving for jobs in attempts for saving in _savings_if_balanced(workflow, jobs)],
         overrides=[
-            JobOverride(seen.typical_job_ids(n), round(m)) for n, m in zip(sets, means, strict=True)
+            JobOverride(workflow.typical_job_ids(n), round(m))
+            for n, m in zip(sets, means, strict=True)
         ],
         complete=False,
         evidence={

@@ -1,4 +1,4 @@
-"""`timeout`: a job with no limit that hung."""
+"""Recommends `timeout-minutes` for a job that has no timeout and has hung."""
 
 import math
 import statistics
@@ -12,51 +12,53 @@ _MIN_TIMEOUT_MINUTES = 10
 _ROUND_TO_MINUTES = 5
 
 
-def timeout(seen: WorkflowHistory) -> Iterator[Recommendation]:
-    for history in seen.jobs:
+def timeout(workflow: WorkflowHistory) -> Iterator[Recommendation]:
+    for history in workflow.jobs:
         if not history.node.job.timeout_minutes:
-            yield from _recommend_timeout(seen, history)
+            yield from _recommend_timeout(workflow, history)
 
 
-def _recommend_timeout(seen: WorkflowHistory, history: JobHistory) -> Iterator[Recommendation]:
-    stopped = [row for row in history.executions if not row.succeeded]
-    if not any(row.listed_seconds > _MIN_TIMEOUT_MINUTES * 60 for row in stopped):
+def _recommend_timeout(workflow: WorkflowHistory, history: JobHistory) -> Iterator[Recommendation]:
+    unsuccessful = [job for job in history.executions if not job.succeeded]
+    if not any(job.listed_seconds > _MIN_TIMEOUT_MINUTES * 60 for job in unsuccessful):
         return
     callers = (
         job_history
-        for other in seen.repo_workflows
+        for other in workflow.repo_workflows
         for job_history in other.jobs
         if job_history.definition_key == history.definition_key
     )
     passes = [
-        row.listed_seconds for history in callers for row in history.executions if row.succeeded
+        job.listed_seconds for history in callers for job in history.executions if job.succeeded
     ]
     if len(passes) < _MIN_PASSES:
         return
-    place, median, longest = history.node, round(statistics.median(passes)), max(passes)
-    # What has never passed, a leg or an event's work, may simply be long, and gets the same limit.
-    events = {seen.run_by_job_id[row.id].event for row in history.executions if row.succeeded}
-    unproven = [
-        row.listed_seconds
-        for row in stopped
-        if row.name not in history.passes
-        or (row.conclusion == "failure" and seen.run_by_job_id[row.id].event not in events)
+    node = history.node
+    median = round(statistics.median(passes))
+    longest = max(passes)
+    # A matrix leg or an event that has never passed may just be slow, so the limit allows for it.
+    events = {workflow.run_by_job_id[job.id].event for job in history.executions if job.succeeded}
+    never_passed_seconds = [
+        job.listed_seconds
+        for job in unsuccessful
+        if job.name not in history.passes
+        or (job.conclusion == "failure" and workflow.run_by_job_id[job.id].event not in events)
     ]
-    wanted = max(2 * median, 1.5 * max([longest, *unproven])) / 60
+    wanted = max(2 * median, 1.5 * max([longest, *never_passed_seconds])) / 60
     minutes = max(_MIN_TIMEOUT_MINUTES, _ROUND_TO_MINUTES * math.ceil(wanted / _ROUND_TO_MINUTES))
-    hangs = [row for row in stopped if row.listed_seconds > minutes * 60]
+    hangs = [job for job in unsuccessful if job.listed_seconds > minutes * 60]
     if not hangs:
         return
-    limited = place.job.node.with_value(["timeout-minutes"], minutes, before="steps")
-    yield seen.recommend(
+    limited = node.job.node.with_value(["timeout-minutes"], minutes, before="steps")
+    yield workflow.recommend(
         "timeout",
-        place,
-        place.job.line,
-        edits=job_edits(place.file, {place.job.id: limited}),
-        savings=[seen.saving_for(row, minutes * 60) for row in hangs],
+        node,
+        node.job.line,
+        edits=job_edits(node.file, {node.job.id: limited}),
+        savings=[workflow.saving_for(job, minutes * 60) for job in hangs],
         evidence={
             "hangs": len(hangs),
-            "longest_hang_seconds": max(row.listed_seconds for row in hangs),
+            "longest_hang_seconds": max(job.listed_seconds for job in hangs),
             "median_seconds": median,
             "longest_pass_seconds": longest,
             "limit_minutes": minutes,
