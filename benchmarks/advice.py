@@ -46,7 +46,7 @@ def _two_weeks_of_runs(testbed, jobs):
         return Job(*facts, steps=steps)
 
     async def fill():
-        cache = Cache(testbed.directory / "data", testbed.github.host)
+        cache = Cache(testbed.directory / "data", testbed.github.host, time.time)
         for n in reversed(range(runs)):
             began = now - 1000 - n * 13 * DAY // runs
             made = repo.run(empty=True, at=began, event="pull_request", branch=f"fix-{n // 4}")

@@ -37,7 +37,7 @@ def fill_cache(testbed, name, runs_a_week, weeks, steps_a_job=0):
         return Job(next(repo.ids), name, 1, "completed", result, *times, True, labels, steps=steps)
 
     async def fill():
-        cache = Cache(testbed.directory / "data", testbed.github.host)
+        cache = Cache(testbed.directory / "data", testbed.github.host, time.time)
         for n in reversed(range(runs_a_week * weeks)):
             began = now - 900 - n * 7 * DAY // runs_a_week
             made = repo.run(empty=True, at=began, sha=f"{n // 2:040}", workflow=f"CI {n // 2 % 4}")

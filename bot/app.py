@@ -1,6 +1,6 @@
 """The long-lived parts that every command and every node is built from."""
 
-import copy
+import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from functools import cached_property
@@ -20,6 +20,7 @@ from bot.history.computing import ComputeQueue
 from bot.history.history import History
 from bot.history.logs import LogResources
 from bot.model.caller import Caller, platform_of
+from bot.model.clock import Clock
 from bot.model.errors import ChannelClosed, LaptimeError
 from bot.settings import Settings
 from bot.store import state
@@ -32,14 +33,15 @@ if TYPE_CHECKING:
 class _LazyState:
     """SQLAlchemy takes a quarter of a second to import, and most commands need no state."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, clock: Clock) -> None:
         self._settings = settings
+        self._clock = clock
 
     @cached_property
     def opened(self) -> "State":
         from bot.store.state.stores import State
 
-        return State(self._settings.data_dir, self._settings.postgres_url)
+        return State(self._settings.data_dir, self._settings.postgres_url, self._clock)
 
     @property
     def exists(self) -> bool:
@@ -52,6 +54,7 @@ class _LazyState:
 
 class App(Struct, frozen=True):
     settings: Settings
+    clock: Clock
     github: GitHub
     cache: Cache
     chats: Mapping[str, Chat]
@@ -66,10 +69,16 @@ class App(Struct, frozen=True):
     def history(self, caller: Caller, priority: Priority = COMMAND) -> History:
         chat = self.chats.get(caller.platform)
         access = Access(self.settings.access_rules, caller, chat.access_scopes if chat else None)
-        # A worker's settings follow those of `serve`. The copy shares the download limits.
-        logs = copy.copy(self.log_resources)
-        logs.enabled = self.settings.read_logs
-        return History(self.github, self.cache, access, priority, logs, self.computing)
+        return History(
+            self.github,
+            self.cache,
+            access,
+            priority,
+            self.log_resources,
+            self.computing,
+            self.clock,
+            read_logs=self.settings.read_logs,
+        )
 
     def chat_for(self, channel: str) -> Chat:
         if (platform := platform_of(channel)) not in self.chats:
@@ -88,20 +97,23 @@ async def open_app(
     *,
     max_wait_seconds: float = 3,
     transport: Transport | None = None,
+    clock: Clock = time.time,  # noqa: TID251
 ) -> AsyncIterator[App]:
     """Nothing is read, migrated or connected to until it is first used."""
-    cache, lazy = Cache(settings.data_dir, urlsplit(settings.api_url).netloc), _LazyState(settings)
+    cache = Cache(settings.data_dir, urlsplit(settings.api_url).netloc, clock)
+    lazy = _LazyState(settings, clock)
     client = Client(
         settings.api_url,
-        _build_auth(settings),
+        _build_auth(settings, clock),
+        clock,
         cache.etags,
         max_wait_seconds=max_wait_seconds,
         transport=transport,
     )
-    logs = LogResources(lambda: lazy.opened.excerpts, enabled=settings.read_logs)
+    logs = LogResources(lambda: lazy.opened.excerpts)
     computing = ComputeQueue()
     try:
-        yield App(settings, GitHub(client), cache, chats, logs, computing, lazy)
+        yield App(settings, clock, GitHub(client), cache, chats, logs, computing, lazy)
     finally:
         computing.close()
         await client.close()
@@ -109,7 +121,7 @@ async def open_app(
         lazy.close()
 
 
-def _build_auth(settings: Settings) -> Auth:
+def _build_auth(settings: Settings, clock: Clock) -> Auth:
     app_id, key = settings.github_app_id, settings.github_app_private_key
     token = settings.github_token.get_secret_value() if settings.github_token else None
     if not (app_id or key):
@@ -120,4 +132,4 @@ def _build_auth(settings: Settings) -> Auth:
     from bot.github.app_auth import AppAuth
 
     # Many hosts keep a variable on one line, with \n for each break.
-    return AppAuth(app_id, key.get_secret_value().replace("\\n", "\n"), token)
+    return AppAuth(app_id, key.get_secret_value().replace("\\n", "\n"), clock, token)

@@ -14,6 +14,7 @@ import pytest
 
 from bot.chat.slack.manifest import SCOPES
 from bot.cli.main import main
+from tests.fakes.clock import FakeClock
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.github import FakeGitHub
 from tests.fakes.slack import FakeSlack
@@ -83,8 +84,13 @@ def _serving(fake, environment):
 
 
 @pytest.fixture
-def github(environment):
-    yield from _serving(FakeGitHub(), environment)
+def clock():
+    return FakeClock()
+
+
+@pytest.fixture
+def github(environment, clock):
+    yield from _serving(FakeGitHub(clock=clock), environment)
 
 
 @pytest.fixture
@@ -115,14 +121,14 @@ def fakes(request):
 
 
 @pytest.fixture
-def start(fakes):
+def start(fakes, clock):
     """Start Laptime in this process with the settings as they are now, ending any earlier one."""
     running = []
 
     def restart():
         while running:
             running.pop().close()
-        running.append(InProcess())
+        running.append(InProcess(clock))
         return running[0]
 
     yield restart

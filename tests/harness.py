@@ -6,7 +6,6 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import time
 from contextlib import AsyncExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -29,6 +28,7 @@ from bot.notify.tick import tick
 from bot.notify.webhook_events import handle_webhook
 from bot.report.fitting import plain_text, sanitize
 from tests.fakes import discord, github, slack
+from tests.fakes.clock import FakeClock
 from tests.fakes.loopback import Background, eventually
 
 ROOT = Path(__file__).parent.parent
@@ -64,8 +64,9 @@ def variables_for(fake):
 class InProcess(Background):
     """The App that `serve` builds, without DBOS. A test triggers each poll and delivery."""
 
-    def __init__(self):
+    def __init__(self, clock=None):
         super().__init__()
+        self.clock = clock or FakeClock()
         self._stack = AsyncExitStack()
         try:
             self.call(self._start(load_settings()))
@@ -74,9 +75,11 @@ class InProcess(Background):
             raise
 
     async def _start(self, settings):
-        platforms = await self._stack.enter_async_context(open_platforms(settings))
+        platforms = await self._stack.enter_async_context(
+            open_platforms(settings, clock=self.clock)
+        )
         self.app = await self._stack.enter_async_context(
-            open_app(settings, chats_by_name(platforms))
+            open_app(settings, chats_by_name(platforms), clock=self.clock)
         )
         self.dispatcher = Dispatcher(
             self.app,
@@ -124,12 +127,12 @@ class InProcess(Background):
 
     def receive_webhook(self, body, headers):
         """Handle a webhook as `serve` does, but do not deliver messages."""
-        parsed = parse_event(headers["X-GitHub-Event"], body, form=False)
+        parsed = parse_event(headers["X-GitHub-Event"], body, self.clock(), form=False)
         if self.call(handle_webhook(self.app, parsed)).ingest:
             self.call(ingest(self.app, parsed.repo_id))
 
     def tick(self, now=None):
-        self.call(tick(self.app, int(now or time.time())))
+        self.call(tick(self.app, int(now or self.clock())))
 
     def deliver(self, *, ignore_delays=False):
         """Deliver the messages that are due, or all pending ones with `ignore_delays`."""
@@ -139,14 +142,14 @@ class InProcess(Background):
                 "UPDATE pauses SET retry_at = 0",
                 "DELETE FROM edit_limits",
             )
-        for channel in self.call(self.state.messages.due_channels(time.time())):
+        for channel in self.call(self.state.messages.due_channels(self.clock())):
             self.call(deliver(self.app, channel, DeliveryHooks()))
 
     def pending_count(self):
         return self.call(self.state.messages.pending_count())
 
     def sql(self, *statements):
-        """Run SQL directly on the state database, usually to simulate time passing."""
+        """Run SQL directly on the state database. To let time pass, use `clock.advance`."""
         with closing(sqlite3.connect(self.app.settings.data_dir / "state.db")) as db, db:
             return [db.execute(statement).fetchall() for statement in statements][-1]
 

@@ -1,5 +1,6 @@
 """The chat platforms that have tokens. Each library is imported only if its platform is in use."""
 
+import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
@@ -11,6 +12,7 @@ from msgspec import Struct
 from bot.chat.in_flight import InFlight
 from bot.chat.protocol import Chat
 from bot.commands.dispatch import Dispatcher
+from bot.model.clock import Clock
 from bot.model.errors import LaptimeError
 from bot.report.charts.renderer import ChartRenderer
 from bot.settings import Settings
@@ -48,7 +50,10 @@ class Platform(Struct, frozen=True):
 
 @asynccontextmanager
 async def open_platforms(
-    settings: Settings, renderer: Callable[[str | None], ChartRenderer] = ChartRenderer
+    settings: Settings,
+    renderer: Callable[[str | None], ChartRenderer] = ChartRenderer,
+    *,
+    clock: Clock = time.time,  # noqa: TID251
 ) -> AsyncIterator[list[Platform]]:
     """Nothing is asked of a platform until it is first used."""
     if (settings.slack_app_token or settings.slack_signing_secret) and not settings.slack_bot_token:
@@ -58,7 +63,7 @@ async def open_platforms(
     async with AsyncExitStack() as stack:
         charts = renderer(settings.chart_font)
         stack.callback(charts.close)
-        platforms = [_slack(settings, charts)] if settings.slack_bot_token else []
+        platforms = [_slack(settings, charts, clock)] if settings.slack_bot_token else []
         platforms += [_discord(settings, charts)] if settings.discord_token else []
         for platform in platforms:
             stack.push_async_callback(platform.chat.close)
@@ -77,11 +82,11 @@ def chats_by_name(platforms: Sequence[Platform]) -> dict[str, Chat]:
     return {platform.name: platform.chat for platform in platforms}
 
 
-def _slack(settings: Settings, charts: ChartRenderer) -> Platform:
+def _slack(settings: Settings, charts: ChartRenderer, clock: Clock) -> Platform:
     from bot.chat.slack.listener import SlackListener
     from bot.chat.slack.poster import SlackChat
 
-    chat = SlackChat(settings, charts)
+    chat = SlackChat(settings, charts, clock)
     return Platform("slack", chat, partial(SlackListener, chat))
 
 

@@ -84,7 +84,7 @@ class Dispatcher:
             self._on_run_viewed(*ctx.resolved_run)
         shared = request.flag("public") and request.command.surfaces == "all"
         notes = (
-            *stale_notes(ctx.history.stale, time.time()),
+            *stale_notes(ctx.history.stale, self.app.clock()),
             unreadable_note(ctx.history.unreadable),
             *report.notes,
             *ctx.notes,

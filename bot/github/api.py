@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import re
-import time
 from collections.abc import AsyncIterator, Callable
 from typing import Protocol, TypeVar
 from urllib.parse import quote
@@ -53,15 +52,15 @@ class GitHub(Struct, frozen=True):
 
     async def repo(self, name: str) -> Repo:
         found = await self._get(name, f"/repos/{name}", payloads.Repository)
-        return found.to_repo(_now())
+        return found.to_repo(self._now())
 
     async def repo_by_id(self, repo_id: int, last_name: str) -> Repo:
         """With no name to go on, an App has to try each of its installations."""
         path, by_token = f"/repositories/{repo_id}", isinstance(self.client.auth, TokenAuth)
         for owner in () if last_name or by_token else await self.installations():
             with contextlib.suppress(NotFound):
-                return (await self._get(owner, path, payloads.Repository)).to_repo(_now())
-        return (await self._get(last_name, path, payloads.Repository)).to_repo(_now())
+                return (await self._get(owner, path, payloads.Repository)).to_repo(self._now())
+        return (await self._get(last_name, path, payloads.Repository)).to_repo(self._now())
 
     async def repos_of(self, owner: str) -> list[Repo]:
         """List an organisation's or a user's repositories, less the archived ones."""
@@ -77,7 +76,7 @@ class GitHub(Struct, frozen=True):
             except NotFound:
                 found = await self._repo_list(owner, f"/users/{owner}/repos")
                 found += await self._private_repos_of(owner)
-        return list({r.id: r.to_repo(_now()) for r in found if not r.archived}.values())
+        return list({r.id: r.to_repo(self._now()) for r in found if not r.archived}.values())
 
     async def workflows(self, repo: str) -> list[Workflow]:
         pages = self._pages(repo, f"/repos/{repo}/actions/workflows", payloads.WorkflowFiles)
@@ -86,7 +85,7 @@ class GitHub(Struct, frozen=True):
 
     async def run(self, repo: str, run_id: int, attempt: int | None = None) -> Run:
         path = f"/repos/{repo}/actions/runs/{run_id}" + (f"/attempts/{attempt}" if attempt else "")
-        return (await self._get(repo, path, payloads.WorkflowRun)).to_run(_now())
+        return (await self._get(repo, path, payloads.WorkflowRun)).to_run(self._now())
 
     async def jobs(self, repo: str, run_id: int, attempt: int | None = None) -> list[Job]:
         """List the rows of one attempt, or of all."""
@@ -96,7 +95,7 @@ class GitHub(Struct, frozen=True):
         else:
             pages = self._pages(repo, f"{path}/jobs", payloads.WorkflowJobs, filter="all")
         try:
-            rows = {job.id: job.to_job(_now()) async for page in pages for job in page.jobs}
+            rows = {job.id: job.to_job(self._now()) async for page in pages for job in page.jobs}
         except NotFound:
             if not attempt:
                 raise
@@ -136,7 +135,7 @@ class GitHub(Struct, frozen=True):
                 if page.unreadable and self.on_unreadable:
                     self.on_unreadable(repo, unreadable)
                 unseen = (run for run in page.readable if run.id not in seen)
-                if runs := [run.to_run(_now()) for run in unseen]:
+                if runs := [run.to_run(self._now()) for run in unseen]:
                     seen.update(run.id for run in runs)
                     until = min(run.created_at for run in runs)
                     yield runs
@@ -203,6 +202,9 @@ class GitHub(Struct, frozen=True):
         owned = [await self.repos_of(owner) for owner in await self.installations()]
         return any(not repo.public for repos in owned for repo in repos)
 
+    def _now(self) -> int:
+        return int(self.client.clock())
+
     async def _get(self, repo: str, path: str, shape: type[T]) -> T:
         return (await self.client.get(self.client.url(path), shape, repo, self.reserve)).content
 
@@ -256,7 +258,3 @@ def _next_page_urls(url: str) -> list[str]:
     number = int(found[0])
     following = range(number + 1, number + min(number - 1, _MAX_PREFETCHED_PAGES))
     return [f"{url[: found.start()]}{each}{url[found.end() :]}" for each in following]
-
-
-def _now() -> int:
-    return int(time.time())

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import math
-import time
 from collections import defaultdict
 from typing import TypeVar
 
@@ -14,6 +13,7 @@ from msgspec.structs import replace
 from bot.github import payloads
 from bot.github.auth import Credential, Send
 from bot.github.quota import Quota
+from bot.model.clock import Clock
 from bot.model.errors import LaptimeError, NotFound, Unavailable
 
 P = TypeVar("P", bound=payloads.Payload)
@@ -39,10 +39,13 @@ class _Coverage(Struct, frozen=True):
 class AppAuth:
     anonymous = False
 
-    def __init__(self, app_id: str, private_key: str, token: str | None = None) -> None:
+    def __init__(
+        self, app_id: str, private_key: str, clock: Clock, token: str | None = None
+    ) -> None:
         """The `token` is for repositories outside the App's installations."""
         self._app_id = app_id
         self._private_key = private_key
+        self._clock = clock
         self._fallback = Credential(token, Quota(anonymous=not token))
         self._coverage: dict[str, _Coverage] = {}
         """By `owner/repo` or `owner`. An `owner/*` entry is the default for its repositories."""
@@ -58,7 +61,7 @@ class AppAuth:
 
     def own_credential(self) -> Credential:
         """Sign a short-lived token for requests about the App itself."""
-        now = int(time.time())
+        now = int(self._clock())
         # A minute's slack on each side allows for a clock that differs from GitHub's.
         claims = {"iat": now - 60, "exp": now + 540, "iss": self._app_id}
         try:
@@ -104,7 +107,7 @@ class AppAuth:
 
     async def _installation_id(self, repo: str, send: Send) -> int | None:
         known = self._known_coverage(repo)
-        if known and time.time() < known.expires_at:
+        if known and self._clock() < known.expires_at:
             return known.installation_id
         try:
             coverage = await self._look_up(repo, send)
@@ -112,7 +115,7 @@ class AppAuth:
             if not known:
                 raise
             logger.warning("Could not check whether %s has the App: %s", repo, error)
-            coverage = replace(known, expires_at=time.time() + _NOT_INSTALLED_TTL_SECONDS)
+            coverage = replace(known, expires_at=self._clock() + _NOT_INSTALLED_TTL_SECONDS)
         self._coverage[repo.lower()] = coverage
         return coverage.installation_id
 
@@ -121,7 +124,7 @@ class AppAuth:
         try:
             installation = await self._ask(send, "GET", path, payloads.Installation)
         except NotFound:
-            return _Coverage(None, time.time() + _NOT_INSTALLED_TTL_SECONDS)
+            return _Coverage(None, self._clock() + _NOT_INSTALLED_TTL_SECONDS)
         coverage = _Coverage(installation.id)
         # Outside a selection, the installation's token still reads all that anonymous requests do.
         covers_owner = installation.repository_selection == "all" or not self._fallback.token
@@ -131,16 +134,16 @@ class AppAuth:
 
     async def _token(self, installation_id: int, send: Send) -> Credential:
         held = self._tokens.get(installation_id)
-        if not held or time.time() >= held.expires_at:
+        if not held or self._clock() >= held.expires_at:
             return await self._new_token(installation_id, send)
-        if time.time() < self._renew_at[installation_id]:
+        if self._clock() < self._renew_at[installation_id]:
             return held
         try:
             async with asyncio.timeout(_RENEW_TIMEOUT_SECONDS):
                 return await self._new_token(installation_id, send)
         except (LaptimeError, TimeoutError) as error:
             logger.warning("Could not renew the App's token, which is still valid: %r", error)
-            self._renew_at[installation_id] = time.time() + _RENEW_RETRY_SECONDS
+            self._renew_at[installation_id] = self._clock() + _RENEW_RETRY_SECONDS
             return held
 
     async def _new_token(self, installation_id: int, send: Send) -> Credential:

@@ -17,6 +17,7 @@ from msgspec import Struct
 from bot.github.auth import Auth, Credential
 from bot.github.payloads import ErrorMessage, decode, encode, schema_hash
 from bot.github.quota import MAX_BACKGROUND_IN_FLIGHT, MAX_IN_FLIGHT, MAX_IN_FLIGHT_PER_REPO
+from bot.model.clock import Clock
 from bot.model.errors import (
     Forbidden,
     LaptimeError,
@@ -73,6 +74,7 @@ class Client:
         self,
         api_url: str,
         auth: Auth,
+        clock: Clock,
         etags: ETags | None = None,
         *,
         max_wait_seconds: float = 3,
@@ -80,6 +82,7 @@ class Client:
     ) -> None:
         """`longest_wait` is how long a rate limit is worth sitting out."""
         self.auth = auth
+        self.clock = clock
         self.unreadable_items = 0
         """How many items of lists could not be read."""
         self._base = httpx.URL(api_url)
@@ -140,7 +143,7 @@ class Client:
         try:
             for _ in range(1 + _MAX_REDIRECTS):
                 if own := self._is_api_host(url):
-                    credential.quota.raise_if_limited(reserve)
+                    credential.quota.raise_if_limited(reserve, self.clock())
                 async with self._http.stream("GET", url, headers=headers if own else bare) as reply:
                     if own:
                         credential.quota.record(reply.headers)
@@ -202,7 +205,7 @@ class Client:
 
         def backoff(error: BaseException) -> bool | float:
             if isinstance(error, RateLimited):
-                wait = max(0.01, error.retry_at - time.time())
+                wait = max(0.01, error.retry_at - self.clock())
                 return wait if wait <= self._max_wait_seconds else False
             return (
                 isinstance(error, Unavailable) and time.monotonic() < began + _RETRY_WINDOW_SECONDS
@@ -220,7 +223,7 @@ class Client:
     ) -> httpx.Response:
         """Ask with the repository's credential, and again if a 404 shows that it has changed."""
         credential = await self.auth.credential(repo, self.send)
-        credential.quota.raise_if_limited(reserve)
+        credential.quota.raise_if_limited(reserve, self.clock())
         try:
             return await self._request("GET", url, credential, etag)
         except NotFound:
@@ -229,7 +232,7 @@ class Client:
             current = await self.auth.credential(repo, self.send)
             if current is credential:
                 raise
-        current.quota.raise_if_limited(reserve)
+        current.quota.raise_if_limited(reserve, self.clock())
         return await self._request("GET", url, current, etag)
 
     def _parse(self, response: httpx.Response, shape: type[T]) -> T:
@@ -246,7 +249,7 @@ class Client:
         target = httpx.URL(url)
         async with self._slots:
             for _ in range(1 + _MAX_REDIRECTS):
-                credential.quota.raise_if_limited(0)
+                credential.quota.raise_if_limited(0, self.clock())
                 response = await self._send_once(method, target, headers)
                 credential.quota.record(response.headers)
                 if not response.has_redirect_location:
@@ -297,7 +300,8 @@ class Client:
                 "The organisation uses single sign-on (SSO), and the token is not authorised for "
                 f"it. Its owner can authorise it at {link[1] if link else 'its settings page'}"
             )
-        if limited := credential.quota.detect_rate_limit(status, response.headers, response.text):
+        quota, now = credential.quota, self.clock()
+        if limited := quota.detect_rate_limit(status, response.headers, response.text, now):
             raise limited
         if needs := response.headers.get("x-accepted-github-permissions"):
             raise MissingPermission(

@@ -1,6 +1,5 @@
 """GitHub's rate limits: what it has said of them, and how they are shared out."""
 
-import time
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 
@@ -58,30 +57,29 @@ class Quota(Struct):
             self.resets_at = float(headers.get("x-ratelimit-reset", 0))
 
     def detect_rate_limit(
-        self, status: int, headers: Mapping[str, str], body: str
+        self, status: int, headers: Mapping[str, str], body: str, now: float
     ) -> RateLimited | None:
         """Tell a rate limit from a missing permission (both can be 403), and note its end."""
         if headers.get("retry-after", "").isdigit():
-            self.blocked_until = time.time() + int(headers["retry-after"])
+            self.blocked_until = now + int(headers["retry-after"])
         elif headers.get("x-ratelimit-remaining") == "0":
-            self.blocked_until = max(float(headers.get("x-ratelimit-reset", 0)), time.time() + 1)
+            self.blocked_until = max(float(headers.get("x-ratelimit-reset", 0)), now + 1)
         elif status == 429 or "rate limit" in body.lower():
-            self.blocked_until = time.time() + 60
+            self.blocked_until = now + 60
         else:
             return None
-        return self._rate_limit_error(self.blocked_until)
+        return self._rate_limit_error(self.blocked_until, now)
 
-    def raise_if_limited(self, reserve: float) -> None:
+    def raise_if_limited(self, reserve: float, now: float) -> None:
         """Refuse to ask while limited, or to dip into the share of the quota kept for others."""
-        now = time.time()
         if now < self.blocked_until:
-            raise self._rate_limit_error(self.blocked_until)
+            raise self._rate_limit_error(self.blocked_until, now)
         if now < self.resets_at and self.remaining < self.limit * reserve:
-            raise self._rate_limit_error(self.resets_at)
+            raise self._rate_limit_error(self.resets_at, now)
 
-    def _rate_limit_error(self, until: float) -> RateLimited:
+    def _rate_limit_error(self, until: float, now: float) -> RateLimited:
         clock = datetime.fromtimestamp(until, UTC).strftime("%H:%M UTC")
-        message = f"GitHub's rate limit resets at {clock}, in {format_rough(until - time.time())}."
+        message = f"GitHub's rate limit resets at {clock}, in {format_rough(until - now)}."
         if self.anonymous:
             message += " Set GITHUB_TOKEN to raise it from 60 requests an hour to 5,000."
         return RateLimited(message, retry_at=until)

@@ -1,7 +1,6 @@
 """GitHub's webhooks: whether one is genuine, and what it says."""
 
 import hmac
-import time
 from urllib.parse import parse_qs
 
 from msgspec import Struct
@@ -42,11 +41,11 @@ class _JobEvent(Event, frozen=True, kw_only=True):
     workflow_job: _Job
 
 
-def parse_event(name: str, body: bytes, *, form: bool) -> WebhookEvent:
+def parse_event(name: str, body: bytes, now: float, *, form: bool) -> WebhookEvent:
     """Raise ValueError if the body is malformed."""
     text = "".join(parse_qs(body.decode()).get("payload", [])) if form else body
     if name == "workflow_run":
-        run = decode(text, RunEvent).workflow_run.to_run(int(time.time()))
+        run = decode(text, RunEvent).workflow_run.to_run(int(now))
         return WebhookEvent(run.repo_id, run.repo, run.private, (run.id, run.attempt), run.sha, run)
     event = decode(text, _JobEvent if name == "workflow_job" else Event)
     if not (repo := event.repository):

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import time
 
 from bot.github.client import MissingPermission
 from bot.github.quota import MAX_IN_FLIGHT
@@ -30,7 +29,9 @@ class Files:
         store, missing = self._source.cache.files, f"GitHub has no {path} at {_short_ref(ref)}."
         known = await store.find(repo.id, ref, path)
         content = known.content if known else None
-        lately = known is not None and known.stored_at > time.time() - _BACKGROUND_TTL_SECONDS
+        lately = (
+            known is not None and known.stored_at > self._source.clock() - _BACKGROUND_TTL_SECONDS
+        )
         trusted = lately and not self._source.allows_stale
         if content is not None and (trusted or _is_commit_sha(ref)):
             return content

@@ -1,6 +1,5 @@
 """The read-through cache, as one answer sees it."""
 
-import time
 from collections.abc import Sequence
 
 from bot.github.api import GitHub
@@ -13,6 +12,7 @@ from bot.history.logs import LogResources, Logs
 from bot.history.lookup import RunLookup
 from bot.history.repos import Repos
 from bot.history.source import Source
+from bot.model.clock import Clock
 from bot.model.run import PullDetails, Repo, Run
 from bot.model.staleness import Staleness
 from bot.store.cache import Cache
@@ -33,8 +33,11 @@ class History:
         priority: Priority,
         log_resources: LogResources,
         computing: ComputeQueue,
+        clock: Clock,
+        *,
+        read_logs: bool,
     ) -> None:
-        self._source = source = Source(github, cache, priority)
+        self._source = source = Source(github, cache, priority, clock)
         repos = Repos(source, access)
         lookup, lists = RunLookup(source, repos), RunLists(source, repos, computing)
         self.anonymous = github.anonymous
@@ -53,7 +56,7 @@ class History:
         self.run_id_of_job = lookup.run_id_of_job
         self.file = Files(source).read
 
-        logs = Logs(source, lookup, log_resources)
+        logs = Logs(source, lookup, log_resources, enabled=read_logs)
         self.read_log = logs.read_log
         self.read_annotations = logs.read_annotations
         self.flakes = logs.flakes
@@ -73,6 +76,10 @@ class History:
 
         self.is_previous_known = cache.runs.is_previous_known
 
+    def now(self) -> int:
+        """Return the current time, in whole seconds since the Unix epoch."""
+        return int(self._source.clock())
+
     @property
     def stale(self) -> list[Staleness]:
         return self._source.stale
@@ -89,7 +96,7 @@ class History:
         await self._source.cache.repos.mark_private(repo_id)
 
     async def prune(self, runs_before: int, steps_before: int) -> None:
-        await self._source.cache.prune(int(time.time()), runs_before, steps_before)
+        await self._source.cache.prune(self.now(), runs_before, steps_before)
 
     async def pull_request(self, repo: Repo, number: int) -> PullDetails:
         return await self._source.github.pull_request(repo.name, number)

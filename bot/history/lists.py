@@ -79,7 +79,7 @@ class RunLists:
         reach = self._indexed_until[repo.id]
         if query.before and reach >= query.before[0]:
             return
-        floor = reach or time.time() - RERUN_WINDOW_SECONDS
+        floor = reach or self._source.clock() - RERUN_WINDOW_SECONDS
         async for page in self._pages_until_limit(
             repo, RunQuery(query.workflow_id), query, limit, 100
         ):
@@ -215,7 +215,7 @@ class RunLists:
         return oldest.created_at if oldest and oldest.number > 1 else None
 
     async def _list_back_to(self, repo: Repo, horizon: int) -> None:
-        store, now = self._source.cache.repos, int(time.time())
+        store, now = self._source.cache.repos, int(self._source.clock())
         back_to, listed_at = await store.listed_range(repo.id) or (now, 0)
         recent = back_to <= horizon and now - listed_at < HOUR
         # A hosted job runs for six hours at most, so older runs have seldom changed since.

@@ -32,9 +32,8 @@ _PASSING_LOG_TIMEOUT_SECONDS = 2
 class LogResources:
     """What all of a process's answers share. State is opened only once a log is wanted."""
 
-    def __init__(self, store: Callable[[], "ExcerptStore"], *, enabled: bool) -> None:
+    def __init__(self, store: Callable[[], "ExcerptStore"]) -> None:
         self.store = store
-        self.enabled = enabled
         self.slots = asyncio.Semaphore(_MAX_CONCURRENT_PER_NODE)
         self._locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
@@ -46,10 +45,13 @@ class LogResources:
 class Logs:
     """Deadlines are on the event loop's clock."""
 
-    def __init__(self, source: Source, lookup: RunLookup, keeper: LogResources) -> None:
+    def __init__(
+        self, source: Source, lookup: RunLookup, keeper: LogResources, *, enabled: bool
+    ) -> None:
         self._source = source
         self._lookup = lookup
         self._resources = keeper
+        self._enabled = enabled
         self._slots = asyncio.Semaphore(_MAX_CONCURRENT_PER_ANSWER)
         self._downloads_left = MAX_LOG_DOWNLOADS
 
@@ -105,7 +107,7 @@ class Logs:
                 await self._resources.store().mark_flake(run, job)
 
     def _disabled_reason(self) -> str:
-        if not self._resources.enabled:
+        if not self._enabled:
             return "Reading logs is turned off in Laptime's settings."
         if self._source.github.anonymous:
             return "GitHub shows logs only with a token. Set GITHUB_TOKEN."

@@ -1,7 +1,6 @@
 """Repositories by name or id. Each has passed the access check before it is returned."""
 
 import contextlib
-import time
 from collections.abc import Sequence
 from functools import partial
 
@@ -33,7 +32,9 @@ class Repos:
     ) -> Repo | None:
         """Find one that the asker may see in the cache alone, if it was checked lately enough."""
         known = await self._source.cache.repos.find(which)
-        fresh = [known] if known and known.checked_at > time.time() - max_age_seconds else []
+        fresh = (
+            [known] if known and known.checked_at > self._source.clock() - max_age_seconds else []
+        )
         return next(iter(await self.filter_visible(fresh)), None)
 
     async def search_cached(self, text: str) -> list[Repo]:
@@ -86,7 +87,7 @@ class Repos:
         if repo is None:
             assert known
             self._source.record_cache_fallback(address, known.checked_at)
-            return _expire_public_status(known)
+            return _expire_public_status(known, self._source.clock())
         await self._source.cache.repos.save([repo], alias=name)
         await self._require_access(name, repo)
         return repo
@@ -105,8 +106,8 @@ class Repos:
 
     async def filter_visible(self, repos: Sequence[Repo]) -> list[Repo]:
         """Keep the repositories that the asker may see, without asking GitHub."""
-        allowed = []
-        for repo in map(_expire_public_status, repos):
+        allowed, now = [], self._source.clock()
+        for repo in (_expire_public_status(repo, now) for repo in repos):
             with contextlib.suppress(Refused):
                 await self._require_access(repo.name, repo)
                 allowed.append(repo)
@@ -121,5 +122,5 @@ class Repos:
         return await self._source.github.repo_by_id(which, known.name if known else "")
 
 
-def _expire_public_status(repo: Repo) -> Repo:
-    return replace(repo, public=repo.public and time.time() - repo.checked_at < _PUBLIC_TTL_SECONDS)
+def _expire_public_status(repo: Repo, now: float) -> Repo:
+    return replace(repo, public=repo.public and now - repo.checked_at < _PUBLIC_TTL_SECONDS)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from bot.github.api import GitHub
 from bot.github.quota import Priority
+from bot.model.clock import Clock
 from bot.model.errors import RateLimited, Unavailable
 from bot.model.job import Job
 from bot.model.run import Run
@@ -29,7 +30,7 @@ class _RepoFailure(Struct):
 class Source:
     """Made anew for each answer. Once a repository has failed, it is not waited for again."""
 
-    def __init__(self, github: GitHub, cache: Cache, priority: Priority) -> None:
+    def __init__(self, github: GitHub, cache: Cache, priority: Priority, clock: Clock) -> None:
         self.github = replace(
             github,
             reserve=priority.reserve,
@@ -39,6 +40,7 @@ class Source:
         self.unreadable: dict[str, int] = {}
         """For each repository, how many of the runs that GitHub listed could not be read."""
         self.cache = cache
+        self.clock = clock
         self.allows_stale = priority.allows_stale
         self._failures: dict[str, _RepoFailure] = {}
         self._deleted: list[Staleness] = []

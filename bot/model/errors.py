@@ -52,6 +52,11 @@ class StorageError(LaptimeError):
 class NotPosted(Unavailable):
     """The platform certainly did not take the message. Any other failure leaves that open."""
 
+    def __init__(self, message: str, *, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+        """The number of seconds that the platform asked Laptime to wait, if it named one."""
+
 
 class Rejected(LaptimeError):
     """A chat platform would not take a request as it was written."""

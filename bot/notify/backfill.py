@@ -1,7 +1,6 @@
 """Fetching the history that verdicts need, after a reply and out of spare quota."""
 
 import contextlib
-import time
 
 from bot.app import App
 from bot.features.runs.load_baseline import find_baseline
@@ -21,7 +20,7 @@ class Backfill:
         self._queue: list[tuple[Repo, Run]] = []
 
     def request(self, repo: Repo, run: Run) -> None:
-        now = time.time()
+        now = self._app.clock()
         self._requested_at = {
             series: at for series, at in self._requested_at.items() if at > now - HOUR
         }
@@ -32,7 +31,7 @@ class Backfill:
     async def step(self) -> None:
         while self._queue:
             repo, run = self._queue[0]
-            if self._requested_at.get(run.series, 0) > time.time() - _START_DELAY_SECONDS:
+            if self._requested_at.get(run.series, 0) > self._app.clock() - _START_DELAY_SECONDS:
                 return
             del self._queue[0]
             history = self._app.history(SYSTEM, BACKGROUND)

@@ -5,7 +5,6 @@ import contextlib
 import hashlib
 import json
 import logging
-import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Any
@@ -65,11 +64,11 @@ async def deliver(app: App, channel: str, hooks: DeliveryHooks) -> float | None:
     Edits go one at a time beside the posts, so that no post waits for one.
     """
     store = app.state.messages
-    began = touched_at = time.time()
+    began = touched_at = app.clock()
     renderings: dict[str, _Rendering] = {}
     editing: asyncio.Task[None] | None = None
     try:
-        while (due := (line := await store.channel_queue(channel)).due(time.time())) or editing:
+        while (due := (line := await store.channel_queue(channel)).due(app.clock())) or editing:
             edits = (asyncio.create_task(_edit(app, m, hooks)) for m in due if m.posted_id)
             editing = editing or next(edits, None)
             posts = {message.key: message for message in due if not message.posted_id}
@@ -90,8 +89,8 @@ async def deliver(app: App, channel: str, hooks: DeliveryHooks) -> float | None:
             if editing and editing.done():
                 editing.result()
                 editing = None
-            if time.time() > touched_at + _HEARTBEAT_SECONDS:
-                touched_at = time.time()
+            if app.clock() > touched_at + _HEARTBEAT_SECONDS:
+                touched_at = app.clock()
                 await store.touch(channel)
         return line.due_at
     finally:
@@ -101,7 +100,7 @@ async def deliver(app: App, channel: str, hooks: DeliveryHooks) -> float | None:
 
 
 async def _edit(app: App, message: Message, hooks: DeliveryHooks) -> None:
-    rendering = _start_render(RenderContext(app, message))
+    rendering = _start_render(RenderContext(app, message, app.clock()))
     try:
         await asyncio.wait([rendering.task])
         hooks.on_outcome(await _handle_rendering(rendering, hooks))
@@ -120,7 +119,7 @@ def _start_render(draft: RenderContext) -> _Rendering:
         except TimeoutError:
             raise Unavailable("GitHub is not answering.") from None
 
-    return _Rendering(draft, asyncio.create_task(within_its_limit()), time.time())
+    return _Rendering(draft, asyncio.create_task(within_its_limit()), draft.app.clock())
 
 
 async def _cancel_tasks(tasks: Sequence[asyncio.Task[Any]]) -> None:
@@ -132,9 +131,8 @@ async def _cancel_tasks(tasks: Sequence[asyncio.Task[Any]]) -> None:
 async def _first_ready(renderings: Sequence[_Rendering]) -> _Rendering | None:
     """Keep to the order, short of waiting long for one message. None is a call to look again."""
     for each in renderings:
-        await asyncio.wait(
-            [each.task], timeout=max(0, each.started_at + _ORDER_WAIT_SECONDS - time.time())
-        )
+        waited = each.context.app.clock() - each.started_at
+        await asyncio.wait([each.task], timeout=max(0, _ORDER_WAIT_SECONDS - waited))
         if ready := next(
             (r for r in renderings[: renderings.index(each) + 1] if r.task.done()), None
         ):
@@ -223,7 +221,8 @@ async def _retry_write(record: Callable[[], Awaitable[None]]) -> None:
 
 async def _retry_render(rendering: _Rendering, error: Exception) -> str:
     """Wait for GitHub. Only the messages on the same topic wait with it."""
-    app, message, now = rendering.context.app, rendering.context.message, time.time()
+    app, message = rendering.context.app, rendering.context.message
+    now = app.clock()
     since = message.failing_since or int(rendering.started_at)
     missing_for_good = now > since + max(
         2 * RENDER_DEADLINE_SECONDS, _PAUSE_POLL_INTERVALS * app.settings.poll_seconds
@@ -234,7 +233,7 @@ async def _retry_render(rendering: _Rendering, error: Exception) -> str:
         await _drop_message(app, message, error)
         return "set_aside"
     _log_delay(message, error)
-    due_at = _retry_at(message, error)
+    due_at = _retry_at(message, error, now)
     if not (rendering.context.past_deadline or isinstance(error, RateLimited)):
         due_at = min(due_at, since + RENDER_DEADLINE_SECONDS)
     await app.state.messages.postpone(message, due_at, failing_since=since)
@@ -246,10 +245,11 @@ async def _retry_send(app: App, message: Message, error: Exception, *, maybe_pos
     _log_delay(message, error)
     closed = isinstance(error, ChannelClosed)
     wait = _PAUSE_POLL_INTERVALS * app.settings.poll_seconds
-    retry_at = time.time() + wait if closed else _retry_at(message, error)
+    now = app.clock()
+    retry_at = now + wait if closed else _retry_at(message, error, now)
     if message.posted_id:
         # No post waits for an edit. A request to slow down holds for the other edits too.
-        if isinstance(error, NotPosted) and error.retry_at:
+        if isinstance(error, NotPosted) and error.retry_after is not None:
             await app.state.messages.delay_edits(message.channel, retry_at)
         await app.state.messages.postpone(message, retry_at)
         return "delayed"
@@ -266,8 +266,10 @@ async def _drop_message(app: App, message: Message, error: Exception) -> str:
     return "dropped"
 
 
-def _retry_at(message: Message, error: Exception) -> float:
-    told, now = error.retry_at if isinstance(error, Unavailable) else 0, time.time()
+def _retry_at(message: Message, error: Exception, now: float) -> float:
+    told = error.retry_at if isinstance(error, Unavailable) else 0
+    if isinstance(error, NotPosted) and error.retry_after is not None:
+        told = now + error.retry_after
     # Told to try again at once, it would spin.
     return (
         max(now + 1, told)

@@ -1,7 +1,6 @@
 """From what GitHub says of one repository to results and messages, in one transaction."""
 
 import logging
-import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -40,7 +39,7 @@ async def ingest(
             # If it comes back, a poll finds these runs anyway.
             await app.state.results.discard_inbox(repo_id)
         elif isinstance(error, Unavailable) and tries < _MAX_STRICT_TRIES:
-            return time.time() + 2.0**tries
+            return app.clock() + 2.0**tries
     return None
 
 
@@ -76,7 +75,7 @@ async def _list_unless_backing_off(
 ) -> tuple[Sequence[Run], Cursor | None]:
     """The list puts webhooks in their order. While it fails, they are taken as they come."""
     fault = (await app.state.polls.errors()).get(repo.name.lower())
-    if fault and fault.retry_at > time.time():
+    if fault and fault.retry_at > app.clock():
         return [], None
     try:
         history = app.history(SYSTEM, DELIVERY)

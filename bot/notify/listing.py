@@ -4,7 +4,6 @@ Every address asked is a fixed one, so that an unchanged answer is a free 304.
 """
 
 import contextlib
-import time
 import zlib
 from collections.abc import AsyncIterator, Callable, Sequence
 
@@ -32,32 +31,32 @@ def fingerprint(page: Sequence[Run]) -> str:
     return f"{zlib.crc32(repr(facts).encode()):x}"
 
 
-def is_past_rerun_window(page: Sequence[Run]) -> bool:
-    return page[-1].created_at < time.time() - RERUN_WINDOW_SECONDS
+def is_past_rerun_window(page: Sequence[Run], now: float) -> bool:
+    return page[-1].created_at < now - RERUN_WINDOW_SECONDS
 
 
-def should_track(run: Run) -> bool:
-    return not run.is_final and run.updated_at > time.time() - _MAX_TRACKING_SECONDS
+def should_track(run: Run, now: float) -> bool:
+    return not run.is_final and run.updated_at > now - _MAX_TRACKING_SECONDS
 
 
 async def list_new_runs(
     history: History, repo: Repo, cursor: Cursor | None, since: int, wanted: Callable[[Run], bool]
 ) -> tuple[list[Run], Cursor]:
     """List back to the cursor, or else to `since`. Past the first page, follow what is `wanted`."""
-    now, seen, first_page = int(time.time()), dict[int, Run](), list[Run]()
+    now, seen, first_page = history.now(), dict[int, Run](), list[Run]()
     newest = cursor.newest_run_id if cursor else NO_RUN_SEEN
     async for page in pages(history, repo):
         first_page = first_page or page
         seen |= {run.id: run for run in page}
         reached = page[-1].updated_at < since if newest == NO_RUN_SEEN else page[-1].id <= newest
-        if reached or is_past_rerun_window(page):
+        if reached or is_past_rerun_window(page, now):
             break
     in_view = {run.id for run in first_page}
     newest = max([*seen, newest, 0])
     for run_id in cursor.unfinished - seen.keys() if cursor else ():
         with contextlib.suppress(NotFound):
             seen[run_id] = await history.fetch_run(repo, run_id)
-    going = filter(should_track, seen.values())
+    going = (run for run in seen.values() if should_track(run, now))
     unfinished = frozenset(run.id for run in going if run.id in in_view or wanted(run))
     after = Cursor(now, newest, unfinished, fingerprint(first_page), len(unfinished - in_view))
     # Its name may have passed to another repository.

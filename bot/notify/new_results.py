@@ -1,7 +1,6 @@
 """Sorting the runs that were seen into news, and a past that only sets each series' state."""
 
 import contextlib
-import time
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
@@ -41,7 +40,7 @@ class NewResults(Struct, dict=True):
     @property
     def since(self) -> int:
         """Give the time before which no run's end is news."""
-        now, cursor = int(time.time()), self.cursor
+        now, cursor = int(self.app.clock()), self.cursor
         if cursor is None:
             floor = now - DAY
         elif cursor.newest_run_id == NO_RUN_SEEN:
@@ -75,7 +74,7 @@ class NewResults(Struct, dict=True):
     def is_active(self, run: Run) -> bool:
         """Leave out what has lain in the queue since long before anyone asked."""
         is_new = self.cursor and NO_RUN_SEEN < self.cursor.newest_run_id < run.id
-        return not run.finished and (is_new or run.updated_at > time.time() - _MAX_JOB_SECONDS)
+        return not run.finished and (is_new or run.updated_at > self.app.clock() - _MAX_JOB_SECONDS)
 
     async def with_workflow_names(self, runs: Iterable[Run]) -> list[Run]:
         if self._workflow_names is None:

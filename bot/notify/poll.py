@@ -1,7 +1,6 @@
 """Asking GitHub whether anything has changed. Each repository is polled apart from the rest."""
 
 import contextlib
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from functools import partial
 
@@ -53,7 +52,7 @@ class Poller:
         self.tasks.reap()
         subscriptions = await self._app.state.subscriptions.subscriptions()
         faults = await self._app.state.polls.errors()
-        now, repos = time.time(), self._subscribed.repos
+        now, repos = self._app.clock(), self._subscribed.repos
         self._states = {repo.id: self._states.get(repo.id) or _PollState() for repo in repos}
         cost = sum(state.request_cost for state in self._states.values())
         quotas, wanted = self._app.github.client.auth.quotas, self._app.settings.poll_seconds
@@ -77,7 +76,7 @@ class Poller:
 
     async def _poll(self, repo: Repo, subscriptions: Sequence[Subscription], faulty: bool) -> None:
         progress, polls = self._states[repo.id], self._app.state.polls
-        progress.polled_at, progress.request_cost = time.time(), 0
+        progress.polled_at, progress.request_cost = self._app.clock(), 0
         cursor = await polls.cursor(repo.id)
         try:
             page = await anext(listing.pages(self._app.history(SYSTEM, POLL), repo), list[Run]())
@@ -112,13 +111,17 @@ class Poller:
         history, runs = self._app.history(SYSTEM, POLL), list(page)
         for run_id in cursor.unfinished - {run.id for run in page} if cursor else ():
             runs += await history.cached_runs(repo, RunQuery(run_id=run_id), 1)
-        return [run for run in runs if listing.should_track(run) and not run.finished]
+        return [
+            run for run in runs if listing.should_track(run, self._app.clock()) and not run.finished
+        ]
 
     async def _sweep_for_reruns(
         self, repo: Repo, progress: _PollState, first: Sequence[Run]
     ) -> bool:
         """Read one more page of the last 30 days: a re-run keeps its old place in the list."""
-        if len(first) < listing.MIN_PAGE_SIZE or listing.is_past_rerun_window(first):
+        if len(first) < listing.MIN_PAGE_SIZE or listing.is_past_rerun_window(
+            first, self._app.clock()
+        ):
             return False
         if progress.polls_until_sweep:
             progress.polls_until_sweep -= 1
@@ -128,7 +131,7 @@ class Poller:
         self._list_budget -= 1
         with contextlib.suppress(LaptimeError):
             page = await anext(sweep, page)
-        ended = not page or listing.is_past_rerun_window(page)
+        ended = not page or listing.is_past_rerun_window(page, self._app.clock())
         progress.sweep, progress.polls_until_sweep = (
             (None, _POLLS_BETWEEN_SWEEPS) if ended else (sweep, 0)
         )

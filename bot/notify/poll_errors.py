@@ -1,7 +1,6 @@
 """Backing off from a repository that cannot be watched, and keeping the reason."""
 
 import logging
-import time
 
 from bot.app import App
 from bot.model.errors import LaptimeError, RateLimited, StorageError, Unavailable
@@ -21,5 +20,5 @@ async def record_poll_error(app: App, repo: str, error: LaptimeError) -> None:
     intervals = (
         min(2 ** (failures - 1) - 1, 3) if isinstance(error, Unavailable) else min(2**failures, 16)
     )
-    retry_at = int(time.time() + intervals * app.settings.poll_seconds)
+    retry_at = int(app.clock() + intervals * app.settings.poll_seconds)
     await app.state.polls.set_error(repo, PollError(str(error), failures, retry_at))

@@ -1,6 +1,5 @@
 """Which repositories the subscriptions cover, through renames and as organisations grow."""
 
-import time
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -49,12 +48,12 @@ class SubscribedRepos:
                 REPO_TTL_POLLS if self._repos_by_key[key] else 1
             )
             fault = faults.get(name)
-            if max(due_at, fault.retry_at if fault else 0) <= time.time():
+            if max(due_at, fault.retry_at if fault else 0) <= self._app.clock():
                 self._tasks.start(("look up", key), partial(self._look_up, key, name, bool(fault)))
 
     async def _look_up(self, key: _Key, name: str, was_faulty: bool) -> None:
         history, state = self._app.history(SYSTEM, POLL), self._app.state
-        self._looked_up_at[key], had_none = time.time(), not self._repos_by_key.get(key)
+        self._looked_up_at[key], had_none = self._app.clock(), not self._repos_by_key.get(key)
         try:
             found = (
                 await history.expand_pattern(key)
@@ -72,9 +71,12 @@ class SubscribedRepos:
             await state.polls.set_error(name, None)
         if "*" in name:
             await state.polls.record_pattern_repos(
-                name, [repo.id for repo in found], int(time.time())
+                name, [repo.id for repo in found], int(self._app.clock())
             )
         elif isinstance(key, str):
             await state.subscriptions.bind_repo_id(key, found[0].id)
-            self._repos_by_key[found[0].id], self._looked_up_at[found[0].id] = found, time.time()
+            self._repos_by_key[found[0].id], self._looked_up_at[found[0].id] = (
+                found,
+                self._app.clock(),
+            )
         self._repos_by_key[key] = found

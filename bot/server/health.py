@@ -1,7 +1,5 @@
 """Whether what is owed is moving. GitHub or a chat being in the way is no fault of ours."""
 
-import time
-
 from bot.app import App
 from bot.server import dbos_runtime
 from bot.server.workflows import INGEST, TICK
@@ -12,10 +10,10 @@ _STALL_SECONDS = 45
 class HealthChecks:
     def __init__(self, app: App) -> None:
         self._app = app
-        self._started_at = time.time()
+        self._started_at = self._app.clock()
 
     async def is_delivering(self) -> bool:
-        lying = await self._app.state.messages.due_channels(time.time(), _STALL_SECONDS)
+        lying = await self._app.state.messages.due_channels(self._app.clock(), _STALL_SECONDS)
         return not lying or self._just_started
 
     async def is_ticking(self) -> bool:
@@ -42,4 +40,4 @@ class HealthChecks:
 
     @property
     def _just_started(self) -> bool:
-        return time.time() < self._started_at + _STALL_SECONDS
+        return self._app.clock() < self._started_at + _STALL_SECONDS

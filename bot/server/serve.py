@@ -8,7 +8,6 @@ import signal
 import socket
 import sys
 import threading
-import time
 from contextlib import AsyncExitStack
 from functools import partial
 
@@ -203,7 +202,7 @@ class _Server:
             key = secret.get_secret_value()
             store, set_aside = partial(handle_webhook, self._app), self._metrics.count_unreadable
             posts["/github/webhook"] = web.webhook_handler(
-                key, store, self._start_webhook_work, set_aside
+                key, self._app.clock, store, self._start_webhook_work, set_aside
             )
         gets = {
             "/healthz": web.health_handler(self._probes),
@@ -223,7 +222,7 @@ class _Server:
             log_error(error)
 
     async def _prune(self) -> None:
-        settings, now = self._app.settings, int(time.time())
+        settings, now = self._app.settings, int(self._app.clock())
         if self._is_worker and (shared := await self._app.state.subscriptions.shared_settings()):
             settings = settings.with_shared(shared)
         kept_days = settings.retention_days, settings.step_retention_days
@@ -238,7 +237,7 @@ async def _sync_settings(app: App) -> None:
         subscription for table in settings.subscription for subscription in table.subscriptions()
     ]
     schedules = [table.schedule() for table in settings.digest]
-    await store.sync_from_settings(subscriptions, schedules, int(time.time()), settings.shared_json)
+    await store.sync_from_settings(subscriptions, schedules, int(app.clock()), settings.shared_json)
     if app.github.anonymous and await store.subscriptions():
         logging.getLogger(__name__).warning("Nothing is watched until GITHUB_TOKEN is set")
 

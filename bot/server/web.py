@@ -10,6 +10,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from bot.github import webhooks
+from bot.model.clock import Clock
 from bot.model.errors import LaptimeError, StorageError
 from bot.notify.work import Work
 from bot.server.metrics import Metrics
@@ -19,6 +20,7 @@ Probe = Callable[[], Awaitable[bool]]
 
 def webhook_handler(
     secret: str,
+    clock: Clock,
     store_event: Callable[[webhooks.WebhookEvent], Awaitable[Work]],
     start: Callable[[webhooks.WebhookEvent, Work], Awaitable[None]],
     on_unreadable: Callable[[], None],
@@ -35,7 +37,9 @@ def webhook_handler(
             )
         form = request.content_type == "application/x-www-form-urlencoded"
         try:
-            heard = webhooks.parse_event(headers.get("X-GitHub-Event", ""), body, form=form)
+            heard = webhooks.parse_event(
+                headers.get("X-GitHub-Event", ""), body, clock(), form=form
+            )
             # GitHub waits for ten seconds.
             work = await asyncio.wait_for(store_event(heard), 8)
         except (ValueError, OverflowError, RecursionError):

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import math
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from datetime import datetime
 from typing import Any, TypeVar
@@ -149,7 +148,7 @@ class Workflows:
     ) -> None:
         if due_at is None:
             return
-        wait = max(0, math.ceil(due_at) - time.time())
+        wait = max(0, math.ceil(due_at) - self._app.clock())
         with (
             SetWorkflowID(f"{queue} {key} at {math.ceil(due_at)}"),
             SetEnqueueOptions(queue_partition_key=str(key), delay_seconds=wait),
@@ -197,7 +196,7 @@ class Workflows:
         near = await app.state.subscriptions.candidates_for(repo_id)
         awaited = [repo_id] * await needs_check(app, repo_id, near)
         own = {subscription.channel for subscription in near}
-        channels = await app.state.messages.due_channels(time.time(), among=own)
+        channels = await app.state.messages.due_channels(app.clock(), among=own)
         return retry_at, Work(check=awaited, deliver=channels)
 
     async def _check(self, app: App, term: int, repo_id: int) -> Work:
@@ -214,7 +213,7 @@ class Workflows:
         return await deliver(app, channel, DeliveryHooks(acting, self._metrics.count_delivery))
 
     async def _tick(self, app: App, term: int) -> Work:
-        now, repo_ids = time.time(), list[int]()
+        now, repo_ids = app.clock(), list[int]()
         await tick(app, int(now))
         if now > self._swept_at + _INBOX_SWEEP_SECONDS:
             self._swept_at, repo_ids = now, await app.state.results.repos_with_inbox(now)
@@ -222,4 +221,4 @@ class Workflows:
 
 
 async def _due_channels(app: App) -> list[str]:
-    return await app.state.messages.due_channels(time.time())
+    return await app.state.messages.due_channels(app.clock())

@@ -133,7 +133,7 @@ def test_a_burst_past_slacks_rate_raises_with_a_retry_time(slack, laptime):
     with pytest.raises(NotPosted) as refused:
         laptime.call(poster.post("slack:C1", Report("One too many"), "10"))
 
-    assert (slack.slowed, bool(refused.value.retry_at)) == (1, True)
+    assert (slack.slowed, bool(refused.value.retry_after)) == (1, True)
 
 
 def test_a_burst_in_discord_waits_for_the_rate_limit(discord, laptime):

@@ -49,8 +49,9 @@ async def after(seconds, response=None):
 
 
 class FakeGitHub(Server):
-    def __init__(self, tls=None):
+    def __init__(self, tls=None, clock=time.time):
         super().__init__(tls)
+        self.clock = clock
         self.api = f"{self.url}/api/v3"
         self.repos, self.old_names, self.notes = {}, {}, {}
         self.log, self.reruns = [], []
@@ -58,7 +59,7 @@ class FakeGitHub(Server):
         self.latency = 0
         self.interfere = lambda request: None
         """Return a response to send in place of the real one, or something that will give it."""
-        self.limit, self.used, self.resets_at = 5000, Counter(), int(time.time()) + 3600
+        self.limit, self.used, self.resets_at = 5000, Counter(), int(self.clock()) + 3600
         self.tokens = {TOKEN: None}
         """Each valid token, and the one owner that it is limited to."""
         self.scopes = None
@@ -80,7 +81,7 @@ class FakeGitHub(Server):
         return super().__exit__(*error)
 
     def repo(self, name="acme/widgets", visibility="public"):
-        self.repos[name.lower()] = FakeRepo(self.api, self._ids, name, visibility)
+        self.repos[name.lower()] = FakeRepo(self.api, self._ids, name, visibility, self.clock)
         return self.repos[name.lower()]
 
     def rename(self, repo, name):
@@ -319,7 +320,7 @@ class FakeGitHub(Server):
     def _as_app(self, parts, token):
         try:
             claims = jwt.decode(token, self.app_key, ["RS256"], {"require": ["iat", "exp", "iss"]})
-            assert claims["exp"] <= time.time() + 600
+            assert claims["exp"] <= self.clock() + 600
         except jwt.PyJWTError:
             return failure(401, "A JSON web token could not be decoded")
         found = {
@@ -341,7 +342,7 @@ class FakeGitHub(Server):
             return failure(403, _SUSPENDED)
         fresh = f"ghs_1_fake.{next(self._ids)}"
         self.tokens[fresh] = owner
-        expiry = shapes.iso(time.time() + self.token_life)
+        expiry = shapes.iso(self.clock() + self.token_life)
         return web.json_response({"token": fresh, "expires_at": expiry}, status=201)
 
 

@@ -1,7 +1,6 @@
 """Helpers that advance a run in progress job by job and build its webhooks."""
 
 import json
-import time
 from datetime import datetime
 
 from tests.fakes import github_shapes as shapes
@@ -33,7 +32,7 @@ def end_run(run):
     run.attempts[-1] |= {
         "status": "completed",
         "conclusion": conclusion,
-        "updated_at": shapes.iso(time.time()),
+        "updated_at": shapes.iso(run.repo.clock()),
     }
     return run
 

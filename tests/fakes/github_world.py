@@ -3,7 +3,6 @@
 import hashlib
 import itertools
 import random
-import time
 from dataclasses import dataclass, field
 
 from tests.fakes import github_shapes as shapes
@@ -83,12 +82,18 @@ class FakeRun:
     def finish(self, *specs, at=None, conclusion=None, **raw):
         """End the latest attempt, with these jobs in place of any unfinished ones."""
         self.jobs = [row for row in self.jobs if row["status"] == "completed"]
-        self._fill(specs, _start_for(specs) if at is None else at, "completed", conclusion, raw)
+        self._fill(
+            specs,
+            _start_for(specs, self.repo.clock()) if at is None else at,
+            "completed",
+            conclusion,
+            raw,
+        )
         return self
 
     def rerun(self, *specs, at=None, status="completed", conclusion=None, **raw):
         """Run these jobs again. The others are copied into the new attempt, as GitHub does."""
-        at = _start_for(specs) if at is None else at
+        at = _start_for(specs, self.repo.clock()) if at is None else at
         last, again = self.attempts[-1], {spec.name for spec in specs}
         kept = [
             r
@@ -123,7 +128,8 @@ class FakeRun:
 
 
 class FakeRepo:
-    def __init__(self, api, ids, name, visibility):
+    def __init__(self, api, ids, name, visibility, clock):
+        self.clock = clock
         self.api, self.ids, self.name, self.visibility = api, ids, name, visibility
         self.id = next(ids) % 1_000_000
         self.runs = []
@@ -138,7 +144,7 @@ class FakeRepo:
     def run(self, *specs, at=None, workflow="CI", branch="main", event="push", **more):
         """Add a run that began `at`, or else one that has just ended."""
         specs = specs if specs or more.pop("empty", False) else (job("build"),)
-        at, run_id = _start_for(specs) if at is None else at, next(self.ids)
+        at, run_id = _start_for(specs, self.clock()) if at is None else at, next(self.ids)
         workflow_id = self.workflows.setdefault(workflow, self.id * 100 + len(self.workflows))
         self._numbers[workflow] = self._numbers.get(workflow, 0) + 1
         facts = {
@@ -164,7 +170,7 @@ class FakeRepo:
 
     def series(self, runs, *, every=3600, until=None, **more):
         """Add runs, each given as its jobs, oldest first and evenly spaced."""
-        runs, until = list(runs), until or int(time.time())
+        runs, until = list(runs), until or int(self.clock())
         first = until - len(runs) * every
         return [self.run(*jobs, at=first + n * every, **more) for n, jobs in enumerate(runs)]
 
@@ -173,5 +179,5 @@ def _length(specs):
     return max((spec.start + spec.seconds for spec in specs), default=0)
 
 
-def _start_for(specs):
-    return int(time.time()) - _length(specs)
+def _start_for(specs, now):
+    return int(now) - _length(specs)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 import httpx
 from openapi_schema_validator import OAS30Validator
@@ -64,7 +65,11 @@ def test_only_recorded_completed_webhooks_give_a_final_run(shared):
     ended = {
         path.name.split(".")[1]
         for path in (shared / "webhooks").glob("*.json")
-        if (run := parse_event(path.name.partition(".")[0], path.read_bytes(), form=False).run)
+        if (
+            run := parse_event(
+                path.name.partition(".")[0], path.read_bytes(), time.time(), form=False
+            ).run
+        )
         and run.is_final
     }
 

@@ -133,7 +133,7 @@ def test_a_failed_jobs_webhook_may_come_before_its_run_is_known(repo, slack, lap
 
 def test_real_job_webhooks_are_read(shared):
     bodies = [path.read_bytes() for path in sorted(shared.glob("webhooks/workflow_job.*"))]
-    parsed = [parse_event("workflow_job", body, form=False) for body in bodies]
+    parsed = [parse_event("workflow_job", body, time.time(), form=False) for body in bodies]
     jobs = [json.loads(body)["workflow_job"] for body in bodies]
     assert [(event.attempt[0], event.sha) for event in parsed] == [
         (j["run_id"], j["head_sha"]) for j in jobs
@@ -193,7 +193,7 @@ def test_commits_that_ended_during_downtime_are_one_catch_up(repo, slack, laptim
     assert [post.text.splitlines()[0] for post in slack.posts] == ["Catching up: 40 runs finished"]
 
 
-def test_200_job_events_in_a_minute_stay_inside_the_rates(repo, chat, laptime, monkeypatch):
+def test_200_job_events_in_a_minute_stay_inside_the_rates(repo, chat, laptime):
     # Slack's rate is for the whole workspace.
     channels, commits, max_edits, within = {
         "slack": (["C1", "C2"], 5, 50, 60),
@@ -204,13 +204,12 @@ def test_200_job_events_in_a_minute_stay_inside_the_rates(repo, chat, laptime, m
     jobs = 50 // commits
     runs = [running(repo, *map(str, range(jobs))) for _ in range(commits)]
     laptime.notify()
-    real, skipped, moments = time.time, [0], []
-    monkeypatch.setattr(time, "time", lambda: real() + skipped[0])
+    moments = []
 
     def pass_time():
-        skipped[0] += 1.2
+        laptime.clock.advance(1.2)
         laptime.deliver()
-        moments.extend([time.time()] * (sum(len(p.edits) for p in chat.posts) - len(moments)))
+        moments.extend([laptime.clock()] * (sum(len(p.edits) for p in chat.posts) - len(moments)))
         return not laptime.pending_count()
 
     for name, run in itertools.product(range(jobs), runs):

@@ -25,7 +25,7 @@ def deliver_all(laptime):
 
 
 def retry_after_failing_for(laptime, seconds=20):
-    laptime.sql(f"UPDATE messages SET failing_since = failing_since - {seconds}")
+    laptime.clock.advance(seconds)
     laptime.deliver(ignore_delays=True)
 
 

@@ -126,11 +126,13 @@ def test_a_mute_is_announced_silences_its_channel_and_ends_with_what_is_still_br
     repo.run(FAIL), repo.run(FAIL, workflow="Docs"), repo.run(workflow="Docs")
     repo.run(FAIL, branch="unheard-of", workflow="Other")
     laptime.catch_up()
-    laptime.tick(time.time() + HOUR)
+    laptime.clock.advance(HOUR)
+    laptime.tick()
     assert {post.channel for post in chat.posts} == {chat.other_channel}
 
+    laptime.clock.advance(HOUR + 1)
     for _ in range(2):
-        laptime.tick(time.time() + 2 * HOUR + 1)
+        laptime.tick()
         laptime.deliver()
     repo.run()
     laptime.catch_up()
@@ -175,7 +177,8 @@ def test_a_mute_holds_a_digest_back_and_lets_a_commits_edits_through(repo, slack
     laptime.catch_up()
     laptime.ask("mute 3d", IN_SLACK)
     end_run(run), running(repo, "build")
-    laptime.tick(time.time() + DAY)
+    laptime.clock.advance(DAY)
+    laptime.tick()
     laptime.catch_up()
 
     assert ([post.now.text[0] for post in slack.posts], laptime.pending_count()) == (["✅"], 1)

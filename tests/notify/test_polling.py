@@ -2,7 +2,6 @@
 
 import time
 from functools import partial
-from types import SimpleNamespace
 
 import pytest
 
@@ -93,18 +92,14 @@ def test_the_interval_stretches_so_that_the_quota_lasts():
     assert interval(900, 500) == 3000
 
 
-def test_the_rate_limit_counts_the_second_list_of_a_poll_with_new_results(
-    github, laptime, monkeypatch
-):
+def test_the_rate_limit_counts_the_second_list_of_a_poll_with_new_results(github, laptime):
     for number in range(100):
         github.repo(f"acme/service-{number}")
     laptime.ask("subscribe acme/*", IN_SLACK)
     poller, began, github.log = Poller(laptime.app, partial(ingest, laptime.app)), time.time(), []
 
     for second in range(7):
-        monkeypatch.setattr(
-            "bot.notify.poll.time", SimpleNamespace(time=partial(sum, [began, second]))
-        )
+        laptime.clock.set(began + second)
         laptime.call(poller.step())
         laptime.call(poller.tasks.wait())
 

@@ -242,7 +242,7 @@ def test_health_fails_while_a_message_is_never_attempted(repo, slack, laptime):
     progress = HealthChecks(laptime.app)
     progress._started_at = 0
     assert laptime.call(progress.is_delivering())
-    laptime.sql("UPDATE messages SET touched_at = touched_at - 60")
+    laptime.clock.advance(60)
     assert not laptime.call(progress.is_delivering())
-    laptime.call(laptime.state.messages.pause("slack:C1", "Archived", time.time() + 60))
+    laptime.call(laptime.state.messages.pause("slack:C1", "Archived", laptime.clock() + 60))
     assert laptime.call(progress.is_delivering())

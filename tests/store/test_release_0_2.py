@@ -13,7 +13,6 @@ C7  `on:failures`: one message pending, and one more run in the inbox.
 
 import itertools
 import json
-import time
 from collections import Counter
 
 import pytest
@@ -34,20 +33,14 @@ from tests.store.world_0_2 import RECORDED_AT, World
 
 
 @pytest.fixture
-def pass_time(monkeypatch):
-    """Set the clock to just after the data was written, and give a function that advances it."""
-    real = time.time
-    offset = [RECORDED_AT + MINUTE - real()]
-    monkeypatch.setattr(time, "time", lambda: real() + offset[0])
-
-    def advance(seconds):
-        offset[0] += seconds
-
-    return advance
+def clock(clock):
+    """Start the clock just after the data was written."""
+    clock.set(RECORDED_AT + MINUTE)
+    return clock
 
 
 @pytest.fixture
-def world(pass_time, github):
+def world(github):
     world = World(github)
     world.add_runs()
     world.fail_a_job_of_the_live_run()
@@ -104,7 +97,7 @@ def assert_opens_whole(laptime, before, read_rows):
 
 @pytest.mark.parametrize("database", ["sqlite", "postgres"])
 def test_release_0_2_data_opens_whole_and_everything_in_progress_carries_on(
-    request, database, world, github, slack, old_posts, start, pass_time
+    request, database, world, github, slack, old_posts, start
 ):
     postgres = request.getfixturevalue("postgres") if database == "postgres" else None
     install_release("0.2", github, postgres)
@@ -113,15 +106,15 @@ def test_release_0_2_data_opens_whole_and_everything_in_progress_carries_on(
         return postgres_rows(postgres) if postgres else sqlite_rows("data/state.db")
 
     def work_after(seconds):
-        pass_time(seconds)
+        laptime.clock.advance(seconds)
         for repo in world.widgets, world.gears, world.engine, *world.services:
             laptime.call(ingest(laptime.app, repo.id))
-        for repo_id in laptime.call(due_repos(laptime.app, int(time.time()))):
+        for repo_id in laptime.call(due_repos(laptime.app, int(laptime.clock()))):
             laptime.call(check_repo(laptime.app, repo_id))
         laptime.tick()
         for _ in range(2):
             laptime.deliver()
-            pass_time(10)
+            laptime.clock.advance(10)
 
     def new_posts(channel):
         return [post for post in slack.posts[len(old_posts) :] if post.channel == channel]

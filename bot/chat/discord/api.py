@@ -1,7 +1,6 @@
 """discord.py's client, and its failures in Laptime's words."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -72,9 +71,7 @@ async def translate_errors() -> AsyncIterator[None]:
     except discord.LoginFailure:
         raise _bad_token_error() from None
     except discord.RateLimited as error:
-        raise NotPosted(
-            "Discord asks to slow down.", retry_at=time.time() + error.retry_after
-        ) from None
+        raise NotPosted("Discord asks to slow down.", retry_after=error.retry_after) from None
     except discord.HTTPException as error:
         raise _to_laptime_error(error) from None
     except aiohttp.ClientConnectorCertificateError:

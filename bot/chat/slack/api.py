@@ -1,7 +1,6 @@
 """Slack's Web API, with its failures in Laptime's words."""
 
 import re
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -94,7 +93,7 @@ def _to_laptime_error(error: SlackApiError) -> LaptimeError:
     code = str(said) if from_slack else f"HTTP {status}"
     if status == 429 or code in ("ratelimited", "rate_limited"):
         waits = (value for name, value in response.headers.items() if name.lower() == "retry-after")
-        return NotPosted("Slack asks to slow down.", retry_at=time.time() + float(next(waits, 1)))
+        return NotPosted("Slack asks to slow down.", retry_after=float(next(waits, 1)))
     if status == 200 and code in _MIGRATION_ERRORS:
         return NotPosted(f"Slack is migrating the workspace or the channel ({code}).")
     if status != 200 or not from_slack or code in _TEMPORARY_ERRORS:

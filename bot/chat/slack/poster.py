@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import time
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
@@ -19,6 +18,7 @@ from bot.chat.slack.files import upload_chart
 from bot.chat.slack.manifest import SCOPES
 from bot.history.access import SharedChannel
 from bot.model.caller import Caller
+from bot.model.clock import Clock
 from bot.model.errors import BadToken, ChannelClosed, LaptimeError, Rejected, SetupWarning
 from bot.report.charts.renderer import ChartRenderer
 from bot.report.report import Report
@@ -29,13 +29,14 @@ _CHANNEL_INFO_TTL_SECONDS = 5
 
 
 class SlackChat:
-    def __init__(self, settings: Settings, charts: ChartRenderer) -> None:
+    def __init__(self, settings: Settings, charts: ChartRenderer, clock: Clock) -> None:
         self.client = web_client(settings)
         self.identity: Json = {}
         self.scopes: frozenset[str] | None = None
         """None if Slack did not list them."""
         self._settings = settings
         self._charts = charts
+        self._clock = clock
         self._channels: dict[str, tuple[float, Json]] = {}
 
     async def sign_in(self) -> None:
@@ -209,10 +210,10 @@ class SlackChat:
 
     async def _channel_info(self, channel: str) -> Json:
         asked_at, found = self._channels.get(channel, (0, {}))
-        if time.time() - asked_at > _CHANNEL_INFO_TTL_SECONDS:
+        if self._clock() - asked_at > _CHANNEL_INFO_TTL_SECONDS:
             with translate_errors():
                 found = (await self.client.conversations_info(channel=_id(channel)))["channel"]
-            self._channels[channel] = time.time(), found
+            self._channels[channel] = self._clock(), found
         return found
 
 

@@ -48,7 +48,7 @@ async def follow(dispatcher: Dispatcher, request: Request, caller: Caller) -> Re
                 else request
             )
             await asyncio.sleep(
-                poll_interval(wanted, _REQUESTS_PER_RUN * runs, quotas, time.time())
+                poll_interval(wanted, _REQUESTS_PER_RUN * runs, quotas, app.clock())
             )
             try:
                 report = await dispatcher.report(request, caller)

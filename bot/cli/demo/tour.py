@@ -41,7 +41,8 @@ _QUESTIONS = (
 
 
 async def demo(words: Sequence[str], *, as_json: bool) -> None:
-    now = int(time.time())
+    clock = time.time  # noqa: TID251
+    now = int(clock())
     world = build_samples(now)
     world[story.REPO_NAME] = story.build_story(len(world) + 1, now)
     transport = local_transport(partial(server.respond, world))
@@ -53,7 +54,9 @@ async def demo(words: Sequence[str], *, as_json: bool) -> None:
             github_token=Secret("sample"),
             access=(AccessRule(repos=(story.REPO_NAME,), channels=(DEMO_USER.channel,)),),
         )
-        async with open_app(settings, {"demo": TerminalChat()}, transport=transport) as app:
+        async with open_app(
+            settings, {"demo": TerminalChat()}, transport=transport, clock=clock
+        ) as app:
 
             async def look_at(repo: Repo) -> None:
                 await ingest(app, repo.id)
@@ -105,7 +108,7 @@ async def _answer(
 
 
 async def _show_notifications(dispatcher: Dispatcher, sample: Sample) -> None:
-    app, now, name = dispatcher.app, int(time.time()), sample.repo["full_name"]
+    app, now, name = dispatcher.app, int(dispatcher.app.clock()), sample.repo["full_name"]
     # Its last two runs are still to come, as far as the subscription knows.
     to_come = [sample.runs.pop() for _ in range(2)]
     await _report(dispatcher, f"subscribe {name}")

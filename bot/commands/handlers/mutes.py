@@ -1,7 +1,5 @@
 """Silencing a channel, or one workflow in it."""
 
-import time
-
 from msgspec.structs import replace
 
 from bot.commands.context import Context
@@ -16,7 +14,7 @@ from bot.report.report import Report
 
 
 async def mute(ctx: Context) -> Report:
-    store, now, length = ctx.app.state.mutes, int(time.time()), ctx.request.text("duration")
+    store, now, length = ctx.app.state.mutes, int(ctx.app.clock()), ctx.request.text("duration")
     asked, what = await _narrow_mute(ctx, Mute(target_channel(ctx), now, now))
     if length.lower() == "off":
         standing = await store.mutes(asked.channel)

@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import time
 from types import MappingProxyType
 from typing import Any
 
@@ -70,7 +69,7 @@ async def runs(ctx: Context) -> Report:
     loaded = await asyncio.gather(*(ctx.history.with_jobs(*each) for each in shown))
     latest = sorted(itertools.chain(*loaded), key=lambda run: run.sort_key, reverse=True)
     return await ctx.history.compute(
-        runs_report, ", ".join(scope.repos_by_pattern), latest, int(time.time())
+        runs_report, ", ".join(scope.repos_by_pattern), latest, int(ctx.app.clock())
     )
 
 
@@ -96,7 +95,7 @@ async def sync(ctx: Context) -> Report:
     done = itertools.count(1)
     await history.cache_jobs(repo, missing, lambda: ctx.progress(next(done), len(missing)))
     # Without `serve`, nothing else prunes. What was asked for stays, however old.
-    now, oldest = int(time.time()), min((run.created_at for run in found), default=0)
+    now, oldest = int(ctx.app.clock()), min((run.created_at for run in found), default=0)
     kept_days = ctx.settings.retention_days, ctx.settings.step_retention_days
     await history.prune(*(min(oldest, now - days * DAY) for days in kept_days))
     return Report(

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import time
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -54,7 +53,7 @@ async def subscribe(ctx: Context) -> Report:
     filters = await resolve_filters(ctx, scope.repos)
     subscription = Subscription(channel, "", on, filters, mentions)
     await _check_ready(ctx, channel)
-    repos, since = scope.repos, int(time.time())
+    repos, since = scope.repos, int(ctx.app.clock())
     expected = await estimate_weekly_messages(ctx.history, repos, subscription, since)
     subscriptions = []
     for name, found in scope.repos_by_pattern.items():
@@ -80,7 +79,7 @@ async def subscribe(ctx: Context) -> Report:
 
 
 async def schedule(ctx: Context) -> Report:
-    request, channel, now = ctx.request, target_channel(ctx), int(time.time())
+    request, channel, now = ctx.request, target_channel(ctx), int(ctx.app.clock())
     at, every = (
         parse_time(request.text("at") or "09:00"),
         parse_every(request.text("every") or "day"),
@@ -105,7 +104,7 @@ async def subscriptions(ctx: Context) -> Report:
         subscribed, scheduled, pauses, faults, all_channels=not channel, prefix=ctx.prefix
     )
     mutes = [(m, await _mute_label(ctx, m)) for m in await ctx.app.state.mutes.mutes(channel)]
-    return reports.with_mutes(report, mutes, int(time.time()), all_channels=not channel)
+    return reports.with_mutes(report, mutes, int(ctx.app.clock()), all_channels=not channel)
 
 
 async def unsubscribe(ctx: Context) -> Report:

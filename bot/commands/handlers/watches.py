@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import re
-import time
 import uuid
 
 from msgspec.structs import replace
@@ -141,7 +140,7 @@ async def _start_watch(
             "laptime doctor."
         )
     direct = await chat.direct_channel(caller.user)
-    wanted = Watch(caller.user, caller.channel, direct, target, name, int(time.time()))
+    wanted = Watch(caller.user, caller.channel, direct, target, name, int(ctx.app.clock()))
     if not is_within_watch_limit(await store.watches(caller.user), target):
         raise _watch_limit_error(ctx)
     # Only a message shows whether a person's direct messages are open.
@@ -169,7 +168,7 @@ async def _list_watches(ctx: Context) -> Report:
             names[repo_id] = (await ctx.history.repo(repo_id)).name
 
     await asyncio.gather(*map(name, {each.target.repo_id for each in own} - {0}))
-    return reports.watches_report(own, names, int(time.time()), ctx.prefix)
+    return reports.watches_report(own, names, int(ctx.app.clock()), ctx.prefix)
 
 
 async def _end_watches(ctx: Context) -> Report:

@@ -1,7 +1,5 @@
 """Which days a request means."""
 
-import time
-
 from bot.commands.context import Context
 from bot.features.runs.load_period import PeriodRuns, RepoScope, load_period_runs
 from bot.features.runs.period import Period
@@ -17,7 +15,7 @@ from bot.model.timespan import Timespan
 
 def resolve_timespan(ctx: Context, days: int) -> Timespan:
     """Read `days:`, `month:` and `tz:`. With neither of the first two, take the last `days`."""
-    request, now = ctx.request, int(time.time())
+    request, now = ctx.request, int(ctx.app.clock())
     tz = parse_zone(request.text("tz")) if request.text("tz") else "UTC"
     if not (month := request.text("month")):
         return Timespan.last_days(request.number("days") or days, now, tz)

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -86,7 +85,7 @@ async def load_digest(
     return Digest(
         names=tuple(scope.repos_by_pattern),
         timespan=timespan,
-        created_at=max(until, int(time.time())),
+        created_at=max(until, history.now()),
         current=now,
         previous=await _load_key_figures(history, gathered, before, prices)
         if earlier < since

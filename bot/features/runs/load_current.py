@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import time
 from collections.abc import Iterable
 
 from bot.history.history import History
@@ -15,7 +14,7 @@ RUNS_PER_PAGE = 100
 
 async def load_newest_runs(history: History, repo: Repo, also: Iterable[int] = ()) -> list[Run]:
     """List the newest runs and those with some ids, without their rows."""
-    began = int(time.time())
+    began = history.now()
     page: list[Run] = await anext(history.pages(repo, RunQuery(), RUNS_PER_PAGE), [])
     # Its name may have passed to another repository.
     runs = [run for run in page if run.repo_id == repo.id]

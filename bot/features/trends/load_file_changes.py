@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import time
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
@@ -93,7 +92,7 @@ async def _find_file_change(
 
 async def _runs_per_month(history: History, repo: Repo, workflow_id: int) -> int:
     """Go by the workflow's latest runs on every branch, since the change reaches them all."""
-    query, now = RunQuery(workflow_id, conclusions=PASS_OR_FAIL), time.time()
+    query, now = RunQuery(workflow_id, conclusions=PASS_OR_FAIL), history.now()
     runs = await history.search(repo, query, _MAX_COUNTED_RUNS, page_size=100)
     span = min(_MONTH_SECONDS, max(1, now - runs[-1].created_at))
     return round(

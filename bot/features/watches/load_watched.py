@@ -1,7 +1,5 @@
 """The runs that a watch is on, as they stand now."""
 
-import time
-
 from msgspec import Struct
 
 from bot.features.runs.load_current import (
@@ -28,7 +26,7 @@ async def load_watched_runs(history: History, repo: Repo, target: WatchTarget) -
     if target.run_id:
         run = await history.fetch_run(repo, target.run_id)
         return WatchedRuns(await history.with_jobs(repo, [run], steps=True))
-    sha, closed, began = target.sha, False, int(time.time())
+    sha, closed, began = target.sha, False, history.now()
     if target.pr:
         pull = await history.pull_request(repo, target.pr)
         sha, closed = pull.sha, not pull.open

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import time
 
 from msgspec.structs import replace
 
@@ -34,7 +33,9 @@ async def render_commit(draft: RenderContext, notice: CommitNotice) -> Report | 
         a_round = await app.state.messages.edit_round_seconds(draft.message.channel)
         quotas, rest = app.github.client.auth.quotas, max(_MIN_EDIT_COOLDOWN_SECONDS, a_round)
         # Each message in a round is taken to cost what this one does.
-        draft.edit_cooldown = poll_interval(rest, going * max(1, a_round), quotas, time.time())
+        draft.edit_cooldown = poll_interval(
+            rest, going * max(1, a_round), quotas, draft.app.clock()
+        )
     if going and not draft.message.posted_id and any(run.red for run in notice.runs):
         # The failure's reply is waiting for this post.
         return live_report(repo, list(map(RunProgress, runs)))

@@ -1,7 +1,5 @@
 """What one message is made with, and what it turns out to call for."""
 
-import time
-
 from msgspec import Struct, field
 
 from bot.app import App
@@ -19,7 +17,7 @@ class RenderContext(Struct):
 
     app: App
     message: Message
-    delivery_started_at: float = field(default_factory=time.time)
+    delivery_started_at: float
     slowdowns: list[Slowdown] = field(default_factory=list)
     amended: Message | None = None
     """The message, if it is to have another parent or subject."""
@@ -33,7 +31,7 @@ class RenderContext(Struct):
     @property
     def past_deadline(self) -> bool:
         since = self.message.failing_since
-        return since is not None and time.time() >= since + RENDER_DEADLINE_SECONDS
+        return since is not None and self.app.clock() >= since + RENDER_DEADLINE_SECONDS
 
     def history(self, priority: Priority = DELIVERY) -> History:
         return self.app.history(Caller(self.message.channel), priority)

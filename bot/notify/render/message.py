@@ -1,7 +1,6 @@
 """A message as it should look now, by the same access check as a command. It writes no state."""
 
 import contextlib
-import time
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -64,7 +63,7 @@ async def render_again(app: App, channel: str, key: str) -> Report | None:
     """Make a channel's message again, for someone there who asks for all of it."""
     message = (await app.state.messages.find([key])).get(key)
     return (
-        await render(RenderContext(app, message))
+        await render(RenderContext(app, message, app.clock()))
         if message and message.channel == channel
         else None
     )
@@ -121,5 +120,5 @@ async def _render_digest(draft: RenderContext, notice: DigestNotice) -> Report |
     digest = replace(digest, slowdowns=await unannounced_slowdowns(draft, digest.slowdowns))
     report = await history.compute(digest_report, digest)
     quota = ["GitHub's quota ran low, so the figures have gaps."]
-    gaps = quota if spent else stale_notes(stale, time.time())
+    gaps = quota if spent else stale_notes(stale, draft.app.clock())
     return replace(report, notes=(*gaps, unreadable_note(history.unreadable), *report.notes))

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 
@@ -156,7 +155,9 @@ async def _differs_from_previous(
 
 async def _diagnose(draft: RenderContext, history: History, repo: Repo, run: Run) -> Failures:
     waiting_since = max(draft.message.created_at, draft.delivery_started_at)
-    left = max(_MIN_DIAGNOSIS_SECONDS, waiting_since + DIAGNOSIS_TIMEOUT_SECONDS - time.time())
+    left = max(
+        _MIN_DIAGNOSIS_SECONDS, waiting_since + DIAGNOSIS_TIMEOUT_SECONDS - draft.app.clock()
+    )
     return await find_failures(history, repo, run, timeout_seconds=left)
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Awaitable, Mapping, Sequence
 
 from msgspec import Struct
@@ -117,7 +116,7 @@ async def needs_check(app: App, repo_id: int, covering: Sequence[Subscription]) 
 
 async def check_repo(app: App, repo_id: int) -> None:
     """Whatever GitHub fails to give waits for the next check, and holds up nothing else."""
-    now, interest, store = int(time.time()), await _CheckTargets.load(app), app.state.watches
+    now, interest, store = int(app.clock()), await _CheckTargets.load(app), app.state.watches
     checks, cursor = await store.checks(), await app.state.polls.cursor(repo_id)
     last, unfinished = (
         checks.get(repo_id, CheckSchedule()),

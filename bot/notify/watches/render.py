@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import time
 
 from msgspec.structs import replace
 
@@ -28,7 +27,7 @@ _MAX_NOTICE_AGE_SECONDS = DAY
 async def render_watch(app: App, notice: WatchNotice, *, past_deadline: bool) -> Report | None:
     """See by the channel that the watch was made in. `late` goes with what the cache has."""
     watch = notice.watch
-    if time.time() > notice.at + _MAX_NOTICE_AGE_SECONDS:
+    if app.clock() > notice.at + _MAX_NOTICE_AGE_SECONDS:
         return None
     if not notice.repo_id:
         return reports.watch_expired_report(notice, "")

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from bot.model.clock import Clock
 from bot.model.durations import DAY
 from bot.store.cache.database import Database
 from bot.store.cache.etags import ETagStore
@@ -14,12 +15,12 @@ FILE = "history.db"
 
 
 class Cache:
-    def __init__(self, directory: Path, host: str) -> None:
+    def __init__(self, directory: Path, host: str, clock: Clock) -> None:
         self.database = Database(directory / FILE, MIGRATIONS)
-        self.repos = RepoStore(self.database, host)
-        self.runs = RunStore(self.database, host)
-        self.files = FileStore(self.database, host)
-        self.etags = ETagStore(self.database, host)
+        self.repos = RepoStore(self.database, host, clock)
+        self.runs = RunStore(self.database, host, clock)
+        self.files = FileStore(self.database, host, clock)
+        self.etags = ETagStore(self.database, host, clock)
 
     async def prune(self, now: int, runs_before: int, steps_before: int) -> None:
         while await self.runs.prune(runs_before, steps_before):

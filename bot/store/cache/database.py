@@ -10,6 +10,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import sqlite_utils
 
+from bot.model.clock import Clock
 from bot.store.directory import create_private_file, refuse_incomplete_backup
 from bot.store.errors import newer_release_error, storage_error
 
@@ -103,9 +104,10 @@ def execute_schema(db: sqlite_utils.Database, schema: str) -> None:
 class Store:
     """Related queries. Methods are written plainly, and marked `reads` or `writes`."""
 
-    def __init__(self, database: Database, host: str) -> None:
+    def __init__(self, database: Database, host: str, clock: Clock) -> None:
         self.database = database
         self.host = host
+        self.clock = clock
 
     @property
     def db(self) -> sqlite_utils.Database:

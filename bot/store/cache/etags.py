@@ -1,7 +1,5 @@
 """GitHub's last answer at each address, cut down to the fields in use, for conditional requests."""
 
-import time
-
 from bot.model.durations import DAY
 from bot.store.cache.database import Store, reads, writes
 
@@ -17,7 +15,7 @@ class ETagStore(Store):
     @writes
     def save(self, url: str, layout: str, etag: str, body: str, next_url: str | None) -> None:
         row = {"url": url, "layout": layout, "etag": etag, "body": body, "next_url": next_url}
-        self.db.table("etags").insert(row | {"stored_at": int(time.time())}, replace=True)
+        self.db.table("etags").insert(row | {"stored_at": int(self.clock())}, replace=True)
 
     @writes
     def prune(self, before: int) -> None:
@@ -26,7 +24,7 @@ class ETagStore(Store):
     async def needs_small_pages(self, kind: str) -> bool:
         """Tell whether, within the last day, only small pages of this kind of list would load."""
         noted = await self.find(f"{self.host}/{kind}", _SMALL_PAGES_LAYOUT)
-        return bool(noted and float(noted[1]) > time.time() - DAY)
+        return bool(noted and float(noted[1]) > self.clock() - DAY)
 
     async def record_small_pages(self, kind: str) -> None:
-        await self.save(f"{self.host}/{kind}", _SMALL_PAGES_LAYOUT, "", str(time.time()), None)
+        await self.save(f"{self.host}/{kind}", _SMALL_PAGES_LAYOUT, "", str(self.clock()), None)

@@ -1,7 +1,5 @@
 """Cached workflow files."""
 
-import time
-
 from msgspec import Struct
 
 from bot.store.cache.database import Store, reads, writes
@@ -23,7 +21,7 @@ class FileStore(Store):
     @writes
     def save(self, repo_id: int, ref: str, path: str, content: bytes | None) -> None:
         row = {"host": self.host, "repo_id": repo_id, "ref": ref, "path": path, "content": content}
-        self.db.table("files").insert(row | {"stored_at": int(time.time())}, replace=True)
+        self.db.table("files").insert(row | {"stored_at": int(self.clock())}, replace=True)
 
     @writes
     def prune(self, before: int) -> None:

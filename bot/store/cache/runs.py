@@ -13,6 +13,7 @@ from typing import Any
 from msgspec.json import decode, encode
 from msgspec.structs import replace
 
+from bot.model.clock import Clock
 from bot.model.job import Job, Step, mark_carried_over
 from bot.model.query import RunQuery
 from bot.model.refs import ref_family
@@ -63,8 +64,8 @@ _RUN_KEY_SQL = "(SELECT key FROM runs WHERE host = ? AND repo_id = ? AND id = ?)
 
 
 class RunStore(Store):
-    def __init__(self, database: Database, host: str) -> None:
-        super().__init__(database, host)
+    def __init__(self, database: Database, host: str, clock: Clock) -> None:
+        super().__init__(database, host, clock)
         self._parse_labels = functools.lru_cache(1024)(lambda text: tuple(json.loads(text)))
         # Answers about neighbouring runs read much the same history.
         self._load_final_jobs = functools.lru_cache(128)(lambda run: self._load_jobs(run, False))

@@ -24,8 +24,13 @@ class AlertStore(Store):
     def update(self, db: Connection, changes: Callable[[Sequence[Alert]], Iterable[Alert]]) -> None:
         """Decide within the transaction, since several repositories can share one alert."""
         for alert in changes(_open_alerts(db)):
-            (requeue if alert.subject.open_stalls else request_edit)(db, alert.key, alert.subject)
-            enqueue(db, [Message(alert.key, alert.channel, alert.subject, alert.subscription_id)])
+            revise = requeue if alert.subject.open_stalls else request_edit
+            revise(db, alert.key, alert.subject, self.clock())
+            enqueue(
+                db,
+                [Message(alert.key, alert.channel, alert.subject, alert.subscription_id)],
+                self.clock(),
+            )
             which = {"channel": alert.channel, "topic": alert.subject.topic}
             if alert.subject.open_stalls:
                 upsert(db, alerts, message=msgspec.json.encode(alert).decode(), **which)
@@ -33,11 +38,11 @@ class AlertStore(Store):
                 db.execute(alerts.delete().filter_by(**which))
 
 
-def requeue_open_alerts(db: Connection, channel: str) -> None:
+def requeue_open_alerts(db: Connection, channel: str, now: float) -> None:
     """Bring back the alerts that a mute passed over, and that still stand."""
     for alert in _open_alerts(db):
         if alert.channel == channel:
-            requeue(db, alert.key, alert.subject)
+            requeue(db, alert.key, alert.subject, now)
 
 
 def _open_alerts(db: Connection) -> list[Alert]:

@@ -1,6 +1,5 @@
 """What a channel is owed: the order to take it in, and what is folded or muted."""
 
-import time
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -42,10 +41,10 @@ class ChannelQueue(Struct, frozen=True):
         return min((message.due_at for message in self.unblocked), default=None)
 
 
-def load_queue(db: Connection, channel: str) -> ChannelQueue:
+def load_queue(db: Connection, channel: str, now: float) -> ChannelQueue:
     if not (waiting := pending(db, channel)):
         return ChannelQueue([])
-    mutes = active_mutes(db, channel)
+    mutes = active_mutes(db, channel, now)
     quiet_until = max((mute.until for mute in mutes if not mute.workflow_id), default=0)
     posts = [message for message in waiting if not message.posted_id]
     unposted, heads, taken = (
@@ -68,29 +67,33 @@ def load_queue(db: Connection, channel: str) -> ChannelQueue:
         replace(message, due_at=max(at, message.due_at, paused_until)) for at, message in heads
     ]
     # Folding rewrites the whole catch-up, so it waits until the channel is tried again.
-    needs_folding = paused_until <= time.time() and _foldable_backlog(waiting)
+    needs_folding = paused_until <= now and _foldable_backlog(waiting)
     return ChannelQueue(timed, bool(_muted_messages(waiting, mutes) or needs_folding))
 
 
-def compact(db: Connection, channel: str) -> None:
+def compact(db: Connection, channel: str, now: float) -> None:
     """Pass over what is muted, and fold a backlog into one catch-up."""
-    _skip_messages(db, _muted_messages(pending(db, channel), active_mutes(db, channel)), "muted")
+    _skip_messages(
+        db, _muted_messages(pending(db, channel), active_mutes(db, channel, now)), "muted", now
+    )
     if not (backlog := _foldable_backlog(pending(db, channel))):
         return
-    _skip_messages(db, backlog, "folded")
+    _skip_messages(db, backlog, "folded", now)
     # The new catch-up repeats every run of the earlier ones, so keeping those would be quadratic.
     delete(db, [message.key for message in backlog if isinstance(message.subject, CatchUp)])
     runs = _distinct_notices(backlog)
     last = runs[-1]
     key = f"catch-up:{last.repo_id}:{last.run_id}:{last.attempt}:{len(runs)}:{channel}"
-    enqueue(db, [Message(key, channel, CatchUp(tuple(runs)))])
+    enqueue(db, [Message(key, channel, CatchUp(tuple(runs)))], now)
 
 
-def _skip_messages(db: Connection, messages: Sequence[Message], ending: ClosedState) -> None:
+def _skip_messages(
+    db: Connection, messages: Sequence[Message], ending: ClosedState, now: float
+) -> None:
     close_messages(db, [message.key for message in messages], ending)
     for each in messages:
         if isinstance(each.subject, RunNotice) and each.subject.transition == "fixed":
-            resolve_series(db, each, each.subject)
+            resolve_series(db, each, each.subject, now)
 
 
 def _muted_messages(waiting: Sequence[Message], mutes: Sequence[Mute]) -> list[Message]:

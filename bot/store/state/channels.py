@@ -1,7 +1,6 @@
 """What commands remember: a channel's default repository, and the requests behind buttons."""
 
 import hashlib
-import time
 
 from sqlalchemy import Connection, select
 
@@ -27,7 +26,7 @@ class ChannelStore(Store):
     def save_request(self, db: Connection, request: str) -> int:
         """Keep a request that numbers alone cannot express, and give it a number."""
         number = int.from_bytes(hashlib.sha256(request.encode()).digest()[:7])
-        upsert(db, saved_requests, id=number, request=request, saved_at=int(time.time()))
+        upsert(db, saved_requests, id=number, request=request, saved_at=int(self.clock()))
         return number
 
     @reads

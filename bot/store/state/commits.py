@@ -1,6 +1,5 @@
 """Each commit's message, and the failed jobs of runs that are still going."""
 
-import time
 from collections.abc import Collection, Iterable
 
 from sqlalchemy import Connection, select
@@ -18,7 +17,7 @@ class CommitStore(Store):
     def record_job_failure(self, db: Connection, repo_id: int, attempt: Attempt) -> bool:
         """Note that a job of an attempt has failed, and tell whether it is the first."""
         row = {"repo_id": repo_id, "run_id": attempt[0], "attempt": attempt[1]}
-        return bool(insert_missing(db, failed_jobs, [row | {"received_at": int(time.time())}]))
+        return bool(insert_missing(db, failed_jobs, [row | {"received_at": int(self.clock())}]))
 
     @reads
     def failing_attempts(self, db: Connection, repo_id: int) -> set[Attempt]:
@@ -31,7 +30,7 @@ class CommitStore(Store):
         own = select(messages.c.key, messages.c.channel, messages.c.state)
         rows = db.execute(own.where(messages.c.key.in_(keys))).all()
         for row in rows:
-            request_edit(db, row.key)
+            request_edit(db, row.key, None, self.clock())
         return [row.channel for row in rows if row.state == "sent"]
 
     @writes
@@ -39,7 +38,7 @@ class CommitStore(Store):
         db.execute(failed_jobs.delete().where(failed_jobs.c.received_at < before))
 
 
-def upsert_commit_messages(db: Connection, commits: Iterable[Message]) -> None:
+def upsert_commit_messages(db: Connection, commits: Iterable[Message], now: float) -> None:
     """Start each commit's message, or bring it up to the runs that it is given with."""
     commits = list(commits)
     known = find_messages(db, [message.key for message in commits]) if commits else {}
@@ -48,10 +47,10 @@ def upsert_commit_messages(db: Connection, commits: Iterable[Message]) -> None:
         subject = message.subject
         assert isinstance(subject, CommitNotice)
         if not isinstance(before, CommitNotice):
-            enqueue(db, [message, *_failure_replies(message, subject, ())])
+            enqueue(db, [message, *_failure_replies(message, subject, ())], now)
         elif (subject := before.merged_with(subject.runs)) != before:
-            requeue(db, message.key, subject)
-            enqueue(db, _failure_replies(message, subject, before.runs))
+            requeue(db, message.key, subject, now)
+            enqueue(db, _failure_replies(message, subject, before.runs), now)
 
 
 def _failure_replies(

@@ -11,6 +11,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import DataError, DBAPIError, IntegrityError
 
+from bot.model.clock import Clock
 from bot.model.errors import StorageError
 from bot.store.directory import create_private_file, refuse_incomplete_backup
 from bot.store.errors import storage_error
@@ -112,8 +113,9 @@ def _with_sqlite_file(path: Path, work: Callable[[Engine], None]) -> None:
 class Store:
     """Related queries. Methods take a connection, and are marked `reads` or `writes`."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, clock: Clock) -> None:
         self.database = database
+        self.clock = clock
 
 
 _Method = Callable[Concatenate[S, Connection, P], R]

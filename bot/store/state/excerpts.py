@@ -1,7 +1,5 @@
 """What is kept of failed jobs' logs. Their signatures decide messages, so they are state."""
 
-import time
-
 import msgspec
 from sqlalchemy import Connection, select
 
@@ -27,7 +25,7 @@ class ExcerptStore(Store):
             "url": run.job_url(job),
             "ended_at": job.completed_at or run.updated_at,
             "log_result": msgspec.json.encode(log_result).decode(),
-            "read_at": int(time.time()),
+            "read_at": int(self.clock()),
         }
         insert_missing(db, excerpts, [_key(run, job) | facts])
 

@@ -33,10 +33,10 @@ class IncidentStore(Store):
                     hit = replace(
                         hit, notice=replace(hit.notice, transition=earlier.notice.transition)
                     )
-                return _save(db, key, _with_failure(incident, hit), message)
+                return _save(db, key, _with_failure(incident, hit), message, self.clock())
         # It lies unposted until a second workflow is hit.
         key = f"incident:{message.key}"
-        enqueue(db, [Message(key, message.channel, Incident(at, (hit,)))])
+        enqueue(db, [Message(key, message.channel, Incident(at, (hit,)))], self.clock())
         close_messages(db, [key], "folded")
         return False
 
@@ -50,10 +50,10 @@ class IncidentStore(Store):
 
     @writes
     def resolve_series(self, db: Connection, message: Message, notice: RunNotice) -> bool:
-        return resolve_series(db, message, notice)
+        return resolve_series(db, message, notice, self.clock())
 
 
-def resolve_series(db: Connection, message: Message, notice: RunNotice) -> bool:
+def resolve_series(db: Connection, message: Message, notice: RunNotice, now: float) -> bool:
     """Note a pass or a real failure, and tell whether an incident speaks for it."""
     passed, spoken_for = notice.outcome == "passed", False
     for key, incident in _recent_incidents(db, message.channel, notice.finished_at):
@@ -61,7 +61,7 @@ def resolve_series(db: Connection, message: Message, notice: RunNotice) -> bool:
             after = _with_failure(incident, replace(hit, ending="recovered" if passed else "broke"))
             # A workflow that was red before the incident has had a real fix.
             covered = passed and hit.notice.transition == "broke" and "all" not in notice.on
-            spoken_for |= _save(db, key, after, message if covered else None)
+            spoken_for |= _save(db, key, after, message if covered else None, now)
     return spoken_for
 
 
@@ -94,11 +94,13 @@ def _is_announced(incident: Incident) -> bool:
     return len({failure.notice.workflow_id for failure in incident.failures}) > 1
 
 
-def _save(db: Connection, key: str, incident: Incident, instead_of: Message | None) -> bool:
+def _save(
+    db: Connection, key: str, incident: Incident, instead_of: Message | None, now: float
+) -> bool:
     """Store an incident, and tell whether it took a message's place."""
     db.execute(messages.update().filter_by(key=key).values(subject=serialize_subject(incident)))
     if not _is_announced(incident):
         return False
-    requeue(db, key, incident)
+    requeue(db, key, incident, now)
     close_messages(db, [instead_of.key] if instead_of else [], "folded")
     return bool(instead_of)

@@ -1,7 +1,6 @@
 """Messages: what is owed, in what order, and where it was posted."""
 
 import math
-import time
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
@@ -27,11 +26,11 @@ from bot.store.state.tables import announced_shifts, messages, pauses
 class MessageStore(Store):
     @writes
     def add(self, db: Connection, new: Iterable[Message]) -> None:
-        enqueue(db, new)
+        enqueue(db, new, self.clock())
 
     @writes
     def request_edit(self, db: Connection, key: str, subject: Subject | None = None) -> None:
-        request_edit(db, key, subject)
+        request_edit(db, key, subject, self.clock())
 
     @reads
     def posted_id(self, db: Connection, key: str) -> str | None:
@@ -59,7 +58,7 @@ class MessageStore(Store):
         lying = PENDING, messages.c.due_at <= then, messages.c.touched_at <= then
         owing = db.scalars(select(messages.c.channel).where(*lying).distinct()).all()
         channels = (name for name in owing if among is None or name in among)
-        return [name for name in channels if load_queue(db, name).due(then)]
+        return [name for name in channels if load_queue(db, name, now).due(then)]
 
     @reads
     def pending_count(self, db: Connection) -> int:
@@ -69,7 +68,7 @@ class MessageStore(Store):
     def touch(self, db: Connection, channel: str) -> None:
         """Note that a channel is being worked on, however slowly."""
         waiting = messages.update().where(PENDING).filter_by(channel=channel)
-        db.execute(waiting.values(touched_at=int(time.time())))
+        db.execute(waiting.values(touched_at=int(self.clock())))
 
     @writes
     def claim(
@@ -83,7 +82,7 @@ class MessageStore(Store):
 
         An edit has to have its turn too. `amended` is the message as rendering has found it to be.
         """
-        if message.posted_id and not pacing.try_reserve_edit(db, message.channel):
+        if message.posted_id and not pacing.try_reserve_edit(db, message.channel, self.clock()):
             return False
         unchanged = messages.update().where(PENDING).filter_by(key=message.key, tries=message.tries)
         if not db.execute(unchanged.values(maybe_posted=1, tries=message.tries + 1)).rowcount:
@@ -118,7 +117,7 @@ class MessageStore(Store):
             same = messages.update().filter_by(
                 key=message.key, subject=serialize_subject(message.subject)
             )
-            db.execute(same.values(due_at=time.time() + edit_cooldown))
+            db.execute(same.values(due_at=self.clock() + edit_cooldown))
         # A change that came meanwhile leaves it owed.
         current = messages.update().filter_by(
             key=message.key, wanted_revision=message.wanted_revision
@@ -182,12 +181,12 @@ class MessageStore(Store):
 
     @reads
     def _load_queue(self, db: Connection, channel: str) -> ChannelQueue:
-        return load_queue(db, channel)
+        return load_queue(db, channel, self.clock())
 
     @writes
     def _compact_and_load(self, db: Connection, channel: str) -> ChannelQueue:
-        compact(db, channel)
-        return load_queue(db, channel)
+        compact(db, channel, self.clock())
+        return load_queue(db, channel, self.clock())
 
 
 def _update(db: Connection, message: Message, **changes: Any) -> None:

@@ -1,6 +1,5 @@
 """Which channels have asked for quiet."""
 
-import time
 from collections.abc import Iterable
 
 from msgspec.structs import asdict, replace
@@ -35,15 +34,15 @@ class MuteStore(Store):
         ]
         quiet = {mute.channel for mute in (*ended, *_all_mutes(db)) if not mute.workflow_id}
         for each in ended:
-            requeue_open_alerts(db, each.channel)
+            requeue_open_alerts(db, each.channel, now)
             if not (each.workflow_id and each.channel in quiet):
                 key = f"mute:{each.workflow_id}:{each.since}:{each.until}:{each.channel}"
                 over = MuteEnded(replace(each, until=min(now, each.until)))
-                enqueue(db, [Message(key, each.channel, over)])
+                enqueue(db, [Message(key, each.channel, over)], now)
 
 
-def active_mutes(db: Connection, channel: str) -> list[Mute]:
-    standing = select(mutes).filter_by(channel=channel).where(mutes.c.until > int(time.time()))
+def active_mutes(db: Connection, channel: str, now: float) -> list[Mute]:
+    standing = select(mutes).filter_by(channel=channel).where(mutes.c.until > int(now))
     return [Mute(**row) for row in db.execute(standing).mappings()]
 
 

@@ -1,6 +1,5 @@
 """Rows of messages, within a transaction that is already open."""
 
-import time
 from collections.abc import Collection, Iterable
 from typing import Any, Literal
 
@@ -16,8 +15,7 @@ PENDING = text("state = 'pending'")
 """Written out, as no partial index is used for a bound value."""
 
 
-def enqueue(db: Connection, new: Iterable[Message]) -> None:
-    now = int(time.time())
+def enqueue(db: Connection, new: Iterable[Message], now: float) -> None:
     rows = [
         {
             "key": message.key,
@@ -26,22 +24,22 @@ def enqueue(db: Connection, new: Iterable[Message]) -> None:
             "subscription_id": message.subscription_id,
             "parent": message.parent,
             "due_at": message.due_at,
-            "created_at": now,
-            "touched_at": now,
+            "created_at": int(now),
+            "touched_at": int(now),
         }
         for message in new
     ]
     insert_missing(db, messages, rows)
 
 
-def request_edit(db: Connection, key: str, subject: Subject | None = None) -> None:
+def request_edit(db: Connection, key: str, subject: Subject | None, now: float) -> None:
     """Raise a message's wanted revision, unless it has been dropped or deleted."""
-    _bump_revision(db, key, subject, ("pending", "sent"))
+    _bump_revision(db, key, subject, ("pending", "sent"), now)
 
 
-def requeue(db: Connection, key: str, subject: Subject) -> None:
+def requeue(db: Connection, key: str, subject: Subject, now: float) -> None:
     """Change a message without waiting out its rest, and owe it again if it was passed over."""
-    _bump_revision(db, key, subject, ("pending", "sent", "folded", "muted"))
+    _bump_revision(db, key, subject, ("pending", "sent", "folded", "muted"), now)
     db.execute(messages.update().filter_by(key=key, tries=0).values(due_at=0))
 
 
@@ -82,7 +80,7 @@ def serialize_subject(subject: Subject) -> str:
 
 
 def _bump_revision(
-    db: Connection, key: str, subject: Subject | None, states: Collection[str]
+    db: Connection, key: str, subject: Subject | None, states: Collection[str], now: float
 ) -> None:
     changes: dict[str, Any] = {
         "state": "pending",
@@ -91,4 +89,4 @@ def _bump_revision(
     if subject:
         changes["subject"] = serialize_subject(subject)
     alive = messages.update().where(messages.c.state.in_(states))
-    db.execute(alive.filter_by(key=key).values(changes | {"touched_at": int(time.time())}))
+    db.execute(alive.filter_by(key=key).values(changes | {"touched_at": int(now)}))

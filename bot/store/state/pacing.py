@@ -1,7 +1,5 @@
 """Keeping edits within the platforms' rates, across channels and nodes."""
 
-import time
-
 from sqlalchemy import Connection, func, select
 
 from bot.model.caller import platform_of
@@ -20,8 +18,8 @@ def next_edit_at(db: Connection, channel: str) -> float:
     return db.scalar(select(edit_limits.c.open_at).filter_by(scope=_limit_scope(channel))) or 0
 
 
-def try_reserve_edit(db: Connection, channel: str) -> bool:
-    now, opens = time.time(), next_edit_at(db, channel)
+def try_reserve_edit(db: Connection, channel: str, now: float) -> bool:
+    opens = next_edit_at(db, channel)
     if opens <= now:
         saved_up = _BURST_SECONDS.get(platform_of(channel), 0)
         delay_edits(db, channel, max(opens, now - saved_up) + _EDIT_INTERVAL_SECONDS)

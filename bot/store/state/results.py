@@ -1,7 +1,6 @@
 """What has been heard of runs, and decided. A series' state is read from its results."""
 
 import json
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
@@ -31,7 +30,7 @@ class ResultStore(Store):
         """Keep finished attempts for the next ingest, and tell whether any is new."""
         decided, now = (
             _recorded_attempts(db, runs[0].repo_id, [run.id for run in runs]),
-            int(time.time()),
+            int(self.clock()),
         )
         rows = [
             _key(run) | {"run": msgspec.json.encode(run).decode(), "received_at": now}
@@ -91,9 +90,9 @@ class ResultStore(Store):
         for run, result, tell in ended:
             before = _since_last_pass(db, repo_id, run.series) if tell else []
             row = {"repo_id": repo_id, "series": json.dumps(run.series), **result._asdict()}
-            if insert_missing(db, results, [row | {"recorded_at": int(time.time())}]) and tell:
-                enqueue(db, tell(before))
-        upsert_commit_messages(db, commits)
+            if insert_missing(db, results, [row | {"recorded_at": int(self.clock())}]) and tell:
+                enqueue(db, tell(before), self.clock())
+        upsert_commit_messages(db, commits, self.clock())
         decided = exists().where(*(results.c[key.name] == key for key in inbox.primary_key))
         db.execute(inbox.delete().where(inbox.c.repo_id == repo_id, decided))
         if cursor:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from bot.model.clock import Clock
 from bot.model.durations import DAY
 from bot.store.state import FILE
 from bot.store.state.alerts import AlertStore
@@ -22,19 +23,19 @@ _RETENTION_SECONDS = 45 * DAY
 
 
 class State:
-    def __init__(self, directory: Path, url: str | None) -> None:
+    def __init__(self, directory: Path, url: str | None, clock: Clock) -> None:
         self.database = Database(directory / FILE, url)
-        self.channels = ChannelStore(self.database)
-        self.subscriptions = SubscriptionStore(self.database)
-        self.watches = WatchStore(self.database)
-        self.alerts = AlertStore(self.database)
-        self.excerpts = ExcerptStore(self.database)
-        self.polls = PollStore(self.database)
-        self.results = ResultStore(self.database)
-        self.messages = MessageStore(self.database)
-        self.commits = CommitStore(self.database)
-        self.incidents = IncidentStore(self.database)
-        self.mutes = MuteStore(self.database)
+        self.channels = ChannelStore(self.database, clock)
+        self.subscriptions = SubscriptionStore(self.database, clock)
+        self.watches = WatchStore(self.database, clock)
+        self.alerts = AlertStore(self.database, clock)
+        self.excerpts = ExcerptStore(self.database, clock)
+        self.polls = PollStore(self.database, clock)
+        self.results = ResultStore(self.database, clock)
+        self.messages = MessageStore(self.database, clock)
+        self.commits = CommitStore(self.database, clock)
+        self.incidents = IncidentStore(self.database, clock)
+        self.mutes = MuteStore(self.database, clock)
 
     async def prune(self, now: int, retention_days: int) -> None:
         await self.channels.prune(now - retention_days * DAY)

@@ -113,7 +113,7 @@ class SubscriptionStore(Store):
                 since = min(since, message.subject.since)
                 close_messages(db, [message.key], "folded")
         notice = DigestNotice(schedule.repos, since, until, schedule.tz)
-        enqueue(db, [Message(f"{prefix}{until}:{channel}", channel, notice)])
+        enqueue(db, [Message(f"{prefix}{until}:{channel}", channel, notice)], self.clock())
 
 
 def _select_rows(db: Connection, table: Table, channel: str | None) -> list[dict[str, Any]]:

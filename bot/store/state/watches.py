@@ -62,7 +62,7 @@ class WatchStore(Store):
     ) -> None:
         """Record what a look found, all or nothing, unless the watch was ended meanwhile."""
         if db.scalar(select(watches.c.id).filter_by(id=watch.id)):
-            enqueue(db, messages)
+            enqueue(db, messages, self.clock())
             _save_stages(db, watch.id, repo_id, stages)
             if finished:
                 _remove(db, [watch.id])

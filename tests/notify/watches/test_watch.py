@@ -61,7 +61,7 @@ def test_a_webhook_updates_a_watch_in_a_repository_that_no_channel_subscribes_to
     github, repo, slack, laptime
 ):
     def checked_after(body, headers):
-        event = parse_event(headers["X-GitHub-Event"], body, form=False)
+        event = parse_event(headers["X-GitHub-Event"], body, ago(0), form=False)
         for repo_id in laptime.call(checks_for_webhook(laptime.app, event)).check:
             laptime.call(check_repo(laptime.app, repo_id))
         laptime.deliver()
