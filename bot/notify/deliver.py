@@ -14,6 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.app import App
+from bot.model.backoff import backoff
 from bot.model.errors import (
     ChannelClosed,
     LaptimeError,
@@ -271,11 +272,7 @@ def _retry_at(message: Message, error: Exception, now: float) -> float:
     if isinstance(error, NotPosted) and error.retry_after is not None:
         told = now + error.retry_after
     # Told to try again at once, it would spin.
-    return (
-        max(now + 1, told)
-        if told
-        else now + min(_MAX_BACKOFF_SECONDS, 2.0 ** min(message.tries, 9))
-    )
+    return max(now + 1, told) if told else now + backoff(message.tries, _MAX_BACKOFF_SECONDS)
 
 
 def _log_delay(message: Message, error: Exception) -> None:

@@ -8,6 +8,7 @@ from bot.app import App
 from bot.features.runs.load_outcomes import with_cancel_reasons
 from bot.features.runs.outcome import result_of
 from bot.github.quota import DELIVERY, LATE_DELIVERY
+from bot.model.backoff import backoff
 from bot.model.caller import SYSTEM
 from bot.model.errors import LaptimeError, NotFound, RateLimited, StorageError, Unavailable
 from bot.model.polls import Cursor
@@ -39,7 +40,7 @@ async def ingest(
             # If it comes back, a poll finds these runs anyway.
             await app.state.results.discard_inbox(repo_id)
         elif isinstance(error, Unavailable) and tries < _MAX_STRICT_TRIES:
-            return app.clock() + 2.0**tries
+            return app.clock() + backoff(tries)
     return None
 
 

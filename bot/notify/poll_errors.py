@@ -3,6 +3,7 @@
 import logging
 
 from bot.app import App
+from bot.model.backoff import backoff
 from bot.model.errors import LaptimeError, RateLimited, StorageError, Unavailable
 from bot.model.polls import PollError
 
@@ -18,7 +19,7 @@ async def record_poll_error(app: App, repo: str, error: LaptimeError) -> None:
     failures = before.failures + 1 if before else 1
     # An outage passes by itself, and soon. A missing permission does not.
     intervals = (
-        min(2 ** (failures - 1) - 1, 3) if isinstance(error, Unavailable) else min(2**failures, 16)
+        backoff(failures - 1, 4) - 1 if isinstance(error, Unavailable) else backoff(failures, 16)
     )
     retry_at = int(app.clock() + intervals * app.settings.poll_seconds)
     await app.state.polls.set_error(repo, PollError(str(error), failures, retry_at))

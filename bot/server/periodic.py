@@ -5,13 +5,14 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 
+from bot.model.backoff import backoff
 from bot.model.errors import LaptimeError
 
 _STUCK_SECONDS = 900
 
 
 class PeriodicTask:
-    """After a fault it waits a second, then twice as long each time, up to `longest_backoff`."""
+    """After a fault it waits a second, then twice as long each time, up to `max_backoff`."""
 
     def __init__(
         self,
@@ -25,12 +26,12 @@ class PeriodicTask:
         self._interval = interval
         self._max_backoff = max_backoff
         self._done_at = time.monotonic() + initial_delay
-        self._backoff = 0.0
+        self._failures = 0
         self._task = asyncio.create_task(self._repeat(initial_delay))
 
     async def is_alive(self) -> bool:
         stuck = time.monotonic() > self._done_at + self._interval + _STUCK_SECONDS
-        return not (self._backoff or stuck or self._task.done())
+        return not (self._failures or stuck or self._task.done())
 
     async def close(self) -> None:
         self._task.cancel()
@@ -43,9 +44,10 @@ class PeriodicTask:
                 await self._step()
             except Exception as error:
                 log_error(error)
-                wait = self._backoff = min(self._max_backoff, 2 * self._backoff or 1)
+                wait = backoff(self._failures, self._max_backoff)
+                self._failures += 1
             else:
-                self._backoff, self._done_at, wait = 0, time.monotonic(), self._interval
+                self._failures, self._done_at, wait = 0, time.monotonic(), self._interval
 
 
 def log_error(error: Exception) -> None:
