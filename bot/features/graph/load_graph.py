@@ -1,6 +1,7 @@
 """Loads the workflow files that a run used, and builds the run's job graph from them."""
 
 import asyncio
+import logging
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ from bot.history.history import History
 from bot.model.errors import LaptimeError, NotFound
 from bot.model.run import Repo, Run
 from bot.model.workflow_file import MAX_CALLED_BYTES, FileRef, FileSet, WorkflowFile
+
+logger = logging.getLogger(__name__)
 
 _MERGE_COMMIT_EVENTS = ("pull_request", "pull_request_review", "pull_request_review_comment")
 
@@ -30,6 +33,7 @@ async def load_run_graph(history: History, repo: Repo, run: Run) -> RunGraph:
         try:
             files = await load_workflow_files(history, repo, run, ref)
         except LaptimeError as error:
+            _log_unreadable(f"the workflow file of run {run.id} at {ref}", repo, error)
             reason = reason or str(error)
             if isinstance(error, NotFound):
                 continue
@@ -77,7 +81,8 @@ async def load_workflow_files(history: History, repo: Repo, run: Run, ref: str) 
                 return None
             bytes_left -= len(content)
             return await asyncio.to_thread(parse_workflow_file, content, file)
-        except LaptimeError:
+        except LaptimeError as error:
+            _log_unreadable(f"the called workflow {file}", repo, error)
             return None
 
     files = FileSet(await asyncio.to_thread(parse_workflow_file, await read(top), top))
@@ -90,6 +95,11 @@ async def load_workflow_files(history: History, repo: Repo, run: Run, ref: str) 
 def has_workflow_file(run: Run) -> bool:
     """Return whether a run has a workflow file. Built-in workflows such as Dependabot do not."""
     return _workflow_file_ref(run) is not None
+
+
+def _log_unreadable(description: str, repo: Repo, error: LaptimeError) -> None:
+    level = logging.DEBUG if isinstance(error, NotFound) else logging.INFO
+    logger.log(level, "Could not read %s for %s: %s", description, repo.name, error)
 
 
 def _workflow_file_ref(run: Run) -> FileRef | None:
