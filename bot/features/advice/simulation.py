@@ -42,7 +42,7 @@ class JobOverride(Struct, frozen=True):
         if not 1 <= self.parts <= MAX_PARTS:
             raise UsageError(f"A job can be split into 1 to {MAX_PARTS} parts.")
         if (self.seconds or 0) < 0:
-            raise UsageError("A job cannot take less than no time.")
+            raise UsageError("A job's duration cannot be negative.")
 
 
 class ReplayFigures(Struct, frozen=True):
@@ -103,7 +103,7 @@ def replay(
 ) -> Replay:
     """Simulate a run with the given changes, and return its figures before and after."""
     if not graph.spans:
-        raise UsageError("There is nothing to replay: no job of this run has a time of starting.")
+        raise UsageError("There is nothing to replay: no job of this run has a start time.")
     before = _replay_figures(graph, graph.dag, _simulate_jobs(graph, ()), custom_prices)
     simulated_jobs = _simulate_jobs(graph, changes)
     after = _replay_figures(

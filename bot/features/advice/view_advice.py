@@ -56,10 +56,10 @@ def advice_report(
         sections=(section("", summary), section("", rows, _MAX_SHOWN)),
         notes=(
             *_unreadable_notes(advice.unreadable),
-            "No whole run fits its workflow's file, so there is none to replay for the goal."
+            "No complete run matches its workflow file, so the goal cannot be checked."
             if goal is not None and not main and findings.workflows
             else "",
-            "Savings are for these days, and each stands alone. Laptime edits nothing."
+            "Savings cover this period, for each change on its own. Laptime edits nothing."
             if chosen
             else "",
             price_note(public=advice.public and bool(findings.usage.usd)),
@@ -169,7 +169,7 @@ def _title(advice: Advice) -> str:
         return "Nothing worth changing"
     if advice.unreadable:
         return "No advice without the workflows' files"
-    return "No finished runs in these days"
+    return "No finished runs in this period"
 
 
 def _goal_title(main: WorkflowAdvice, plan: Plan, goal: int) -> str:
@@ -199,7 +199,7 @@ def _elapsed_row(main: WorkflowAdvice, plan: Plan, *, show_repo: bool) -> Row:
 
 
 def _bill_row(spent: Usage, saved: Usage) -> Row:
-    used = f"These days used {_format_usage(spent.seconds, spent.usd)}."
+    used = f"Runs in this period used {_format_usage(spent.seconds, spent.usd)}."
     if not (saved.seconds or saved.usd):
         return row(used)
     left = _format_usage(spent.seconds - saved.seconds, spent.usd - saved.usd)

@@ -51,7 +51,7 @@ def whatif_report(trials: Sequence[ReplayedRun], why_inferred: str, *, public: b
         else f"still take {format_time(old)}"
     )
     sample = f"Medians of {pluralize(len(trials), 'recent run')} · {run.repo}"
-    path_heading = "What would then set the time"
+    path_heading = "Critical path after the change"
     if several:
         path_heading += f" in #{run.number}"
     if graph.source == "inferred":
@@ -113,7 +113,7 @@ def _replay_notes(trial: ReplayedRun) -> Iterator[str]:
     if repeated := trial.replay.repeated_setup_seconds:
         yield f"The parts repeat {format_duration(repeated)} of set-up in all."
     elif trial.override.parts > 1:
-        yield "No step of set-up is known, so the parts may take longer than this."
+        yield "No set-up steps were found, so the parts may take longer than this."
     if not trial.graph.run.finished:
         yield "The run has not ended, so this replays it so far."
 

@@ -37,7 +37,7 @@ def _notes(matrices: list[MatrixGroup], why_inferred: str) -> Iterator[str]:
         "otherwise alike."
     )
     if any(axis.values[0].ratio is None for matrix in matrices for axis in matrix.axes):
-        yield "A value with no ratio has no such jobs."
+        yield "A value has no ratio when there are no comparable jobs."
     jobs = (job for matrix in matrices for job in matrix.jobs)
     if not_passed := sum(bool(view_run.job_state_text(job)) for job in jobs):
         yield f"{not_passed:,} of these jobs did not pass, which can skew a ratio."

@@ -47,7 +47,11 @@ def timeline_report(graph: JobGraph, why_inferred: str) -> Report:
         sections=(
             section(heading, (span_row(span, labels) for span in path.spans), 12),
             section("", [_saving_row(path, labels)]),
-            section("Nearly as late", () if inferred else _slack_rows(graph, path, labels), 3),
+            section(
+                "Closest to the critical path",
+                () if inferred else _slack_rows(graph, path, labels),
+                3,
+            ),
         ),
         notes=(
             graph_note(graph, why_inferred),
@@ -68,7 +72,7 @@ def graph_note(graph: JobGraph, why_inferred: str) -> str:
     else:
         cause = "The workflow's file may not be the one that ran"
     jobs = pluralize(mismatches, "job")
-    return f"{cause}, so the place of {jobs} is partly inferred from the times."
+    return f"{cause}, so the dependencies of {jobs} are partly inferred from the times."
 
 
 def _throttle_note(graph: JobGraph) -> str:
@@ -76,7 +80,8 @@ def _throttle_note(graph: JobGraph) -> str:
         return ""
     return (
         f"max-parallel lets {node.job.max_parallel} of {quoted(node.key)} run at a time. Those "
-        "waits are taken as fixed, so its jobs have less to spare, and more to gain, than is shown."
+        "waits are treated as fixed, so its jobs have less time to spare than shown, and speeding "
+        "them up would save more."
     )
 
 
@@ -115,7 +120,7 @@ def _saving_row(path: CriticalPath, labels: JobLabels) -> Row:
         "If ",
         name,
         f" were faster, the run could end up to {format_duration(path.max_saving_seconds)} sooner",
-        "; then other jobs would set the pace."
+        "; beyond that, other jobs would decide when it ends."
         if path.max_saving_seconds < path.longest.seconds
         else ".",
     )
