@@ -1,4 +1,4 @@
-"""Tables for a spreadsheet."""
+"""Write a table as a CSV attachment that is safe to open in a spreadsheet."""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""Making a Report safe to show and small enough to send. Every adapter starts here."""
+"""Sanitize a `Report` and shorten it to a platform's limits. Every chat adapter uses this."""
 
 import re
 from collections.abc import Callable
@@ -14,7 +14,7 @@ _MIN_LINES, _MAX_ROWS = 3, 100
 
 
 def one_line(text: str) -> str:
-    """Drop what would move a cursor, reorder a line or break it."""
+    """Remove escape sequences, and replace control and text-direction characters with a space."""
     return re.sub(rf"(?:{_UNPRINTABLE} *)+", " ", re.sub(_ESCAPE_SEQUENCE, "", text))
 
 
@@ -31,26 +31,28 @@ def utf16_length(text: str) -> int:
 
 
 def sanitize(report: Report) -> Report:
-    """Put each piece of text on one line, within a length that no honest text reaches."""
+    """Put each text of a report on one line, limit its length, and drop unsafe URLs."""
 
     def clean(text: str, limit: int) -> str:
         return truncate(one_line(text), limit)
 
-    def span(span: Span) -> Span:
+    def sanitize_span(span: Span) -> Span:
         url = span.url if re.fullmatch(r"https?://[^\s<>|()]{1,400}", span.url) else ""
         return Span(clean(span.text, 500), span.style, url, one_line(span.full_text))
 
-    def tidy_row(row: Row) -> Row:
+    def sanitize_row(row: Row) -> Row:
         lines = tuple(clean(line.expandtabs(4), 200) for line in row.lines)
-        return replace(row, spans=tuple(map(span, row.spans)), lines=lines)
+        return replace(row, spans=tuple(map(sanitize_span, row.spans)), lines=lines)
 
     return replace(
         report,
         title=clean(report.title, 150),
-        url=span(Span("", url=report.url)).url,
+        url=sanitize_span(Span("", url=report.url)).url,
         subtitle=clean(report.subtitle, 250),
         sections=tuple(
-            Section(clean(section.title, 120), tuple(map(tidy_row, section.rows)), section.omitted)
+            Section(
+                clean(section.title, 120), tuple(map(sanitize_row, section.rows)), section.omitted
+            )
             for section in report.sections
             if section.rows
         ),
@@ -61,8 +63,9 @@ def sanitize(report: Report) -> Report:
 
 
 def with_all_rows(report: Report, from_row: int = 1) -> Report:
-    """Bring back the rows past each section's limit, and leave out those that have been read."""
-    sections, to_skip = [], from_row - 1
+    """Restore the rows beyond each section's limit, and skip the rows before `from_row`."""
+    sections = []
+    to_skip = from_row - 1
     for section in report.sections:
         rows = (*section.rows, *section.omitted_rows)
         lost = 0 if section.omitted_rows else section.omitted
@@ -72,9 +75,10 @@ def with_all_rows(report: Report, from_row: int = 1) -> Report:
 
 
 def shrink_to_fit(report: Report, fits: Callable[[Report], bool]) -> Report:
-    """Tidy a report and shorten it until it fits, with a button for the rows that are left out.
+    """Sanitize a report and drop rows until it fits, adding a button to show the omitted rows.
 
-    The longest list gives way first. If all rows were asked for, the last does, to keep the order.
+    The longest section is shortened first. If the reader asked for all rows, the last section is
+    shortened first, so that pages stay in order.
     """
     report = sanitize(report)
     while not fits(fitted := _with_more_button(report)):
@@ -93,7 +97,7 @@ def _section_size(section: Section) -> tuple[int, int]:
 
 
 def _shorten_section(section: Section, *, may_cut_lines: bool) -> Section:
-    """Drop the last row with those under it, but take lines from an only row before that goes."""
+    """Drop a section's last row and its nested rows. A single row loses its log lines first."""
     rows = section.rows
     if may_cut_lines and len(rows) == 1 and len(lines := rows[0].lines) > _MIN_LINES:
         lines = (*lines[: min(len(lines) - 2, _MAX_ROWS)], "…")
@@ -116,11 +120,15 @@ def _with_more_button(report: Report) -> Report:
 
 
 def preview_text(report: Report) -> str:
-    """Word a tidy report for a phone's lock screen, where the title alone names no repository."""
-    found = re.match(r"https?://[^/]+/([^/]+/([^/?#]+))", report.url)
-    if not found or found[1] in report.title or f" {found[2]} · " in f" {report.title}":
+    """Return a sanitized report's title for a push notification, with the repository's name."""
+    repo_match = re.match(r"https?://[^/]+/([^/]+/([^/?#]+))", report.url)
+    if (
+        not repo_match
+        or repo_match[1] in report.title
+        or f" {repo_match[2]} · " in f" {report.title}"
+    ):
         return report.title
-    return f"{report.title} · {found[1]}"
+    return f"{report.title} · {repo_match[1]}"
 
 
 def omitted_text(section: Section) -> str:
@@ -128,7 +136,7 @@ def omitted_text(section: Section) -> str:
 
 
 def plain_text(report: Report) -> str:
-    """Write a tidy report with no formatting, for when a platform rejects the rich form."""
+    """Render a sanitized report as plain text, for when a platform rejects the rich form."""
     lines = [report.title, report.subtitle, report.url]
     for section in report.sections:
         lines.append(f"\n{section.title}".rstrip(" "))

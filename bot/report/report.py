@@ -1,4 +1,4 @@
-"""An answer, before any platform has had its way with it. It holds text, never markup."""
+"""The platform-independent form of a reply. It holds plain text, never markup."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
@@ -9,30 +9,32 @@ from bot.report.charts.shapes import Chart
 
 
 class Span(Struct, frozen=True):
+    """A piece of text with one style."""
+
     text: str
     style: Literal["plain", "strong", "code", "quiet"] = "plain"
     url: str = ""
-    """Only for words of Laptime's own, such as `log`: Discord cannot escape a link's label."""
+    """A link target. Use it only with fixed labels such as `log`: Discord cannot escape a label."""
     full_text: str = ""
-    """The text before it was shortened, for a surface that has the room."""
+    """The text before it was shortened, for output that has room for it."""
 
 
 class Row(Struct, frozen=True):
     spans: tuple[Span, ...]
     lead: str = ""
-    """A figure set before the text, in a column of its own."""
+    """A short value, such as a duration, shown in its own column before the text."""
     nested: bool = False
     lines: tuple[str, ...] = ()
-    """Lines of a log or a file, shown under the text as they are, in a fixed width."""
+    """Lines from a log or a file, shown unchanged under the text in a fixed-width font."""
 
 
 class Section(Struct, frozen=True):
     title: str
     rows: tuple[Row, ...]
     omitted: int = 0
-    """How many rows are left out, not counting those nested under them."""
+    """The number of rows left out, not counting nested rows."""
     omitted_rows: tuple[Row, ...] = ()
-    """The rows past its limit, for a reader who asks for all."""
+    """The rows beyond the section's limit, kept for a reader who asks for all rows."""
 
     @property
     def lead_width(self) -> int:
@@ -40,7 +42,7 @@ class Section(Struct, frozen=True):
 
 
 class Action(Struct, frozen=True):
-    """A button: a command, and the numbers it needs."""
+    """A button that runs the command `verb` with the numeric arguments `ids`."""
 
     label: str
     verb: str
@@ -53,44 +55,51 @@ class Attachment(Struct, frozen=True):
 
 
 class Report(Struct, frozen=True):
+    """A reply or notification that the terminal, Slack and Discord each render in their own way."""
+
     title: str
     url: str = ""
     subtitle: str = ""
     sections: tuple[Section, ...] = ()
     snippet: str = ""
-    """Lines to copy, shown as they are."""
+    """Text for the reader to copy, shown unchanged."""
     notes: tuple[str, ...] = ()
     tone: Literal["plain", "good", "bad"] = "plain"
     chart: Chart | None = None
     attachment: Attachment | None = None
     actions: tuple[Action, ...] = ()
     repeat_action: Action | None = None
-    """How to ask for this same answer, if numbers alone can say it."""
+    """The action that produces this report again, if numeric IDs are enough to identify it."""
     from_row: int = 0
-    """Set when every row was asked for: the number of the first that is shown, from 1."""
+    """The 1-based number of the first row shown if all rows were requested, otherwise 0."""
     pings: tuple[str, ...] = ()
-    """Who is mentioned, as `user:ID` or `group:ID`. Nothing else ever pings."""
+    """The people to mention, as `user:ID` or `group:ID`. No other text causes a mention."""
     data: dict[str, Any] = field(default_factory=dict)
-    """The same answer for `--json`."""
+    """The report's content as `--json` prints it."""
 
 
 def row(
     *parts: str | Span | None, lead: str = "", nested: bool = False, lines: Iterable[str] = ()
 ) -> Row:
+    """Build a row from strings and spans, skipping those that are empty or None."""
     spans = (Span(part) if isinstance(part, str) else part for part in parts if part)
     return Row(tuple(span for span in spans if span.text), lead, nested, tuple(lines))
 
 
 def section(title: str, rows: Iterable[Row | None], limit: int | None = None) -> Section:
-    """Gather the rows that have something to say. A nested row stays or goes with its parent."""
-    kept = [each for each in rows if each]
-    beyond = [] if limit is None else [n for n, each in enumerate(kept) if not each.nested][limit:]
+    """Build a section of up to `limit` rows, skipping None. Nested rows stay with their parent."""
+    kept = [item for item in rows if item]
+    beyond = (
+        []
+        if limit is None
+        else [index for index, item in enumerate(kept) if not item.nested][limit:]
+    )
     end = min(beyond, default=len(kept))
     return Section(title, tuple(kept[:end]), len(beyond), tuple(kept[end:]))
 
 
 def aside(*remarks: str | None) -> Span:
-    """Set remarks after a name, more quietly."""
+    """Join the non-empty remarks into a muted span, each preceded by ` · `."""
     return Span("".join(f" · {remark}" for remark in remarks if remark), "quiet")
 
 

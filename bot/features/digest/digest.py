@@ -21,7 +21,7 @@ class Digest(Struct, frozen=True, dict=True):
     current: KeyFigures
     previous: KeyFigures | None
     broken: Sequence[BrokenWorkflow]
-    """The longest broken first."""
+    """The workflows that are failing on the default branch, longest broken first."""
     slowdowns: Sequence[JobShift]
     flaky: Sequence[FlakyJob]
     workflow_shifts: Sequence[WorkflowShift]
@@ -42,12 +42,12 @@ class Digest(Struct, frozen=True, dict=True):
 
     @property
     def comparable_previous(self) -> KeyFigures | None:
-        """The period before, if both are whole."""
-        before = self.previous
-        lost = max(self.history_starts.values(), default=0) > self.timespan.previous.since
-        whole = (
-            before
-            and before.period.attempts
-            and not (before.period.attempts_without_jobs or self.period.attempts_without_jobs)
-        )
-        return before if whole and not lost else None
+        """The previous period's figures, or None if the data for either period is incomplete."""
+        previous = self.previous
+        if previous is None or not previous.period.attempts:
+            return None
+        if previous.period.attempts_without_jobs or self.period.attempts_without_jobs:
+            return None
+        if max(self.history_starts.values(), default=0) > self.timespan.previous.since:
+            return None
+        return previous

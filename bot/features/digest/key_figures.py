@@ -1,4 +1,4 @@
-"""The few figures by which one period is set against another."""
+"""The key figures that a digest compares between two periods."""
 
 import statistics
 from collections.abc import Sequence
@@ -16,11 +16,12 @@ class KeyFigures(Struct, frozen=True):
 
     @property
     def elapsed_seconds(self) -> int | None:
-        """A run's median."""
-        return (self.period.elapsed_median_and_p95() or (None,))[0]
+        """The median elapsed time of a run."""
+        elapsed = self.period.elapsed_median_and_p95()
+        return elapsed[0] if elapsed else None
 
     @property
     def seconds_to_fix(self) -> int | None:
-        """The median, on the default branch."""
+        """The median time from a failure on the default branch to its fix."""
         times = [streak.seconds for streak in self.fixes]
         return round(statistics.median(times)) if times else None

@@ -1,4 +1,4 @@
-"""The digest: one message for a period, however many repositories it covers."""
+"""Build the digest: one message for a period, however many repositories it covers."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -37,7 +37,8 @@ _COLUMNS = (
 
 
 def digest_report(digest: Digest, *, as_csv: bool = False) -> Report:
-    period, timespan, rate = digest.period, digest.timespan, digest.period.success_rate
+    period, timespan = digest.period, digest.timespan
+    rate = period.success_rate
     passed = "" if rate is None else f", {format_rate(rate)} of attempts passed"
     workflows = period.by_workflow()
     labels = JobLabels({job.name for _, jobs in period.jobs_by_run for job in jobs})
@@ -51,8 +52,8 @@ def digest_report(digest: Digest, *, as_csv: bool = False) -> Report:
     )
     fixed = sorted(digest.current.fixes, key=lambda streak: -streak.seconds)
     slowdowns = (
-        shift_rows(s, labels, view_run.workflow_label(s.first_run, digest.several_repos))[0]
-        for s in digest.slowdowns
+        shift_rows(shift, labels, view_run.workflow_label(shift.first_run, digest.several_repos))[0]
+        for shift in digest.slowdowns
     )
     return Report(
         title=f"CI digest: {pluralize(len(period.attempts), 'run')}{passed}",
@@ -66,7 +67,11 @@ def digest_report(digest: Digest, *, as_csv: bool = False) -> Report:
             section("", totals if period.attempts else [row("No run finished.")]),
             section(
                 "Broken now",
-                (r for workflow in digest.broken for r in _broken_rows(workflow, digest)),
+                (
+                    broken_row
+                    for workflow in digest.broken
+                    for broken_row in _broken_rows(workflow, digest)
+                ),
                 5,
             ),
             section("Broke and was fixed", (_fix_row(streak, digest) for streak in fixed), 3),
@@ -85,10 +90,12 @@ def digest_report(digest: Digest, *, as_csv: bool = False) -> Report:
             "runs_without_jobs": period.attempts_without_jobs,
             "workflows": table,
             "broken": [
-                _streak_data(e.run, e.first_failure) | {"reason": e.reason} for e in digest.broken
+                _streak_data(streak.run, streak.first_failure) | {"reason": streak.reason}
+                for streak in digest.broken
             ],
             "fixed": [
-                _streak_data(e.run, e.first_failure) | {"red_seconds": e.seconds} for e in fixed
+                _streak_data(streak.run, streak.first_failure) | {"red_seconds": streak.seconds}
+                for streak in fixed
             ],
             "shifts": list(map(shift_data, digest.slowdowns)),
             "workflow_shifts": list(map(workflow_shift_data, digest.workflow_shifts)),
@@ -98,10 +105,8 @@ def digest_report(digest: Digest, *, as_csv: bool = False) -> Report:
 
 
 def _series_label(run: Run, digest: Digest) -> str:
-    return (
-        f"{view_run.workflow_label(run, digest.several_repos)} on {run.branch} "
-        + f"({run.event}) " * (run.event != "push")
-    )
+    label = f"{view_run.workflow_label(run, digest.several_repos)} on {run.branch} "
+    return label if run.event == "push" else f"{label}({run.event}) "
 
 
 def _broken_rows(workflow: BrokenWorkflow, digest: Digest) -> Iterator[Row]:
@@ -109,30 +114,39 @@ def _broken_rows(workflow: BrokenWorkflow, digest: Digest) -> Iterator[Row]:
     red_for = aside(f"red for {format_rough(digest.created_at - workflow.since)}")
     yield row(_series_label(run, digest), view_run.run_link(run), red_for)
     since = ("since ", view_run.run_link(first)) if first.id != run.id else ("broke",)
-    if (
-        origin := ", probably by the infrastructure" * workflow.began_in_outage
-        or _first_failure_text(first)
-    ):
+    origin = (
+        ", probably by the infrastructure"
+        if workflow.began_in_outage
+        else _first_failure_text(first)
+    )
+    if origin or first.id != run.id:
         yield row(*since, origin, nested=True)
-    elif first.id != run.id:
-        yield row(*since, nested=True)
-    labels, more = view_run.job_labels_for(run), len(workflow.newly_failing) - 2
+    labels = view_run.job_labels_for(run)
+    more = len(workflow.newly_failing) - 2
     names = ", ".join(labels.text(job.name) for job in workflow.newly_failing[:2])
-    words = f"newly failing: {names}" + f" and {more} more" * (more > 0) if names else "fails with"
+    text = f"newly failing: {names}" if names else "fails with"
+    if more > 0:
+        text += f" and {more} more"
     if names or workflow.reason:
         yield row(
-            words,
+            text,
             nested=True,
             lines=[without_workspace(workflow.reason)] if workflow.reason else [],
         )
 
 
 def _first_failure_text(first: Run) -> str:
-    """A scheduled run's actor is whoever last edited the schedule, who broke nothing."""
+    """Name the commit and the actor of the first failed run.
+
+    A scheduled run's actor is left out, because that is only the person who last edited the
+    schedule.
+    """
     title = (
         "" if first.title == first.workflow else f" with “{truncate(one_line(first.title), 60)}”"
     )
-    return title + f" by {first.actor}" * bool(first.actor and first.event != "schedule")
+    if first.actor and first.event != "schedule":
+        return f"{title} by {first.actor}"
+    return title
 
 
 def _fix_row(streak: FixedStreak, digest: Digest) -> Row:
@@ -148,9 +162,11 @@ def _fix_row(streak: FixedStreak, digest: Digest) -> Row:
 
 def _workflow_row(period: Period, digest: Digest) -> Row:
     elapsed = period.elapsed_median_and_p95()
+    counts = pluralize(len(period.attempts), "run")
+    if period.failures:
+        counts += f", {period.failures} failed"
     remarks = aside(
-        pluralize(len(period.attempts), "run")
-        + f", {period.failures} failed" * bool(period.failures),
+        counts,
         elapsed
         and f"typically {format_estimate(elapsed[0])}, a slow one {format_estimate(elapsed[1])}",
     )
@@ -185,10 +201,10 @@ def _job_sections(digest: Digest, labels: JobLabels) -> tuple[Section, Section]:
 
 
 def _change_sections(digest: Digest, labels: JobLabels) -> tuple[Section, Section]:
-    showed = (
-        each
+    shifts = (
+        shift_row
         for shift in digest.workflow_shifts
-        for each in workflow_shift_rows(
+        for shift_row in workflow_shift_rows(
             shift, labels, view_run.workflow_label(shift.first_run, digest.several_repos)
         )
     )
@@ -196,7 +212,7 @@ def _change_sections(digest: Digest, labels: JobLabels) -> tuple[Section, Sectio
         advice_row(recommendation, show_repo=digest.several_repos)
         for recommendation in digest.advice
     )
-    return section("After a change to the workflow", showed, 3), section("Worth changing", advice)
+    return section("After a change to the workflow", shifts, 3), section("Worth changing", advice)
 
 
 def _chart(digest: Digest) -> DailyChart:
@@ -215,7 +231,11 @@ def _streak_data(run: Run, first: Run) -> dict[str, Any]:
 
 
 def _workflow_table(digest: Digest, workflows: Sequence[Period]) -> list[dict[str, Any]]:
-    bills = dict(digest.current.bill.priced.group_by(lambda c: (c.run.repo_id, c.run.workflow_id)))
+    bills = dict(
+        digest.current.bill.priced.group_by(
+            lambda charge: (charge.run.repo_id, charge.run.workflow_id)
+        )
+    )
     table = []
     for period in workflows:
         run = period.attempts[0]

@@ -1,4 +1,4 @@
-"""A digest's first lines: each figure, and how it compares with the period before."""
+"""Build a digest's first rows: each key figure, and its change from the previous period."""
 
 from collections.abc import Callable, Collection
 from typing import Any
@@ -12,40 +12,47 @@ from bot.report.report import Row, pluralize, row
 def key_figure_rows(
     now: KeyFigures, before: KeyFigures | None, then: str, public: Collection[int], *, long: bool
 ) -> list[Row | None]:
-    """`then` names the period before. A day's figures are too few to compare, bar its time."""
+    """Build the rows of key figures. `then` is the previous period's label.
 
-    def against(figure: Callable[[KeyFigures], float | None], write: Callable[[float], str]) -> str:
+    Unless the period is `long`, only runner time is compared, because a day has too few runs.
+    """
+
+    def change_text(
+        figure: Callable[[KeyFigures], float | None], format_value: Callable[[float], str]
+    ) -> str:
         new, old = figure(now), figure(before) if before else None
         if new is None or old is None:
             return ""
-        if write(new) == write(old):
+        if format_value(new) == format_value(old):
             return ", unchanged"
-        return f", {'up' if new > old else 'down'} from {write(old)}"
+        return f", {'up' if new > old else 'down'} from {format_value(old)}"
 
-    period, elapsed, to_fix = now.period, now.elapsed_seconds, now.seconds_to_fix
+    period = now.period
+    elapsed = now.elapsed_seconds
+    to_fix = now.seconds_to_fix
     executed = f"{format_total_time(period.executed_seconds)} of runner time"
-    executed += against(lambda figures: figures.period.executed_seconds, format_total_time)
+    executed += change_text(lambda figures: figures.period.executed_seconds, format_total_time)
     if not long:
         return [
             _outcome_counts_row(now),
-            row(executed, " the period before" * bool(before)),
+            row(executed, " the period before" if before else None),
             _optional_price_row(now, public),
         ]
     rate = period.success_rate
-    passed = against(lambda figures: figures.period.success_rate, format_rate)
-    took = against(lambda figures: figures.elapsed_seconds, format_estimate)
-    fixed = against(lambda figures: figures.seconds_to_fix, format_rough)
+    passed = change_text(lambda figures: figures.period.success_rate, format_rate)
+    took = change_text(lambda figures: figures.elapsed_seconds, format_estimate)
+    fixed = change_text(lambda figures: figures.seconds_to_fix, format_rough)
     return [
         None
         if rate is None
-        else row(f"{format_rate(rate)} passed{passed}", passed and f" in {then}"),
+        else row(f"{format_rate(rate)} passed{passed}", f" in {then}" if passed else None),
         _outcome_counts_row(now),
         None if elapsed is None else row(f"A run typically took {format_estimate(elapsed)}{took}"),
         None
         if to_fix is None
         else row(f"A break was typically fixed in {format_rough(to_fix)}{fixed}"),
         row(executed),
-        _optional_price_row(now, public, against(lambda figures: figures.bill.usd, format_usd)),
+        _optional_price_row(now, public, change_text(lambda figures: figures.bill.usd, format_usd)),
     ]
 
 
@@ -63,18 +70,18 @@ def key_figure_data(figures: KeyFigures | None, prefix: str = "") -> dict[str, A
 
 
 def format_rate(rate: float) -> str:
-    """Never round a failure away, or a pass."""
+    """Format a rate as a percentage. Only exactly 0 and 1 are shown as 0% and 100%."""
     return f"{min(99, max(1, round(100 * rate))) if 0 < rate < 1 else round(100 * rate)}%"
 
 
 def _outcome_counts_row(figures: KeyFigures) -> Row:
     period = figures.period
-    words = f"{period.passes:,} passed, {period.failures:,} failed"
+    text = f"{period.passes:,} passed, {period.failures:,} failed"
     if period.cancellations:
-        words += f", {period.cancellations:,} cancelled"
+        text += f", {period.cancellations:,} cancelled"
     if reruns := sum(run.attempt > 1 for run in period.attempts):
-        words += f", of which {pluralize(reruns, 're-run')}"
-    return row(words)
+        text += f", of which {pluralize(reruns, 're-run')}"
+    return row(text)
 
 
 def _optional_price_row(

@@ -1,4 +1,4 @@
-"""The time that a run in progress has left."""
+"""Load the history needed to estimate how long a run has left."""
 
 import asyncio
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from bot.model.run import Repo, Run
 
 
 async def find_time_left(history: History, repo: Repo, run: Run) -> TimeLeft | None:
-    """Estimate it for a run that has its rows, fetching earlier runs where a token allows."""
+    """Estimate the time left for a run whose jobs are loaded. With a token, fetch earlier runs."""
     if run.finished or not (earlier := await _earlier_runs(history, repo, run)):
         return None
     graph, _ = await load_run_graph(history, repo, run)
@@ -22,7 +22,7 @@ async def find_time_left(history: History, repo: Repo, run: Run) -> TimeLeft | N
 
 
 async def _earlier_runs(history: History, repo: Repo, run: Run) -> Sequence[Run]:
-    """Search GitHub the first time, and after that only for rows that another answer left out."""
+    """Load earlier runs, searching GitHub only the first time or if cached runs lack their jobs."""
     if history.anonymous or await history.is_previous_known(run):
         earlier = (await find_baseline(history, repo, run)).history
         too_few = (

@@ -1,8 +1,8 @@
-"""The order in which a run's jobs are created, from its workflow file or from earlier runs.
+"""Work out the order in which a run's jobs are created, from its file or from earlier runs.
 
-GitHub creates a job when the last job it needs has ended, so a job is taken to need whatever
-had ended by then in every earlier run. Sets of jobs are bit masks, since there is one for each
-job of each run.
+GitHub creates a job when the last job it needs has ended. Without the workflow file, a job is
+assumed to need the jobs that had ended before its creation in every earlier run. Sets of jobs are
+bit masks, because there is a set for each job of each run.
 """
 
 from bisect import bisect_right
@@ -14,18 +14,17 @@ from statistics import median
 
 from msgspec import Struct
 
+from bot.features.graph.critical_path import CLOCK_SLACK_SECONDS
 from bot.features.progress.scenarios import PastRuns, matrix_name
 from bot.model.job import Job
 
-_CLOCK_SLACK_SECONDS = 2
-
 
 class Stage(Struct, frozen=True):
-    """Jobs that wait for the same ones."""
+    """A group of jobs that have the same dependencies."""
 
     jobs: tuple[str, ...]
     needs: tuple[str, ...]
-    """Without those that another of them waits for."""
+    """The direct dependencies, without those that another dependency already implies."""
 
 
 class _EndOrder:
@@ -35,22 +34,25 @@ class _EndOrder:
         ends = sorted([(job.completed_at or 0, bits[job.name]) for job in jobs])
         self._ends = [end for end, _ in ends]
         self.timestamps = [start, *self._ends]
-        """When 0, 1, 2… jobs had ended."""
+        """Item n is the time at which n jobs had ended."""
         self.ended_masks = [*accumulate([bit for _, bit in ends], or_, initial=0)]
-        """Which jobs those were."""
+        """Item n is the bit mask of the first n jobs to end."""
         self.absent_mask = ~self.ended_masks[-1]
 
     def count_before(self, job: Job) -> int:
-        """Count the jobs that had ended when one was created."""
+        """Count the jobs that had ended when `job` was created."""
         started = job.started_at or 0
-        moment = min((job.created_at or started) + _CLOCK_SLACK_SECONDS, started)
+        moment = min((job.created_at or started) + CLOCK_SLACK_SECONDS, started)
         # A job that took no time did not end before itself.
         return bisect_right(self._ends, moment - 1 if moment == job.completed_at else moment)
 
 
 class JobOrder:
+    """The dependencies between jobs, as declared in `needs` or inferred from earlier runs."""
+
     def __init__(self, past: PastRuns, needs: Mapping[str, Collection[str]], listed: Iterable[str]):
-        self._past, self._declared_needs = past, needs
+        self._past = past
+        self._declared_needs = needs
         self._names = list(dict.fromkeys([*past.names, *needs, *listed]))
         self._bits = {name: 1 << index for index, name in enumerate(self._names)}
         self._end_orders = [
@@ -59,21 +61,21 @@ class JobOrder:
         ]
         self._creations_by_name: dict[str, list[tuple[_EndOrder, Job, int]]] = {}
         self._new_jobs_by_matrix: dict[str, int] = {}
-        """The jobs with no history, by matrix: what needs the old ones of a matrix needs them."""
+        """The jobs with no history, by matrix. A job that needs a matrix needs these too."""
         for name in self._names[len(past.names) :]:
             self._new_jobs_by_matrix[matrix_name(name)] = (
                 self._new_jobs_by_matrix.get(matrix_name(name), 0) | self._bits[name]
             )
 
-    def stages(self, coming: Iterable[str]) -> Iterator[Stage]:
+    def stages(self, pending_names: Iterable[str]) -> Iterator[Stage]:
         """Group the jobs that are still to be created, each stage after those it waits for."""
         groups: dict[int, list[str]] = {}
-        for name in coming:
+        for name in pending_names:
             groups.setdefault(self._needs_mask(name), []).append(name)
         pending = self._mask(name for names in groups.values() for name in names)
         implied: dict[str, int] = {}
         while groups:
-            # Runs that contradict each other can make a loop, which is entered anywhere.
+            # Runs that contradict each other can form a cycle. Break it at any group.
             ready = [mask for mask in groups if not mask & pending] or [next(iter(groups))]
             for mask in ready:
                 jobs, needs = groups.pop(mask), self._names_in_mask(mask)
@@ -98,7 +100,7 @@ class JobOrder:
         return max(0, median(gaps or [0]))
 
     def required_matrices(self, name: str) -> set[str]:
-        """Name the matrices that a job does need, and that do not just happen to end sooner."""
+        """Name the matrices that a job really needs, not those that only happen to end earlier."""
         if name in self._declared_needs:
             return set(map(matrix_name, self._declared_needs[name]))
         last = 0
@@ -129,6 +131,7 @@ class JobOrder:
     def _names_in_mask(self, mask: int) -> list[str]:
         names = []
         while mask:
-            names.append(self._names[index := mask.bit_length() - 1])
+            index = mask.bit_length() - 1
+            names.append(self._names[index])
             mask ^= 1 << index
         return names

@@ -1,4 +1,4 @@
-"""The time that a run in progress has left, from playing out the rest of it in many scenarios."""
+"""Estimate how long a run has left by simulating the rest of it in many scenarios."""
 
 import math
 from collections import defaultdict
@@ -17,10 +17,13 @@ from bot.model.run import Run
 
 _QUANTILES = (0.1, 0.5, 0.9)
 _MAX_CREATION_DELAY_SECONDS = 60
-"""GitHub has taken 39 s to create jobs whose needs had ended. One later than this is not coming."""
+"""A job that is not created this long after its needs ended is assumed not to run.
+
+The longest delay observed on GitHub is 39 s.
+"""
 _COMPLETION_DELAY_SECONDS = 5
 _RUNS_MATCHED_FOR_NAMES = 3
-"""How many earlier runs are matched to the files, to learn what the jobs to come are called."""
+"""This many earlier runs are matched to the workflow file, to learn the pending jobs' names."""
 _OVERDUE_SHARE = 0.1
 """The share of the usual run by which one job must overrun to make the run overdue."""
 
@@ -29,9 +32,9 @@ class TimeLeft(Struct, frozen=True):
     seconds: int
     low: int
     high: int
-    """From `low` to `high` is meant to hold the real end four times in five."""
+    """The range from `low` to `high` should contain the real time left in 80% of cases."""
     overdue: bool
-    """Whether it is taking longer than usual, which makes the figures little more than a guess."""
+    """Whether the run is taking longer than usual, which makes the estimate unreliable."""
 
 
 def estimate_time_left(
@@ -41,14 +44,14 @@ def estimate_time_left(
     statuses = {run.status, *(job.status for job in run.latest_jobs)}
     if run.finished or statuses & {"waiting", "action_required"}:
         return None
-    earlier = [whole for run in history[:HISTORY_RUNS] if (whole := _last_full_attempt(run))]
+    earlier = [attempt for run in history[:HISTORY_RUNS] if (attempt := _last_full_attempt(run))]
     if len(earlier) < MIN_SAMPLES:
         return None
     past = PastRuns(earlier)
     ends = sorted(_Forecast(run, past, needs or {}).run_ends())
     low, middle, high = (ends[int(share * SCENARIO_COUNT)] for share in _QUANTILES)
     if middle <= 0:
-        # Likely nothing is left but for GitHub to say so, or to create a job that is not foreseen.
+        # The jobs have probably ended. GitHub will close the run, or create an unexpected job.
         middle, high = _COMPLETION_DELAY_SECONDS, max(high, _MAX_CREATION_DELAY_SECONDS)
     seconds = max(1, round(middle))
     return TimeLeft(
@@ -57,7 +60,7 @@ def estimate_time_left(
 
 
 def pending_job_needs(graph: JobGraph, history: Sequence[Run]) -> dict[str, set[str]]:
-    """Say by name what each job that is yet to be created needs, where the files show it."""
+    """Map the name of each job not yet created to the names it needs, from the workflow file."""
     if not graph.pending:
         return {}
     names = defaultdict[str | None, set[str]](set)
@@ -67,7 +70,7 @@ def pending_job_needs(graph: JobGraph, history: Sequence[Run]) -> dict[str, set[
     ):
         for job in job_graph.run.latest_jobs:
             names[job_graph.key(job.id)].add(job.name)
-    # A job that no earlier run had goes by its key.
+    # A job that no earlier run had is named by its key in the workflow file.
     return {
         name: {needed for key in pending.needs for needed in names[key] or {key}}
         for pending in graph.pending
@@ -76,9 +79,11 @@ def pending_job_needs(graph: JobGraph, history: Sequence[Run]) -> dict[str, set[
 
 
 def _last_full_attempt(run: Run) -> Run | None:
-    """Find the last attempt that ran from the start: a partial one shows no order or length."""
-    whole = (each for each in reversed(run.attempts()) if not each.is_partial_rerun)
-    return next((run for run in whole if any(job.ran for job in run.latest_jobs)), None)
+    """Find the last attempt that ran all jobs. A partial re-run shows neither order nor length."""
+    full_attempts = (
+        attempt for attempt in reversed(run.attempts()) if not attempt.is_partial_rerun
+    )
+    return next((run for run in full_attempts if any(job.ran for job in run.latest_jobs)), None)
 
 
 def _is_overdue(run: Run, past: PastRuns) -> bool:
@@ -95,16 +100,18 @@ def _is_overdue(run: Run, past: PastRuns) -> bool:
 
 def _exceeds_usual_range(past: PastRuns, name: str, seconds: float) -> bool:
     times = [job.listed_seconds for job in past.executions(name).values()]
-    # The first test only saves working out most ranges.
+    # Comparing with the minimum first avoids computing the range for most jobs.
     usual = usual_range(times) if times and seconds > min(times) else None
     return usual is not None and seconds > usual.high
 
 
 class _Forecast:
-    """When each job ends in each scenario, in seconds from now."""
+    """Simulates when each job ends in each scenario, in seconds from now."""
 
     def __init__(self, run: Run, past: PastRuns, needs: Mapping[str, Collection[str]]) -> None:
-        self._run, self._past, self._needs = run, past, needs
+        self._run = run
+        self._past = past
+        self._needs = needs
         self._jobs = _effective_jobs(run)
         self._start_offset = min(0, (run.started_at or run.created_at) - run.seen_at)
         self._failed_matrices = {matrix_name(job.name) for job in self._jobs if job.failed}
@@ -114,10 +121,13 @@ class _Forecast:
 
     def run_ends(self) -> list[float]:
         for job in self._jobs:
-            ends, namesake = self._created_job_ends(job), self._ends.get(job.name)
-            self._ends[job.name] = _latest_per_scenario([ends, namesake]) if namesake else ends
-        if coming := self._pending_job_names():
-            for stage in self._order.stages(coming):
+            ends = self._created_job_ends(job)
+            same_name_ends = self._ends.get(job.name)
+            self._ends[job.name] = (
+                _latest_per_scenario([ends, same_name_ends]) if same_name_ends else ends
+            )
+        if pending := self._pending_job_names():
+            for stage in self._order.stages(pending):
                 self._add_stage(stage)
         return _latest_per_scenario([[0] * SCENARIO_COUNT, *self._ends.values()])
 
@@ -141,11 +151,11 @@ class _Forecast:
     def _pending_job_names(self) -> list[str]:
         """Name the jobs that may yet be created."""
         new = [name for name in self._needs if name not in self._past.names]
-        seen = {job.name for run in self._past.runs if new for job in run.latest_jobs}
-        # A skipped matrix or call is one row, under the first part of its jobs' names.
+        listed = {job.name for run in self._past.runs if new for job in run.latest_jobs}
+        # A skipped matrix or call is listed as one job, named by its jobs' common prefix.
         skipped = [job.name for job in self._jobs if job.conclusion == "skipped"]
-        prefixes = tuple(name + joint for name in skipped for joint in (" (", " / "))
-        names = [*self._past.names, *(name for name in new if name not in seen)]
+        prefixes = tuple(name + separator for name in skipped for separator in (" (", " / "))
+        names = [*self._past.names, *(name for name in new if name not in listed)]
         return [name for name in names if name not in self._ends and not name.startswith(prefixes)]
 
     def _add_stage(self, stage: Stage) -> None:
@@ -167,13 +177,14 @@ class _Forecast:
 
     @cached_property
     def _new_job_ends(self) -> list[float]:
-        """The end of the unfinished jobs with no history, which a late job may now be needing."""
+        """The time at which the unfinished jobs with no history end. A late job may need them."""
         new = (job for job in self._jobs if job.name not in self._past.names)
         return _latest_per_scenario([self._ends[job.name] for job in new if not job.finished])
 
     def _pending_job_ends(self, name: str, ready: list[float], gap: float) -> list[float]:
         past = self._past
-        waits, runs_in = past.waits(name), self._ages_with_job(name)
+        waits = past.waits(name)
+        runs_in = self._ages_with_job(name)
         newest = next(iter(waits.values()))
         return [
             (start + gap if start > -gap else 0) + waits.get(age, newest) + seconds
@@ -186,11 +197,12 @@ class _Forecast:
 
     def _ages_with_job(self, name: str) -> Collection[int]:
         """Choose the earlier runs in whose scenarios a job is not absent or skipped."""
-        ran, every = self._past.executions(name), range(len(self._past.runs))
+        ran = self._past.executions(name)
+        all_ages = range(len(self._past.runs))
         added_lately = len(ran) > 1 and max(ran) == len(ran) - 1
         if not ran or added_lately:
-            return every
-        return {*ran, *self._ages_of_avoided_failures} if len(ran) < len(every) else every
+            return all_ages
+        return {*ran, *self._ages_of_avoided_failures} if len(ran) < len(all_ages) else all_ages
 
     @cached_property
     def _ages_of_avoided_failures(self) -> list[int]:
@@ -199,7 +211,7 @@ class _Forecast:
         return [age for age, failed in enumerate(failures) if failed and failed <= self._passed]
 
     def _is_skipped_by_failure(self, name: str) -> bool:
-        """Tell whether a job needs one that failed or is skipped, and never ran in spite of it."""
+        """Tell whether a job needs a failed or skipped job, and never ran after such a failure."""
         needed = self._order.required_matrices(name)
         if not needed & self._failed_matrices:
             return False
@@ -212,18 +224,22 @@ class _Forecast:
     def _failed_matrices_by_age(self) -> list[set[str]]:
         """The matrices with a failed job, or one skipped for a failure, in each earlier run."""
         return [
-            {matrix_name(j.name) for j in run.latest_jobs if j.failed or (run.failed and not j.ran)}
+            {
+                matrix_name(job.name)
+                for job in run.latest_jobs
+                if job.failed or (run.failed and not job.ran)
+            }
             for run in self._past.runs
         ]
 
 
 def _effective_jobs(run: Run) -> list[Job]:
-    """List this attempt's rows, and the earlier passes that a re-run of failed jobs leaves be."""
-    rows = [job for job in run.jobs if job.attempt == run.attempt]
+    """List this attempt's jobs, plus the earlier passes that a re-run of failed jobs keeps."""
+    jobs = [job for job in run.jobs if job.attempt == run.attempt]
     passed = {job.name: job for job in run.jobs if job.attempt < run.attempt and job.succeeded}
-    if not rows or any(job.name in passed for job in rows):
-        return rows
-    return [*passed.values(), *rows]
+    if not jobs or any(job.name in passed for job in jobs):
+        return jobs
+    return [*passed.values(), *jobs]
 
 
 def _latest_per_scenario(ends: Sequence[list[float]]) -> list[float]:

@@ -1,4 +1,4 @@
-"""A commit's one message, from its first run's start to its last one's end."""
+"""Build the live message that shows the progress of all of a commit's runs."""
 
 from collections.abc import Sequence
 
@@ -25,11 +25,14 @@ class RunProgress(Struct, frozen=True):
     comparison: Comparison | None = None
 
 
-def live_report(repo: Repo, standings: Sequence[RunProgress]) -> Report:
-    runs = [progress.run for progress in standings]
-    red, going = list(filter(_has_failure, runs)), [run for run in runs if not run.is_final]
-    passed = not (red or going) and all(r.succeeded or r.conclusion == "skipped" for r in runs)
-    icon = "❌" if red else "⏳" if going else "✅" if passed else "⏹️"
+def live_report(repo: Repo, progresses: Sequence[RunProgress]) -> Report:
+    runs = [progress.run for progress in progresses]
+    failed = list(filter(_has_failure, runs))
+    unfinished = [run for run in runs if not run.is_final]
+    passed = not (failed or unfinished) and all(
+        run.succeeded or run.conclusion == "skipped" for run in runs
+    )
+    icon = "❌" if failed else "⏳" if unfinished else "✅" if passed else "⏹️"
     # A scheduled run's title is its workflow's name.
     first = min(runs, key=lambda run: run.title == run.workflow)
     title = first.sha[:7] if first.title == first.workflow else truncate(one_line(first.title), 70)
@@ -39,26 +42,30 @@ def live_report(repo: Repo, standings: Sequence[RunProgress]) -> Report:
         first.sha[:7],
         first.actor and f"by {first.actor}",
     )
-    is_whole = not going and all(run.jobs_cached for run in runs)
+    is_complete = not unfinished and all(run.jobs_cached for run in runs)
     names = [run.workflow for run in runs]
-    # What is past the limit should be what passed.
+    # If the runs do not all fit, list the failed and unfinished ones first.
     shown = sorted(
-        standings, key=lambda s: len(runs) > _MAX_ROWS and s.run.is_final and s.run not in red
+        progresses,
+        key=lambda item: len(runs) > _MAX_ROWS and item.run.is_final and item.run not in failed,
     )
     rows = (_run_row(progress, names.count(progress.run.workflow) > 1) for progress in shown)
     return Report(
         add_repo_to_title(f"{icon} {title}", repo.name),
         first.url and f"{first.url.rpartition('/actions/runs/')[0]}/commit/{first.sha}",
         " · ".join(filter(None, facts)),
-        (section("", rows, _MAX_ROWS), section("", [_total_row(standings) if is_whole else None])),
-        tone="bad" if red else "good" if passed else "plain",
+        (
+            section("", rows, _MAX_ROWS),
+            section("", [_total_row(progresses) if is_complete else None]),
+        ),
+        tone="bad" if failed else "good" if passed else "plain",
         actions=tuple(
             Action(
                 f"Why {truncate(one_line(run.workflow), 24)} failed",
                 "why",
                 view_run.action_ids(run),
             )
-            for run in red[:_MAX_BUTTONS]
+            for run in failed[:_MAX_BUTTONS]
         ),
     )
 
@@ -71,39 +78,39 @@ def _has_failure(run: Run) -> bool:
     )
 
 
-def _run_row(standing: RunProgress, has_a_namesake: bool) -> Row:
-    run = standing.run
-    icon, words = view_run.icon_and_state(run.status, run.conclusion)
+def _run_row(progress: RunProgress, show_event: bool) -> Row:
+    run = progress.run
+    icon, state = view_run.icon_and_state(run.status, run.conclusion)
     if run.is_final and outcome_of(run) == "timeout":
-        icon, words = "⏱️", "likely timed out"
+        icon, state = "⏱️", "likely timed out"
     failed = 0 if run.is_final else sum(job.failed for job in run.latest_jobs)
     seconds = run.elapsed_seconds if run.is_final and run.executed_jobs else None
     return row(
         f"{'❌' if failed else icon} {truncate(one_line(run.workflow), 40)} ",
         view_run.run_link(run),
         aside(
-            run.event * has_a_namesake,
-            f"attempt {run.attempt}" * (run.attempt > 1),
-            f"{pluralize(failed, 'job')} failed" * bool(failed),
-            None if run.succeeded or (words == "running" and run.latest_jobs) else words,
-            None if run.finished else progress_text(run, standing.time_left),
+            run.event if show_event else None,
+            f"attempt {run.attempt}" if run.attempt > 1 else None,
+            f"{pluralize(failed, 'job')} failed" if failed else None,
+            None if run.succeeded or (state == "running" and run.latest_jobs) else state,
+            None if run.finished else progress_text(run, progress.time_left),
             None if seconds is None else format_duration(seconds),
         ),
     )
 
 
-def _total_row(standings: Sequence[RunProgress]) -> Row:
+def _total_row(progresses: Sequence[RunProgress]) -> Row:
     total = (
         "Total run time "
-        f"{format_duration(sum(progress.run.total_seconds for progress in standings))}"
+        f"{format_duration(sum(progress.run.total_seconds for progress in progresses))}"
     )
     compared = [
         progress.comparison
-        for progress in standings
+        for progress in progresses
         if progress.comparison and progress.comparison.comparable_jobs
     ]
-    # A run that fails stops early, which is no gain.
-    if not compared or any(_has_failure(progress.run) for progress in standings):
+    # A failed run stops early, so comparing it would show a false speed-up.
+    if not compared or any(_has_failure(progress.run) for progress in progresses):
         return row(total)
     change = sum(comparison.change_seconds or 0 for comparison in compared)
     share = percent_change_text(change, sum(comparison.base_seconds for comparison in compared))

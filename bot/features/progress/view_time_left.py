@@ -1,4 +1,4 @@
-"""How far a run has come, and how long it has left."""
+"""Format a run's progress and its estimated time left."""
 
 import math
 from typing import Any
@@ -11,7 +11,7 @@ from bot.report.report import Action, pluralize
 
 
 def time_left_text(left: TimeLeft | None) -> str:
-    """`about 9m left (6–15m)`, or nothing without an estimate."""
+    """Format an estimate as `about 9m left (6–15m)`. Without an estimate, the text is empty."""
     if left is None:
         return ""
     if left.overdue:
@@ -23,15 +23,19 @@ def time_left_text(left: TimeLeft | None) -> str:
     if not low:
         return f"about {format_rough(middle)} left (up to {format_rough(high)})"
     start = format_rough(low).removesuffix("m") if high < HOUR else format_rough(low)
-    return f"about {format_rough(middle)} left" + f" ({start}–{format_rough(high)})" * (low < high)
+    range_text = f" ({start}–{format_rough(high)})" if low < high else ""
+    return f"about {format_rough(middle)} left{range_text}"
 
 
 def progress_text(run: Run, left: TimeLeft | None) -> str:
-    """`14 of 19 jobs done · about 9m left (6–15m)`, of the jobs that GitHub has created so far."""
-    rows = run.latest_jobs
+    """Format progress as `14 of 19 jobs done · about 9m left (6–15m)`.
+
+    Only the jobs that GitHub has created so far are counted.
+    """
+    jobs = run.latest_jobs
     done = (
-        f"{sum(job.finished for job in rows):,} of {pluralize(len(rows), 'job')} done"
-        if rows
+        f"{sum(job.finished for job in jobs):,} of {pluralize(len(jobs), 'job')} done"
+        if jobs
         else ""
     )
     return " · ".join(filter(None, (done, time_left_text(left))))

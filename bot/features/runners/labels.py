@@ -1,4 +1,4 @@
-"""The labels that make jobs one pool."""
+"""Identify a runner pool by the labels that its jobs ask for."""
 
 from collections.abc import Iterable
 
@@ -6,5 +6,5 @@ Labels = tuple[str, ...]
 
 
 def pool_labels(labels: Iterable[str]) -> Labels:
-    """Even out letter case and order, which GitHub repeats from `runs-on` but does not heed."""
+    """Lowercase and sort runner labels, because GitHub ignores their case and order."""
     return tuple(sorted({label.lower() for label in labels}))

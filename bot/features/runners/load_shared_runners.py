@@ -1,7 +1,7 @@
 """Find the runs of other repositories that may have occupied the same runners.
 
-The caller passes the operator's history, since a runner is busy whoever may see its job. The runs
-may therefore decide whether a pool was busy, but nothing of them may be shown.
+Callers pass the operator's unrestricted history, because a private job occupies a runner too. These
+runs may decide whether a pool was busy, but must never be shown.
 """
 
 import asyncio
@@ -17,27 +17,31 @@ from bot.model.run import Repo, Run
 log = logging.getLogger(__name__)
 
 _PAGE_SIZE = 100
-_MOST_REPOS_LISTED = 20
-_MOST_RUNS_FETCHED = 60
+_MAX_REPOS_LISTED = 20
+_MAX_RUNS_FETCHED = 60
 _UNFINISHED = RunQuery(statuses=("in_progress", "queued", "waiting", "pending"))
 
 
 async def runs_on_shared_runners(
     history: History, repos: Sequence[Repo], spans: Sequence[tuple[int, int]]
 ) -> list[Run]:
-    """List the runs, with their jobs, of the owners' other repositories during some time spans.
+    """Load the runs and jobs of the same owners' other repositories during the given time spans.
 
-    Only repositories in the cache count, which includes all that a channel subscribes to.
+    Only cached repositories are searched. These include all that a channel subscribes to.
     """
     if not spans:
         return []
     neighbours = await _neighbours(history, repos)
     if not history.anonymous:
         await _list_unpolled(history, neighbours)
-    found = [(repo, run) for repo in neighbours for run in await _runs_during(history, repo, spans)]
-    found.sort(key=lambda pair: (pair[1].finished, -pair[1].updated_at))
-    cached = [(repo, run) for repo, run in found if run.jobs_cached]
-    uncached = [(repo, run) for repo, run in found if not (run.jobs_cached or history.anonymous)]
+    overlapping = [
+        (repo, run) for repo in neighbours for run in await _runs_during(history, repo, spans)
+    ]
+    overlapping.sort(key=lambda pair: (pair[1].finished, -pair[1].updated_at))
+    cached = [(repo, run) for repo, run in overlapping if run.jobs_cached]
+    uncached = [
+        (repo, run) for repo, run in overlapping if not (run.jobs_cached or history.anonymous)
+    ]
     slots = asyncio.Semaphore(MAX_IN_FLIGHT)
 
     async def with_jobs(repo: Repo, run: Run) -> list[Run]:
@@ -48,12 +52,13 @@ async def runs_on_shared_runners(
             log.info("Could not read the jobs of run %s for its runners: %s", run.id, error)
             return []
 
-    wanted = [*cached, *uncached[:_MOST_RUNS_FETCHED]]
+    wanted = [*cached, *uncached[:_MAX_RUNS_FETCHED]]
     loaded = await asyncio.gather(*(with_jobs(repo, run) for repo, run in wanted))
     return [run for runs in loaded for run in runs]
 
 
 async def _neighbours(history: History, repos: Sequence[Repo]) -> list[Repo]:
+    """List the other cached repositories that have the same owner as any of `repos`."""
     own_ids = {repo.id for repo in repos}
     prefixes = sorted({repo.name.lower().partition("/")[0] + "/" for repo in repos})
     return [
@@ -74,7 +79,7 @@ async def _list_unpolled(history: History, repos: Sequence[Repo]) -> None:
             log.info("Could not list the runs of repository %s: %s", repo.id, error)
 
     unpolled = [repo for repo in repos if not await history.cached_runs(repo, RunQuery(), 1)]
-    await asyncio.gather(*map(list_newest, unpolled[:_MOST_REPOS_LISTED]))
+    await asyncio.gather(*map(list_newest, unpolled[:_MAX_REPOS_LISTED]))
 
 
 async def _runs_during(history: History, repo: Repo, spans: Sequence[tuple[int, int]]) -> list[Run]:

@@ -1,4 +1,4 @@
-"""What is stuck in one repository."""
+"""Load the runs needed to find a repository's hung jobs and stalled runner pools."""
 
 from collections.abc import Callable, Collection, Mapping
 
@@ -21,22 +21,22 @@ from bot.history.history import History
 from bot.model.run import Repo, Run
 
 _MAX_FINISHED_RUNS = 20
-"""How many of the runs that ended last are read, for a sign that a pool is moving."""
+"""This many recently finished runs are read to see whether a pool is still taking jobs."""
 
 
 class Stuck(Struct, frozen=True):
     hung: list[HungJob] = field(default_factory=list)
     pools: list[StalledPool] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
-    """Those that were read, with their rows."""
+    """The runs that were examined, with their jobs."""
 
 
 class PreviouslyStuck(Struct, frozen=True):
-    """What was stuck at the last look."""
+    """The runs and pools that were stuck at the previous check."""
 
     run_ids: Collection[int]
     pools: Mapping[Labels, int]
-    """With a time at which each was stalled."""
+    """For each stalled pool, a time at which it was known to be stalled."""
 
 
 async def find_stuck(
@@ -47,12 +47,16 @@ async def find_stuck(
     known: PreviouslyStuck,
     now: int,
 ) -> Stuck:
-    """Read no jobs until a wanted run is old enough to be stuck, and no history until a job is."""
+    """Find a repository's hung jobs and stalled pools.
+
+    To save requests, jobs are read only when a run is old enough to be stuck, and earlier runs only
+    when a job of a `wanted` run is.
+    """
     listed = await load_newest_runs(history, repo, {*unfinished, *known.run_ids})
-    going = [run for run in listed if not run.finished]
-    old = [run for run in going if may_be_stuck(run, now)]
+    active = [run for run in listed if not run.finished]
+    old = [run for run in active if may_be_stuck(run, now)]
     if old:
-        # A list does not always give a workflow's name, which the filters need.
+        # The subscription filters need workflow names, which a run list does not always include.
         await history.workflows(repo)
     runs = await _with_current_jobs(history, repo, old, now)
     suspects = [run for run in runs if may_be_stuck(run, now) and wanted(run)]
@@ -60,22 +64,26 @@ async def find_stuck(
         return Stuck()
     ended = sorted((run for run in listed if run.finished), key=lambda run: -run.updated_at)
     others = [
-        *(run for run in going if run not in old),
-        *(run for n, run in enumerate(ended) if n < _MAX_FINISHED_RUNS or run.id in known.run_ids),
+        *(run for run in active if run not in old),
+        *(
+            run
+            for index, run in enumerate(ended)
+            if index < _MAX_FINISHED_RUNS or run.id in known.run_ids
+        ),
     ]
     runs += await _with_current_jobs(history, repo, others, now)
     earlier = {run.id: run for run in runs if run.finished}
     for run in {run.workflow_id: run for run in suspects}.values():
         usual, _ = await load_usual_runs(history, repo, run, fetch=True)
         earlier |= {run.id: run for run in usual}
-    going = await mark_blocked_jobs(history, repo, [run for run in runs if not run.finished])
+    active = await mark_blocked_jobs(history, repo, [run for run in runs if not run.finished])
     past = await mark_blocked_jobs(history, repo, list(earlier.values()))
-    pools = find_stalled_pools(going, past, now, known.pools)
+    pools = find_stalled_pools(active, past, now, known.pools)
     if waits := [(now - pool.longest_wait_seconds, now) for pool in pools if pool.labels]:
         elsewhere = await runs_on_shared_runners(history, [repo], waits)
         elsewhere = [_without_stale_jobs(run, now) for run in elsewhere]
-        pools = find_stalled_pools(going, past, now, known.pools, elsewhere)
-    return Stuck(find_hung_jobs(going, past, now), pools, runs)
+        pools = find_stalled_pools(active, past, now, known.pools, elsewhere)
+    return Stuck(find_hung_jobs(active, past, now), pools, runs)
 
 
 async def _with_current_jobs(history: History, repo: Repo, runs: list[Run], now: int) -> list[Run]:
@@ -84,5 +92,5 @@ async def _with_current_jobs(history: History, repo: Repo, runs: list[Run], now:
 
 
 def _without_stale_jobs(run: Run, now: int) -> Run:
-    """Leave out the rows that GitHub no longer lists: a placeholder would wait for ever."""
+    """Drop unfinished jobs that GitHub no longer lists, which would seem to wait for ever."""
     return replace(run, jobs=tuple(job for job in run.jobs if job.finished or job.seen_at >= now))

@@ -1,7 +1,7 @@
 """Mark the jobs that waited for an approval or a concurrency limit, not for a runner.
 
-Once a job has started, the API no longer shows such a wait, so the workflow's file decides. Every
-answer that shows a wait passes its runs through this module.
+Once a job has started, the API no longer shows why it waited, so the workflow file decides. Every
+report that shows a wait passes its runs through this module.
 """
 
 import asyncio
@@ -30,9 +30,9 @@ _Offload = Callable[..., Awaitable[Any]]
 async def mark_blocked_jobs(
     history: History, repo: Repo, runs: Sequence[Run], offload: _Offload = asyncio.to_thread
 ) -> list[Run]:
-    """Return the runs in order, with `held` set on each job whose long wait the file explains.
+    """Return the runs in order, with `blocked` set on jobs whose long wait the file explains.
 
-    A workflow's file is read only if one of its jobs waited long.
+    A workflow file is read only if one of its jobs had a long wait.
     """
     slow_by_workflow: dict[int, list[Run]] = await offload(_slow_by_workflow, runs)
     workflows = await asyncio.gather(
@@ -45,9 +45,12 @@ async def mark_blocked_jobs(
 async def mark_blocked_jobs_by_repo(
     history: History, runs: Mapping[Repo, Sequence[Run]]
 ) -> dict[Repo, list[Run]]:
-    """Mark the runs of a period. Unlike a single run, they wait their turn in the compute queue."""
+    """Mark the blocked jobs of several repositories, using the queue for heavy computations."""
     marked = await asyncio.gather(
-        *(mark_blocked_jobs(history, repo, own, history.compute) for repo, own in runs.items())
+        *(
+            mark_blocked_jobs(history, repo, repo_runs, history.compute)
+            for repo, repo_runs in runs.items()
+        )
     )
     return dict(zip(runs, marked, strict=True))
 
@@ -75,7 +78,7 @@ async def _mark_workflow(
 
 def _mark_runs(runs: list[Run], files: FileSet) -> list[Run]:
     matcher = JobMatcher(files)
-    limited = any(place.job.max_parallel for place in matcher.tree.by_key.values())
+    limited = any(node.job.max_parallel for node in matcher.tree.by_key.values())
     marked = []
     for run in runs:
         throttled = build_graph(run, matcher).throttled if limited else {}
@@ -96,8 +99,8 @@ def _was_blocked(job: Job, run: Run, matcher: JobMatcher, throttled: bool) -> bo
         # An approval or a concurrency group would show in the status. Only `max-parallel` does
         # not, and it holds a job back only while another one runs.
         return throttled and any(other.status == "in_progress" for other in run.latest_jobs)
-    places = (place for match in matcher.candidates(job.name) for place in match.node.path)
-    return throttled or any(_can_be_blocked(place.job) for place in places)
+    nodes = (node for match in matcher.candidates(job.name) for node in match.node.path)
+    return throttled or any(_can_be_blocked(node.job) for node in nodes)
 
 
 def _waited_long(job: Job) -> bool:
@@ -105,5 +108,5 @@ def _waited_long(job: Job) -> bool:
 
 
 def _can_be_blocked(job: JobDefinition) -> bool:
-    """A group that cancels what is in progress keeps nothing waiting."""
+    """Tell whether a job has an environment, or a concurrency group that queues its jobs."""
     return bool(job.environment or (job.concurrency and not job.concurrency.cancels))

@@ -1,4 +1,4 @@
-"""How long each pool keeps jobs waiting, when it is worst, and what more runners would do."""
+"""Measure the queue times of each runner pool, and forecast them with more runners."""
 
 import heapq
 import math
@@ -24,17 +24,17 @@ from bot.model.schedule import DAY_NAMES
 _PLAN_LIMITS = (20, 40, 60, 500)
 _MACOS_LIMITS = (5, 50)
 LONG_WAIT_SECONDS = 60
-"""A hosted runner takes less than this to start when nothing is in its way."""
+"""A hosted runner normally starts in less than this time."""
 _MIN_LONG_WAITS = 3
 
 _REPLAY_JOB_BUDGET = 160_000
-"""Roughly how many jobs all the replays together may go through."""
+"""The approximate number of jobs that all the queue simulations together may process."""
 _MIN_REPLAYS, _MAX_REPLAYS = 8, 64
 _QUARTER_HOUR = 900
 
 
 class HourlyWaits(Struct, frozen=True):
-    """The jobs that were created in one hour of local time."""
+    """The waits of the jobs that were created in one hour of local time."""
 
     date: date
     hour: int
@@ -48,23 +48,25 @@ class WaitForecast(Struct, frozen=True):
 
 
 class PlanLimit(Struct, frozen=True):
-    """A limit on concurrent hosted jobs that most of a pool's long waits line up with."""
+    """A GitHub plan's limit on concurrent jobs that explains most of a pool's long waits."""
 
     jobs: int
     macos: bool
     share: float
-    """Of the waits of a minute or more, those in the middle of which it was reached."""
+    """The fraction of long waits at whose midpoint the limit was reached."""
 
 
 class Pool(Struct, frozen=True):
+    """Queue statistics for the jobs that ask for the same runner labels."""
+
     labels: Labels
     jobs: int
     median_wait_seconds: int | None
     p90_wait_seconds: int | None
-    """None, like the median, if no job's wait for a runner is known."""
+    """The 90th percentile wait. Like the median, it is None if no job's wait is known."""
     peak_running: int
     worst_weekday: str | None
-    """None if the 90th percentile is 0 on every day."""
+    """The weekday with the highest 90th percentile wait, or None if that is 0 on every day."""
     hours: tuple[HourlyWaits, ...]
     forecasts: tuple[WaitForecast, ...]
     hosted: bool
@@ -72,19 +74,19 @@ class Pool(Struct, frozen=True):
     long_waits: tuple[tuple[int, int], ...] = ()
     """The start and end of each wait of a minute or more."""
     busy_elsewhere: bool = False
-    """Whether its runners ran other repositories' jobs during most of its long waits."""
+    """Whether the runners ran other repositories' jobs during most of the long waits."""
 
 
 _Arrival = tuple[int, int | None, int | None]
-"""When a job arrived, its wait and its time. A plain tuple unpacks faster than a named one.
+"""A job's arrival time, wait and duration. A plain tuple unpacks faster than a named one.
 
-The wait is None if unknown, as after an approval: such a job arrives when it starts. The time is
-None if it has had no runner.
+The wait is None if unknown, as after an approval, and the job then arrives when it starts. The
+duration is None if the job never got a runner.
 """
 
 
-class _Concurrency:
-    """How many of some spans of time were under way, at any moment."""
+class Concurrency:
+    """Counts how many time spans overlap at a given moment, and at the peak."""
 
     def __init__(self, spans: Sequence[tuple[int, int]]) -> None:
         self._starts = sorted(start for start, _ in spans)
@@ -97,21 +99,24 @@ class _Concurrency:
 
 
 class _HostedConcurrency(Struct, frozen=True):
-    """The load that counts towards a plan's limits, which all the pools of an account share."""
+    """The running jobs that count towards a plan's limits, across all of an account's pools."""
 
-    standard: _Concurrency
-    macos: _Concurrency
+    standard: Concurrency
+    macos: Concurrency
 
 
 def find_pools(
     runs: Iterable[Run], zone: ZoneInfo, since: float = -math.inf, until: float = math.inf
 ) -> list[Pool]:
-    """Describe each pool that one account used in a period, the longest waits first."""
+    """Compute statistics for each pool that an account used in a period, longest waits first."""
     arrivals = _arrivals_by_pool(runs, since, until)
     hosted = _hosted_concurrency(arrivals)
     replays = _REPLAY_JOB_BUDGET // max(1, sum(map(len, arrivals.values())))
     replays = min(_MAX_REPLAYS, max(_MIN_REPLAYS, replays))
-    pools = (_build_pool(labels, each, zone, hosted, replays) for labels, each in arrivals.items())
+    pools = (
+        _build_pool(labels, pool_arrivals, zone, hosted, replays)
+        for labels, pool_arrivals in arrivals.items()
+    )
     return sorted(pools, key=lambda pool: (-(pool.p90_wait_seconds or 0), -pool.jobs, pool.labels))
 
 
@@ -133,7 +138,8 @@ def _build_pool(
         peak_running=peak,
         worst_weekday=_worst_weekday(by_hour),
         hours=tuple(
-            HourlyWaits(*when, len(each), _p90(each)) for when, each in sorted(by_hour.items())
+            HourlyWaits(*when, len(hour_waits), _p90(hour_waits))
+            for when, hour_waits in sorted(by_hour.items())
         ),
         forecasts=_forecast_waits(arrivals, peak, replays) if waits and peak else (),
         hosted=is_hosted(labels),
@@ -151,7 +157,7 @@ def with_other_repos(pool: Pool, elsewhere: Iterable[Run]) -> Pool:
     """
     if pool.hosted:
         return pool
-    load = _Concurrency(
+    load = Concurrency(
         [
             (job.started_at, job.started_at + job.listed_seconds)
             for run in elsewhere
@@ -169,17 +175,17 @@ def _arrivals_by_pool(
     runs: Iterable[Run], since: float, until: float
 ) -> dict[Labels, list[_Arrival]]:
     """Group the jobs by pool, in order of arrival."""
-    as_written = defaultdict(list)
+    by_raw_labels = defaultdict(list)
     for run in runs:
         for job in run.jobs:
             if (arrival := _arrival(job)) and since <= arrival[0] < until:
-                as_written[job.labels].append(arrival)
+                by_raw_labels[job.labels].append(arrival)
     pools: defaultdict[Labels, list[_Arrival]] = defaultdict(list)
-    for labels, arrivals in as_written.items():
+    for labels, arrivals in by_raw_labels.items():
         pools[pool_labels(labels)] += arrivals
-    # Of jobs created in the same second, the one that really started first came first.
+    # Jobs that were created in the same second are ordered by when they started.
     return {
-        labels: sorted(arrivals, key=lambda each: (each[0], each[1] or 0, each[2] or 0))
+        labels: sorted(arrivals, key=lambda item: (item[0], item[1] or 0, item[2] or 0))
         for labels, arrivals in pools.items()
     }
 
@@ -188,20 +194,21 @@ def _arrival(job: Job) -> _Arrival | None:
     wait = job.runner_wait
     if job.executed and job.started_at is not None:
         return job.started_at - (wait or 0), wait, job.seconds
-    # Skipped and carried-over rows have waited for nothing, and a test report has no labels.
+    # Skipped and carried-over jobs did not wait, and a test report has no labels.
     if wait and job.labels and job.created_at is not None:
         return job.created_at, wait, None
     return None
 
 
-def _running_concurrency(arrivals: Iterable[_Arrival]) -> _Concurrency:
+def _running_concurrency(arrivals: Iterable[_Arrival]) -> Concurrency:
     starts = ((at + (wait or 0), seconds) for at, wait, seconds in arrivals)
-    return _Concurrency(
+    return Concurrency(
         [(start, start + seconds) for start, seconds in starts if seconds is not None]
     )
 
 
 def _p90(waits: Sequence[int]) -> int:
+    """Return the 90th percentile by the nearest-rank method."""
     return sorted(waits)[math.ceil(9 * len(waits) / 10) - 1]
 
 
@@ -230,34 +237,38 @@ def _worst_weekday(by_hour: Mapping[tuple[date, int], list[int]]) -> str | None:
 
 
 def _forecast_waits(arrivals: list[_Arrival], peak: int, replays: int) -> tuple[WaitForecast, ...]:
-    """Replay with each count up to the one at which no job waits, or with a choice of them."""
-    enough = _Concurrency([(at, at + (seconds or 1)) for at, _, seconds in arrivals]).peak
-    found = []
+    """Simulate the queue with more and more runners, from `peak` until no job waits."""
+    enough = Concurrency([(at, at + (seconds or 1)) for at, _, seconds in arrivals]).peak
+    forecasts = []
     for runners in _runner_counts_to_try(peak, max(peak, enough), replays):
         waits = _simulate_waits(arrivals, runners)
-        found.append(WaitForecast(runners, _p90(waits)))
+        forecasts.append(WaitForecast(runners, _p90(waits)))
         if not any(waits):
             break
-    return tuple(found)
+    return tuple(forecasts)
 
 
 def _runner_counts_to_try(fewest: int, most: int, limit: int) -> list[int]:
-    """Choose the counts to try: each one at first, and then ever further apart."""
+    """Choose up to `limit` runner counts: consecutive at first, then geometrically spaced."""
     if most - fewest < limit:
         return list(range(fewest, most + 1))
-    near, far = limit // 2, limit - limit // 2 - 1
-    steps = (near * ((most - fewest) / near) ** (step / far) for step in range(far + 1))
-    return sorted({fewest + extra for extra in (*range(near), *map(round, steps))})
+    consecutive = limit // 2
+    spaced = limit - consecutive - 1
+    steps = (
+        consecutive * ((most - fewest) / consecutive) ** (step / spaced)
+        for step in range(spaced + 1)
+    )
+    return sorted({fewest + extra for extra in (*range(consecutive), *map(round, steps))})
 
 
 def _simulate_waits(arrivals: list[_Arrival], runners: int) -> list[int]:
-    """Serve the jobs first come, first served, and list their waits."""
+    """Simulate a first-come, first-served queue and return the jobs' waits."""
     free_at = [0] * runners
     waits = []
     for at, real_wait, seconds in arrivals:
         wait = free_at[0] - at if free_at[0] > at else 0
         if seconds is None:
-            # Nobody knows how long it would have run, and it waited no longer than it did.
+            # This job never ran, so it takes no runner and its real wait is the upper limit.
             wait = min(wait, real_wait or 0)
         else:
             heapq.heapreplace(free_at, at + wait + seconds)
@@ -267,6 +278,7 @@ def _simulate_waits(arrivals: list[_Arrival], runners: int) -> list[int]:
 
 
 def is_hosted(labels: Labels) -> bool:
+    """Tell whether the labels name a GitHub-hosted runner with a known price."""
     return runner_for(labels, {}).price is not None
 
 
@@ -280,37 +292,44 @@ def _is_standard(labels: Labels) -> bool:
 
 
 def _is_macos(labels: Labels) -> bool:
-    """Larger macOS runners share the limit of the standard ones."""
+    """Tell whether the labels name a hosted macOS runner. All sizes share one limit."""
     return is_hosted(labels) and runner_for(labels, {}).label.startswith(("macos", "xcode"))
 
 
 def _hosted_concurrency(pools: Mapping[Labels, list[_Arrival]]) -> _HostedConcurrency:
     return _HostedConcurrency(
         _running_concurrency(
-            each for labels in filter(_is_standard, pools) for each in pools[labels]
+            arrival for labels in filter(_is_standard, pools) for arrival in pools[labels]
         ),
-        _running_concurrency(each for labels in filter(_is_macos, pools) for each in pools[labels]),
+        _running_concurrency(
+            arrival for labels in filter(_is_macos, pools) for arrival in pools[labels]
+        ),
     )
 
 
 def plan_limits(labels: Labels) -> list[tuple[int, bool]]:
-    """List the plans' limits on jobs at once that bear on a pool, and whether each is macOS's."""
-    limits = [(limit, True) for limit in _MACOS_LIMITS if _is_macos(labels)]
-    return limits + [(limit, False) for limit in _PLAN_LIMITS if _is_standard(labels)]
+    """List the plans' concurrency limits that apply to a pool, as (jobs, is for macOS) pairs."""
+    limits = []
+    if _is_macos(labels):
+        limits += [(limit, True) for limit in _MACOS_LIMITS]
+    if _is_standard(labels):
+        limits += [(limit, False) for limit in _PLAN_LIMITS]
+    return limits
 
 
 def _find_plan_limit(
     labels: Labels, arrivals: list[_Arrival], hosted: _HostedConcurrency
 ) -> PlanLimit | None:
-    middles = [at + wait // 2 for at, wait, _ in arrivals if wait and wait >= LONG_WAIT_SECONDS]
-    if len(middles) < _MIN_LONG_WAITS:
+    """Find a plan limit that matches the peak load and was reached during most long waits."""
+    midpoints = [at + wait // 2 for at, wait, _ in arrivals if wait and wait >= LONG_WAIT_SECONDS]
+    if len(midpoints) < _MIN_LONG_WAITS:
         return None
     for limit, macos in plan_limits(labels):
         load = hosted.macos if macos else hosted.standard
         # A job's end and the next one's start can overlap, or leave a gap, by a few seconds.
         slack = limit // 10
         if limit - slack <= load.peak <= limit + max(1, slack):
-            share = sum(load.at(moment) >= limit - slack for moment in middles) / len(middles)
+            share = sum(load.at(moment) >= limit - slack for moment in midpoints) / len(midpoints)
             if share > 0.5:
                 return PlanLimit(limit, macos, share)
     return None

@@ -1,14 +1,13 @@
-"""Whether a replay supposes more runners at once than a pool was seen to have."""
+"""Check whether a simulated run needs more runners at once than the real run had."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
 
 from msgspec import Struct
 
-from bot.features.cost.prices import runner_for
 from bot.features.graph.critical_path import JobSpan
-from bot.features.runners.pools import LONG_WAIT_SECONDS, plan_limits
+from bot.features.runners.labels import pool_labels
+from bot.features.runners.pools import LONG_WAIT_SECONDS, Concurrency, is_hosted, plan_limits
 
 
 class RunnerLimit(Struct, frozen=True):
@@ -17,35 +16,38 @@ class RunnerLimit(Struct, frozen=True):
     peak_seen: int
     longest_wait_seconds: int
     plan_limit: int | None
-    """The lowest of the plans' limits that the replay passes, and the run did not."""
+    """The lowest plan limit that the simulated run exceeds and the real run did not."""
 
     @property
     def reached(self) -> bool:
-        """Whether jobs already waited there. If none did, the pool's size is merely unknown."""
+        """Whether real jobs already queued for this pool. If none did, its size is unknown."""
         return self.longest_wait_seconds >= LONG_WAIT_SECONDS
 
 
 def runner_limits(before: Iterable[JobSpan], after: Iterable[JobSpan]) -> list[RunnerLimit]:
-    """List the pools that may not keep up. GitHub's do, within a plan, unless jobs waited."""
-    real, limits = _by_pool(before), []
+    """List the pools that may be too small for the simulated schedule, `after`.
+
+    A GitHub-hosted pool is listed only if its jobs already waited or a plan limit is exceeded.
+    """
+    real = _by_pool(before)
+    limits = []
     for labels, replayed in _by_pool(after).items():
         wait = max((span.job.runner_wait or 0 for span in real[labels]), default=0)
-        needed, seen = _peak_concurrency(replayed), _peak_concurrency(real[labels])
-        passed = (most for most, _ in plan_limits(labels) if seen <= most < needed)
-        limit = RunnerLimit(labels, needed, seen, wait, min(passed, default=None))
-        hosted = runner_for(labels, {}).price is not None
-        if needed > seen and (limit.reached or limit.plan_limit or not hosted):
+        needed = _peak_concurrency(replayed)
+        observed = _peak_concurrency(real[labels])
+        exceeded = (jobs for jobs, _ in plan_limits(labels) if observed <= jobs < needed)
+        limit = RunnerLimit(labels, needed, observed, wait, min(exceeded, default=None))
+        if needed > observed and (limit.reached or limit.plan_limit or not is_hosted(labels)):
             limits.append(limit)
     return sorted(limits, key=lambda limit: -limit.longest_wait_seconds)
 
 
-def _by_pool(placed: Iterable[JobSpan]) -> defaultdict[tuple[str, ...], list[JobSpan]]:
+def _by_pool(spans: Iterable[JobSpan]) -> defaultdict[tuple[str, ...], list[JobSpan]]:
     pools: defaultdict[tuple[str, ...], list[JobSpan]] = defaultdict(list)
-    for span in placed:
-        pools[tuple(sorted({label.lower() for label in span.job.labels}))].append(span)
+    for span in spans:
+        pools[pool_labels(span.job.labels)].append(span)
     return pools
 
 
-def _peak_concurrency(placed: Sequence[JobSpan]) -> int:
-    moves = sorted(move for s in placed if s.seconds for move in ((s.started, 1), (s.ended, -1)))
-    return max(accumulate(step for _, step in moves), default=0)
+def _peak_concurrency(spans: Sequence[JobSpan]) -> int:
+    return Concurrency([(span.started, span.ended) for span in spans if span.seconds]).peak

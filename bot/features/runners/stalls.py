@@ -1,4 +1,4 @@
-"""Jobs that hang, and pools whose queue does not move."""
+"""Detect hung jobs, and runner pools that have stopped taking jobs."""
 
 import statistics
 from collections import defaultdict
@@ -24,7 +24,7 @@ class HungJob(Struct, frozen=True):
     job: Job
     seconds: int
     usual_seconds: int
-    """The median of its earlier passes."""
+    """The median duration of the job's earlier passes."""
 
     @property
     def key(self) -> str:
@@ -34,17 +34,17 @@ class HungJob(Struct, frozen=True):
 class WaitingJob(Struct, frozen=True):
     run: Run
     job: Job | None
-    """None for a queued run that GitHub has given no job."""
+    """The queued job, or None for a queued run that has no jobs yet."""
     seconds: int
 
 
 class StalledPool(Struct, frozen=True):
     labels: Labels
-    """None at all for the queue of runs that have no job."""
+    """The pool's labels. They are empty for the queue of runs that have no jobs yet."""
     waiting: tuple[WaitingJob, ...]
-    """Every job in its queue, the longest wait first."""
+    """Every job in the pool's queue, longest wait first."""
     usual_wait_seconds: int | None
-    """The median of its earlier waits."""
+    """The median wait of the pool's earlier jobs."""
 
     @property
     def key(self) -> str:
@@ -72,7 +72,7 @@ def find_hung_jobs(unfinished: Sequence[Run], earlier: Sequence[Run], now: int) 
 
 
 def may_be_stuck(run: Run, now: int) -> bool:
-    """Tell from the times alone whether a run is worth a closer look. It need not have its rows."""
+    """Tell whether a run or one of its jobs is old enough to be stuck. Jobs need not be loaded."""
     jobs = [job for _, job in _unfinished_jobs([run], now)]
     times = [job.listed_seconds or job.runner_wait or 0 for job in jobs]
     return max(times, default=_age_seconds(run, now)) >= _MIN_EXCESS_SECONDS
@@ -87,29 +87,27 @@ def find_stalled_pools(
 ) -> list[StalledPool]:
     """Find the pools that have been idle for far longer than they ever kept a job waiting.
 
-    A pool that is `known` to have been stalled at some time stays so until it works again. The runs
-    `elsewhere` are those of other repositories, whose jobs can keep the same runners busy.
+    A pool in `known` stays stalled until it is active after the time given there. `elsewhere` holds
+    other repositories' runs, whose jobs can keep the same runners busy.
     """
     queues = _waiting_jobs_by_pool(unfinished, now)
     if not queues:
         return []
-    served, served_anywhere = (
-        _started_jobs_by_pool(earlier),
-        _started_jobs_by_pool([*earlier, *unfinished, *elsewhere]),
-    )
+    served = _started_jobs_by_pool(earlier)
+    served_anywhere = _started_jobs_by_pool([*earlier, *unfinished, *elsewhere])
     stalled = []
     for labels, waiting in queues.items():
         waits = [wait for job in served[labels] if (wait := job.runner_wait) is not None]
-        moved_at = _last_active(labels, served_anywhere, now)
-        standstill = min(waiting[0].seconds, now - moved_at)
-        if standstill >= _wait_limit(waits) or moved_at < known.get(labels, 0):
+        active_at = _last_active(labels, served_anywhere, now)
+        idle_seconds = min(waiting[0].seconds, now - active_at)
+        if idle_seconds >= _wait_limit(waits) or active_at < known.get(labels, 0):
             usual = round(statistics.median(waits)) if waits else None
             stalled.append(StalledPool(labels, tuple(waiting), usual))
     return sorted(stalled, key=lambda pool: (-pool.longest_wait_seconds, pool.labels))
 
 
 def _last_active(labels: Labels, served: Mapping[Labels, list[Job]], now: int) -> int:
-    """Find the last time at which a runner with all these labels was at work."""
+    """Find the last time at which a runner with all these labels was active."""
     times = [0]
     for job_labels, jobs in served.items():
         if not can_serve(job_labels, labels):
@@ -140,14 +138,17 @@ def _wait_limit(waits: Sequence[int]) -> int:
 
 
 def _unfinished_jobs(runs: Sequence[Run], now: int) -> Iterator[tuple[Run, Job]]:
-    """List the unfinished jobs as they stand now, if nothing has changed since they were seen."""
+    """Yield the unfinished jobs, with their times extended to `now`."""
     for run in runs:
-        if not run.finished:
-            yield from ((run, replace(j, seen_at=now)) for j in run.latest_jobs if not j.finished)
+        if run.finished:
+            continue
+        for job in run.latest_jobs:
+            if not job.finished:
+                yield run, replace(job, seen_at=now)
 
 
 def _passing_times(runs: Sequence[Run], names: set[str]) -> dict[tuple[int, int, str], list[int]]:
-    """Take passes alone, or one hang that timed out would excuse the next."""
+    """Collect the durations of passes only, so that one timed-out hang cannot hide the next."""
     times = defaultdict(list)
     for run in runs:
         for job in run.executed_jobs:
@@ -160,7 +161,7 @@ def _waiting_jobs_by_pool(runs: Sequence[Run], now: int) -> dict[Labels, list[Wa
     waiting = [
         WaitingJob(run, job, wait)
         for run, job in _unfinished_jobs(runs, now)
-        # A row with no labels is a test report, which waits for no runner.
+        # A job with no labels is a test report, which waits for no runner.
         if job.status == "queued" and job.labels and (wait := job.runner_wait) is not None
         if run.status not in (*BLOCKED_STATUSES, "action_required")
     ]
@@ -173,7 +174,7 @@ def _waiting_jobs_by_pool(runs: Sequence[Run], now: int) -> dict[Labels, list[Wa
 
 
 def _started_jobs_by_pool(runs: Sequence[Run]) -> defaultdict[Labels, list[Job]]:
-    """Group the jobs that got a runner. A wait that got none is no sign of what is usual."""
+    """Group the jobs that got a runner by pool. Only their waits show what is usual."""
     served = defaultdict(list)
     for run in runs:
         for job in (job for job in run.executed_jobs if job.labels):

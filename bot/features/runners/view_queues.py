@@ -1,4 +1,4 @@
-"""The answer to `queues`."""
+"""Build the report for the `queues` command."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -24,20 +24,22 @@ _COLUMNS = (
 
 
 def queues_report(subtitle: str, pools: Sequence[Pool], tz: str, *, as_csv: bool) -> Report:
-    """`pools` have the longest waits first."""
+    """Build the report from pools that are sorted with the longest waits first."""
     report = Report(
         _title(pools), subtitle=subtitle, data={"pools": [_pool_data(pool) for pool in pools]}
     )
     if as_csv:
         return replace(report, attachment=csv_file("queues", _COLUMNS, report.data["pools"]))
     slow = [pool for pool in pools[:_MAX_DETAILED_POOLS] if _is_slow(pool)]
-    others = section("Other pools" * bool(slow), map(_brief_row, pools[len(slow) :]), 5)
+    others = section("Other pools" if slow else "", map(_brief_row, pools[len(slow) :]), 5)
     return replace(
         report,
         sections=(*(_pool_section(pool, tz) for pool in slow), others),
         notes=(
             "Forecasts replay the same jobs, first come first served. Jobs of other repositories "
-            "on these runners are not counted." * any(map(_forecasts_to_show, slow)),
+            "on these runners are not counted."
+            if any(map(_forecasts_to_show, slow))
+            else "",
         ),
         chart=_chart(slow[0], tz) if slow else None,
     )
@@ -67,8 +69,8 @@ def _usage_text(pool: Pool) -> str:
 def _waits_text(pool: Pool) -> str:
     if pool.median_wait_seconds is None or pool.p90_wait_seconds is None:
         return "waits unknown"
-    half, most = format_estimate(pool.median_wait_seconds), format_estimate(pool.p90_wait_seconds)
-    return f"half of the jobs started within {half}, nine in ten within {most}"
+    median, p90 = format_estimate(pool.median_wait_seconds), format_estimate(pool.p90_wait_seconds)
+    return f"half of the jobs started within {median}, nine in ten within {p90}"
 
 
 def _brief_row(pool: Pool) -> Row:
@@ -76,19 +78,8 @@ def _brief_row(pool: Pool) -> Row:
 
 
 def _pool_section(pool: Pool, tz: str) -> Section:
-    now, worst = format_estimate(pool.p90_wait_seconds or 0), max(pool.hours, key=_p90_wait)
-    forecasts = (
-        row(
-            f"With {forecast.runners} runners, nine in ten would "
-            + (
-                f"start within {format_estimate(_p90_wait(forecast))}"
-                if _p90_wait(forecast)
-                else "start at once"
-            )
-            + f", not {now}."
-        )
-        for forecast in _forecasts_to_show(pool)
-    )
+    worst = max(pool.hours, key=_p90_wait)
+    forecasts = [_forecast_row(pool, forecast) for forecast in _forecasts_to_show(pool)]
     when = row(
         f"Worst on {(pool.worst_weekday or '').title()}s. The worst hour was {worst.hour:02}:00 "
         f"{tz} on {_format_day(worst.date)}, with waits of {format_estimate(_p90_wait(worst))}."
@@ -97,10 +88,19 @@ def _pool_section(pool: Pool, tz: str) -> Section:
     return section(truncate(_pool_name(pool), 100), [waits, _cause_row(pool), *forecasts, when])
 
 
+def _forecast_row(pool: Pool, forecast: WaitForecast) -> Row:
+    wait = forecast.p90_wait_seconds
+    start = f"within {format_estimate(wait)}" if wait else "at once"
+    current = format_estimate(pool.p90_wait_seconds or 0)
+    return row(f"With {forecast.runners} runners, nine in ten would start {start}, not {current}.")
+
+
 def _cause_row(pool: Pool) -> Row | None:
+    """State the likely cause of a pool's long waits, if there is evidence for one."""
     if limit := pool.plan_limit:
+        jobs = "macOS jobs" if limit.macos else "jobs"
         return row(
-            f"The likely cause is the plan's limit of {limit.jobs} {'macOS ' * limit.macos}jobs at "
+            f"The likely cause is the plan's limit of {limit.jobs} {jobs} at "
             f"once: it was reached during {limit.share:.0%} of the long waits."
         )
     if pool.hosted:
@@ -124,16 +124,17 @@ def _cause_row(pool: Pool) -> Row | None:
 
 
 def _forecasts_to_show(pool: Pool) -> list[WaitForecast]:
-    """Pick one more runner, and the fewest that take away nine tenths of the wait."""
-    more = () if pool.hosted else pool.forecasts[1:]
-    enough = (
-        forecast for forecast in more if 10 * _p90_wait(forecast) <= (pool.p90_wait_seconds or 0)
-    )
-    return list(dict.fromkeys([*more[:1], next(enough, more[-1])])) if more else []
+    """Pick the forecasts for one more runner, and for the fewest that cut the wait by 90%."""
+    larger = pool.forecasts[1:]
+    if pool.hosted or not larger:
+        return []
+    current = pool.p90_wait_seconds or 0
+    enough = (forecast for forecast in larger if 10 * forecast.p90_wait_seconds <= current)
+    return list(dict.fromkeys([larger[0], next(enough, larger[-1])]))
 
 
-def _p90_wait(each: HourlyWaits | WaitForecast) -> int:
-    return each.p90_wait_seconds
+def _p90_wait(waits: HourlyWaits | WaitForecast) -> int:
+    return waits.p90_wait_seconds
 
 
 def _format_day(day: date) -> str:
@@ -141,7 +142,7 @@ def _format_day(day: date) -> str:
 
 
 def _chart(pool: Pool, tz: str) -> Heatmap:
-    """Give each date a row or, over a long period, each weekday the middle of its dates."""
+    """Build a heatmap with a row for each date or, for a long period, each weekday's median."""
     first, last = pool.hours[0].date, pool.hours[-1].date
     dates = [first + timedelta(n) for n in range((last - first).days + 1)]
     dated = len(dates) <= _MAX_DATE_ROWS
@@ -154,7 +155,12 @@ def _chart(pool: Pool, tz: str) -> Heatmap:
         )
         waits[label, hourly_waits.hour].append(_p90_wait(hourly_waits))
     rows = tuple(
-        (label, tuple(median_high(w) if (w := waits[label, hour]) else None for hour in range(24)))
+        (
+            label,
+            tuple(
+                median_high(cell) if (cell := waits[label, hour]) else None for hour in range(24)
+            ),
+        )
         for label in (map(_format_day, dates) if dated else map(str.title, DAY_NAMES))
     )
     title = f"Waits for {_pool_name(pool)}"

@@ -1,4 +1,4 @@
-"""A workflow's runs before some point against those after it, with a verdict that knows noise."""
+"""Compare a workflow's runs before and after some point, and tell a change from noise."""
 
 import math
 from collections import defaultdict
@@ -20,56 +20,69 @@ _SIGNIFICANCE_LEVEL = 0.01
 _MIN_CHANGE_RATIO = 1.03
 _MAX_EVENT_DURATION_RATIO = 1.5
 _UNITS_PER_DOLLAR = 10_000
-"""This makes a second on a standard Linux runner one unit, so prices can be judged as times are."""
+"""A second on a standard Linux runner costs one unit, so prices can use the thresholds for times.
+"""
 
 
 class RunSample(Struct, frozen=True):
-    """Whole passing runs, oldest first, with each figure for each of them."""
+    """Runs that passed with all their jobs, oldest first, with each metric's value for each run."""
 
     runs: Sequence[Run]
     values: Mapping[Metric, Sequence[int]]
 
     @classmethod
     def of(cls, runs: Sequence[Run], prices: Mapping[str, float]) -> "RunSample":
-        whole = [run for run in runs if is_full_pass(run)]
-        bills = (compute_bill([(run, run.attempt_jobs)], prices) for run in whole)
+        """Build a sample from the full passes among `runs`."""
+        passes = [run for run in runs if is_full_pass(run)]
+        bills = (compute_bill([(run, run.attempt_jobs)], prices) for run in passes)
         return cls(
-            whole,
+            passes,
             {
-                "elapsed_seconds": [run.elapsed_seconds or 0 for run in whole],
-                "executed_seconds": [run.attempt_seconds for run in whole],
+                "elapsed_seconds": [run.elapsed_seconds or 0 for run in passes],
+                "executed_seconds": [run.attempt_seconds for run in passes],
                 "usd": [round(bill.usd * _UNITS_PER_DOLLAR) for bill in bills],
             },
         )
 
     def __getitem__(self, span: slice) -> "RunSample":
-        return RunSample(self.runs[span], {key: each[span] for key, each in self.values.items()})
+        return RunSample(
+            self.runs[span], {metric: values[span] for metric, values in self.values.items()}
+        )
 
-    def median(self, figure: Metric) -> float:
-        middle = median(self.values[figure])
-        return middle / _UNITS_PER_DOLLAR if figure == "usd" else round(middle)
+    def median(self, metric: Metric) -> float:
+        middle = median(self.values[metric])
+        return middle / _UNITS_PER_DOLLAR if metric == "usd" else round(middle)
 
 
 def is_full_pass(run: Run) -> bool:
-    """A failure ends early, and a partial re-run skips jobs, so neither says what a run takes."""
+    """Tell whether a run passed with all its jobs. Failures and partial re-runs end too early."""
     return run.succeeded and not run.is_partial_rerun and run.elapsed_seconds is not None
 
 
 def comparable_event(*sides: Sequence[Run]) -> str | None:
-    """Where events do unlike work, as a nightly can, pick the commonest that every side has."""
+    """Pick one trigger event to compare by, if events differ in workload, as a nightly run can.
+
+    The result is the most common event that every side has, or None if no filter is needed or no
+    event is shared.
+    """
     times = defaultdict(list)
     for run in (run for side in sides for run in side if is_full_pass(run)):
         times[run.event].append(run.attempt_seconds)
-    medians = sorted(median(each) for each in times.values())
+    medians = sorted(median(durations) for durations in times.values())
     if not medians or medians[-1] <= _MAX_EVENT_DURATION_RATIO * medians[0]:
         return None
-    shared = (event for event in times if all(event in {r.event for r in side} for side in sides))
+    shared = (
+        event for event in times if all(event in {run.event for run in side} for side in sides)
+    )
     return max(shared, key=lambda event: len(times[event]), default=None)
 
 
-def compare_samples(before: RunSample, after: RunSample, figure: Metric) -> Verdict:
-    """Judge by ranks. It is unknown where even the clearest order could be chance."""
-    old, new = before.values[figure], after.values[figure]
+def compare_samples(before: RunSample, after: RunSample, metric: Metric) -> Verdict:
+    """Compare a metric between two samples with a rank-sum test.
+
+    The verdict is "unknown" if the samples are too small for any result to be significant.
+    """
+    old, new = before.values[metric], after.values[metric]
     if math.comb(len(old) + len(new), len(new)) * _SIGNIFICANCE_LEVEL < 1:
         return "unknown"
     low, high = sorted((median(old), median(new)))

@@ -1,4 +1,4 @@
-"""The series of runs that shifts are looked for in."""
+"""Load the series of runs that is searched for lasting changes in duration."""
 
 from msgspec.structs import replace
 
@@ -11,6 +11,7 @@ TREND_RUNS = 30
 
 
 def default_branch_query(repo: Repo, workflow_id: int) -> RunQuery:
+    """Build the query for a workflow's passed and failed runs on the default branch."""
     return RunQuery(
         workflow_id,
         repo.default_branch,
@@ -23,10 +24,10 @@ def default_branch_query(repo: Repo, workflow_id: int) -> RunQuery:
 async def load_trend_runs(history: History, repo: Repo, query: RunQuery, size: int) -> list[Run]:
     """Fetch the latest runs that passed or failed, with their steps, oldest first."""
     query = replace(query, conclusions=PASS_OR_FAIL)
-    found = await history.search(repo, query, size, page_size=50 if size <= 50 else 100)
-    loaded = await history.with_jobs(repo, found, steps=True)
-    if found and not any(run.has_jobs for run in loaded):
-        await history.require_jobs(repo, found[0])
+    listed = await history.search(repo, query, size, page_size=50 if size <= 50 else 100)
+    loaded = await history.with_jobs(repo, listed, steps=True)
+    if listed and not any(run.has_jobs for run in loaded):
+        await history.require_jobs(repo, listed[0])
     return [run for run in reversed(loaded) if run.has_jobs]
 
 
@@ -41,10 +42,10 @@ async def load_full_passes(
 ) -> list[Run]:
     """Fetch the latest runs that passed with all their jobs, newest first."""
     listed = await history.search(repo, replace(query, conclusions=("success",)), 2 * want)
-    found = [run for run in listed if run.sort_key >= since]
-    # Only its rows tell whether a re-run was partial.
-    spare = sum(run.attempt > 1 for run in found)
-    loaded = await history.with_jobs(repo, found[: want + spare], steps=steps)
-    if found and not any(run.has_jobs for run in loaded):
-        await history.require_jobs(repo, found[0])
+    candidates = [run for run in listed if run.sort_key >= since]
+    # Only its jobs show whether a re-run was partial, so load one spare run for each re-run.
+    spare = sum(run.attempt > 1 for run in candidates)
+    loaded = await history.with_jobs(repo, candidates[: want + spare], steps=steps)
+    if candidates and not any(run.has_jobs for run in loaded):
+        await history.require_jobs(repo, candidates[0])
     return await history.compute(lambda: list(filter(is_full_pass, loaded))[:want])

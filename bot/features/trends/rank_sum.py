@@ -1,4 +1,4 @@
-"""The rank-sum test, which asks nothing of how times are distributed."""
+"""The Mann-Whitney rank-sum test, which assumes nothing about the distribution of times."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -11,19 +11,23 @@ _MAX_EXACT_SAMPLE_SIZE = 60
 
 
 def rank_sum_p_values(times: Sequence[int], fewest: int) -> dict[int, float]:
-    """For each split, find the chance that shuffling would rank the later times so high or low."""
+    """Map each split index to the one-sided p-value for a difference between its two sides.
+
+    Only splits that leave at least `fewest` values on each side are tested.
+    """
     ordered, size = sorted(times), len(times)
     ranks = [(bisect_left(ordered, t) + bisect_right(ordered, t) - 1) / 2 for t in times]
     sums = [0, *accumulate(ranks)]
-    chances = {}
+    p_values = {}
     for split in range(fewest, size - fewest + 1):
         later = size - split
         wins = sums[-1] - sums[split] - later * (later - 1) / 2
-        chances[split] = _u_statistic_cdf(math.ceil(min(wins, split * later - wins)), split, later)
-    return chances
+        p_values[split] = _u_statistic_cdf(math.ceil(min(wins, split * later - wins)), split, later)
+    return p_values
 
 
 def _u_statistic_cdf(wins: int, left: int, right: int) -> float:
+    """Return P(U <= wins): exact for small samples, otherwise by the normal approximation."""
     if left + right <= _MAX_EXACT_SAMPLE_SIZE:
         table = _exact_cdf(min(left, right), max(left, right))
         return table[min(wins, len(table) - 1)]
@@ -33,7 +37,7 @@ def _u_statistic_cdf(wins: int, left: int, right: int) -> float:
 
 @lru_cache(maxsize=512)
 def _exact_cdf(fewer: int, more: int) -> tuple[float, ...]:
-    """Count orderings by wins, as the coefficients of a Gaussian binomial, and accumulate."""
+    """Compute the lower half of the distribution of U, from Gaussian binomial coefficients."""
     counts = [1] + [0] * (fewer * more // 2 + 1)
     for i in range(1, fewer + 1):
         for wins in range(len(counts) - 1, more + i - 1, -1):

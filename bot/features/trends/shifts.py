@@ -1,4 +1,4 @@
-"""Lasting changes in a job's time, as opposed to spikes and noise."""
+"""Detect shifts: lasting changes in a job's duration, as opposed to spikes and noise."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -20,10 +20,10 @@ _STRICT_P_VALUE = 0.0001
 
 
 class ChangePoint(Struct, frozen=True):
-    """A change of level within one series of times."""
+    """A point at which the median of a series of durations changes."""
 
     index: int
-    """Of the first time after it."""
+    """The index of the first value after the change."""
     before: int
     after: int
     p_value: float
@@ -31,6 +31,8 @@ class ChangePoint(Struct, frozen=True):
 
 
 class JobShift(Struct, frozen=True):
+    """A lasting change in one job's duration, with its executions before and after."""
+
     change_point: ChangePoint
     before: tuple[tuple[Run, Job], ...]
     after: tuple[tuple[Run, Job], ...]
@@ -49,7 +51,7 @@ class JobShift(Struct, frozen=True):
 
     @property
     def should_alert(self) -> bool:
-        """Whether it is a slowdown sure and large enough to tell people who did not ask."""
+        """Whether this is an ongoing slowdown that is large and certain enough to notify about."""
         large = self.seconds >= max(30, 0.2 * self.change_point.before)
         return (
             self.change_point.is_ongoing and large and self.change_point.p_value <= _STRICT_P_VALUE
@@ -61,22 +63,27 @@ def find_job_shifts(runs: Sequence[Run]) -> list[JobShift]:
     shifts = []
     for key in {key for run in runs[-MIN_RUNS_PER_SIDE:] for key in run.final_by_name}:
         passes = [run for run in runs if key in run.passed_job_seconds]
-        if not (levels := find_change_points([run.passed_job_seconds[key] for run in passes])):
+        if not (
+            change_points := find_change_points([run.passed_job_seconds[key] for run in passes])
+        ):
             continue
-        points = tuple((run, run.final_by_name[key]) for run in passes)
-        edges = [0, *(level.index for level in levels), len(points)]
-        for level, start, end in zip(levels, edges, edges[2:], strict=False):
-            shifts.append(JobShift(level, points[start : level.index], points[level.index : end]))
+        executions = tuple((run, run.final_by_name[key]) for run in passes)
+        edges = [0, *(point.index for point in change_points), len(executions)]
+        for point, start, end in zip(change_points, edges, edges[2:], strict=False):
+            shifts.append(
+                JobShift(point, executions[start : point.index], executions[point.index : end])
+            )
     return sorted(
         shifts, key=lambda shift: (-abs(shift.seconds), shift.name, shift.change_point.index)
     )
 
 
 def find_change_points(times: Sequence[int]) -> list[ChangePoint]:
+    """Find the points at which a series of durations, oldest first, moves to a new level."""
     if not (splits := sorted(_find_splits(times, 0))):
         return []
     edges = [0, *(index for index, _ in splits), len(times)]
-    # A split that was placed before its neighbours were known can be a few runs out.
+    # Refit each split between its neighbours, since the first estimate can be off by a few runs.
     for n in range(1, len(splits) + 1):
         if better := _best_split(times[edges[n - 1] : edges[n + 1]]):
             edges[n] = edges[n - 1] + better
@@ -86,68 +93,69 @@ def find_change_points(times: Sequence[int]) -> list[ChangePoint]:
         before, after, *later = medians[n:]
         if not _differ_enough(before, after):
             continue
-        slower, halfway = after > before, (before + after) / 2
+        slower = after > before
+        halfway = (before + after) / 2
         if later:
-            holds = all(
-                _differ_enough(before, each) and (each > before) == slower for each in later
+            is_ongoing = all(
+                _differ_enough(before, level) and (level > before) == slower for level in later
             )
         else:
-            holds = (median(times[-3:]) > halfway) == slower
-        # Coming back from a bad patch is the end of a shift, not a new one.
+            is_ongoing = (median(times[-3:]) > halfway) == slower
+        # A return to the level before a slowdown ends that shift. It is not a new shift.
         recovery = n > 0 and not slower and not _differ_enough(medians[n - 1], after)
-        levels.append(ChangePoint(index, before, after, splits[n][1], holds and not recovery))
+        levels.append(ChangePoint(index, before, after, splits[n][1], is_ongoing and not recovery))
     return levels
 
 
 def _find_splits(times: Sequence[int], offset: int) -> Iterator[tuple[int, float]]:
-    """Find the clearest split, then look on each side of it."""
+    """Yield the index and p-value of the clearest split, then search each side recursively."""
     if len(times) < 2 * MIN_RUNS_PER_SIDE or not _may_differ(sorted(times)):
         return
-    # A patch in the middle leaves the two halves alike, and shows only once an end is cut off.
+    # A temporary shift in the middle leaves both halves alike, so also test without each end.
     third = len(times) // 3
-    for start, end, most in (
+    for start, end, max_p_value in (
         (0, None, 1),
         (0, -third, _STRICT_P_VALUE),
         (third, None, _STRICT_P_VALUE),
     ):
         part = times[start:end]
-        if (chance := _best_p_value(part)) < most and (split := _best_split(part)):
-            yield offset + start + split, chance
+        if (p_value := _best_p_value(part)) < max_p_value and (split := _best_split(part)):
+            yield offset + start + split, p_value
             yield from _find_splits(times[: start + split], offset)
             yield from _find_splits(times[start + split :], offset + start + split)
             return
 
 
 def _best_p_value(times: Sequence[int]) -> float:
-    """Give the chance of the clearest split that is clear and large enough, or else 1."""
-    chances = (
-        chance
-        for split, chance in rank_sum_p_values(times, MIN_RUNS_PER_SIDE).items()
-        if chance <= _significance_level(len(times) - split, len(times))
+    """Return the lowest p-value among the splits that are significant and large enough, or 1."""
+    p_values = (
+        p_value
+        for split, p_value in rank_sum_p_values(times, MIN_RUNS_PER_SIDE).items()
+        if p_value <= _significance_level(len(times) - split, len(times))
         and _differ_enough(median(times[:split]), median(times[split:]))
     )
-    return min(chances, default=1)
+    return min(p_values, default=1)
 
 
 def _may_differ(ordered: Sequence[int]) -> bool:
-    """Spare a steady job the test: no side of a split can have a median beyond these two."""
+    """Tell cheaply whether any split could differ enough, so that steady jobs skip the test."""
     return _differ_enough(ordered[MIN_RUNS_PER_SIDE // 2], ordered[-1 - MIN_RUNS_PER_SIDE // 2])
 
 
 def _best_split(times: Sequence[int]) -> int | None:
-    """Find where two levels fit the times best, unless one of them would be a mere spike."""
+    """Find the index at which two levels fit best, or None if one level would be only a spike."""
     logs = [math.log1p(seconds) for seconds in times]
     split = min(
         range(1, len(times)),
         key=lambda at: _absolute_deviation(logs[:at]) + _absolute_deviation(logs[at:]),
     )
-    # Three very slow runs can sway the ranks of five, and are still a spike. Four will do, since
-    # the first run of a real shift is often a quick one by chance.
+    # Three very slow runs can dominate the ranks of five, but are still a spike. Four are
+    # enough, because the first run of a real slowdown is often fast by chance.
     return split if min(split, len(times) - split) >= MIN_RUNS_PER_SIDE - 1 else None
 
 
 def _significance_level(runs_since: int, runs: int) -> float:
-    """Share out the false alarms. Most go to a recent shift, which has had least time to show."""
+    """Return the p-value limit for a split. It is looser for a recent shift, which has few runs."""
     return max(0.01 * (MIN_RUNS_PER_SIDE / runs_since) ** 4, 0.015 / runs)
 
 

@@ -1,4 +1,4 @@
-"""A figure before and after something, in words."""
+"""Format a metric's values before and after a change."""
 
 from collections.abc import Callable
 
@@ -18,33 +18,37 @@ _METRIC_LABELS = {
 
 
 def metric_change_row(
-    figure: str, old: float, new: float, time: Callable[[float], str] = format_estimate
+    metric: str, old: float, new: float, time: Callable[[float], str] = format_estimate
 ) -> Row:
-    """`Elapsed time 40m → 19m (−52%)`."""
-    write = (
-        time
-        if figure.endswith("seconds")
-        else _format_run_price
-        if figure == "usd"
-        else "{:,}".format
-    )
-    if write(old) == write(new):
-        return row(f"{_METRIC_LABELS[figure]} ", Span(write(new), "strong"), aside("no change"))
-    lead = f"{_METRIC_LABELS[figure]} {write(old)} → "
-    return row(lead, Span(write(new), "strong"), percent_change_text(new - old, old))
+    """Build a row such as `Elapsed time 40m → 19m (−52%)`."""
+    format_value: Callable[[float], str]
+    if metric.endswith("seconds"):
+        format_value = time
+    elif metric == "usd":
+        format_value = _format_run_price
+    else:
+        format_value = "{:,}".format
+    if format_value(old) == format_value(new):
+        return row(
+            f"{_METRIC_LABELS[metric]} ", Span(format_value(new), "strong"), aside("no change")
+        )
+    lead = f"{_METRIC_LABELS[metric]} {format_value(old)} → "
+    return row(lead, Span(format_value(new), "strong"), percent_change_text(new - old, old))
 
 
 def price_note(*, public: bool) -> str:
-    return "Prices are list prices: standard runners are free in a public repository." * public
+    if not public:
+        return ""
+    return "Prices are list prices: standard runners are free in a public repository."
 
 
 def sample_data(side: RunSample) -> dict[str, float | None]:
     medians: dict[str, float | None] = {
-        figure: side.median(figure) if side.runs else None for figure in METRICS
+        metric: side.median(metric) if side.runs else None for metric in METRICS
     }
     return {"runs": len(side.runs), **medians}
 
 
 def _format_run_price(usd: float) -> str:
-    """A run can cost a few cents, which whole cents would hide a change in."""
+    """Format a run's price, with three decimals under $0.10 so that small changes show."""
     return f"${usd:.3f}" if 0 < usd < 0.1 else format_usd(usd)

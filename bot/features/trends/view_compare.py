@@ -1,4 +1,4 @@
-"""The answer to `compare`."""
+"""Build the report for the `compare` command."""
 
 from collections.abc import Iterator
 
@@ -22,7 +22,8 @@ _NOTABLE_SECONDS = 30
 def compare_report(run: Run, baseline: Baseline, paging: view_run.Paging) -> Report:
     base = baseline.base
     comparison = compare(run, base, baseline.history)
-    ids, now, then = view_run.action_ids(run), _elapsed_and_wait(run), _elapsed_and_wait(base)
+    ids = view_run.action_ids(run)
+    figures, base_figures = _elapsed_and_wait(run), _elapsed_and_wait(base)
     if base and baseline.kind == "chosen":
         ids |= {"base_repo": base.repo_id, "base": base.id, "base_attempt": base.attempt}
     report = replace(
@@ -33,8 +34,8 @@ def compare_report(run: Run, baseline: Baseline, paging: view_run.Paging) -> Rep
             "run": view_run.run_data(run),
             "base": view_run.run_data(base),
             "change_seconds": comparison.change_seconds,
-            **now,
-            **{f"base_{key}": value for key, value in then.items()},
+            **figures,
+            **{f"base_{key}": value for key, value in base_figures.items()},
             "jobs": [
                 {
                     "id": view_run.job_id(run, change.job),
@@ -52,53 +53,63 @@ def compare_report(run: Run, baseline: Baseline, paging: view_run.Paging) -> Rep
     # Each job can take two lines.
     half_pages = replace(paging, size=paging.size and paging.size // 2)
     shown, report = half_pages.apply(comparison.jobs if base else (), report)
-    labels, biggest = view_run.job_labels_for(run, base), comparison.jobs[:3]
+    labels = view_run.job_labels_for(run, base)
+    biggest = comparison.jobs[:3]
     return replace(
         report,
         sections=(
             section(
-                "", [*_time_rows(run, base, now, then), _total_change_row(comparison, baseline)]
+                "",
+                [
+                    *_time_rows(run, base, figures, base_figures),
+                    _total_change_row(comparison, baseline),
+                ],
             ),
             section(
                 "",
-                (r for c in shown for r in _job_change_rows(c, labels, is_top_change=c in biggest)),
+                (
+                    job_row
+                    for job_change in shown
+                    for job_row in _job_change_rows(
+                        job_change, labels, is_top_change=job_change in biggest
+                    )
+                ),
             ),
         ),
     )
 
 
 def _elapsed_and_wait(run: Run | None) -> dict[str, int | None]:
-    """Give the elapsed time, and how much of it the jobs that set it waited for runners."""
-    chain = infer_critical_path(job_spans(run)) if run and not run.is_saved_page else None
+    """Return a run's elapsed time, and how long the jobs on its critical path waited."""
+    path = infer_critical_path(job_spans(run)) if run and not run.is_saved_page else None
     return {
         "elapsed_seconds": run.elapsed_seconds if run else None,
-        "wait_seconds": chain.wait_seconds if chain else None,
+        "wait_seconds": path.wait_seconds if path else None,
     }
 
 
 def _time_rows(
-    run: Run, base: Run | None, now: dict[str, int | None], then: dict[str, int | None]
+    run: Run, base: Run | None, figures: dict[str, int | None], base_figures: dict[str, int | None]
 ) -> Iterator[Row]:
     if not (base and base.finished and run.finished):
         return
-    for figure, new in now.items():
-        old = then[figure]
+    for figure, new in figures.items():
+        old = base_figures[figure]
         if (
             old is None
             or new is None
             or (figure == "wait_seconds" and max(old, new) < _NOTABLE_SECONDS)
         ):
             continue
-        partial = aside(
-            "a re-run of only some jobs" * (run.is_partial_rerun or base.is_partial_rerun)
-        )
+        is_partial = run.is_partial_rerun or base.is_partial_rerun
+        partial = aside("a re-run of only some jobs" if is_partial else None)
         yield row(*metric_change_row(figure, old, new, format_duration).spans, partial)
 
 
 def _total_change_row(comparison: Comparison, baseline: Baseline) -> Row:
     if not (change := change_row(comparison, baseline)):
         return row("There is no earlier run to compare with. Name one with base:")
-    return row("All jobs added up " * bool(comparison.comparable_jobs), *change.spans)
+    return row("All jobs added up " if comparison.comparable_jobs else None, *change.spans)
 
 
 def _history_note(run: Run, baseline: Baseline) -> str:
@@ -110,7 +121,8 @@ def _history_note(run: Run, baseline: Baseline) -> str:
 
 
 def _job_change_rows(change: JobChange, labels: JobLabels, *, is_top_change: bool) -> list[Row]:
-    job, base, name = change.job, change.base, labels(change.name)
+    job, base = change.job, change.base
+    name = labels(change.name)
     if change.verdict == "not_comparable":
         return [row(name, aside(f"{change.base_state} then, {change.state} now"), lead="–")]
     if not (job and base and change.change_seconds is not None):
@@ -122,10 +134,10 @@ def _job_change_rows(change: JobChange, labels: JobLabels, *, is_top_change: boo
                 lead=change.verdict,
             )
         ]
-    waits = [each.queued_seconds or 0 for each in (base, job)]
-    waited = f"waited {' → '.join(map(format_duration, waits))}" * (
-        abs(waits[1] - waits[0]) >= MINUTE
-    )
+    old_wait, new_wait = base.queued_seconds or 0, job.queued_seconds or 0
+    waited = None
+    if abs(new_wait - old_wait) >= MINUTE:
+        waited = f"waited {format_duration(old_wait)} → {format_duration(new_wait)}"
     times = f"{format_duration(base.listed_seconds)} → {format_duration(job.listed_seconds)}"
     rows = [
         row(

@@ -1,4 +1,4 @@
-"""The answer to `compare since:`."""
+"""Build the report for `compare since:`, which compares the runs before and after a point."""
 
 from bot.features.runs import view_run
 from bot.features.trends.before_after import METRICS, Metric, RunSample, compare_samples
@@ -10,46 +10,51 @@ from bot.report.report import Report, Row, aside, pluralize, row, section
 
 
 def since_report(before: RunSample, after: RunSample, since: str, *, public: bool) -> Report:
-    found, latest = compare_samples(before, after, "elapsed_seconds"), after.runs[-1]
+    verdict = compare_samples(before, after, "elapsed_seconds")
+    latest = after.runs[-1]
     old, new = (format_estimate(side.median("elapsed_seconds")) for side in (before, after))
-    words = {
+    summary = {
         "faster": f"is faster since {since}: {new}, down from {old}",
         "slower": f"is slower since {since}: {new}, up from {old}",
         "usual": f"is no faster or slower since {since}: about {new}",
         "unknown": f"takes {new} since {since}, against {old}: too few runs to be sure",
-    }[found]
+    }[verdict]
     priced = any(side.median("usd") for side in (before, after))
     runs = [*before.runs, *after.runs]
     return Report(
-        f"{truncate(one_line(latest.workflow), 60)} {words}",
+        f"{truncate(one_line(latest.workflow), 60)} {summary}",
         subtitle=runs_subtitle(runs),
         sections=(
             section(
                 "For a run",
-                (_metric_row(before, after, f) for f in METRICS if priced or f != "usd"),
+                (
+                    _metric_row(before, after, metric)
+                    for metric in METRICS
+                    if priced or metric != "usd"
+                ),
             ),
         ),
         notes=(
             f"Medians of {_run_range_text(before)} before, and {_run_range_text(after)} after.",
             price_note(public=public and priced),
         ),
-        tone="good" if found == "faster" else "bad" if found == "slower" else "plain",
+        tone="good" if verdict == "faster" else "bad" if verdict == "slower" else "plain",
         chart=trend_chart(runs, (), [shift_marker(before, after)]),
         data={
             "run": view_run.run_data(latest),
             "before": sample_data(before),
             "after": sample_data(after),
-            "verdict": found,
+            "verdict": verdict,
         },
     )
 
 
-def _metric_row(before: RunSample, after: RunSample, figure: Metric) -> Row:
-    old, new = before.median(figure), after.median(figure)
-    spans = metric_change_row(figure, old, new).spans
+def _metric_row(before: RunSample, after: RunSample, metric: Metric) -> Row:
+    old, new = before.median(metric), after.median(metric)
+    spans = metric_change_row(metric, old, new).spans
     moved = spans[-1].style != "quiet"
-    noise = moved and compare_samples(before, after, figure) == "usual"
-    return row(*spans, aside("within the noise" * noise))
+    noise = moved and compare_samples(before, after, metric) == "usual"
+    return row(*spans, aside("within the noise" if noise else None))
 
 
 def _run_range_text(side: RunSample) -> str:

@@ -1,4 +1,4 @@
-"""The answer to `trend`, and the words for a shift wherever one is told."""
+"""Build the report for the `trend` command, and the rows that describe a shift in any report."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -26,11 +26,11 @@ from bot.report.report import Report, Row, Span, aside, link, pluralize, row, se
 _MAX_CHARTED_JOBS = 3
 _MAX_JOB_ROWS = 3
 ShiftMarker = tuple[int, int, int]
-"""The first run's number, and the seconds before and after."""
+"""The number of a shift's first run, and the median seconds before and after it."""
 
 
 def trend_report(runs: Sequence[Run], shifts: Sequence[WorkflowShift]) -> Report:
-    """`runs` are oldest first."""
+    """Build the report from a workflow's runs, oldest first, and their shifts."""
     current = [shift for shift in shifts if shift.is_ongoing]
     past = [shift for shift in shifts if not shift.is_ongoing]
     slower = sum(shift.is_slowdown for shift in current)
@@ -38,31 +38,49 @@ def trend_report(runs: Sequence[Run], shifts: Sequence[WorkflowShift]) -> Report
     verdict = ", ".join(pluralize(number, noun) for number, noun in tally if number)
     times = [seconds for _, seconds in _elapsed_points(runs)]
     level, latest = current_level(times) if times else (None, ())
-    now = "" if level is None else f"{' now' * bool(verdict)} takes {format_estimate(level)}"
-    too_new = latest and row(
-        f"The last {len(latest)} runs took about {format_estimate(median(latest))}. It "
-        f"takes {MIN_RUNS_PER_SIDE} "
-        "to call that a shift."
+    duration = ""
+    if level is not None:
+        duration = f" {'now takes' if verdict else 'takes'} {format_estimate(level)}"
+    too_new = None
+    if latest:
+        too_new = row(
+            f"The last {len(latest)} runs took about {format_estimate(median(latest))}. "
+            f"It takes {MIN_RUNS_PER_SIDE} to call that a shift."
+        )
+    jobs = sorted(
+        (job for shift in current for job in shift.jobs), key=lambda shift: -abs(shift.seconds)
     )
-    jobs = sorted((job for shift in current for job in shift.jobs), key=lambda s: -abs(s.seconds))
-    marks = [shift_marker(s.before, s.after) for s in shifts if "elapsed_seconds" in s.metrics]
+    marks = [
+        shift_marker(shift.before, shift.after)
+        for shift in shifts
+        if "elapsed_seconds" in shift.metrics
+    ]
     labels = view_run.job_labels_for(*runs[-MIN_RUNS_PER_SIDE:])
     return Report(
-        title=f"{truncate(one_line(runs[-1].workflow), 60)}{now}: {verdict or 'steady'}",
+        title=f"{truncate(one_line(runs[-1].workflow), 60)}{duration}: {verdict or 'steady'}",
         subtitle=runs_subtitle(runs),
         sections=(
-            section("", [too_new or None]),
-            section("Still in force", (r for s in current for r in workflow_shift_rows(s, labels))),
-            section("Since undone", (workflow_shift_rows(s, labels)[0] for s in past)),
+            section("", [too_new]),
+            section(
+                "Still in force",
+                (
+                    shift_row
+                    for shift in current
+                    for shift_row in workflow_shift_rows(shift, labels)
+                ),
+            ),
+            section("Since undone", (workflow_shift_rows(shift, labels)[0] for shift in past)),
         ),
         notes=(
             f"A shift takes {2 * MIN_RUNS_PER_SIDE} runs to show."
-            * (len(runs) < 2 * MIN_RUNS_PER_SIDE),
+            if len(runs) < 2 * MIN_RUNS_PER_SIDE
+            else "",
         ),
         chart=trend_chart(runs, [job for shift in current for job in shift.jobs[:1]], marks),
         data={
             "runs": [
-                {"id": r.id, "number": r.number, "elapsed_seconds": r.elapsed_seconds} for r in runs
+                {"id": run.id, "number": run.number, "elapsed_seconds": run.elapsed_seconds}
+                for run in runs
             ],
             "elapsed_seconds": level,
             "shifts": list(map(shift_data, jobs)),
@@ -79,6 +97,7 @@ def runs_subtitle(runs: Sequence[Run]) -> str:
 
 
 def shift_rows(shift: JobShift, labels: JobLabels, *where: str | None) -> list[Row]:
+    """Describe a job's shift, and the step that changed most. `where` adds context labels."""
     level = shift.change_point
     times = f"{format_estimate(level.before)} → {format_estimate(level.after)}"
     rows = [
@@ -108,19 +127,19 @@ def shift_data(shift: JobShift) -> dict[str, object]:
 
 
 def workflow_shift_rows(shift: WorkflowShift, labels: JobLabels, *where: str | None) -> list[Row]:
-    """The first row says it, and those nested under it give the cause and the saving."""
+    """Describe a workflow's shift in one row, with its cause and saving in nested rows."""
     jobs = shift.jobs
     if not shift.metrics and len(jobs) == 1:
         return [*shift_rows(jobs[0], labels, *where), *_file_change_rows(shift)]
-    figures = [
-        metric_change_row(figure, shift.before.median(figure), shift.after.median(figure))
-        for figure in shift.metrics
+    metric_rows = [
+        metric_change_row(metric, shift.before.median(metric), shift.after.median(metric))
+        for metric in shift.metrics
     ]
-    first, *others = figures or [row(f"{len(jobs):,} jobs shifted together")]
-    earlier = jobs[0].before[-1][0] if not figures else shift.before.runs[-1]
+    first, *others = metric_rows or [row(f"{len(jobs):,} jobs shifted together")]
+    earlier = jobs[0].before[-1][0] if not metric_rows else shift.before.runs[-1]
     return [
         row(*first.spans, aside(*where), *_since_text(earlier, shift.first_run)),
-        *(replace(each, nested=True) for each in others),
+        *(replace(other, nested=True) for other in others),
         *_file_change_rows(shift),
         *_job_rows(jobs, labels),
     ]
@@ -148,25 +167,28 @@ def workflow_shift_data(shift: WorkflowShift) -> dict[str, object]:
 def trend_chart(
     runs: Sequence[Run], shifts: Sequence[JobShift], elapsed_marks: Sequence[ShiftMarker] = ()
 ) -> Trend | None:
+    """Chart the elapsed time and the shifted jobs, or return None if there are too few runs."""
     labels = view_run.job_labels_for(*runs[-MIN_RUNS_PER_SIDE:])
     series = [
         Series("Elapsed time of passing runs", _elapsed_points(runs), tuple(sorted(elapsed_marks)))
     ]
     for name in list(dict.fromkeys(shift.name for shift in shifts))[:_MAX_CHARTED_JOBS]:
         jobs = [(run, run.final_by_name.get((name, 0))) for run in runs]
-        points = tuple((run.number, j.listed_seconds) for run, j in jobs if j and j.succeeded)
+        points = tuple(
+            (run.number, job.listed_seconds) for run, job in jobs if job and job.succeeded
+        )
         marks = sorted(
-            (s.first_run.number, s.change_point.before, s.change_point.after)
-            for s in shifts
-            if s.name == name
+            (shift.first_run.number, shift.change_point.before, shift.change_point.after)
+            for shift in shifts
+            if shift.name == name
         )
         series.append(Series(labels.text(name), points, tuple(marks)))
-    series = [each for each in series if len(each.points) > 1]
+    series = [line for line in series if len(line.points) > 1]
     title = f"{one_line(runs[-1].workflow)}, {pluralize(len(runs), 'run')}"
     alt = " ".join(
-        f"{each.label} goes from {format_duration(each.points[0][1])} to "
-        f"{format_duration(each.points[-1][1])}."
-        for each in series
+        f"{line.label} goes from {format_duration(line.points[0][1])} to "
+        f"{format_duration(line.points[-1][1])}."
+        for line in series
     )
     dates = {run.number: _format_run_date(run) for run in runs}
     return Trend(title, f"{title}. {alt}", tuple(series), dates) if series else None
@@ -180,7 +202,8 @@ def shift_marker(before: RunSample, after: RunSample) -> ShiftMarker:
 def _file_change_rows(shift: WorkflowShift) -> Iterator[Row]:
     if not (change := shift.file_change):
         return
-    run, file = change.run, truncate(change.path.replace(".github/workflows/", ""), 60)
+    run = change.run
+    file = truncate(change.path.replace(".github/workflows/", ""), 60)
     commit = link(run.sha[:7], f"{_repo_url(run)}/commit/{run.sha}")
     title = aside(truncate(one_line(run.title), 60))
     yield row(f"Likely cause: {file} changed by ", commit, title, nested=True)
@@ -191,9 +214,9 @@ def _file_change_rows(shift: WorkflowShift) -> Iterator[Row]:
         (minutes, pluralize(abs(minutes), "job minute")),
     )
     effects = [
-        f"{verb} about {' and '.join(found)}"
+        f"{verb} about {' and '.join(texts)}"
         for verb, sign in (("saves", 1), ("adds", -1))
-        if (found := [words for amount, words in amounts if amount * sign > 0])
+        if (texts := [text for amount, text in amounts if amount * sign > 0])
     ]
     if effects:
         pace = f"at {pluralize(change.runs_per_month, 'run')} a month"
@@ -201,17 +224,19 @@ def _file_change_rows(shift: WorkflowShift) -> Iterator[Row]:
 
 
 def _job_rows(shifts: Sequence[JobShift], labels: JobLabels) -> Iterator[Row]:
-    """Give one row to the jobs that moved the same way in the same step."""
-    alike: defaultdict[tuple[str, bool], list[JobShift]] = defaultdict(list)
-    for each in shifts:
-        step = _changed_step(each)
-        alike[step[0] if step else "", each.seconds > 0].append(each)
-    for (name, _), group in list(alike.items())[:_MAX_JOB_ROWS]:
-        moved = format_signed(median(shift.seconds for shift in group)) + " each" * (len(group) > 1)
+    """Yield one row for each group of jobs that changed in the same direction and step."""
+    groups: defaultdict[tuple[str, bool], list[JobShift]] = defaultdict(list)
+    for shift in shifts:
+        step = _changed_step(shift)
+        groups[step[0] if step else "", shift.seconds > 0].append(shift)
+    for (name, _), group in list(groups.items())[:_MAX_JOB_ROWS]:
+        moved = format_signed(median(shift.seconds for shift in group))
+        if len(group) > 1:
+            moved += " each"
         jobs = join_names((labels.text(shift.name) for shift in group), 2)
         yield row(
             f"{jobs}: {moved}",
-            f", mainly in {truncate(one_line(name), 60)}" * bool(name),
+            f", mainly in {truncate(one_line(name), 60)}" if name else None,
             nested=True,
         )
 
@@ -226,7 +251,7 @@ def _format_run_date(run: Run) -> str:
 
 def _since_text(old: Run, new: Run) -> tuple[str | Span, ...]:
     url = _compare_url(old, new)
-    same = aside("on the same commit" * (old.sha == new.sha))
+    same = aside("on the same commit" if old.sha == new.sha else None)
     commits = (" · ", link("commits", url)) if url else (same,)
     return " · since ", view_run.run_link(new), f" on {_format_run_date(new)}", *commits
 

@@ -1,4 +1,4 @@
-"""Charts as PNG files. Importing this imports matplotlib, so only the renderer does."""
+"""Draw charts as PNG images. This module imports matplotlib, so only the renderer imports it."""
 
 import io
 import math
@@ -20,38 +20,24 @@ from bot.model.durations import HOUR, format_duration
 from bot.report.charts.shapes import Bar, Chart, DailyChart, Heatmap, Series, Timeline, Trend
 from bot.report.fitting import one_line
 
-# The card is opaque, so it reads on any theme. The colours differ in lightness as well as hue.
-_TEXT_COLOR, _MUTED_COLOR, _GRID_COLOR, _BACKGROUND_COLOR = (
-    "#1f2328",
-    "#59636e",
-    "#e4e7eb",
-    "#ffffff",
-)
-_JOB_COLOR, _CRITICAL_COLOR, _WAIT_COLOR, _FAILED_COLOR = "#8fb8de", "#0b3d75", "#f2c879", "#b3261e"
-_HELD = "#c4c7cc"
+# The background is opaque, so that a chart is readable in light and dark themes. The colours
+# differ in lightness as well as hue.
+_TEXT_COLOR = "#1f2328"
+_MUTED_COLOR = "#59636e"
+_GRID_COLOR = "#e4e7eb"
+_BACKGROUND_COLOR = "#ffffff"
+_JOB_COLOR = "#8fb8de"
+_CRITICAL_COLOR = "#0b3d75"
+_WAIT_COLOR = "#f2c879"
+_FAILED_COLOR = "#b3261e"
+_BLOCKED_COLOR = "#c4c7cc"
 
 _WIDTH_INCHES, _DPI = 8.0, 130
 _MAX_LABELLED_ROWS = 45
-"""With more jobs than this, only the chain and the failures are named."""
+"""A timeline with more jobs than this labels only the most important ones."""
 _TICK_STEPS_SECONDS = (
-    1,
-    2,
-    5,
-    10,
-    15,
-    30,
-    60,
-    120,
-    300,
-    600,
-    900,
-    1800,
-    3600,
-    7200,
-    14400,
-    43200,
-    86400,
-)
+    1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 43200, 86400,
+)  # fmt: skip
 
 
 def draw(chart: Chart, font: str | None) -> bytes:
@@ -85,30 +71,35 @@ def draw(chart: Chart, font: str | None) -> bytes:
 
 
 def _draw_timeline(chart: Timeline, fonts: list[str]) -> Figure:
-    panels, every = chart.panels, (*chart.before, *chart.bars)
-    end, heading = max(1, *(bar.ended for bar in every)), 0.35 * bool(chart.before)
-    most = _MAX_LABELLED_ROWS // len(panels)
-    heights = [_rows_height(len(bars), most) for bars in panels.values()]
-    height = 0.9 + sum(heading + each + 0.45 for each in heights)
+    panels = chart.panels
+    all_bars = (*chart.before, *chart.bars)
+    end = max(1, *(bar.ended for bar in all_bars))
+    heading = 0.35 if chart.before else 0
+    max_labels = _MAX_LABELLED_ROWS // len(panels)
+    heights = [_rows_height(len(bars), max_labels) for bars in panels.values()]
+    height = 0.9 + sum(heading + panel_height + 0.45 for panel_height in heights)
     figure = Figure((_WIDTH_INCHES, height), _DPI, facecolor=_BACKGROUND_COLOR)
-    left = min(0.45, 0.04 + max(len(_shorten_label(bar.label, 44)) for bar in every) * 0.0096)
+    left = min(0.45, 0.04 + max(len(_shorten_label(bar.label, 44)) for bar in all_bars) * 0.0096)
     top = height - 0.9
-    for (title, bars), tall in zip(panels.items(), heights, strict=True):
+    for (title, bars), axes_height in zip(panels.items(), heights, strict=True):
         figure.text(0.02, (top - 0.22) / height, title, size=12, weight="bold", color=_TEXT_COLOR)
-        top -= heading + tall
-        axes = figure.add_axes((left, top / height, 0.96 - left, tall / height))
-        _draw_bars(axes, bars, most, fonts)
+        top -= heading + axes_height
+        axes = figure.add_axes((left, top / height, 0.96 - left, axes_height / height))
+        _draw_bars(axes, bars, max_labels, fonts)
         axes.set_xlim(0, end * 1.01)
         _format_time_axis(axes, "x", end)
         top -= 0.45
     legend: list[Artist] = [
-        Patch(color=_CRITICAL_COLOR, label="set the time" + " (inferred)" * chart.inferred),
+        Patch(
+            color=_CRITICAL_COLOR,
+            label="set the time (inferred)" if chart.inferred else "set the time",
+        ),
         Patch(color=_JOB_COLOR, label="other jobs"),
         Patch(color=_WAIT_COLOR, label="waiting for a runner"),
     ]
-    if any(bar.held for bar in every):
-        legend.append(Patch(color=_HELD, label="approval or limit"))
-    if any(bar.failed for bar in every):
+    if any(bar.held for bar in all_bars):
+        legend.append(Patch(color=_BLOCKED_COLOR, label="approval or limit"))
+    if any(bar.failed for bar in all_bars):
         legend.append(
             Line2D(
                 [],
@@ -134,27 +125,39 @@ def _draw_timeline(chart: Timeline, fonts: list[str]) -> Figure:
     return figure
 
 
-def _rows_height(rows: int, most_named: int) -> float:
-    return max(0.8, rows * (0.36 if rows < 15 else 0.23)) if rows <= most_named else most_named / 6
+def _rows_height(rows: int, max_labels: int) -> float:
+    return max(0.8, rows * (0.36 if rows < 15 else 0.23)) if rows <= max_labels else max_labels / 6
 
 
-def _draw_bars(axes: Axes, bars: Sequence[Bar], most_named: int, fonts: list[str]) -> None:
-    named, rows = len(bars) <= most_named, list(enumerate(bars))
-    # Among hundreds of thin bars, the chain's are drawn thicker.
-    chain_half = max(0.38, len(bars) / 220)
-    wait_half = 0.22 if named else 0.38
+def _draw_bars(axes: Axes, bars: Sequence[Bar], max_labels: int, fonts: list[str]) -> None:
+    label_all = len(bars) <= max_labels
+    rows = list(enumerate(bars))
+    # Among hundreds of thin bars, those on the critical path are drawn thicker.
+    critical_half = max(0.38, len(bars) / 220)
+    wait_half = 0.22 if label_all else 0.38
     _draw_boxes(
-        axes, [(y, b.created, b.started) for y, b in rows if not b.held], _WAIT_COLOR, wait_half
-    )
-    _draw_boxes(axes, [(y, b.created, b.started) for y, b in rows if b.held], _HELD, wait_half)
-    _draw_boxes(
-        axes, [(y, b.started, b.ended) for y, b in rows if not b.on_critical_path], _JOB_COLOR, 0.38
+        axes,
+        [(y, bar.created, bar.started) for y, bar in rows if not bar.held],
+        _WAIT_COLOR,
+        wait_half,
     )
     _draw_boxes(
         axes,
-        [(y, b.started, b.ended) for y, b in rows if b.on_critical_path],
+        [(y, bar.created, bar.started) for y, bar in rows if bar.held],
+        _BLOCKED_COLOR,
+        wait_half,
+    )
+    _draw_boxes(
+        axes,
+        [(y, bar.started, bar.ended) for y, bar in rows if not bar.on_critical_path],
+        _JOB_COLOR,
+        0.38,
+    )
+    _draw_boxes(
+        axes,
+        [(y, bar.started, bar.ended) for y, bar in rows if bar.on_critical_path],
         _CRITICAL_COLOR,
-        chain_half,
+        critical_half,
     )
     if failed := [(bar.ended, y) for y, bar in rows if bar.failed]:
         axes.plot(
@@ -165,7 +168,7 @@ def _draw_bars(axes: Axes, bars: Sequence[Bar], most_named: int, fonts: list[str
             ms=9,
             clip_on=False,
         )
-    for y, bar in rows if named else _choose_labels(rows, most_named * 0.8):
+    for y, bar in rows if label_all else _choose_labels(rows, max_labels * 0.8):
         axes.text(
             -0.012,
             y,
@@ -180,21 +183,22 @@ def _draw_bars(axes: Axes, bars: Sequence[Bar], most_named: int, fonts: list[str
             family=fonts,
             parse_math=False,
         )
-    bottom = len(bars) - 0.4 + chain_half if named else len(bars) * 1.04
-    axes.set(ylim=(bottom, -0.3 - chain_half), yticks=[])
+    bottom = len(bars) - 0.4 + critical_half if label_all else len(bars) * 1.04
+    axes.set(ylim=(bottom, -0.3 - critical_half), yticks=[])
 
 
 def _choose_labels(rows: list[tuple[int, Bar]], room: float) -> list[tuple[float, Bar]]:
-    """Pick as many names as have room: the chain's, then failures', then the longest jobs'."""
-    gap, chosen = len(rows) / room, list[tuple[float, Bar]]()
+    """Pick the labels that fit: critical path first, then failed jobs, then the longest jobs."""
+    gap = len(rows) / room
+    chosen: list[tuple[float, Bar]] = []
     for y, bar in rows:
-        # One link often lies right under another, so its name may move down a line or so.
+        # Jobs on the critical path are often adjacent, so a label may move down by one line.
         free = max(y, chosen[-1][0] + gap) if chosen else y
         if bar.on_critical_path and free <= y + gap:
             chosen.append((free, bar))
     others = [(y, bar) for y, bar in rows if not bar.on_critical_path]
     others.sort(key=lambda row: (not row[1].failed, row[1].started - row[1].ended))
-    # Lettering is most of what a chart costs to draw.
+    # Text takes most of the drawing time, so the number of labels is limited.
     most = len(chosen) + room // 3
     for y, bar in others[:400]:
         if len(chosen) < most and all(abs(y - other) >= gap for other, _ in chosen):
@@ -206,7 +210,9 @@ def _draw_boxes(
     axes: Axes, spans: Sequence[tuple[int, int, int]], colour: str, half: float
 ) -> None:
     boxes = [
-        [(a, y - half), (b, y - half), (b, y + half), (a, y + half)] for y, a, b in spans if b > a
+        [(start, y - half), (end, y - half), (end, y + half), (start, y + half)]
+        for y, start, end in spans
+        if end > start
     ]
     axes.add_collection(PolyCollection(boxes, facecolors=colour, edgecolors=colour, linewidths=0.3))
 
@@ -228,7 +234,7 @@ def _draw_trend(chart: Trend, fonts: list[str]) -> Figure:
         )
     numbers = sorted({number for series in chart.series for number, _ in series.points})
     ticks = sorted({numbers[round(n * (len(numbers) - 1) / 5)] for n in range(6)})
-    axes.set_xticks(ticks, [f"{chart.dates.get(each, '')}\n#{each}" for each in ticks])
+    axes.set_xticks(ticks, [f"{chart.dates.get(number, '')}\n#{number}" for number in ticks])
     return figure
 
 
@@ -272,7 +278,9 @@ def _draw_heatmap(chart: Heatmap) -> Figure:
     figure = Figure((_WIDTH_INCHES, height), _DPI, facecolor=_BACKGROUND_COLOR)
     figure.text(0.02, 1 - 0.62 / height, chart.legend, size=10.5, color=_MUTED_COLOR)
     axes = figure.add_axes((0.14, 0.85 / height, 0.83, rows_height / height))
-    cells = [[math.nan if each is None else each for each in hours] for _, hours in chart.rows]
+    cells = [
+        [math.nan if seconds is None else seconds for seconds in hours] for _, hours in chart.rows
+    ]
     shades = LinearSegmentedColormap.from_list(
         "waits", (_GRID_COLOR, _WAIT_COLOR, "#b36b00", "#4d1f00")
     )
@@ -322,7 +330,10 @@ def _draw_daily_chart(chart: DailyChart) -> Figure:
 
 
 def _draw_columns(axes: Axes, spans: Sequence[tuple[int, int, int]], colour: str) -> None:
-    boxes = [[(x - 0.4, a), (x - 0.4, b), (x + 0.4, b), (x + 0.4, a)] for x, a, b in spans]
+    boxes = [
+        [(x - 0.4, bottom), (x - 0.4, top), (x + 0.4, top), (x + 0.4, bottom)]
+        for x, bottom, top in spans
+    ]
     axes.add_collection(PolyCollection(boxes, facecolors=colour, linewidths=0))
 
 

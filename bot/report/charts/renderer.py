@@ -1,4 +1,4 @@
-"""Drawing charts one at a time, off the event loop."""
+"""Render charts one at a time in a thread, so that they do not block the event loop."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +18,7 @@ class ChartRenderer:
         )
 
     def preload(self) -> None:
-        """Load matplotlib now, while the answer that will need it waits for GitHub."""
+        """Start importing matplotlib in the background, while the command waits for GitHub."""
         self._thread.submit(import_drawing)
 
     def close(self) -> None:

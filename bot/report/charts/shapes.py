@@ -1,4 +1,4 @@
-"""What a chart shows, apart from how it is drawn."""
+"""The data of each kind of chart, independent of how it is drawn."""
 
 import datetime
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from msgspec import Struct, field
 
 
 class Bar(Struct, frozen=True):
-    """Seconds from the start of the attempt: waiting until `started`, working until `ended`."""
+    """One job in a timeline. Its times are in seconds from the start of the attempt."""
 
     label: str
     created: int
@@ -26,7 +26,7 @@ class Timeline(Struct, frozen=True, tag_field="kind", tag="timeline"):
     bars: tuple[Bar, ...]
     inferred: bool = True
     before: tuple[Bar, ...] = ()
-    """The run as it was, where `bars` are a replay of it."""
+    """The real run's bars, if `bars` shows a simulation of it."""
 
     @property
     def panels(self) -> dict[str, tuple[Bar, ...]]:
@@ -37,9 +37,9 @@ class Timeline(Struct, frozen=True, tag_field="kind", tag="timeline"):
 class Series(Struct, frozen=True):
     label: str
     points: tuple[tuple[int, int], ...]
-    """Run number and seconds, oldest first."""
+    """Pairs of run number and seconds, oldest first."""
     shifts: tuple[tuple[int, int, int], ...] = ()
-    """The first run's number, and the seconds before and after."""
+    """For each shift, its first run's number and the median seconds before and after."""
 
 
 class Trend(Struct, frozen=True, tag_field="kind", tag="trend"):
@@ -47,7 +47,7 @@ class Trend(Struct, frozen=True, tag_field="kind", tag="trend"):
     alt: str
     series: tuple[Series, ...]
     dates: Mapping[int, str] = field(default_factory=dict)
-    """By run number."""
+    """The date label of each run, by run number."""
 
 
 class Heatmap(Struct, frozen=True, dict=True, tag_field="kind", tag="heatmap"):
@@ -55,16 +55,16 @@ class Heatmap(Struct, frozen=True, dict=True, tag_field="kind", tag="heatmap"):
     alt: str
     legend: str
     rows: tuple[tuple[str, tuple[int | None, ...]], ...]
-    """A day's label, and the seconds in each of its hours that has any."""
+    """For each day, its label and a value in seconds for each hour (None if it had no jobs)."""
 
     @cached_property
     def max_seconds(self) -> int:
-        return max(1, *(each or 0 for _, hours in self.rows for each in hours))
+        return max(1, *(seconds or 0 for _, hours in self.rows for seconds in hours))
 
 
 class Day(Struct, frozen=True):
     date: str
-    """As in `2026-11-30`."""
+    """The date in ISO format, such as `2026-11-30`."""
     passed: int
     failed: int
     executed_seconds: int
