@@ -34,7 +34,7 @@ def test_the_demo_answers_the_four_questions_takes_commands_and_touches_nothing(
         "Even out the 4 shards",
         "CI would take",
         "With 2 runners",
-        "CI is faster since #578",
+        "CI is faster since run #578",
         "are samples",
     ):
         assert words in tour

@@ -120,7 +120,7 @@ def test_several_repositories_make_one_ranked_digest(github, repo, laptime):
         "newly failing: lint",
     ]
     assert under("Most runner time", 1) == [
-        "1h 40m  big / CI · 3 runs · typically 38m, a slow one 55m"
+        "1h 40m  big / CI · 3 runs · typically 38m, 95% within 55m"
     ]
     assert under("Slowest jobs, typically", 1) == ["33m  compile · big / CI"]
     assert under("Longest waits for a runner", 1)[0].startswith("5m  ubuntu-latest")

@@ -78,7 +78,7 @@ def digest_report(digest: Digest, *, as_csv: bool = False) -> Report:
             section("Lasting slowdowns", slowdowns, 5),
             section("Most runner time", (_workflow_row(period, digest) for period in workflows), 5),
             *_job_sections(digest, labels),
-            section("FlakyJob", flaky_rows(digest.flaky, several_repos=digest.several_repos), 3),
+            section("Flaky", flaky_rows(digest.flaky, several_repos=digest.several_repos), 3),
             *_change_sections(digest, labels),
         ),
         tone="bad" if digest.broken else "plain",
@@ -168,7 +168,7 @@ def _workflow_row(period: Period, digest: Digest) -> Row:
     remarks = aside(
         counts,
         elapsed
-        and f"typically {format_estimate(elapsed[0])}, a slow one {format_estimate(elapsed[1])}",
+        and f"typically {format_estimate(elapsed[0])}, 95% within {format_estimate(elapsed[1])}",
     )
     return row(
         view_run.workflow_label(period.attempts[0], digest.several_repos),

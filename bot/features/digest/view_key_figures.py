@@ -17,35 +17,41 @@ def key_figure_rows(
     Unless the period is `long`, only runner time is compared, because a day has too few runs.
     """
 
+    previous = f"in {then}" if long else "the period before"
+
     def change_text(
-        figure: Callable[[KeyFigures], float | None], format_value: Callable[[float], str]
+        figure: Callable[[KeyFigures], float | None],
+        format_value: Callable[[float], str],
+        *,
+        name_period: bool = False,
     ) -> str:
         new, old = figure(now), figure(before) if before else None
         if new is None or old is None:
             return ""
         if format_value(new) == format_value(old):
-            return ", unchanged"
-        return f", {'up' if new > old else 'down'} from {format_value(old)}"
+            return f", the same as {previous}" if name_period else ", unchanged"
+        change = f", {'up' if new > old else 'down'} from {format_value(old)}"
+        return f"{change} {previous}" if name_period else change
 
     period = now.period
     elapsed = now.elapsed_seconds
     to_fix = now.seconds_to_fix
     executed = f"{format_total_time(period.executed_seconds)} of runner time"
-    executed += change_text(lambda figures: figures.period.executed_seconds, format_total_time)
+    executed += change_text(
+        lambda figures: figures.period.executed_seconds, format_total_time, name_period=not long
+    )
     if not long:
         return [
             _outcome_counts_row(now),
-            row(executed, " the period before" if before else None),
+            row(executed),
             _optional_price_row(now, public),
         ]
     rate = period.success_rate
-    passed = change_text(lambda figures: figures.period.success_rate, format_rate)
+    passed = change_text(lambda figures: figures.period.success_rate, format_rate, name_period=True)
     took = change_text(lambda figures: figures.elapsed_seconds, format_estimate)
     fixed = change_text(lambda figures: figures.seconds_to_fix, format_rough)
     return [
-        None
-        if rate is None
-        else row(f"{format_rate(rate)} passed{passed}", f" in {then}" if passed else None),
+        None if rate is None else row(f"{format_rate(rate)} passed{passed}"),
         _outcome_counts_row(now),
         None if elapsed is None else row(f"A run typically took {format_estimate(elapsed)}{took}"),
         None

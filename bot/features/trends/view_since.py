@@ -13,6 +13,9 @@ def since_report(before: RunSample, after: RunSample, since: str, *, public: boo
     verdict = compare_samples(before, after, "elapsed_seconds")
     latest = after.runs[-1]
     old, new = (format_estimate(side.median("elapsed_seconds")) for side in (before, after))
+    if since.startswith("#"):
+        # A bare number would look like a pull request.
+        since = f"run {since}"
     summary = {
         "faster": f"is faster since {since}: {new}, down from {old}",
         "slower": f"is slower since {since}: {new}, up from {old}",

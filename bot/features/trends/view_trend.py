@@ -62,14 +62,16 @@ def trend_report(runs: Sequence[Run], shifts: Sequence[WorkflowShift]) -> Report
         sections=(
             section("", [too_new]),
             section(
-                "Still in force",
+                "Changes that still apply",
                 (
                     shift_row
                     for shift in current
                     for shift_row in workflow_shift_rows(shift, labels)
                 ),
             ),
-            section("Since undone", (workflow_shift_rows(shift, labels)[0] for shift in past)),
+            section(
+                "Changes that have ended", (workflow_shift_rows(shift, labels)[0] for shift in past)
+            ),
         ),
         notes=(
             f"A shift takes {2 * MIN_RUNS_PER_SIDE} runs to show."
