@@ -39,6 +39,8 @@ class Job(Struct, frozen=True, array_like=True):
     runner_group: str = ""
     blocked: bool = False
     """Whether it waited for an approval or a concurrency limit: see `queries/held.py`."""
+    released_at: int | None = None
+    """When a blocked job was first seen queued for a runner, if it was seen in both states."""
 
     @property
     def finished(self) -> bool:
@@ -93,6 +95,15 @@ class Job(Struct, frozen=True, array_like=True):
             # Any other row with no runner was skipped, was refused approval, or is a test report.
             end = self.completed_at if self.conclusion == "cancelled" else self.created_at
         return None if end is None else max(0, end - self.created_at)
+
+    @property
+    def current_runner_wait(self) -> int | None:
+        """How long a queued job has waited for a runner. A blocked job counts from its release."""
+        if self.status != "queued":
+            return None
+        if self.released_at is not None:
+            return max(0, self.seen_at - self.released_at)
+        return self.runner_wait
 
     @property
     def queued_seconds(self) -> int | None:

@@ -83,7 +83,7 @@ def _mark_runs(runs: list[Run], files: FileSet) -> list[Run]:
     for run in runs:
         throttled = build_graph(run, matcher).throttled if limited else {}
         jobs = (
-            replace(job, blocked=True)
+            replace(job, blocked=True, released_at=None)
             if _was_blocked(job, run, matcher, job.id in throttled)
             else job
             for job in run.jobs
@@ -104,7 +104,7 @@ def _was_blocked(job: Job, run: Run, matcher: JobMatcher, throttled: bool) -> bo
 
 
 def _waited_long(job: Job) -> bool:
-    return (job.runner_wait or 0) >= LONG_WAIT_SECONDS
+    return (job.runner_wait or job.current_runner_wait or 0) >= LONG_WAIT_SECONDS
 
 
 def _can_be_blocked(job: JobDefinition) -> bool:

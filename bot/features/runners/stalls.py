@@ -74,7 +74,7 @@ def find_hung_jobs(unfinished: Sequence[Run], earlier: Sequence[Run], now: int) 
 def may_be_stuck(run: Run, now: int) -> bool:
     """Tell whether a run or one of its jobs is old enough to be stuck. Jobs need not be loaded."""
     jobs = [job for _, job in _unfinished_jobs([run], now)]
-    times = [job.listed_seconds or job.runner_wait or 0 for job in jobs]
+    times = [job.listed_seconds or job.current_runner_wait or 0 for job in jobs]
     return max(times, default=_age_seconds(run, now)) >= _MIN_EXCESS_SECONDS
 
 
@@ -162,7 +162,7 @@ def _waiting_jobs_by_pool(runs: Sequence[Run], now: int) -> dict[Labels, list[Wa
         WaitingJob(run, job, wait)
         for run, job in _unfinished_jobs(runs, now)
         # A job with no labels is a test report, which waits for no runner.
-        if job.status == "queued" and job.labels and (wait := job.runner_wait) is not None
+        if job.labels and (wait := job.current_runner_wait) is not None
         if run.status not in (*BLOCKED_STATUSES, "action_required")
     ]
     jobless = (run for run in runs if run.status == "queued" and not run.latest_jobs)

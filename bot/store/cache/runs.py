@@ -47,6 +47,11 @@ _SAVE_JOB = f"""
     INSERT INTO jobs (run_key, labels, blocked, {", ".join(_JOB_COLUMNS)})
     VALUES (?, ?, ?{", ?" * len(_JOB_COLUMNS)})
     ON CONFLICT DO UPDATE SET labels = excluded.labels, blocked = blocked OR excluded.blocked,
+        released_at = CASE
+            WHEN excluded.blocked THEN NULL
+            WHEN blocked AND excluded.status = 'queued' THEN coalesce(released_at, excluded.seen_at)
+            ELSE released_at
+        END,
         {", ".join(f"{c} = excluded.{c}" for c in _JOB_COLUMNS[1:])}
     WHERE {_STATUS_RANK_SQL.format("excluded.status")} >= {_STATUS_RANK_SQL.format("status")}
 """
@@ -235,15 +240,15 @@ class RunStore(Store):
                 steps[job_id] = decode(text, type=tuple[Step, ...])
         columns = ", ".join(_JOB_COLUMNS)
         sql = (
-            f"SELECT {columns}, labels, blocked FROM jobs WHERE run_key = {_RUN_KEY_SQL} AND "
-            "attempt <= ?"
+            f"SELECT {columns}, labels, blocked, released_at FROM jobs "
+            f"WHERE run_key = {_RUN_KEY_SQL} AND attempt <= ?"
         )
         rows = self.db.execute(sql, [*identity, run.attempt]).fetchall()
         jobs = [self._to_job(row, steps.get(row[0], ())) for row in rows]
         return replace(run, jobs=mark_carried_over(jobs))
 
     def _to_job(self, row: tuple[Any, ...], steps: tuple[Step, ...]) -> Job:
-        ran, runner, group, labels, blocked = row[9:]
+        ran, runner, group, labels, blocked, released_at = row[9:]
         values: Sequence[Any] = (
             *row[:9],
             bool(ran),
@@ -253,6 +258,7 @@ class RunStore(Store):
             runner,
             group,
             bool(blocked),
+            released_at,
         )
         return Job(*values)
 

@@ -150,4 +150,8 @@ def use_plain_names(db: Database) -> None:
         db.execute(f'ALTER TABLE {table} RENAME COLUMN "{old}" TO {new}')
 
 
-MIGRATIONS = (create_history, keep_runners_and_calls, use_plain_names)
+def add_job_release_time(db: Database) -> None:
+    db.execute("ALTER TABLE jobs ADD COLUMN released_at INTEGER")
+
+
+MIGRATIONS = (create_history, keep_runners_and_calls, use_plain_names, add_job_release_time)

@@ -1,6 +1,7 @@
 """`on:stuck` alerts on stalled queues and hung jobs, and edits the alert when they clear."""
 
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
@@ -245,3 +246,22 @@ def test_a_deployment_that_is_queued_for_a_dead_pool_is_stuck(
     repo.run(job("ship", status="queued", labels=GPU), at=ago(HOUR), status="queued")
 
     assert len(new_posts(subscribed, slack)) == 1
+
+
+@pytest.mark.parametrize("blocked_status", ["waiting", "pending"])
+def test_a_released_job_is_stuck_once_it_has_queued_too_long_since_its_release(
+    repo, slack, subscribed, new_posts, monkeypatch, blocked_status
+):
+    run = repo.run(
+        job("ship", status=blocked_status, labels=GPU), at=ago(5 * HOUR), status=blocked_status
+    )
+    subscribed.ask(f"jobs {run.link}")
+    assert not new_posts(subscribed, slack)
+
+    run.jobs[0]["status"] = run.attempts[-1]["status"] = "queued"
+    assert not new_posts(subscribed, slack)
+
+    real_time = time.time
+    monkeypatch.setattr(time, "time", lambda: real_time() + HOUR)
+    (alert,) = new_posts(subscribed, slack)
+    assert "1 job stuck waiting for gpu, self-hosted, for 1h" in alert.text
