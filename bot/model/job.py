@@ -41,6 +41,8 @@ class Job(Struct, frozen=True, array_like=True):
     """Whether it waited for an approval or a concurrency limit: see `queries/held.py`."""
     released_at: int | None = None
     """When a blocked job was first seen queued for a runner, if it was seen in both states."""
+    maybe_blocked: bool = False
+    """Whether its long wait may have been for an approval, because its definition is unknown."""
 
     @property
     def finished(self) -> bool:
@@ -104,6 +106,11 @@ class Job(Struct, frozen=True, array_like=True):
         if self.released_at is not None:
             return max(0, self.seen_at - self.released_at)
         return self.runner_wait
+
+    @property
+    def wait_cause(self) -> str:
+        """The words that follow "waited for" when `runner_wait` is shown."""
+        return "a runner or an approval" if self.maybe_blocked else "a runner"
 
     @property
     def queued_seconds(self) -> int | None:

@@ -123,7 +123,7 @@ def test_several_repositories_make_one_ranked_digest(github, repo, laptime):
         "1h 40m  big / CI · 3 runs · typically 38m, 95% within 55m"
     ]
     assert under("Slowest jobs, typically", 1) == ["33m  compile · big / CI"]
-    assert under("Longest waits for a runner", 1)[0].startswith("5m  ubuntu-latest")
+    assert under("Longest waits for a runner or an approval", 1)[0].startswith("5m  ubuntu-latest")
 
 
 def test_a_digest_says_when_the_quota_left_gaps(github, repo, slack, laptime):

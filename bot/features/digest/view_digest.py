@@ -186,6 +186,7 @@ def _job_sections(digest: Digest, labels: JobLabels) -> tuple[Section, Section]:
         )
         for seconds, run, job in digest.period.slowest_jobs()[:3]
     )
+    longest = [wait for wait in digest.period.longest_waits()[:3] if wait[0] >= MINUTE]
     waits = (
         row(
             ", ".join(job.labels) or labels(job.name),
@@ -194,10 +195,12 @@ def _job_sections(digest: Digest, labels: JobLabels) -> tuple[Section, Section]:
             view_run.run_link(run),
             lead=format_estimate(seconds),
         )
-        for seconds, run, job in digest.period.longest_waits()[:3]
-        if seconds >= MINUTE
+        for seconds, run, job in longest
     )
-    return section("Slowest jobs, typically", slowest), section("Longest waits for a runner", waits)
+    waits_title = "Longest waits for a runner"
+    if any(job.maybe_blocked for _, _, job in longest):
+        waits_title += " or an approval"
+    return section("Slowest jobs, typically", slowest), section(waits_title, waits)
 
 
 def _change_sections(digest: Digest, labels: JobLabels) -> tuple[Section, Section]:

@@ -28,7 +28,7 @@ def job_report(found: Failures, job: Job, baseline: Baseline) -> Report:
     facts = (
         usual and usual_range_text(usual).capitalize(),
         f"this run was {verdict}" * (verdict in ("slower", "faster")),
-        job.queued_seconds and f"waited {format_duration(job.queued_seconds)} for a runner",
+        job.queued_seconds and f"waited {format_duration(job.queued_seconds)} for {job.wait_cause}",
         ", ".join(job.labels),
     )
     time = f" in {format_duration(job.seconds)}" if job.ran and job.seconds and job.finished else ""

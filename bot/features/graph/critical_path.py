@@ -39,6 +39,11 @@ class CriticalPath(Struct, frozen=True):
     """How much sooner the run would end if the longest job on the path took no time."""
 
     @property
+    def maybe_blocked(self) -> bool:
+        """Whether `wait_seconds` may include a wait for an approval."""
+        return any(span.job.maybe_blocked for span in self.spans)
+
+    @property
     def wait_seconds(self) -> int:
         """The total time that the jobs on the path waited for runners."""
         return sum(span.started - span.created for span in self.spans if not span.job.blocked)

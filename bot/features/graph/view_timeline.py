@@ -98,6 +98,7 @@ def timeline_bars(
             span.job.id in critical_ids,
             span.job.failed,
             span.job.blocked,
+            span.job.maybe_blocked,
         )
         for span in spans
     )

@@ -32,6 +32,7 @@ async def mark_blocked_jobs(
 ) -> list[Run]:
     """Return the runs in order, with `blocked` set on jobs whose long wait the file explains.
 
+    If a job's definition cannot be read, its long wait sets `maybe_blocked` instead.
     A workflow file is read only if one of its jobs had a long wait.
     """
     slow_by_workflow: dict[int, list[Run]] = await offload(_slow_by_workflow, runs)
@@ -71,30 +72,44 @@ async def _mark_workflow(
         files = await load_workflow_files(history, repo, latest, latest.sha)
     except LaptimeError as error:
         log.debug("Could not read the workflow file that explains run %s: %s", latest.id, error)
-        return runs
+        files = None
     marked: list[Run] = await offload(_mark_runs, runs, files)
     return marked
 
 
-def _mark_runs(runs: list[Run], files: FileSet) -> list[Run]:
+def _mark_runs(runs: list[Run], files: FileSet | None) -> list[Run]:
+    if files is None:
+        return [replace(run, jobs=tuple(map(_mark_unknown, run.jobs))) for run in runs]
     matcher = JobMatcher(files)
     limited = any(node.job.max_parallel for node in matcher.tree.by_key.values())
     marked = []
     for run in runs:
         throttled = build_graph(run, matcher).throttled if limited else {}
-        jobs = (
-            replace(job, blocked=True, released_at=None)
-            if _was_blocked(job, run, matcher, job.id in throttled)
-            else job
-            for job in run.jobs
-        )
+        jobs = (_mark_job(job, run, matcher, job.id in throttled) for job in run.jobs)
         marked.append(replace(run, jobs=tuple(jobs)))
     return marked
 
 
-def _was_blocked(job: Job, run: Run, matcher: JobMatcher, throttled: bool) -> bool:
+def _mark_job(job: Job, run: Run, matcher: JobMatcher, throttled: bool) -> Job:
     if not _waited_long(job):
-        return False
+        return job
+    if _was_blocked(job, run, matcher, throttled):
+        return replace(job, blocked=True, released_at=None)
+    matches = matcher.candidates(job.name)
+    # A job matches its caller only if the called workflow is unreadable or does not define it.
+    if not matches or any(match.node.job.uses for match in matches):
+        return _mark_unknown(job)
+    return job
+
+
+def _mark_unknown(job: Job) -> Job:
+    """Mark the long wait of a job with no known definition, unless its status shows the cause."""
+    if _waited_long(job) and job.status != "queued":
+        return replace(job, maybe_blocked=True)
+    return job
+
+
+def _was_blocked(job: Job, run: Run, matcher: JobMatcher, throttled: bool) -> bool:
     if job.status == "queued":
         # An approval or a concurrency group would show in the status. Only `max-parallel` does
         # not, and it holds a job back only while another one runs.

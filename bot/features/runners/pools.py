@@ -75,6 +75,8 @@ class Pool(Struct, frozen=True):
     """The start and end of each wait of a minute or more."""
     busy_elsewhere: bool = False
     """Whether the runners ran other repositories' jobs during most of the long waits."""
+    maybe_blocked: bool = False
+    """Whether any wait at or above the 90th percentile may have been for an approval."""
 
 
 _Arrival = tuple[int, int | None, int | None]
@@ -106,7 +108,7 @@ class _HostedConcurrency(Struct, frozen=True):
 
 
 def find_pools(
-    runs: Iterable[Run], zone: ZoneInfo, since: float = -math.inf, until: float = math.inf
+    runs: Sequence[Run], zone: ZoneInfo, since: float = -math.inf, until: float = math.inf
 ) -> list[Pool]:
     """Compute statistics for each pool that an account used in a period, longest waits first."""
     arrivals = _arrivals_by_pool(runs, since, until)
@@ -117,7 +119,25 @@ def find_pools(
         _build_pool(labels, pool_arrivals, zone, hosted, replays)
         for labels, pool_arrivals in arrivals.items()
     )
+    uncertain = _longest_uncertain_waits(runs, since, until)
+    pools = (
+        replace(pool, maybe_blocked=True)
+        if uncertain.get(pool.labels, -1) >= (pool.p90_wait_seconds or 0)
+        else pool
+        for pool in pools
+    )
     return sorted(pools, key=lambda pool: (-(pool.p90_wait_seconds or 0), -pool.jobs, pool.labels))
+
+
+def _longest_uncertain_waits(runs: Iterable[Run], since: float, until: float) -> dict[Labels, int]:
+    """Find each pool's longest wait that may have been for an approval."""
+    longest: dict[Labels, int] = {}
+    for run in runs:
+        for job in run.jobs:
+            if job.maybe_blocked and since <= (job.created_at or 0) < until:
+                labels = pool_labels(job.labels)
+                longest[labels] = max(longest.get(labels, 0), job.runner_wait or 0)
+    return longest
 
 
 def _build_pool(

@@ -51,7 +51,8 @@ def _title(pools: Sequence[Pool]) -> str:
     if not _is_slow(worst := pools[0]):
         return "Jobs hardly wait for runners"
     wait = format_estimate(worst.p90_wait_seconds or 0)
-    return f"One job in ten waits {wait} or more for {truncate(_pool_name(worst), 70)}"
+    title = f"One job in ten waits {wait} or more for {truncate(_pool_name(worst), 70)}"
+    return f"{title} or an approval" if worst.maybe_blocked else title
 
 
 def _is_slow(pool: Pool) -> bool:
@@ -74,7 +75,14 @@ def _waits_text(pool: Pool) -> str:
 
 
 def _brief_row(pool: Pool) -> Row:
-    return row(truncate(_pool_name(pool), 70), aside(_waits_text(pool), _usage_text(pool)))
+    return row(
+        truncate(_pool_name(pool), 70),
+        aside(
+            _waits_text(pool),
+            _usage_text(pool),
+            "may include approvals" if pool.maybe_blocked else None,
+        ),
+    )
 
 
 def _pool_section(pool: Pool, tz: str) -> Section:
@@ -85,7 +93,19 @@ def _pool_section(pool: Pool, tz: str) -> Section:
         f"{tz} on {_format_day(worst.date)}, with waits of {format_estimate(_p90_wait(worst))}."
     )
     waits = row(_waits_text(pool).capitalize(), aside(_usage_text(pool)))
-    return section(truncate(_pool_name(pool), 100), [waits, _cause_row(pool), *forecasts, when])
+    return section(
+        truncate(_pool_name(pool), 100),
+        [waits, _approval_row(pool), _cause_row(pool), *forecasts, when],
+    )
+
+
+def _approval_row(pool: Pool) -> Row | None:
+    if not pool.maybe_blocked:
+        return None
+    return row(
+        "Some of these jobs' definitions could not be read, so they may have waited for an "
+        "approval. What follows assumes that they waited for a runner."
+    )
 
 
 def _forecast_row(pool: Pool, forecast: WaitForecast) -> Row:
@@ -177,5 +197,6 @@ def _pool_data(pool: Pool) -> dict[str, object]:
         **{column: getattr(pool, column) for column in _COLUMNS},
         "with_runners": list(map(to_builtins, pool.forecasts)),
         "busy_elsewhere": pool.busy_elsewhere,
+        "may_include_approvals": pool.maybe_blocked,
         "plan_limit": pool.plan_limit and pool.plan_limit.jobs,
     }

@@ -39,7 +39,8 @@ def wait_row(run: Run) -> Row | None:
     waited = sum(link.job.runner_wait or 0 for link in chain.spans)
     if waited < _noticeable_seconds(elapsed):
         return None
-    return row(Span(f"It waited about {format_rough(waited)} for runners", "strong"))
+    cause = "runners or an approval" if chain.maybe_blocked else "runners"
+    return row(Span(f"It waited about {format_rough(waited)} for {cause}", "strong"))
 
 
 def _noticeable_seconds(elapsed: int) -> float:

@@ -139,7 +139,7 @@ def _remarks(run: Run, job: Job) -> list[str | None]:
 def _never_ran(job: Job) -> str | None:
     if job.ran or not job.listed_seconds:
         return None
-    return "waiting for a runner, never ran" if job.runner_wait else "never ran"
+    return f"waiting for {job.wait_cause}, never ran" if job.runner_wait else "never ran"
 
 
 def _job_data(run: Run, job: Job) -> dict[str, Any]:

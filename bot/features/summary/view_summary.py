@@ -129,7 +129,11 @@ def total_row(run: Run) -> Row:
 def _not_executed_reason(job: Job) -> str:
     if job.carried_over:
         return "is copied from earlier attempts"
-    return "was spent waiting for a runner" if job.runner_wait else "is in rows that never ran"
+    return (
+        f"was spent waiting for {job.wait_cause}"
+        if job.runner_wait
+        else "is in rows that never ran"
+    )
 
 
 def rerun_row(run: Run) -> Row | None:

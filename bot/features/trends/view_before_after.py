@@ -11,6 +11,7 @@ from bot.report.report import Row, Span, aside, row
 _METRIC_LABELS = {
     "elapsed_seconds": "Elapsed time",
     "wait_seconds": "Of that, waiting for runners",
+    "uncertain_wait_seconds": "Of that, waiting for runners or an approval",
     "executed_seconds": "All jobs added up",
     "billable_minutes": "Billable minutes",
     "usd": "List price",

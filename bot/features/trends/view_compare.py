@@ -101,6 +101,8 @@ def _time_rows(
             or (figure == "wait_seconds" and max(old, new) < _NOTABLE_SECONDS)
         ):
             continue
+        if figure == "wait_seconds" and any(job.maybe_blocked for job in (*run.jobs, *base.jobs)):
+            figure = "uncertain_wait_seconds"
         is_partial = run.is_partial_rerun or base.is_partial_rerun
         partial = aside("a re-run of only some jobs" if is_partial else None)
         yield row(*metric_change_row(figure, old, new, format_duration).spans, partial)

@@ -89,13 +89,16 @@ def _draw_timeline(chart: Timeline, fonts: list[str]) -> Figure:
         axes.set_xlim(0, end * 1.01)
         _format_time_axis(axes, "x", end)
         top -= 0.45
+    cause_unknown = any(bar.maybe_blocked for bar in all_bars)
     legend: list[Artist] = [
         Patch(
             color=_CRITICAL_COLOR,
             label="set the time (inferred)" if chart.inferred else "set the time",
         ),
         Patch(color=_JOB_COLOR, label="other jobs"),
-        Patch(color=_WAIT_COLOR, label="waiting for a runner"),
+        Patch(
+            color=_WAIT_COLOR, label="waiting to start" if cause_unknown else "waiting for a runner"
+        ),
     ]
     if any(bar.held for bar in all_bars):
         legend.append(Patch(color=_BLOCKED_COLOR, label="approval or limit"))

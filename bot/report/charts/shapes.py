@@ -18,6 +18,8 @@ class Bar(Struct, frozen=True):
     failed: bool
     held: bool = False
     """Whether the wait was for an approval or a concurrency limit, not for a runner."""
+    maybe_blocked: bool = False
+    """Whether it is unknown which of the two the wait was for."""
 
 
 class Timeline(Struct, frozen=True, tag_field="kind", tag="timeline"):

@@ -88,7 +88,7 @@ def test_compare_shows_elapsed_time_and_waits(repo, laptime):
 
     assert (data["base_elapsed_seconds"], data["elapsed_seconds"]) == (605, 5150)
     assert (data["base_wait_seconds"], data["wait_seconds"]) == (5, 4560)
-    assert "waiting for runners 5s → 1h 16m 0s" in text
+    assert "waiting for runners or an approval 5s → 1h 16m 0s" in text
 
 
 def test_compare_calls_a_skipped_job_skipped(repo, laptime):

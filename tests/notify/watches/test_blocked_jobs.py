@@ -65,3 +65,26 @@ def test_a_blocked_job_that_was_cancelled_did_not_wait_for_a_runner(blocked, rep
     ship |= {"runner_id": None, "runner_name": None}
 
     assert ("waiting for a runner" in laptime.text(f"jobs {run.link}")) != blocked
+
+
+@pytest.mark.parametrize(
+    ("definition", "name", "unknown"),
+    [
+        (None, "ship", True),
+        ("ship: {uses: acme/ci/.github/workflows/d.yml@main}", "ship / live", True),
+        ("renamed: {runs-on: x}", "ship", True),
+        ("ship: {runs-on: x}", "ship", False),
+    ],
+)
+def test_a_wait_may_be_for_an_approval_if_the_jobs_definition_is_unknown(
+    github, repo, laptime, definition, name, unknown
+):
+    if definition:
+        github.files.put(repo, {".github/workflows/ci.yml": f"on: push\njobs:\n  {definition}"})
+    repo.run(job(name, 60), at=ago(12 * HOUR))
+    run = repo.run(job(name, 60, start=5 * HOUR), at=ago(6 * HOUR))
+
+    commands = [f"run {run.link}", f"job {run.link} name:ship", f"compare {run.link}"]
+    for command in (*commands, "digest acme/widgets", "queues acme/widgets"):
+        assert ("or an approval" in laptime.text(command)) == unknown, command
+    assert laptime.ask(f"timeline {run.link}").chart.bars[0].maybe_blocked == unknown
