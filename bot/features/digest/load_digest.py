@@ -1,7 +1,7 @@
-"""All that a digest says of a period."""
+"""Load everything that a digest reports about a period."""
 
 import asyncio
-import contextlib
+import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -45,10 +45,11 @@ from bot.model.run import Repo, Run, Series
 from bot.model.subscription import on_default_branch
 from bot.model.timespan import Timespan
 
+log = logging.getLogger(__name__)
+
 _MAX_EXPLAINED_WORKFLOWS = 10
 _MAX_RECOMMENDATIONS = 3
 _LOG_TIMEOUT_SECONDS = 4
-"""Seconds."""
 
 
 async def load_digest(
@@ -56,20 +57,22 @@ async def load_digest(
 ) -> Digest:
     since, until = days = timespan.since, timespan.until
     before = timespan.previous
-    # With 60 requests an hour, the period before is a luxury.
+    # Without a token GitHub allows 60 requests an hour, so the previous period is skipped.
     earlier = since if history.anonymous else before.since
-    gathered = await load_period_runs(
+    period_runs = await load_period_runs(
         history, scope, earlier, until, steps=timespan.is_week_or_longer
     )
-    gathered = replace(gathered, runs=await mark_blocked_jobs_by_repo(history, gathered.runs))
-    now = await _load_key_figures(history, gathered, timespan, prices)
+    period_runs = replace(
+        period_runs, runs=await mark_blocked_jobs_by_repo(history, period_runs.runs)
+    )
+    now = await _load_key_figures(history, period_runs, timespan, prices)
     active = {(run.repo_id, run.workflow_id) for run in now.period.attempts}
-    red: list[tuple[Repo, BrokenWorkflow]] = []
+    broken: list[tuple[Repo, BrokenWorkflow]] = []
     slowdowns: list[JobShift] = []
     changes: list[WorkflowShift] = []
-    for repo in gathered.runs:
+    for repo in period_runs.runs:
         for workflow in await history.cached_workflows(repo):
-            red += (
+            broken += (
                 (repo, broken_workflow)
                 for broken_workflow in await _load_broken(history, repo, workflow.id, since)
             )
@@ -78,74 +81,76 @@ async def load_digest(
                 changes += await load_shifts_after_file_changes(
                     history, repo, workflow.id, days, prices
                 )
-    red.sort(key=lambda pair: pair[1].since)
+    broken.sort(key=lambda pair: pair[1].since)
     explained = await asyncio.gather(
-        *(_with_failure_reason(history, *each) for each in red[:_MAX_EXPLAINED_WORKFLOWS])
+        *(_with_failure_reason(history, *pair) for pair in broken[:_MAX_EXPLAINED_WORKFLOWS])
     )
     return Digest(
         names=tuple(scope.repos_by_pattern),
         timespan=timespan,
         created_at=max(until, history.now()),
         current=now,
-        previous=await _load_key_figures(history, gathered, before, prices)
+        previous=await _load_key_figures(history, period_runs, before, prices)
         if earlier < since
         else None,
-        broken=[*explained, *(workflow for _, workflow in red[_MAX_EXPLAINED_WORKFLOWS:])],
+        broken=[*explained, *(workflow for _, workflow in broken[_MAX_EXPLAINED_WORKFLOWS:])],
         slowdowns=sorted(slowdowns, key=lambda shift: -shift.seconds),
-        flaky=await history.compute(find_flaky_jobs, gathered.all_runs, since, until),
+        flaky=await history.compute(find_flaky_jobs, period_runs.all_runs, since, until),
         workflow_shifts=changes,
-        advice=await _load_recommendations(history, gathered, timespan, prices),
-        public_repo_ids={repo.id for repo in gathered.runs if repo.public},
-        unreadable=gathered.unreadable,
-        history_starts=gathered.history_starts,
+        advice=await _load_recommendations(history, period_runs, timespan, prices),
+        public_repo_ids={repo.id for repo in period_runs.runs if repo.public},
+        unreadable=period_runs.unreadable,
+        history_starts=period_runs.history_starts,
     )
 
 
 async def _load_key_figures(
-    history: History, gathered: PeriodRuns, timespan: Timespan, prices: Mapping[str, float]
+    history: History, period_runs: PeriodRuns, timespan: Timespan, prices: Mapping[str, float]
 ) -> KeyFigures:
     period = await period_with_cancel_reasons(
-        history, gathered.runs.items(), timespan.since, timespan.until
+        history, period_runs.runs.items(), timespan.since, timespan.until
     )
-    fixed = [fix for repo in gathered.runs for fix in await _load_fixes(history, repo, period)]
+    fixed = [fix for repo in period_runs.runs for fix in await _load_fixes(history, repo, period)]
     bill = await history.compute(lambda: compute_bill(period.jobs_by_run, prices))
     return KeyFigures(period, bill, fixed)
 
 
 async def _load_recommendations(
-    history: History, gathered: PeriodRuns, timespan: Timespan, prices: Mapping[str, float]
+    history: History, period_runs: PeriodRuns, timespan: Timespan, prices: Mapping[str, float]
 ) -> Sequence[Recommendation]:
     if not timespan.is_week_or_longer or history.anonymous:
         return ()
     runs = {
-        repo: [run for run in own if run.approximate_end < timespan.until]
-        for repo, own in gathered.runs.items()
+        repo: [run for run in repo_runs if run.approximate_end < timespan.until]
+        for repo, repo_runs in period_runs.runs.items()
     }
     advice = await load_advice(history, runs, timespan.since, prices)
     return advice.result.recommendations[:_MAX_RECOMMENDATIONS]
 
 
 async def _load_fixes(history: History, repo: Repo, period: Period) -> list[FixedStreak]:
+    """Find the failures on the default branch that were fixed during the period."""
     by_series: defaultdict[Series, list[Run]] = defaultdict(list)
     for run in period.attempts:
         if run.repo_id == repo.id and on_default_branch(run, repo):
             by_series[run.series].append(run)
-    found: list[FixedStreak] = []
+    fixes: list[FixedStreak] = []
     for attempts in by_series.values():
         first = min(attempts, key=lambda run: (run.sort_key, run.attempt))
         streak = await cached_streak(history, repo, RunQuery.series_of(first, first.sort_key))
-        # Its own earlier attempts ended before the period.
-        *own, _ = first.attempts()
-        ended = await history.compute(find_fixes, [*own, *attempts], streak)
-        found += (fix for fix in ended if fix.run not in own)
-    return found
+        # The first run's earlier attempts ended before the period, so their fixes do not count.
+        *earlier_attempts, _ = first.attempts()
+        ended = await history.compute(find_fixes, [*earlier_attempts, *attempts], streak)
+        fixes += (fix for fix in ended if fix.run not in earlier_attempts)
+    return fixes
 
 
 async def _with_failure_reason(
     history: History, repo: Repo, workflow: BrokenWorkflow
 ) -> BrokenWorkflow:
+    """Add the failure's reason and whether an outage began it, if the logs can be read in time."""
     deadline = asyncio.get_running_loop().time() + _LOG_TIMEOUT_SECONDS
-    with contextlib.suppress(TimeoutError, Unavailable, Forbidden, NotFound):
+    try:
         async with asyncio.timeout_at(deadline):
             if latest := await _load_first_failure(history, repo, workflow.run, deadline):
                 workflow = replace(workflow, reason=latest[1].reason)
@@ -154,6 +159,8 @@ async def _with_failure_reason(
                 first = await _load_first_failure(history, repo, workflow.first_failure, deadline)
             if first:
                 workflow = replace(workflow, began_in_outage=is_outage(*first))
+    except (TimeoutError, Unavailable, Forbidden, NotFound) as error:
+        log.info("Could not read why run %s failed, for a digest: %r", workflow.run.id, error)
     return workflow
 
 
@@ -171,19 +178,19 @@ async def _load_first_failure(
 async def _load_broken(
     history: History, repo: Repo, workflow_id: int, since: int
 ) -> list[BrokenWorkflow]:
-    found = []
+    broken = []
     for streak in await broken_series(history, repo, default_branch_query(repo, workflow_id)):
         # A workflow that has not run for a month is retired, not broken.
         if streak[0].updated_at >= since - RERUN_WINDOW_SECONDS:
             before = [run for run in streak if run.updated_at < since][:1]
             latest, first, *old = await history.with_jobs(repo, [streak[0], streak[-1], *before])
-            found.append(describe_broken_workflow(latest, first, old[0] if old else None))
-    return [] if found and workflow_id in await inactive_workflow_ids(history, repo) else found
+            broken.append(describe_broken_workflow(latest, first, old[0] if old else None))
+    return [] if broken and workflow_id in await inactive_workflow_ids(history, repo) else broken
 
 
 async def _load_slowdowns(history: History, repo: Repo, workflow_id: int) -> list[JobShift]:
-    found = await history.cached_runs(repo, default_branch_query(repo, workflow_id), TREND_RUNS)
+    listed = await history.cached_runs(repo, default_branch_query(repo, workflow_id), TREND_RUNS)
     if history.anonymous:
-        found = [run for run in found if run.jobs_cached]
-    runs = await history.with_jobs(repo, found[::-1])
+        listed = [run for run in listed if run.jobs_cached]
+    runs = await history.with_jobs(repo, listed[::-1])
     return [shift for shift in await history.compute(find_job_shifts, runs) if shift.should_alert]

@@ -1,7 +1,7 @@
-"""Which shifts of a workflow followed a change to its files."""
+"""Find the workflow file changes that explain lasting changes in duration."""
 
 import asyncio
-import contextlib
+import logging
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
@@ -23,6 +23,8 @@ from bot.model.errors import LaptimeError
 from bot.model.query import RunQuery
 from bot.model.run import PASS_OR_FAIL, Repo, Run
 
+log = logging.getLogger(__name__)
+
 _MONTH_SECONDS = 30 * DAY
 _MAX_COUNTED_RUNS = 500
 _MAX_RUNS = 200
@@ -32,14 +34,22 @@ _MAX_EXPLAINED_SHIFTS = 3
 async def with_file_changes(
     history: History, repo: Repo, runs: Sequence[Run], shifts: Sequence[WorkflowShift]
 ) -> list[WorkflowShift]:
-    """Look for a changed file behind the latest shifts in force. `runs` are oldest first."""
-    found = list(shifts)
-    wanted = [n for n, shift in enumerate(shifts) if shift.is_ongoing][:_MAX_EXPLAINED_SHIFTS]
-    for n in wanted:
-        with contextlib.suppress(LaptimeError):
-            change = await _find_file_change(history, repo, runs, shifts[n])
-            found[n] = replace(shifts[n], file_change=change)
-    return found
+    """Attach a file change to the latest ongoing shifts, where one is found.
+
+    `runs` must be oldest first.
+    """
+    explained = list(shifts)
+    wanted = [index for index, shift in enumerate(shifts) if shift.is_ongoing][
+        :_MAX_EXPLAINED_SHIFTS
+    ]
+    for index in wanted:
+        try:
+            change = await _find_file_change(history, repo, runs, shifts[index])
+        except LaptimeError as error:
+            log.info("Could not read the files near run %s: %s", shifts[index].first_run.id, error)
+        else:
+            explained[index] = replace(shifts[index], file_change=change)
+    return explained
 
 
 async def load_shifts_after_file_changes(
@@ -49,17 +59,19 @@ async def load_shifts_after_file_changes(
     period: tuple[int, int],
     prices: Mapping[str, float],
 ) -> list[WorkflowShift]:
-    """List the default branch's shifts after a changed file that became clear in a period."""
+    """List the default branch's shifts that followed a file change and were confirmed in a period."""
     since, until = period
     query = replace(default_branch_query(repo, workflow_id), before=(until, 0))
     listed = [run for run in await history.cached_runs(repo, query, _MAX_RUNS) if run.jobs_cached]
     recent = sum(run.created_at >= since for run in listed)
     runs = await history.with_jobs(repo, listed[: recent + TREND_RUNS][::-1] if recent else [])
-    found = await history.compute(
+    all_shifts = await history.compute(
         lambda: find_workflow_shifts(runs, RunSample.of(runs, prices), ())
     )
     shifts = [
-        shift for shift in found if shift.after.runs[:MIN_RUNS_PER_SIDE][-1].created_at >= since
+        shift
+        for shift in all_shifts
+        if shift.after.runs[:MIN_RUNS_PER_SIDE][-1].created_at >= since
     ]
     explained = await with_file_changes(history, repo, runs, shifts)
     return [shift for shift in explained if shift.file_change]
@@ -68,6 +80,8 @@ async def load_shifts_after_file_changes(
 async def _find_file_change(
     history: History, repo: Repo, runs: Sequence[Run], shift: WorkflowShift
 ) -> FileChange | None:
+    """Find the run nearest to a shift's start whose workflow files differ from the run before."""
+
     async def contents(run: Run) -> dict[str, object]:
         files = await load_workflow_files(history, repo, run, run.sha)
         read = filter(None, (files.top, *files.called.values()))
@@ -77,7 +91,7 @@ async def _find_file_change(
         before, after = await asyncio.gather(contents(old), contents(new))
         return next((path for path in after if before.get(path, after[path]) != after[path]), None)
 
-    # Runs that failed can lie between the last at the old level and the first at the new.
+    # Failed runs can lie between the last pass at the old level and the first at the new level.
     at = [run.id for run in runs].index(shift.first_run.id)
     passes = [n for n in range(at) if runs[n].succeeded] or [0]
     near = runs[passes[-START_TOLERANCE_RUNS - 1 :][0] : at + START_TOLERANCE_RUNS]
@@ -91,7 +105,7 @@ async def _find_file_change(
 
 
 async def _runs_per_month(history: History, repo: Repo, workflow_id: int) -> int:
-    """Go by the workflow's latest runs on every branch, since the change reaches them all."""
+    """Estimate a workflow's monthly runs on all branches, since a file change reaches them all."""
     query, now = RunQuery(workflow_id, conclusions=PASS_OR_FAIL), history.now()
     runs = await history.search(repo, query, _MAX_COUNTED_RUNS, page_size=100)
     span = min(_MONTH_SECONDS, max(1, now - runs[-1].created_at))
