@@ -63,10 +63,6 @@ class Recommendation(Struct, frozen=True, dict=True):
         return sum([seconds for _, seconds, _, _, _ in self.savings])
 
     @cached_property
-    def saved_minutes(self) -> int:
-        return sum([minutes for _, _, minutes, _, _ in self.savings])
-
-    @cached_property
     def saved_usd(self) -> float:
         return round(sum([minutes * price for _, _, minutes, price, _ in self.savings]), 6)
 

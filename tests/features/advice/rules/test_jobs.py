@@ -3,6 +3,7 @@
 import pytest
 
 from bot.features.advice.ranking import advise
+from bot.features.advice.recommendation import combined_savings
 from bot.features.advice.workflow_history import WorkflowRuns
 from tests.workflows import FOLDER, files_of, make_job, make_run
 
@@ -31,7 +32,7 @@ def test_a_hung_job_gets_a_timeout_based_on_its_passing_runs(apply_advice):
     advice, text = apply_advice("timeout", workflow(job("test")), runs)
 
     assert (advice.job, advice.line, advice.elapsed_saved_seconds) == ("test", 3, 0)
-    assert (advice.saved_seconds, advice.saved_minutes) == (21600 - 15 * 60, 360 - 15)
+    assert (advice.saved_seconds, combined_savings([advice]).minutes) == (21600 - 15 * 60, 360 - 15)
     assert "    timeout-minutes: 15\n    steps:" in text
 
 
@@ -74,7 +75,7 @@ def test_an_install_is_summed_across_jobs_as_an_upper_bound(
     advice, text = apply_advice("cache", text, runs)
 
     assert (advice.job, advice.line, advice.upper_bound) == ("a", 7, True)
-    assert (advice.saved_seconds, advice.saved_minutes) == (6 * 510, 6 * (4 + 4))
+    assert (advice.saved_seconds, combined_savings([advice]).minutes) == (6 * 510, 6 * (4 + 4))
     assert (advice.elapsed_saved_seconds, advice.evidence["jobs"], text.count(added)) == (510, 2, 2)
 
 
@@ -161,7 +162,7 @@ def test_short_jobs_are_merged_and_dependent_jobs_are_updated(apply_advice):
     advice, text = apply_advice("merge_short_jobs", text, runs)
 
     assert (advice.job, advice.line, advice.elapsed_saved_seconds) == ("a", 3, -4 * 6)
-    assert (advice.saved_seconds, advice.saved_minutes) == (6 * 4 * 12, 6 * 4)
+    assert (advice.saved_seconds, combined_savings([advice]).minutes) == (6 * 4 * 12, 6 * 4)
     assert (text.count("checkout"), text.count("run: make "), text.count("needs: [a]")) == (1, 5, 1)
 
 
@@ -173,7 +174,7 @@ def test_a_matrix_of_short_jobs_becomes_steps_unless_it_picks_a_tool(apply_advic
 
     advice, text = apply_advice("merge_short_jobs", text, runs)
 
-    assert advice.saved_minutes == 6 * 3
+    assert combined_savings([advice]).minutes == 6 * 3
     assert text.endswith("".join(f"      - run: lint {n}\n" for n in "abcd"))
     assert not advice_kinds(workflow(job("lint", matrix, steps=[tool])), runs)
 

@@ -3,6 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
+from bot.features.advice.recommendation import combined_savings
 from bot.model.run import PullRequest
 from tests.workflows import make_job, make_run
 
@@ -51,7 +52,7 @@ def test_cancelling_superseded_runs_saves_the_time_after_the_newer_run(
     advice, _ = apply_advice("cancel_superseded", text, overlapping_runs(event=event))
 
     assert (advice.job, advice.file, advice.line) == (None, ".github/workflows/ci.yml", line)
-    assert (advice.saved_seconds, advice.saved_minutes) == (3 * 370, 3 * (9 - 3))
+    assert (advice.saved_seconds, combined_savings([advice]).minutes) == (3 * 370, 3 * (9 - 3))
     assert advice.saved_usd == pytest.approx(18 * 0.006)
     assert advice.evidence == {"superseded_runs": 3, "runs": 6}
 
@@ -104,7 +105,11 @@ def duplicate_runs(*push_only, branch="fix", **facts):
 def test_a_duplicate_push_trigger_is_narrowed(apply_advice, on, line, becomes):
     advice, text = apply_advice("duplicate_trigger", f"{on}\n{JOBS}", duplicate_runs())
 
-    assert (advice.line, advice.saved_seconds, advice.saved_minutes) == (line, 4 * 250, 4 * 5)
+    assert (advice.line, advice.saved_seconds, combined_savings([advice]).minutes) == (
+        line,
+        4 * 250,
+        4 * 5,
+    )
     assert becomes in text
 
 
@@ -131,7 +136,11 @@ def nightly_runs(shas, conclusion="success"):
 def test_a_schedule_is_advised_to_skip_a_commit_that_passed(apply_advice, text):
     advice, _ = apply_advice("idle_schedule", text, nightly_runs("aaaabbc"))
 
-    assert (advice.line, advice.saved_seconds, advice.saved_minutes) == (2, 4 * 400, 4 * 7)
+    assert (advice.line, advice.saved_seconds, combined_savings([advice]).minutes) == (
+        2,
+        4 * 400,
+        4 * 7,
+    )
     assert advice.evidence == {"reason": "unchanged", "idle_runs": 4, "runs": 7}
 
 
