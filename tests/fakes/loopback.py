@@ -37,7 +37,7 @@ class Background:
 
 
 class Server(Background):
-    """A loopback server. Subclasses define `handle`. Invalid requests are listed in `violations`."""
+    """A loopback server. Subclasses define `handle`, and `violations` lists invalid requests."""
 
     def __init__(self, tls=None):
         super().__init__()
