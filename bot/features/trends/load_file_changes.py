@@ -59,7 +59,7 @@ async def load_shifts_after_file_changes(
     period: tuple[int, int],
     prices: Mapping[str, float],
 ) -> list[WorkflowShift]:
-    """List the default branch's shifts that followed a file change and were confirmed in a period."""
+    """List the default branch's shifts that followed a file change and showed in a period."""
     since, until = period
     query = replace(default_branch_query(repo, workflow_id), before=(until, 0))
     listed = [run for run in await history.cached_runs(repo, query, _MAX_RUNS) if run.jobs_cached]
