@@ -1,4 +1,4 @@
-"""Putting a log through its reader, within limits on size and time, off the event loop."""
+"""Streams a log through its parser on a worker thread, within limits on size and time."""
 
 import asyncio
 import gzip
@@ -32,6 +32,8 @@ _INCOMPLETE_REASONS: dict[ReadOutcome, str] = {
 
 
 class FailedLog:
+    """Parses the log of one failed job and records whether all of it was read."""
+
     def __init__(self, job: Job | None = None) -> None:
         hint = None
         if step := job.failed_step if job else None:
@@ -48,10 +50,10 @@ class FailedLog:
         self.outcome = await _stream_log(log, feed, MAX_LOG_BYTES, deadline)
 
     async def result(self, passing: frozenset[int] = frozenset()) -> LogResult:
-        cut_short = self.outcome != "whole"
-        excerpt = await asyncio.to_thread(self._reader.excerpt, passing, truncated=cut_short)
-        if cut_short and not (excerpt.tests or excerpt.signature):
-            # Where it happened to break off says nothing of why the job failed.
+        truncated = self.outcome != "whole"
+        excerpt = await asyncio.to_thread(self._reader.excerpt, passing, truncated=truncated)
+        if truncated and not (excerpt.tests or excerpt.signature):
+            # The last lines of a truncated log do not say why the job failed.
             excerpt = Excerpt()
         empty = "" if excerpt.lines else "The log shows no failure."
         return LogResult(excerpt, _INCOMPLETE_REASONS[self.outcome] or empty)
@@ -68,19 +70,24 @@ async def passing_fingerprints(log: LogStream, deadline: float | None = None) ->
     return passing.fingerprints
 
 
-async def parse_annotations(notes: list[str]) -> Excerpt:
-    return await asyncio.to_thread(excerpt_from_annotations, notes) if notes else Excerpt()
+async def parse_annotations(annotations: list[str]) -> Excerpt:
+    return (
+        await asyncio.to_thread(excerpt_from_annotations, annotations) if annotations else Excerpt()
+    )
 
 
 async def read_log_files(failed: Path, passed: Path | None) -> dict[str, LogResult]:
-    """Read a log, by its file's name, or each failed job of the several that `gh` saves in one."""
+    """Parse a saved log and return the result under the file's name.
+
+    If `gh` saved several failed jobs in the file, return one result for each job name.
+    """
     passing = await passing_fingerprints(_open_log_file(passed)) if passed else frozenset[int]()
-    readings = {}
+    results = {}
     for job in await _failed_job_names(failed) or [b""]:
         log = FailedLog()
         await log.consume(_open_log_file(failed, job))
-        readings[job.decode(errors="replace") or failed.name] = await log.result(passing)
-    return readings
+        results[job.decode(errors="replace") or failed.name] = await log.result(passing)
+    return results
 
 
 async def _failed_job_names(path: Path) -> list[bytes]:
@@ -116,21 +123,24 @@ async def _open_log_file(path: Path, job: bytes = b"") -> AsyncIterator[AsyncIte
 async def _stream_log(
     log: LogStream, feed: Callable[[bytes], bool], max_bytes: int, deadline: float | None
 ) -> ReadOutcome:
-    """Only the waits are timed: a thread cannot be stopped, and would go on feeding."""
-    ending: ReadOutcome | None = None
+    """Pass a log to `feed` in batches, and return why the reading stopped.
+
+    The deadline applies only to the download, because a parser thread cannot be cancelled.
+    """
+    outcome: ReadOutcome | None = None
     async with AsyncExitStack() as stack:
         try:
             async with asyncio.timeout_at(deadline):
                 chunks = await stack.enter_async_context(log)
         except TimeoutError:
             return "too slow"
-        while not ending:
-            batch, ending = await _next_batch(chunks, deadline)
+        while not outcome:
+            batch, outcome = await _next_batch(chunks, deadline)
             if not await asyncio.to_thread(feed, batch):
                 return "not text"
             if (max_bytes := max_bytes - len(batch)) < 0:
-                return ending or "too long"
-    return ending
+                return outcome or "too long"
+    return outcome
 
 
 async def _next_batch(

@@ -1,4 +1,4 @@
-"""Excerpts of failed jobs' logs: from state, else from the log, else from the annotations."""
+"""Gets the excerpt of a failed job from the state, from its log or from its annotations."""
 
 import asyncio
 import contextlib
@@ -22,15 +22,15 @@ if TYPE_CHECKING:
 FindPassingJob = Callable[[], Awaitable[Job | None]]
 
 MAX_LOG_DOWNLOADS = 30
-"""Downloads for one message or one command."""
+"""The maximum number of logs to download for one message or one command."""
 _MAX_CONCURRENT_PER_ANSWER, _MAX_CONCURRENT_PER_NODE = 4, 12
 _ANNOTATIONS_RESERVE_SECONDS = 1.5
-"""Seconds that a slow log leaves for them."""
+"""The time before the deadline that is kept for annotations when a log is slow."""
 _PASSING_LOG_TIMEOUT_SECONDS = 2
 
 
 class LogResources:
-    """What all of a process's answers share. State is opened only once a log is wanted."""
+    """Holds the limits and the store that all replies share. The store opens on first use."""
 
     def __init__(self, store: Callable[[], "ExcerptStore"]) -> None:
         self.store = store
@@ -38,19 +38,19 @@ class LogResources:
         self._locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
     def lock_for(self, job: Job) -> asyncio.Lock:
-        """Have simultaneous askers wait for the first one's excerpt."""
+        """Return the lock that makes concurrent callers share one download of a job's log."""
         return self._locks.setdefault(job.id, asyncio.Lock())
 
 
 class Logs:
-    """Deadlines are on the event loop's clock."""
+    """Reads job logs for one reply. Deadlines use the event loop's clock."""
 
     def __init__(
-        self, source: Source, lookup: RunLookup, keeper: LogResources, *, enabled: bool
+        self, source: Source, lookup: RunLookup, resources: LogResources, *, enabled: bool
     ) -> None:
         self._source = source
         self._lookup = lookup
-        self._resources = keeper
+        self._resources = resources
         self._enabled = enabled
         self._slots = asyncio.Semaphore(_MAX_CONCURRENT_PER_ANSWER)
         self._downloads_left = MAX_LOG_DOWNLOADS
@@ -63,25 +63,26 @@ class Logs:
         deadline: float,
         find_pass: FindPassingJob | None = None,
     ) -> LogResult:
-        """Say what can be said of a finished job. What is missing is told, never raised."""
+        """Return a finished job's excerpt. If there is no log, the result says why."""
         reserved = min(
             _ANNOTATIONS_RESERVE_SECONDS, (deadline - asyncio.get_running_loop().time()) / 4
         )
-        reading = await self._stored_or_downloaded(repo, run, job, deadline - reserved, find_pass)
-        excerpt = reading.excerpt
+        result = await self._stored_or_downloaded(repo, run, job, deadline - reserved, find_pass)
+        excerpt = result.excerpt
         exited = any("with exit code" in line for line in excerpt.more_lines)
         if excerpt.signature or excerpt.tests or exited:
-            return reading
-        # Only an annotation tells of a job's time limit, or of a runner that went silent.
-        noted = await self.read_annotations(repo, run, job)
-        if excerpt.lines and not (noted.timed_out or noted.infrastructure):
-            return reading
+            return result
+        # Only annotations report a job's timeout or a lost runner.
+        annotated = await self.read_annotations(repo, run, job)
+        if excerpt.lines and not (annotated.timed_out or annotated.infrastructure):
+            return result
         return replace(
-            reading, excerpt=replace(noted, more_lines=excerpt.more_lines or noted.more_lines)
+            result,
+            excerpt=replace(annotated, more_lines=excerpt.more_lines or annotated.more_lines),
         )
 
     async def read_annotations(self, repo: Repo, run: Run, job: Job) -> Excerpt:
-        """Read a job's annotations alone."""
+        """Build an excerpt from a job's annotations, without downloading its log."""
         from bot.history.log_reading import parse_annotations
 
         try:
@@ -90,7 +91,7 @@ class Logs:
             return Excerpt()
 
     async def flakes(self, run: Run, job: Job, since: int) -> list[Flake]:
-        """List the flakes of a job's name that any node has come across."""
+        """List the recorded flaky failures of jobs with this name in the same workflow."""
         with contextlib.suppress(StorageError):
             if not self._disabled_reason():
                 from bot.logs.stored import remask_signature
@@ -116,16 +117,14 @@ class Logs:
     async def _stored_or_downloaded(
         self, repo: Repo, run: Run, job: Job, deadline: float, find_pass: FindPassingJob | None
     ) -> LogResult:
-        if (
-            why := self._disabled_reason()
-            if job.ran
-            else "The job never got a runner, so it has no log."
-        ):
-            return LogResult(missing=why)
+        if not job.ran:
+            return LogResult(missing="The job never got a runner, so it has no log.")
+        if reason := self._disabled_reason():
+            return LogResult(missing=reason)
         async with self._resources.lock_for(job):
             with contextlib.suppress(StorageError):
-                if kept := await self._resources.store().find(run, job):
-                    return await _remasked(kept)
+                if stored := await self._resources.store().find(run, job):
+                    return await _remasked(stored)
             if not self._try_reserve_download():
                 return LogResult(
                     missing=f"Laptime reads at most {MAX_LOG_DOWNLOADS} logs for one answer."
@@ -146,37 +145,37 @@ class Logs:
     async def _download(
         self, repo: Repo, run: Run, job: Job, deadline: float, find_pass: FindPassingJob | None
     ) -> LogResult:
-        # The patterns take a while to load, and most answers are about runs that passed.
+        # The patterns are slow to import, and most replies are about runs that passed.
         from bot.history.log_reading import FailedLog
 
         log = FailedLog(job)
         await log.consume(self._source.github.log(repo.name, job.id), deadline)
-        reading = await log.result()
-        unclear = reading.excerpt.lines and not reading.excerpt.tests
+        result = await log.result()
+        unclear = result.excerpt.lines and not result.excerpt.tests
         if (
             unclear
             and find_pass
-            and (usual := await self._passing_fingerprints(repo, find_pass, deadline))
+            and (passing_lines := await self._passing_fingerprints(repo, find_pass, deadline))
         ):
-            reading = await log.result(usual)
-        # A log can be empty, or slow, only for now.
-        if log.outcome != "too slow" and (reading.excerpt.lines or log.outcome != "whole"):
+            result = await log.result(passing_lines)
+        # An empty or slow log may be complete on the next try, so it is not stored.
+        if log.outcome != "too slow" and (result.excerpt.lines or log.outcome != "whole"):
             with contextlib.suppress(StorageError):
-                await self._resources.store().save(run, job, reading)
+                await self._resources.store().save(run, job, result)
         # Signatures are compared, so a new one goes through the same steps as a stored one.
-        return await _remasked(reading)
+        return await _remasked(result)
 
     async def _passing_fingerprints(
         self, repo: Repo, find_pass: FindPassingJob, deadline: float
     ) -> frozenset[int]:
-        """Find what the job prints when it passes, if that is quickly done."""
+        """Fingerprint the lines of the job's last passing log, within a short timeout."""
         from bot.history.log_reading import passing_fingerprints
 
         deadline = min(deadline, asyncio.get_running_loop().time() + _PASSING_LOG_TIMEOUT_SECONDS)
         with contextlib.suppress(TimeoutError, LaptimeError):
             async with asyncio.timeout_at(deadline):
                 passed = await find_pass()
-            # A comparison with the base branch's failure has the better claim to what is left.
+            # Half of the downloads are reserved for comparisons with the base branch.
             if (
                 passed
                 and self._downloads_left > MAX_LOG_DOWNLOADS // 2
@@ -192,7 +191,7 @@ class Logs:
         return self._downloads_left >= 0
 
 
-async def _remasked(reading: LogResult) -> LogResult:
+async def _remasked(result: LogResult) -> LogResult:
     from bot.logs.stored import remask
 
-    return replace(reading, excerpt=await asyncio.to_thread(remask, reading.excerpt))
+    return replace(result, excerpt=await asyncio.to_thread(remask, result.excerpt))
