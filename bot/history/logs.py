@@ -2,7 +2,8 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
+import logging
+from collections.abc import Awaitable, Callable, Iterator
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
@@ -18,6 +19,8 @@ from bot.model.run import Repo, Run
 
 if TYPE_CHECKING:
     from bot.store.state.excerpts import ExcerptStore
+
+logger = logging.getLogger(__name__)
 
 FindPassingJob = Callable[[], Awaitable[Job | None]]
 
@@ -87,12 +90,13 @@ class Logs:
 
         try:
             return await parse_annotations(await self._lookup.annotations(repo, run, job))
-        except Unavailable:
+        except Unavailable as error:
+            logger.info("Could not read the annotations of job %s: %s", job.id, error)
             return Excerpt()
 
     async def flakes(self, run: Run, job: Job, since: int) -> list[Flake]:
         """List the recorded flaky failures of jobs with this name in the same workflow."""
-        with contextlib.suppress(StorageError):
+        with _tolerate_storage_error("list the flakes of", job):
             if not self._disabled_reason():
                 from bot.logs.stored import remask_signature
 
@@ -103,7 +107,7 @@ class Logs:
         return []
 
     async def mark_flake(self, run: Run, job: Job) -> None:
-        with contextlib.suppress(StorageError):
+        with _tolerate_storage_error("record a flake of", job):
             if not self._disabled_reason():
                 await self._resources.store().mark_flake(run, job)
 
@@ -122,7 +126,7 @@ class Logs:
         if reason := self._disabled_reason():
             return LogResult(missing=reason)
         async with self._resources.lock_for(job):
-            with contextlib.suppress(StorageError):
+            with _tolerate_storage_error("read the excerpt of", job):
                 if stored := await self._resources.store().find(run, job):
                     return await _remasked(stored)
             if not self._try_reserve_download():
@@ -160,7 +164,7 @@ class Logs:
             result = await log.result(passing_lines)
         # An empty or slow log may be complete on the next try, so it is not stored.
         if log.outcome != "too slow" and (result.excerpt.lines or log.outcome != "whole"):
-            with contextlib.suppress(StorageError):
+            with _tolerate_storage_error("save the excerpt of", job):
                 await self._resources.store().save(run, job, result)
         # Signatures are compared, so a new one goes through the same steps as a stored one.
         return await _remasked(result)
@@ -172,7 +176,7 @@ class Logs:
         from bot.history.log_reading import passing_fingerprints
 
         deadline = min(deadline, asyncio.get_running_loop().time() + _PASSING_LOG_TIMEOUT_SECONDS)
-        with contextlib.suppress(TimeoutError, LaptimeError):
+        try:
             async with asyncio.timeout_at(deadline):
                 passed = await find_pass()
             # Half of the downloads are reserved for comparisons with the base branch.
@@ -184,11 +188,22 @@ class Logs:
                 return await passing_fingerprints(
                     self._source.github.log(repo.name, passed.id), deadline
                 )
+        except (TimeoutError, LaptimeError) as error:
+            logger.info("Could not read a passing log of %s: %r", repo.name, error)
         return frozenset()
 
     def _try_reserve_download(self) -> bool:
         self._downloads_left -= 1
         return self._downloads_left >= 0
+
+
+@contextlib.contextmanager
+def _tolerate_storage_error(action: str, job: Job) -> Iterator[None]:
+    """Log a storage error and continue, because a reply does not need the stored excerpts."""
+    try:
+        yield
+    except StorageError as error:
+        logger.info("Could not %s job %s: %s", action, job.id, error)
 
 
 async def _remasked(result: LogResult) -> LogResult:
