@@ -1,4 +1,4 @@
-"""One row of a run's Usage table. Times are seconds since the epoch."""
+"""A job of a workflow run, which is one row of its Usage page. Times are Unix timestamps."""
 
 from collections.abc import Iterable
 from operator import attrgetter
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 FAILED_CONCLUSIONS = frozenset({"failure", "timed_out", "startup_failure"})
 BLOCKED_STATUSES = frozenset({"waiting", "pending"})
-"""The statuses of what awaits an approval, and its turn in a concurrency group."""
+"""The statuses of a job that waits for an approval or for a concurrency group."""
 
 
 class Step(Struct, frozen=True, array_like=True):
@@ -29,16 +29,16 @@ class Job(Struct, frozen=True, array_like=True):
     started_at: int | None
     completed_at: int | None
     seen_at: int
-    """When GitHub said so: the "now" of a job that is still running."""
+    """When GitHub reported this state. A running job's duration is measured up to this time."""
     ran: bool
-    """Whether it got a runner. Kept apart from the steps, which expire."""
+    """Whether the job got a runner. This is stored because GitHub deletes the steps of old jobs."""
     labels: tuple[str, ...] = ()
     carried_over: bool = False
     steps: tuple[Step, ...] = ()
     runner_name: str = ""
     runner_group: str = ""
     blocked: bool = False
-    """Whether it waited for an approval or a concurrency limit: see `queries/held.py`."""
+    """Whether the job waited for an approval or a concurrency limit."""
     released_at: int | None = None
     """When a blocked job was first seen queued for a runner, if it was seen in both states."""
     maybe_blocked: bool = False
@@ -58,7 +58,10 @@ class Job(Struct, frozen=True, array_like=True):
 
     @property
     def is_report_check(self) -> bool:
-        """Whether it is a check that an action made, such as a test report. It can come days on."""
+        """Whether this is a check that an action created, such as a test report.
+
+        Such a check can be added days after the run.
+        """
         if self.ran or not self.finished or self.conclusion in ("skipped", "cancelled"):
             return False
         # A deployment that was refused has failed without a runner too, but had asked for one.
@@ -66,7 +69,7 @@ class Job(Struct, frozen=True, array_like=True):
 
     @property
     def seconds(self) -> int | None:
-        """The job's time, or None if it has not started."""
+        """The job's duration, or None if it has not started."""
         # GitHub gives a queued job a start as well, so the status decides.
         start, status = self.started_at, self.status
         end = self.completed_at if status == "completed" else self.seen_at
@@ -77,7 +80,7 @@ class Job(Struct, frozen=True, array_like=True):
 
     @property
     def listed_seconds(self) -> int:
-        """What the row adds to the total."""
+        """The seconds that the job adds to the total on the Usage page."""
         return self.seconds or 0
 
     @property
@@ -86,7 +89,7 @@ class Job(Struct, frozen=True, array_like=True):
 
     @property
     def runner_wait(self) -> int | None:
-        """How long it waited for a runner, or has so far. None if it did not, or nobody knows."""
+        """The seconds that the job has waited for a runner, or None if it is not known."""
         if self.carried_over or self.blocked or self.created_at is None:
             return None
         if self.status == "queued":
@@ -114,7 +117,7 @@ class Job(Struct, frozen=True, array_like=True):
 
     @property
     def queued_seconds(self) -> int | None:
-        """The part of the wait that came before the span which the Usage page lists."""
+        """The part of the runner wait that is not included in the job's listed duration."""
         if (wait := self.runner_wait) is None or self.seconds is None:
             return None
         return wait if self.ran else max(0, wait - self.listed_seconds)
@@ -125,15 +128,15 @@ class Job(Struct, frozen=True, array_like=True):
 
     @property
     def execution_key(self) -> tuple[str, int | None, int | None]:
-        """What a carried-over row shares with its original."""
+        """The values that a carried-over job has in common with the job that it was copied from."""
         return self.name, self.started_at, self.completed_at
 
 
 def describe_status(status: str, conclusion: str | None) -> str:
-    """Say how a job or a run stands, even in a way that GitHub has yet to invent."""
+    """Describe the status of a job or a run, including statuses that GitHub adds later."""
     if status != "completed":
-        held = {"waiting": "awaiting approval", "pending": "waiting its turn"}
-        return {"in_progress": "running", **held}.get(status) or status.replace("_", " ")
+        blocked = {"waiting": "awaiting approval", "pending": "waiting its turn"}
+        return {"in_progress": "running", **blocked}.get(status) or status.replace("_", " ")
     return {
         "success": "passed",
         "failure": "failed",
@@ -147,14 +150,14 @@ def describe_status(status: str, conclusion: str | None) -> str:
 
 
 def mark_carried_over(jobs: Iterable[Job]) -> tuple[Job, ...]:
-    """Put rows in order, and mark those that a partial re-run copied from an earlier attempt."""
+    """Sort the jobs, and mark the jobs that a partial re-run copied from an earlier attempt."""
     ordered = sorted(jobs, key=attrgetter("attempt", "id"))
     if not ordered or ordered[0].attempt == ordered[-1].attempt:
         return tuple(ordered)
     first_attempt: dict[tuple[str, int | None, int | None], int] = {}
-    rows = []
+    marked = []
     for job in ordered:
         earlier = first_attempt.setdefault(job.execution_key, job.attempt) < job.attempt
         copied = earlier and job.started_at is not None
-        rows.append(job if job.carried_over == copied else replace(job, carried_over=copied))
-    return tuple(rows)
+        marked.append(job if job.carried_over == copied else replace(job, carried_over=copied))
+    return tuple(marked)
