@@ -1,6 +1,7 @@
 """Which events start runs that can be compared with each other."""
 
-_BUILD_EVENTS = ("push", "pull_request", "merge_group", "schedule", "workflow_dispatch")
+_SCHEDULED_OR_MANUAL_EVENTS = ("schedule", "workflow_dispatch")
+_BUILD_EVENTS = ("push", "pull_request", "merge_group", *_SCHEDULED_OR_MANUAL_EVENTS)
 _OPTIONAL_BUILD_EVENTS = ("pull_request_target", "release")
 """Events that either build the code or do a chore, depending on the workflow."""
 
@@ -16,3 +17,16 @@ def comparable_events(event: str) -> tuple[str, ...]:
     if event in _OPTIONAL_BUILD_EVENTS:
         return (event, *_BUILD_EVENTS)
     return (event,)
+
+
+def preferred_events(event: str) -> tuple[str, ...]:
+    """List the comparable events whose runs make the best baseline for a run of `event`.
+
+    A scheduled or manual run can do much more or much less work than a run for a code change, so
+    one kind is the baseline of the other only when there is no better run.
+    """
+    if event in _SCHEDULED_OR_MANUAL_EVENTS:
+        return (event,)
+    return tuple(
+        other for other in comparable_events(event) if other not in _SCHEDULED_OR_MANUAL_EVENTS
+    )

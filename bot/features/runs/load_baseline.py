@@ -1,7 +1,7 @@
 """What a run is measured against: its previous run, and the runs that show what is usual."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 
 from msgspec.structs import replace
 
@@ -9,6 +9,7 @@ from bot.features.runs.comparison import has_too_few_common_jobs
 from bot.features.runs.usual_range import HISTORY_RUNS, MIN_SAMPLES
 from bot.history.history import History
 from bot.model.baseline import BaseKind, Baseline, BaselineSource
+from bot.model.events import preferred_events
 from bot.model.query import RunQuery
 from bot.model.run import PASS_OR_FAIL, Repo, Run
 
@@ -30,12 +31,15 @@ async def _find_previous_run(
 ) -> tuple[Run | None, BaseKind]:
     known = not recheck and await history.is_previous_known(run)
 
-    async def latest(query: RunQuery) -> Run | None:
-        found: list[Run] = []
-        # A comparison is nothing without its base, which a summary can spare.
+    async def search(query: RunQuery) -> list[Run]:
+        # A comparison needs its base run, but a summary can do without it.
         with contextlib.nullcontext() if recheck else history.tolerate_unavailable():
-            found = await (history.cached_runs if known else history.search)(repo, query, 1)
-        loaded = await history.with_jobs(repo, found, steps=True)
+            return await (history.cached_runs if known else history.search)(repo, query, 1)
+        return []
+
+    async def latest(query: RunQuery) -> Run | None:
+        listed = await _search_preferring_events(search, query, run)
+        loaded = await history.with_jobs(repo, listed, steps=True)
         return next((run for run in loaded if run.has_jobs), None)
 
     series = RunQuery.series_of(run, before=run.sort_key)
@@ -63,16 +67,31 @@ async def _find_previous_run(
 async def load_usual_runs(
     history: History, repo: Repo, run: Run, *, fetch: bool
 ) -> tuple[list[Run], BaselineSource]:
-    for pool, query in _history_queries(repo, run):
+    async def search(query: RunQuery) -> list[Run]:
         if fetch:
             with history.tolerate_unavailable():
                 await history.cache_jobs(repo, await history.search(repo, query, HISTORY_RUNS))
-        listed = await history.cached_runs(repo, query, HISTORY_RUNS)
+        return await history.cached_runs(repo, query, HISTORY_RUNS)
+
+    for pool, query in _history_queries(repo, run):
+        listed = await _search_preferring_events(search, query, run)
         if len(cached := [run for run in listed if run.jobs_cached]) >= MIN_SAMPLES:
             return await history.with_jobs(repo, cached), pool
         if len(listed) >= MIN_SAMPLES:
             break
     return [], "branch"
+
+
+async def _search_preferring_events(
+    search: Callable[[RunQuery], Awaitable[list[Run]]], query: RunQuery, run: Run
+) -> list[Run]:
+    """Search for runs of the events that suit `run` best, or of any event if there are none."""
+    events = preferred_events(run.event)
+    # The wider search comes first because it is usually the only one needed.
+    runs = await search(query)
+    if all(earlier.event in events for earlier in runs):
+        return runs
+    return await search(replace(query, events=events)) or runs
 
 
 def _history_queries(repo: Repo, run: Run) -> Iterator[tuple[BaselineSource, RunQuery]]:

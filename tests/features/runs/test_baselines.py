@@ -36,3 +36,18 @@ def test_the_usual_range_comes_from_comparable_runs(repo, laptime, branch, earli
     run = repo.run(job("test", 610), at=ago(HOUR), branch="fix", event=event)
 
     assert laptime.data(f"job {run.link} name:test")["job"]["verdict"] == verdict
+
+
+@pytest.mark.parametrize("event", ["schedule", "workflow_dispatch"])
+@pytest.mark.parametrize(("has_push", "verdict"), [(True, "unknown"), (False, "slower")])
+def test_scheduled_and_manual_runs_are_a_baseline_only_if_there_is_no_push(
+    repo, laptime, event, has_push, verdict
+):
+    if has_push:
+        repo.run(job("test", 600), at=ago(9 * HOUR))
+    for hours in range(8, 3, -1):
+        repo.run(job("test", 5), at=ago(hours * HOUR), event=event)
+    run = repo.run(job("test", 610), at=ago(HOUR), branch="fix", event="pull_request")
+
+    assert laptime.data(f"run {run.link}")["change_seconds"] == (10 if has_push else 605)
+    assert laptime.data(f"job {run.link} name:test")["job"]["verdict"] == verdict
