@@ -34,7 +34,8 @@ def test_a_partial_rerun_a_day_later_is_neither_23m_of_work_nor_a_24h_run(repo, 
         (False, 5),
     ]
     assert "Passed on attempt 2, 1d after the first began" in text
-    assert "23m 0s as GitHub lists it; 13m 0s really ran, the rest is copied" in text
+    assert "Total run time 23m 0s (the sum of" in text
+    assert "attempts) as GitHub lists it; 13m 0s really ran, the rest is copied" in text
 
 
 def test_a_link_to_an_attempt_gives_the_run_as_it_stood_then(repo, laptime):

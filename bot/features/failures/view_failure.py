@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from bot.features.failures.diagnosis import group_similar_failures, runner_died
 from bot.features.runs import view_run
 from bot.features.runs.outcome import failing_jobs
@@ -66,6 +68,12 @@ def failure_sections(found: Failures, *, detailed: bool = False) -> tuple[Sectio
     )
 
 
+def without_gate_jobs(found: Failures) -> Failures:
+    """Drop the jobs that failed only because another job did, unless no job would be left."""
+    causes = tuple(failure for failure in found.jobs if not failure.is_gate)
+    return replace(found, jobs=causes or found.jobs)
+
+
 def _failed_outside_its_jobs(run: Run) -> bool:
     """Judge by all of the run's jobs, since an answer may have looked into only some of them."""
     jobs_are_known = run.has_jobs or run.conclusion == "startup_failure"
@@ -115,7 +123,7 @@ def since_row(found: Failures) -> Row | None:
         )
     title = "" if first.title == first.workflow else f" ({truncate(one_line(first.title), 60)})"
     return row(
-        f"Red on {_short_branch(first)} since ",
+        f"Red on {_short_branch(first)} since run ",
         view_run.run_link(first),
         title + f" by {first.actor}" * bool(first.actor),
         *((" · ", link("commits since the last pass", url)) if url else ()),
@@ -221,7 +229,11 @@ def _other_group_row(run: Run, group: Sequence[Failure], whole: bool) -> Row:
 def _diagnosis_label(failure: Failure) -> str:
     if failure.matches_unrelated_legs:
         return "probably the same"
-    return "a knock-on failure" if failure.is_gate else _DIAGNOSIS_LABELS[failure.diagnosis]
+    return (
+        "failed because another job did"
+        if failure.is_gate
+        else _DIAGNOSIS_LABELS[failure.diagnosis]
+    )
 
 
 def _evidence_text(run: Run, failure: Failure) -> TextParts:
@@ -253,14 +265,20 @@ def _base_comparison_text(failure: Failure, base: BaseResult) -> TextParts:
         return "already failed the same way", *where
     if not base.failed_jobs and base.pending_run:
         between = view_run.run_link(base.pending_run)
-        return "passed", *where, ", and fails now. ", between, " came in between, and has not ended"
+        return (
+            "passed",
+            *where,
+            ", and fails now. Run ",
+            between,
+            " came in between, and has not ended",
+        )
     if not base.failed_jobs:
         return "passed", *where, ", and fails now"
     if failure.diagnosis == "unknown":
         return "also failed", *where, ", but Laptime cannot tell if it was the same way"
     parts = set(failure.excerpt.signature)
     if any(parts & set(each) for each in base.signatures):
-        return "also failed", *where, ", but more fails here"
+        return "also failed", *where, ", but with more errors here"
     return "failed for another reason", *where
 
 

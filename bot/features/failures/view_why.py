@@ -23,7 +23,7 @@ _MAX_CHAT_EXCERPT_CHARS = 3000
 def why_report(found: Failures, job: Job | None = None, fixed_by: Run | None = None) -> Report:
     """With a `job`, it is about that one alone."""
     run = found.run
-    fixed = row("It has passed since, in ", view_run.run_link(fixed_by)) if fixed_by else None
+    fixed = row("It has passed since, in run ", view_run.run_link(fixed_by)) if fixed_by else None
     earlier = (each for each in run.attempts()[-2:-1] if each.failed and not found.jobs)
     offers = (
         Action(f"Why attempt {e.attempt} failed", "why", view_run.action_ids(e)) for e in earlier
@@ -137,7 +137,7 @@ def _log_file_evidence(found: Failure) -> str:
     return {
         "infrastructure": "The runner, the network or the disk seems to be to blame.",
         "new": "The other log passed.",
-    }.get(found.diagnosis, "A log alone does not say whose doing a failure is.")
+    }.get(found.diagnosis, "A log alone does not show what is to blame for a failure.")
 
 
 def _workflow_sections(found: Failures, whole: bool) -> tuple[Section, ...]:

@@ -27,13 +27,28 @@ def change_row(comparison: Comparison, baseline: Baseline) -> Row | None:
         yet = "" if comparison.run.finished else " yet"
         words = f"Nothing to compare{yet}: no job has passed in both this run and "
         return row(words, run_link(base), which)
-    verdict = {
-        "usual": ", within the usual range",
-        "slower": ", slower than usual",
-        "faster": ", faster than usual",
-    }.get(comparison.verdict, "")
+    verdict = _verdict_text(comparison.verdict, change)
     lead = f"{format_signed(change)}{percent_change_text(change, comparison.base_seconds)} against "
     return row(lead, run_link(base), which, _coverage_text(comparison, verdict))
+
+
+def _verdict_text(verdict: str, change: int) -> str:
+    if verdict == "usual":
+        return ", within the usual range"
+    if verdict not in ("slower", "faster"):
+        return ""
+    if change_explains_verdict(change, verdict):
+        return f", {verdict} than usual"
+    return f"; both runs were {verdict} than usual"
+
+
+def change_explains_verdict(change: int, verdict: str) -> bool:
+    """Check whether a change from the base run has the same direction as the verdict.
+
+    The verdict compares with the usual range, so a run can be faster than usual and yet no faster
+    than the run before it.
+    """
+    return change > 0 if verdict == "slower" else change < 0
 
 
 def percent_change_text(change: float, of: float) -> str:

@@ -45,9 +45,13 @@ def commit_report(repo: Repo, subject: str, title: str, runs: Sequence[Run]) -> 
         ),
         sections=(
             section(
-                "", (_run_row(run, f"{format_duration(run.total_seconds)} in all") for run in runs)
+                "",
+                (
+                    _run_row(run, f"{format_duration(run.total_seconds)} of job time")
+                    for run in runs
+                ),
             ),
-            section("", [row(f"Total run time {format_duration(total)}")]),
+            section("", [row(f"Total run time {format_duration(total)} (the sum of all jobs)")]),
         ),
         tone="bad" if failed else "plain" if going else "good",
         actions=tuple(map(_open_run_button, runs[:_MAX_BUTTONS])),

@@ -11,10 +11,11 @@ from bot.features.failures.view_failure import (
     missing_log_notes,
     more_lines_button,
     title_with_repo,
+    without_gate_jobs,
 )
 from bot.features.runs import view_run
 from bot.features.runs.outcome import FAILED_OUTCOMES
-from bot.features.summary.view_summary import summary_report
+from bot.features.summary.view_summary import rerun_row, summary_report, undiagnosed_section
 from bot.features.trends.shifts import JobShift
 from bot.features.trends.view_trend import shift_rows, trend_chart
 from bot.model.baseline import Baseline
@@ -23,7 +24,7 @@ from bot.model.failure import Failures
 from bot.model.messages import RunNotice
 from bot.model.run import Run
 from bot.report.fitting import one_line, truncate
-from bot.report.report import Report, Row, Section, aside, link, pluralize, row, section
+from bot.report.report import Action, Report, Row, Section, aside, link, pluralize, row, section
 
 
 def run_notice(
@@ -36,10 +37,12 @@ def run_notice(
 ) -> Report:
     """`anew` says that a red workflow has started to fail in a new way."""
     run = replace(run, cancelled_as=notice.outcome)
-    report, title = (
-        summary_report(replace(found, run=run), baseline, brief=True),
-        title_with_repo(run),
-    )
+    found = without_gate_jobs(replace(found, run=run))
+    if notice.outcome in FAILED_OUTCOMES or notice.transition == "fixed":
+        report = _report_without_timings(found)
+    else:
+        report = summary_report(found, baseline, brief=True)
+    title = title_with_repo(run)
     lead: list[Section] = []
     if notice.transition == "fixed":
         title += ": fixed"
@@ -51,8 +54,29 @@ def run_notice(
     return replace(report, title=title, sections=(*lead, *report.sections), pings=notice.pings)
 
 
+def _report_without_timings(found: Failures) -> Report:
+    """Describe a failure or a fix, whose readers want the result and not the job times."""
+    run = found.run
+    all_jobs = (Action("All jobs", "jobs", view_run.action_ids(run)),) if run.jobs else ()
+    return Report(
+        title_with_repo(run),
+        run.url,
+        view_run.byline(run),
+        sections=(
+            *failure_sections(found),
+            undiagnosed_section(found, view_run.job_labels_for(run)),
+            section("", [rerun_row(run)]),
+        ),
+        notes=missing_log_notes(found),
+        tone="good" if run.succeeded else "bad",
+        actions=(*more_lines_button(found), *all_jobs),
+        repeat_action=Action("", "run", view_run.action_ids(run)),
+    )
+
+
 def failure_notice(found: Failures) -> Report:
     """Tell of a run's failed jobs so far, and of nothing else."""
+    found = without_gate_jobs(found)
     run = found.run
     going = f"❌ {view_run.run_name(run)} has a failure, and is still running"
     return Report(

@@ -157,7 +157,7 @@ def _triggers_text(subscription: Subscription) -> str:
         "all": "whenever a run finishes",
         "changes": "when a workflow breaks or is fixed",
         "failures": "whenever a run fails",
-        "slow": "when a job gets lastingly slower",
+        "slow": "when a job gets slower and stays slower",
         "commits": "a live status for each commit",
         "stuck": "when a job hangs or a queue does not move",
     }

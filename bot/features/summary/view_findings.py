@@ -50,7 +50,7 @@ def _noticeable_seconds(elapsed: int) -> float:
 def _slowdowns(run: Run, history: Sequence[Run], labels: JobLabels) -> Iterator[_Finding]:
     for shift in find_job_shifts([*reversed(history), run]):
         if shift.should_alert:
-            words = f" has taken {format_duration(shift.seconds)} longer since "
+            words = f" has taken {format_duration(shift.seconds)} longer since run "
             # It has cost this much in every run since.
             stake = shift.seconds * len(shift.after)
             yield stake, row(labels(shift.name), words, run_link(shift.first_run))

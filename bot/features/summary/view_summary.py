@@ -11,7 +11,12 @@ from bot.features.progress.time_left import TimeLeft
 from bot.features.progress.view_time_left import time_left_data, time_left_text, watch_buttons
 from bot.features.runs import view_run
 from bot.features.runs.comparison import Comparison, compare
-from bot.features.runs.view_change import baseline_source_note, change_row, range_note
+from bot.features.runs.view_change import (
+    baseline_source_note,
+    change_explains_verdict,
+    change_row,
+    range_note,
+)
 from bot.features.runs.view_job_labels import JobLabels
 from bot.features.summary.view_findings import finding_rows, wait_row
 from bot.model.baseline import Baseline
@@ -34,17 +39,17 @@ def summary_report(
     comparison = compare(run, baseline.base, baseline.history)
     labels, matrices = view_run.job_labels_for(run), find_matrices(run.final_jobs)
     slowest = run.final_jobs[: 3 if brief else MAX_SLOWEST_JOBS]
+    # A job that is still running has no time to compare yet.
     too_early = not (run.finished or comparison.comparable_jobs)
     facts = [
         _unfinished_row(run, left),
         wait_row(run),
         rerun_row(run),
         total_row(run),
-        # How long a failure took is no news, and a job that still runs has no time yet.
-        None if (brief and found.jobs) or too_early else change_row(comparison, baseline),
+        None if too_early else change_row(comparison, baseline),
     ]
     ranking = _slowest_rows(slowest, comparison, labels)
-    if len(run.final_jobs) < 2 or (brief and found.jobs):
+    if len(run.final_jobs) < 2:
         ranking = []
     return Report(
         title=view_run.headline(run),
@@ -52,16 +57,14 @@ def summary_report(
         subtitle=view_run.byline(run),
         sections=(
             *view_failure.failure_sections(found),
-            _undiagnosed_section(found, labels),
+            undiagnosed_section(found, labels),
             section("", facts),
             section("Slowest", ranking),
             section("", [] if brief else finding_rows(run, baseline.history, matrices, labels)),
         ),
         notes=(
             *view_failure.missing_log_notes(found),
-            baseline_source_note(baseline)
-            if comparison.comparable_jobs and not (brief and found.jobs)
-            else "",
+            baseline_source_note(baseline) if comparison.comparable_jobs else "",
             saved_page_note(run),
         ),
         tone="good" if run.succeeded else "bad" if run.failed or found.jobs else "plain",
@@ -88,7 +91,7 @@ def summary_report(
     )
 
 
-def _undiagnosed_section(found: Failures, labels: JobLabels) -> Section:
+def undiagnosed_section(found: Failures, labels: JobLabels) -> Section:
     """List the failed jobs of a run that is not red."""
     run = found.run
     jobs = [] if found.jobs else run.failed_jobs
@@ -110,11 +113,12 @@ def total_row(run: Run) -> Row:
     if not run.jobs:
         return row("No jobs ran." if run.finished else "No jobs yet.")
     total = f"Total run time {format_duration(run.total_seconds)}"
-    if run.total_seconds == run.executed_seconds:
-        size = pluralize(len(run.jobs), "job")
+    if len(run.jobs) > 1:
         attempts = len({job.attempt for job in run.jobs})
         spread = f" in {attempts} attempts" if attempts > 1 and not run.is_saved_page else ""
-        return row(total, f", adding up {size}{spread}" * (len(run.jobs) > 1))
+        total += f" (the sum of {pluralize(len(run.jobs), 'job')}{spread})"
+    if run.total_seconds == run.executed_seconds:
+        return row(total)
     executed = format_duration(run.executed_seconds)
     if run.is_saved_page:
         return row(
@@ -132,7 +136,7 @@ def _not_executed_reason(job: Job) -> str:
     return (
         f"was spent waiting for {job.wait_cause}"
         if job.runner_wait
-        else "is in rows that never ran"
+        else "is in jobs that never ran"
     )
 
 
@@ -167,10 +171,10 @@ def _slowest_rows(jobs: Sequence[Job], comparison: Comparison, labels: JobLabels
     for job in jobs:
         change = changes[job.id]
         verdict = range_note(change)
+        seconds = change.change_seconds or 0
+        show_change = verdict and change_explains_verdict(seconds, change.verdict)
         remarks = aside(
-            view_run.job_state_text(job),
-            verdict and format_signed(change.change_seconds or 0),
-            verdict,
+            view_run.job_state_text(job), format_signed(seconds) if show_change else None, verdict
         )
         rows.append(row(labels(job.name), remarks, lead=format_duration(job.listed_seconds)))
     return rows

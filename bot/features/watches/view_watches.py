@@ -4,7 +4,12 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from bot.features.failures.view_failure import add_repo_to_title, failure_sections, title_with_repo
+from bot.features.failures.view_failure import (
+    add_repo_to_title,
+    failure_sections,
+    title_with_repo,
+    without_gate_jobs,
+)
 from bot.features.progress.time_left import TimeLeft
 from bot.features.progress.view_time_left import progress_text
 from bot.features.runs import view_run
@@ -109,14 +114,14 @@ def first_failure_report(why: Failures, watch: Watch) -> Report:
 
 
 def runs_ended_report(runs: Sequence[Run], why: Failures | None, watch: Watch) -> Report:
-    reasons = failure_sections(why) if why else ()
+    reasons = failure_sections(without_gate_jobs(why)) if why else ()
     first, failed = runs[0], list(filter(has_failed, runs))
     passed = all(run.succeeded or run.conclusion == "skipped" for run in runs)
     report = Report(
         title_with_repo(first),
         first.url,
         view_run.byline(first),
-        sections=(*reasons, section("", [total_row(first)])),
+        sections=(*reasons, section("", [None if failed else total_row(first)])),
         notes=(f"From your watch on {watch.name}.",),
         tone="bad" if failed else "good" if passed else "plain",
         actions=tuple(

@@ -47,7 +47,7 @@ def test_a_break_on_main_is_inherited_by_a_later_push_and_by_a_pull_request(
         "Probably not this change. The job test already failed the same way on main in run #3"
         in text
     )
-    assert "Red on main since #2 (Drop the old parser) by alice" in text
+    assert "Red on main since run #2 (Drop the old parser) by alice" in text
 
 
 def test_a_pull_request_is_compared_with_main(add_run, diagnose):
@@ -192,7 +192,7 @@ def test_a_change_is_not_blamed_while_the_one_before_is_still_running(add_run, l
 
     text = laptime.text(f"why {add_run(REFRESH).link}")
 
-    assert "New failure. The job test passed on main in run #1, and fails now. #2 came in" in text
+    assert "New failure. The job test passed on main in run #1, and fails now. Run #2 came" in text
 
 
 def test_a_pass_on_another_branch_of_the_commit_shows_no_flake(add_run, diagnose):

@@ -44,7 +44,7 @@ def test_a_repository_alone_means_its_latest_failure(add_run, cli):
         "tests": ["tests/test_app.py::test_refresh"],
         "diagnosis": "new",
     }
-    assert "It has passed since, in #4" in cli("why", "acme/widgets").out
+    assert "It has passed since, in run #4" in cli("why", "acme/widgets").out
 
 
 def test_where_nothing_failed_it_says_so(add_run, laptime):
@@ -126,7 +126,7 @@ def test_a_notice_names_its_repository_and_leads_with_the_diagnosis(
 
     text = chat.posts[-1].text
     assert "❌ widgets · CI #2 failed after 1m 0s: broke main" in text
-    assert text.index("Probably this change") < text.index(REASON) < text.index("Total run time")
+    assert text.index("Probably this change") < text.index(REASON)
 
 
 def test_a_long_wait_for_a_runner_comes_before_the_change(repo, laptime):
