@@ -1,4 +1,4 @@
-"""A job's log in, the few lines that say why it failed out."""
+"""Parse a failed job's log into an excerpt: the lines that explain it, and a signature."""
 
 from bot.logs.masking import mask
 from bot.logs.passing_log import PassingLog

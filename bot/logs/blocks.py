@@ -1,4 +1,4 @@
-"""Chunks of any size in, blocks of whole lines out."""
+"""Regroup a stream of byte chunks into blocks of whole lines."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ _MAX_UNREADABLE_SHARE = 0.1
 
 
 class BlockSplitter:
-    """Cuts at the same places however the bytes arrive, and ends each line with LF alone."""
+    """Splits a log at the same places for any chunk size, and converts line endings to LF."""
 
     def __init__(self) -> None:
         self._pending = bytearray()
@@ -32,7 +32,10 @@ class BlockSplitter:
 
     @property
     def is_text(self) -> bool:
-        """Judge by the start, since a step may print anything later on."""
+        """Tell whether the log is text.
+
+        Only its start is checked, since a step may print binary data later.
+        """
         text = self._head.decode("utf-8", errors="replace")
         if re.match(r"\ufeff?\d{4}-\d\d-\d\dT", text):
             return True
@@ -47,7 +50,7 @@ class BlockSplitter:
             return window[:_MAX_LONG_LINE_BYTES] + b"\n"
         last = window.rfind(b"\n", 0, end - 1) + 1
         if last and STEP_HEADING in window[last:end]:
-            # A heading is judged by the line after it.
+            # Keep a step's heading with the next line, which shows whether it is a real step.
             end = last
         del self._pending[:end]
         return window[:end]
@@ -61,7 +64,7 @@ class BlockSplitter:
 
 
 def line_bounds(block: bytes, at: int) -> tuple[int, int]:
-    """Give the start of the line that holds a position, and the start of the next."""
+    """Return the start offsets of the line that contains `at` and of the next line."""
     return block.rfind(b"\n", 0, at) + 1, block.find(b"\n", at) + 1 or len(block)
 
 

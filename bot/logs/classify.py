@@ -1,4 +1,4 @@
-"""The role that each line of a step has among its neighbours."""
+"""Assign a role to each line of a step, using its text and the lines around it."""
 
 import re
 from collections.abc import Sequence
@@ -25,14 +25,14 @@ _SUSPICIOUS_ROLES = (*_FAILURE_ROLES, Role.HINT)
 
 def classify_lines(lines: Sequence[Line]) -> list[Entry]:
     has_marks = any(line.mark == "error" for line in lines)
-    known: dict[str, LineMatch] = {}
+    matches: dict[str, LineMatch] = {}
     entries = []
     for index, line in enumerate(lines):
         text = strip_wrapper_prefix(line.text)
-        found = known.get(text) or known.setdefault(text, match_line(text))
-        role = _role_from_mark(line, found.role, has_marks)
+        match = matches.get(text) or matches.setdefault(text, match_line(text))
+        role = _role_from_mark(line, match.role, has_marks)
         entries.append(
-            Entry(index, line, text, role, found.test, found.failure_count, found.has_reason)
+            Entry(index, line, text, role, match.test, match.failure_count, match.has_reason)
         )
     classify_multiline_reports(entries)
     _mark_introduced_causes(entries)
@@ -43,23 +43,29 @@ def classify_lines(lines: Sequence[Line]) -> list[Entry]:
 
 
 def _annotate_from_end(entries: list[Entry]) -> None:
-    """Tell each line what came after it. One error over many lines counts once."""
-    later, below = 0, Role.PLAIN
-    to_come: set[Role] = set()
-    after_a_pass: set[Role] = set()
+    """Set `lines_from_end` and `is_non_fatal`.
+
+    An npm or Maven error that spans several lines counts as one line.
+    """
+    later_line_count = 0
+    below = Role.PLAIN
+    later_roles: set[Role] = set()
+    roles_after_pass: set[Role] = set()
     for entry in reversed(entries):
-        entry.is_non_fatal = not after_a_pass.isdisjoint(
+        entry.is_non_fatal = not roles_after_pass.isdisjoint(
             _FAILURE_ROLES if entry.role in _FAILURE_ROLES else _SUSPICIOUS_ROLES
         )
         if entry.role in (Role.NOISE, Role.PASSED_ON_RETRY, *VAGUE_ROLES):
-            entry.lines_from_end = later
+            entry.lines_from_end = later_line_count
             continue
-        later -= entry.role is below is Role.ERROR and entry.text.startswith(("npm ", "[ERROR]"))
-        entry.lines_from_end = later
-        later, below = later + 1, entry.role
-        to_come.add(entry.role)
+        if entry.role is below is Role.ERROR and entry.text.startswith(("npm ", "[ERROR]")):
+            later_line_count -= 1
+        entry.lines_from_end = later_line_count
+        later_line_count += 1
+        below = entry.role
+        later_roles.add(entry.role)
         if entry.role is Role.PASSED:
-            after_a_pass |= to_come
+            roles_after_pass |= later_roles
 
 
 def _role_from_mark(line: Line, role: Role, has_marks: bool) -> Role:
@@ -68,7 +74,7 @@ def _role_from_mark(line: Line, role: Role, has_marks: bool) -> Role:
     if line.mark in ("warning", "notice"):
         return role if role in IGNORED_ROLES else Role.WARNING
     if line.mark != "error":
-        # Anything can print the runner's words, but it marks its own.
+        # Any program can print the runner's messages, but the real ones have an error mark.
         return Role.PLAIN if has_marks and role in (Role.LOST, Role.LIMIT) else role
     if role is Role.NOISE and any(map(str.isalpha, line.text)):
         return Role.HINT
@@ -83,7 +89,12 @@ def _mark_introduced_causes(entries: list[Entry]) -> None:
         if entry.role is not Role.INTRO:
             continue
         cause = next(
-            (each for each in entries[entry.index + 1 : entry.index + 4] if each.text), None
+            (
+                following
+                for following in entries[entry.index + 1 : entry.index + 4]
+                if following.text
+            ),
+            None,
         )
         if cause and cause.role in (*UNCLASSIFIED_ROLES, *ERROR_ROLES, Role.DETAIL):
             cause.location = entry
@@ -94,7 +105,7 @@ def _mark_introduced_causes(entries: list[Entry]) -> None:
 
 
 def _attach_locations(entries: list[Entry]) -> None:
-    """Find the file of an error that leaves it to a line above, as ESLint does, or below."""
+    """Link each error to a nearby line that names its file, as in ESLint's and rustc's output."""
     file = None
     for entry, below in zip(entries, [*entries[1:], None], strict=False):
         if entry.role in UNCLASSIFIED_ROLES and re.fullmatch(_FILE_HEADING, entry.text[:300]):
@@ -108,19 +119,23 @@ def _attach_locations(entries: list[Entry]) -> None:
 
 
 def _attach_details(entries: list[Entry]) -> None:
-    """Give each failure the lines that go on from it."""
+    """Attach to each failure the lines that continue it, such as `Expected:` or a file list."""
     owner: Entry | None = None
-    listing = unbroken = False
+    starts_list = is_contiguous = False
     for entry in entries:
-        goes_on = owner and unbroken and (listing or entry.line.indent > owner.line.indent)
+        continues = (
+            owner and is_contiguous and (starts_list or entry.line.indent > owner.line.indent)
+        )
         near = owner and entry.index - owner.index <= _MAX_DETAIL_DISTANCE
         if owner and (
-            (entry.role is Role.DETAIL and near) or (entry.role in UNCLASSIFIED_ROLES and goes_on)
+            (entry.role is Role.DETAIL and near) or (entry.role in UNCLASSIFIED_ROLES and continues)
         ):
             owner.details.append(entry)
         elif entry.role in (*ERROR_ROLES, *TEST_ROLES, Role.SUITE, Role.HINT):
-            owner, listing, unbroken = entry, entry.text.endswith(":"), True
+            owner = entry
+            starts_list = entry.text.endswith(":")
+            is_contiguous = True
         elif entry.role is Role.WARNING:
             owner = None
-        elif entry.text or (owner and owner.details) or not listing:
-            unbroken = False
+        elif entry.text or (owner and owner.details) or not starts_list:
+            is_contiguous = False

@@ -1,4 +1,4 @@
-"""Which tests failed, and stayed failed."""
+"""Find the tests that failed and did not pass on a retry."""
 
 import re
 from collections.abc import Sequence
@@ -18,22 +18,22 @@ class FailedTests(Struct, frozen=True):
 
 def find_failed_tests(entries: Sequence[Entry]) -> FailedTests:
     recovered = _tests_passed_on_retry(entries)
-    named: list[str] = []
+    names: list[str] = []
     for role in (*TEST_ROLES, Role.SUITE):
-        named = named or [entry.test for entry in entries if entry.role is role and entry.test]
-    distinct = _without_short_forms(named)
-    counted = max((entry.failure_count for entry in entries), default=0)
+        names = names or [entry.test for entry in entries if entry.role is role and entry.test]
+    distinct = _without_short_forms(names)
+    reported_count = max((entry.failure_count for entry in entries), default=0)
     return FailedTests(
         tuple(name for name in distinct if name not in recovered),
         frozenset(recovered),
-        has_unnamed=counted > len(distinct),
+        has_unnamed=reported_count > len(distinct),
     )
 
 
 def _without_short_forms(names: list[str]) -> list[str]:
     """Drop `name` beside `crate::binary name`: nextest also shows the harness's own report."""
-    short = {name.partition(" ")[2] for name in names if name.count(" ") == 1}
-    return [name for name in dict.fromkeys(names) if name not in short]
+    short_names = {name.partition(" ")[2] for name in names if name.count(" ") == 1}
+    return [name for name in dict.fromkeys(names) if name not in short_names]
 
 
 def _tests_passed_on_retry(entries: Sequence[Entry]) -> set[str]:
@@ -43,14 +43,16 @@ def _tests_passed_on_retry(entries: Sequence[Entry]) -> set[str]:
     """
     failed_at: dict[str, int] = {}
     recovered: set[str] = set()
-    retried_at, listing = -1, False
+    retried_at, in_flaky_list = -1, False
     for entry in entries:
         if entry.role is Role.PASSED_ON_RETRY:
-            listing = not entry.test
+            in_flaky_list = not entry.test
             recovered.update(entry.test.split("', '") if entry.test else ())
-        elif listing and entry.text and entry.role not in (Role.SUMMARY, Role.GENERIC):
+        elif in_flaky_list and entry.text and entry.role not in (Role.SUMMARY, Role.GENERIC):
             recovered.add(entry.test or entry.text.removeprefix("[WARNING] "))
-            listing = not re.match(r"\d+ (passed|skipped)|\[\w+\] (Failures|Errors)", entry.text)
+            in_flaky_list = not re.match(
+                r"\d+ (passed|skipped)|\[\w+\] (Failures|Errors)", entry.text
+            )
         elif entry.role in TEST_ROLES and entry.test:
             failed_at[entry.test] = entry.index
             recovered.discard(entry.test)
@@ -58,7 +60,7 @@ def _tests_passed_on_retry(entries: Sequence[Entry]) -> set[str]:
             if failed_at.get(entry.test, retried_at) < retried_at:
                 recovered.add(entry.test)
         else:
-            listing = False
+            in_flaky_list = False
             if failed_at and _announces_retry(entry):
                 retried_at = entry.index
     return recovered | {name.partition(" ")[2] for name in recovered if name.count(" ") == 1}

@@ -1,4 +1,4 @@
-"""Bytes in, lines as a person would see them out."""
+"""Parse log bytes into lines without timestamps, colour codes or control characters."""
 
 import re
 
@@ -22,7 +22,7 @@ class Line(Struct, frozen=True):
     text: str
     indent: int = 0
     mark: str = ""
-    """What the runner marked it as: `error`, `warning`, `group`, `command` and so on."""
+    """The runner's mark on the line: `error`, `warning`, `group`, `command` and so on."""
 
 
 def parse_lines(data: bytes) -> list[Line]:

@@ -1,4 +1,4 @@
-"""Hiding what looks like a credential. GitHub hides only the secrets that it was given."""
+"""Mask credentials in log text. GitHub masks only the secrets that are registered with it."""
 
 import re
 
@@ -64,9 +64,9 @@ def _mask_named_secrets(text: str) -> str:
     return _MASK.join([*kept, text[position:]])
 
 
-def _mask_if_random(found: re.Match[str]) -> str:
+def _mask_if_random(match: re.Match[str]) -> str:
     """Hide random base64, but not a path, a long name or a commit's hash."""
-    text = found[0]
+    text = match[0]
     in_words = sum(map(len, re.findall(r"[A-Z]?[a-z]{3,}|[0-9a-f]{7,}|[0-9A-F]{12,}", text)))
     mixed = text not in (text.lower(), text.upper())
     is_random = in_words < len(text) * (0.5 if text.isalnum() else 0.6)

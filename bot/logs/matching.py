@@ -1,4 +1,4 @@
-"""The role that one line has by its own words."""
+"""Match a single line against the pattern tables to find its role."""
 
 import re
 from functools import cache
@@ -44,17 +44,20 @@ class _Rules(Struct, frozen=True):
 
 @cache
 def _compiled_rules() -> _Rules:
-    each = tuple(
-        (role, one) for role in Role for table in PATTERN_TABLES for one in table.get(role, ())
+    patterns = tuple(
+        (role, pattern)
+        for role in Role
+        for table in PATTERN_TABLES
+        for pattern in table.get(role, ())
     )
-    # One call tries them all, and the empty group at the end of each tells which it was.
-    every = "|".join(
+    # One regex tries all patterns. An empty named group after each shows which one matched.
+    combined = "|".join(
         f"(?:{re.sub(r'[(][?]P<[a-z]+>', '(', pattern)})(?P<r{index}>)"
-        for index, (_, pattern) in enumerate(each)
+        for index, (_, pattern) in enumerate(patterns)
     )
     causes = "|".join(map(re.escape, phrases.CAUSES))
     others = map(re.compile, (_WRAPPER_PREFIX, _LOG_LEVEL_PREFIX, causes, phrases.HINTS))
-    return _Rules(re.compile(_without_captures(every)), each, *others)
+    return _Rules(re.compile(_without_captures(combined)), patterns, *others)
 
 
 def _without_captures(pattern: str) -> str:
@@ -65,41 +68,41 @@ def _without_captures(pattern: str) -> str:
 
 
 def strip_wrapper_prefix(text: str) -> str:
-    """Take off what a build or task runner puts before each line of the tool that it runs."""
-    found = _compiled_rules().wrapper.match(text)
-    return text[found.end() :].lstrip() if found else text
+    """Remove the prefix that a build tool or task runner adds to each line of its child."""
+    match = _compiled_rules().wrapper.match(text)
+    return text[match.end() :].lstrip() if match else text
 
 
 def match_line(text: str) -> LineMatch:
-    """Match a line that is already unwrapped."""
+    """Return the role of a line whose wrapper prefix has already been removed."""
     rules, text = _compiled_rules(), text[:_MAX_MATCHED_CHARS]
-    found = _match_patterns(text)
+    match = _match_patterns(text)
     level = rules.level.match(text)
-    if level and found.role in (Role.PLAIN, Role.ERROR, Role.WARNING):
-        found = _match_patterns(text[level.end() :])
-        if level[2] and found.role not in (Role.NOISE, Role.GENERIC, Role.SUMMARY):
+    if level and match.role in (Role.PLAIN, Role.ERROR, Role.WARNING):
+        match = _match_patterns(text[level.end() :])
+        if level[2] and match.role not in (Role.NOISE, Role.GENERIC, Role.SUMMARY):
             return LineMatch(Role.WARNING)
-        if found.role is Role.PLAIN:
-            found = LineMatch(Role.ERROR if level[1] or level[3] else Role.NOISE)
-    if found.role is Role.SUMMARY and not found.failure_count and re.search(_NONE_FAILED, text):
-        return found if re.search(_SOME_FAILED, text) else LineMatch(Role.NOISE)
-    if found.role not in (Role.PLAIN, Role.ERROR):
-        return found
+        if match.role is Role.PLAIN:
+            match = LineMatch(Role.ERROR if level[1] or level[3] else Role.NOISE)
+    if match.role is Role.SUMMARY and not match.failure_count and re.search(_NONE_FAILED, text):
+        return match if re.search(_SOME_FAILED, text) else LineMatch(Role.NOISE)
+    if match.role not in (Role.PLAIN, Role.ERROR):
+        return match
     lower = text.lower()
-    if rules.causes.search(lower) and (found.role is Role.ERROR or ": " in text):
+    if rules.causes.search(lower) and (match.role is Role.ERROR or ": " in text):
         return LineMatch(Role.CAUSE)
-    return LineMatch(Role.HINT) if found.role is Role.PLAIN and rules.hints.search(lower) else found
+    return LineMatch(Role.HINT) if match.role is Role.PLAIN and rules.hints.search(lower) else match
 
 
 def _match_patterns(text: str) -> LineMatch:
     rules = _compiled_rules()
-    found = rules.combined.match(text)
-    if not found or not found.lastgroup:
+    match = rules.combined.match(text)
+    if not match or not match.lastgroup:
         return LineMatch(Role.PLAIN)
-    role, pattern = rules.patterns[int(found.lastgroup[1:])]
-    own = re.match(pattern, text) if "(?P<" in pattern else None
-    if not own:
+    role, pattern = rules.patterns[int(match.lastgroup[1:])]
+    captures = re.match(pattern, text) if "(?P<" in pattern else None
+    if not captures:
         return LineMatch(role)
-    groups = own.groupdict()
+    groups = captures.groupdict()
     test = (groups.get("test") or "").strip() or None
     return LineMatch(role, test, int(groups.get("count") or 0), bool(groups.get("why")))

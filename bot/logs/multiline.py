@@ -1,4 +1,4 @@
-"""Reports that spread over several lines, none of which a pattern could tell alone."""
+"""Classify error reports that span several lines, which no single-line pattern can match."""
 
 import re
 from itertools import pairwise, takewhile
@@ -22,17 +22,22 @@ def classify_multiline_reports(entries: list[Entry]) -> None:
 
 
 def _name_numbered_tests(entries: list[Entry]) -> None:
-    """Read `1) suite`, which Mocha continues on the lines below, up to a colon."""
-    listing = False
+    """Name the tests in a numbered list.
+
+    Mocha continues `1) suite` on the following lines, up to a colon.
+    """
+    in_failure_list = False
     for entry in entries:
-        listing = listing or bool(re.fullmatch(r"\d+ failing|Failures:", entry.text))
+        in_failure_list = in_failure_list or bool(
+            re.fullmatch(r"\d+ failing|Failures:", entry.text)
+        )
         if (
-            not listing
+            not in_failure_list
             or entry.role not in UNCLASSIFIED_ROLES
             or not re.match(r"\d+\)( |$)", entry.text)
         ):
             continue
-        title = [each for each in entries[entry.index : entry.index + 8] if each.text]
+        title = [line for line in entries[entry.index : entry.index + 8] if line.text]
         end = next((at for at, entry in enumerate(title) if entry.text.endswith(":")), 0)
         if any(
             entry.role in (*ERROR_ROLES, Role.DETAIL) or entry.text == "Message:"
@@ -46,7 +51,7 @@ def _name_numbered_tests(entries: list[Entry]) -> None:
 
 
 def _mark_phpstan_rows(entries: list[Entry]) -> None:
-    """Read PHPStan's rows, which are no more than a number and words."""
+    """Mark the rows of PHPStan's table, which have only a line number and a message."""
     in_table = False
     for entry in entries:
         if entry.text.startswith("Line  "):
@@ -58,14 +63,14 @@ def _mark_phpstan_rows(entries: list[Entry]) -> None:
 
 
 def _mark_powershell_errors(entries: list[Entry]) -> None:
-    """Find the message, which PowerShell lays out like the source that it quotes above it."""
+    """Mark PowerShell's error message, which is formatted like the quoted source above it."""
     for heading, message in zip(entries, entries[3:], strict=False):
         if heading.text == "Line |" and message.text.startswith("| "):
             message.role = Role.CAUSE
 
 
 def _mark_go_test_logs(entries: list[Entry]) -> None:
-    """Find what a failed Go test logged: below its result, or with `-v` just above it."""
+    """Mark a failed Go test's messages, which are below its result, or above it with `-v`."""
     for entry in entries:
         if entry.role is not Role.TEST or not entry.text.startswith(("--- FAIL", "=== FAIL")):
             continue
@@ -78,7 +83,7 @@ def _mark_go_test_logs(entries: list[Entry]) -> None:
 
 
 def _mark_gradle_causes(entries: list[Entry]) -> None:
-    """Read the chain of causes under Gradle's heading, of which the deepest says most."""
+    """Mark the causes under Gradle's "What went wrong", and prefer the deepest as the reason."""
     for entry in entries:
         if entry.text != "* What went wrong:":
             continue
@@ -97,7 +102,10 @@ def _mark_gradle_causes(entries: list[Entry]) -> None:
 
 
 def _mark_cargo_causes(entries: list[Entry]) -> None:
-    """Read the chain of causes. The deepest is often a bare error number, so take the longest."""
+    """Mark Cargo's chain of causes.
+
+    The longest is preferred as the reason, since the deepest is often only an error number.
+    """
     below = (cause for heading, cause in pairwise(entries) if heading.text == "Caused by:")
     causes = [entry for entry in below if entry.role in _RECLASSIFIABLE_ROLES]
     for cause in causes:
@@ -107,14 +115,16 @@ def _mark_cargo_causes(entries: list[Entry]) -> None:
 
 
 def _mark_last_traced_command(entries: list[Entry]) -> None:
-    """Under `set -x`, a command that is the last thing printed failed without a word."""
-    said = (entry for entry in reversed(entries) if entry.text and entry.role is not Role.GENERIC)
-    if (last := next(said, None)) and last.text.startswith("+ ") and not last.line.indent:
+    """Mark a `set -x` trace at the very end of the output: that command failed silently."""
+    printed = (
+        entry for entry in reversed(entries) if entry.text and entry.role is not Role.GENERIC
+    )
+    if (last := next(printed, None)) and last.text.startswith("+ ") and not last.line.indent:
         last.role = Role.HINT
 
 
 def _promote_fatal_warnings(entries: list[Entry]) -> None:
-    """Count warnings as errors where the tool ends by saying that it does."""
+    """Treat warnings as errors if the tool's last lines say that warnings are fatal."""
     endings = (entry.text.lower() for entry in entries[-60:] if entry.role is not Role.NOISE)
     if not any(re.search(phrases.WARNINGS_ARE_ERRORS, text) for text in endings):
         return

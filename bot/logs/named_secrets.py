@@ -1,4 +1,4 @@
-"""Finding secrets by one rule: a secret-like name, any quoting or separator, and then a value.
+"""Find secrets by one rule: a secret-like name, any quoting or separator, and then a value.
 
 The time is linear in the text. A value is judged by a bounded prefix, and the search resumes after
 the end of each secret.
@@ -107,11 +107,11 @@ class _Label:
                 yield rf"{_ANY_SCHEME} ++(?!(?:{_WORD})(?:[\s,;]|$)){_BARE_VALUE}"
         yield rf"(?:(?P<scheme>{_SCHEME}) ++)?{_BARE_VALUE}"
 
-    def _is_secret(self, found: re.Match[str]) -> bool:
-        value, separator = found["value"], self._separator
+    def _is_secret(self, match: re.Match[str]) -> bool:
+        value, separator = match["value"], self._separator
         if re.fullmatch(_NO_SECRET, value):
             return False
-        quote = found.groupdict().get("quote")
+        quote = match.groupdict().get("quote")
         if quote and value[0] in " ,)" and (self._before + separator[0]).count(quote) % 2:
             # This quote closes a string that contains the name: `echo "TOKEN=" >> "$FILE"`.
             return False
@@ -128,12 +128,12 @@ class _Label:
                 (is_key and self._name in ("auth", "pass"))
                 or (is_set and re.fullmatch(_WORD_AND_NUMBER, value))
             )
-        return self._introduces(found)
+        return self._introduces(match)
 
-    def _introduces(self, found: re.Match[str]) -> bool:
+    def _introduces(self, match: re.Match[str]) -> bool:
         """Tell whether the syntax alone shows that the value belongs to the name."""
-        value, separator = found["value"], self._separator
-        is_quoted = bool(found.groupdict().get("quote"))
+        value, separator = match["value"], self._separator
+        is_quoted = bool(match.groupdict().get("quote"))
         is_option = self._name.startswith("-") and not value.startswith("-")
         if separator["tag"]:
             return self._before.endswith(("<", ":"))
@@ -149,17 +149,17 @@ class _Label:
             # `TOKEN= make` assigns nothing.
             is_empty = separator[0] == "= " and not is_quoted and re.fullmatch(_WORD, value)
             return not is_empty
-        return self._follows_colon_as_value(found, is_quoted)
+        return self._follows_colon_as_value(match, is_quoted)
 
-    def _follows_colon_as_value(self, found: re.Match[str], is_quoted: bool) -> bool:
+    def _follows_colon_as_value(self, match: re.Match[str], is_quoted: bool) -> bool:
         """Tell `password: hunter` from prose such as `Invalid password: too short`."""
-        if self._separator["name_quote"] or found.groupdict().get("scheme"):
+        if self._separator["name_quote"] or match.groupdict().get("scheme"):
             return True
         if re.search(r"(?i)(?:expected|unknown|illegal) $", self._before) and self._name == "token":
             return False
         if is_quoted:
             return True
-        value = found["value"]
+        value = match["value"]
         # `:credentials:compileJava` is a Gradle task, and `acme-token:1.2` a package's version.
         is_path = self._before.endswith(":") and not self._separator["padding"]
         if is_path or re.fullmatch(_VERSION, value):
@@ -171,7 +171,7 @@ class _Label:
         is_key = re.search(r"\w[_.-]\w|[a-z][A-Z]", self._name) or re.search(
             r"(?:^|\n|[{,])[ \t-]*+$", self._before
         )
-        following = self._text[found.end() : found.end() + 2]
+        following = self._text[match.end() : match.end() + 2]
         return bool(is_key) and following.lstrip(" ")[:1] in ("", "\r", "\n", ",", "}")
 
 

@@ -1,4 +1,4 @@
-"""Taking out of a line what differs between two runs that fail alike."""
+"""Normalize a line by removing what varies between runs, such as times, ids and paths."""
 
 import re
 import zlib
@@ -32,5 +32,5 @@ def normalize(text: str) -> str:
 
 
 def fingerprint(text: str) -> int:
-    """Give a line a number below 2³², which is the same in every process."""
+    """Hash a normalized line to a 32-bit number that is the same in every process."""
     return zlib.crc32(re.sub(r"[\d#\s]+", "", normalize(text[:300])).encode())

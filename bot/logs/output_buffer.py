@@ -1,4 +1,4 @@
-"""As much of one step's output as is worth its memory."""
+"""Buffer one step's output within a memory limit."""
 
 import re
 from collections import deque
@@ -8,7 +8,7 @@ from bot.logs.blocks import BLOCK_BYTES, line_bounds
 _MAX_TAIL_BYTES, _MAX_TAIL_LINES = 1_500_000, 12_000
 _MAX_MIDDLE_BYTES, _MAX_MIDDLE_LINES = 750_000, 6_000
 _LINES_AFTER_KEYWORD = 3
-# Case matters: a test named `test_failure` or `test_error` is no cue.
+# Case matters: a test named `test_failure` or `test_error` must not match.
 _FAILURE_KEYWORDS = (
     *(b"FAIL", b"Fail", b" failed", b"ERROR", b"rror:", b"error[E", b" error ", b"##[error]"),
     *(b"Exception:", b"panic", b"not ok "),
@@ -18,7 +18,7 @@ _PASSING_TEST_LINE = rb"--- PASS|=== RUN| PASSED|\.\.\. ok"
 
 
 class OutputBuffer:
-    """Keeps the start and the end whole, and of the middle what looks like a failure."""
+    """Keeps the start and the end of the output, and the failure-like lines in between."""
 
     def __init__(self) -> None:
         self._head = b""
@@ -37,9 +37,9 @@ class OutputBuffer:
         while self._tail and (
             self._tail_bytes > _MAX_TAIL_BYTES or self._tail_lines > _MAX_TAIL_LINES
         ):
-            oldest, its_lines = self._tail.popleft()
+            oldest, oldest_lines = self._tail.popleft()
             self._tail_bytes -= len(oldest)
-            self._tail_lines -= its_lines
+            self._tail_lines -= oldest_lines
             self._keep_failure_lines(oldest)
         self._tail.append((block, lines))
         self._tail_bytes += len(block)
@@ -55,28 +55,28 @@ class OutputBuffer:
     def _keep_failure_lines(self, block: bytes) -> None:
         if self.overflowed:
             return
-        done = 0
+        copied_to = 0
         for start, end in sorted(find_lines_containing(block, _FAILURE_KEYWORDS)):
             if re.search(_PASSING_TEST_LINE, block[start:end]):
                 continue
             for _ in range(_LINES_AFTER_KEYWORD):
                 end = block.find(b"\n", end) + 1 or len(block)
-            self._middle += block[max(start, done) : end]
-            self._middle_lines += block.count(b"\n", max(start, done), end)
-            done = end
+            self._middle += block[max(start, copied_to) : end]
+            self._middle_lines += block.count(b"\n", max(start, copied_to), end)
+            copied_to = end
             if len(self._middle) > _MAX_MIDDLE_BYTES or self._middle_lines > _MAX_MIDDLE_LINES:
                 self.overflowed = True
                 return
 
 
-def find_lines_containing(block: bytes, cues: tuple[bytes, ...]) -> set[tuple[int, int]]:
-    """Give the start and end of each line that holds a cue, without visiting the others."""
-    found = set()
-    plain = block.isascii()
-    for cue in cues:
-        at = -1 if plain and not cue.isascii() else block.find(cue)
+def find_lines_containing(block: bytes, keywords: tuple[bytes, ...]) -> set[tuple[int, int]]:
+    """Return the start and end offsets of each line that contains one of the keywords."""
+    spans = set()
+    is_ascii = block.isascii()
+    for keyword in keywords:
+        at = -1 if is_ascii and not keyword.isascii() else block.find(keyword)
         while at >= 0:
             start, end = line_bounds(block, at)
-            found.add((start, end))
-            at = block.find(cue, end)
-    return found
+            spans.add((start, end))
+            at = block.find(keyword, end)
+    return spans

@@ -1,4 +1,4 @@
-"""What a job prints even when it passes, and so cannot be why it failed."""
+"""Fingerprint the lines of a passing job's log, since they cannot explain a failure."""
 
 from bot.logs.blocks import BlockSplitter
 from bot.logs.lines import parse_lines
@@ -12,7 +12,10 @@ _ERROR_KEYWORDS = (b"err", b"fail", b"fatal", b"exception", b"warn", b"not ", b"
 
 
 class PassingLog:
-    """Takes each distinct line at first, and in a long log only the alarming ones."""
+    """Collects a fingerprint of each distinct line.
+
+    Later in a long log, it keeps only lines with error keywords.
+    """
 
     def __init__(self) -> None:
         self._blocks = BlockSplitter()

@@ -1,4 +1,4 @@
-"""How much each line says about the failure."""
+"""Score each line by how well it explains the failure."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -39,22 +39,20 @@ _MAX_LINES_PER_ROLE = 300
 
 
 def rank_entries(entries: Sequence[Entry], passing: Collection[int]) -> list[tuple[int, Entry]]:
-    """Score the lines that may say something, best first, and the earlier of two equals first."""
+    """Return the candidate lines with their scores, best first, and in log order for ties."""
     tests = [entry.index for entry in entries if entry.role in TEST_ROLES]
-    by_a_test = {
+    near_tests = {
         at + offset for at in tests for offset in range(-_LINES_ABOVE_TEST, _LINES_BELOW_TEST)
     }
     scored = [
-        (_score(entry, by_a_test), entry)
+        (_score(entry, near_tests), entry)
         for entry in entries
         if entry.role in _ROLE_SCORES and entry.text
     ]
     scored = _best_of_each_role(scored)
-    if passing:
-        scored = [
-            (score + _IN_PASSING_LOG_PENALTY * is_in_passing_log(entry, passing), entry)
-            for score, entry in scored
-        ]
+    for position, (score, entry) in enumerate(scored):
+        if is_in_passing_log(entry, passing):
+            scored[position] = (score + _IN_PASSING_LOG_PENALTY, entry)
     return sorted(scored, key=_sort_key)
 
 
@@ -63,32 +61,36 @@ def is_in_passing_log(entry: Entry, passing: Collection[int]) -> bool:
 
 
 def is_vague(entry: Entry) -> bool:
+    """Tell whether an error only reports that something failed, or refers to other output."""
     return bool(re.search(phrases.VAGUE_ERRORS, entry.text[:400].lower()))
 
 
-def _score(entry: Entry, by_a_test: set[int]) -> int:
-    score = _ROLE_SCORES[entry.role] + _HAS_REASON_BONUS * entry.has_reason
+def _score(entry: Entry, near_tests: set[int]) -> int:
+    score = _ROLE_SCORES[entry.role]
+    if entry.has_reason:
+        score += _HAS_REASON_BONUS
     if entry.test and entry.test.endswith(".py") and not entry.has_reason:
         # A whole file could not be loaded, and another line says why.
         score += _WHOLE_FILE_PENALTY
     if entry.role is Role.DIAGNOSTIC and "fatal error" in entry.text:
-        # It stopped the compiler, and often caused the others.
+        # A fatal error stopped the compiler, and often caused the other errors.
         score += _HAS_REASON_BONUS
+    mark_bonus = _ERROR_MARK_BONUS if entry.line.mark == "error" else 0
     if entry.role in _POSITION_INDEPENDENT_ROLES:
-        return score + _ERROR_MARK_BONUS * (entry.line.mark == "error")
-    if entry.index in by_a_test or (by_a_test and entry.role is Role.ASSERTION):
+        return score + mark_bonus
+    if entry.index in near_tests or (near_tests and entry.role is Role.ASSERTION):
         return score + _NEAR_TEST_BONUS
     bonus = next(
-        (gain for most, gain in _BONUS_BY_DISTANCE if entry.lines_from_end <= most),
+        (gain for max_distance, gain in _BONUS_BY_DISTANCE if entry.lines_from_end <= max_distance),
         _FAR_FROM_END_PENALTY,
     )
-    if by_a_test and entry.role in (*ERROR_ROLES, Role.HINT) and entry.role is not Role.CRASH:
+    if near_tests and entry.role in (*ERROR_ROLES, Role.HINT) and entry.role is not Role.CRASH:
         bonus += _FAR_FROM_TESTS_PENALTY
     if entry.role is not Role.CRASH and entry.is_non_fatal:
         bonus += _NON_FATAL_PENALTY
     elif entry.role in (Role.CAUSE, Role.ERROR, Role.HINT) and is_vague(entry):
         bonus += _VAGUE_PENALTY
-    return score + bonus + _ERROR_MARK_BONUS * (entry.line.mark == "error")
+    return score + bonus + mark_bonus
 
 
 def _best_of_each_role(scored: list[tuple[int, Entry]]) -> list[tuple[int, Entry]]:

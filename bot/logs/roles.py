@@ -1,4 +1,4 @@
-"""What a line can be to a failure."""
+"""Define the roles that a log line can have in a failure."""
 
 from enum import Enum, auto
 
@@ -8,12 +8,12 @@ from bot.logs.lines import Line
 
 
 class Role(Enum):
-    """Patterns are tried in this order, and the first to match decides."""
+    """The meaning of a line. Patterns are tried in this order, and the first match decides."""
 
     LOST = auto()
-    """The runner says that it died, or never came."""
+    """The runner was lost, or GitHub never started the job."""
     LIMIT = auto()
-    """The runner says that the time ran out."""
+    """The step or the job reached its time limit."""
     PASSED_ON_RETRY = auto()
     """The `test` passed on a retry. Without that group, the lines below list such tests."""
     PASSED = auto()
@@ -21,15 +21,15 @@ class Role(Enum):
     TEST = auto()
     """The `test` failed. A `why` group makes it a better reason."""
     TEST_MENTION = auto()
-    """A failed `test`, in a form that counts only if no line has the form of TEST."""
+    """The `test` failed. This form is used only if no line has the TEST role."""
     SUITE = auto()
-    """A file, package or hook failed. Its `test` stands in where no test is named."""
+    """A file, package or hook failed. Its `test` group is used if no test is named."""
     FILE_CHANGED = auto()
     """A file differs from what is committed, as after a formatter or a generator."""
     SUMMARY = auto()
-    """Says how many failed: `count` tests, if that group is there."""
+    """The line counts the failures. A `count` group is the number of failed tests."""
     GENERIC = auto()
-    """Any failure could end so."""
+    """The line reports a failure with no cause, such as an exit code."""
     NOISE = auto()
     """Progress, advice, stack frames and quoted source."""
     WARNING = auto()
@@ -37,19 +37,19 @@ class Role(Enum):
     INTRO = auto()
     """The next line is the cause."""
     DETAIL = auto()
-    """Belongs to the failure above it."""
+    """The line continues the failure above it."""
     ASSERTION = auto()
     TASK = auto()
-    """Names the part of a build that failed, but not why."""
+    """The line names the part of a build that failed, but not the cause."""
     DIAGNOSTIC = auto()
     """One error of a compiler or a linter."""
     CAUSE = auto()
     ERROR = auto()
-    """Calls itself an error, in no form that is known."""
+    """The line is labelled as an error, but matches no specific tool's format."""
     OUTAGE = auto()
-    """The network or the disk, by its phrases."""
+    """The line reports a failure of GitHub, the network or the disk."""
     HINT = auto()
-    """Has an alarming word."""
+    """The line contains an error keyword, such as `cannot` or `missing`."""
     PLAIN = auto()
 
 
@@ -63,20 +63,20 @@ UNCLASSIFIED_ROLES = (Role.PLAIN, Role.HINT)
 
 
 class Entry(Struct, eq=False):
-    """A line of the failing step, with what is known of it."""
+    """A line of a failed step, with its classification."""
 
     index: int
     line: Line
     text: str
-    """The line, unwrapped."""
+    """The line's text without any wrapper prefix."""
     role: Role
     test: str | None = None
     failure_count: int = 0
     has_reason: bool = False
     lines_from_end: int = 0
-    """How many lines that say something come after it."""
+    """The number of informative lines that follow this line."""
     is_non_fatal: bool = False
-    """Something passed after it, and then came another line at least as alarming."""
+    """A test or stage passed after this line, and then an equally serious error followed."""
     location: "Entry | None" = None
-    """The line that names its file or introduces it."""
+    """The line that names this error's file or introduces the error."""
     details: list["Entry"] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""Deciding whether the name of a variable, key, header or option is the name of a secret."""
+"""Decide whether the name of a variable, key, header or option is the name of a secret."""
 
 import re
 from enum import Enum, auto

@@ -1,4 +1,4 @@
-"""Which lines to show."""
+"""Select the log lines to show for a failure."""
 
 import re
 from collections import Counter
@@ -16,9 +16,9 @@ from bot.model.excerpt import MAX_LINE_LENGTH, MAX_LINES, MAX_MORE_LINES
 
 _MIN_REASON_SCORE = 40
 _CONFIDENT_SCORE = 55
-"""From this score on, a line is trusted to say why without the step's last lines beside it."""
+"""A reason with at least this score is shown without the step's last lines."""
 _MAX_SCORE_GAP = 33
-"""How far below the best a line may score."""
+"""A line is not shown if it scores more than this below the best line."""
 _MIN_SHOWN_SCORE = 20
 _REPEATED_ROLE_PENALTY = 7
 _MAX_LINES_PER_ROLE = 5
@@ -28,7 +28,7 @@ _REMOVABLE_PATTERNS = (
     r" \[\S+\.(?:\w+proj|sln)\S*\]$| -> \[Help \d\]$",
     r"^(?:[A-Z]:\\|/)[^:(]{40,}[\\/](?=[\w.-]+(?:\(\d|:\[?\d| : ))",
 )
-"""What a line loses first if it is too long: directories, and what MSBuild and Maven append."""
+"""Directories and MSBuild's and Maven's suffixes are removed first from a line that is too long."""
 
 
 class SelectedLines(Struct, frozen=True):
@@ -38,22 +38,22 @@ class SelectedLines(Struct, frozen=True):
 
 
 class _Selection:
-    """Takes lines until it is full, none of which repeats another."""
+    """A set of lines with a limited capacity and no near-duplicates."""
 
     def __init__(self, room: int) -> None:
         self.capacity = room
         self._taken: dict[tuple[str, str], Entry] = {}
 
     def contains(self, entry: Entry) -> bool:
-        place, gist = _dedupe_key(entry)
-        if (place, gist) in self._taken:
+        location, text = _dedupe_key(entry)
+        if (location, text) in self._taken:
             return True
         if entry.role is Role.TEST and any(
-            entry.test == each.test for each in self._taken.values()
+            entry.test == taken.test for taken in self._taken.values()
         ):
             return True
-        quotable = len(gist) > 20 and not place and entry.role not in TEST_ROLES
-        return quotable and any(gist in other for _, other in self._taken)
+        may_be_quoted = len(text) > 20 and not location and entry.role not in TEST_ROLES
+        return may_be_quoted and any(text in other for _, other in self._taken)
 
     def has_room_for(self, count: int) -> bool:
         return len(self._taken) + count <= self.capacity
@@ -77,41 +77,43 @@ class _Selection:
 
 def select_lines(entries: Sequence[Entry], passing: Collection[int]) -> SelectedLines:
     ranked = [pair for pair in rank_entries(entries, passing) if pair[0] > 0]
-    last, summary, exits = last_lines(entries, passing), summary_line(entries), exit_line(entries)
+    last = last_lines(entries, passing)
+    summary = summary_line(entries)
+    exits = exit_line(entries)
     # A warning or a stray "error" far above says less than what the step printed last.
     leading = [entry for score, entry in ranked[:1] if score >= _MIN_REASON_SCORE]
     reasons = [*leading, *last, *(entry for _, entry in ranked), *summary, *exits]
     if not reasons:
         return SelectedLines()
     reason = reasons[0]
-    its_end = len(_mask_and_shorten(reason.text)) - 1
+    continuation_lines = len(_mask_and_shorten(reason.text)) - 1
 
-    selection = _Selection(MAX_LINES - its_end - len(summary))
+    selection = _Selection(MAX_LINES - continuation_lines - len(summary))
     selection.add([reason, reason.location, *reason.details[:3]])
     if not leading or ranked[0][0] < _CONFIDENT_SCORE or reason.role is Role.LIMIT:
         selection.add(last)
     elif reason.role is Role.DIAGNOSTIC:
-        # The end may be another tool's, and is what one sees first on opening the log.
+        # The last diagnostic may come from another tool, and a user sees it first in the log.
         final = next(entry for entry in reversed(entries) if entry.role is Role.DIAGNOSTIC)
         selection.add([] if is_in_passing_log(final, passing) else [final, final.location])
     _add_top_ranked(selection, ranked)
     selection.add(context_lines(entries, reason, passing)[: _context_line_count(reason)])
-    selection.capacity = MAX_LINES - its_end
+    selection.capacity = MAX_LINES - continuation_lines
     selection.add(summary or ([] if leading else exits))
     lines = selection.display_lines(reason)
 
-    selection.capacity = MAX_MORE_LINES - its_end
+    selection.capacity = MAX_MORE_LINES - continuation_lines
     _add_more_lines(selection, entries, ranked, exits)
     return SelectedLines(lines, display_text(reason.text), selection.display_lines(reason))
 
 
 def display_text(text: str) -> str:
-    """Mask a line, and then make it fit."""
+    """Mask a line's secrets and shorten it to the maximum line length."""
     return _mask_and_shorten(text)[0]
 
 
 def _context_line_count(reason: Entry) -> int:
-    """Allow more lines around one that no tool's pattern knows, or that points elsewhere."""
+    """Return how many context lines to show. A vague or unrecognised reason gets more."""
     if reason.role is Role.CAUSE:
         return MAX_LINES if is_vague(reason) or reason.text.endswith(":") else _SHORT_CONTEXT_LINES
     unknown = reason.role in (Role.ERROR, Role.TASK, Role.SUITE, Role.WARNING, *UNCLASSIFIED_ROLES)
@@ -119,7 +121,10 @@ def _context_line_count(reason: Entry) -> int:
 
 
 def _mask_and_shorten(text: str) -> list[str]:
-    """Give a line's start and, if that is not all, its end, where a chain of causes is deepest."""
+    """Mask a line and return it as one or two pieces.
+
+    A long line gives its start and its end, since the root cause is usually at the end.
+    """
     text = re.sub(r"([-=_.─━*#~ ])\1{5,}", r"\1\1\1", mask(text))
     for pattern in _REMOVABLE_PATTERNS:
         if len(text) > MAX_LINE_LENGTH:
@@ -132,28 +137,34 @@ def _mask_and_shorten(text: str) -> list[str]:
 
 
 def _add_top_ranked(selection: _Selection, ranked: list[tuple[int, Entry]]) -> None:
-    """Take turns among the roles, so that ten tests' names do not crowd out why they failed."""
-    seen: Counter[Role] = Counter()
-    gists = set()
-    turns = []
-    least = max(min(ranked[0][0], 100) - _MAX_SCORE_GAP, _MIN_SHOWN_SCORE) if ranked else 0
-    good = [(score, entry) for score, entry in ranked if score >= least and not entry.is_non_fatal]
-    for score, entry in _interleave_diagnostics(good):
-        alike = seen[entry.role]
-        if alike < _MAX_LINES_PER_ROLE and _dedupe_key(entry) not in gists:
-            gists.add(_dedupe_key(entry))
-            turns.append((score - _REPEATED_ROLE_PENALTY * alike, alike, entry))
-            seen[entry.role] += 1
-    named = any(entry.role is Role.TEST for _, entry in ranked)
-    for _, alike, entry in sorted(turns, key=lambda turn: -turn[0]):
-        if entry.role is Role.TEST_MENTION and named and not entry.has_reason:
+    """Add the best lines, alternating between roles so that test names do not hide the errors."""
+    role_counts: Counter[Role] = Counter()
+    seen_keys = set()
+    candidates = []
+    min_score = max(min(ranked[0][0], 100) - _MAX_SCORE_GAP, _MIN_SHOWN_SCORE) if ranked else 0
+    eligible = [
+        (score, entry) for score, entry in ranked if score >= min_score and not entry.is_non_fatal
+    ]
+    for score, entry in _interleave_diagnostics(eligible):
+        same_role_count = role_counts[entry.role]
+        if same_role_count < _MAX_LINES_PER_ROLE and _dedupe_key(entry) not in seen_keys:
+            seen_keys.add(_dedupe_key(entry))
+            candidates.append(
+                (score - _REPEATED_ROLE_PENALTY * same_role_count, same_role_count, entry)
+            )
+            role_counts[entry.role] += 1
+    has_named_test = any(entry.role is Role.TEST for _, entry in ranked)
+    for _, same_role_count, entry in sorted(candidates, key=lambda candidate: -candidate[0]):
+        if entry.role is Role.TEST_MENTION and has_named_test and not entry.has_reason:
             continue
         if not selection.contains(entry) and selection.has_room_for(2 if entry.location else 1):
-            selection.add([entry, entry.location, *entry.details[: 2 if alike < 2 else 0]])
+            selection.add(
+                [entry, entry.location, *entry.details[: 2 if same_role_count < 2 else 0]]
+            )
 
 
 def _interleave_diagnostics(ranked: list[tuple[int, Entry]]) -> list[tuple[int, Entry]]:
-    """Put the first of each kind of diagnostic before the second of any."""
+    """Sort diagnostics so that one of each kind comes before any repeated kind."""
     kinds: Counter[str] = Counter()
 
     def repeats(pair: tuple[int, Entry]) -> int:
@@ -189,17 +200,16 @@ def _add_more_lines(
 
 
 def _is_useful_context(entry: Entry) -> bool:
-    """Allow frames and quoted source, which are noise only where room is short."""
+    """Tell whether a line belongs in the long excerpt, which includes frames and source code."""
     is_worded = any(map(str.isalnum, entry.text))
     return is_worded and entry.role is not Role.PASSED and entry.line.mark in ("", "error")
 
 
 def _dedupe_key(entry: Entry) -> tuple[str, str]:
-    """Give a line's place and words, less what may differ between two that say the same."""
+    """Return a line's location and normalized text, which are equal for duplicate lines."""
     if entry.role in TEST_ROLES and entry.test:
-        return "", normalize(
-            entry.text[:MAX_LINE_LENGTH]
-        ) + entry.test if entry.has_reason else entry.test
+        message = normalize(entry.text[:MAX_LINE_LENGTH]) if entry.has_reason else ""
+        return "", message + entry.test
     text = re.sub(r"^(?:\[\w+\]|E |→|(?i:error):|Caused by:)\s*", "", entry.text[:400])
     if entry.role in (Role.DETAIL, Role.DIAGNOSTIC) or len(text) < 30:
         return entry.location.text if entry.location else "", re.sub(WORKSPACE_PATH, "", text)

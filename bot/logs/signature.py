@@ -1,4 +1,7 @@
-"""What identifies a failure. A part too many only withholds an excuse; one too few grants it."""
+"""Build a failure's signature.
+
+Prefer more parts: a signature that is too general can label a new failure as flaky or inherited.
+"""
 
 import hashlib
 import re
@@ -18,33 +21,36 @@ _ERROR_WINDOW_LINES = 40
 _HINT_WINDOW_LINES = 5
 _ROLES_KEPT_WITH_TESTS = (Role.DIAGNOSTIC, Role.SUITE, Role.CRASH, Role.TASK)
 _LOCATION_PATTERNS = (r'File "[^"]++", line \d+, in ', r'.*process "[^"]++" did not complete')
-"""The last frame of a traceback, and the step of an image's build."""
+"""These match a traceback's frame and the failed step of a Docker build."""
 _FILE_PATH = r"[\w./-]+\.[a-z]{1,5}"
 
 
 def signature_parts(entries: Sequence[Entry], tests: FailedTests) -> set[str]:
-    """List what failed. Nothing means that the failure cannot be identified."""
+    """Return the parts that identify a step's failure, or none if it cannot be identified."""
     roles = {entry.role for entry in entries}
     stopped = {role.name.lower() for role in roles & {Role.LOST, Role.LIMIT}}
     if tests.has_unnamed or (stopped and not tests.names):
         return set()
     if tests.names:
-        telling = [
+        identifying = [
             entry
             for entry in entries
             if entry.role in _ROLES_KEPT_WITH_TESTS or _is_threshold_failure(entry)
         ]
-        telling += _errors_after_tests(entries)
+        identifying += _errors_after_tests(entries)
     else:
-        telling = _identifying_errors(entries)
-    if len(telling) > _MAX_LINES or sum(len(entry.text) for entry in telling) > _MAX_TOTAL_CHARS:
+        identifying = _identifying_errors(entries)
+    if (
+        len(identifying) > _MAX_LINES
+        or sum(len(entry.text) for entry in identifying) > _MAX_TOTAL_CHARS
+    ):
         return set()
     names = _number_duplicates(map(_without_position, tests.names))
-    return names | _number_duplicates(map(normalize, _distinct_texts(telling))) | stopped
+    return names | _number_duplicates(map(normalize, _distinct_texts(identifying))) | stopped
 
 
 def build_signature(parts: set[str]) -> tuple[str, ...]:
-    """Mask and bound the parts. A digest stands for all that a bound leaves out."""
+    """Mask the parts and limit their number and length. A hash replaces whatever is cut off."""
     ordered = sorted(parts)
     kept = sorted(map(_truncate_part, _number_duplicates(map(mask, ordered[:_MAX_PARTS]))))
     if len(ordered) > _MAX_PARTS:
@@ -53,14 +59,16 @@ def build_signature(parts: set[str]) -> tuple[str, ...]:
 
 
 def _is_threshold_failure(entry: Entry) -> bool:
-    """Tell a check that fails a test run on its own, such as a coverage threshold."""
+    """Tell whether a line reports a check that can fail a test run, such as a coverage limit."""
     return entry.role is Role.CAUSE and bool(re.search(r"(?i)coverage|execute goal", entry.text))
 
 
 def _errors_after_tests(entries: Sequence[Entry]) -> list[Entry]:
-    """List what failed once the runner had counted up, and the target that Cargo names then."""
-    said = [entry for entry in entries if entry.failure_count or entry.role in TEST_ROLES]
-    later = entries[said[-1].index + 1 :] if said and said[-1].failure_count else ()
+    """List the errors after the test summary, including the failed target that Cargo names."""
+    test_lines = [entry for entry in entries if entry.failure_count or entry.role in TEST_ROLES]
+    later = (
+        entries[test_lines[-1].index + 1 :] if test_lines and test_lines[-1].failure_count else ()
+    )
     return [
         entry
         for entry in later
@@ -72,13 +80,16 @@ def _errors_after_tests(entries: Sequence[Entry]) -> list[Entry]:
 def _location_entries(entries: Sequence[Entry]) -> list[Entry]:
     """List the last lines that say where an error arose, or which files it is about."""
     last = [entry for entry in entries[-1000:] if entry.lines_from_end < _ERROR_WINDOW_LINES]
-    places = (
-        [entry for entry in last if re.match(form, entry.text[:500])] for form in _LOCATION_PATTERNS
+    locations = (
+        [entry for entry in last if re.match(pattern, entry.text[:500])]
+        for pattern in _LOCATION_PATTERNS
     )
     files = (
-        e for e in last if e.role in UNCLASSIFIED_ROLES and re.fullmatch(_FILE_PATH, e.text[:300])
+        entry
+        for entry in last
+        if entry.role in UNCLASSIFIED_ROLES and re.fullmatch(_FILE_PATH, entry.text[:300])
     )
-    return [*(found[-1] for found in places if found), *files]
+    return [*(matches[-1] for matches in locations if matches), *files]
 
 
 def _identifying_errors(entries: Sequence[Entry]) -> list[Entry]:
@@ -99,25 +110,30 @@ def _identifying_errors(entries: Sequence[Entry]) -> list[Entry]:
     recent = [entry for entry in errors + hints if entry.lines_from_end < _ERROR_WINDOW_LINES]
     if all(entry.is_non_fatal or is_vague(entry) for entry in recent):
         return []
-    telling = errors + hints
-    details = [detail for entry in telling for detail in entry.details]
-    # The errors may be harmless ones, and the real cause a last line in words of its own.
+    identifying = errors + hints
+    details = [detail for entry in identifying for detail in entry.details]
+    # The errors may be harmless, with the real cause in a last line that matches no pattern.
     last = [
         entry for entry in entries if entry.role in UNCLASSIFIED_ROLES and not entry.lines_from_end
     ]
     warnings = [] if errors else [entry for entry in entries if entry.role is Role.WARNING]
-    return telling + tasks + details + last + warnings + _location_entries(entries)
+    return identifying + tasks + details + last + warnings + _location_entries(entries)
 
 
 def _distinct_texts(entries: Iterable[Entry]) -> set[str]:
-    """Word each once. Only for a diagnostic does another position make it another error."""
+    """Return the distinct error texts.
+
+    Only diagnostics count as distinct when just their line numbers differ.
+    """
     texts = set()
     for entry in entries:
-        # Evening out changes a credential's shape, so the mask goes first.
+        # Mask first, because normalizing would make a credential unrecognisable.
         text = mask(f"{entry.location.text} {entry.text}" if entry.location else entry.text)
         if entry.role is Role.DIAGNOSTIC:
             # Java says `cannot find symbol`, and which one only below.
-            symbols = (mask(each.text) for each in entry.details if each.text.startswith("symbol"))
+            symbols = (
+                mask(detail.text) for detail in entry.details if detail.text.startswith("symbol")
+            )
             texts.add(" ".join((text, *symbols)))
         else:
             texts.add(normalize(text))
@@ -125,7 +141,7 @@ def _distinct_texts(entries: Iterable[Entry]) -> set[str]:
 
 
 def _number_duplicates(texts: Iterable[str]) -> set[str]:
-    """Keep apart what has come to look alike, so that one more of a kind is one more part."""
+    """Number repeated texts, so that one more occurrence of an error adds one more part."""
     counts = Counter(texts).items()
     return {f"{text} ({n + 1})" if n else text for text, count in counts for n in range(count)}
 

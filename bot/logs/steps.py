@@ -1,4 +1,4 @@
-"""Splitting a log into steps, and holding on to those that may be the one that failed."""
+"""Split a log into steps, and keep the steps that may have failed the job."""
 
 import math
 import re
@@ -25,7 +25,7 @@ _MAX_CANDIDATE_BYTES = 2_000_000
 
 
 class StepHint(Struct, frozen=True):
-    """What the API says of the step that failed. Times are epoch seconds."""
+    """A failed step as GitHub's API describes it. Times are epoch seconds."""
 
     name: str = ""
     started_at: int | None = None
@@ -35,21 +35,21 @@ class StepHint(Struct, frozen=True):
 class LogStep(Struct):
     heading: str | None = None
     echoes_script: bool = False
-    """Its script or its inputs follow the heading, as only in a real step."""
+    """The runner printed a script or inputs after the heading, as it does for a real step."""
     is_cleanup: bool = False
     started_at: int | None = None
     ended_at: int | None = None
     last_error_at: int | None = None
     has_error: bool = False
     runner_reported_failure: bool = False
-    """The runner said that it failed."""
+    """The runner printed one of its own failure messages, such as an exit code."""
     ends_in_error: bool = False
     has_next_step: bool = False
     output: OutputBuffer = field(default_factory=OutputBuffer)
 
     @property
     def failed(self) -> bool:
-        """Tell a failure from an error in passing, which may be a mere annotation."""
+        """Tell whether the step failed. An error in mid-step may be only an annotation."""
         return self.runner_reported_failure or self.ends_in_error
 
     def add(self, block: bytes) -> None:
@@ -59,11 +59,8 @@ class LogStep(Struct):
         at = block.rfind(_ERROR_MARK)
         start, end = line_bounds(block, at)
         if at >= 0 and _is_line_prefix(block[start:at]):
-            self.has_error, self.last_error_at, self.ends_in_error = (
-                True,
-                _parse_timestamp(block[start:at]),
-                True,
-            )
+            self.has_error = self.ends_in_error = True
+            self.last_error_at = _parse_timestamp(block[start:at])
             self.runner_reported_failure |= bool(
                 re.match(_RUNNER_FAILURE_MESSAGE, block[at + len(_ERROR_MARK) : end])
             )
@@ -74,7 +71,7 @@ class LogStep(Struct):
             self.runner_reported_failure = self.ends_in_error = False
 
     def lines(self) -> list[Line]:
-        """Read what the step printed, less the runner's echo of its script and environment."""
+        """Parse the step's output, without the runner's echo of its script and environment."""
         lines = parse_lines(self.output.contents())
         if self.echoes_script:
             for index, line in enumerate(lines):
@@ -93,18 +90,18 @@ class StepSplitter:
         self._tie_count = 0
 
     def add(self, block: bytes) -> None:
-        done = 0
+        consumed = 0
         for start, end in self._find_boundaries(block):
-            self._current.add(block[done:start])
-            done = start
+            self._current.add(block[consumed:start])
+            consumed = start
             if step := self._step_at(block, start, end):
                 self._current.has_next_step, self._current.ended_at = True, step.started_at
                 self._consider_candidate(self._current)
-                self._current, done = step, end
-        self._current.add(block[done:])
+                self._current, consumed = step, end
+        self._current.add(block[consumed:])
 
     def finish(self) -> list[LogStep]:
-        """List the steps that are likeliest to have failed the job, in order. Usually one."""
+        """Return the steps that most likely failed the job, in log order."""
         self._consider_candidate(self._current)
         return self._candidates
 
@@ -118,22 +115,22 @@ class StepSplitter:
             return False
         if step.last_error_at is not None and start <= step.last_error_at <= end + 1:
             return True
-        # A container action, or a step whose runner died, fails without a word from the runner.
-        began_then = step.started_at is not None and 0 <= step.started_at - start <= 1
-        return (began_then and (step.ended_at or end) >= end - 1) or (
+        # A container action, or a step whose runner died, fails with no message from the runner.
+        started_on_time = step.started_at is not None and 0 <= step.started_at - start <= 1
+        return (started_on_time and (step.ended_at or end) >= end - 1) or (
             not step.has_next_step and start <= (step.started_at or 0) <= end
         )
 
     def _find_boundaries(self, block: bytes) -> list[tuple[int, int]]:
         found = set()
-        for words in (STEP_HEADING, *_CLEANUP_HEADINGS):
-            at = block.find(words) if self._boundary_count < _MAX_BOUNDARIES else -1
+        for heading in (STEP_HEADING, *_CLEANUP_HEADINGS):
+            at = block.find(heading) if self._boundary_count < _MAX_BOUNDARIES else -1
             while at >= 0:
                 start, end = line_bounds(block, at)
                 self._boundary_count += 1
                 if _is_line_prefix(block[start:at]):
                     found.add((start, end))
-                at = block.find(words, end)
+                at = block.find(heading, end)
         return sorted(found)
 
     def _step_at(self, block: bytes, start: int, end: int) -> LogStep | None:
@@ -157,9 +154,9 @@ class StepSplitter:
         if rank > best or (rank == best and not step.has_error):
             self._candidates, self._tie_count = [step], 1
         elif rank == best:
-            several = [*self._candidates[: _MAX_CANDIDATES - 1], step]
-            if sum(step.output.size for step in several) <= _MAX_CANDIDATE_BYTES:
-                self._candidates = several
+            tied = [*self._candidates[: _MAX_CANDIDATES - 1], step]
+            if sum(step.output.size for step in tied) <= _MAX_CANDIDATE_BYTES:
+                self._candidates = tied
             self._tie_count += 1
 
     def _rank(self, step: LogStep) -> tuple[bool, ...]:

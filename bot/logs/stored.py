@@ -1,4 +1,4 @@
-"""Masking a stored excerpt again, because an older release may have recognised fewer secrets."""
+"""Mask a stored excerpt again, because an older release may have recognised fewer secrets."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -37,7 +37,11 @@ def _remask_text(text: str) -> str:
 
 
 def _remask_lines(lines: Sequence[str]) -> Iterator[str]:
-    """A long line is stored as two pieces, and the second may repeat a secret without its name."""
+    """Mask stored lines.
+
+    The second piece of a long line is dropped if the first had a secret, since it may repeat the
+    secret without its name.
+    """
     cut_line_had_secret = False
     for line in lines:
         masked = _remask_text(line)

@@ -1,7 +1,7 @@
-"""How tools report, by ecosystem.
+"""Patterns for the output of CI tools, with one module for each ecosystem.
 
-A pattern is matched at the start of a line, less its indent and any prefix of Docker or a task
-runner. It may hold one unbounded `.*` or `.+`, so that no line takes long.
+A pattern is matched at the start of a line, after the indent and any prefix from Docker or a task
+runner are removed. It may contain at most one unbounded `.*` or `.+`, to keep matching fast.
 """
 
 from bot.logs.patterns import (

@@ -1,4 +1,4 @@
-"""The runner, and the actions that most workflows use."""
+"""Patterns for the runner, and the actions that most workflows use."""
 
 from bot.logs.roles import Patterns, Role
 

@@ -1,4 +1,4 @@
-"""Docker, Terraform, git, apt, curl and the shell."""
+"""Patterns for Docker, Terraform, git, apt, curl and the shell."""
 
 from bot.logs.roles import Patterns, Role
 

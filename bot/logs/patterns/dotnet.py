@@ -1,4 +1,4 @@
-"""MSBuild, NuGet, dotnet test and PowerShell."""
+"""Patterns for MSBuild, NuGet, dotnet test and PowerShell."""
 
 from bot.logs.roles import Patterns, Role
 

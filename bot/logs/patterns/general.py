@@ -1,4 +1,4 @@
-"""Forms that many tools share."""
+"""Patterns for formats that many tools share."""
 
 from bot.logs.roles import Patterns, Role
 

@@ -1,4 +1,4 @@
-"""The go command, testify, gotestsum, Ginkgo and golangci-lint."""
+"""Patterns for the go command, testify, gotestsum, Ginkgo and golangci-lint."""
 
 from bot.logs.roles import Patterns, Role
 

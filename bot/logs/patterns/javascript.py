@@ -1,4 +1,4 @@
-"""Jest, Vitest, Mocha, Playwright, node:test, tsc, ESLint, Prettier, npm, Yarn and pnpm."""
+"""Patterns for JavaScript test runners, compilers, linters and package managers."""
 
 from bot.logs.roles import Patterns, Role
 

@@ -1,4 +1,4 @@
-"""Maven, Gradle, sbt, JUnit, and the Java, Kotlin and Scala compilers."""
+"""Patterns for Maven, Gradle, sbt, JUnit, and the Java, Kotlin and Scala compilers."""
 
 from bot.logs.roles import Patterns, Role
 

@@ -1,4 +1,4 @@
-"""GCC, Clang, linkers, Make, Ninja, CMake, CTest, Meson, GoogleTest and Bazel."""
+"""Patterns for GCC, Clang, linkers, Make, Ninja, CMake, CTest, Meson, GoogleTest and Bazel."""
 
 from bot.logs.roles import Patterns, Role
 

@@ -1,4 +1,4 @@
-"""Swift and Xcode, Elixir, Dart and Flutter, Julia, R and TAP."""
+"""Patterns for Swift and Xcode, Elixir, Dart and Flutter, Julia, R and TAP."""
 
 from bot.logs.roles import Patterns, Role
 

@@ -1,4 +1,4 @@
-"""Words that tell wherever in a line they stand. All are matched in lower case."""
+"""Phrases that are significant anywhere in a line. All are matched against lower-case text."""
 
 CAUSES = (
     *("command not found", ": not found", "no such file or directory", "permission denied"),
@@ -24,7 +24,7 @@ OUTAGES = (
     *("could not get lock /var/lib/", "cannot connect to the docker daemon"),
     *("could not fetch content descriptor", "you are running out of disk space"),
 )
-"""These are the infrastructure's doing, whoever reports them."""
+"""These phrases mean an infrastructure failure, whichever tool prints them."""
 
 NETWORK_ERRORS = (
     r"(?:read|connect|connection|operation) timed out|(?:i/o|handshake|request) timeout"
@@ -36,13 +36,13 @@ NETWORK_ERRORS = (
     r"|too many (?:requests|5\d\d error)"
     r"|(?:http|status|code|error|response)\W{1,3}(?:50[0234]|429)\b"
 )
-"""These are, on or near a line about `FETCHING`, or in an action's own error."""
+"""These are outages on or near a line that matches `FETCHING`, or in an action's own error."""
 
 POSSIBLE_NETWORK_ERRORS = (
     r"timed out|: timeout\b|(?:failed to|could not|couldn't|unable to) connect|unexpected eof"
     r"|connection (?:closed|failed)|internal server error|stream error|network error"
 )
-"""These are, only on a line that is itself about `FETCHING`."""
+"""These are outages only on a line that also matches `FETCHING`."""
 
 WELL_KNOWN_HOSTS = (
     r"github(?:usercontent)?\.com|pypi\.org|pythonhosted|npmjs|yarnpkg|crates\.io|golang\.org"
@@ -59,18 +59,18 @@ FETCHING = (
     rf"|(?://|host\W{{1,2}}|to |lookup |again )[\w.-]{{0,40}}(?:{WELL_KNOWN_HOSTS})"
 )
 NO_SUCH_HOST = r"could(?: not|n't) resolve host"
-"""This is as likely to be a mistyped or retired name, unless the host is well known."""
+"""A DNS failure may be a mistyped or retired name, so it counts only for a well-known host."""
 LINK_CHECKERS = (
     r"lychee|link[-_ ]?(?:check|inator|spector)|check[-_ :]?links|html-?(?:proofer|test)"
 )
-"""To these, a host that does not answer is the very thing that they look for."""
+"""For a link checker, an unreachable host is a finding and not an outage."""
 NOT_AN_OUTAGE = (
     r"localhost|\b(?:(?:127|10|0)\.\d+|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.\d+\.\d+:|::1\b"
     r"|127\.0\.0\.1|0\.0\.0\.0|\.(?:local|invalid|test)\b"
     r"|(?:://|resolve host: |connect to )[\w-]++(?::\d| port|$)"
     r"|assert|expect(?!ed )|\bexpected|mock|simulat|retrying|will retry|\b40[134] |: 40[134]\b"
 )
-"""The project's own hosts, its tests' words, a try that is not the last, and a refusal."""
+"""These rule out an outage: local hosts, test output, a pending retry and HTTP refusals."""
 
 WARNINGS_ARE_ERRORS = (
     r"warnings? (?:found and -werror|(?:are |being )?(?:treated )?as errors?|in strict mode)"
@@ -82,7 +82,7 @@ OUTAGE_CONSEQUENCES = (
     r"|\b(?:fail\w*|error|not|unable) (?:to |while )?(?:fetch|writ|restore)|error\(s\)"
     r"|^(?:errno|code|syscall|request-?id|status|url|headers|data)\b|^'|^[\w-]+: \S+,$"
 )
-"""What may follow an outage without being a failure of its own, besides more of the same."""
+"""Lines with these phrases may follow an outage without being a separate failure."""
 
 VAGUE_ERRORS = (
     r"\b(?:see|check the) (?:\w+ ){0,2}(?:above|logs?|console|report|output)|(?:for|more) details"
@@ -91,4 +91,4 @@ VAGUE_ERRORS = (
     r"|\d (?:\w+ ){0,2}(?:vulnerabilit|violation|failures|bugs)"
     r"|failed(?: to start)?\W*$"
 )
-"""An error that says only that something failed, how often, or where to look."""
+"""These errors say only that something failed, how often, or where to look."""

@@ -1,4 +1,4 @@
-"""pytest, unittest, mypy, ruff, flake8, black, pre-commit, tox, pip, uv and Sphinx."""
+"""Patterns for Python test runners, type checkers, linters, installers and Sphinx."""
 
 from bot.logs.roles import Patterns, Role
 

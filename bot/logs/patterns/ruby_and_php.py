@@ -1,4 +1,4 @@
-"""RSpec, minitest, RuboCop, Bundler, PHPUnit, Pest, PHPStan, PHPCS and Composer."""
+"""Patterns for RSpec, minitest, RuboCop, Bundler, PHPUnit, Pest, PHPStan, PHPCS and Composer."""
 
 from bot.logs.roles import Patterns, Role
 

@@ -1,4 +1,4 @@
-"""Cargo, rustc, Clippy, rustfmt and nextest."""
+"""Patterns for Cargo, rustc, Clippy, rustfmt and nextest."""
 
 from bot.logs.roles import Patterns, Role
 
