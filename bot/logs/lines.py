@@ -4,6 +4,8 @@ import re
 
 from msgspec import Struct
 
+from bot.logs.continued_secrets import mask_continued_values
+
 MAX_LINE_CHARS = 1000
 TIMESTAMP = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?Z"
 # `gh run view --log` puts the job and the step before each line.
@@ -47,7 +49,16 @@ def parse_lines(data: bytes) -> list[Line]:
         if not (in_key and re.fullmatch(_PRIVATE_KEY_BODY, line.text)):
             in_key = "PRIVATE KEY" in text and "BEGIN" in text
             lines.append(line)
-    return lines
+    return _mask_continued_values(lines)
+
+
+def _mask_continued_values(lines: list[Line]) -> list[Line]:
+    """Mask the secrets that span lines now, because later stages mask each line on its own."""
+    texts = mask_continued_values(" " * line.indent + line.text for line in lines)
+    return [
+        Line(text.lstrip(), line.indent, line.mark) if "***" in text else line
+        for line, text in zip(lines, texts, strict=True)
+    ]
 
 
 def _build_line(text: str, mark: str, extra_indent: bool) -> Line:

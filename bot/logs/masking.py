@@ -2,6 +2,7 @@
 
 import re
 
+from bot.logs.continued_secrets import mask_continued_values
 from bot.logs.named_secrets import find_named_secrets
 
 _MASK = "***"
@@ -24,7 +25,12 @@ _TOKEN_PATTERNS = (
     r"eyJ[\w-]{8,}+\.[\w.-]{8,}|eyJ[\w+/=-]{40,}",
     r"[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}",
 )
-_SECRET_VALUE = r"""(?:"[^"\n]{1,500}+"?|'[^'\n]{1,500}+'?|[^\s"']++)"""
+_SECRET_VALUE = (
+    r"""(?:(?<=')[^'\n]++|(?<=")[^"\n]++|"[^"\n]{1,500}+"?|'[^'\n]{1,500}+'?|[^\s"']++)"""
+)
+# Arguments are separated by a space in a shell, and by a comma and quotes in a printed list.
+_GAP = r"""(?: |(?:\\?["'])?, ?(?:\\?["'])?)"""
+_ARGUMENT_START = r"""(?<![^\s"',])"""
 # These formats show a credential by its position and not by a name. The first group is kept.
 _LABELLED_SECRET_PATTERNS = (
     r"(-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----)(?s:.+?)(?=-----END|\Z)",
@@ -39,14 +45,20 @@ _LABELLED_SECRET_PATTERNS = (
     r"(api\.telegram\.org/bot)[\w:-]++",
     r"(?i)(\b(?:bearer|basic) )(?=[\w.+/~-]{0,40}[\d=])[\w.+/=~-]{16,}",
     r"(?i)([?&;](?:sig|key|code|jwt|auth|pwd|(?:x-amz-|x-goog-)?signature)=)[^\s&\"']++",
-    r"((?<!\S)(?:-u|--user) ?[\"']?[^\s:]{1,100}+:)(?!\d+\b)[^\s\"']++",
-    rf"(\b(?:login|sshpass|twine|(?:mysql|mongo)[a-z]*+)\b[^\n]{{0,120}}? -p ?){_SECRET_VALUE}",
-    rf"(\bnuget push [^\n]{{0,200}}? -k |\bredis-cli [^\n]{{0,120}}?(?<= )-a ){_SECRET_VALUE}",
+    rf"({_ARGUMENT_START}(?:-u|--user){_GAP}?+[\"']?[^\s:]{{1,100}}+:)(?!\d+\b)[^\s\"']++",
+    rf"(\b(?:login|sshpass|twine|(?:mysql|mongo)[a-z]*+)\b[^\n]{{0,120}}?"
+    rf"{_ARGUMENT_START}-p{_GAP}?+){_SECRET_VALUE}",
+    rf"(\bnuget{_GAP}push\b[^\n]{{0,200}}?{_ARGUMENT_START}-k{_GAP}){_SECRET_VALUE}",
+    rf"(\bredis-cli\b[^\n]{{0,120}}?{_ARGUMENT_START}-a{_GAP}){_SECRET_VALUE}",
+    rf"(?i)(\bidentified (?:with \w{{1,40}} )?by (?=[\"'])){_SECRET_VALUE}",
+    rf"(?i)(\bConvertTo-SecureString (?:-\w{{1,20}} ){{0,3}}+(?!\$)){_SECRET_VALUE}",
 )
 
 
 def mask(text: str) -> str:
     """Replace each credential in the text with `***`."""
+    if "\n" in text:
+        text = "\n".join(mask_continued_values(text.split("\n")))
     for pattern in _LABELLED_SECRET_PATTERNS:
         text = re.sub(pattern, rf"\1{_MASK}", text)
     text = _mask_named_secrets(text)

@@ -19,12 +19,15 @@ _SEPARATOR = rf"""(?x)
     (?P<name_quote>{_QUOTE})? [\])]? (?:
         (?P<assignment>
             (?: :[ ]?[\w&\[\]]{{1,20}}+(?=[ ]=[ ]) )?   # A type: `password: str = "x"`.
-            [ \t]{{0,40}}+ (?: => | [:?+]?=(?!=) | %3[Dd] | (?<=[ ])->(?=[ ]) )
-          | [ ,]{{1,9}}+ {_QUOTE}? (?i:(?:parameter)?value) {_QUOTE}? [ ]?[:=]
+            [ \t]{{0,40}}+ (?: => | [:?+]?=(?!=) | %3[Dd] | (?<=[ ])(?:->|<-)(?=[ ]) )
+          | (?: [ ](?!value)[\w-]{{1,20}}+="[^"\n]{{0,60}}+" ){{0,4}}+   # Other HTML attributes.
+            [ ,]{{1,9}}+ {_QUOTE}? (?i:(?:parameter)?value) {_QUOTE}? [ ]?[:=]
         )
       | (?P<colon> [ \t]{{0,40}}+ (?: :(?!:) | %3[Aa] ) )
       | (?P<comma> [ ]?, )
       | (?P<tag> > )
+      | (?P<call> \( )
+      | (?P<cell> [ ]{{1,40}}+ \| (?=[ ]) )
       | (?P<space> [ ](?:is|was|[=!]==?)(?=[ ]) | (?=[ \t]) )
     ) (?P<padding>[ \t]{{0,40}}+)
 """
@@ -45,7 +48,10 @@ _NO_SECRET = (
     r"(?i:none|null|nil|undefined|true|false)|\$\{\{.*|\$\{?[A-Z_]+\}?|\W{0,3}|\*+|[\[{]\W*"
 )
 _WORD = r"(?:[a-z]{1,15}|[A-Z]{1,15}|(?:[A-Z][a-z]{2,15}){1,5})[.:!?]?|\S{1,3}"
-_WORD_AND_NUMBER = r"[A-Za-z]{5,}\d+"
+# A password that a person chose: a word with digits or symbols, such as `Summer-2024!`.
+_CHOSEN_PASSWORD = (
+    r"\d{0,4}[A-Za-z]{4,}+(?:[_.-][A-Za-z]++){0,3}+[_.-]?[\d!@#$%^&*][\w!@#$%^&*?.-]*+"
+)
 _VERSION = r"(?:jar:|pom:)?v?\d+(?:\.\d+)+[\w.:-]*"
 _LOCATION = r"\w+://|[.~]{0,2}/|[\w/.-]+\.[a-z]{1,5}(?::|$)"
 
@@ -93,6 +99,8 @@ class _Label:
             yield r"(?:<!\[CDATA\[)?(?P<value>[^<\n]++(?=</)|[^<\s]{150,}+)"
             return
         yield _QUOTED_VALUE
+        if self._separator["call"]:
+            return
         yield _BRACKETED_VALUE
         if self._before.endswith(("?", "&")):
             yield r"""(?P<value>[^\s&"'…]++)"""
@@ -123,10 +131,12 @@ class _Label:
             return True
         if self._secrecy is Secrecy.POSSIBLE:
             is_key = separator["name_quote"] and (separator["colon"] or separator["assignment"])
-            is_set = separator["assignment"] or (separator["colon"] and quote)
+            is_set = separator["assignment"] or (
+                separator["colon"] and (quote or separator["padding"])
+            )
             return bool(
                 (is_key and self._name in ("auth", "pass"))
-                or (is_set and re.fullmatch(_WORD_AND_NUMBER, value))
+                or (is_set and re.fullmatch(_CHOSEN_PASSWORD, value))
             )
         return self._introduces(match)
 
@@ -140,16 +150,33 @@ class _Label:
         if separator["comma"]:
             # This is a pair or an argument list, unlike the names in `missing 'token', 'owner'`.
             starts_pair = re.search(rf"[(\[{{]{_STRING_PREFIX}{_QUOTE}$", self._before)
-            return is_quoted and bool(is_option or starts_pair)
+            if is_quoted:
+                return bool(is_option or starts_pair)
+            return is_option and ("[" in self._before or not re.fullmatch(_WORD, value))
+        if separator["call"]:
+            # The argument of `getSecret("db")` is the secret's name.
+            return not re.search(r"(?i)(?:^|\.)(?:get|read|load|fetch|has|test)[^.]*$", self._name)
+        if separator["cell"]:
+            is_plain = re.fullmatch(rf"{_WORD}|[\d.%]+", value)
+            return self._before.rstrip().endswith("|") and not is_plain
         if separator["space"] is not None:
             if is_option:
                 return not separator["space"] and value not in ("is", "or", "and", "must", "option")
-            return "pass" in self._name.lower() and bool(re.fullmatch(_WORD_AND_NUMBER, value))
+            return self._follows_space_as_value(value, is_quoted)
         if separator["assignment"]:
             # `TOKEN= make` assigns nothing.
             is_empty = separator[0] == "= " and not is_quoted and re.fullmatch(_WORD, value)
             return not is_empty
         return self._follows_colon_as_value(match, is_quoted)
+
+    def _follows_space_as_value(self, value: str, is_quoted: bool) -> bool:
+        """Tell `PASSWORD 'hunter'` from prose such as `Unexpected token 'else'`."""
+        if re.search(r"(?:\bENV|\bconfig set|\bsetenv|\bsetx) $", self._before):
+            return True
+        if is_quoted and ("pass" in self._name.lower() or self._before.endswith(":")):
+            return True
+        is_specific = re.search(r"(?i:pass)|_|[a-z][A-Z]", self._name)
+        return bool(is_specific and re.fullmatch(_CHOSEN_PASSWORD, value))
 
     def _follows_colon_as_value(self, match: re.Match[str], is_quoted: bool) -> bool:
         """Tell `password: hunter` from prose such as `Invalid password: too short`."""
@@ -165,7 +192,7 @@ class _Label:
         if is_path or re.fullmatch(_VERSION, value):
             return False
         if re.match(r"test_|[Tt]est[A-Z]|id-token", self._name):
-            return bool(re.fullmatch(_WORD_AND_NUMBER, value))
+            return bool(re.fullmatch(_CHOSEN_PASSWORD, value))
         if not re.fullmatch(_WORD, value):
             return True
         is_key = re.search(r"\w[_.-]\w|[a-z][A-Z]", self._name) or re.search(

@@ -6,6 +6,7 @@ import string
 import pytest
 
 from bot.logs import mask
+from tests.logs.builders import failure_excerpt
 
 SECRET = "Zq7Xw2Kp9Lm4"
 NAMES = [
@@ -136,4 +137,38 @@ def test_only_the_value_is_masked(form, expected, secret):
     ],
 )
 def test_text_that_only_mentions_a_secret_stays_readable(text):
+    assert mask(text) == text
+
+
+@pytest.mark.parametrize("secret", [SECRET, "Summer-2024!"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "Command '['docker', 'login', '-u', 'me', '-p', '<S>']' returned non-zero exit status 1.",
+        *("['mysql', '-p<S>']", "['curl', '-u', 'me:<S>']", '["redis-cli","-a","<S>"]'),
+        *("args: [deploy, --password, <S>]", '.setPassword("<S>")', 'password("<S>")'),
+        *("password <- '<S>'", "| password | <S> |", "IDENTIFIED BY '<S>'"),
+        *("ConvertTo-SecureString '<S>'", '<input name="password" type="text" value="<S>">'),
+        *("- name: DB_PASSWORD\n  value: <S>", '"password":\n "<S>"', "password: |\n  a\n  <S>"),
+        *("deploy --password \\\n  <S>", "api_key_eu=<S>", "password_eu: <S>"),
+        *("ENV DB_PASSWORD <S>", "WITH PASSWORD '<S>'", '{:password "<S>"}'),
+        *("machine a login b password <S>", "npm config set _authToken <S>"),
+    ],
+)
+def test_a_labelled_secret_is_masked_in_lists_calls_tables_and_on_the_next_line(form, secret):
+    text = form.replace("<S>", secret)
+
+    assert secret not in mask(text)
+    assert mask(mask(text)) == mask(text)
+    assert secret not in repr(failure_excerpt(f"Error: rejected\n{text}"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("Password:\nError: no terminal", "secrets:\n  deploy: x", 'getSecret("db")'),
+        *("| password | email |", "missing --token, exiting", "Unexpected token 'else'"),
+    ],
+)
+def test_text_after_a_secrets_name_that_is_not_its_value_stays_readable(text):
     assert mask(text) == text
