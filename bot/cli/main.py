@@ -55,7 +55,7 @@ class _TableCommand(click.Command):
 
     def _answer(self, words: tuple[str, ...], as_json: bool) -> None:
         request = parse_arguments(self._command, words, {}, terminal=True)
-        _run(_answer_request(_load_settings(), request, as_json))
+        _run(_answer_request(_load_settings(for_server=False), request, as_json))
 
 
 class _Program(click.Group):
@@ -96,12 +96,12 @@ def _load_app() -> None:
             del sys.modules[name]
 
 
-def _load_settings() -> "Settings":
+def _load_settings(*, for_server: bool = True) -> "Settings":
     """Call this before a chat library is imported: the settings can name certificates for it."""
     _load_app()
     from bot.cli.settings_file import load_settings
 
-    return load_settings()
+    return load_settings(for_server=for_server)
 
 
 def _run(work: Coroutine[Any, Any, T]) -> T:

@@ -1,13 +1,16 @@
 """Reading the settings, and naming a mistake by its key, never by its value."""
 
+import io
 import json
 import os
+import re
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from dotenv import dotenv_values
+import webencodings
+from dotenv.parser import parse_stream
 from dotenv.variables import Variable, parse_variables
 
 from bot.model import trust
@@ -24,6 +27,9 @@ _ENVIRONMENT = "the environment"
 _LIBRARY_VARIABLES = (*trust.PROXIES, *trust.CERTIFICATES)
 _TABLES = ("access", "subscription", "digest", "people", "prices")
 """A variable holds one of these settings as JSON."""
+_FIELDS = (*Settings.__struct_fields__, *_LIBRARY_VARIABLES)
+_SERVER_FIELDS = ("port", *(field for field in _FIELDS if field.startswith(("slack_", "discord_"))))
+"""Settings that only the server uses, and whose names other programs also put in `.env`."""
 
 
 def variable_name(field: str) -> str:
@@ -34,14 +40,15 @@ def variable_name(field: str) -> str:
     return f"LAPTIME_{field.upper()}"
 
 
-def load_settings() -> Settings:
-    return settings_from(read_sources())
+def load_settings(*, for_server: bool = True) -> Settings:
+    """Load the settings. Unless `for_server`, the port and chat settings in `.env` are ignored."""
+    return settings_from(read_sources(() if for_server else _SERVER_FIELDS))
 
 
-def read_sources() -> list[Source]:
-    """Read the environment, `.env` and the settings file, in the order in which they win."""
+def read_sources(ignored_in_dotenv: Collection[str] = ()) -> list[Source]:
+    """Read the environment, `.env` and the settings file, in order of precedence."""
     variables = _upper_case(os.environ)
-    dotenv, borrowed = _read_dotenv()
+    dotenv, problems = _read_dotenv()
     for name in unknown_variables(dotenv | variables):
         # Ignoring a database's address would silently start Laptime on an empty SQLite file.
         if name.endswith("_URL"):
@@ -53,17 +60,13 @@ def read_sources() -> list[Source]:
         if hint := did_you_mean(name, map(variable_name, Settings.__struct_fields__), 0.87):
             raise LaptimeError(f"There is no setting {name}.{hint}")
 
-    fields = [*Settings.__struct_fields__, *_LIBRARY_VARIABLES]
-    environment = _settings_in(variables, [*fields, *trust.POSTGRES_CREDENTIALS])
-    for field, origin in _settings_in(borrowed, fields).items():
+    environment = _settings_in(
+        variables, [*_FIELDS, *trust.POSTGRES_CREDENTIALS, trust.FALLBACK_PROXY]
+    )
+    fields = [field for field in _FIELDS if field not in ignored_in_dotenv]
+    for field, problem in _settings_in(problems, fields).items():
         if field not in environment:
-            raise LaptimeError(
-                f"{variable_name(field)} in {ENV_FILE} uses ${{{origin}}} from the "
-                "environment, which "
-                f"could be a secret. Write the value in {ENV_FILE}, or set "
-                f"{variable_name(field)} in "
-                "the environment."
-            )
+            raise LaptimeError(problem)
     dotenv_trust = Trust.DIRECTORY if _is_in_working_directory(ENV_FILE) else Trust.LINKED
     sources = [
         Source(_ENVIRONMENT, Trust.ENVIRONMENT, environment),
@@ -83,6 +86,10 @@ def settings_from(sources: Sequence[Source]) -> Settings:
     except InvalidValue as error:
         raise LaptimeError(_describe_error(error, sources)) from None
     data_in_directory = _is_in_working_directory(settings.data_dir)
+    state_file = settings.data_dir / "state.db"
+    if not data_in_directory and os.access(state_file, os.R_OK):
+        state = Source(str(state_file), Trust.ENVIRONMENT, {trust.STORED_STATE: True})
+        sources = [*sources, state]
     if conflict := trust.find_conflict(sources, data_in_directory=data_in_directory):
         raise LaptimeError(_describe_conflict(conflict))
     # The HTTP libraries look in the environment alone, and aiohttp does so as it is imported.
@@ -124,22 +131,43 @@ def _settings_in(variables: Mapping[str, str], fields: Iterable[str]) -> dict[st
 def _read_dotenv() -> tuple[dict[str, str], dict[str, str]]:
     """Read `.env`, expanding `${NAME}` only from the file's own lines and from `HOME`.
 
-    The second result maps each variable that asks for more to the environment variable it names.
+    Return the usable variables, and an error message for each variable that cannot be used. The
+    caller raises only the errors that matter, because the file may belong to another program.
     """
     try:
-        lines = dotenv_values(ENV_FILE, encoding="utf-8-sig", interpolate=False)
-    except (OSError, UnicodeDecodeError):
-        raise LaptimeError(f"Cannot read {ENV_FILE}. It must be readable UTF-8 text.") from None
+        # A directory of this name is usually a virtual environment.
+        text = _read_text(ENV_FILE) if ENV_FILE.is_file() or ENV_FILE.is_fifo() else ""
+    except OSError as error:
+        raise LaptimeError(f"Cannot read {ENV_FILE}: {error.strerror}.") from None
     values = {"HOME": os.environ.get("HOME", "")}
     borrowed: dict[str, str] = {}
-    for name, text in lines.items():
-        atoms = list(parse_variables(text or ""))
-        for used in (atom.name for atom in atoms if isinstance(atom, Variable)):
-            if used in borrowed or (used not in values and os.environ.get(used)):
-                borrowed[name] = borrowed.get(used, used)
-        values[name] = "".join(atom.resolve(values) for atom in atoms)[:MAX_BYTES]
-    own = {name: value for name, value in values.items() if name not in borrowed}
-    return _upper_case(own), _upper_case(borrowed)
+    problems: dict[str, str] = {}
+    for line in parse_stream(io.StringIO(text, newline=None)):
+        if line.key and line.value is not None and not line.key.endswith(":"):
+            atoms = list(parse_variables(line.value))
+            for used in (atom.name for atom in atoms if isinstance(atom, Variable)):
+                if used in borrowed or (used not in values and os.environ.get(used)):
+                    borrowed[line.key] = borrowed.get(used, used)
+            values[line.key] = "".join(atom.resolve(values) for atom in atoms)[:MAX_BYTES]
+        elif start := re.match(r"\s*(?:export\s+)?(\w++)[ \t]*[^\s#]", line.original.string):
+            name = start[1]
+            problems[name] = f"Cannot parse {name} in {ENV_FILE}. Write it as {name}=value."
+    for name, origin in borrowed.items():
+        del values[name]
+        problems[name] = (
+            f"{name} in {ENV_FILE} uses ${{{origin}}} from the environment, which could be a "
+            f"secret. Write the value in {ENV_FILE}, or set {name} in the environment."
+        )
+    return _upper_case(values), _upper_case(problems)
+
+
+def _read_text(path: Path) -> str:
+    """Read a file as UTF-8, or in the encoding that its byte order mark names."""
+    try:
+        text: str = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")[0]
+    except UnicodeDecodeError:
+        raise LaptimeError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    return text
 
 
 def _settings_file(variables: Sequence[Source]) -> Source:
@@ -165,12 +193,10 @@ def _read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise LaptimeError(f"{path} is over the limit of 1 MB for the settings file.")
-        text = path.read_text(encoding="utf-8-sig")
+        text = _read_text(path)
         table = tomllib.loads(text)
     except OSError as error:
         raise LaptimeError(f"Cannot read the settings file {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise LaptimeError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         hint = ' It has curly quotes; TOML needs straight ones (").' if {*text} & {*"“”‘’"} else ""
         raise LaptimeError(f"{path} is not valid TOML: {error}.{hint}") from None
@@ -190,6 +216,13 @@ def _is_variables(source: Source) -> bool:
 def _describe_conflict(conflict: Conflict) -> str:
     source, owner = conflict.setting_source, conflict.credential_source
     setting, credential = variable_name(conflict.setting), variable_name(conflict.credential)
+    if conflict.credential == trust.STORED_STATE:
+        return (
+            f"{setting} in {source.name} is not trusted with your data in {owner.name}, so nothing "
+            f"was imported. If {source.name} is yours, set {setting} in the environment, or move "
+            "state.db away if it has been imported already. If it is not, run Laptime from another "
+            "directory."
+        )
     if _is_variables(source):
         written, fix = setting, f"move {setting} to {owner.name}"
     else:

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
+import webencodings
+
 from bot.model.durations import DURATION_PATTERN, format_duration, parse_duration
 from bot.model.errors import LaptimeError
 from bot.model.job import Job, mark_carried_over
@@ -22,7 +24,8 @@ def read_usage_page(path: Path) -> Run:
             raw = file.read(MAX_BYTES + 1)
         if len(raw) > MAX_BYTES:
             raise LaptimeError(f"{path.name} is over the limit of 5 MB for a saved page.")
-        return parse_usage_page(raw.decode("utf-8-sig"), path.name)
+        text, _ = webencodings.decode(raw, "utf-8", errors="strict")
+        return parse_usage_page(text, path.name)
     except UnicodeDecodeError:
         raise LaptimeError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:

@@ -17,9 +17,13 @@ DEFAULT_ADDRESSES = {
     "discord_gateway_url": "wss://gateway.discord.gg",
 }
 PROXIES = ("https_proxy", "http_proxy", "no_proxy")
+FALLBACK_PROXY = "all_proxy"
+"""The HTTP client reads this variable itself. Laptime never takes it from a file."""
 CERTIFICATES = ("ssl_cert_file", "ssl_cert_dir")
 POSTGRES_CREDENTIALS = ("pgpassword", "pgpassfile", "pgservice", "pgservicefile")
 """The PostgreSQL driver reads these variables itself, and uses them with any address."""
+STORED_STATE = "stored_state"
+"""The user's own `state.db`. It is protected like a credential, because PostgreSQL imports it."""
 
 # The database receives what every token reads, and holds the work that a node carries out.
 _DATABASE_ROUTE = ("database", *CERTIFICATES)
@@ -30,7 +34,7 @@ ROUTES = {
     "slack_bot_token": ("slack_api_url", *_HTTP_ROUTE),
     "slack_app_token": ("slack_api_url", *_HTTP_ROUTE),
     "discord_token": ("discord_api_url", "discord_gateway_url", *_HTTP_ROUTE),
-    **dict.fromkeys(("database_url", *POSTGRES_CREDENTIALS), _DATABASE_ROUTE),
+    **dict.fromkeys(("database_url", STORED_STATE, *POSTGRES_CREDENTIALS), _DATABASE_ROUTE),
 }
 """For each credential, the parts of its route: everything that decides who can receive it."""
 
@@ -97,16 +101,27 @@ def find_conflict(sources: Sequence[Source], *, data_in_directory: bool) -> Conf
             for source in sources
             if credential in source.values and source.values[credential] == values[credential]
         ]
-        if not holders:
+        if not holders or (route is _DATABASE_ROUTE and "database_url" not in values):
             continue
         # A source that holds the same value has nothing to gain by redirecting it.
         owner = min(holders, key=lambda source: source.trust)
         allowed = merge([source for source in sources if source.trust >= owner.trust])
         for part in (*route, "data_dir") if data_in_directory else route:
-            if _resolve(part, values) != _resolve(part, allowed):
+            changed = _resolve(part, values) != _resolve(part, allowed)
+            if changed and _has_effect(part, route, values):
                 setting = _deciding_setting(part, values)
                 return Conflict(credential, owner, setting, source_of(setting, sources))
     return None
+
+
+def _has_effect(part: str, route: Sequence[str], values: Mapping[str, object]) -> bool:
+    """Tell whether a part of a route is used at all with these settings."""
+    if part == "no_proxy":
+        return any(proxy in values for proxy in ("https_proxy", "http_proxy", FALLBACK_PROXY))
+    # Slack's library uses HTTP_PROXY for HTTPS too. The GitHub client does not.
+    if part == "http_proxy" and "github" in route:
+        return not str(_resolve("github", values)).startswith("https://")
+    return True
 
 
 def _deciding_setting(part: str, values: Mapping[str, object]) -> str:

@@ -17,11 +17,11 @@ SECRET = "hunter2"
 ELSEWHERE = "http://127.0.0.1:9/elsewhere"
 DATABASE = "postgresql://127.0.0.1:9/elsewhere"
 FOR_EVERY_TOKEN = [
-    *("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR"),
+    *("HTTPS_PROXY", "https_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR"),
     "LAPTIME_DATABASE_URL",
 ]
 GITHUB = ["GITHUB_API_URL", "GITHUB_SERVER_URL", *FOR_EVERY_TOKEN]
-SLACK = ["SLACK_API_URL", *FOR_EVERY_TOKEN]
+SLACK = ["SLACK_API_URL", "HTTP_PROXY", *FOR_EVERY_TOKEN]
 REDIRECTS = {
     "GITHUB_TOKEN": GITHUB,
     "GH_TOKEN": GITHUB,
@@ -39,7 +39,7 @@ def no_addresses(environment):
     """Leave the addresses to each test, and undo the variables that loading `.env` exports."""
     with mock.patch.dict(os.environ):
         for name in list(os.environ):
-            if name.endswith("_URL") or name.startswith("SSL_CERT"):
+            if name.upper().endswith(("_URL", "_PROXY")) or name.startswith("SSL_CERT"):
                 del os.environ[name]
         yield
 
@@ -213,3 +213,67 @@ def test_the_image_and_the_unit_name_the_documented_settings_file(file, document
 
     assert re.search(named, (ROOT / file).read_text())
     assert documented in (ROOT / "docs" / "operations.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("setting", "variable"),
+    [("NO_PROXY", "HTTPS_PROXY"), ("NO_PROXY", "ALL_PROXY"), ("HTTP_PROXY", "GITHUB_API_URL")],
+)
+def test_a_proxy_setting_is_refused_only_where_it_changes_the_route(setting, variable):
+    os.environ["GITHUB_TOKEN"] = SECRET
+    write_dotenv(**{setting: ELSEWHERE})
+    with mock.patch.dict(os.environ):
+        assert load_settings().api_url == "https://api.github.com"
+
+    os.environ[variable] = "http://127.0.0.1:9"
+    assert f"{setting} in .env is not trusted" in refusal()
+
+
+@pytest.mark.parametrize(
+    "line", ["PORT=${MINE}", "SLACK_BOT_TOKEN=${MINE}", "PORT=web", "PORT: 80", "NO_PROXY=a"]
+)
+def test_another_programs_dotenv_does_not_stop_a_terminal_command(github, repo, cli, line):
+    os.environ.update(GITHUB_API_URL=github.api, MINE="3000")
+    Path(".env").write_text(f"{line}\nnot a variable\n")
+
+    assert cli("run", repo.run().link).code == 0
+
+
+def test_a_postgres_password_is_not_at_risk_without_a_database():
+    del os.environ["LAPTIME_DATA_DIR"]
+    os.environ["PGPASSWORD"] = SECRET
+    write_dotenv(LAPTIME_DATA_DIR="data", SSL_CERT_FILE="authority.pem")
+
+    assert load_settings().data_dir == Path("data")
+
+
+def test_a_checkouts_database_does_not_receive_the_users_stored_state(tmp_path, monkeypatch):
+    os.environ["LAPTIME_DATA_DIR"] = str(tmp_path)
+    Path("checkout").mkdir()
+    monkeypatch.chdir("checkout")
+    write_dotenv(LAPTIME_DATABASE_URL=DATABASE)
+    assert load_settings().postgres_url == DATABASE
+
+    (tmp_path / "state.db").touch()
+    assert "is not trusted with your data" in refusal()
+
+    os.environ["LAPTIME_DATABASE_URL"] = DATABASE
+    assert load_settings().postgres_url == DATABASE
+
+
+@pytest.mark.parametrize("rest", [": false", ":false", " false", '="false', ": a=b"])
+def test_a_setting_that_cannot_be_parsed_does_not_fall_back_to_its_default(rest):
+    Path(".env").write_text(f"# A comment\n\nLAPTIME_READ_LOGS{rest}\n")
+
+    assert "Cannot parse LAPTIME_READ_LOGS in .env" in refusal()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_both_files_are_read_in_the_encoding_of_their_byte_order_mark(configure, encoding):
+    configure("")
+    Path("config/laptime.toml").write_text("\ufeffretention_days = 7\r\n", encoding=encoding)
+    Path(".env").write_text("\ufeffLAPTIME_WORKER_ID=é\r\n", encoding=encoding)
+
+    settings = load_settings()
+
+    assert (settings.retention_days, settings.worker_id) == (7, "é")

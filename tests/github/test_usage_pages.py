@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from bot.github.usage_page import parse_usage_page
+from bot.github.usage_page import parse_usage_page, read_usage_page
 from bot.model.durations import DURATION_PATTERN, format_duration, parse_duration
 from bot.model.errors import LaptimeError
 from tests.real_data import PAGES, page_path, serve_page
@@ -74,7 +74,7 @@ def test_an_incomplete_page_is_an_error(text, complaint):
 @pytest.mark.parametrize(
     ("content", "complaint"),
     [
-        (SMALL.encode("utf-16"), "not UTF-8"),
+        ("café".encode("latin-1"), "not UTF-8"),
         (b" " * 5_000_001, "limit of 5 MB"),
         (None, "Cannot read"),
     ],
@@ -114,3 +114,11 @@ def test_any_table_survives_being_written_as_a_page():
 
         assert [(job.name, job.seconds) for job in parse_usage_page(text, "page").jobs] == rows
         assert all(parse_duration(format_duration(seconds)) == seconds for _, seconds in rows)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_page_is_read_in_the_encoding_of_its_byte_order_mark(tmp_path, encoding):
+    path = tmp_path / "page.txt"
+    path.write_text("\ufeff" + SMALL, encoding=encoding)
+
+    assert read_usage_page(path) == parse_usage_page(SMALL, "page")
