@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import webencodings
+import webencodings  # type: ignore[import-untyped]
 from dotenv.parser import parse_stream
 from dotenv.variables import Variable, parse_variables
 

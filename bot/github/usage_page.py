@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-import webencodings
+import webencodings  # type: ignore[import-untyped]
 
 from bot.model.durations import DURATION_PATTERN, format_duration, parse_duration
 from bot.model.errors import LaptimeError
