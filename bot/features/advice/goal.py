@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from bot.features.advice.ranking import WorkflowAdvice
 from bot.features.advice.recommendation import Recommendation, Usage, combined_savings
-from bot.features.advice.simulation import replay_elapsed_seconds
 
 _MAX_CANDIDATES = 12
 _MAX_EXHAUSTIVE_SET_SIZE = 3
@@ -27,7 +26,11 @@ def build_plan(advice: WorkflowAdvice, chosen: Sequence[Recommendation]) -> Plan
     new_elapsed = _elapsed_with(advice, chosen)
     upper_bound = any(recommendation.upper_bound for recommendation in chosen)
     return Plan(
-        tuple(chosen), advice.elapsed_seconds, new_elapsed, combined_savings(chosen), upper_bound
+        tuple(chosen),
+        advice.backtest.elapsed_seconds,
+        new_elapsed,
+        combined_savings(chosen),
+        upper_bound,
     )
 
 
@@ -70,4 +73,4 @@ def _plan_sort_key(elapsed: int, chosen: Sequence[Recommendation]) -> tuple[bool
 
 def _elapsed_with(advice: WorkflowAdvice, chosen: Sequence[Recommendation]) -> int:
     changes = [change for recommendation in chosen for change in recommendation.overrides]
-    return replay_elapsed_seconds(advice.typical_graph, changes) if advice.typical_graph else 0
+    return advice.backtest.elapsed_seconds - advice.backtest.saving(changes).mean

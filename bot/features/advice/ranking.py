@@ -5,32 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
+from bot.features.advice.backtest import Backtest
 from bot.features.advice.recommendation import Recommendation, Usage, combined_savings
-from bot.features.advice.rules.cache import cache
-from bot.features.advice.rules.cancel_superseded import cancel_superseded
-from bot.features.advice.rules.cheaper_runner import cheaper_runner
-from bot.features.advice.rules.duplicate_trigger import duplicate_trigger
-from bot.features.advice.rules.idle_schedule import idle_schedule
-from bot.features.advice.rules.merge_short_jobs import merge_short_jobs
-from bot.features.advice.rules.needless_wait import needless_wait
-from bot.features.advice.rules.rebalance import rebalance
-from bot.features.advice.rules.split import split
-from bot.features.advice.rules.timeout import timeout
+from bot.features.advice.registry import run_rules
 from bot.features.advice.workflow_history import NOTICEABLE_SECONDS, WorkflowHistory, WorkflowRuns
-from bot.features.graph.run_graph import JobGraph
 
-_RULES = (
-    cancel_superseded,
-    duplicate_trigger,
-    timeout,
-    cache,
-    split,
-    rebalance,
-    merge_short_jobs,
-    needless_wait,
-    cheaper_runner,
-    idle_schedule,
-)
 _MIN_SAVING_SHARE = 0.01
 
 
@@ -39,10 +18,7 @@ class WorkflowAdvice(Struct, frozen=True):
     workflow: str
     runs: int
     usage: Usage
-    elapsed_seconds: int
-    """The elapsed time of the typical run, or 0 if there is no typical run."""
-    typical_graph: JobGraph | None
-    """The graph of the typical run, or None if no complete run matches the workflow file."""
+    backtest: Backtest
     recommendations: tuple[Recommendation, ...]
     candidates: tuple[Recommendation, ...]
     """All recommendations, including those that save too little on their own."""
@@ -68,18 +44,20 @@ def advise(workflows: Iterable[WorkflowRuns], custom_prices: Mapping[str, float]
         in_repo.append(WorkflowHistory(workflow_runs, custom_prices, in_repo))
     histories = [workflow for in_repo in by_repo.values() for workflow in in_repo]
     total_usage = _sum_totals(workflow.usage for workflow in histories)
-    total_elapsed = sum(workflow.elapsed_seconds * len(workflow.runs) for workflow in histories)
+    total_elapsed = sum(
+        workflow.backtest.elapsed_seconds * len(workflow.backtest.graphs) for workflow in histories
+    )
     advice, scored = [], []
     for workflow in histories:
         latest = workflow.runs[-1]
-        candidates = _run_rules(workflow)
+        candidates = run_rules(workflow)
         repo_usage = _sum_totals(history.usage for history in workflow.repo_workflows)
         kept = [
             recommendation
             for recommendation in candidates
             if _is_worth_doing(recommendation, repo_usage, workflow)
         ]
-        weight = len(workflow.runs) / max(1, total_elapsed)
+        weight = len(workflow.backtest.graphs) / max(1, total_elapsed)
         workflow_scores = [
             (
                 _saving_share(candidate, total_usage) + candidate.elapsed_saved_seconds * weight,
@@ -94,8 +72,7 @@ def advise(workflows: Iterable[WorkflowRuns], custom_prices: Mapping[str, float]
                 workflow=latest.workflow,
                 runs=len(workflow.runs),
                 usage=workflow.usage,
-                elapsed_seconds=workflow.elapsed_seconds,
-                typical_graph=workflow.typical_graph,
+                backtest=workflow.backtest,
                 recommendations=_sort_by_score(workflow_scores),
                 candidates=candidates,
             )
@@ -105,19 +82,9 @@ def advise(workflows: Iterable[WorkflowRuns], custom_prices: Mapping[str, float]
     return AdviceResult(best, combined_savings(best), total_usage, tuple(advice))
 
 
-def _run_rules(workflow: WorkflowHistory) -> tuple[Recommendation, ...]:
-    candidates = (recommendation for rule in _RULES for recommendation in rule(workflow))
-    # Removing a YAML anchor would break its aliases elsewhere in the file.
-    return tuple(
-        candidate
-        for candidate in candidates
-        if candidate.edits and not any(edit.removes_anchor for edit in candidate.edits)
-    )
-
-
 def _sum_totals(totals: Iterable[Usage]) -> Usage:
-    seconds, minutes, usd = map(sum, zip(Usage(0, 0, 0), *totals, strict=True))
-    return Usage(seconds, minutes, round(usd, 6))
+    seconds, minutes, usd, unpriced = map(sum, zip(Usage(0, 0, 0, 0), *totals, strict=True))
+    return Usage(seconds, minutes, round(usd, 6), unpriced)
 
 
 def _saving_share(recommendation: Recommendation, usage: Usage) -> float:
@@ -131,7 +98,7 @@ def _saving_share(recommendation: Recommendation, usage: Usage) -> float:
 
 def _is_worth_doing(recommendation: Recommendation, repo: Usage, workflow: WorkflowHistory) -> bool:
     if recommendation.elapsed_saved_seconds >= max(
-        NOTICEABLE_SECONDS, _MIN_SAVING_SHARE * workflow.elapsed_seconds
+        NOTICEABLE_SECONDS, _MIN_SAVING_SHARE * workflow.backtest.elapsed_seconds
     ):
         return True
     # Splitting and rebalancing lower the bill only through rounding, which is no reason to do them.

@@ -1,11 +1,12 @@
 """A recommended change to a workflow, its savings, and the combined savings of several changes."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from bot.features.advice.backtest import ElapsedSaving
 from bot.features.advice.simulation import JobOverride
 from bot.features.advice.yaml_edits import Edit
 
@@ -21,15 +22,25 @@ AdviceKind = Literal[
     "cheaper_runner",
     "idle_schedule",
 ]
+TRADEOFFS: Mapping[AdviceKind, str] = {
+    "cancel_superseded": "A commit that a newer push replaces gets no result of its own.",
+    "duplicate_trigger": (
+        "A branch is not tested until it has a pull request, or while that has a merge conflict."
+    ),
+    "cheaper_runner": "The job no longer runs on the larger runner.",
+    "idle_schedule": "A failure with a cause outside the repository is noticed later.",
+}
+"""What a team gives up with each kind of change that runs less, or runs elsewhere."""
 Evidence = Mapping[str, int | float | str | tuple[str, ...]]
 
 
-Saving = tuple[Hashable, int, int, float, int]
+Saving = tuple[Hashable, int, int, float | None, int]
 """The effect of a change on one job execution.
 
 The fields are the execution's id, the seconds saved, the billable minutes saved (both negative for
-a cost), the price per minute, and the actual seconds. It is a plain tuple because there are tens of
-thousands of them, and the garbage collector soon stops tracking plain tuples.
+a cost), the price per minute (None for an unpriced runner), and the actual seconds. It is a plain
+tuple because there are tens of thousands of them, and the garbage collector soon stops tracking
+plain tuples.
 """
 
 
@@ -37,6 +48,8 @@ class Usage(NamedTuple):
     seconds: int
     minutes: int
     usd: float
+    unpriced_minutes: int
+    """The minutes on runners with no known price, which `usd` leaves out."""
 
 
 class Recommendation(Struct, frozen=True, dict=True):
@@ -47,24 +60,36 @@ class Recommendation(Struct, frozen=True, dict=True):
     """The job's key, or None for a change to the whole workflow."""
     file: str
     line: int
-    elapsed_saved_seconds: int
-    """The elapsed time that the change saves in the typical run."""
+    elapsed_saving: ElapsedSaving
     upper_bound: bool
     complete: bool
     """False if the user must finish the edit, for example by passing a shard to the tests."""
     evidence: Evidence
     edits: tuple[Edit, ...]
     overrides: tuple[JobOverride, ...]
-    """The job changes that simulate this recommendation in a replay of the typical run."""
+    """The job changes that simulate this recommendation, in all the examined runs."""
     savings: Sequence[Saving]
+    tradeoff: str | None = None
+    """What the team gives up, as a full sentence."""
+    finding_only: bool = False
+    """True if the right lines are not known, so the recommendation has no edits."""
 
     @cached_property
+    def elapsed_saved_seconds(self) -> int:
+        """The mean elapsed time saved, over all the examined runs."""
+        return self.elapsed_saving.mean
+
+    @cached_property
+    def saved(self) -> Usage:
+        return _sum_savings([saving[1:4] for saving in self.savings])
+
+    @property
     def saved_seconds(self) -> int:
-        return sum([seconds for _, seconds, _, _, _ in self.savings])
+        return self.saved.seconds
 
-    @cached_property
+    @property
     def saved_usd(self) -> float:
-        return round(sum([minutes * price for _, _, minutes, price, _ in self.savings]), 6)
+        return self.saved.usd
 
 
 def round_up_to_minutes(seconds: int) -> int:
@@ -76,7 +101,7 @@ def combined_savings(recommendations: Iterable[Recommendation]) -> Usage:
 
     When several affect one job, each saves its proportion of the time that the earlier ones left.
     """
-    saved: dict[Hashable, tuple[float, float, float]] = {}
+    saved: dict[Hashable, tuple[float, float, float | None]] = {}
     for recommendation in recommendations:
         for execution, seconds, minutes, price, actual_seconds in recommendation.savings:
             if earlier := saved.get(execution):
@@ -94,8 +119,13 @@ def combined_savings(recommendations: Iterable[Recommendation]) -> Usage:
                 )
             else:
                 saved[execution] = seconds, minutes, price
+    return _sum_savings(saved.values())
+
+
+def _sum_savings(savings: Collection[tuple[float, float, float | None]]) -> Usage:
     return Usage(
-        round(sum([seconds for seconds, _, _ in saved.values()])),
-        round(sum([minutes for _, minutes, _ in saved.values()])),
-        round(sum([minutes * price for _, minutes, price in saved.values()]), 6),
+        round(sum([seconds for seconds, _, _ in savings])),
+        round(sum([minutes for _, minutes, _ in savings])),
+        round(sum([minutes * price for _, minutes, price in savings if price]), 6),
+        round(sum([minutes for _, minutes, price in savings if price is None])),
     )

@@ -3,9 +3,9 @@
 A job starts when its last need ends, plus the start delay that it had in the real run.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from graphlib import CycleError
+from operator import add
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -25,7 +25,10 @@ MAX_PARTS = 256
 
 
 class JobOverride(Struct, frozen=True):
-    """A simulated change to some jobs. Changes to one job apply in the order of these fields."""
+    """A simulated change to some job executions, which may belong to different runs.
+
+    Changes to one job apply in the order of these fields.
+    """
 
     job_ids: frozenset[int]
     seconds: int | None = None
@@ -50,6 +53,7 @@ class ReplayFigures(Struct, frozen=True):
     """The elapsed time of the latest attempt. The time and cost totals cover all attempts."""
     executed_seconds: int
     billable_minutes: int
+    unpriced_minutes: int
     usd: float
     spans: tuple[JobSpan, ...]
     """The job spans. Each part of a split job has its own span, with the original job's id."""
@@ -66,12 +70,109 @@ class Replay(Struct, frozen=True):
     """The set-up that splitting repeats. It is 0 if the jobs' steps have expired."""
 
 
-class _SimulatedJob(Struct, frozen=True):
-    """A job after the changes: the seconds per part, and the number of parts (0 if dropped)."""
+SimulatedJob = tuple[int, int, int]
+"""A job after the changes: its seconds per part, its parts (0 if dropped), and its set-up."""
+_OverridesByVertex = Mapping[int, Sequence[JobOverride]]
 
-    seconds: int
-    parts: int = 1
-    setup: int = 0
+
+class SetupTimes:
+    """Remembers each job's set-up time, because finding it means reading all of the job's steps."""
+
+    def __init__(self) -> None:
+        self._by_job_id: dict[int, int] = {}
+
+    def of(self, job: Job) -> int:
+        if (seconds := self._by_job_id.get(job.id)) is None:
+            seconds = self._by_job_id[job.id] = setup_seconds(job)
+        return seconds
+
+
+class RunReplayer:
+    """Replays one run many times, doing the work that all replays share only once."""
+
+    def __init__(self, graph: JobGraph, setups: SetupTimes) -> None:
+        self._graph = graph
+        self._seconds = [span.seconds for span in graph.spans]
+        self._durations = list(map(add, graph.dag.start_delays, self._seconds))
+        self._setups = setups
+        last_end, elapsed = max(graph.dag.actual_ends), graph.run.elapsed_seconds
+        self.actual_elapsed_seconds = last_end if elapsed is None else elapsed
+        self._seconds_after_last_job = self.actual_elapsed_seconds - last_end
+
+    def elapsed_seconds(self, overrides: _OverridesByVertex) -> int:
+        """Compute only the elapsed time, which is all that a back-test needs."""
+        jobs = self._simulate_jobs(overrides)
+        return self._elapsed_seconds(self._ends(self._dag(overrides), jobs), jobs)
+
+    def figures(
+        self, overrides: _OverridesByVertex, custom_prices: Mapping[str, float]
+    ) -> ReplayFigures:
+        graph, dag, jobs = self._graph, self._dag(overrides), self._simulate_jobs(overrides)
+        ends = self._ends(dag, jobs)
+        moved = [
+            _simulated_spans(span, jobs.get(vertex, (span.seconds, 1, 0)), ends[vertex])
+            for vertex, span in enumerate(graph.spans)
+        ]
+        spans = [span for parts in moved for span in parts]
+        path = dag.critical_path(ends, (index for index, parts in enumerate(moved) if parts))
+        others = (job for job in graph.run.executed_jobs if job.id not in dag.vertex_by_job_id)
+        ran = (span.job for span in spans if span.job.executed)
+        bill = compute_bill([(graph.run, [*others, *ran])], custom_prices)
+        return ReplayFigures(
+            self._elapsed_seconds(ends, jobs),
+            bill.seconds,
+            bill.priced.minutes,
+            bill.unpriced.minutes,
+            bill.usd,
+            tuple(sorted(spans, key=lambda span: (span.created, span.started))),
+            tuple(span for index in path for span in moved[index][:1]),
+        )
+
+    def repeated_setup_seconds(self, overrides: _OverridesByVertex) -> int:
+        jobs = self._simulate_jobs(overrides).values()
+        return sum(setup * (parts - 1) for _, parts, setup in jobs if parts)
+
+    def _simulate_jobs(self, overrides: _OverridesByVertex) -> dict[int, SimulatedJob]:
+        spans = self._graph.spans
+        return {
+            vertex: simulate_job(spans[vertex].job, self._seconds[vertex], changes, self._setups)
+            for vertex, changes in overrides.items()
+        }
+
+    def _dag(self, overrides: _OverridesByVertex) -> JobDag:
+        dag = self._graph.dag
+        needs = {
+            vertex: change.needs
+            for vertex, changes in overrides.items()
+            for change in changes
+            if change.needs is not None
+        }
+        if not needs:
+            return dag
+        known = dag.vertex_by_job_id
+        vertices = {
+            job_ids: frozenset(known[job_id] for job_id in job_ids if job_id in known)
+            for job_ids in set(needs.values())
+        }
+        dag = dag.with_needs({vertex: vertices[job_ids] for vertex, job_ids in needs.items()})
+        try:
+            _ = dag.topological_order
+        except CycleError as error:
+            looped = dag.spans[min(needs.keys() & error.args[1])].job.name
+            raise UsageError(f"With those needs, {quoted(looped)} would wait for itself.") from None
+        return dag
+
+    def _ends(self, dag: JobDag, jobs: Mapping[int, SimulatedJob]) -> list[int]:
+        durations, delays = self._durations.copy(), self._graph.dag.start_delays
+        for vertex, (seconds, parts, _) in jobs.items():
+            # A dropped job ends as soon as it is ready, so its dependants wait only for its needs.
+            durations[vertex] = delays[vertex] + seconds if parts else 0
+        return dag.compute_ends(durations)
+
+    def _elapsed_seconds(self, ends: Sequence[int], jobs: Mapping[int, SimulatedJob]) -> int:
+        if len(jobs) == len(self._seconds) and not any(parts for _, parts, _ in jobs.values()):
+            return 0
+        return max(0, max(ends) + self._seconds_after_last_job)
 
 
 def find_job_ids(graph: JobGraph, name: str) -> frozenset[int]:
@@ -104,132 +205,49 @@ def replay(
     """Simulate a run with the given changes, and return its figures before and after."""
     if not graph.spans:
         raise UsageError("There is nothing to replay: no job of this run has a start time.")
-    before = _replay_figures(graph, graph.dag, _simulate_jobs(graph, ()), custom_prices)
-    simulated_jobs = _simulate_jobs(graph, changes)
-    after = _replay_figures(
-        graph, _dag_with_overrides(graph, changes), simulated_jobs, custom_prices
-    )
-    repeated = sum(
-        simulated.setup * (simulated.parts - 1) for simulated in simulated_jobs if simulated.parts
-    )
-    return Replay(before, after, tuple(runner_limits(before.spans, after.spans)), repeated)
+    replayer = RunReplayer(graph, SetupTimes())
+    overrides = {
+        vertex: own
+        for vertex, span in enumerate(graph.spans)
+        if (own := [change for change in changes if span.job.id in change.job_ids])
+    }
+    before, after = replayer.figures({}, custom_prices), replayer.figures(overrides, custom_prices)
+    limits = tuple(runner_limits(before.spans, after.spans))
+    return Replay(before, after, limits, replayer.repeated_setup_seconds(overrides))
 
 
-def replay_elapsed_seconds(graph: JobGraph, changes: Sequence[JobOverride]) -> int:
-    """Compute only the elapsed time of a replay, which is faster when trying many changes."""
-    simulated_jobs = _simulate_jobs(graph, changes)
-    return _elapsed_seconds(
-        graph,
-        _simulated_ends(graph, _dag_with_overrides(graph, changes), simulated_jobs),
-        simulated_jobs,
-    )
-
-
-def _simulate_jobs(graph: JobGraph, changes: Iterable[JobOverride]) -> list[_SimulatedJob]:
-    changes_by_job_id: defaultdict[int, list[JobOverride]] = defaultdict(list)
+def simulate_job(
+    job: Job, actual_seconds: int, changes: Iterable[JobOverride], setups: SetupTimes
+) -> SimulatedJob:
+    """Apply changes to one job execution."""
+    seconds, factor, saved, parts = actual_seconds, 1.0, 0, 1
     for change in changes:
-        for job in change.job_ids:
-            changes_by_job_id[job].append(change)
-    return [
-        _apply_overrides(span, changes_by_job_id[span.job.id])
-        if span.job.id in changes_by_job_id
-        else _SimulatedJob(span.seconds)
-        for span in graph.spans
-    ]
+        if change.drop:
+            return 0, 0, 0
+        if change.seconds is not None:
+            seconds = change.seconds
+        if change.faster_percent:
+            factor *= 1 - change.faster_percent / 100
+        if change.parts > parts:
+            parts = change.parts
+        saved += change.setup_seconds_saved
+    if not job.ran:
+        return actual_seconds, 1, 0
+    total = max(0, seconds * factor - saved)
+    if parts == 1:
+        return round(total), 1, 0
+    setup = max(0, min(setups.of(job), seconds) * factor - saved)
+    return round(setup + (total - setup) / parts), parts, round(setup)
 
 
-def _apply_overrides(span: JobSpan, changes: Sequence[JobOverride]) -> _SimulatedJob:
-    if any(change.drop for change in changes):
-        return _SimulatedJob(0, 0)
-    if not span.job.ran:
-        return _SimulatedJob(span.seconds)
-    given = [change.seconds for change in changes if change.seconds is not None]
-    seconds: float = given[-1] if given else span.seconds
-    parts = max(change.parts for change in changes)
-    setup: float = min(setup_seconds(span.job), seconds) if parts > 1 else 0
-    for change in changes:
-        factor = 1 - change.faster_percent / 100
-        seconds, setup = seconds * factor, setup * factor
-    saved = sum(change.setup_seconds_saved for change in changes)
-    seconds, setup = max(0, seconds - saved), max(0, setup - saved)
-    return _SimulatedJob(round(setup + (seconds - setup) / parts), parts, round(setup))
-
-
-def _dag_with_overrides(graph: JobGraph, changes: Iterable[JobOverride]) -> JobDag:
-    vertex = graph.dag.vertex_by_job_id
-    needs: dict[int, frozenset[int]] = {}
-    for change in changes:
-        if change.needs is not None:
-            wanted = frozenset(vertex[job] for job in change.needs if job in vertex)
-            needs |= {vertex[job]: wanted for job in change.job_ids if job in vertex}
-    if not needs:
-        return graph.dag
-    dag = graph.dag.with_needs(needs)
-    try:
-        _ = dag.topological_order
-    except CycleError as error:
-        looped = graph.spans[min(needs.keys() & error.args[1])].job.name
-        raise UsageError(f"With those needs, {quoted(looped)} would wait for itself.") from None
-    return dag
-
-
-def _simulated_ends(
-    graph: JobGraph, dag: JobDag, simulated_jobs: Sequence[_SimulatedJob]
-) -> list[int]:
-    # A dropped job ends as soon as it is ready, so the jobs that need it wait only for its needs.
-    pairs = zip(graph.dag.start_delays, simulated_jobs, strict=True)
-    return dag.compute_ends(
-        [gap + simulated.seconds if simulated.parts else 0 for gap, simulated in pairs]
-    )
-
-
-def _elapsed_seconds(
-    graph: JobGraph, ends: Sequence[int], simulated_jobs: Sequence[_SimulatedJob]
-) -> int:
-    """Return the simulated elapsed time, including the real run's time after its last job."""
-    if not any(simulated.parts for simulated in simulated_jobs):
-        return 0
-    last, real = max(graph.dag.actual_ends), graph.run.elapsed_seconds
-    return max(0, max(ends) + (0 if real is None else real - last))
-
-
-def _replay_figures(
-    graph: JobGraph,
-    dag: JobDag,
-    simulated_jobs: Sequence[_SimulatedJob],
-    custom_prices: Mapping[str, float],
-) -> ReplayFigures:
-    ends = _simulated_ends(graph, dag, simulated_jobs)
-    moved = [
-        _simulated_spans(*arguments)
-        for arguments in zip(graph.spans, simulated_jobs, ends, strict=False)
-    ]
-    spans = [span for parts in moved for span in parts]
-    path = dag.critical_path(ends, (index for index, parts in enumerate(moved) if parts))
-    others = (job for job in graph.run.executed_jobs if job.id not in dag.vertex_by_job_id)
-    ran = (span.job for span in spans if span.job.executed)
-    bill = compute_bill([(graph.run, [*others, *ran])], custom_prices)
-    return ReplayFigures(
-        _elapsed_seconds(graph, ends, simulated_jobs),
-        bill.seconds,
-        bill.priced.minutes,
-        bill.usd,
-        tuple(sorted(spans, key=lambda span: (span.created, span.started))),
-        tuple(span for index in path for span in moved[index][:1]),
-    )
-
-
-def _simulated_spans(real: JobSpan, simulated: _SimulatedJob, end: int) -> list[JobSpan]:
-    start = end - simulated.seconds
+def _simulated_spans(real: JobSpan, simulated: SimulatedJob, end: int) -> list[JobSpan]:
+    seconds, parts, _ = simulated
+    start = end - seconds
     created = max(0, start - (real.started - real.created))
-    job = (
-        real.job
-        if simulated.seconds == real.seconds
-        else _with_duration(real.job, simulated.seconds)
-    )
-    if simulated.parts == 1:
+    job = real.job if seconds == real.seconds else _with_duration(real.job, seconds)
+    if parts == 1:
         return [JobSpan(job, created, start, end)]
-    names = (f"{job.name} [{part + 1}/{simulated.parts}]" for part in range(simulated.parts))
+    names = (f"{job.name} [{part + 1}/{parts}]" for part in range(parts))
     return [JobSpan(replace(job, name=name), created, start, end) for name in names]
 
 

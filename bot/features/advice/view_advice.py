@@ -29,9 +29,9 @@ def advice_report(
     A goal applies to the workflow with the most job time among those that have not reached it.
     """
     findings = advice.result
-    timed = [workflow for workflow in findings.workflows if workflow.typical_graph]
+    timed = [workflow for workflow in findings.workflows if workflow.backtest.graphs]
     main = next(
-        (workflow for workflow in timed if workflow.elapsed_seconds > (goal or 0)),
+        (workflow for workflow in timed if workflow.backtest.elapsed_seconds > (goal or 0)),
         timed[0] if timed else None,
     )
     plan: Plan | None

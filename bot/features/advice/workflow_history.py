@@ -1,15 +1,15 @@
 """One workflow's runs, grouped by job definition. This is the input of every advice rule."""
 
 import functools
-import statistics
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 
-from more_itertools import map_reduce
 from msgspec import Struct, field
 
+from bot.features.advice.backtest import Backtest
 from bot.features.advice.recommendation import (
+    TRADEOFFS,
     AdviceKind,
     Evidence,
     Recommendation,
@@ -17,12 +17,12 @@ from bot.features.advice.recommendation import (
     Usage,
     round_up_to_minutes,
 )
-from bot.features.advice.simulation import JobOverride, replay, replay_elapsed_seconds
+from bot.features.advice.simulation import JobOverride, SetupTimes, replay, simulate_job
 from bot.features.advice.yaml_edits import Edit, compute_edits
 from bot.features.cost.prices import runner_for
 from bot.features.graph.job_tree import JobNode
 from bot.features.graph.matcher import JobMatch, JobMatcher
-from bot.features.graph.run_graph import JobGraph, build_graph
+from bot.features.graph.run_graph import build_graph
 from bot.features.runners.runner_limits import RunnerLimit
 from bot.model.job import Job
 from bot.model.run import Run
@@ -33,8 +33,6 @@ NOTICEABLE_SECONDS = 60
 """Less elapsed time than this is not worth a change to a workflow."""
 
 _RECENT_RUNS = 15
-_MIN_RUNS = 3
-_MAX_TYPICAL_RUN_CANDIDATES = 5
 
 
 class WorkflowRuns(Struct, frozen=True):
@@ -103,9 +101,8 @@ class WorkflowHistory:
         self.top_file = workflow.files.top
         self.default_branch = workflow.default_branch
         self.matcher = JobMatcher(workflow.files)
-        self.price_per_minute = functools.cache(
-            lambda labels: runner_for(labels, custom_prices).price or 0.0
-        )
+        self._price = functools.cache(lambda labels: _price_or_none(labels, custom_prices))
+        self._setups = SetupTimes()
         self.seconds_by_job_id: dict[int, int] = {}
         """Each execution's time, by id."""
         self._by_name: defaultdict[str, list[Job]] = defaultdict(list)
@@ -121,7 +118,12 @@ class WorkflowHistory:
             for job in jobs:
                 minutes[job.labels] += round_up_to_minutes(self.seconds_by_job_id[job.id])
         usd = sum(count * self.price_per_minute(labels) for labels, count in minutes.items())
-        return Usage(sum(self.seconds_by_job_id.values()), sum(minutes.values()), round(usd, 6))
+        unpriced = sum(count for labels, count in minutes.items() if self._price(labels) is None)
+        seconds = sum(self.seconds_by_job_id.values())
+        return Usage(seconds, sum(minutes.values()), round(usd, 6), unpriced)
+
+    def price_per_minute(self, labels: tuple[str, ...]) -> float:
+        return self._price(labels) or 0.0
 
     @cached_property
     def jobs(self) -> list[JobHistory]:
@@ -133,44 +135,27 @@ class WorkflowHistory:
         return list(histories.values())
 
     @cached_property
-    def typical_graph(self) -> JobGraph | None:
-        """The graph of a recent complete run that matches the file and is nearest the median time.
-
-        Successful runs are used if there are any, and failed runs otherwise.
-        """
-        complete_runs = [run for run in self.runs if run.executed_jobs and not run.is_partial_rerun]
-        decided = [run for run in complete_runs if run.succeeded] or [
-            run for run in complete_runs if run.failed
-        ]
-        if not (recent := decided[-_RECENT_RUNS:][::-1]):
-            return None
-        recent = self._runs_with_main_job(recent)
-        median = statistics.median_low(run.elapsed_seconds or 0 for run in recent)
-        recent.sort(key=lambda run: abs((run.elapsed_seconds or 0) - median))
-        graphs = (build_graph(run, self.matcher) for run in recent[:_MAX_TYPICAL_RUN_CANDIDATES])
-        return next((graph for graph in graphs if graph.source == "file" and graph.spans), None)
-
-    def _runs_with_main_job(self, runs: list[Run]) -> list[Run]:
-        """Exclude runs that skipped the job that takes most of the time, if enough runs remain."""
-        spent: Counter[JobNode | None] = Counter()
-        for job in (job for run in runs for job in run.executed_jobs):
-            spent[self._node_for(job.name)] += job.listed_seconds
-        ((main, seconds),) = spent.most_common(1)
-        if main is None or 2 * seconds <= spent.total():
-            return runs
-        complete_runs = [run for run in runs if main not in self._skipped_nodes(run)]
-        return complete_runs if len(complete_runs) >= _MIN_RUNS else runs
-
-    def _skipped_nodes(self, run: Run) -> set[JobNode | None]:
-        return {self._node_for(job.name) for job in run.jobs if job.conclusion == "skipped"}
-
-    def _node_for(self, name: str) -> JobNode | None:
-        return match.node if (match := self.exact_match(name)) else None
+    def backtest(self) -> Backtest:
+        """The replay of every run that executed a job, whatever its result."""
+        attempts = (_last_full_attempt(run) for run in self.runs if run.executed_jobs)
+        graphs = (build_graph(attempt, self.matcher) for attempt in attempts)
+        return Backtest([graph for graph in graphs if graph.spans], self._setups)
 
     @cached_property
-    def _typical_by_name(self) -> dict[str, list[Job]]:
-        spans = self.typical_graph.spans if self.typical_graph else ()
-        return map_reduce((span.job for span in spans), lambda job: job.name)
+    def critical_seconds(self) -> Counter[str]:
+        """For each job name, the time that it spent on the critical paths of all the runs."""
+        seconds: Counter[str] = Counter()
+        for graph in self.backtest.graphs:
+            for span in graph.critical_spans:
+                seconds[span.job.name] += span.seconds
+        return seconds
+
+    @cached_property
+    def current_names(self) -> set[str]:
+        """The names of the jobs that the latest runs executed."""
+        passed = [run for run in self.runs if run.succeeded and run.executed_jobs]
+        latest = (*passed[-_RECENT_RUNS:], *self.runs[-_RECENT_RUNS:])
+        return {job.name for run in latest for job in run.executed_jobs}
 
     def exact_match(self, name: str) -> JobMatch | None:
         """Return a name's match only if it is unambiguous, so no advice is about the wrong job."""
@@ -181,21 +166,15 @@ class WorkflowHistory:
             else None
         )
 
-    def typical_jobs(self, names: Iterable[str]) -> list[Job]:
-        """Return the jobs of the typical run that have these names."""
-        return [job for name in names for job in self._typical_by_name.get(name, ())]
-
-    def typical_job_ids(self, names: Iterable[str]) -> frozenset[int]:
-        return frozenset(job.id for job in self.typical_jobs(names))
-
-    def passes_by_attempt(self, names: Collection[str]) -> list[list[Job]]:
-        """Return the executions of the named jobs, for each attempt in which they all passed."""
+    def executions_by_attempt(self, names: Collection[str]) -> list[list[Job]]:
+        """Group the named jobs' executions by attempt, except for re-runs of only some of them."""
         attempts: defaultdict[tuple[int, int], list[Job]] = defaultdict(list)
         for name in names:
             for job in self._by_name[name]:
-                if job.succeeded:
-                    attempts[self.run_by_job_id[job.id].id, job.attempt].append(job)
-        return [jobs for jobs in attempts.values() if len(jobs) >= len(names)]
+                attempts[self.run_by_job_id[job.id].id, job.attempt].append(job)
+        return [
+            jobs for jobs in attempts.values() if jobs[0].attempt == 1 or len(jobs) >= len(names)
+        ]
 
     @cached_property
     def run_by_job_id(self) -> dict[int, Run]:
@@ -210,27 +189,37 @@ class WorkflowHistory:
             job.id,
             actual_seconds - round(parts * seconds),
             minutes,
-            self.price_per_minute(job.labels),
+            self._price(job.labels),
             actual_seconds,
         )
+
+    def cost_of_adding(self, run: Run, job: Job) -> Saving:
+        """Return the negative saving if a run had also executed a job like this one."""
+        seconds = job.listed_seconds
+        return (run.id, job.id), -seconds, -round_up_to_minutes(seconds), self._price(job.labels), 0
+
+    def _savings_from(self, overrides: Iterable[JobOverride]) -> list[Saving]:
+        by_job_id: defaultdict[int, list[JobOverride]] = defaultdict(list)
+        for override in overrides:
+            for job_id in override.job_ids:
+                by_job_id[job_id].append(override)
+        savings = []
+        for job in (job for jobs in self._by_name.values() for job in jobs if job.id in by_job_id):
+            actual_seconds = self.seconds_by_job_id[job.id]
+            seconds, parts, _ = simulate_job(job, actual_seconds, by_job_id[job.id], self._setups)
+            savings.append(self.saving_for(job, seconds, parts))
+        return savings
 
     def savings_without(self, runs: Iterable[Run]) -> list[Saving]:
         """Return the savings if these runs had not happened."""
         return [self.saving_for(job, 0) for run in runs for job in run.executed_jobs]
 
-    def elapsed_saved(self, changes: Sequence[JobOverride]) -> int:
-        if not changes or self.typical_graph is None:
-            return 0
-        return self.elapsed_seconds - replay_elapsed_seconds(self.typical_graph, changes)
-
-    def runner_limit(self, changes: Sequence[JobOverride]) -> RunnerLimit | None:
-        if self.typical_graph is None:
+    def runner_limit(self, overrides: Sequence[JobOverride]) -> RunnerLimit | None:
+        """Return a runner pool that may be too small, in the run that would gain the most."""
+        if not (saved := self.backtest.saving(overrides).by_run):
             return None
-        return next(iter(replay(self.typical_graph, changes, {}).runner_limits), None)
-
-    @cached_property
-    def elapsed_seconds(self) -> int:
-        return replay_elapsed_seconds(self.typical_graph, ()) if self.typical_graph else 0
+        graph = self.backtest.graphs[saved.index(max(saved))]
+        return next(iter(replay(graph, overrides, {}).runner_limits), None)
 
     def recommend(
         self,
@@ -238,12 +227,19 @@ class WorkflowHistory:
         node: JobNode | None,
         line: int,
         *,
-        edits: Sequence[Edit],
-        savings: Sequence[Saving],
+        edits: Sequence[Edit] | None,
         evidence: Evidence,
         overrides: Sequence[JobOverride] = (),
+        savings: Sequence[Saving] | None = None,
         complete: bool = True,
+        upper_bound: bool = False,
+        tradeoff: str | None = None,
     ) -> Recommendation:
+        """Build a recommendation, and back-test its overrides on every run.
+
+        With `edits=None` it is a finding that has no edit. By default, the savings follow from the
+        overrides, and the trade-off is the usual one for the kind.
+        """
         return Recommendation(
             kind=kind,
             repo=self.runs[-1].repo,
@@ -251,14 +247,33 @@ class WorkflowHistory:
             job=node.key if node else None,
             file=str((node.file if node else self.top_file).ref),
             line=line,
-            elapsed_saved_seconds=self.elapsed_saved(overrides),
-            upper_bound=kind == "cache",
-            complete=complete,
+            elapsed_saving=self.backtest.saving(overrides),
+            upper_bound=upper_bound,
+            complete=complete and edits is not None,
             evidence=evidence,
-            edits=tuple(edits),
+            edits=tuple(edits or ()),
             overrides=tuple(overrides),
-            savings=savings,
+            savings=self._savings_from(overrides) if savings is None else savings,
+            tradeoff=tradeoff or TRADEOFFS.get(kind),
+            finding_only=edits is None,
         )
+
+
+def _price_or_none(labels: Sequence[str], custom_prices: Mapping[str, float]) -> float | None:
+    """Return the price per minute, or None if it is unknown. Self-hosted runners are not billed."""
+    runner = runner_for(labels, custom_prices)
+    return 0.0 if runner.self_hosted else runner.price
+
+
+def _last_full_attempt(run: Run) -> Run:
+    """Return the attempt to replay. A re-run of some jobs says little about the whole workflow."""
+    if not run.is_partial_rerun:
+        return run
+    return next(attempt for attempt in reversed(run.attempts()) if not attempt.is_partial_rerun)
+
+
+def ids_of(jobs: Iterable[Job]) -> frozenset[int]:
+    return frozenset(job.id for job in jobs)
 
 
 def job_edits(file: WorkflowFile, jobs: Mapping[str, Node | None]) -> tuple[Edit, ...]:

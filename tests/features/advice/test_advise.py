@@ -38,10 +38,10 @@ def test_each_recommendation_has_its_location_and_its_saving(slow_runs, laptime)
 
     keys = "workflow", "job", "file", "line", "saved_seconds", "elapsed_saved_seconds"
     assert found.keys() == {"cache", "split", "timeout"}
-    assert [found["cache"][key] for key in keys] == ["CI", "test", TOP, 7, 5 * 300, 300]
-    assert [found["timeout"][key] for key in keys] == ["CI", "test", TOP, 3, 10_800 - 3000, 0]
+    assert [found["cache"][key] for key in keys] == ["CI", "test", TOP, 7, 5 * 300, 5 * 300 / 6]
+    assert [found["timeout"][key] for key in keys] == ["CI", "test", TOP, 3, 7800, 7800 / 6]
     assert found["timeout"]["saved_usd"] == pytest.approx(130 * 0.006)
-    assert "up to 5m on each run, 25 job minutes, $0.15" in laptime.text("advise acme/widgets")
+    assert "up to 4m 10s on each run, 25 job minutes, $0.15" in laptime.text("advise acme/widgets")
 
 
 def test_a_weekly_digest_ends_with_the_best_advice(slow_runs, laptime):
@@ -75,10 +75,11 @@ def test_a_button_shows_the_yaml_until_the_advice_is_taken(github, repo, slow_ru
 
 def test_a_goal_takes_the_fewest_changes_or_reports_the_nearest_time(slow_runs, laptime):
     cases = [
-        ("30m", set(), "already takes 30m or less"),
-        ("15m", {"split"}, "1 change would bring CI within 15m"),
-        ("8m", {"split", "cache"}, "2 changes could bring CI within 8m"),
-        ("1m", {"split", "cache"}, "would not reach 1m: the nearest is 5m"),
+        ("60m", set(), "already takes 1h or less"),
+        ("20m", {"split"}, "1 change would bring CI within 20m"),
+        ("12m", {"split", "timeout"}, "2 changes would bring CI within 12m"),
+        ("8m", {"split", "timeout", "cache"}, "3 changes could bring CI within 8m"),
+        ("1m", {"split", "timeout", "cache"}, "would not reach 1m: the nearest is 6m 15s"),
     ]
 
     for goal, kinds, words in cases:

@@ -52,7 +52,7 @@ def test_an_efficient_workflow_gets_no_advice(advice_for):
     ]
 
     assert advice_for(EFFICIENT, runs).recommendations == ()
-    assert advice_for(EFFICIENT, []).total_saved == (0, 0, 0)
+    assert advice_for(EFFICIENT, []).total_saved == (0, 0, 0, 0)
 
 
 def test_a_total_counts_an_install_in_a_duplicate_run_once(advice_for):
@@ -65,7 +65,7 @@ def test_a_total_counts_an_install_in_a_duplicate_run_once(advice_for):
 
     assert list(saved) == ["duplicate_trigger", "cache", "needless_wait"]
     assert (saved["duplicate_trigger"], saved["cache"]) == (5 * 4440, 10 * 480)
-    assert found.total_saved == (5 * 4440 + 5 * 480, 5 * 74 + 5 * 8, pytest.approx(410 * 0.006))
+    assert found.total_saved == (5 * 4440 + 5 * 480, 5 * 74 + 5 * 8, pytest.approx(410 * 0.006), 0)
 
 
 def test_workflows_are_ranked_together_and_savings_under_one_percent_are_omitted():

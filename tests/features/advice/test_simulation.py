@@ -6,7 +6,7 @@ from itertools import permutations
 
 import pytest
 
-from bot.features.advice.simulation import JobOverride, find_job_ids, replay, replay_elapsed_seconds
+from bot.features.advice.simulation import JobOverride, find_job_ids, replay
 from bot.features.graph.run_graph import build_graph
 from bot.features.runs.steps import StepTotal, setup_seconds, step_totals
 from bot.model.errors import NotFound, UsageError
@@ -82,7 +82,7 @@ def test_several_changes_are_replayed_together(graph):
         JobOverride(find_job_ids(graph, "test"), needs=find_job_ids(graph, "docs")),
     ]
 
-    assert replay_elapsed_seconds(graph, changes) == 205 + 10 + 660 + 5 + 60
+    assert replay(graph, changes, {}).after.elapsed_seconds == 205 + 10 + 660 + 5 + 60
 
 
 @pytest.mark.parametrize("need", ["ship", "build"])
@@ -161,7 +161,7 @@ def test_replay_error_on_a_recorded_series_is_bounded(shared, series, most):
     for graph, other in permutations(graphs, 2):
         times, real = {s.job.name: s.seconds for s in other.spans}, other.run.elapsed_seconds
         changes = [JobOverride({s.job.id}, times.get(s.job.name, 0)) for s in graph.spans]
-        errors.append(abs(replay_elapsed_seconds(graph, changes) - real))
+        errors.append(abs(replay(graph, changes, {}).after.elapsed_seconds - real))
         shares.append(errors[-1] / real)
         unchanged.append(abs(graph.run.elapsed_seconds - real) / real)
 

@@ -5,6 +5,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from more_itertools import map_reduce
 from msgspec import Struct
 
 from bot.features.advice.recommendation import Recommendation
@@ -102,21 +103,17 @@ def _recommend(workflow: WorkflowHistory, installs: Sequence[_Install]) -> Recom
         if execution.id in times
     ]
     names = {execution.name for execution in jobs}
-    typical = (job for job in workflow.typical_job_ids(names) if job in times)
+    ids_by_seconds = map_reduce(times, times.__getitem__)
     return workflow.recommend(
         "cache",
         node,
         node.job.steps[first.step_index].line,
         edits=_cache_edits(installs),
-        savings=[
-            workflow.saving_for(
-                execution, max(0, workflow.seconds_by_job_id[execution.id] - times[execution.id])
-            )
-            for execution in jobs
-        ],
         overrides=[
-            JobOverride(frozenset([job]), setup_seconds_saved=times[job]) for job in typical
+            JobOverride(frozenset(job_ids), setup_seconds_saved=seconds)
+            for seconds, job_ids in ids_by_seconds.items()
         ],
+        upper_bound=True,
         complete=all(map(_is_cache_path_known, installs)),
         evidence={
             "step": first.step_name,

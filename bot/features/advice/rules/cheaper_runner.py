@@ -7,7 +7,7 @@ from itertools import permutations
 
 from bot.features.advice.recommendation import Recommendation
 from bot.features.advice.simulation import JobOverride
-from bot.features.advice.workflow_history import JobHistory, WorkflowHistory, job_edits
+from bot.features.advice.workflow_history import JobHistory, WorkflowHistory, ids_of, job_edits
 from bot.model.job import Job
 from bot.model.workflow_file import MatrixAxis
 
@@ -96,13 +96,11 @@ def _recommend(
     listed = job_node.job.node.get("strategy").get("matrix").get(axis.name)
     kept = [item for item in listed.items if item.text != expensive]
     node = job_node.job.node.with_value(["strategy", "matrix", axis.name], kept)
-    typical = (job.id for job in workflow.typical_jobs(history.by_name) if expensive in job.labels)
     return workflow.recommend(
         "cheaper_runner",
         job_node,
         listed.line,
         edits=job_edits(job_node.file, {job_node.job.id: node}),
-        savings=[workflow.saving_for(job, 0) for job in jobs],
-        overrides=[JobOverride(frozenset(typical), drop=True)],
+        overrides=[JobOverride(ids_of(jobs), drop=True)],
         evidence={"runner": expensive, "cheaper_runner": cheap, **figures},
     )

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from bot.features.advice.recommendation import Recommendation, Saving, round_up_to_minutes
 from bot.features.advice.rules.deploy_detection import may_deploy
 from bot.features.advice.simulation import JobOverride
-from bot.features.advice.workflow_history import JobHistory, WorkflowHistory, job_edits
+from bot.features.advice.workflow_history import JobHistory, WorkflowHistory, ids_of, job_edits
 from bot.features.runs.steps import is_setup, setup_seconds
 from bot.model.job import Job
 from bot.model.workflow_file import JobDefinition, WorkflowFile
@@ -145,9 +145,9 @@ def _merged_seconds(jobs: Sequence[Job]) -> int:
     return max(0, seconds)
 
 
-def _savings(workflow: WorkflowHistory, jobs: Sequence[Job]) -> list[Saving]:
+def _savings(workflow: WorkflowHistory, jobs: Sequence[Job], merged_seconds: int) -> list[Saving]:
     return [
-        workflow.saving_for(jobs[0], _merged_seconds(jobs)),
+        workflow.saving_for(jobs[0], merged_seconds),
         *(workflow.saving_for(job, 0) for job in jobs[1:]),
     ]
 
@@ -155,32 +155,33 @@ def _savings(workflow: WorkflowHistory, jobs: Sequence[Job]) -> list[Saving]:
 def _recommend(
     workflow: WorkflowHistory, group: Sequence[JobHistory], jobs: _JobNodesById
 ) -> Iterator[Recommendation]:
+    median_passes = {name: job for history in group for name, job in history.median_passes.items()}
     legs: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
-    for name in (name for history in group for name in history.median_passes):
-        if (match := workflow.exact_match(name)) and workflow.typical_jobs([name]):
+    for name in median_passes:
+        if (match := workflow.exact_match(name)) and name in workflow.current_names:
             legs[match.name_parts[:-1]].append(name)
-    typical = [workflow.typical_jobs(names) for names in legs.values()]
-    executions = max(typical, key=len, default=[])
+    executions = [median_passes[name] for name in max(legs.values(), key=len, default=[])]
     if len(executions) < _MIN_JOBS:
         return
-    changes = [
-        JobOverride(frozenset(job.id for job in merged_jobs), _merged_seconds(merged_jobs))
-        for merged_jobs in typical
-    ]
     separate_minutes = sum(round_up_to_minutes(job.listed_seconds) for job in executions)
     minutes = separate_minutes - round_up_to_minutes(_merged_seconds(executions))
-    if minutes < _MIN_MINUTES_SAVED or -workflow.elapsed_saved(changes) > _MAX_DELAY_SECONDS:
+    if minutes < _MIN_MINUTES_SAVED:
+        return
+    attempts = [
+        (merged_jobs, _merged_seconds(merged_jobs))
+        for names in legs.values()
+        for merged_jobs in workflow.executions_by_attempt(names)
+    ]
+    changes = [JobOverride(ids_of(merged_jobs), seconds) for merged_jobs, seconds in attempts]
+    if -workflow.backtest.saving(changes).mean > _MAX_DELAY_SECONDS:
         return
     node = group[0].node
-    attempts = (
-        merged_jobs for names in legs.values() for merged_jobs in workflow.passes_by_attempt(names)
-    )
     yield workflow.recommend(
         "merge_short_jobs",
         node,
         node.job.line,
         edits=job_edits(node.file, jobs),
-        savings=[saving for merged_jobs in attempts for saving in _savings(workflow, merged_jobs)],
+        savings=[saving for attempt in attempts for saving in _savings(workflow, *attempt)],
         overrides=changes,
         evidence={
             "jobs": tuple(job.name for job in executions),

@@ -1,10 +1,11 @@
 """Recommends removing a `needs` on the critical path that passes no data and guards nothing."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
 
-from bot.features.advice.recommendation import Recommendation, Saving, round_up_to_minutes
+from bot.features.advice.recommendation import Recommendation, Saving
 from bot.features.advice.rules.job_dependencies import NeedsByKey, can_drop_needs, needs_without
 from bot.features.advice.simulation import JobOverride
 from bot.features.advice.workflow_history import NOTICEABLE_SECONDS, WorkflowHistory, job_edits
@@ -17,16 +18,16 @@ from bot.model.run import Run
 _MAX_CANDIDATES = 6
 
 _SpansByKey = Mapping[str, list[JobSpan]]
-"""The spans of the typical run's jobs at or under each node, by the node's key."""
+"""The spans of one run's jobs at or under each node, by the node's key."""
 
 
 def needless_wait(workflow: WorkflowHistory) -> Iterator[Recommendation]:
-    if (graph := workflow.typical_graph) is None or graph.critical_path is None:
-        return
-    tree, spans_by_key = workflow.matcher.tree, _spans_by_key(graph)
+    tree = workflow.matcher.tree
+    spans_by_run = functools.cache(lambda index: _spans_by_key(workflow.backtest.graphs[index]))
     # Each removal is checked with the earlier ones applied, so that they are also safe together.
     needs = {key: job_node.needs for key, job_node in tree.by_key.items()}
-    for job_node in _critical_nodes(graph, graph.critical_path.spans):
+    for job_node, run_index in _critical_nodes(workflow.backtest.graphs):
+        graph, spans_by_key = workflow.backtest.graphs[run_index], spans_by_run(run_index)
         dropped = _droppable_needs(job_node, needs, tree, spans_by_key)
         if not dropped:
             continue
@@ -35,7 +36,12 @@ def needless_wait(workflow: WorkflowHistory) -> Iterator[Recommendation]:
             if can_drop_needs(node, dropped, needs, tree):
                 needs[node.key] = needs_without(node, dropped, tree)
                 freed.append(node)
-        yield _recommend(workflow, freed, dropped, needs, spans_by_key)
+        overrides = [
+            override
+            for index, run_graph in enumerate(workflow.backtest.graphs)
+            for override in _needs_overrides(run_graph, freed, dropped, spans_by_run(index))
+        ]
+        yield _recommend(workflow, freed, dropped, needs, spans_by_key, overrides)
 
 
 def _spans_by_key(graph: JobGraph) -> dict[str, list[JobSpan]]:
@@ -46,12 +52,25 @@ def _spans_by_key(graph: JobGraph) -> dict[str, list[JobSpan]]:
     return spans_by_key
 
 
-def _critical_nodes(graph: JobGraph, path: Sequence[JobSpan]) -> list[JobNode]:
-    """Return the nodes on the critical path that have needs, ordered by the longest wait first."""
-    pairs = sorted(pairwise(path), key=lambda pair: -pair[0].seconds)
-    matches = (graph.matches.get(later.job.id) for _, later in pairs)
-    nodes = (node for match in matches if match for node in match.node.path if node.needs)
-    return list(dict.fromkeys(nodes))[:_MAX_CANDIDATES]
+def _critical_nodes(graphs: Sequence[JobGraph]) -> list[tuple[JobNode, int]]:
+    """Return the nodes that waited for a need on any critical path, longest total wait first.
+
+    Each comes with the index of the run in which it had its median wait, from the runs that
+    passed if there are any, because a failed run may have skipped some of its siblings.
+    """
+    waits: defaultdict[JobNode, list[tuple[int, int]]] = defaultdict(list)
+    for index, graph in enumerate(graphs):
+        for earlier, later in pairwise(graph.critical_spans):
+            for node in match.node.path if (match := graph.matches.get(later.job.id)) else ():
+                if node.needs:
+                    waits[node].append((earlier.seconds, index))
+    ranked = sorted(waits, key=lambda node: -sum(seconds for seconds, _ in waits[node]))
+    nodes = []
+    for node in ranked[:_MAX_CANDIDATES]:
+        passed = [wait for wait in waits[node] if graphs[wait[1]].run.succeeded]
+        ordered = sorted(passed or waits[node])
+        nodes.append((node, ordered[len(ordered) // 2][1]))
+    return nodes
 
 
 def _latest_end(keys: Collection[str], spans_by_key: _SpansByKey) -> int:
@@ -119,17 +138,7 @@ def _runs_stopped_by(workflow: WorkflowHistory, needs: Sequence[JobSpan]) -> lis
 def _added_costs(workflow: WorkflowHistory, run: Run, freed: Sequence[JobSpan]) -> list[Saving]:
     """Return the cost of the jobs that a failed need prevented, which would now run."""
     ran = {job.name for job in run.executed_jobs}
-    return [
-        (
-            (run.id, s.job.id),
-            -s.seconds,
-            -round_up_to_minutes(s.seconds),
-            workflow.price_per_minute(s.job.labels),
-            0,
-        )
-        for s in freed
-        if s.job.name not in ran
-    ]
+    return [workflow.cost_of_adding(run, span.job) for span in freed if span.job.name not in ran]
 
 
 def _recommend(
@@ -138,6 +147,7 @@ def _recommend(
     dropped: Sequence[str],
     needs: NeedsByKey,
     spans_by_key: _SpansByKey,
+    overrides: Sequence[JobOverride],
 ) -> Recommendation:
     job_node = freed[0]
     by_key = workflow.matcher.tree.by_key
@@ -152,7 +162,7 @@ def _recommend(
         job_node.job.node.get("needs").line,
         edits=job_edits(job_node.file, jobs),
         savings=[cost for run in stopped for cost in _added_costs(workflow, run, sooner)],
-        overrides=_needs_overrides(workflow, freed, dropped, spans_by_key),
+        overrides=overrides,
         evidence={
             "needs": tuple(dropped),
             "jobs": tuple(node.key for node in freed),
@@ -164,14 +174,12 @@ def _recommend(
 
 
 def _needs_overrides(
-    workflow: WorkflowHistory,
+    graph: JobGraph,
     freed: Sequence[JobNode],
     dropped: Sequence[str],
     spans_by_key: _SpansByKey,
 ) -> list[JobOverride]:
     """Return overrides that replace each dropped need with that need's own needs."""
-    if (graph := workflow.typical_graph) is None:
-        return []
     dropped_ids = {span.job.id for key in dropped for span in spans_by_key[key]}
     by_needs: defaultdict[tuple[int, ...], set[int]] = defaultdict(set)
     for entry in (span for node in freed for span in spans_by_key[node.key]):

@@ -11,6 +11,7 @@ from bot.features.advice.workflow_history import (
     NOTICEABLE_SECONDS,
     JobHistory,
     WorkflowHistory,
+    ids_of,
     job_edits,
 )
 from bot.model.job import Job
@@ -33,7 +34,7 @@ def _shard_sets(workflow: WorkflowHistory, history: JobHistory) -> tuple[str, li
     matches = {
         n: m
         for n in history.median_passes
-        if workflow.typical_jobs([n]) and (m := workflow.exact_match(n))
+        if n in workflow.current_names and (m := workflow.exact_match(n))
     }
     values = {name: workflow.matcher.matrix_values(match) for name, match in matches.items()}
     values_by_axis: defaultdict[str, set[str]] = defaultdict(set)
@@ -82,11 +83,7 @@ def _recommend(
     node, job = history.node, history.node.job
     worst = max(sets, key=lambda names: max(_median_durations(history, names)))
     times = _median_durations(history, worst)
-    means = [
-        fmean(execution.listed_seconds for execution in workflow.typical_jobs(names))
-        for names in sets
-    ]
-    attempts = (jobs for names in sets for jobs in workflow.passes_by_attempt(names))
+    attempts = [jobs for names in sets for jobs in workflow.executions_by_attempt(names)]
     matrix = job.node.get("strategy").get("matrix")
     return workflow.recommend(
         "rebalance",
@@ -95,8 +92,8 @@ def _recommend(
         edits=job_edits(node.file, {job.id: with_balanced_shards(job)}),
         savings=[saving for jobs in attempts for saving in _savings_if_balanced(workflow, jobs)],
         overrides=[
-            JobOverride(workflow.typical_job_ids(n), round(m))
-            for n, m in zip(sets, means, strict=True)
+            JobOverride(ids_of(jobs), round(fmean([job.listed_seconds for job in jobs])))
+            for jobs in attempts
         ],
         complete=False,
         evidence={

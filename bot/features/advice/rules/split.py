@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from bot.features.advice.recommendation import Recommendation, Saving
+from bot.features.advice.recommendation import Recommendation
 from bot.features.advice.rules.deploy_detection import may_deploy
 from bot.features.advice.rules.shards import has_shard_flag, is_shard_axis, with_shards
 from bot.features.advice.simulation import JobOverride
-from bot.features.advice.workflow_history import JobHistory, WorkflowHistory, job_edits
+from bot.features.advice.workflow_history import JobHistory, WorkflowHistory, ids_of, job_edits
 from bot.features.runs.steps import is_build, main_step, mentions_tests, setup_seconds
 from bot.model.job import Job
 from bot.model.workflow_file import JobDefinition
@@ -19,9 +19,9 @@ _NEARLY_ALL_SHARE = 0.9
 
 
 def split(workflow: WorkflowHistory) -> Iterator[Recommendation]:
-    """Yield splits of the longest test jobs.
+    """Yield splits of the long test jobs that held up the runs the most.
 
-    A split that saves nothing alone is included, because a goal may need it with another change.
+    A split that saves nothing alone is included, because it may save time with another change.
     """
     long_jobs = [
         (history, median_pass)
@@ -31,11 +31,15 @@ def split(workflow: WorkflowHistory) -> Iterator[Recommendation]:
         and _can_be_sharded(history.node.job)
         and _runs_tests(history.node.job, median_pass)
         and not may_deploy(history.node, workflow.matcher.tree)
-        and workflow.typical_jobs(history.by_name)
+        and not workflow.current_names.isdisjoint(history.by_name)
     ]
-    for history, median_pass in sorted(long_jobs, key=lambda pair: -pair[1].listed_seconds)[
-        :_MAX_JOBS
-    ]:
+    long_jobs.sort(
+        key=lambda pair: (
+            -sum(workflow.critical_seconds[name] for name in pair[0].by_name),
+            -pair[1].listed_seconds,
+        )
+    )
+    for history, median_pass in long_jobs[:_MAX_JOBS]:
         yield _recommend(workflow, history, median_pass)
 
 
@@ -62,23 +66,18 @@ def _choose_part_count(
     """Return the fewest parts that give nearly all the gain, with more work than set-up in each."""
     wanted = min(_MAX_PARTS, max(_DEFAULT_PARTS, work // _MIN_WORK_SECONDS))
     counts = range(2, max(2, min(wanted, work // max(1, setup))) + 1)
-    gains = {count: workflow.elapsed_saved([JobOverride(jobs, parts=count)]) for count in counts}
+    gains = {
+        count: workflow.backtest.saving([JobOverride(jobs, parts=count)]).mean for count in counts
+    }
     best = max(gains.values())
     return next(
         (n for n, gain in gains.items() if gain >= _NEARLY_ALL_SHARE * best > 0), counts[-1]
     )
 
 
-def _saving(workflow: WorkflowHistory, job: Job, parts: int) -> Saving:
-    setup = setup_seconds(job)
-    return workflow.saving_for(
-        job, setup + (workflow.seconds_by_job_id[job.id] - setup) / parts, parts
-    )
-
-
 def _recommend(workflow: WorkflowHistory, history: JobHistory, median_pass: Job) -> Recommendation:
     job_node = history.node
-    jobs = workflow.typical_job_ids(history.by_name)
+    jobs = ids_of(history.executions)
     setup = setup_seconds(median_pass)
     work = median_pass.listed_seconds - setup
     parts = _choose_part_count(workflow, jobs, setup, work)
@@ -96,7 +95,6 @@ def _recommend(workflow: WorkflowHistory, history: JobHistory, median_pass: Job)
         job_node,
         job_node.job.line,
         edits=job_edits(job_node.file, {job_node.job.id: node}),
-        savings=[_saving(workflow, job, parts) for job in history.executions],
         overrides=changes,
         complete=complete and "upload-artifact" not in job_node.job.text,
         evidence={

@@ -5,7 +5,8 @@ import statistics
 from collections.abc import Iterator
 
 from bot.features.advice.recommendation import Recommendation
-from bot.features.advice.workflow_history import JobHistory, WorkflowHistory, job_edits
+from bot.features.advice.simulation import JobOverride
+from bot.features.advice.workflow_history import JobHistory, WorkflowHistory, ids_of, job_edits
 
 _MIN_PASSES = 3
 _MIN_TIMEOUT_MINUTES = 10
@@ -55,7 +56,7 @@ def _recommend_timeout(workflow: WorkflowHistory, history: JobHistory) -> Iterat
         node,
         node.job.line,
         edits=job_edits(node.file, {node.job.id: limited}),
-        savings=[workflow.saving_for(job, minutes * 60) for job in hangs],
+        overrides=[JobOverride(ids_of(hangs), minutes * 60)],
         evidence={
             "hangs": len(hangs),
             "longest_hang_seconds": max(job.listed_seconds for job in hangs),

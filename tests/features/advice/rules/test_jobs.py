@@ -31,7 +31,7 @@ def test_a_hung_job_gets_a_timeout_based_on_its_passing_runs(apply_advice):
 
     advice, text = apply_advice("timeout", workflow(job("test")), runs)
 
-    assert (advice.job, advice.line, advice.elapsed_saved_seconds) == ("test", 3, 0)
+    assert (advice.job, advice.line, advice.elapsed_saved_seconds) == ("test", 3, 20_700 // 7)
     assert (advice.saved_seconds, combined_savings([advice]).minutes) == (21600 - 15 * 60, 360 - 15)
     assert "    timeout-minutes: 15\n    steps:" in text
 
@@ -201,7 +201,7 @@ def test_a_need_that_only_delays_is_dropped_and_its_cost_counted(apply_advice):
     advice, text = apply_advice("needless_wait", text, [*sequential_runs(), make_run(*stopped)])
 
     assert (advice.job, advice.line, advice.evidence["needs"]) == ("test", 5, ("lint",))
-    assert (advice.elapsed_saved_seconds, advice.saved_seconds) == (240, -500)
+    assert (advice.elapsed_saved_seconds, advice.saved_seconds) == (round(240 * 6 / 7), -500)
     assert text.splitlines()[4] == "    needs: [plan]"
 
 
@@ -406,4 +406,4 @@ def test_a_long_job_that_most_runs_skip_is_still_split(apply_advice):
     runs = daily_runs(lambda: [make_job("lint"), make_job("test", 0, 0, "skipped")], 9)
     runs += daily_runs(lambda: [make_job("lint"), make_job("test", steps={"Run npx jest": 2400})])
 
-    assert apply_advice("split", text, runs).advice.elapsed_saved_seconds == 1800
+    assert apply_advice("split", text, runs).advice.elapsed_saved_seconds == 1800 * 6 / 15
