@@ -1,4 +1,4 @@
-"""What the jobs that really ran would be billed."""
+"""Compute the billable minutes and the price of the jobs that ran."""
 
 import functools
 import math
@@ -35,11 +35,13 @@ class Bill(Struct, frozen=True):
 
     @property
     def usd(self) -> float:
-        return round(sum(c.minutes * (c.runner.price or 0) for c in self.charges), 6)
+        return round(sum(charge.minutes * (charge.runner.price or 0) for charge in self.charges), 6)
 
     @property
     def rounding_usd(self) -> float:
-        exact = sum(c.job.listed_seconds / 60 * (c.runner.price or 0) for c in self.charges)
+        exact = sum(
+            charge.job.listed_seconds / 60 * (charge.runner.price or 0) for charge in self.charges
+        )
         return self.usd - exact
 
     @property
@@ -48,17 +50,21 @@ class Bill(Struct, frozen=True):
 
     @property
     def unpriced(self) -> "Bill":
-        return self.where(lambda c: c.runner.price is None and not c.runner.self_hosted)
+        return self.where(
+            lambda charge: charge.runner.price is None and not charge.runner.self_hosted
+        )
 
     def payable(self, public: Collection[int]) -> "Bill":
         """Leave out standard runners in these public repositories, which are free."""
-        return self.where(lambda c: not (c.runner.standard and c.run.repo_id in public))
+        return self.where(
+            lambda charge: not (charge.runner.standard and charge.run.repo_id in public)
+        )
 
     def where(self, test: Callable[[Charge], bool]) -> "Bill":
         return Bill(tuple(filter(test, self.charges)))
 
     def group_by(self, key: Callable[[Charge], K]) -> list[tuple[K, "Bill"]]:
-        """Split the bill, the dearest part first."""
+        """Split the bill by `key`, the most expensive part first."""
         groups: defaultdict[K, list[Charge]] = defaultdict(list)
         for charge in self.charges:
             groups[key(charge)].append(charge)
@@ -67,10 +73,10 @@ class Bill(Struct, frozen=True):
 
 
 def compute_bill(
-    executed: Iterable[tuple[Run, Iterable[Job]]], own_prices: Mapping[str, float]
+    executed: Iterable[tuple[Run, Iterable[Job]]], custom_prices: Mapping[str, float]
 ) -> Bill:
     """Price jobs that ran, each with its run."""
-    runner_of = functools.cache(lambda labels: runner_for(labels, own_prices))
+    runner_of = functools.cache(lambda labels: runner_for(labels, custom_prices))
     # GitHub rounds each job up on its own, so rounding the sum would come out too low.
     charges = (
         Charge(job, runner, math.ceil(job.listed_seconds / 60), run)

@@ -28,17 +28,20 @@ class Runner(Struct, frozen=True):
     self_hosted: bool = False
 
 
-def runner_for(labels: Sequence[str], own_prices: Mapping[str, float]) -> Runner:
-    """Match whole labels: `depot-ubuntu-24.04` is not GitHub's."""
-    asked = [label.lower() for label in labels]
-    own = {label.lower(): price for label, price in own_prices.items()}
-    for label in asked:
-        if label in own:
-            return Runner(label, own[label])
-    if "self-hosted" in asked:
+def runner_for(labels: Sequence[str], custom_prices: Mapping[str, float]) -> Runner:
+    """Find the runner and price for a job's labels.
+
+    Only whole labels match, because `depot-ubuntu-24.04` is not a GitHub runner.
+    """
+    requested = [label.lower() for label in labels]
+    custom = {label.lower(): price for label, price in custom_prices.items()}
+    for label in requested:
+        if label in custom:
+            return Runner(label, custom[label])
+    if "self-hosted" in requested:
         return Runner("self-hosted", self_hosted=True)
-    for label in asked:
+    for label in requested:
         for pattern, price in (*_STANDARD_RUNNER_PRICES, *_LARGER_RUNNER_PRICES):
             if re.fullmatch(pattern, label):
                 return Runner(label, price, standard=(pattern, price) in _STANDARD_RUNNER_PRICES)
-    return Runner(", ".join(asked) or "no label")
+    return Runner(", ".join(requested) or "no label")

@@ -18,7 +18,7 @@ _MAX_ROWS = 5
 
 
 def cost_report(heading: Report, bill: Bill, public: Collection[int], *, as_csv: bool) -> Report:
-    """`public` has the ids of the public repositories."""
+    """Add a bill's breakdown to `heading`. `public` holds the ids of public repositories."""
     priced, unpriced = bill.priced, bill.unpriced
     runners = bill.group_by(lambda charge: charge.runner)
     repos = [part for _, part in bill.group_by(lambda charge: charge.run.repo_id)]
@@ -40,12 +40,14 @@ def cost_report(heading: Report, bill: Bill, public: Collection[int], *, as_csv:
                     for part in workflows
                 ],
             ),
-            section("By runner", (_runner_row(*each) for each in runners), _MAX_ROWS),
+            section(
+                "By runner", (_runner_row(runner, part) for runner, part in runners), _MAX_ROWS
+            ),
             _costliest_jobs(priced, len(repos) > 1, len(workflows) > 1),
             section("Of that, spent on", _waste_rows(priced)),
         ),
         notes=(
-            "Price other runners under [prices] in the settings." * bool(unpriced.charges),
+            "Price other runners under [prices] in the settings." if unpriced.charges else "",
             f"At GitHub's list prices of {PRICES_AS_OF}, before any plan's included minutes.",
         ),
         attachment=csv_file("cost", _COLUMNS, _csv_rows(bill)) if as_csv else None,
@@ -55,11 +57,11 @@ def cost_report(heading: Report, bill: Bill, public: Collection[int], *, as_csv:
             "payable_usd": bill.payable(public).usd,
             "runners": [
                 {
-                    "label": r.label,
-                    "minutes": b.minutes,
-                    "usd": b.usd if _has_known_price(r) else None,
+                    "label": runner.label,
+                    "minutes": part.minutes,
+                    "usd": part.usd if _has_known_price(runner) else None,
                 }
-                for r, b in runners
+                for runner, part in runners
             ],
             "repos": [{"repo": part.charges[0].run.repo, **_bill_data(part)} for part in repos],
             "workflows": [_workflow_data(part) | _bill_data(part) for part in workflows],
@@ -68,7 +70,7 @@ def cost_report(heading: Report, bill: Bill, public: Collection[int], *, as_csv:
 
 
 def price_row(bill: Bill, public: Collection[int], change: str = "") -> Row:
-    """Lead with what there is to pay. `change` is that of the list price."""
+    """Describe the amount to pay. `change` describes how the list price has changed."""
     payable = bill.payable(public).usd
     if not bill.priced.charges:
         return row("Nothing to pay GitHub: no job ran on a runner that it is known to bill.")
@@ -97,12 +99,18 @@ def _breakdown_section(title: str, parts: list[tuple[str, Bill]]) -> Section:
 
 
 def _costliest_jobs(bill: Bill, several_repos: bool, several_workflows: bool) -> Section:
-    jobs = [part for _, part in bill.group_by(lambda c: (_workflow_key(c), c.job.name))][:_MAX_ROWS]
+    jobs = [
+        part for _, part in bill.group_by(lambda charge: (_workflow_key(charge), charge.job.name))
+    ][:_MAX_ROWS]
     labels = JobLabels(part.charges[0].job.name for part in jobs)
     rows = (
         row(
             labels(part.charges[0].job.name),
-            aside(view_run.workflow_label(part.charges[0].run, several_repos) * several_workflows),
+            aside(
+                view_run.workflow_label(part.charges[0].run, several_repos)
+                if several_workflows
+                else None
+            ),
             aside(_minutes_text(part)),
             lead=format_usd(part.usd),
         )

@@ -1,4 +1,7 @@
-"""Whose doing a failure is. Excusing a real one is the worst mistake, so doubt excuses nothing."""
+"""Decide whether a failure is new, inherited, flaky or caused by the infrastructure.
+
+The worst mistake is to call a real failure unrelated, so an unclear case is never called that.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -26,12 +29,12 @@ _MIN_MATRIX_JOBS = 3
 
 
 def diagnose(
-    run: Run, job: Job, reading: LogResult, base: BaseResult | None, flakes: Iterable[Flake]
+    run: Run, job: Job, log_result: LogResult, base: BaseResult | None, flakes: Iterable[Flake]
 ) -> Failure:
-    excerpt, parts = reading.excerpt, set(reading.excerpt.signature)
+    excerpt, parts = log_result.excerpt, set(log_result.excerpt.signature)
     outage = is_outage(job, excerpt)
     # With no signature, only this very failure's own pass shows it to be a flake.
-    alike = [
+    matching_flakes = [
         flake
         for flake in flakes
         if (set(flake.signature) == parts if parts else flake.job_id == job.id and not outage)
@@ -39,25 +42,28 @@ def diagnose(
     diagnosis: Diagnosis = "unknown"
     if base and is_inherited(run, job, excerpt, base):
         diagnosis = "inherited"
-    elif alike:
+    elif matching_flakes:
         diagnosis = "flaky"
     elif outage:
         diagnosis = "infrastructure"
     elif base and (not base.failed_jobs or _differs_from_base(parts, base)):
         diagnosis = "new"
-    alike.sort(key=lambda flake: -flake.ended_at)
-    # This can also be a mistake in the workflow file, so it is no excuse on its own.
+    matching_flakes.sort(key=lambda flake: -flake.ended_at)
+    # This can also be a mistake in the workflow file, so it does not change the diagnosis.
     never_set_up = not excerpt.lines and job.failed_step and job.failed_step.name == "Set up job"
     outage = outage or bool(never_set_up)
     is_gate = _looks_like_gate(job, excerpt) and job in failed_gate_jobs(run)
-    return Failure(job, excerpt, reading.missing, diagnosis, base, tuple(alike), outage, is_gate)
+    return Failure(
+        job, excerpt, log_result.missing, diagnosis, base, tuple(matching_flakes), outage, is_gate
+    )
 
 
 def is_inherited(run: Run, job: Job, excerpt: Excerpt, base: BaseResult) -> bool:
+    """Check whether the job already failed in the same way on the base branch."""
     parts = set(excerpt.signature)
-    # Namesakes cannot be told apart, so one more of them failing may be this one.
-    no_more = sum(each.name == job.name for each in run.failed_jobs) <= len(base.failed_jobs)
-    return bool(parts) and no_more and any(parts <= set(each) for each in base.signatures)
+    # Jobs with the same name cannot be told apart, so any extra failure may be this job's.
+    no_more = sum(other.name == job.name for other in run.failed_jobs) <= len(base.failed_jobs)
+    return bool(parts) and no_more and any(parts <= set(other) for other in base.signatures)
 
 
 def is_outage(job: Job, excerpt: Excerpt) -> bool:
@@ -66,58 +72,60 @@ def is_outage(job: Job, excerpt: Excerpt) -> bool:
 
 
 def runner_died(job: Job) -> bool:
-    """Tell a job that failed though no step did: its steps simply stop."""
+    """Check whether a job failed with unfinished steps but no failed step."""
     stopped = any(step.conclusion in (None, "cancelled") for step in job.steps)
     return job.conclusion == "failure" and job.ran and stopped and not job.failed_step
 
 
 def find_base_result(job: Job, run: Run) -> BaseResult | None:
-    """Find how a job's name did in another run, in the last attempt that got as far as a result."""
+    """Find the same job's result in another run, in the last attempt that has one."""
     # A job that reaches its time limit is reported as cancelled.
     ends = ("success", job.conclusion)
     for attempt in reversed(run.attempts()):
-        named = (each for each in attempt.final_jobs if each.name == job.name and each.finished)
+        named = (other for other in attempt.final_jobs if other.name == job.name and other.finished)
         if found := tuple(job for job in named if job.failed or job.conclusion in ends):
             return BaseResult(attempt, found)
     return None
 
 
 def base_skipped_failed_step(job: Job, base: BaseResult) -> bool:
-    """Tell a pass that never tried the step at which the job fails."""
+    """Check whether the base job passed but skipped the step that now fails."""
     tried = (
         step.conclusion != "skipped"
-        for each in base.jobs
-        for step in each.steps
+        for base_job in base.jobs
+        for step in base_job.steps
         if job.failed_step and step.name == job.failed_step.name
     )
     return not base.failed_jobs and set(tried) == {False}
 
 
 def infer_from_matrix(unread: Failure, read: Iterable[Failure]) -> Failure:
-    """Let a leg whose log was not read go with the legs that stopped at the same step."""
+    """Diagnose a job with an unread log from matrix jobs that failed at the same step."""
 
-    def place(job: Job) -> object:
+    def failure_location(job: Job) -> object:
         return matrix_stem(job.name), job.failed_step and job.failed_step.name
 
-    legs = [failure for failure in read if place(failure.job) == place(unread.job)]
-    if len(legs) < _MIN_MATRIX_JOBS:
+    matrix_jobs = [
+        failure for failure in read if failure_location(failure.job) == failure_location(unread.job)
+    ]
+    if len(matrix_jobs) < _MIN_MATRIX_JOBS:
         return unread
-    outage = all(failure.is_outage for failure in legs)
+    outage = all(failure.is_outage for failure in matrix_jobs)
     failed_before = bool(unread.base and unread.base.failed_jobs)
-    inherited = failed_before and all(failure.diagnosis == "inherited" for failure in legs)
-    excused = inherited or all(failure.diagnosis == "infrastructure" for failure in legs)
-    unsure = "unknown" if excused else unread.diagnosis
-    return replace(unread, diagnosis=unsure, is_outage=outage, matches_unrelated_legs=excused)
+    inherited = failed_before and all(failure.diagnosis == "inherited" for failure in matrix_jobs)
+    unrelated = inherited or all(failure.diagnosis == "infrastructure" for failure in matrix_jobs)
+    unsure = "unknown" if unrelated else unread.diagnosis
+    return replace(unread, diagnosis=unsure, is_outage=outage, matches_unrelated_legs=unrelated)
 
 
 def find_fail_fast_result(job: Job, run: Run) -> BaseResult | None:
     """Find the jobs of its matrix whose failure cancelled a job in another run."""
     stem = matrix_stem(job.name)
-    legs = tuple(job for job in run.failed_jobs if matrix_stem(job.name) == stem)
+    matrix_jobs = tuple(job for job in run.failed_jobs if matrix_stem(job.name) == stem)
     stopped = any(
-        each.name == job.name and each.conclusion == "cancelled" for each in run.final_jobs
+        other.name == job.name and other.conclusion == "cancelled" for other in run.final_jobs
     )
-    return BaseResult(run, legs) if legs and stopped else None
+    return BaseResult(run, matrix_jobs) if matrix_jobs and stopped else None
 
 
 def sort_by_urgency(failures: Iterable[Failure]) -> tuple[Failure, ...]:
@@ -143,12 +151,12 @@ def group_similar_failures(failures: Sequence[Failure]) -> list[list[Failure]]:
     groups: dict[object, list[Failure]] = {}
     for failure in failures:
         step = failure.job.failed_step
-        look = failure.excerpt.signature or (
+        symptom = failure.excerpt.signature or (
             failure.excerpt.reason,
             step and step.name,
             failure.missing_reason,
         )
-        groups.setdefault((failure.diagnosis, failure.is_gate, look), []).append(failure)
+        groups.setdefault((failure.diagnosis, failure.is_gate, symptom), []).append(failure)
     return list(groups.values())
 
 
@@ -163,7 +171,7 @@ def has_new_failure(now: Failures, before: Failures) -> bool:
 
 
 def _looks_like_gate(job: Job, excerpt: Excerpt) -> bool:
-    """A short job that merely starts late may have failed for a reason of its own."""
+    """Check whether a job's name and log suggest that it only reports other jobs' results."""
     if excerpt.tests or re.search(_OWN_ERROR, excerpt.reason or ""):
         return False
     if excerpt.signature and not re.search(_MENTIONS_OTHER_JOBS, excerpt.reason or ""):

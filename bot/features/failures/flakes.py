@@ -10,7 +10,7 @@ from bot.model.job import Job
 from bot.model.run import Run
 
 _MAX_GATE_SECONDS = 60
-"""Seconds. A job that only looks at the results of others takes a few."""
+"""A gate job only checks the results of other jobs, so it is short."""
 
 
 class FlakyJob(Struct, frozen=True):
@@ -35,20 +35,26 @@ def find_flaky_jobs(runs: Iterable[Run], since: int = 0, until: float = math.inf
         for job in run.jobs:
             if job.failed and job.executed and since <= (job.completed_at or 0) < until:
                 failures[run.repo_id, run.workflow_id, job.name].append((run, job))
-    found = []
-    for own in failures.values():
-        if all(_follows_other_failure(run, job, include_cancelled=True) for run, job in own):
+    flaky_jobs = []
+    for job_failures in failures.values():
+        if all(
+            _follows_other_failure(run, job, include_cancelled=True) for run, job in job_failures
+        ):
             continue
         flakes = [
-            (r, job) for r, job in own if _passed_later(r, job, on_commit[tested_code_key(r)])
+            (run, job)
+            for run, job in job_failures
+            if _passed_later(run, job, on_commit[tested_code_key(run)])
         ]
         if flakes:
-            found.append(FlakyJob(tuple(sorted(flakes, key=lambda pair: pair[1].started_at or 0))))
-    return sorted(found, key=lambda job: (-job.lost_seconds, -len(job.failures), job.name))
+            flaky_jobs.append(
+                FlakyJob(tuple(sorted(flakes, key=lambda pair: pair[1].started_at or 0)))
+            )
+    return sorted(flaky_jobs, key=lambda job: (-job.lost_seconds, -len(job.failures), job.name))
 
 
 def tested_code_key(run: Run) -> Hashable:
-    """Stand for what a run tests. Two runs with the same have had the same to work on."""
+    """Return a key that is equal for runs that tested the same code in the same way."""
     # The same commit can take other steps on another ref, such as a deploy on main alone.
     commit = run.repo_id, run.workflow_id, run.sha, run.series.branch
     if run.event in ("push", "merge_group"):
@@ -66,7 +72,7 @@ def failed_gate_jobs(run: Run) -> list[Job]:
 
 
 def _follows_other_failure(run: Run, job: Job, *, include_cancelled: bool = False) -> bool:
-    others = (each for each in run.jobs if each.attempt == job.attempt and each.id != job.id)
+    others = (other for other in run.jobs if other.attempt == job.attempt and other.id != job.id)
     ends = (
         job.completed_at
         for job in others
@@ -77,13 +83,16 @@ def _follows_other_failure(run: Run, job: Job, *, include_cancelled: bool = Fals
 
 
 def _passed_later(run: Run, failed: Job, runs: Iterable[Run]) -> bool:
-    """Namesakes cannot be told apart, so all of them have to have passed, in one attempt."""
+    """Check whether a failed job passed later on the same code.
+
+    Jobs with the same name cannot be told apart, so all of them must pass in one attempt.
+    """
     attempts: defaultdict[tuple[int, int], list[Job]] = defaultdict(list)
     for other in runs:
         for job in other.jobs:
             if job.name == failed.name and not job.is_report_check:
                 attempts[other.id, job.attempt].append(job)
-    namesakes = len(attempts.pop((run.id, failed.attempt)))
+    same_name_count = len(attempts.pop((run.id, failed.attempt)))
 
     def is_later(run_id: int, job: Job) -> bool:
         if run_id == run.id:
@@ -91,7 +100,7 @@ def _passed_later(run: Run, failed: Job, runs: Iterable[Run]) -> bool:
         return (job.started_at or 0) > (failed.started_at or 0)
 
     return any(
-        len(jobs) >= namesakes
+        len(jobs) >= same_name_count
         and all(job.succeeded for job in jobs)
         and any(job.executed and is_later(run_id, job) for job in jobs)
         for (run_id, _), jobs in attempts.items()

@@ -17,7 +17,10 @@ _MAX_BASE_RUNS = 6
 
 
 class BaseBranch:
-    """Looks only before the run: what the base branch did later may be this change's doing."""
+    """Loads the base branch's runs from before a given run, on demand.
+
+    Later runs are ignored, because they may already include the change that is being diagnosed.
+    """
 
     def __init__(self, history: History, repo: Repo, run: Run, name: str = "") -> None:
         self._history, self._repo, self._run = history, repo, run
@@ -31,18 +34,18 @@ class BaseBranch:
         self._load_lock = asyncio.Lock()
 
     async def runs(self) -> AsyncIterator[Run]:
-        """Give its runs with their steps, the latest first, up to any that GitHub will not give."""
-        for at in count():
-            if at == len(self._loaded):
-                await self._load_more(at)
-            if at == len(self._loaded) or not self._loaded[at].has_jobs:
+        """Yield the runs with their steps, latest first, until one has no jobs available."""
+        for index in count():
+            if index == len(self._loaded):
+                await self._load_more(index)
+            if index == len(self._loaded) or not self._loaded[index].has_jobs:
                 return
-            yield self._loaded[at]
+            yield self._loaded[index]
 
-    async def _load_more(self, at: int) -> None:
+    async def _load_more(self, index: int) -> None:
         """Read the latest run alone, as it mostly has every job, and then the rest together."""
         async with self._load_lock:
-            if at < len(self._loaded):
+            if index < len(self._loaded):
                 return
             unread, self._not_loaded = self._not_loaded, []
             unread = await self._list_runs() if unread is None else unread
@@ -55,15 +58,17 @@ class BaseBranch:
         search = partial(
             self._history.search, repo, limit=1 if self._history.anonymous else _MAX_BASE_RUNS
         )
-        own = RunQuery.series_of(run, run.sort_key)
+        series = RunQuery.series_of(run, run.sort_key)
         on_default = _is_on_default(repo, run)
-        earlier = await search(own) if on_default or self._may_be_shared else []
+        earlier = await search(series) if on_default or self._may_be_shared else []
         if earlier and (on_default or any(map(self._is_by_other_person, earlier))):
             return earlier
-        there = RunQuery(run.workflow_id, self._name, head_repo_id=repo.id)
-        earlier = await search(replace(there, excluded_events=INDIRECT_EVENTS, before=run.sort_key))
+        on_branch = RunQuery(run.workflow_id, self._name, head_repo_id=repo.id)
+        earlier = await search(
+            replace(on_branch, excluded_events=INDIRECT_EVENTS, before=run.sort_key)
+        )
         is_a_tag = run.event != "merge_group" and not self._is_branch_run
-        return await search(own) if is_a_tag and not earlier else earlier
+        return await search(series) if is_a_tag and not earlier else earlier
 
     def _is_by_other_person(self, earlier: Run) -> bool:
         return earlier.actor != self._run.actor and not earlier.actor.endswith("[bot]")
@@ -78,5 +83,5 @@ def _base_branch_name(repo: Repo, run: Run) -> str:
 
 
 def _is_on_default(repo: Repo, run: Run) -> bool:
-    there = (run.branch, run.head_repo_id) == (repo.default_branch, repo.id)
-    return there and not passes_globs([run.event], INDIRECT_EVENTS)
+    on_branch = (run.branch, run.head_repo_id) == (repo.default_branch, repo.id)
+    return on_branch and not passes_globs([run.event], INDIRECT_EVENTS)

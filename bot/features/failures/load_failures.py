@@ -1,7 +1,7 @@
 """Why a run failed: each job's lines and diagnosis, and since when, within a time limit."""
 
 import asyncio
-import contextlib
+import logging
 from collections import Counter
 from collections.abc import Awaitable, Sequence
 from functools import partial
@@ -42,11 +42,13 @@ from bot.model.job import Job
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 
+logger = logging.getLogger(__name__)
+
 T = TypeVar("T")
 
 DIAGNOSIS_TIMEOUT_SECONDS = 8
 MAX_DIAGNOSED_JOBS = 12
-"""Of one run, whose logs are read. The rest of an answer's logs are those compared with them."""
+"""The most failed jobs of a run whose logs are read, not counting logs read for comparison."""
 _MAX_JOBS_WITHOUT_TOKEN = 2
 _MAX_SAME_NAME_JOBS = 3
 
@@ -60,21 +62,23 @@ async def find_failures(
     base_branch: str = "",
     timeout_seconds: float = DIAGNOSIS_TIMEOUT_SECONDS,
 ) -> Failures:
-    """Look into a run's failed jobs so far, or `only` some. What is not known in time is left out.
+    """Diagnose a run's failed jobs, or `only` the given jobs.
 
-    The run needs its rows and steps.
+    The run must have its jobs and steps. Evidence that does not arrive in time is left out.
     """
     if not (only or run.failed_jobs or run.failed or run.conclusion == "cancelled"):
         return Failures(run)
-    inquiry = _EvidenceCollector(history, repo, run, base_branch, timeout_seconds)
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout_at(inquiry.deadline):
-            await inquiry.collect(only)
-    return inquiry.failures()
+    collector = _EvidenceCollector(history, repo, run, base_branch, timeout_seconds)
+    try:
+        async with asyncio.timeout_at(collector.deadline):
+            await collector.collect(only)
+    except TimeoutError:
+        logger.info("The diagnosis of run %s of %s timed out", run.id, repo.name)
+    return collector.failures()
 
 
 class _EvidenceCollector:
-    """Gathers evidence side by side, so that there is an answer whenever it is stopped."""
+    """Collects evidence concurrently, and can give a partial result at any time."""
 
     def __init__(
         self, history: History, repo: Repo, run: Run, base_branch: str, seconds: float
@@ -100,14 +104,14 @@ class _EvidenceCollector:
             await _or_none(self._add_timed_out_jobs())
         if not (self._jobs or self._run.failed):
             return
-        most = _MAX_JOBS_WITHOUT_TOKEN if self._history.anonymous else MAX_DIAGNOSED_JOBS
+        limit = _MAX_JOBS_WITHOUT_TOKEN if self._history.anonymous else MAX_DIAGNOSED_JOBS
         jobs = _interleave_by_failed_step(self._jobs)
-        unread = LogResult(missing=f"Only {most} of a run's failed jobs are looked into at once.")
-        self._skipped_logs = {job.id: unread for job in jobs[most:]}
+        unread = LogResult(missing=f"Only {limit} of a run's failed jobs are looked into at once.")
+        self._skipped_logs = {job.id: unread for job in jobs[limit:]}
         work = (
             *map(self._latest_base_result, jobs),
             self._load_streak(self._run),
-            *map(self._collect_for_job, jobs[:most]),
+            *map(self._collect_for_job, jobs[:limit]),
         )
         await asyncio.gather(*map(_or_none, work))
         if source := self._inherited_from(self.failures()):
@@ -130,14 +134,14 @@ class _EvidenceCollector:
             found, streak=self._streaks.get((self._inherited_from(found) or self._run).id)
         )
 
-    def _diagnose(self, job: Job, reading: LogResult) -> Failure:
+    def _diagnose(self, job: Job, log_result: LogResult) -> Failure:
         base, flakes = self._base_results.get(job.id), self._flakes.get(job.id, {}).values()
         base = base and replace(base, pending_run=self._unfinished_base_runs.get(job.id))
-        return diagnose(self._run, job, reading, base, flakes)
+        return diagnose(self._run, job, log_result, base, flakes)
 
     @staticmethod
     def _inherited_from(found: Failures) -> Run | None:
-        """Find the base branch's run that a wholly excused one has inherited from."""
+        """Find the base run to blame, if every failure is unrelated to the change."""
         bases = (failure.base for failure in found.jobs if failure.diagnosis == "inherited")
         return next((base.run for base in bases if base and found.unrelated), None)
 
@@ -151,13 +155,13 @@ class _EvidenceCollector:
             self._jobs += await timed_out_among(history, self._repo, run, run.jobs)
 
     async def _collect_for_job(self, job: Job) -> None:
-        reading = await self._read_log(
+        log_result = await self._read_log(
             self._run, job, find_pass=partial(self._find_passing_job, job)
         )
-        self._log_results[job.id] = reading
-        inherited = await _or_none(self._compare_with_base(job, reading.excerpt))
+        self._log_results[job.id] = log_result
+        inherited = await _or_none(self._compare_with_base(job, log_result.excerpt))
         if not (inherited or self._history.anonymous):
-            await self._find_flakes(job, reading)
+            await self._find_flakes(job, log_result)
 
     async def _compare_with_base(self, job: Job, excerpt: Excerpt) -> bool:
         """Compare a job with its latest result, or if that says too little, with the one before."""
@@ -165,21 +169,27 @@ class _EvidenceCollector:
             return False
         passed_since: set[str] = set()
         async for run in self._base.runs():
-            own = find_base_result(job, run)
-            base = own or find_fail_fast_result(job, run)
+            same_job = find_base_result(job, run)
+            base = same_job or find_fail_fast_result(job, run)
             if base and passed_since.isdisjoint(job.name for job in base.jobs):
-                theirs = [
-                    (j, (await self._read_log(run, j)).excerpt)
-                    for j in base.failed_jobs[:_MAX_SAME_NAME_JOBS]
+                base_logs = [
+                    (failed_job, (await self._read_log(run, failed_job)).excerpt)
+                    for failed_job in base.failed_jobs[:_MAX_SAME_NAME_JOBS]
                 ]
-                base = replace(base, signatures=tuple(excerpt.signature for _, excerpt in theirs))
+                base = replace(
+                    base, signatures=tuple(excerpt.signature for _, excerpt in base_logs)
+                )
                 inherited = is_inherited(self._run, job, excerpt, base)
-                if own or inherited:
+                if same_job or inherited:
                     self._base_results[job.id] = base
-                cut_short = theirs and all(starmap(is_outage, theirs))
-                if inherited or (own and not (cut_short or base_skipped_failed_step(job, base))):
+                cut_short = base_logs and all(starmap(is_outage, base_logs))
+                if inherited or (
+                    same_job and not (cut_short or base_skipped_failed_step(job, base))
+                ):
                     return inherited
-            passed_since |= {e.name for e in run.final_jobs if e.succeeded and e.name != job.name}
+            passed_since |= {
+                other.name for other in run.final_jobs if other.succeeded and other.name != job.name
+            }
         return False
 
     async def _latest_base_result(self, job: Job) -> BaseResult | None:
@@ -194,8 +204,8 @@ class _EvidenceCollector:
         base = await _or_none(self._latest_base_result(job))
         return base.jobs[0] if base and not base.failed_jobs else None
 
-    async def _find_flakes(self, job: Job, reading: LogResult) -> None:
-        since, signature = self._run.created_at - FLAKE_WINDOW_SECONDS, reading.excerpt.signature
+    async def _find_flakes(self, job: Job, log_result: LogResult) -> None:
+        since, signature = self._run.created_at - FLAKE_WINDOW_SECONDS, log_result.excerpt.signature
         kept = await self._history.flakes(self._run, job, since) if signature else []
         known = self._flakes[job.id] = {flake.job_id: flake for flake in kept}
         # With no signature to match, only this commit's own runs can say anything.
@@ -206,19 +216,23 @@ class _EvidenceCollector:
                     self._history, self._repo, query, since
                 )
         found = [
-            p
+            flake
             for flaky_job in self._flaky_jobs[query]
             if flaky_job.name == job.name
-            for p in flaky_job.failures
+            for flake in flaky_job.failures
         ]
-        wanted = [(r, j) for r, j in found if j.id not in known and (signature or j.id == job.id)]
+        wanted = [
+            (run, failed_job)
+            for run, failed_job in found
+            if failed_job.id not in known and (signature or failed_job.id == job.id)
+        ]
 
         async def read(run: Run, flake: Job) -> None:
             excerpt = await read_flake_log(self._history, self._repo, run, flake, self.deadline)
             ended = flake.completed_at or run.updated_at
             known[flake.id] = Flake(flake.id, run.job_url(flake), ended, excerpt.signature)
 
-        await asyncio.gather(*(read(*each) for each in wanted[-MAX_FLAKE_LOGS:]))
+        await asyncio.gather(*(read(run, flake) for run, flake in wanted[-MAX_FLAKE_LOGS:]))
 
     async def _load_streak(self, run: Run) -> None:
         if run.is_final and outcome_of(run) not in FAILED_OUTCOMES:
@@ -239,6 +253,9 @@ def _interleave_by_failed_step(jobs: Sequence[Job]) -> list[Job]:
 
 async def _or_none(work: Awaitable[T]) -> T | None:
     """Go on without a piece of evidence that GitHub will not give."""
-    with contextlib.suppress(Unavailable, Forbidden, NotFound):
+    try:
         return await work
-    return None
+    except (Unavailable, Forbidden, NotFound) as error:
+        level = logging.DEBUG if isinstance(error, NotFound) else logging.INFO
+        logger.log(level, "Could not load evidence for a diagnosis: %s", error)
+        return None

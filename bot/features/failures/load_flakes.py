@@ -1,7 +1,7 @@
 """A workflow's recent flakes, and what their logs say."""
 
 import asyncio
-import contextlib
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
@@ -12,8 +12,10 @@ from bot.model.job import Job
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 
+logger = logging.getLogger(__name__)
+
 MAX_FLAKE_LOGS = 4
-"""Of one job, for one answer."""
+"""The most flake logs that one answer reads for a job."""
 _MAX_JOBS_WITH_TEST_NAMES = 20
 _FLAKE_LOG_TIMEOUT_SECONDS = 5
 _RECENT_RUNS = 100
@@ -25,13 +27,13 @@ _MAX_RUNS_PER_COMMIT = 6
 async def load_recent_flaky_jobs(
     history: History, repo: Repo, query: RunQuery, since: int
 ) -> list[FlakyJob]:
-    """Only a commit that was tried again can show a flake, so only those runs' rows are read."""
+    """Find recent flaky jobs, loading jobs only for commits that ran more than once."""
     if not query.sha:
         await history.search(repo, query, _RECENT_RUNS, page_size=_RECENT_RUNS)
     commits: defaultdict[Hashable, list[Run]] = defaultdict(list)
-    for each in await history.cached_runs(repo, query, _MAX_CACHED_RUNS):
-        if each.updated_at >= since:
-            commits[tested_code_key(each)].append(each)
+    for run in await history.cached_runs(repo, query, _MAX_CACHED_RUNS):
+        if run.updated_at >= since:
+            commits[tested_code_key(run)].append(run)
     tried_again = [
         runs[:_MAX_RUNS_PER_COMMIT]
         for runs in commits.values()
@@ -47,8 +49,8 @@ async def read_flake_log(
     history: History, repo: Repo, run: Run, job: Job, deadline: float
 ) -> Excerpt:
     """Read a flake's log, and have its signature remembered as one."""
-    (whole,) = await history.with_jobs(repo, [run], steps=True)
-    job = next((each for each in whole.jobs if each.id == job.id), job)
+    (with_steps,) = await history.with_jobs(repo, [run], steps=True)
+    job = next((other for other in with_steps.jobs if other.id == job.id), job)
     excerpt = (await history.read_log(repo, run, job, deadline)).excerpt
     if excerpt.signature:
         await history.mark_flake(run, job)
@@ -80,7 +82,9 @@ async def load_flaky_tests(
         for job, names in tests
         if nth <= len(job.failures)
     )
-    with contextlib.suppress(TimeoutError):
+    try:
         async with asyncio.timeout_at(deadline):
             await asyncio.gather(*reads)
+    except TimeoutError:
+        logger.info("Timed out while reading the logs of flaky jobs")
     return {job: [name for name, _ in names.most_common()] for job, names in tests}

@@ -1,4 +1,4 @@
-"""Where a failure stands among the runs around it."""
+"""Find when a series started to fail, its latest failure, and the run that fixed it."""
 
 from msgspec.structs import replace
 
@@ -12,7 +12,7 @@ from bot.model.run import Repo, Run
 _SEARCH_SIZES = (30, 300)
 _RECENT_RUNS = 100
 _MAX_CANCELLED_RUNS_CHECKED = 3
-"""Of those since the latest failure, how many are looked into for a time limit."""
+"""The most cancelled runs since the latest failure that are checked for a timeout."""
 
 
 async def load_streak(history: History, repo: Repo, run: Run) -> Streak:
@@ -23,19 +23,19 @@ async def load_streak(history: History, repo: Repo, run: Run) -> Streak:
         last_pass = next((run for run in listed if run.succeeded), None)
         if last_pass or len(listed) < size:
             break
-    red = await cached_streak(history, repo, earlier)
-    return Streak(red[-1] if red else run, last_pass)
+    streak = await cached_streak(history, repo, earlier)
+    return Streak(streak[-1] if streak else run, last_pass)
 
 
 async def find_later_pass(history: History, repo: Repo, run: Run) -> Run | None:
-    """Find the run that fixed it, if the cache has one."""
+    """Find the first later run of the same series that passed, if it is cached."""
     latest = await history.cached_runs(repo, RunQuery.series_of(run), _RECENT_RUNS)
-    passes = [each for each in latest if each.succeeded and each.sort_key > run.sort_key]
+    passes = [later for later in latest if later.succeeded and later.sort_key > run.sort_key]
     return passes[-1] if passes else None
 
 
 async def find_latest_failure(history: History, repo: Repo, query: RunQuery) -> Run | None:
-    """Find the newest run that failed or timed out, with its rows and steps."""
+    """Find the newest run that failed or timed out, with its jobs and steps."""
     recent = await history.search(repo, query, _RECENT_RUNS, page_size=_RECENT_RUNS)
     if len(recent) == _RECENT_RUNS and not any(run.failed for run in recent):
         recent += await history.search(repo, replace(query, conclusions=("failure",)), 1)

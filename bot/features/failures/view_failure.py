@@ -43,13 +43,16 @@ def add_repo_to_title(headline: str, repo: str) -> str:
     return f"{icon} {truncate(repo.partition('/')[2], 30)} · {words}"
 
 
-def failure_sections(found: Failures, *, detailed: bool = False) -> tuple[Section, ...]:
-    """Lead with what most needs the author. Unless `whole`, each other kind has one line."""
-    since = since_row(found)
-    if not found.jobs:
-        hint = row(_NO_JOB_FAILED) if _failed_outside_its_jobs(found.run) else None
+def failure_sections(failures: Failures, *, detailed: bool = False) -> tuple[Section, ...]:
+    """Describe a run's failures, the most urgent first.
+
+    Unless `detailed` is set, the other groups of failures show only one log line each.
+    """
+    since = since_row(failures)
+    if not failures.jobs:
+        hint = row(_NO_JOB_FAILED) if _failed_outside_its_jobs(failures.run) else None
         return (section("", [hint, since]),)
-    first, *others = group_similar_failures(found.jobs)
+    first, *others = group_similar_failures(failures.jobs)
     excerpt = first[0].excerpt
     lines, reason = list(map(without_workspace, excerpt.lines)), excerpt.reason or ""
     lines = (
@@ -59,19 +62,19 @@ def failure_sections(found: Failures, *, detailed: bool = False) -> tuple[Sectio
     )
     # Under a flake's verdict, it would read as the flake's history.
     apart = first[0].diagnosis in ("flaky", "infrastructure")
-    rows = (_other_group_row(found.run, group, detailed) for group in others)
+    rows = (_other_group_row(failures.run, group, detailed) for group in others)
     return (
-        section("", [verdict_row(found), None if apart else since]),
-        section("", [row(*job_description(found.run, first), lines=lines)]),
+        section("", [verdict_row(failures), None if apart else since]),
+        section("", [row(*job_description(failures.run, first), lines=lines)]),
         section("", rows, None if detailed else _MAX_FAILURE_GROUPS - 1),
         section("", [since if apart else None]),
     )
 
 
-def without_gate_jobs(found: Failures) -> Failures:
+def without_gate_jobs(failures: Failures) -> Failures:
     """Drop the jobs that failed only because another job did, unless no job would be left."""
-    causes = tuple(failure for failure in found.jobs if not failure.is_gate)
-    return replace(found, jobs=causes or found.jobs)
+    causes = tuple(failure for failure in failures.jobs if not failure.is_gate)
+    return replace(failures, jobs=causes or failures.jobs)
 
 
 def _failed_outside_its_jobs(run: Run) -> bool:
@@ -85,19 +88,21 @@ def without_workspace(line: str) -> str:
     return re.sub(_WORKSPACE_PATH, "", line)
 
 
-def trim_lines(lines: Sequence[str], room: float, needed: Collection[str | None]) -> list[str]:
+def trim_lines(lines: Sequence[str], max_chars: float, needed: Collection[str | None]) -> list[str]:
     """Keep the lines that are needed, and those nearest them that there is room for."""
-    anchors = [at for at, line in enumerate(lines) if line in needed] or [0]
+    anchors = [index for index, line in enumerate(lines) if line in needed] or [0]
     kept = set()
-    for at in sorted(range(len(lines)), key=lambda at: min(abs(at - each) for each in anchors)):
-        room -= len(lines[at])
-        if room >= 0 or at in anchors:
-            kept.add(at)
-    return [lines[at] for at in sorted(kept)]
+    for index in sorted(
+        range(len(lines)), key=lambda index: min(abs(index - anchor) for anchor in anchors)
+    ):
+        max_chars -= len(lines[index])
+        if max_chars >= 0 or index in anchors:
+            kept.add(index)
+    return [lines[index] for index in sorted(kept)]
 
 
-def verdict_row(found: Failures) -> Row:
-    run, failure = found.run, found.jobs[0]
+def verdict_row(failures: Failures) -> Row:
+    run, failure = failures.run, failures.jobs[0]
     verdict = _diagnosis_label(failure).capitalize()
     if failure.diagnosis == "new" and not failure.is_gate:
         base = failure.base
@@ -112,39 +117,41 @@ def verdict_row(found: Failures) -> Row:
     return row(Span(f"{verdict}. ", "strong"), "The job ", name, " ", *_evidence_text(run, failure))
 
 
-def since_row(found: Failures) -> Row | None:
-    """Say who turned it red, unless the byline does, and link to what changed."""
-    if not found.streak:
+def since_row(failures: Failures) -> Row | None:
+    """Name the run that started the failure streak, and link to the commits that it added."""
+    if not failures.streak:
         return None
-    first, url = found.streak.first, commits_url(found)
-    if first.id == found.run.id:
+    first, url = failures.streak.first, commits_url(failures)
+    if first.id == failures.run.id:
         return (
-            row(link("Commits since the last pass", url)) if url and not found.unrelated else None
+            row(link("Commits since the last pass", url))
+            if url and not failures.unrelated
+            else None
         )
     title = "" if first.title == first.workflow else f" ({truncate(one_line(first.title), 60)})"
     return row(
         f"Red on {_short_branch(first)} since run ",
         view_run.run_link(first),
-        title + f" by {first.actor}" * bool(first.actor),
+        f"{title} by {first.actor}" if first.actor else title,
         *((" · ", link("commits since the last pass", url)) if url else ()),
     )
 
 
-def commits_url(found: Failures) -> str:
-    if not found.streak:
+def commits_url(failures: Failures) -> str:
+    if not failures.streak:
         return ""
-    first, last_pass = found.streak.first, found.streak.last_pass
+    first, last_pass = failures.streak.first, failures.streak.last_pass
     if not last_pass or last_pass.sha == first.sha or not first.url:
         return ""
     return f"{first.url.rpartition('/actions/runs/')[0]}/compare/{last_pass.sha}...{first.sha}"
 
 
 def job_description(run: Run, group: Sequence[Failure]) -> TextParts:
-    """`test (3) and 11 more jobs · at “Run pytest” · log`."""
+    """Describe a group of jobs: `test (3) and 11 more jobs · at “Run pytest” · log`."""
     failure, more = group[0], len(group) - 1
     job, step = failure.job, failed_step_name(failure)
     timed_out = failure.excerpt.timed_out or job.conclusion == "timed_out"
-    ending = "timed out" if timed_out else "stopped" * (job.conclusion == "cancelled")
+    ending = "timed out" if timed_out else "stopped" if job.conclusion == "cancelled" else ""
     return (
         view_run.job_labels_for(run)(job.name),
         f" and {pluralize(more, 'more job')}" if more else "",
@@ -163,16 +170,19 @@ def failed_step_name(failure: Failure) -> str | None:
     return step.name if step else failure.excerpt.step
 
 
-def missing_log_notes(*found: Failures) -> tuple[str, ...]:
+def missing_log_notes(*failures: Failures) -> tuple[str, ...]:
     """Say once each why logs are missing."""
     reasons = (
-        failure.missing_reason for one in found for failure in one.jobs if failure.missing_reason
+        failure.missing_reason
+        for run_failures in failures
+        for failure in run_failures.jobs
+        if failure.missing_reason
     )
     return tuple(dict.fromkeys(reasons))[:3]
 
 
-def more_lines_button(found: Failures, job: Job | None = None) -> tuple[Action, ...]:
-    first, *others = group_similar_failures(found.jobs) or [[]]
+def more_lines_button(failures: Failures, job: Job | None = None) -> tuple[Action, ...]:
+    first, *others = group_similar_failures(failures.jobs) or [[]]
     longer = any(
         failure.excerpt.more_lines != failure.excerpt.lines
         or sum(map(len, failure.excerpt.lines)) > _MAX_BRIEF_EXCERPT_CHARS
@@ -180,15 +190,15 @@ def more_lines_button(found: Failures, job: Job | None = None) -> tuple[Action, 
     )
     if not (longer or any(group[0].excerpt.lines for group in others)):
         return ()
-    ids = view_run.action_ids(found.run) | ({"job": job.id} if job else {})
+    ids = view_run.action_ids(failures.run) | ({"job": job.id} if job else {})
     return (Action("More lines", "more-lines", ids),)
 
 
-def failures_data(found: Failures) -> dict[str, Any]:
+def failures_data(failures: Failures) -> dict[str, Any]:
     return {
-        "first_failed": view_run.run_data(found.first_failed),
-        "commits_url": commits_url(found) or None,
-        "failures": [_failure_data(found.run, failure) for failure in found.jobs],
+        "first_failed": view_run.run_data(failures.first_failed),
+        "commits_url": commits_url(failures) or None,
+        "failures": [_failure_data(failures.run, failure) for failure in failures.jobs],
     }
 
 
@@ -205,17 +215,17 @@ def _failure_data(run: Run, failure: Failure) -> dict[str, Any]:
         "lines": list(excerpt.lines),
         "tests": list(excerpt.tests),
         "diagnosis": failure.diagnosis,
-        "evidence": "".join(span.text for span in words) + f": {url}" * bool(url),
+        "evidence": "".join(span.text for span in words) + (f": {url}" if url else ""),
         "timed_out": excerpt.timed_out,
         "gate": failure.is_gate,
         "missing": failure.missing_reason or None,
     }
 
 
-def _other_group_row(run: Run, group: Sequence[Failure], whole: bool) -> Row:
+def _other_group_row(run: Run, group: Sequence[Failure], detailed: bool) -> Row:
     failure = group[0]
     reason = [failure.excerpt.reason] if failure.excerpt.reason else []
-    lines = () if failure.is_gate else failure.excerpt.lines if whole else reason
+    lines = () if failure.is_gate else failure.excerpt.lines if detailed else reason
     return row(
         *job_description(run, group),
         " · ",
@@ -237,7 +247,7 @@ def _diagnosis_label(failure: Failure) -> str:
 
 
 def _evidence_text(run: Run, failure: Failure) -> TextParts:
-    """Give the words that follow the job's name."""
+    """Describe the evidence for a diagnosis, as text that follows the job's name."""
     if failure.is_gate:
         return ("seems only to report that another job failed",)
     if failure.matches_unrelated_legs:
@@ -254,12 +264,12 @@ def _evidence_text(run: Run, failure: Failure) -> TextParts:
 
 
 def _base_comparison_text(failure: Failure, base: BaseResult) -> TextParts:
-    theirs = (base.failed_jobs or base.jobs)[0]
+    base_job = (base.failed_jobs or base.jobs)[0]
     where = (
         f" on {_short_branch(base.run)} in run ",
-        link(f"#{base.run.number}", base.run.job_url(theirs)),
+        link(f"#{base.run.number}", base.run.job_url(base_job)),
     )
-    if theirs.name != failure.job.name:
+    if base_job.name != failure.job.name:
         return "failed as another job of its matrix already did", *where
     if failure.diagnosis == "inherited":
         return "already failed the same way", *where
@@ -277,7 +287,7 @@ def _base_comparison_text(failure: Failure, base: BaseResult) -> TextParts:
     if failure.diagnosis == "unknown":
         return "also failed", *where, ", but Laptime cannot tell if it was the same way"
     parts = set(failure.excerpt.signature)
-    if any(parts & set(each) for each in base.signatures):
+    if any(parts & set(signature) for signature in base.signatures):
         return "also failed", *where, ", but with more errors here"
     return "failed for another reason", *where
 

@@ -38,7 +38,7 @@ def flaky_report(
         for job in flaky
     ]
     return Report(
-        title=pluralize(len(flaky), "flaky job") + f", {lost}" * bool(lost)
+        title=pluralize(len(flaky), "flaky job") + (f", {lost}" if lost else "")
         if flaky
         else "No flaky jobs",
         subtitle=scope,
@@ -54,14 +54,14 @@ def flaky_rows(
 ) -> list[Row]:
     labels = JobLabels(job.name for job in flaky)
     rows = []
-    for each in flaky:
-        run, job = each.failures[-1]
+    for flaky_job in flaky:
+        run, job = flaky_job.failures[-1]
         remarks = aside(
-            view_run.workflow_label(run, several_repos), _lost_time_text(each.lost_seconds)
+            view_run.workflow_label(run, several_repos), _lost_time_text(flaky_job.lost_seconds)
         )
-        times = f"{len(each.failures)}×"
-        rows.append(row(labels(each.name), remarks, *view_run.log_link(run, job), lead=times))
-        if names := tests.get(each):
+        times = f"{len(flaky_job.failures)}×"
+        rows.append(row(labels(flaky_job.name), remarks, *view_run.log_link(run, job), lead=times))
+        if names := tests.get(flaky_job):
             rows.append(_tests_row(names))
     return rows
 

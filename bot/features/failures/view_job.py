@@ -18,16 +18,20 @@ _MAX_STEPS = 10
 _MAX_RECENT_RUNS = 5
 
 
-def job_report(found: Failures, job: Job, baseline: Baseline) -> Report:
-    run = found.run
-    attempts = [each for each in run.jobs if each.name == job.name and not each.carried_over]
-    recent = [(r, j) for r in baseline.history if (j := r.final_by_name.get((job.name, 0)))]
+def job_report(failures: Failures, job: Job, baseline: Baseline) -> Report:
+    run = failures.run
+    attempts = [other for other in run.jobs if other.name == job.name and not other.carried_over]
+    recent = [
+        (earlier, earlier_job)
+        for earlier in baseline.history
+        if (earlier_job := earlier.final_by_name.get((job.name, 0)))
+    ]
     usual = usual_range([job.listed_seconds for _, job in recent if job.succeeded])
     verdict = usual.verdict(job.listed_seconds) if usual and job.succeeded else "unknown"
     icon, words = view_run.icon_and_state(job.status, job.conclusion)
     facts = (
         usual and usual_range_text(usual).capitalize(),
-        f"this run was {verdict}" * (verdict in ("slower", "faster")),
+        f"this run was {verdict}" if verdict in ("slower", "faster") else None,
         job.queued_seconds and f"waited {format_duration(job.queued_seconds)} for {job.wait_cause}",
         ", ".join(job.labels),
     )
@@ -37,19 +41,21 @@ def job_report(found: Failures, job: Job, baseline: Baseline) -> Report:
         url=run.job_url(job),
         subtitle=f"{view_run.run_name(run)} · {view_run.byline(run)}",
         sections=(
-            *(view_failure.failure_sections(found) if found.jobs else ()),
-            section("", [row(" · ".join(str(fact) for fact in facts if fact))] * any(facts)),
+            *(view_failure.failure_sections(failures) if failures.jobs else ()),
+            section(
+                "", [row(" · ".join(str(fact) for fact in facts if fact))] if any(facts) else []
+            ),
             _steps_section(job),
             section("Attempts", _attempt_rows(run, attempts)),
-            section("Recent runs", (_past_row(*each) for each in recent[:_MAX_RECENT_RUNS])),
+            section("Recent runs", (_past_row(*pair) for pair in recent[:_MAX_RECENT_RUNS])),
         ),
         notes=(
             baseline_source_note(baseline),
-            view_run.steps_note([job] * job.ran),
-            *view_failure.missing_log_notes(found),
+            view_run.steps_note([job] if job.ran else []),
+            *view_failure.missing_log_notes(failures),
         ),
         tone="good" if job.succeeded else "bad" if job.failed else "plain",
-        actions=view_failure.more_lines_button(found, job),
+        actions=view_failure.more_lines_button(failures, job),
         repeat_action=Action("", "job", {**view_run.action_ids(run), "job": job.id}),
         data={
             "run": view_run.run_data(run),
@@ -57,7 +63,7 @@ def job_report(found: Failures, job: Job, baseline: Baseline) -> Report:
             "steps": view_run.steps_data(job),
             "attempts": list(map(_job_data, attempts)),
             "history": [{"run_id": earlier.id, **_job_data(job)} for earlier, job in recent],
-            **view_failure.failures_data(found),
+            **view_failure.failures_data(failures),
         },
     )
 

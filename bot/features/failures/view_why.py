@@ -20,43 +20,44 @@ _MAX_BUTTONS = 4
 _MAX_CHAT_EXCERPT_CHARS = 3000
 
 
-def why_report(found: Failures, job: Job | None = None, fixed_by: Run | None = None) -> Report:
-    """With a `job`, it is about that one alone."""
-    run = found.run
+def why_report(failures: Failures, job: Job | None = None, fixed_by: Run | None = None) -> Report:
+    """Explain why a run failed, or only why `job` failed if it is given."""
+    run = failures.run
     fixed = row("It has passed since, in run ", view_run.run_link(fixed_by)) if fixed_by else None
-    earlier = (each for each in run.attempts()[-2:-1] if each.failed and not found.jobs)
+    earlier = (attempt for attempt in run.attempts()[-2:-1] if attempt.failed and not failures.jobs)
     offers = (
-        Action(f"Why attempt {e.attempt} failed", "why", view_run.action_ids(e)) for e in earlier
+        Action(f"Why attempt {attempt.attempt} failed", "why", view_run.action_ids(attempt))
+        for attempt in earlier
     )
     return Report(
         view_failure.title_with_repo(run),
         run.url,
         view_run.byline(run),
         sections=(
-            section("", [None if found.jobs else _nothing_failed_row(run, job)]),
-            *view_failure.failure_sections(found, detailed=True),
+            section("", [None if failures.jobs else _nothing_failed_row(run, job)]),
+            *view_failure.failure_sections(failures, detailed=True),
             section("", [fixed]),
         ),
-        notes=view_failure.missing_log_notes(found),
-        tone="good" if run.succeeded else "bad" if found.jobs or run.failed else "plain",
-        actions=(*view_failure.more_lines_button(found, job), *offers),
+        notes=view_failure.missing_log_notes(failures),
+        tone="good" if run.succeeded else "bad" if failures.jobs or run.failed else "plain",
+        actions=(*view_failure.more_lines_button(failures, job), *offers),
         repeat_action=Action(
             "", "why", view_run.action_ids(run) | ({"job": job.id} if job else {})
         ),
-        data={"run": view_run.run_data(run), **view_failure.failures_data(found)},
+        data={"run": view_run.run_data(run), **view_failure.failures_data(failures)},
     )
 
 
 def no_failure_report(repo: Repo, *, filtered: bool) -> Report:
     return Report(
-        f"{repo.name} has no failed run{' like that' * filtered}",
+        f"{repo.name} has no failed run{' like that' if filtered else ''}",
         tone="good",
         data={"run": None, **view_failure.failures_data(Failures(Run()))},
     )
 
 
 def with_more_lines(report: Report, failures: Sequence[Failures], *, in_chat: bool) -> Report:
-    """Put the longer excerpts in place of an answer's own."""
+    """Replace a report's sections with longer log excerpts."""
     groups = [
         (found.run, group) for found in failures for group in group_similar_failures(found.jobs)
     ]
@@ -69,23 +70,28 @@ def commit_failures_report(
     subject: str, title: str, runs: Sequence[Run], failures: Sequence[Failures]
 ) -> Report:
     red = sorted(
-        (each for each in failures if each.jobs or each.run.failed), key=attrgetter("unrelated")
+        (run_failures for run_failures in failures if run_failures.jobs or run_failures.run.failed),
+        key=attrgetter("unrelated"),
     )
-    going = sum(not run.is_final for run in runs)
+    unfinished = sum(not run.is_final for run in runs)
     # With `name:`, the failures are those of only some workflows, and the title is about them all.
-    failed = {found.run.id for found in red} | {r.id for r in runs if r.failed or failing_jobs(r)}
+    failed = {run_failures.run.id for run_failures in red} | {
+        run.id for run in runs if run.failed or failing_jobs(run)
+    }
     workflows = pluralize(len(runs), "workflow")
     verdict = f"{len(failed)} of {workflows} failed" if red else "nothing failed"
     lead = view_failure.failures_data(red[0] if red else Failures(runs[0]))
     return Report(
-        f"{'❌' if red else '⏳' if going else '✅'} {subject}: {verdict}"
-        + f", {going} not finished" * bool(going),
+        f"{'❌' if red else '⏳' if unfinished else '✅'} {subject}: {verdict}"
+        + (f", {unfinished} not finished" if unfinished else ""),
         subtitle=" · ".join(
             filter(None, (truncate(one_line(title), 100), runs[0].repo, runs[0].sha[:7]))
         ),
-        sections=tuple(each for found in red for each in _workflow_sections(found, len(red) == 1)),
+        sections=tuple(
+            part for run_failures in red for part in _workflow_sections(run_failures, len(red) == 1)
+        ),
         notes=view_failure.missing_log_notes(*red),
-        tone="bad" if red else "plain" if going else "good",
+        tone="bad" if red else "plain" if unfinished else "good",
         actions=tuple(
             Action(
                 f"More on {truncate(one_line(failures.run.workflow), 24)}",
@@ -103,29 +109,34 @@ def commit_failures_report(
             "runs": [view_run.run_data(failures.run) for failures in red],
             **lead,
             "failures": [
-                one for failures in red for one in view_failure.failures_data(failures)["failures"]
+                failure
+                for failures in red
+                for failure in view_failure.failures_data(failures)["failures"]
             ],
         },
     )
 
 
-def log_file_report(name: str, found: Failures) -> Report:
-    data = view_failure.failures_data(found)
-    for each, facts in zip(found.jobs, data["failures"], strict=True):
-        facts["evidence"] = _log_file_evidence(each)
+def log_file_report(name: str, failures: Failures) -> Report:
+    data = view_failure.failures_data(failures)
+    for failure, facts in zip(failures.jobs, data["failures"], strict=True):
+        facts["evidence"] = _log_file_evidence(failure)
     notes = (
         note
-        for one in found.jobs
-        for note in (one.missing_reason, _log_file_evidence(one) * one.unrelated)
+        for failure in failures.jobs
+        for note in (
+            failure.missing_reason,
+            _log_file_evidence(failure) if failure.unrelated else "",
+        )
     )
     return Report(
         f"Why {one_line(name)} failed",
         sections=tuple(
             section(
-                one_line(each.job.name) * (each.job.name != name),
-                [row(each.excerpt.step, lines=each.excerpt.lines)],
+                one_line(failure.job.name) if failure.job.name != name else "",
+                [row(failure.excerpt.step, lines=failure.excerpt.lines)],
             )
-            for each in found.jobs
+            for failure in failures.jobs
         ),
         notes=tuple(dict.fromkeys(notes)),
         tone="bad",
@@ -140,10 +151,10 @@ def _log_file_evidence(found: Failure) -> str:
     }.get(found.diagnosis, "A log alone does not show what is to blame for a failure.")
 
 
-def _workflow_sections(found: Failures, whole: bool) -> tuple[Section, ...]:
-    run = found.run
-    first, *rest = view_failure.failure_sections(found, detailed=whole)
-    heading = view_run.run_name(run) + ", still running" * (not run.finished)
+def _workflow_sections(failures: Failures, detailed: bool) -> tuple[Section, ...]:
+    run = failures.run
+    first, *rest = view_failure.failure_sections(failures, detailed=detailed)
+    heading = view_run.run_name(run) + ("" if run.finished else ", still running")
     return (replace(first, title=heading), *rest)
 
 

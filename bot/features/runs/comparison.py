@@ -1,4 +1,4 @@
-"""One run against another, job by job."""
+"""Compare two runs, job by job."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -19,7 +19,7 @@ class JobChange(Struct, frozen=True):
     change_seconds: int | None
     """The change, where the job succeeded in both runs."""
     state: str | None = None
-    """How it stands in this run, in a word or two. None if the run has no such job."""
+    """The job's state in this run, such as "passed". None if the run has no such job."""
     base_state: str | None = None
 
 
@@ -56,7 +56,7 @@ def compare(run: Run, base: Run | None, history: Sequence[Run] = ()) -> Comparis
     ranges = usual_ranges(history)
     now, before = run.passed_job_seconds, base.passed_job_seconds if base else {}
     jobs, base_jobs = run.final_by_name, base.final_by_name if base else {}
-    # With more namesakes on one side, there is no telling which is which.
+    # Jobs that share a name cannot be paired if one run has more of them.
     uneven = {name for name, rank in jobs.keys() ^ base_jobs.keys() if rank}
     common = {key: now[key] for key in now if key in before and key[0] not in uneven}
     changes = []
@@ -87,14 +87,17 @@ def _job_state(run: Run, name: str, job: Job | None) -> str | None:
     if job:
         return "passed" if run.is_saved_page else describe_status(job.status, job.conclusion)
     idle = (job for job in run.latest_jobs if not (job.executed or job.is_report_check))
-    if row := next((job for job in idle if _is_placeholder_for(job.name, name)), None):
-        return describe_status(row.status, row.conclusion)
+    if placeholder := next((job for job in idle if _is_placeholder_for(job.name, name)), None):
+        return describe_status(placeholder.status, placeholder.conclusion)
     # GitHub lists a job only once all that it needs has ended.
     return None if run.is_final and run.jobs else "not started"
 
 
 def _is_placeholder_for(idle: str, name: str) -> bool:
-    """A skipped matrix, or call of a workflow, is one row that is named for all of its jobs."""
+    """Check whether a job that did not run stands for the job called `name`.
+
+    GitHub lists a skipped matrix or reusable workflow as a single job.
+    """
     stem, expression, _ = idle.partition("${{")
     starts = (stem,) if expression and stem else (f"{idle} (", f"{idle} / ")
     return name == idle or name.startswith(starts)

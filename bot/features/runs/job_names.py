@@ -1,4 +1,4 @@
-"""What can be read from a job's name: its parts, and the matrix values in them."""
+"""Parse job names into their parts and matrix values."""
 
 import re
 from functools import lru_cache
@@ -17,7 +17,10 @@ VALUE_PLACEHOLDER = " "
 
 
 class NamePart(Struct, frozen=True):
-    """`1.10 - DI (Back/Enzyme)` has a slot and `- DI`, loose `1.10`, bracketed `Back/Enzyme`."""
+    """One part of a job's name, split into words and matrix values.
+
+    `1.10 - DI (Back/Enzyme)` has the inline value `1.10` and the bracketed value `Back/Enzyme`.
+    """
 
     words: tuple[str, ...]
     inline_values: tuple[str, ...]
@@ -49,25 +52,25 @@ def split_job_name(name: str) -> list[str]:
 
 @lru_cache(maxsize=4096)
 def parse_name_part(text: str) -> NamePart:
-    cut = text.endswith("...")
+    truncated = text.endswith("...")
     words: list[str] = []
-    loose: list[str] = []
+    inline: list[str] = []
     bracketed: list[str] = []
     pieces = split_outside_brackets(text, " ")
     for piece in pieces:
-        if piece.startswith("(") and (piece.endswith(")") or cut):
+        if piece.startswith("(") and (piece.endswith(")") or truncated):
             values = _split_values(piece[1:].removesuffix(")"))
             bracketed += values if piece.endswith(")") else values[:-1]
         elif re.fullmatch(_POSSIBLE_MATRIX_VALUE, piece.rstrip(",:")):
             words.append(VALUE_PLACEHOLDER)
-            loose.append(piece.rstrip(",:"))
+            inline.append(piece.rstrip(",:"))
         else:
             words.append(piece)
-    return NamePart(tuple(words), tuple(loose), tuple(bracketed), cut)
+    return NamePart(tuple(words), tuple(inline), tuple(bracketed), truncated)
 
 
 def matrix_stem(name: str) -> list[tuple[str, ...]]:
-    """Give what the jobs of one matrix have in common."""
+    """Return the words of a job's name that all jobs of its matrix share."""
     return [parse_name_part(part).words for part in split_job_name(name)]
 
 
@@ -83,7 +86,7 @@ def is_certain_matrix_value(word: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def value_shape(value: str) -> str:
-    """Describe a value loosely, so that the values of one axis tend to agree."""
+    """Classify a matrix value by its format, which the values of one axis usually share."""
     if key := re.match(r"\w+=", value):
         return key[0]
     if re.fullmatch(r"\d+(\.\d+)*", value):

@@ -1,4 +1,4 @@
-"""What a run is measured against: its previous run, and the runs that show what is usual."""
+"""Load a run's baseline: its previous run, and the earlier runs that define the usual range."""
 
 import contextlib
 from collections.abc import Awaitable, Callable, Iterator
@@ -67,16 +67,18 @@ async def _find_previous_run(
 async def load_usual_runs(
     history: History, repo: Repo, run: Run, *, fetch: bool
 ) -> tuple[list[Run], BaselineSource]:
+    """Load the runs that define the usual range, and say which branches they come from."""
+
     async def search(query: RunQuery) -> list[Run]:
         if fetch:
             with history.tolerate_unavailable():
                 await history.cache_jobs(repo, await history.search(repo, query, HISTORY_RUNS))
         return await history.cached_runs(repo, query, HISTORY_RUNS)
 
-    for pool, query in _history_queries(repo, run):
+    for source, query in _history_queries(repo, run):
         listed = await _search_preferring_events(search, query, run)
         if len(cached := [run for run in listed if run.jobs_cached]) >= MIN_SAMPLES:
-            return await history.with_jobs(repo, cached), pool
+            return await history.with_jobs(repo, cached), source
         if len(listed) >= MIN_SAMPLES:
             break
     return [], "branch"

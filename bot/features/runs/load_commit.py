@@ -17,13 +17,13 @@ class Commit(Struct, frozen=True):
     title: str
     runs: list[Run]
     base_branch: str = ""
-    """A pull request's."""
+    """The base branch, if the commit was found through a pull request."""
 
 
 async def find_commit(
     history: History, repo: Repo, query: RunQuery, *, sha: str = "", pr: int | None = None
 ) -> Commit:
-    """Find a commit by its hash, or as a pull request's newest."""
+    """Load the runs of a commit, given its hash or a pull request whose head it is."""
     subject, title, base = f"Pull request #{pr}" if pr else f"Commit {sha[:7]}", "", ""
     try:
         if pr:

@@ -1,4 +1,4 @@
-"""How runs ended and which series are broken, on the same evidence for every answer."""
+"""Load the reasons for cancellations and the current failure streaks."""
 
 import asyncio
 from collections.abc import Sequence
@@ -21,32 +21,32 @@ _MAX_TIMEOUT_CHECKS = 3
 
 _MAX_STREAK_RUNS = 1000
 _MAX_FETCHED_STREAK_RUNS = 20
-"""Cancelled and re-run runs whose jobs are worth fetching."""
+"""The most cancelled or re-run runs in a streak whose jobs are fetched."""
 
 
 async def with_cancel_reasons(history: History, repo: Repo, attempts: Sequence[Run]) -> list[Run]:
     """Find out why each cancelled attempt was cancelled."""
 
-    async def judge(run: Run) -> Run:
+    async def with_reason(run: Run) -> Run:
         if run.conclusion != "cancelled":
             return run
-        whole = run if run.jobs else await _with_jobs(history, repo, run)
-        stopped, notes = cancelled_jobs(whole), list[str]()
+        with_jobs = run if run.jobs else await _with_jobs(history, repo, run)
+        stopped, annotations = cancelled_jobs(with_jobs), list[str]()
         if stopped and not history.anonymous:
-            notes = await history.annotations(repo, run, stopped[0])
-        # The latest of those that came in time is the one that can have taken over.
-        in_time = whole.approximate_end + 1, 0
+            annotations = await history.annotations(repo, run, stopped[0])
+        # Only a run that was created before this one ended can have superseded it.
+        in_time = with_jobs.approximate_end + 1, 0
         latest = await history.cached_runs(repo, RunQuery.series_of(run, before=in_time), 1)
-        newer = (each for each in latest if each.sort_key > run.sort_key)
-        return replace(run, cancelled_as=cancel_reason(whole, newer, notes))
+        newer = (other for other in latest if other.sort_key > run.sort_key)
+        return replace(run, cancelled_as=cancel_reason(with_jobs, newer, annotations))
 
     if not any(run.conclusion == "cancelled" for run in attempts):
         return list(attempts)
-    return await asyncio.gather(*map(judge, attempts))
+    return await asyncio.gather(*map(with_reason, attempts))
 
 
 async def broken_series(history: History, repo: Repo, query: RunQuery) -> list[list[Run]]:
-    """List the streak of each red series on one branch of one workflow, from the cached lists."""
+    """List the failure streak of each broken series of a workflow and branch, from the cache."""
     rest, streaks = replace(query, conclusions=()), []
     while latest := await history.cached_runs(repo, rest, 1):
         streaks.append(await cached_streak(history, repo, RunQuery.series_of(latest[0])))
@@ -55,7 +55,7 @@ async def broken_series(history: History, repo: Repo, query: RunQuery) -> list[l
 
 
 async def cached_streak(history: History, repo: Repo, series: RunQuery) -> list[Run]:
-    """List a series' red attempts since its last pass, the latest first, from the cached lists."""
+    """List a series' failed attempts since its last pass, latest first, from the cache."""
     attempts: list[Run] = []
     budget = _MAX_FETCHED_STREAK_RUNS
     latest = await history.cached_runs(repo, series, 1)
@@ -63,13 +63,13 @@ async def cached_streak(history: History, repo: Repo, series: RunQuery) -> list[
         return []
     for run in await history.cached_runs(repo, series, _MAX_STREAK_RUNS):
         undecided = not (run.succeeded or run.failed)
-        own = [run]
+        run_attempts = [run]
         if budget and undecided and (run.conclusion == "cancelled" or run.attempt > 1):
             budget -= 1
-            (whole,) = await history.with_jobs(repo, [run])
-            own = await with_cancel_reasons(history, repo, whole.attempts())
-        attempts += (run for run in own if run.is_final)
-        if any(outcome_of(run) == "passed" for run in own):
+            (with_jobs,) = await history.with_jobs(repo, [run])
+            run_attempts = await with_cancel_reasons(history, repo, with_jobs.attempts())
+        attempts += (run for run in run_attempts if run.is_final)
+        if any(outcome_of(run) == "passed" for run in run_attempts):
             break
     by_result = {result_of(run): run for run in attempts}
     return [by_result[result] for result in failure_streak(by_result)]

@@ -1,6 +1,7 @@
-"""The runs of some days, across repositories. One that fails spoils no other."""
+"""Load a period's runs from several repositories, skipping those that cannot be read."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import TypeVar
 
@@ -12,13 +13,15 @@ from bot.history.history import History
 from bot.model.errors import Forbidden, LaptimeError, NotFound, Refused, Unavailable
 from bot.model.run import Repo, Run
 
+logger = logging.getLogger(__name__)
+
 T = TypeVar("T")
 R = TypeVar("R")
 _MAX_CONCURRENT_READS = 8
 
 
 class RepoScope(Struct, frozen=True):
-    """What names and patterns cover, as they are now spelt."""
+    """The repositories that some names and patterns match, under their current names."""
 
     repos_by_pattern: dict[str, list[Repo]]
     unreadable: tuple[str, ...] = ()
@@ -47,29 +50,36 @@ async def gather_partial(
     *,
     tolerate: tuple[type[LaptimeError], ...],
 ) -> tuple[dict[T, R], list[T]]:
-    """Read each item, and list those that failed. If all did, raise what is likeliest to pass."""
+    """Read the items concurrently, and return the results and the items that failed.
+
+    If every item fails, raise one of the errors, preferring a temporary one.
+    """
     slots, errors = asyncio.Semaphore(_MAX_CONCURRENT_READS), dict[T, LaptimeError]()
 
-    async def one(item: T) -> list[tuple[T, R]]:
+    async def read_item(item: T) -> list[tuple[T, R]]:
         try:
             async with slots:
                 return [(item, await read(item))]
         except tolerate as error:
+            logger.info("Could not read %s: %s", getattr(item, "name", item), error)
             errors[item] = error
             return []
 
-    found = dict(pair for pairs in await asyncio.gather(*map(one, items)) for pair in pairs)
-    if errors and not found:
+    results = dict(pair for pairs in await asyncio.gather(*map(read_item, items)) for pair in pairs)
+    if errors and not results:
         raise max(errors.values(), key=lambda error: isinstance(error, Unavailable))
-    return found, [item for item in items if item in errors]
+    return results, [item for item in items if item in errors]
 
 
 async def resolve_scope(
     history: History, patterns: Sequence[str], *, lenient: bool = False
 ) -> RepoScope:
-    """Someone who has just typed a name is told what is wrong with it, unless `lenient`."""
-    borne = (Unavailable, Forbidden, NotFound, Refused) if lenient else (Unavailable,)
-    found, failed = await gather_partial(patterns, history.expand_pattern, tolerate=borne)
+    """Expand names and patterns into repositories.
+
+    A missing or forbidden repository raises an error, unless `lenient` is set.
+    """
+    tolerated = (Unavailable, Forbidden, NotFound, Refused) if lenient else (Unavailable,)
+    found, failed = await gather_partial(patterns, history.expand_pattern, tolerate=tolerated)
     named = {name if "*" in name else repos[0].name: repos for name, repos in found.items()}
     return RepoScope(named, tuple(failed))
 
@@ -89,9 +99,9 @@ async def load_period_runs(
 async def period_with_cancel_reasons(
     history: History, runs: Iterable[tuple[Repo, list[Run]]], since: int, until: int
 ) -> Period:
-    """Make a period in which a timeout counts as the failure that it is."""
+    """Build a period in which runs cancelled by a timeout count as failures."""
     periods = await history.compute(
-        lambda: [(repo, Period.of(own, since, until)) for repo, own in runs]
+        lambda: [(repo, Period.of(repo_runs, since, until)) for repo, repo_runs in runs]
     )
     by_repo = await asyncio.gather(
         *(with_cancel_reasons(history, repo, period.attempts) for repo, period in periods)

@@ -1,6 +1,6 @@
-"""Which workflow a person means."""
+"""Find a workflow by name, or choose one when a command names none."""
 
-import contextlib
+import logging
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -11,8 +11,10 @@ from bot.model.names import normalize_name, spellings
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run, Workflow
 
+logger = logging.getLogger(__name__)
+
 _SEARCH_SIZES = (100, 500)
-"""The second is for when a quick cron has filled the first over a quiet weekend."""
+"""The larger search is needed when short scheduled runs fill the smaller one."""
 _MAX_MEASURED_WORKFLOWS = 3
 
 
@@ -20,7 +22,7 @@ async def find_workflow_by_name(history: History, repo: Repo, text: str) -> Work
     """Find a workflow by its name or file, or by a part of its name that only it has."""
     workflows = await history.workflows(repo)
     if not (found := _matching_workflows(text, workflows)):
-        # One that a ruleset requires is known only through its runs.
+        # A workflow that a ruleset requires is known only through its runs.
         await history.search(repo, RunQuery(), 1, page_size=100)
         found = _matching_workflows(text, await history.cached_workflows(repo))
     if len(found) == 1:
@@ -36,22 +38,22 @@ async def find_workflow_by_name(history: History, repo: Repo, text: str) -> Work
 
 def _matching_workflows(text: str, workflows: Sequence[Workflow]) -> list[Workflow]:
     wanted = spellings(text)
-    places = [
-        ((place, not workflow.active), workflow)
+    matches = [
+        ((rank, not workflow.active), workflow)
         for workflow in workflows
-        for place, name in enumerate((*workflow.names, workflow.path, str(workflow.id)))
+        for rank, name in enumerate((*workflow.names, workflow.path, str(workflow.id)))
         if normalize_name(name) in wanted
     ] or [
         ((0, not workflow.active), workflow)
         for workflow in workflows
         if any(part in normalize_name(workflow.name) for part in wanted)
     ]
-    surest = min((place for place, _ in places), default=None)
-    return [workflow for place, workflow in places if place == surest]
+    best_rank = min((rank for rank, _ in matches), default=None)
+    return [workflow for rank, workflow in matches if rank == best_rank]
 
 
 async def ranked_workflows(history: History, repo: Repo, query: RunQuery) -> list[Run]:
-    """List each recent workflow's latest run, from the workflow that takes the most time."""
+    """List each recent workflow's latest run, the most time-consuming workflow first."""
     for size in _SEARCH_SIZES:
         found = await history.search(repo, query, size, page_size=100)
         recent: defaultdict[int, list[Run]] = defaultdict(list)
@@ -74,9 +76,13 @@ async def ranked_workflows(history: History, repo: Repo, query: RunQuery) -> lis
 
 
 async def inactive_workflow_ids(history: History, repo: Repo) -> set[int]:
-    """List those that are known to be deleted or disabled."""
-    with contextlib.suppress(Forbidden, NotFound), history.tolerate_unavailable():
-        return {workflow.id for workflow in await history.workflows(repo) if not workflow.active}
+    """Return the ids of the workflows that are known to be deleted or disabled."""
+    with history.tolerate_unavailable():
+        try:
+            workflows = await history.workflows(repo)
+            return {workflow.id for workflow in workflows if not workflow.active}
+        except (Forbidden, NotFound) as error:
+            logger.debug("Could not list the workflows of %s: %s", repo.name, error)
     return set()
 
 

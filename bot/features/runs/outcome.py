@@ -18,7 +18,7 @@ _MAX_CANCEL_DELAY_SECONDS = 300
 
 
 class SeriesChange(Struct, frozen=True):
-    """What a result did to its series."""
+    """The effect of a run's result on its series: it broke it, fixed it or did neither."""
 
     transition: Transition = ""
     streak: tuple[Result, ...] = ()
@@ -38,31 +38,31 @@ def result_of(run: Run) -> Result:
 
 
 def failure_streak(results: Iterable[Result]) -> list[Result]:
-    """List a series' failures since its last pass, the latest first. With any, it is broken."""
+    """List a series' failures since its last pass, latest first."""
     since_pass = takewhile(lambda result: result.outcome != "passed", sorted(results, reverse=True))
     return [result for result in since_pass if result.outcome in FAILED_OUTCOMES]
 
 
 def series_change(result: Result, known: Sequence[Result]) -> SeriesChange:
-    """Judge a result by those of its series that were known before it."""
-    if any(each > result and each.outcome in ("passed", *FAILED_OUTCOMES) for each in known):
-        # A newer run has had its say already.
+    """Decide whether a result broke or fixed its series, given the results already known."""
+    if any(other > result and other.outcome in ("passed", *FAILED_OUTCOMES) for other in known):
+        # A newer run has already decided the state of the series.
         return SeriesChange()
     if streak := tuple(failure_streak(known)):
         return SeriesChange("fixed" if result.outcome == "passed" else "", streak)
     return SeriesChange("broke" if result.outcome in FAILED_OUTCOMES else "")
 
 
-def matches_triggers(triggers: Sequence[str], outcome: Outcome, turn: Transition) -> bool:
+def matches_triggers(triggers: Sequence[str], outcome: Outcome, transition: Transition) -> bool:
     return (
         ("all" in triggers and outcome != "superseded")
         or ("failures" in triggers and outcome in FAILED_OUTCOMES)
-        or ("changes" in triggers and bool(turn))
+        or ("changes" in triggers and bool(transition))
     )
 
 
 def failing_jobs(run: Run) -> list[Job]:
-    """List the jobs that failed, or in a red run that has none, those that were stopped."""
+    """List the failed jobs, or the cancelled jobs if the run failed without a failed job."""
     return run.failed_jobs or (cancelled_jobs(run) if outcome_of(run) in FAILED_OUTCOMES else [])
 
 
@@ -72,17 +72,17 @@ def cancelled_jobs(run: Run) -> list[Job]:
     return sorted(jobs, key=lambda job: -job.listed_seconds)
 
 
-def cancel_reason(run: Run, newer: Iterable[Run], notes: Sequence[str]) -> Outcome:
-    """Judge by GitHub's notes on the longest cancelled job, or failing that by the times.
+def cancel_reason(run: Run, newer: Iterable[Run], annotations: Sequence[str]) -> Outcome:
+    """Find why a run was cancelled, from its longest cancelled job's annotations or timing.
 
-    GitHub reports a job that hit its time limit as cancelled too.
+    GitHub also reports a job that reached its time limit as cancelled.
     """
-    said = " ".join(notes).lower()
-    if "exceeded the maximum execution time" in said:
+    text = " ".join(annotations).lower()
+    if "exceeded the maximum execution time" in text:
         return "timeout"
-    if "higher priority waiting request" in said:
+    if "higher priority waiting request" in text:
         return "superseded"
-    if "was canceled by" in said:
+    if "was canceled by" in text:
         return "other"
     ended = run.approximate_end
     followers = [run.created_at for run in newer if run.created_at <= ended]

@@ -1,4 +1,4 @@
-"""The figures of a stretch of days."""
+"""Compute statistics for the runs of a period."""
 
 import math
 import statistics
@@ -27,12 +27,14 @@ class Period(Struct, frozen=True, dict=True):
 
     @classmethod
     def of(cls, runs: Iterable[Run], since: int, until: int) -> "Period":
-        attempts = (each for run in runs for each in run.attempts() if each.is_final)
-        return cls(tuple(a for a in attempts if since <= a.approximate_end < until))
+        attempts = (attempt for run in runs for attempt in run.attempts() if attempt.is_final)
+        return cls(
+            tuple(attempt for attempt in attempts if since <= attempt.approximate_end < until)
+        )
 
     @property
     def jobs_by_run(self) -> list[tuple[Run, tuple[Job, ...]]]:
-        """What each attempt executed."""
+        """Each attempt, paired with the jobs that it executed."""
         return [(run, run.attempt_jobs) for run in self.attempts]
 
     @cached_property
@@ -50,13 +52,13 @@ class Period(Struct, frozen=True, dict=True):
     @property
     def cancellations(self) -> int:
         return sum(
-            r.conclusion == "cancelled" and outcome_of(r) not in FAILED_OUTCOMES
-            for r in self.attempts
+            run.conclusion == "cancelled" and outcome_of(run) not in FAILED_OUTCOMES
+            for run in self.attempts
         )
 
     @property
     def success_rate(self) -> float | None:
-        """Among attempts that passed or failed: a timeout is a failure, a cancellation neither."""
+        """The share of passes among passes and failures. A timeout counts as a failure."""
         decided = self.passes + self.failures
         return self.passes / decided if decided else None
 
@@ -80,8 +82,12 @@ class Period(Struct, frozen=True, dict=True):
         return {day: Period(tuple(runs)) for day, runs in days.items()}
 
     def elapsed_median_and_p95(self) -> tuple[int, int] | None:
-        whole = (r for r in self.attempts if (r.succeeded or r.failed) and not r.is_partial_rerun)
-        times = sorted(seconds for run in whole if (seconds := run.elapsed_seconds) is not None)
+        full_runs = (
+            run
+            for run in self.attempts
+            if (run.succeeded or run.failed) and not run.is_partial_rerun
+        )
+        times = sorted(seconds for run in full_runs if (seconds := run.elapsed_seconds) is not None)
         if not times:
             return None
         return round(statistics.median(times)), times[math.ceil(0.95 * len(times)) - 1]
@@ -94,18 +100,18 @@ class Period(Struct, frozen=True, dict=True):
             for job in jobs:
                 times[key := (run.repo_id, run.workflow_id, job.name)].append(job.listed_seconds)
                 last[key] = run, job
-        ranked = [(round(statistics.median(each)), *last[key]) for key, each in times.items()]
-        return sorted(ranked, key=lambda each: (-each[0], each[2].name))
+        ranked = [(round(statistics.median(seconds)), *last[key]) for key, seconds in times.items()]
+        return sorted(ranked, key=lambda entry: (-entry[0], entry[2].name))
 
     def longest_waits(self) -> list[tuple[int, Run, Job]]:
-        """Rank kinds of runner by the longest wait for one, even a wait that got none."""
+        """Rank runner labels by their longest wait, including jobs that never started."""
         longest: dict[tuple[str, ...], tuple[int, Run, Job]] = {}
         for run in self.attempts:
             for job in run.latest_jobs:
                 wait = job.runner_wait or 0
                 if wait > longest.get(job.labels, (0,))[0]:
                     longest[job.labels] = wait, run, job
-        return sorted(longest.values(), key=lambda each: -each[0])
+        return sorted(longest.values(), key=lambda entry: -entry[0])
 
 
 class BrokenWorkflow(Struct, frozen=True):
@@ -120,7 +126,7 @@ class BrokenWorkflow(Struct, frozen=True):
 
 
 class FixedStreak(Struct, frozen=True):
-    """A red streak that has ended."""
+    """A failure streak that a passing run has ended."""
 
     first_failure: Run
     run: Run
@@ -131,16 +137,16 @@ class FixedStreak(Struct, frozen=True):
 
 
 def find_fixes(attempts: Iterable[Run], streak: Iterable[Run]) -> list[FixedStreak]:
-    """Follow one series as a channel hears of it, from the red streak that it was in."""
-    known, found = {result_of(run): run for run in streak}, []
+    """Find the fixes among a series' attempts, given the failure streak that preceded them."""
+    known, fixes = {result_of(run): run for run in streak}, []
     for run in sorted(attempts, key=lambda run: (run.approximate_end, run.number, run.attempt)):
         change = series_change(result := result_of(run), list(known))
         if change.transition == "fixed":
-            found.append(FixedStreak(known[change.streak[-1]], run))
+            fixes.append(FixedStreak(known[change.streak[-1]], run))
         if run.succeeded:
-            known = {each: later for each, later in known.items() if each > result}
+            known = {other: later for other, later in known.items() if other > result}
         known[result] = run
-    return found
+    return fixes
 
 
 def describe_broken_workflow(latest: Run, first: Run, before_period: Run | None) -> BrokenWorkflow:

@@ -1,4 +1,4 @@
-"""What a job's steps say: which set it up, which do its work, and what each adds up to."""
+"""Classify a job's steps as setup, build or test, and add up their times."""
 
 import re
 from collections import defaultdict
@@ -34,7 +34,10 @@ def step_totals(jobs: Iterable[Job]) -> list[StepTotal]:
         for step in job.steps:
             if step.seconds:
                 times[step.name][job.id] += step.seconds
-    totals = (StepTotal(n, len(t), sum(t.values()), max(t.values())) for n, t in times.items())
+    totals = (
+        StepTotal(name, len(by_job), sum(by_job.values()), max(by_job.values()))
+        for name, by_job in times.items()
+    )
     return sorted(totals, key=lambda total: (-total.seconds, total.name))
 
 
@@ -78,6 +81,6 @@ def setup_seconds(job: Job) -> int:
             if mentions_tests(step.name):
                 setup, built = setup + built, 0
     if not work and not built:
-        # Something was its work, whatever the names say.
+        # Every step is named like setup, so assume that the longest one is the real work.
         setup -= max((step.seconds or 0 for step in job.steps), default=0)
     return min(setup, job.listed_seconds)

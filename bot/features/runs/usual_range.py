@@ -28,7 +28,7 @@ class UsualRange(Struct, frozen=True):
 
 
 def usual_range(times: Sequence[int]) -> UsualRange | None:
-    """Widen the middle 80% of the times by a margin, so that one freak time decides nothing."""
+    """Return the middle 80% of the times plus a margin, or None if there are too few."""
     if len(times) < MIN_SAMPLES:
         return None
     low, *_, high = statistics.quantiles(times, n=10, method="inclusive")
@@ -44,7 +44,7 @@ def usual_ranges(history: Iterable[Run]) -> dict[JobKey, UsualRange]:
     for run in history:
         for key, seconds in run.passed_job_seconds.items():
             times[key].append(seconds)
-    return {key: found for key, each in times.items() if (found := usual_range(each))}
+    return {key: usual for key, samples in times.items() if (usual := usual_range(samples))}
 
 
 def usual_range_of_sum(

@@ -1,4 +1,4 @@
-"""How a comparison is put into words."""
+"""Describe a comparison of two runs in text."""
 
 from collections import Counter
 
@@ -11,7 +11,7 @@ from bot.report.report import Row, pluralize, row
 
 
 def change_row(comparison: Comparison, baseline: Baseline) -> Row | None:
-    """`+21m 4s (+4%) against #161, within the usual range`."""
+    """Describe the change in job time: `+21m 4s (+4%) against #161, within the usual range`."""
     base, change = comparison.base, comparison.change_seconds
     if base is None:
         return None
@@ -67,7 +67,7 @@ def _format_range(usual: UsualRange) -> str:
 
 
 def range_note(change: JobChange) -> str | None:
-    """Speak of a job only if it is outside its usual range."""
+    """Describe a job's time if it is outside the usual range."""
     if change.usual_range and change.verdict in ("slower", "faster"):
         return f"{change.verdict} than usual ({_format_range(change.usual_range)})"
     return None
@@ -81,7 +81,7 @@ def baseline_source_note(baseline: Baseline) -> str:
 
 
 def _coverage_text(comparison: Comparison, verdict: str) -> str:
-    """Set the verdict between what the change counts and what it leaves out."""
+    """Say which jobs the change includes, then the verdict, then which jobs it excludes."""
     reasons = Counter(
         _exclusion_reason(change) for change in comparison.jobs if change.change_seconds is None
     )

@@ -1,4 +1,4 @@
-"""What an answer covers, and what it could not."""
+"""Write notes about data that is missing from an answer or out of date."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -9,9 +9,10 @@ from bot.model.timespan import Timespan
 from bot.report.report import pluralize
 
 
-def join_names(names: Iterable[str], most: int = 3) -> str:
+def join_names(names: Iterable[str], limit: int = 3) -> str:
     names = list(names)
-    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+    shown = ", ".join(names[:limit])
+    return f"{shown} and {len(names) - limit} more" if len(names) > limit else shown
 
 
 def missing_jobs_note(period: Period) -> str:
@@ -49,12 +50,12 @@ def unreadable_note(unreadable: Mapping[str, int]) -> str:
 
 
 def stale_notes(stale: Sequence[Staleness], now: float) -> list[str]:
-    """Say once what went wrong, however many repositories it hit."""
+    """Write one note for each reason why data is stale, naming the affected repositories."""
     notes = []
     for reason in dict.fromkeys(staleness.reason for staleness in stale):
-        hit = [staleness for staleness in stale if staleness.reason == reason]
-        as_of = min((staleness.as_of for staleness in hit if staleness.as_of), default=None)
+        affected = [staleness for staleness in stale if staleness.reason == reason]
+        as_of = min((staleness.as_of for staleness in affected if staleness.as_of), default=None)
         age = f"From the cache, {format_rough(now - as_of)} old." if as_of else ""
         age = age or "Some of this may be missing or out of date."
-        notes.append(f"{join_names(staleness.repo for staleness in hit)}: {reason} {age}")
+        notes.append(f"{join_names(staleness.repo for staleness in affected)}: {reason} {age}")
     return notes

@@ -1,4 +1,4 @@
-"""Job names short enough for a phone: each thing said once, and only whole words left out."""
+"""Shorten job names to fit a phone's screen, by dropping repeated parts and whole words."""
 
 import re
 from collections import Counter, defaultdict
@@ -14,7 +14,7 @@ _MAX_LABEL_CHARS = 120
 
 
 class JobLabels:
-    """A shorter form is used only while it tells a job from the others."""
+    """Short labels for a set of job names. A name is shortened only if it stays unique."""
 
     def __init__(self, names: Iterable[str]) -> None:
         split = {name: split_job_name(_clean_name(name)) for name in names}
@@ -45,7 +45,7 @@ class JobLabels:
 
 
 def _clean_name(name: str) -> str:
-    """Mend a name that was written over several lines, or whose expressions never got values."""
+    """Remove line breaks and unevaluated expressions from a job's name."""
     if "${{" not in name and "\n" not in name:
         return name
     text = " ".join(EXPRESSION.sub("", name).split())
@@ -73,16 +73,16 @@ def _only_repeats_values(piece: str, values: tuple[str, ...]) -> bool:
 
 def _with_varying_values(labels: Mapping[str, str]) -> dict[str, str]:
     """Among long names of one matrix, leave out the values that all of them have."""
-    families: defaultdict[str, dict[str, tuple[str, ...]]] = defaultdict(dict)
+    matrices: defaultdict[str, dict[str, tuple[str, ...]]] = defaultdict(dict)
     for name, label in labels.items():
         if label.count("(") == 1 and label.endswith(")") and " (" in label:
             stem, _, values = label.partition(" (")
-            families[stem][name] = parse_name_part(f"({values}").bracketed_values
+            matrices[stem][name] = parse_name_part(f"({values}").bracketed_values
     shortened = {}
-    for stem, family in families.items():
-        shared = set.intersection(*map(set, family.values()))
-        for name, own in family.items():
-            varying = [value for value in own if value not in shared]
+    for stem, matrix in matrices.items():
+        shared = set.intersection(*map(set, matrix.values()))
+        for name, job_values in matrix.items():
+            varying = [value for value in job_values if value not in shared]
             if shared and varying and len(labels[name]) > _LONG_LABEL_CHARS:
                 shortened[name] = f"{stem} ({', '.join(varying)}, …)"
     return shortened

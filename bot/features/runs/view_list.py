@@ -34,8 +34,8 @@ def runs_report(scope: str, runs: Sequence[Run], now: int) -> Report:
 
 def commit_report(repo: Repo, subject: str, title: str, runs: Sequence[Run]) -> Report:
     failed = sum(run.failed for run in runs)
-    going = sum(not run.is_final for run in runs)
-    states = (failed and f"{failed} failed", going and f"{going} not finished")
+    unfinished = sum(not run.is_final for run in runs)
+    states = (failed and f"{failed} failed", unfinished and f"{unfinished} not finished")
     verdict = ", ".join(state for state in states if state) or "none failed"
     total = sum(run.total_seconds for run in runs)
     return Report(
@@ -53,7 +53,7 @@ def commit_report(repo: Repo, subject: str, title: str, runs: Sequence[Run]) -> 
             ),
             section("", [row(f"Total run time {format_duration(total)} (the sum of all jobs)")]),
         ),
-        tone="bad" if failed else "plain" if going else "good",
+        tone="bad" if failed else "plain" if unfinished else "good",
         actions=tuple(map(_open_run_button, runs[:_MAX_BUTTONS])),
         data={"repo": repo.name, "runs": list(map(_listed_run_data, runs))},
     )
@@ -65,7 +65,9 @@ def _run_row(run: Run, *remarks: str | None, several_repos: bool = False) -> Row
         f"{icon} {view_run.workflow_label(run, several_repos)} ",
         view_run.run_link(run),
         aside(
-            None if run.succeeded else words, f"attempt {run.attempt}" * (run.attempt > 1), *remarks
+            None if run.succeeded else words,
+            f"attempt {run.attempt}" if run.attempt > 1 else None,
+            *remarks,
         ),
         lead="–" if run.elapsed_seconds is None else format_duration(run.elapsed_seconds),
     )

@@ -1,4 +1,4 @@
-"""The words, keys and buttons that every answer about a run shares."""
+"""Text, JSON fields and buttons that all answers about a run share."""
 
 import math
 from collections.abc import Sequence
@@ -38,7 +38,7 @@ def run_name(run: Run) -> str:
 
 
 def headline(run: Run) -> str:
-    """`✅ wheels #162 passed in 26m 10s`."""
+    """Write a run's title, such as `✅ wheels #162 passed in 26m 10s`."""
     if run.is_saved_page:
         return run_name(run)
     icon, words = icon_and_state(run.status, run.conclusion)
@@ -71,7 +71,7 @@ def byline(run: Run) -> str:
 
 
 def base_report(run: Run, topic: str) -> Report:
-    """Begin a report on one side of a run."""
+    """Create an empty report about a run, titled with `topic`."""
     return Report(f"{topic} of {run_name(run)}", run.url, byline(run), data={"run": run_data(run)})
 
 
@@ -111,7 +111,11 @@ def job_id(run: Run, job: Job | None) -> int | None:
 
 
 def executed_seconds(run: Run) -> int | None:
-    """A saved page cannot tell a copied row from one that took as long again."""
+    """Return the time that jobs really ran, or None if it would be a guess.
+
+    A saved page does not show whether a job was copied from an earlier attempt or took the same
+    time again.
+    """
     guessed = run.is_saved_page and any(job.carried_over for job in run.jobs)
     return None if guessed else run.executed_seconds
 
@@ -119,24 +123,24 @@ def executed_seconds(run: Run) -> int | None:
 class Paging(Struct, frozen=True):
     number: int = 1
     size: int | None = None
-    """None where there is room for everything."""
+    """The number of items on a page, or None to show all items."""
 
     def apply(self, items: Sequence[T], report: Report) -> tuple[Sequence[T], Report]:
         """Pick this page's items, and give the report the buttons to its neighbours."""
         if not self.size or len(items) <= self.size or not report.repeat_action:
             return items, report
         last = math.ceil(len(items) / self.size)
-        number, again = min(self.number, last), report.repeat_action
-        turns = [
-            Action(label, again.verb, {**again.ids, "page": page})
+        number, repeat = min(self.number, last), report.repeat_action
+        page_buttons = [
+            Action(label, repeat.verb, {**repeat.ids, "page": page})
             for label, page in (("Previous", number - 1), ("Next", number + 1))
             if 1 <= page <= last
         ]
         return items[(number - 1) * self.size : number * self.size], replace(
             report,
             notes=(f"Page {number} of {last}", *report.notes),
-            actions=(*turns, *report.actions),
-            repeat_action=replace(again, ids={**again.ids, "page": number}),
+            actions=(*page_buttons, *report.actions),
+            repeat_action=replace(repeat, ids={**repeat.ids, "page": number}),
         )
 
 

@@ -20,28 +20,30 @@ _MAX_PAGES = 30
 async def estimate_weekly_messages(
     history: History, repos: Sequence[Repo], subscription: Subscription, now: int
 ) -> tuple[int, bool]:
-    """Count the messages, and say whether every run of the week was looked at."""
+    """Count last week's would-be messages, and say whether the count is complete."""
     sample = repos[:_MAX_PAGES]
     pages = min(5, _MAX_PAGES // len(sample))
 
-    async def one(repo: Repo) -> tuple[int, bool]:
+    async def count_for_repo(repo: Repo) -> tuple[int, bool]:
         if subscription.filters.workflow:
             await history.workflows(repo)
-        whole, read = True, 0
+        complete, pages_read = True, 0
         async for page in history.pages(repo, RunQuery(), 100):
-            read += 1
-            if (past_the_week := page[-1].created_at < now - _WEEK_SECONDS) or read == pages:
-                whole = past_the_week or len(page) < 100
+            pages_read += 1
+            if (past_the_week := page[-1].created_at < now - _WEEK_SECONDS) or pages_read == pages:
+                complete = past_the_week or len(page) < 100
                 break
-        runs = await history.cached_runs(repo, RunQuery(), 100 * read)
+        runs = await history.cached_runs(repo, RunQuery(), 100 * pages_read)
         allowed = (
             run for run in reversed(runs) if run.is_final and subscription.filters.allow(run, repo)
         )
-        return _count_messages(allowed, subscription.on, now - _WEEK_SECONDS), whole
+        return _count_messages(allowed, subscription.on, now - _WEEK_SECONDS), complete
 
-    counts, failed = await gather_partial(sample, one, tolerate=(Unavailable,))
-    whole = len(sample) == len(repos) and not (failed or history.stale)
-    return sum(n for n, _ in counts.values()), whole and all(each for _, each in counts.values())
+    counts, failed = await gather_partial(sample, count_for_repo, tolerate=(Unavailable,))
+    complete = len(sample) == len(repos) and not (failed or history.stale)
+    return sum(count for count, _ in counts.values()), complete and all(
+        repo_complete for _, repo_complete in counts.values()
+    )
 
 
 def _count_messages(runs: Iterable[Run], triggers: tuple[str, ...], since: int) -> int:
@@ -49,8 +51,10 @@ def _count_messages(runs: Iterable[Run], triggers: tuple[str, ...], since: int) 
     messages, commits = 0, set()
     for run in runs:
         result, earlier = result_of(run), known[run.series]
-        turn = series_change(result, earlier).transition
+        transition = series_change(result, earlier).transition
         known[run.series] = [result] if result.outcome == "passed" else [*earlier, result]
-        messages += run.updated_at >= since and matches_triggers(triggers, result.outcome, turn)
+        messages += run.updated_at >= since and matches_triggers(
+            triggers, result.outcome, transition
+        )
         commits |= {run.sha} if run.created_at >= since and "commits" in triggers else set()
     return messages + len(commits)

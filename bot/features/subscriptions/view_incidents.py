@@ -17,18 +17,20 @@ _ENDING_LABELS = {
 }
 
 
-def incident_report(hits: Sequence[IncidentFailure], repo_names: Mapping[int, str]) -> Report:
-    endings = Counter(failure.ending for failure in hits)
-    workflows = pluralize(len({failure.notice.workflow_id for failure in hits}), "workflow")
-    times = [failure.notice.finished_at for failure in hits]
+def incident_report(failures: Sequence[IncidentFailure], repo_names: Mapping[int, str]) -> Report:
+    endings = Counter(failure.ending for failure in failures)
+    workflows = pluralize(len({failure.notice.workflow_id for failure in failures}), "workflow")
+    times = [failure.notice.finished_at for failure in failures]
     (name, *others), span = repo_names.values(), format_rough(max(MINUTE, max(times) - min(times)))
     where = f"{len(repo_names):,} repositories" if others else name
     tally = (endings[""], "still red"), (endings["recovered"], "recovered")
-    facts = f"In {where} within {span}", *(f"{n:,} {words}" for n, words in tally if n)
-    reasons = Counter(failure.reason for failure in hits if failure.reason and not failure.ending)
+    facts = f"In {where} within {span}", *(f"{count:,} {label}" for count, label in tally if count)
+    reasons = Counter(
+        failure.reason for failure in failures if failure.reason and not failure.ending
+    )
     rows = (
         _incident_failure_row(failure, repo_names)
-        for failure in sorted(hits, key=lambda failure: failure.ending)
+        for failure in sorted(failures, key=lambda failure: failure.ending)
     )
     return Report(
         f"⚠️ Probably an infrastructure incident: {workflows} failed"
@@ -37,21 +39,21 @@ def incident_report(hits: Sequence[IncidentFailure], repo_names: Mapping[int, st
         subtitle=" · ".join(facts),
         sections=(
             section(
-                "", [row(lines=[each for each, _ in reasons.most_common(3)])] if reasons else []
+                "", [row(lines=[reason for reason, _ in reasons.most_common(3)])] if reasons else []
             ),
             section("", rows, _MAX_ROWS),
         ),
-        notes=("Laptime keeps this message up to date." * bool(endings[""]),),
+        notes=("Laptime keeps this message up to date." if endings[""] else "",),
         tone="bad" if endings[""] else "good",
     )
 
 
-def _incident_failure_row(hit: IncidentFailure, repo_names: Mapping[int, str]) -> Row:
-    notice, (icon, words) = hit.notice, _ENDING_LABELS[hit.ending]
+def _incident_failure_row(failure: IncidentFailure, repo_names: Mapping[int, str]) -> Row:
+    notice, (icon, label) = failure.notice, _ENDING_LABELS[failure.ending]
     return row(
         add_repo_to_title(
             f"{icon} {truncate(one_line(notice.workflow), 40)} ", repo_names[notice.repo_id]
         ),
         link(f"#{notice.number}", notice.url),
-        aside(words),
+        aside(label),
     )

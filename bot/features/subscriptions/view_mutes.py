@@ -30,7 +30,7 @@ def with_mute_button(report: Report, run: Run) -> Report:
 
 
 def muted_report(mute: Mute, what: str, by: str, prefix: str) -> Report:
-    """`what` names the workflow, if it is only one."""
+    """Confirm a mute. `what` names the muted workflow, or is empty if all are muted."""
     subject = f"{what} is muted here" if what else "Laptime is muted here"
     return Report(
         f"🔕 {subject} for {format_rough(mute.until - mute.since)}",
@@ -54,7 +54,7 @@ def mute_data(mute: Mute) -> dict[str, object]:
 
 
 def mute_ended_report(what: str, broken: Sequence[StillBroken], *, complete: bool) -> Report:
-    """It is not `whole` if some repositories could not be read."""
+    """List what is still broken. `complete` is false if a repository was unreadable."""
     workflows = len(broken)
     if what:
         verdict = "it is still broken" if broken else "it is not broken"
@@ -75,11 +75,12 @@ def mute_ended_report(what: str, broken: Sequence[StillBroken], *, complete: boo
         )
         for run, seconds in broken
     )
+    title = f"🔔 The mute of {what} has ended" if what else "🔔 The mute has ended"
+    incomplete_note = "Laptime could not read every repository, so more may be broken."
     return Report(
-        f"🔔 The mute{f' of {what}' * bool(what)} has ended"
-        + f": {verdict}" * bool(complete or broken),
+        f"{title}: {verdict}" if complete or broken else title,
         sections=(section("", rows, _MAX_ROWS),),
-        notes=("Laptime could not read every repository, so more may be broken." * (not complete),),
+        notes=() if complete else (incomplete_note,),
         tone="bad" if broken else "plain",
     )
 

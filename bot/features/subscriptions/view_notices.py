@@ -1,4 +1,4 @@
-"""What is posted unasked: a run's notice, a slowdown, and a catch-up."""
+"""Build the notifications for a finished run, a slowdown and a backlog of runs."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -31,17 +31,20 @@ def run_notice(
     run: Run,
     baseline: Baseline,
     notice: RunNotice,
-    found: Failures,
+    failures: Failures,
     *,
     has_new_failure: bool = False,
 ) -> Report:
-    """`anew` says that a red workflow has started to fail in a new way."""
+    """Build the notification for a finished run.
+
+    `has_new_failure` means that a workflow which was already broken now fails in a new way.
+    """
     run = replace(run, cancelled_as=notice.outcome)
-    found = without_gate_jobs(replace(found, run=run))
+    failures = without_gate_jobs(replace(failures, run=run))
     if notice.outcome in FAILED_OUTCOMES or notice.transition == "fixed":
-        report = _report_without_timings(found)
+        report = _report_without_timings(failures)
     else:
-        report = summary_report(found, baseline, brief=True)
+        report = summary_report(failures, baseline, brief=True)
     title = title_with_repo(run)
     lead: list[Section] = []
     if notice.transition == "fixed":
@@ -49,58 +52,58 @@ def run_notice(
         lead.append(section("", [row(f"It was broken for {format_rough(notice.broken_for or 0)}")]))
     if has_new_failure:
         title += ", in a new way"
-    elif notice.transition == "broke" and not found.unrelated:
+    elif notice.transition == "broke" and not failures.unrelated:
         title += f": broke {truncate(one_line(view_run.branch_label(run)), 40)}"
     return replace(report, title=title, sections=(*lead, *report.sections), pings=notice.pings)
 
 
-def _report_without_timings(found: Failures) -> Report:
+def _report_without_timings(failures: Failures) -> Report:
     """Describe a failure or a fix, whose readers want the result and not the job times."""
-    run = found.run
+    run = failures.run
     all_jobs = (Action("All jobs", "jobs", view_run.action_ids(run)),) if run.jobs else ()
     return Report(
         title_with_repo(run),
         run.url,
         view_run.byline(run),
         sections=(
-            *failure_sections(found),
-            undiagnosed_section(found, view_run.job_labels_for(run)),
+            *failure_sections(failures),
+            undiagnosed_section(failures, view_run.job_labels_for(run)),
             section("", [rerun_row(run)]),
         ),
-        notes=missing_log_notes(found),
+        notes=missing_log_notes(failures),
         tone="good" if run.succeeded else "bad",
-        actions=(*more_lines_button(found), *all_jobs),
+        actions=(*more_lines_button(failures), *all_jobs),
         repeat_action=Action("", "run", view_run.action_ids(run)),
     )
 
 
-def failure_notice(found: Failures) -> Report:
-    """Tell of a run's failed jobs so far, and of nothing else."""
-    found = without_gate_jobs(found)
-    run = found.run
-    going = f"❌ {view_run.run_name(run)} has a failure, and is still running"
+def failure_notice(failures: Failures) -> Report:
+    """Report the jobs that have failed so far in a run that may still be in progress."""
+    failures = without_gate_jobs(failures)
+    run = failures.run
+    running_title = f"❌ {view_run.run_name(run)} has a failure, and is still running"
     return Report(
-        title_with_repo(run) if run.finished else add_repo_to_title(going, run.repo),
+        title_with_repo(run) if run.finished else add_repo_to_title(running_title, run.repo),
         run.url,
         view_run.byline(run),
-        sections=failure_sections(found),
-        notes=missing_log_notes(found),
+        sections=failure_sections(failures),
+        notes=missing_log_notes(failures),
         tone="bad",
-        actions=more_lines_button(found),
+        actions=more_lines_button(failures),
     )
 
 
 def fallback_notice(notice: RunNotice, repo: str, why: str) -> Report:
-    """Tell of a run that GitHub will not describe."""
+    """Report a run from stored data alone, when its jobs cannot be read from GitHub."""
     icon, ending = {
         "passed": ("✅", "passed"),
         "failed": ("❌", "failed"),
         "timeout": ("⏱️", "likely timed out"),
     }.get(notice.outcome, ("▫️", "ended"))
-    turn = {"broke": ": broke its branch", "fixed": ": fixed", "": ""}[notice.transition]
+    suffix = {"broke": ": broke its branch", "fixed": ": fixed", "": ""}[notice.transition]
     return Report(
         add_repo_to_title(
-            f"{icon} {truncate(one_line(notice.workflow), 60)} #{notice.number} {ending}{turn}",
+            f"{icon} {truncate(one_line(notice.workflow), 60)} #{notice.number} {ending}{suffix}",
             repo,
         ),
         notice.url,
@@ -121,7 +124,8 @@ def with_slowdowns(
         f"🐢 {truncate(one_line(latest.workflow), 60)}: {slowdowns}", latest.repo
     )
     rows = section(
-        "Lasting slowdowns" if report else "", (r for s in shifts for r in shift_rows(s, labels))
+        "Lasting slowdowns" if report else "",
+        (shift_row for shift in shifts for shift_row in shift_rows(shift, labels)),
     )
     report = report or Report(title, latest.url, f"{latest.repo} · {latest.branch}")
     return replace(report, sections=(*report.sections, rows), chart=trend_chart(runs, shifts))
@@ -131,13 +135,13 @@ def catch_up_report(notices: Sequence[RunNotice], repo_names: Mapping[int, str])
     outcomes = Counter(
         "failed" if notice.outcome in FAILED_OUTCOMES else notice.outcome for notice in notices
     )
-    turns = Counter(notice.transition for notice in notices)
+    transitions = Counter(notice.transition for notice in notices)
     tally = (
         (outcomes["passed"], "passed"),
         (outcomes["failed"], "failed"),
         (outcomes["other"], "cancelled or skipped"),
-        (turns["broke"], "broke a workflow"),
-        (turns["fixed"], "fixed one"),
+        (transitions["broke"], "broke a workflow"),
+        (transitions["fixed"], "fixed one"),
     )
     notable = [
         notice
@@ -149,10 +153,13 @@ def catch_up_report(notices: Sequence[RunNotice], repo_names: Mapping[int, str])
         f"Catching up: {pluralize(len(notices), 'run')} finished",
         subtitle=", ".join(sorted(repo_names.values())),
         sections=(
-            section("", [row(", ".join(f"{n:,} {words}" for n, words in tally if n))]),
+            section("", [row(", ".join(f"{count:,} {label}" for count, label in tally if count))]),
             section(
                 "Latest first",
-                (_notice_row(n, repo_names[n.repo_id] * several) for n in notable),
+                (
+                    _notice_row(notice, repo_names[notice.repo_id] if several else "")
+                    for notice in notable
+                ),
                 15,
             ),
         ),

@@ -22,9 +22,9 @@ def repos_of(entry: Subscription | Schedule) -> tuple[str, ...]:
 def subscribed_report(
     added: Sequence[Subscription], expected: tuple[int, bool], by: str, prefix: str
 ) -> Report:
-    subscription, (messages, whole) = added[0], expected
+    subscription, (messages, complete) = added[0], expected
     ids = ",".join(str(subscription.id) for subscription in added)
-    hedge = "about" if whole else "at least"
+    hedge = "about" if complete else "at least"
     guess = f"Last week that would have been {hedge} {pluralize(messages, 'message')}"
     rows = [
         row(f"Laptime will post {_triggers_text(subscription)}."),
@@ -32,7 +32,7 @@ def subscribed_report(
         row(f"A failure will mention {_mentions_text(subscription)}.")
         if subscription.mentions
         else None,
-        row(guess, ", not counting slowdowns" * ("slow" in subscription.on), ".")
+        row(guess, ", not counting slowdowns" if "slow" in subscription.on else "", ".")
         if subscription.on != ("slow",)
         else None,
     ]
@@ -68,15 +68,15 @@ def subscriptions_report(
     all_channels: bool,
     prefix: str,
 ) -> Report:
-    def troubles(entry: Subscription | Schedule) -> dict[str, str | None]:
+    def problems(entry: Subscription | Schedule) -> dict[str, str | None]:
         failing = faults.get(entry.id) if isinstance(entry, Subscription) else None
         return {"paused": pauses.get(entry.channel), "failing": failing}
 
     def rows(entries: Sequence[Subscription | Schedule]) -> list[Row]:
-        return [_entry_row(each, troubles(each), all_channels) for each in entries]
+        return [_entry_row(entry, problems(entry), all_channels) for entry in entries]
 
     def data(entries: Sequence[Subscription | Schedule]) -> list[dict[str, object]]:
-        return [to_builtins(each) | troubles(each) for each in entries]
+        return [to_builtins(entry) | problems(entry) for entry in entries]
 
     empty = not (subscriptions or schedules)
     return Report(
@@ -90,7 +90,7 @@ def subscriptions_report(
             section("Subscriptions", rows(subscriptions)),
             section("Digests", rows(schedules)),
         ),
-        notes=(f"Add one with {prefix} subscribe or {prefix} schedule." * empty,),
+        notes=(f"Add one with {prefix} subscribe or {prefix} schedule." if empty else "",),
         repeat_action=Action("", "subscriptions"),
         data={"subscriptions": data(subscriptions), "digests": data(schedules)},
     )
@@ -99,11 +99,14 @@ def subscriptions_report(
 def with_mutes(
     report: Report, mutes: Sequence[tuple[Mute, str]], now: int, *, all_channels: bool
 ) -> Report:
-    """Each mute comes with the name of what it silences."""
+    """Add the active mutes to a report. Each is paired with the name of what it mutes."""
     rows = (
         row(
             f"🔕 {what}",
-            aside(mute.channel * all_channels, f"for another {format_rough(mute.until - now)}"),
+            aside(
+                mute.channel if all_channels else None,
+                f"for another {format_rough(mute.until - now)}",
+            ),
         )
         for mute, what in mutes
     )
@@ -115,9 +118,9 @@ def removed_report(entries: Sequence[Subscription | Schedule], by: str) -> Repor
     noun = "subscription" if isinstance(entries[0], Subscription) else "digest"
     return Report(
         f"Removed {pluralize(len(entries), noun)}",
-        sections=(section("", (_entry_row(each, {}, False) for each in entries)),),
+        sections=(section("", (_entry_row(entry, {}, False) for entry in entries)),),
         notes=(_attribution("Removed", by),),
-        data={"removed": [each.id for each in entries]},
+        data={"removed": [entry.id for entry in entries]},
     )
 
 
@@ -131,20 +134,22 @@ def default_repo_report(repo: str, workflow: str | None, by: str) -> Report:
 
 
 def _entry_row(
-    entry: Subscription | Schedule, troubles: Mapping[str, str | None], with_channel: bool
+    entry: Subscription | Schedule, problems: Mapping[str, str | None], with_channel: bool
 ) -> Row:
     if isinstance(entry, Subscription):
         words = [
             _triggers_text(entry),
             _filters_text(entry),
-            f"mentions {_mentions_text(entry)}" * bool(entry.mentions),
+            f"mentions {_mentions_text(entry)}" if entry.mentions else "",
         ]
     else:
         words = [_schedule_text(entry)]
     remarks = aside(
-        entry.channel * with_channel, *words, "from the settings file" * entry.from_settings
+        entry.channel if with_channel else None,
+        *words,
+        "from the settings file" if entry.from_settings else None,
     )
-    warnings = (f" · {kind}: {reason}" for kind, reason in troubles.items() if reason)
+    warnings = (f" · {kind}: {reason}" for kind, reason in problems.items() if reason)
     return row(", ".join(repos_of(entry)), remarks, *warnings, lead=f"id {entry.id}")
 
 
@@ -171,24 +176,25 @@ def _filters_text(subscription: Subscription) -> str:
         scope = "on the default branch (not for pull requests, comments or Dependabot)"
     else:
         scope = "" if filters.branch else "on any branch"
-    return ", ".join(filter(None, (f"for {'; '.join(named)}" * bool(named), scope)))
+    return ", ".join(filter(None, (f"for {'; '.join(named)}" if named else "", scope)))
 
 
 def _globs_text(globs: Sequence[str]) -> str:
     wanted = " or ".join(glob for glob in globs if not glob.startswith("!"))
-    barred = " or ".join(glob[1:] for glob in globs if glob.startswith("!"))
-    return " ".join(filter(None, (wanted, barred and f"other than {barred}")))
+    excluded = " or ".join(glob[1:] for glob in globs if glob.startswith("!"))
+    return " ".join(filter(None, (wanted, excluded and f"other than {excluded}")))
 
 
 def _mentions_text(subscription: Subscription) -> str:
     people = (
-        each.replace(":", " ").replace("actor", "whoever started the run")
-        for each in subscription.mentions
+        mention.replace(":", " ").replace("actor", "whoever started the run")
+        for mention in subscription.mentions
     )
     return " and ".join(people)
 
 
 def _schedule_text(schedule: Schedule) -> str:
     day = schedule.every.title() if schedule.every in DAY_NAMES else schedule.every
-    day += " on the 1st, for the month before," * (day == "month")
+    if day == "month":
+        day += " on the 1st, for the month before,"
     return f"every {day} at {schedule.at} {schedule.tz}"

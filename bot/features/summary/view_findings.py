@@ -1,4 +1,4 @@
-"""The two things most worth knowing about a run, ranked by the seconds at stake."""
+"""Choose the two findings about a run that involve the most time."""
 
 from collections.abc import Iterator, Sequence
 
@@ -28,18 +28,18 @@ def finding_rows(
         )
     ]
     ranked = sorted(filter(None, found), key=lambda finding: -finding[0])
-    return [row("💡 ", *words.spans) for _, words in ranked[:2]]
+    return [row("💡 ", *text.spans) for _, text in ranked[:2]]
 
 
 def wait_row(run: Run) -> Row | None:
-    """Tell of a long wait for runners, which no job's time shows."""
+    """Report a long wait for runners on the critical path, which job times do not include."""
     elapsed = run.elapsed_seconds if run.finished else None
-    if not elapsed or not (chain := infer_critical_path(job_spans(run))):
+    if not elapsed or not (path := infer_critical_path(job_spans(run))):
         return None
-    waited = sum(link.job.runner_wait or 0 for link in chain.spans)
+    waited = sum(link.job.runner_wait or 0 for link in path.spans)
     if waited < _noticeable_seconds(elapsed):
         return None
-    cause = "runners or an approval" if chain.maybe_blocked else "runners"
+    cause = "runners or an approval" if path.maybe_blocked else "runners"
     return row(Span(f"It waited about {format_rough(waited)} for {cause}", "strong"))
 
 
@@ -50,10 +50,10 @@ def _noticeable_seconds(elapsed: int) -> float:
 def _slowdowns(run: Run, history: Sequence[Run], labels: JobLabels) -> Iterator[_Finding]:
     for shift in find_job_shifts([*reversed(history), run]):
         if shift.should_alert:
-            words = f" has taken {format_duration(shift.seconds)} longer since run "
+            text = f" has taken {format_duration(shift.seconds)} longer since run "
             # It has cost this much in every run since.
-            stake = shift.seconds * len(shift.after)
-            yield stake, row(labels(shift.name), words, run_link(shift.first_run))
+            cost_seconds = shift.seconds * len(shift.after)
+            yield cost_seconds, row(labels(shift.name), text, run_link(shift.first_run))
 
 
 def _flakes(run: Run, labels: JobLabels) -> Iterator[_Finding]:
@@ -69,37 +69,37 @@ def _flakes(run: Run, labels: JobLabels) -> Iterator[_Finding]:
 
 
 def _slow_matrix_values(run: Run, matrices: Sequence[MatrixGroup]) -> Iterator[_Finding]:
-    for family in matrices:
-        if not all(job.succeeded or run.is_saved_page for job in family.jobs):
+    for matrix in matrices:
+        if not all(job.succeeded or run.is_saved_page for job in matrix.jobs):
             continue
-        for axis in family.axes:
+        for axis in matrix.axes:
             slow, fast = axis.values[0], axis.values[-1]
-            # An axis of few values, met many times, is a setting. Others are different work.
+            # An axis with few, often repeated values is a setting. Others select different work.
             if (
                 slow.ratio
                 and slow.ratio >= 1.2
                 and axis.comparable_jobs >= max(3, len(axis.values))
             ):
-                words = f"{slow.value} takes {slow.ratio:.2f}× as long as {fast.value}"
-                stake = slow.seconds * (1 - 1 / slow.ratio)
-                if stake >= MINUTE:
-                    where = f" in {family.name}" * (len(matrices) > 1)
-                    yield stake, row(f"{words}{where}, all else equal")
+                text = f"{slow.value} takes {slow.ratio:.2f}× as long as {fast.value}"
+                cost_seconds = slow.seconds * (1 - 1 / slow.ratio)
+                if cost_seconds >= MINUTE:
+                    where = f" in {matrix.name}" if len(matrices) > 1 else ""
+                    yield cost_seconds, row(f"{text}{where}, all else equal")
 
 
 def _bottlenecks(run: Run, labels: JobLabels) -> Iterator[_Finding]:
     elapsed = run.elapsed_seconds if run.finished else None
-    if not elapsed or not (chain := infer_critical_path(job_spans(run))):
+    if not elapsed or not (path := infer_critical_path(job_spans(run))):
         return
-    # A job that died or hung took as long as it was given, which says nothing of its speed.
-    worked = run.is_saved_page or chain.longest.job.succeeded
+    # The duration of a job that failed or hung says nothing about its speed.
+    worked = run.is_saved_page or path.longest.job.succeeded
     if (
         worked
-        and _noticeable_seconds(elapsed) <= chain.max_saving_seconds
-        and len(run.final_jobs) > len(chain.spans)
+        and _noticeable_seconds(elapsed) <= path.max_saving_seconds
+        and len(run.final_jobs) > len(path.spans)
     ):
-        words = (
+        text = (
             " seems to hold the run up: it could end up to "
-            f"{format_duration(chain.max_saving_seconds)} sooner"
+            f"{format_duration(path.max_saving_seconds)} sooner"
         )
-        yield chain.max_saving_seconds, row(labels(chain.longest.job.name), words)
+        yield path.max_saving_seconds, row(labels(path.longest.job.name), text)

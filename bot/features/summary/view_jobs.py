@@ -15,7 +15,7 @@ from bot.report.fitting import one_line, truncate
 from bot.report.report import Action, Report, Row, aside, row, section
 
 SORT_ORDERS = ("time", "name", "start")
-"""As in the table of commands. Buttons carry a position in it, so add only to its end."""
+"""The `sort:` values. Buttons store an index into this tuple, so only append to it."""
 
 _COLUMNS = ("id", "name", "attempt", "conclusion", "seconds", "queued_seconds", "carried_over")
 _NOTABLE_WAIT_SECONDS = 10
@@ -54,7 +54,7 @@ def slowest_report(run: Run, top: int) -> Report:
         wait = job.queued_seconds or 0
         remarks = aside(
             view_run.job_state_text(job),
-            f"waited {format_duration(wait)}" * (wait >= _NOTABLE_WAIT_SECONDS),
+            f"waited {format_duration(wait)}" if wait >= _NOTABLE_WAIT_SECONDS else None,
         )
         rows.append(
             row(labels(job.name), remarks, *view_run.log_link(run, job), lead=_duration_text(job))
@@ -88,20 +88,22 @@ def slowest_report(run: Run, top: int) -> Report:
             "slowest": slowest,
             "step_totals": [
                 {
-                    "name": s.name,
-                    "jobs": s.jobs,
-                    "seconds": s.seconds,
-                    "longest_seconds": s.longest_seconds,
+                    "name": total.name,
+                    "jobs": total.jobs,
+                    "seconds": total.seconds,
+                    "longest_seconds": total.longest_seconds,
                 }
-                for s in totals
+                for total in totals
             ],
         },
     )
 
 
 def _step_total_row(total: StepTotal) -> Row:
-    each = f"about {format_estimate(total.seconds / total.jobs)} in each of {total.jobs:,} jobs"
-    return row(truncate(one_line(total.name), 60), aside(each), lead=format_duration(total.seconds))
+    average = f"about {format_estimate(total.seconds / total.jobs)} in each of {total.jobs:,} jobs"
+    return row(
+        truncate(one_line(total.name), 60), aside(average), lead=format_duration(total.seconds)
+    )
 
 
 def step_rows(job: Job, limit: int) -> list[Row]:

@@ -32,17 +32,21 @@ _MAX_FAILED_JOBS = 8
 
 
 def summary_report(
-    found: Failures, baseline: Baseline, left: TimeLeft | None = None, *, brief: bool = False
+    failures: Failures,
+    baseline: Baseline,
+    time_left: TimeLeft | None = None,
+    *,
+    brief: bool = False,
 ) -> Report:
-    """A `brief` one is for a channel that did not ask."""
-    run = found.run
+    """Summarize a run. A `brief` summary, for notifications, has fewer jobs and no findings."""
+    run = failures.run
     comparison = compare(run, baseline.base, baseline.history)
     labels, matrices = view_run.job_labels_for(run), find_matrices(run.final_jobs)
     slowest = run.final_jobs[: 3 if brief else MAX_SLOWEST_JOBS]
     # A job that is still running has no time to compare yet.
     too_early = not (run.finished or comparison.comparable_jobs)
     facts = [
-        _unfinished_row(run, left),
+        _unfinished_row(run, time_left),
         wait_row(run),
         rerun_row(run),
         total_row(run),
@@ -56,21 +60,21 @@ def summary_report(
         url=run.url,
         subtitle=view_run.byline(run),
         sections=(
-            *view_failure.failure_sections(found),
-            undiagnosed_section(found, labels),
+            *view_failure.failure_sections(failures),
+            undiagnosed_section(failures, labels),
             section("", facts),
             section("Slowest", ranking),
             section("", [] if brief else finding_rows(run, baseline.history, matrices, labels)),
         ),
         notes=(
-            *view_failure.missing_log_notes(found),
+            *view_failure.missing_log_notes(failures),
             baseline_source_note(baseline) if comparison.comparable_jobs else "",
             saved_page_note(run),
         ),
-        tone="good" if run.succeeded else "bad" if run.failed or found.jobs else "plain",
+        tone="good" if run.succeeded else "bad" if run.failed or failures.jobs else "plain",
         actions=(
             *watch_buttons(run),
-            *view_failure.more_lines_button(found),
+            *view_failure.more_lines_button(failures),
             *_actions(run, baseline, has_matrix=bool(matrices)),
         ),
         repeat_action=Action("", "run", view_run.action_ids(run)),
@@ -85,16 +89,16 @@ def summary_report(
             ],
             "previous": view_run.run_data(baseline.base),
             "change_seconds": comparison.change_seconds,
-            **time_left_data(left),
-            **view_failure.failures_data(found),
+            **time_left_data(time_left),
+            **view_failure.failures_data(failures),
         },
     )
 
 
-def undiagnosed_section(found: Failures, labels: JobLabels) -> Section:
-    """List the failed jobs of a run that is not red."""
-    run = found.run
-    jobs = [] if found.jobs else run.failed_jobs
+def undiagnosed_section(failures: Failures, labels: JobLabels) -> Section:
+    """List failed jobs that have no diagnosis, such as those allowed to fail."""
+    run = failures.run
+    jobs = [] if failures.jobs else run.failed_jobs
     rows = (
         row(
             labels(job.name),
@@ -106,7 +110,7 @@ def undiagnosed_section(found: Failures, labels: JobLabels) -> Section:
         )
         for job in sorted(jobs, key=lambda job: (job.completed_at or 0, job.name))
     )
-    return section("Failed" + ", but allowed to" * run.succeeded, rows, _MAX_FAILED_JOBS)
+    return section("Failed, but allowed to" if run.succeeded else "Failed", rows, _MAX_FAILED_JOBS)
 
 
 def total_row(run: Run) -> Row:
@@ -143,9 +147,9 @@ def _not_executed_reason(job: Job) -> str:
 def rerun_row(run: Run) -> Row | None:
     if run.attempt == 1 or run.is_saved_page:
         return None
-    words = view_run.icon_and_state(run.status, run.conclusion)[1].capitalize()
+    text = view_run.icon_and_state(run.status, run.conclusion)[1].capitalize()
     gap = format_rough((run.ended_at or run.seen_at) - run.created_at)
-    return row(f"{words} on attempt {run.attempt}, {gap} after the first began")
+    return row(f"{text} on attempt {run.attempt}, {gap} after the first began")
 
 
 def saved_page_note(run: Run) -> str:
@@ -154,15 +158,15 @@ def saved_page_note(run: Run) -> str:
     return ""
 
 
-def _unfinished_row(run: Run, left: TimeLeft | None) -> Row | None:
+def _unfinished_row(run: Run, time_left: TimeLeft | None) -> Row | None:
     states = Counter(
         describe_status(job.status, None) for job in run.latest_jobs if not job.finished
     )
-    words = ", ".join(
+    text = ", ".join(
         f"{pluralize(number, 'job')} {state}" for state, number in states.most_common()
     )
-    words = " · ".join(filter(None, (words, time_left_text(left))))
-    return row(words) if words else None
+    text = " · ".join(filter(None, (text, time_left_text(time_left))))
+    return row(text) if text else None
 
 
 def _slowest_rows(jobs: Sequence[Job], comparison: Comparison, labels: JobLabels) -> list[Row]:

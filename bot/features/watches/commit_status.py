@@ -1,4 +1,4 @@
-"""Where the runs of one commit stand, for someone who waits for them."""
+"""Determine the combined status of a commit's runs."""
 
 from collections.abc import Iterator, Sequence
 
@@ -18,23 +18,28 @@ def has_failed(run: Run) -> bool:
 
 
 def first_failure(runs: Sequence[Run]) -> tuple[Run, Job | None] | None:
-    """Find the job that failed first, or a run that failed with none. A pass excuses its jobs."""
+    """Find the first job to fail, or a run that failed without one. Skip passed runs."""
 
     def failures() -> Iterator[tuple[int, Run, Job | None]]:
         for run in (run for run in runs if not run.succeeded):
             jobs = (
-                failing_jobs(run) if has_failed(run) else [j for j in run.latest_jobs if j.failed]
+                failing_jobs(run)
+                if has_failed(run)
+                else [job for job in run.latest_jobs if job.failed]
             )
             yield from ((job.completed_at or 0, run, job) for job in jobs)
             if has_failed(run) and not jobs:
                 yield run.updated_at, run, None
 
-    first = min(failures(), key=lambda each: each[0], default=None)
+    first = min(failures(), key=lambda failure: failure[0], default=None)
     return first[1:] if first else None
 
 
 def is_insignificant_run(late: Run, others: Sequence[Run]) -> bool:
-    """Spot a bot's run, on a review or a label, that leaves its commit's result as it was."""
+    """Check whether a late run leaves its commit's result unchanged.
+
+    Such a run was skipped, or is a short pass such as a bot's run for a review or a label.
+    """
     brief = late.succeeded and (late.elapsed_seconds or 0) <= MINUTE
-    mends = any(has_failed(run) and run.workflow_id == late.workflow_id for run in others)
-    return late.conclusion == "skipped" or (brief and late.attempt == 1 and not mends)
+    fixes_failure = any(has_failed(run) and run.workflow_id == late.workflow_id for run in others)
+    return late.conclusion == "skipped" or (brief and late.attempt == 1 and not fixes_failure)

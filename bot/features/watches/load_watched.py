@@ -16,13 +16,13 @@ from bot.model.watches import WatchTarget
 
 class WatchedRuns(Struct, frozen=True):
     runs: list[Run]
-    """With their rows. Of a commit, the latest of each workflow, oldest first."""
+    """The runs with their jobs. For a commit, the latest run of each workflow, oldest first."""
     closed: bool = False
     """Whether it is a pull request that has been closed or merged."""
 
 
 async def load_watched_runs(history: History, repo: Repo, target: WatchTarget) -> WatchedRuns:
-    """Raise NotFound if the run or the pull request is gone."""
+    """Fetch a watch's runs. Raise NotFound if its run or pull request no longer exists."""
     if target.run_id:
         run = await history.fetch_run(repo, target.run_id)
         return WatchedRuns(await history.with_jobs(repo, [run], steps=True))

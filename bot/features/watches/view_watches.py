@@ -30,7 +30,7 @@ _MAX_ROWS = 12
 
 def watch_started_report(watch: Watch, repo: str, progress: Progress, prefix: str) -> Report:
     target, promise = watch.target, "the first failed job, and another when everything has ended"
-    reach = " That goes for each push, until it closes." * bool(target.pr)
+    reach = " That goes for each push, until it closes." if target.pr else ""
     if target.actor:
         reach = " That goes for each push to a repository that Laptime watches for a channel."
     return Report(
@@ -56,7 +56,7 @@ def greeting_report(name: str, repo: str) -> Report:
 def watches_report(
     watches: Sequence[Watch], repos: Mapping[int, str], now: int, prefix: str
 ) -> Report:
-    """`repos` names those that may be seen here. Of any other, not even the watch is named."""
+    """List a user's watches, hiding the names of those whose repository is not in `repos`."""
 
     def line(watch: Watch) -> Row:
         repo = repos.get(watch.target.repo_id)
@@ -85,7 +85,7 @@ def watches_stopped_report(watches: Sequence[Watch]) -> Report:
 
 
 def terminal_progress_report(name: str, repo: Repo, progress: Progress) -> Report:
-    """Show what is still going, for a terminal to draw again and again."""
+    """Show the progress of the watched runs, for a terminal to redraw."""
     failed = (
         row(
             f"❌ {_job_name(job)}",
@@ -104,17 +104,17 @@ def terminal_progress_report(name: str, repo: Repo, progress: Progress) -> Repor
     )
 
 
-def first_failure_report(why: Failures, watch: Watch) -> Report:
-    report = failure_notice(why)
+def first_failure_report(failures: Failures, watch: Watch) -> Report:
+    report = failure_notice(failures)
     note = f"You are watching {watch.name}, and will hear when everything has ended."
-    if why.jobs:
-        title = f"❌ {_job_name(why.jobs[0].job)} failed in {view_run.run_name(why.run)}"
-        report = replace(report, title=add_repo_to_title(title, why.run.repo))
+    if failures.jobs:
+        title = f"❌ {_job_name(failures.jobs[0].job)} failed in {view_run.run_name(failures.run)}"
+        report = replace(report, title=add_repo_to_title(title, failures.run.repo))
     return replace(report, notes=(*report.notes, note))
 
 
-def runs_ended_report(runs: Sequence[Run], why: Failures | None, watch: Watch) -> Report:
-    reasons = failure_sections(without_gate_jobs(why)) if why else ()
+def runs_ended_report(runs: Sequence[Run], failures: Failures | None, watch: Watch) -> Report:
+    reasons = failure_sections(without_gate_jobs(failures)) if failures else ()
     first, failed = runs[0], list(filter(has_failed, runs))
     passed = all(run.succeeded or run.conclusion == "skipped" for run in runs)
     report = Report(
@@ -152,17 +152,19 @@ def watch_expired_report(notice: WatchNotice, repo: str) -> Report:
 
 
 def progress_section(progress: Progress) -> Section:
-    def line(run: Run, left: TimeLeft | None) -> Row:
+    def line(run: Run, time_left: TimeLeft | None) -> Row:
         icon, words = view_run.icon_and_state(run.status, run.conclusion)
         plain = run.succeeded or run.status == "in_progress"
         return row(
             f"{icon} {truncate(one_line(run.workflow), 40)} ",
             view_run.run_link(run),
-            aside(None if plain else words, None if run.finished else progress_text(run, left)),
+            aside(
+                None if plain else words, None if run.finished else progress_text(run, time_left)
+            ),
             lead="–" if run.elapsed_seconds is None else format_duration(run.elapsed_seconds),
         )
 
-    return section("", (line(*each) for each in progress), _MAX_ROWS)
+    return section("", (line(run, time_left) for run, time_left in progress), _MAX_ROWS)
 
 
 def _stop_button(watch: Watch, label: str) -> Action:
