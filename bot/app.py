@@ -31,7 +31,10 @@ if TYPE_CHECKING:
 
 
 class _LazyState:
-    """SQLAlchemy takes a quarter of a second to import, and most commands need no state."""
+    """Opens the state database on first use.
+
+    SQLAlchemy takes a quarter of a second to import, and most commands need no state.
+    """
 
     def __init__(self, settings: Settings, clock: Clock) -> None:
         self._settings = settings
@@ -67,6 +70,7 @@ class App(Struct, frozen=True):
         return self._state.opened
 
     def history(self, caller: Caller, priority: Priority = COMMAND) -> History:
+        """Return a reader of GitHub data that enforces the caller's access rules."""
         chat = self.chats.get(caller.platform)
         access = Access(self.settings.access_rules, caller, chat.access_scopes if chat else None)
         return History(
@@ -99,7 +103,7 @@ async def open_app(
     transport: Transport | None = None,
     clock: Clock = time.time,  # noqa: TID251
 ) -> AsyncIterator[App]:
-    """Nothing is read, migrated or connected to until it is first used."""
+    """Build the app. Nothing is read, migrated or connected to until its first use."""
     cache = Cache(settings.data_dir, urlsplit(settings.api_url).netloc, clock)
     lazy = _LazyState(settings, clock)
     client = Client(
@@ -128,7 +132,7 @@ def _build_auth(settings: Settings, clock: Clock) -> Auth:
         return TokenAuth(token)
     if not (app_id and key):
         raise LaptimeError("A GitHub App takes both GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY.")
-    # Its cryptography is slow to import, and a token needs none.
+    # The cryptography library is slow to import, and token authentication does not need it.
     from bot.github.app_auth import AppAuth
 
     # Many hosts keep a variable on one line, with \n for each break.

@@ -1,1 +1,1 @@
-"""What is posted unasked: poll, ingest, audience, render, deliver."""
+"""Notifications: poll GitHub, record results, choose channels, then render and deliver."""

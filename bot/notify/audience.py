@@ -1,9 +1,9 @@
-"""Who hears of a finished attempt: one message for each channel, however many rules match."""
+"""Builds the messages for a finished attempt: one per channel, however many rules match."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from more_itertools import map_reduce
 from msgspec.structs import replace
 
 from bot.features.runs.outcome import (
@@ -23,55 +23,64 @@ _FAILURE_TRIGGERS = frozenset({"changes", "failures", "commits"})
 
 
 def messages_for(
-    run: Run, audience: Sequence[Subscription], people: People, known: Sequence[Result]
+    run: Run, audience: Sequence[Subscription], people: People, series_results: Sequence[Result]
 ) -> Iterator[Message]:
-    """`audience` has the subscriptions whose filters it passes, and `known` its series' results."""
+    """Yield a message for each channel that may need to be told about a finished attempt.
+
+    `audience` holds the subscriptions whose filters the run passes. `series_results` holds the
+    recorded results of the run's series.
+    """
     result = result_of(run)
-    change = series_change(result, known)
-    for channel, own in group_by_channel(audience).items():
-        wanting = [
+    change = series_change(result, series_results)
+    for channel, subscriptions in group_by_channel(audience).items():
+        triggered = [
             subscription
-            for subscription in own
+            for subscription in subscriptions
             if matches_triggers(subscription.on, result.outcome, change.transition)
         ]
-        on = {trigger for subscription in own for trigger in subscription.on}
+        on = {trigger for subscription in subscriptions for trigger in subscription.on}
         watch_slow = (run.succeeded or run.failed) and "slow" in on
-        # It may fail in a new way, or end its part in an incident.
-        follows_red = (
+        # A run that follows a failure may fail in a new way, or take its series out of an incident.
+        follows_failure = (
             change.streak
             and on & _FAILURE_TRIGGERS
             and result.outcome in ("passed", *FAILED_OUTCOMES)
         )
-        if not (wanting or watch_slow or follows_red):
+        if not (triggered or watch_slow or follows_failure):
             continue
-        pinging = wanting or [subscription for subscription in own if "changes" in subscription.on]
-        notice = build_notice(run, own, pinging * (result.outcome in FAILED_OUTCOMES), people)
-        in_a_reply = pings_for(
-            run, [subscription for subscription in own if "commits" in subscription.on], people
+        pinging = triggered or [
+            subscription for subscription in subscriptions if "changes" in subscription.on
+        ]
+        if result.outcome not in FAILED_OUTCOMES:
+            pinging = []
+        notice = build_notice(run, subscriptions, pinging, people)
+        pinged_in_reply = pings_for(
+            run,
+            [subscription for subscription in subscriptions if "commits" in subscription.on],
+            people,
         )
         notice = replace(
             notice,
-            pings=tuple(each for each in notice.pings if each not in in_a_reply),
+            pings=tuple(ping for ping in notice.pings if ping not in pinged_in_reply),
             transition=change.transition,
             broken_for=change.broken_since and run.updated_at - change.broken_since,
-            matches_trigger=bool(wanting),
+            matches_trigger=bool(triggered),
             watch_slow=watch_slow,
             previous=next(((result.run_id, result.attempt) for result in change.streak), None),
         )
-        yield Message(notice.key(channel), channel, notice, (wanting or own)[0].id)
+        yield Message(notice.key(channel), channel, notice, (triggered or subscriptions)[0].id)
 
 
 def group_by_channel(subscriptions: Iterable[Subscription]) -> dict[str, list[Subscription]]:
-    grouped: defaultdict[str, list[Subscription]] = defaultdict(list)
-    for subscription in subscriptions:
-        grouped[subscription.channel].append(subscription)
-    return grouped
+    return map_reduce(subscriptions, lambda subscription: subscription.channel)
 
 
 def build_notice(
-    run: Run, own: Sequence[Subscription], pinging: Sequence[Subscription], people: People
+    run: Run, subscriptions: Sequence[Subscription], pinging: Sequence[Subscription], people: People
 ) -> RunNotice:
-    pings, named = pings_for(run, pinging, people), pings_for(run, pinging, {})
+    """Build a run's notice for one channel, with the mentions of the `pinging` subscriptions."""
+    pings = pings_for(run, pinging, people)
+    explicit_pings = pings_for(run, pinging, {})
     return RunNotice(
         run.repo_id,
         run.id,
@@ -84,19 +93,29 @@ def build_notice(
         workflow_id=run.workflow_id,
         series=json.dumps(run.series),
         finished_at=run.updated_at,
-        on=tuple(sorted({trigger for subscription in own for trigger in subscription.on})),
-        actor_pings=tuple(each for each in pings if each not in named),
+        on=tuple(
+            sorted({trigger for subscription in subscriptions for trigger in subscription.on})
+        ),
+        actor_pings=tuple(ping for ping in pings if ping not in explicit_pings),
     )
 
 
 def pings_for(run: Run, subscriptions: Sequence[Subscription], people: People) -> tuple[str, ...]:
+    """List the subscriptions' mentions, with `actor` replaced by the actor's chat accounts."""
     accounts = [
-        a for login, own in people.items() if login.lower() == run.actor.lower() for a in own
+        account
+        for login, user_accounts in people.items()
+        if login.lower() == run.actor.lower()
+        for account in user_accounts
     ]
     pings: list[str] = []
     for subscription in subscriptions:
         platform = f"{platform_of(subscription.channel)}:"
-        actor = [f"user:{a.removeprefix(platform)}" for a in accounts if a.startswith(platform)]
+        actor = [
+            f"user:{account.removeprefix(platform)}"
+            for account in accounts
+            if account.startswith(platform)
+        ]
         for mention in subscription.mentions:
             pings += actor if mention == "actor" else [mention]
     return tuple(dict.fromkeys(pings))

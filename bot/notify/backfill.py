@@ -1,4 +1,4 @@
-"""Fetching the history that verdicts need, after a reply and out of spare quota."""
+"""Fetches the history that comparisons need, after a reply and with spare GitHub quota."""
 
 import contextlib
 
@@ -20,6 +20,7 @@ class Backfill:
         self._queue: list[tuple[Repo, Run]] = []
 
     def request(self, repo: Repo, run: Run) -> None:
+        """Queue a fetch of the run's baseline, at most once an hour for each series."""
         now = self._app.clock()
         self._requested_at = {
             series: at for series, at in self._requested_at.items() if at > now - HOUR
@@ -29,6 +30,7 @@ class Backfill:
             self._queue.append((repo, run))
 
     async def step(self) -> None:
+        """Fetch the baselines that have been queued for at least the start delay."""
         while self._queue:
             repo, run = self._queue[0]
             if self._requested_at.get(run.series, 0) > self._app.clock() - _START_DELAY_SECONDS:

@@ -1,7 +1,7 @@
-"""Following the runs of a commit, for `on:commits`.
+"""Tracks the runs of a commit for `on:commits` subscriptions.
 
-Ingest says which runs a message is about. A job's webhook, or a poll in its place, only has the
-message look again, so their order does not matter.
+Ingest decides which runs a message covers. A job's webhook, or a poll that replaces it, only asks
+for the message to be rendered again, so the order of these events does not matter.
 """
 
 import contextlib
@@ -33,33 +33,45 @@ def commit_subscriptions(
 
 
 async def commit_messages(
-    news: NewResults, seen: Sequence[Run], ended: Sequence[Run]
+    new_results: NewResults, listed: Sequence[Run], ended: Sequence[Run]
 ) -> list[Message]:
-    """Describe each commit that has a run going or one of `ended`, with all its runs in view."""
-    app, repo = news.app, news.repo
-    if not (subscriptions := commit_subscriptions(news.subscriptions, repo.id, repo.name)):
+    """Build a message per channel for each commit with an active or newly ended run.
+
+    The message lists all of the commit's runs that are in `listed` or `ended`.
+    """
+    app, repo = new_results.app, new_results.repo
+    if not (subscriptions := commit_subscriptions(new_results.subscriptions, repo.id, repo.name)):
         return []
-    going = [run for run in seen if news.is_active(run) and may_match(subscriptions, repo, run)]
-    if not (going or ended):
+    active = [
+        run for run in listed if new_results.is_active(run) and may_match(subscriptions, repo, run)
+    ]
+    if not (active or ended):
         return []
     by_sha: defaultdict[str, dict[tuple[int, int], Run]] = defaultdict(dict)
     for run in (
-        *await news.with_workflow_names(sorted(seen, key=lambda run: (run.sort_key, run.is_final))),
+        *await new_results.with_workflow_names(
+            sorted(listed, key=lambda run: (run.sort_key, run.is_final))
+        ),
         *ended,
     ):
         by_sha[run.sha][run.id, run.attempt] = run
-    failing, messages = await app.state.commits.failing_attempts(repo.id), []
-    for channel, own in group_by_channel(subscriptions).items():
-        told = (run for run in ended if not set(own).isdisjoint(news.audience(run)))
-        live = {(run.id, run.attempt) for run in (*going, *told)}
+    failing = await app.state.commits.failing_attempts(repo.id)
+    messages = []
+    for channel, channel_subscriptions in group_by_channel(subscriptions).items():
+        announced = (
+            run
+            for run in ended
+            if not set(channel_subscriptions).isdisjoint(new_results.audience(run))
+        )
+        live = {(run.id, run.attempt) for run in (*active, *announced)}
         for sha, attempts in by_sha.items():
             runs = [
-                _build_commit_run(app, run, wanting, which in live, which in failing)
-                for which, run in attempts.items()
+                _build_commit_run(app, run, matching, attempt in live, attempt in failing)
+                for attempt, run in attempts.items()
                 if (
-                    wanting := [
+                    matching := [
                         subscription
-                        for subscription in own
+                        for subscription in channel_subscriptions
                         if subscription.filters.allow(run, repo)
                     ]
                 )
@@ -67,7 +79,12 @@ async def commit_messages(
             if any(run.notice.matches_trigger for run in runs):
                 subject = CommitNotice(repo.id, sha, ()).merged_with(runs)
                 messages.append(
-                    Message(commit_key(repo.id, sha, channel), channel, subject, own[0].id)
+                    Message(
+                        commit_key(repo.id, sha, channel),
+                        channel,
+                        subject,
+                        channel_subscriptions[0].id,
+                    )
                 )
     return messages
 
@@ -75,7 +92,7 @@ async def commit_messages(
 async def request_commit_edits(
     app: App, subscriptions: Sequence[Subscription], repo_id: int, shas: Iterable[str]
 ) -> list[str]:
-    """Have commits' messages look again, and list the channels that this gives work to."""
+    """Request edits of the commits' messages, and return the channels that now have work."""
     keys = {
         commit_key(repo_id, sha, subscription.channel)
         for sha in shas
@@ -85,28 +102,30 @@ async def request_commit_edits(
 
 
 async def poll_jobs(
-    app: App, subscriptions: Sequence[Subscription], repo: Repo, going: Sequence[Run]
+    app: App, subscriptions: Sequence[Subscription], repo: Repo, active: Sequence[Run]
 ) -> bool:
-    """Find out what job webhooks would have said, and tell whether that calls for anything."""
+    """Poll for failed jobs in place of job webhooks, and return whether an ingest is needed."""
     store = app.state.commits
     failing = await store.failing_attempts(repo.id)
-    unknown = [run for run in going if (run.id, run.attempt) not in failing]
+    unknown = [run for run in active if (run.id, run.attempt) not in failing]
     with contextlib.suppress(Forbidden):
         unknown = await app.history(SYSTEM, PROGRESS).with_jobs(repo, unknown)
     failed = [run for run in unknown if any(job.failed for job in run.latest_jobs)]
     for run in failed:
         await store.record_job_failure(repo.id, (run.id, run.attempt))
     return bool(
-        await request_commit_edits(app, subscriptions, repo.id, {run.sha for run in going})
+        await request_commit_edits(app, subscriptions, repo.id, {run.sha for run in active})
         or failed
     )
 
 
 def _build_commit_run(
-    app: App, run: Run, wanting: Sequence[Subscription], live: bool, failing: bool
+    app: App, run: Run, matching: Sequence[Subscription], live: bool, failing: bool
 ) -> CommitRun:
-    red = outcome_of(run) in FAILED_OUTCOMES if run.is_final else failing
-    notice = build_notice(run, wanting, wanting if red else (), app.settings.people)
+    is_failing = outcome_of(run) in FAILED_OUTCOMES if run.is_final else failing
+    notice = build_notice(run, matching, matching if is_failing else (), app.settings.people)
     return CommitRun(
-        replace(notice, matches_trigger=live or (red and not run.is_final)), run.is_final, red
+        replace(notice, matches_trigger=live or (is_failing and not run.is_final)),
+        run.is_final,
+        is_failing,
     )

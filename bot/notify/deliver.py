@@ -1,4 +1,4 @@
-"""Bringing one channel's messages to what they should show: a post if new, an edit if not."""
+"""Delivers one channel's pending messages: posts the new ones and edits the changed ones."""
 
 import asyncio
 import contextlib
@@ -35,16 +35,18 @@ from bot.report.report import Action, Report
 
 _MAX_CONCURRENT_RENDERS = 8
 _ORDER_WAIT_SECONDS = 1.5
-"""Seconds after which a message that is slow to render lets those on other topics past."""
-_RENDER_TIMEOUT_SECONDS, _DIGEST_TIMEOUT_SECONDS = 25, 1800
+"""After this wait, messages on other topics may overtake a message that is slow to render."""
+_RENDER_TIMEOUT_SECONDS = 25
+_DIGEST_TIMEOUT_SECONDS = 1800
 _MAX_BACKOFF_SECONDS = 300
 _PAUSE_POLL_INTERVALS = 15
 """Polling intervals until a closed channel is tried again, or a missing repository given up."""
 _MAX_BLOCKING_TRIES = 8
-"""After this many failed tries, a message no longer has the first turn in its channel."""
+"""After this many failed tries, a message no longer blocks the others in its channel."""
 _HEARTBEAT_SECONDS = 10
-_POLL_DURING_EDIT_SECONDS, _POLL_DURING_RENDER_SECONDS = 0.2, 1
-"""Seconds between looks for new posts. A busy GitHub has every channel's render waiting at once."""
+_POLL_DURING_EDIT_SECONDS = 0.2
+_POLL_DURING_RENDER_SECONDS = 1
+"""How often to check for new posts. When GitHub is slow, every channel polls at this rate."""
 
 
 class DeliveryHooks(Struct, frozen=True):
@@ -60,31 +62,35 @@ class _Rendering(Struct, frozen=True):
 
 
 async def deliver(app: App, channel: str, hooks: DeliveryHooks) -> float | None:
-    """Take a channel's messages until none is due, and say when the next one is.
+    """Deliver a channel's messages until none is due, and return when the next is due.
 
-    Edits go one at a time beside the posts, so that no post waits for one.
+    Edits run one at a time, concurrently with the posts, so that no post waits for an edit.
     """
     store = app.state.messages
-    began = touched_at = app.clock()
+    started_at = touched_at = app.clock()
     renderings: dict[str, _Rendering] = {}
     editing: asyncio.Task[None] | None = None
     try:
-        while (due := (line := await store.channel_queue(channel)).due(app.clock())) or editing:
-            edits = (asyncio.create_task(_edit(app, m, hooks)) for m in due if m.posted_id)
+        while (due := (queue := await store.channel_queue(channel)).due(app.clock())) or editing:
+            edits = (
+                asyncio.create_task(_edit(app, message, hooks))
+                for message in due
+                if message.posted_id
+            )
             editing = editing or next(edits, None)
             posts = {message.key: message for message in due if not message.posted_id}
             await _cancel_tasks(
                 [renderings.pop(key).task for key in renderings.keys() - posts.keys()]
             )
-            first = list(posts)[:_MAX_CONCURRENT_RENDERS]
+            next_keys = list(posts)[:_MAX_CONCURRENT_RENDERS]
             renderings |= {
-                k: _start_render(RenderContext(app, posts[k], began))
-                for k in first
-                if k not in renderings
+                key: _start_render(RenderContext(app, posts[key], started_at))
+                for key in next_keys
+                if key not in renderings
             }
-            if not first and editing:
+            if not next_keys and editing:
                 await asyncio.wait([editing], timeout=_POLL_DURING_EDIT_SECONDS)
-            elif ready := await _first_ready([renderings[key] for key in first]):
+            elif ready := await _first_ready([renderings[key] for key in next_keys]):
                 del renderings[ready.context.message.key]
                 hooks.on_outcome(await _handle_rendering(ready, hooks))
             if editing and editing.done():
@@ -93,7 +99,7 @@ async def deliver(app: App, channel: str, hooks: DeliveryHooks) -> float | None:
             if app.clock() > touched_at + _HEARTBEAT_SECONDS:
                 touched_at = app.clock()
                 await store.touch(channel)
-        return line.due_at
+        return queue.due_at
     finally:
         await _cancel_tasks(
             [*(rendering.task for rendering in renderings.values()), *filter(None, [editing])]
@@ -109,33 +115,41 @@ async def _edit(app: App, message: Message, hooks: DeliveryHooks) -> None:
         await _cancel_tasks([rendering.task])
 
 
-def _start_render(draft: RenderContext) -> _Rendering:
-    async def within_its_limit() -> Report | None:
-        long = isinstance(draft.message.subject, DigestNotice)
+def _start_render(context: RenderContext) -> _Rendering:
+    async def render_with_timeout() -> Report | None:
+        is_digest = isinstance(context.message.subject, DigestNotice)
         try:
             async with asyncio.timeout(
-                _DIGEST_TIMEOUT_SECONDS if long else _RENDER_TIMEOUT_SECONDS
+                _DIGEST_TIMEOUT_SECONDS if is_digest else _RENDER_TIMEOUT_SECONDS
             ):
-                return await render(draft)
+                return await render(context)
         except TimeoutError:
             raise Unavailable("GitHub is not answering.") from None
 
-    return _Rendering(draft, asyncio.create_task(within_its_limit()), draft.app.clock())
+    return _Rendering(context, asyncio.create_task(render_with_timeout()), context.app.clock())
 
 
 async def _cancel_tasks(tasks: Sequence[asyncio.Task[Any]]) -> None:
-    for each in tasks:
-        each.cancel()
+    for task in tasks:
+        task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)
 
 
 async def _first_ready(renderings: Sequence[_Rendering]) -> _Rendering | None:
-    """Keep to the order, short of waiting long for one message. None is a call to look again."""
-    for each in renderings:
-        waited = each.context.app.clock() - each.started_at
-        await asyncio.wait([each.task], timeout=max(0, _ORDER_WAIT_SECONDS - waited))
+    """Return the first finished rendering, waiting briefly for each to keep the order.
+
+    None means that none was ready, and that the caller should read the queue again.
+    """
+    for rendering in renderings:
+        waited = rendering.context.app.clock() - rendering.started_at
+        await asyncio.wait([rendering.task], timeout=max(0, _ORDER_WAIT_SECONDS - waited))
         if ready := next(
-            (r for r in renderings[: renderings.index(each) + 1] if r.task.done()), None
+            (
+                earlier
+                for earlier in renderings[: renderings.index(rendering) + 1]
+                if earlier.task.done()
+            ),
+            None,
         ):
             return ready
     tasks = [rendering.task for rendering in renderings]
@@ -146,9 +160,9 @@ async def _first_ready(renderings: Sequence[_Rendering]) -> _Rendering | None:
 
 
 async def _handle_rendering(rendering: _Rendering, hooks: DeliveryHooks) -> str:
-    """Act on a rendering, and name the outcome."""
-    draft = rendering.context
-    app, message = draft.app, draft.message
+    """Send, retry or drop a rendered message, and return the outcome's metric label."""
+    context = rendering.context
+    app, message = context.app, context.message
     try:
         report = rendering.task.result()
     except Refused as error:
@@ -159,35 +173,36 @@ async def _handle_rendering(rendering: _Rendering, hooks: DeliveryHooks) -> str:
         raise
     except Exception as error:
         return await _retry_render(rendering, error)
-    if await _fold_into_incident(draft):
+    if await _fold_into_incident(context):
         return "folded"
     if report is None:
         await app.state.messages.close(message)
         return "dropped"
     async with hooks.send_guard():
-        return await _send(draft, replace(sanitize(report), data={}))
+        return await _send(context, replace(sanitize(report), data={}))
 
 
-async def _fold_into_incident(draft: RenderContext) -> bool:
-    incidents, message = draft.app.state.incidents, draft.message
-    if draft.incident_failure:
-        return await incidents.add_failure(message, draft.incident_failure)
-    return bool(draft.recovery and await incidents.resolve_series(message, draft.recovery))
+async def _fold_into_incident(context: RenderContext) -> bool:
+    """Add the result to an incident, and return whether that replaces the message."""
+    incidents, message = context.app.state.incidents, context.message
+    if context.incident_failure:
+        return await incidents.add_failure(message, context.incident_failure)
+    return bool(context.recovery and await incidents.resolve_series(message, context.recovery))
 
 
-async def _send(draft: RenderContext, report: Report) -> str:
-    app, message, store = draft.app, draft.message, draft.app.state.messages
+async def _send(context: RenderContext, report: Report) -> str:
+    app, message, store = context.app, context.message, context.app.state.messages
     if not report.repeat_action:
         saved = await app.state.channels.save_request(json.dumps([{"key": message.key}, {}]))
         report = replace(report, repeat_action=Action("", "notice", {"saved": saved}))
-    look = hashlib.sha256(repr(report).encode()).hexdigest()[:16]
-    if message.posted_id and look == message.content_hash:
-        await store.mark_shown(message, message.posted_id, look, draft.edit_cooldown)
+    content_hash = hashlib.sha256(repr(report).encode()).hexdigest()[:16]
+    if message.posted_id and content_hash == message.content_hash:
+        await store.mark_shown(message, message.posted_id, content_hash, context.edit_cooldown)
         return "unchanged"
-    if not await store.claim(message, draft.slowdowns, draft.amended):
+    if not await store.claim(message, context.slowdowns, context.amended):
         return "unchanged"
     try:
-        posted_id, is_current = await _post_or_edit(app, draft.amended or message, report)
+        posted_id, is_current = await _post_or_edit(app, context.amended or message, report)
     except (MessageGone, Rejected) as error:
         return await _drop_message(app, message, error)
     except (ChannelClosed, NotPosted) as error:
@@ -195,33 +210,40 @@ async def _send(draft: RenderContext, report: Report) -> str:
     except Exception as error:
         return await _retry_send(app, message, error, maybe_posted=True)
     shown = message if is_current else replace(message, wanted_revision=1)
+    shown_hash = content_hash if is_current else ""
     await _retry_write(
-        lambda: store.mark_shown(shown, posted_id, look * is_current, draft.edit_cooldown)
+        lambda: store.mark_shown(shown, posted_id, shown_hash, context.edit_cooldown)
     )
     return "edited" if message.posted_id else "sent"
 
 
 async def _post_or_edit(app: App, message: Message, report: Report) -> tuple[str, bool]:
-    """Give the message's id, and whether it is known to show this report."""
+    """Post or edit a message. Return its id, and whether it certainly shows this report."""
     chat, channel, key = app.chat_for(message.channel), message.channel, message.key
     if message.posted_id:
         await chat.edit(channel, message.posted_id, report, key)
         return message.posted_id, True
     parent = await app.state.messages.posted_id(message.parent) if message.parent else None
-    found = await chat.find_message(channel, key, parent) if message.maybe_posted else None
-    # Discord answers a repeated nonce with the first message, as that was.
-    return found or await chat.post(channel, report, key, parent), not message.maybe_posted
+    existing_id = await chat.find_message(channel, key, parent) if message.maybe_posted else None
+    # Discord answers a repeated nonce with the first message, whose content may be outdated.
+    return existing_id or await chat.post(channel, report, key, parent), not message.maybe_posted
 
 
 async def _retry_write(record: Callable[[], Awaitable[None]]) -> None:
-    """Sit out a full disk or a restart of the database: only this process knows of the post."""
+    """Retry a state write through a full disk or a database restart.
+
+    Only this process knows that the message was posted, so the write must not be lost.
+    """
     async for attempt in stamina.retry_context(StorageError, None, timeout=600, wait_max=2):
         with attempt:
             await record()
 
 
 async def _retry_render(rendering: _Rendering, error: Exception) -> str:
-    """Wait for GitHub. Only the messages on the same topic wait with it."""
+    """Schedule a retry after a failed render, or drop the message if retries cannot help.
+
+    Only the messages on the same topic are delayed with it.
+    """
     app, message = rendering.context.app, rendering.context.message
     now = app.clock()
     since = message.failing_since or int(rendering.started_at)
@@ -242,7 +264,10 @@ async def _retry_render(rendering: _Rendering, error: Exception) -> str:
 
 
 async def _retry_send(app: App, message: Message, error: Exception, *, maybe_posted: bool) -> str:
-    """Wait for the chat, with all of the channel's messages, so that they keep their order."""
+    """Schedule a retry after a chat error.
+
+    A failed post pauses the whole channel, so that its messages keep their order.
+    """
     _log_delay(message, error)
     closed = isinstance(error, ChannelClosed)
     wait = _PAUSE_POLL_INTERVALS * app.settings.poll_seconds
@@ -254,9 +279,9 @@ async def _retry_send(app: App, message: Message, error: Exception, *, maybe_pos
             await app.state.messages.delay_edits(message.channel, retry_at)
         await app.state.messages.postpone(message, retry_at)
         return "delayed"
-    # The fault may be this message's own, so in the end the others get the first turn.
+    # The message itself may cause the error, so after many tries the others go first.
     due_at = retry_at + 2 if message.tries >= _MAX_BLOCKING_TRIES else 0
-    await app.state.messages.pause(message.channel, str(error) * closed, retry_at)
+    await app.state.messages.pause(message.channel, str(error) if closed else "", retry_at)
     await app.state.messages.postpone(message, due_at, maybe_posted=int(maybe_posted))
     return "paused" if closed else "delayed"
 
@@ -268,11 +293,15 @@ async def _drop_message(app: App, message: Message, error: Exception) -> str:
 
 
 def _retry_at(message: Message, error: Exception, now: float) -> float:
-    told = error.retry_at if isinstance(error, Unavailable) else 0
+    requested_at = error.retry_at if isinstance(error, Unavailable) else 0
     if isinstance(error, NotPosted) and error.retry_after is not None:
-        told = now + error.retry_after
-    # Told to try again at once, it would spin.
-    return max(now + 1, told) if told else now + backoff(message.tries, _MAX_BACKOFF_SECONDS)
+        requested_at = now + error.retry_after
+    # Wait at least a second, so that a request to retry at once does not cause a busy loop.
+    return (
+        max(now + 1, requested_at)
+        if requested_at
+        else now + backoff(message.tries, _MAX_BACKOFF_SECONDS)
+    )
 
 
 def _log_delay(message: Message, error: Exception) -> None:

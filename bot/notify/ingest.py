@@ -1,4 +1,4 @@
-"""From what GitHub says of one repository to results and messages, in one transaction."""
+"""Turns a repository's new runs into results and messages, stored in one transaction."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -21,13 +21,13 @@ from bot.notify.poll_errors import record_poll_error
 from bot.notify.subscribed_repos import REPO_TTL_POLLS
 
 _MAX_STRICT_TRIES = 3
-"""After so many failures, runs are judged on whatever GitHub will give."""
+"""After this many failed tries, runs are classified with whatever data GitHub returns."""
 
 
 async def ingest(
     app: App, repo_id: int, tries: int = 0, on_unreadable: Callable[[], None] = lambda: None
 ) -> float | None:
-    """Take in a repository's news. If GitHub was in the way, say when to try again."""
+    """Record a repository's new results. After a temporary GitHub error, return when to retry."""
     try:
         await _ingest(app, repo_id, tries, on_unreadable)
     except StorageError:
@@ -37,7 +37,7 @@ async def ingest(
     except LaptimeError as error:
         logging.getLogger(__name__).warning("Could not take in repository %s: %s", repo_id, error)
         if isinstance(error, NotFound):
-            # If it comes back, a poll finds these runs anyway.
+            # If the repository comes back, a poll finds these runs anyway.
             await app.state.results.discard_inbox(repo_id)
         elif isinstance(error, Unavailable) and tries < _MAX_STRICT_TRIES:
             return app.clock() + backoff(tries)
@@ -49,55 +49,68 @@ async def _ingest(app: App, repo_id: int, tries: int, on_unreadable: Callable[[]
     history = app.history(SYSTEM, DELIVERY if tries < _MAX_STRICT_TRIES else LATE_DELIVERY)
     fresh_for = REPO_TTL_POLLS * app.settings.poll_seconds
     repo = await history.cached_repo(repo_id, fresh_for) or await history.repo(repo_id)
-    near = await app.state.subscriptions.candidates_for(repo.id)
-    own = [subscription for subscription in near if subscription.covers(repo.id, repo.name)]
-    news = NewResults(app, history, repo, await app.state.polls.cursor(repo.id), own)
-    heard = [
+    candidates = await app.state.subscriptions.candidates_for(repo.id)
+    subscriptions = [
+        subscription for subscription in candidates if subscription.covers(repo.id, repo.name)
+    ]
+    new_results = NewResults(
+        app, history, repo, await app.state.polls.cursor(repo.id), subscriptions
+    )
+    inbox_runs = [
         run
         for run in (await app.state.results.inbox(repo.id)).values()
-        if await _try_cache_run(news, run, on_unreadable)
+        if await _try_cache_run(new_results, run, on_unreadable)
     ]
-    listed, cursor = await _list_unless_backing_off(app, repo, news)
-    if not (heard or cursor):
+    listed, cursor = await _list_unless_backing_off(app, repo, new_results)
+    if not (inbox_runs or cursor):
         return
     ended = []
-    for run in await news.ended_attempts([*heard, *listed]):
-        # A cancellation that nobody hears of still counts towards its series' state.
-        if (audience := news.audience(run)) or news.may_match(run):
+    for run in await new_results.ended_attempts([*inbox_runs, *listed]):
+        # A cancellation that is not announced still counts towards its series' state.
+        if (audience := new_results.audience(run)) or new_results.may_match(run):
             (run,) = await with_cancel_reasons(history, repo, [run])
-        tell = partial(messages_for, run, audience, app.settings.people) if audience else None
-        ended.append((run, result_of(run), tell))
-    commits = await commit_messages(news, [*heard, *listed], [run for run, *_ in ended])
+        build_messages = (
+            partial(messages_for, run, audience, app.settings.people) if audience else None
+        )
+        ended.append((run, result_of(run), build_messages))
+    commits = await commit_messages(new_results, [*inbox_runs, *listed], [run for run, *_ in ended])
     await app.state.results.record(repo.id, ended, cursor, commits)
 
 
 async def _list_unless_backing_off(
-    app: App, repo: Repo, news: NewResults
+    app: App, repo: Repo, new_results: NewResults
 ) -> tuple[Sequence[Run], Cursor | None]:
-    """The list puts webhooks in their order. While it fails, they are taken as they come."""
-    fault = (await app.state.polls.errors()).get(repo.name.lower())
-    if fault and fault.retry_at > app.clock():
+    """List new runs and return the new cursor, unless polling is backing off after an error.
+
+    The list restores the order of webhooks. Without it, they are handled in order of arrival.
+    """
+    poll_error = (await app.state.polls.errors()).get(repo.name.lower())
+    if poll_error and poll_error.retry_at > app.clock():
         return [], None
     try:
         history = app.history(SYSTEM, DELIVERY)
-        found = await listing.list_new_runs(history, repo, news.cursor, news.since, news.may_match)
+        runs_and_cursor = await listing.list_new_runs(
+            history, repo, new_results.cursor, new_results.since, new_results.may_match
+        )
     except RateLimited:
         raise
     except LaptimeError as error:
         await record_poll_error(app, repo.name, error)
         return [], None
-    if fault:
+    if poll_error:
         await app.state.polls.set_error(repo.name, None)
-    return found
+    return runs_and_cursor
 
 
-async def _try_cache_run(news: NewResults, run: Run, on_unreadable: Callable[[], None]) -> bool:
+async def _try_cache_run(
+    new_results: NewResults, run: Run, on_unreadable: Callable[[], None]
+) -> bool:
     """Cache a run from the inbox. One that cannot be stored must not stop the rest."""
     try:
-        await news.history.cache_runs([run])
+        await new_results.history.cache_runs([run])
     except (OverflowError, ValueError):
-        logging.getLogger(__name__).warning("Setting aside a run of %s", news.repo.name)
-        await news.app.state.results.discard_inbox(run.repo_id, (run.id, run.attempt))
+        logging.getLogger(__name__).warning("Setting aside a run of %s", new_results.repo.name)
+        await new_results.app.state.results.discard_inbox(run.repo_id, (run.id, run.attempt))
         on_unreadable()
         return False
     return True

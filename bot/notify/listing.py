@@ -1,6 +1,6 @@
-"""What has happened in one repository since the last look.
+"""Lists the runs that changed in a repository since the last poll.
 
-Every address asked is a fixed one, so that an unchanged answer is a free 304.
+The request URLs never vary, so an unchanged response is a 304, which costs no quota.
 """
 
 import contextlib
@@ -27,6 +27,7 @@ def pages(history: History, repo: Repo) -> AsyncIterator[list[Run]]:
 
 
 def fingerprint(page: Sequence[Run]) -> str:
+    """Hash the state of a page of runs, so that a poll can detect a change."""
     facts = [(run.id, run.attempt, run.status, run.conclusion, run.private) for run in page]
     return f"{zlib.crc32(repr(facts).encode()):x}"
 
@@ -42,22 +43,29 @@ def should_track(run: Run, now: float) -> bool:
 async def list_new_runs(
     history: History, repo: Repo, cursor: Cursor | None, since: int, wanted: Callable[[Run], bool]
 ) -> tuple[list[Run], Cursor]:
-    """List back to the cursor, or else to `since`. Past the first page, follow what is `wanted`."""
-    now, seen, first_page = history.now(), dict[int, Run](), list[Run]()
+    """List runs back to the cursor, or to `since` without one, and return the new cursor too.
+
+    An unfinished run beyond the first page is tracked only if `wanted` accepts it.
+    """
+    now = history.now()
+    runs_by_id: dict[int, Run] = {}
+    first_page: list[Run] = []
     newest = cursor.newest_run_id if cursor else NO_RUN_SEEN
     async for page in pages(history, repo):
         first_page = first_page or page
-        seen |= {run.id: run for run in page}
+        runs_by_id |= {run.id: run for run in page}
         reached = page[-1].updated_at < since if newest == NO_RUN_SEEN else page[-1].id <= newest
         if reached or is_past_rerun_window(page, now):
             break
-    in_view = {run.id for run in first_page}
-    newest = max([*seen, newest, 0])
-    for run_id in cursor.unfinished - seen.keys() if cursor else ():
+    first_page_ids = {run.id for run in first_page}
+    newest = max([*runs_by_id, newest, 0])
+    for run_id in cursor.unfinished - runs_by_id.keys() if cursor else ():
         with contextlib.suppress(NotFound):
-            seen[run_id] = await history.fetch_run(repo, run_id)
-    going = (run for run in seen.values() if should_track(run, now))
-    unfinished = frozenset(run.id for run in going if run.id in in_view or wanted(run))
-    after = Cursor(now, newest, unfinished, fingerprint(first_page), len(unfinished - in_view))
-    # Its name may have passed to another repository.
-    return [run for run in seen.values() if run.repo_id == repo.id], after
+            runs_by_id[run_id] = await history.fetch_run(repo, run_id)
+    tracked = (run for run in runs_by_id.values() if should_track(run, now))
+    unfinished = frozenset(run.id for run in tracked if run.id in first_page_ids or wanted(run))
+    new_cursor = Cursor(
+        now, newest, unfinished, fingerprint(first_page), len(unfinished - first_page_ids)
+    )
+    # The repository's name may have passed to another repository.
+    return [run for run in runs_by_id.values() if run.repo_id == repo.id], new_cursor

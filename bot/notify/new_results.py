@@ -1,4 +1,4 @@
-"""Sorting the runs that were seen into news, and a past that only sets each series' state."""
+"""Separates the new results to announce from older runs that only set a series' state."""
 
 import contextlib
 from collections.abc import Iterable, Sequence
@@ -16,7 +16,7 @@ from bot.model.run import Repo, Run
 from bot.model.subscription import Subscription
 
 _MAX_RESULT_AGE_SECONDS = 40 * DAY
-"""Less than results are remembered for, so that nothing is news twice."""
+"""This is shorter than the retention of results, so that no result is announced twice."""
 _MAX_RUN_SECONDS = 7 * DAY
 _MAX_JOB_SECONDS = 6 * HOUR
 _SERIES_LOOKBACK_RUNS = 30
@@ -24,7 +24,7 @@ _Attempts = dict[tuple[int, int], Run]
 
 
 class NewResults(Struct, dict=True):
-    """For one look at one repository. `cursor` is where the look before it left off."""
+    """Finds the new results in one ingest of a repository. `cursor` is from the last ingest."""
 
     app: App
     history: History
@@ -39,7 +39,7 @@ class NewResults(Struct, dict=True):
 
     @property
     def since(self) -> int:
-        """Give the time before which no run's end is news."""
+        """Return the time before which a finished run is too old to announce."""
         now, cursor = int(self.app.clock()), self.cursor
         if cursor is None:
             floor = now - DAY
@@ -51,17 +51,18 @@ class NewResults(Struct, dict=True):
             floor, min((subscription.since for subscription in self.subscriptions), default=now)
         )
 
-    async def ended_attempts(self, seen: Sequence[Run]) -> list[Run]:
+    async def ended_attempts(self, listed: Sequence[Run]) -> list[Run]:
         """List the attempts that have ended and have no result yet, in the order they ended."""
-        self._latest = {(run.id, run.attempt) for run in seen}
-        ended = await self._unrecorded(seen)
-        ended |= await self._missed_attempts(seen)
+        self._latest = {(run.id, run.attempt) for run in listed}
+        ended = await self._unrecorded(listed)
+        ended |= await self._missed_attempts(listed)
         if any(map(self._subscribed_at_end, ended.values())):
             ended = dict(zip(ended, await self.with_workflow_names(ended.values()), strict=True))
         ended = await self._earlier_series_runs(ended.values()) | ended
         return sorted(ended.values(), key=lambda run: (run.updated_at, run.number, run.attempt))
 
     def audience(self, run: Run) -> list[Subscription]:
+        """List the subscriptions that existed when the run ended and whose filters it passes."""
         return [
             subscription
             for subscription in self._subscribed_at_end(run)
@@ -72,7 +73,10 @@ class NewResults(Struct, dict=True):
         return may_match(self.subscriptions, self.repo, run)
 
     def is_active(self, run: Run) -> bool:
-        """Leave out what has lain in the queue since long before anyone asked."""
+        """Return whether a run is unfinished, and either new or recently updated.
+
+        This excludes runs that were left in the queue long before the subscription began.
+        """
         is_new = self.cursor and NO_RUN_SEEN < self.cursor.newest_run_id < run.id
         return not run.finished and (is_new or run.updated_at > self.app.clock() - _MAX_JOB_SECONDS)
 
@@ -82,35 +86,40 @@ class NewResults(Struct, dict=True):
                 workflow.id: workflow.name for workflow in await self.history.workflows(self.repo)
             }
         return [
-            replace(r, workflow=self._workflow_names.get(r.workflow_id, r.workflow)) for r in runs
+            replace(run, workflow=self._workflow_names.get(run.workflow_id, run.workflow))
+            for run in runs
         ]
 
     async def _unrecorded(self, runs: Sequence[Run]) -> _Attempts:
         self._recorded |= await self.app.state.results.recorded_attempts(
-            self.repo.id, [r.id for r in runs]
+            self.repo.id, [run.id for run in runs]
         )
         ended = {(run.id, run.attempt): run for run in runs if run.is_final}
         return {key: run for key, run in ended.items() if key not in self._recorded}
 
     async def _missed_attempts(self, runs: Sequence[Run]) -> _Attempts:
-        """Fetch attempts that ended and were run again between two looks."""
+        """Fetch the attempts that ended and were re-run between two polls."""
         known = self._recorded | {(run.id, run.attempt) for run in runs if run.is_final}
-        found = {}
+        missed = {}
         for run in runs:
             if (run.id, run.attempt) in self._recorded or not self._subscribed_at_end(run):
                 continue
             for attempt in range(1, run.attempt):
                 if (run.id, attempt) not in known:
                     with contextlib.suppress(NotFound), self.history.tolerate_unavailable():
-                        then = await self.history.fetch_run(self.repo, run.id, attempt)
-                        found[run.id, attempt] = replace(then, created_at=run.created_at)
-        return {key: run for key, run in found.items() if run.is_final and run.attempt == key[1]}
+                        earlier_attempt = await self.history.fetch_run(self.repo, run.id, attempt)
+                        missed[run.id, attempt] = replace(
+                            earlier_attempt, created_at=run.created_at
+                        )
+        return {key: run for key, run in missed.items() if run.is_final and run.attempt == key[1]}
 
     async def _earlier_series_runs(self, ended: Iterable[Run]) -> _Attempts:
-        """Look back in series whose state is unknown, so that a first pass can count as a fix."""
+        """Fetch earlier runs of series whose state is unknown, so that a pass can count as a fix."""
         runs = sorted(ended, key=lambda run: run.sort_key, reverse=True)
         quiet_passes = {run.series for run in runs if run.succeeded and not self.audience(run)}
-        earliest = {r.series: r for r in runs if self.audience(r) and r.series not in quiet_passes}
+        earliest = {
+            run.series: run for run in runs if self.audience(run) and run.series not in quiet_passes
+        }
         past: list[Run] = []
         for run in earliest.values():
             if not await self.app.state.results.has_passed(self.repo.id, run.series):
@@ -123,7 +132,7 @@ class NewResults(Struct, dict=True):
         """List the subscriptions that were there when an attempt ended."""
         cursor, ended = self.cursor, run.updated_at
         if cursor and cursor.newest_run_id != NO_RUN_SEEN and self._happened_since(cursor, run):
-            # That holds even if GitHub's clock and ours disagree.
+            # The run ended after the last poll, even if GitHub's clock and ours disagree.
             ended = max(ended, cursor.polled_at)
         elif ended < self.since:
             return []
@@ -133,13 +142,13 @@ class NewResults(Struct, dict=True):
         return [subscription for subscription in self.subscriptions if subscription.since <= ended]
 
     def _happened_since(self, cursor: Cursor, run: Run) -> bool:
-        was_going = run.id in cursor.unfinished and (run.id, run.attempt) in self._latest
+        was_unfinished = run.id in cursor.unfinished and (run.id, run.attempt) in self._latest
         ran_again = (run.id, run.attempt - 1) in self._recorded
-        return run.id > cursor.newest_run_id or was_going or ran_again
+        return run.id > cursor.newest_run_id or was_unfinished or ran_again
 
 
 def may_match(subscriptions: Iterable[Subscription], repo: Repo, run: Run) -> bool:
-    # A list does not always give a workflow's name.
+    """Check a run against every filter but the workflow name, which a list may not include."""
     return any(
         replace(subscription.filters, workflow=()).allow(run, repo)
         for subscription in subscriptions

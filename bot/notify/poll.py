@@ -1,4 +1,4 @@
-"""Asking GitHub whether anything has changed. Each repository is polled apart from the rest."""
+"""Polls GitHub for changes. Each repository is polled in its own task."""
 
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
@@ -29,15 +29,14 @@ _LISTS_PER_SECOND = MAX_REQUESTS_PER_MINUTE / MINUTE
 class _PollState(Struct):
     polled_at: float = 0
     request_cost: float = 0
-    """Of the quota, at the last poll."""
+    """The number of requests that the last poll charged to the quota."""
     sweep: AsyncIterator[list[Run]] | None = None
     polls_until_sweep: int = 0
-    """Polls until the next sweep."""
 
 
 class Poller:
     def __init__(self, app: App, on_change: Callable[[int], Awaitable[object]]) -> None:
-        """`changed` is to have a repository ingested."""
+        """`on_change` is called with the id of a repository that needs an ingest."""
         self.tasks = KeyedTasks()
         self._app = app
         self._on_change = on_change
@@ -45,60 +44,67 @@ class Poller:
         self._states: dict[int, _PollState] = {}
         self._stepped_at = 0.0
         self._list_budget = 0.0
-        """How many lists of runs the pace allows now. Sweeps and ingests can overdraw it."""
+        """How many lists of runs the rate limit allows now. Sweeps and ingests can overdraw it."""
 
     async def step(self) -> None:
-        """Start the polls that are due, and wait for none."""
+        """Start the polls that are due, without waiting for them to finish."""
         self.tasks.reap()
         subscriptions = await self._app.state.subscriptions.subscriptions()
-        faults = await self._app.state.polls.errors()
+        poll_errors = await self._app.state.polls.errors()
         now, repos = self._app.clock(), self._subscribed.repos
         self._states = {repo.id: self._states.get(repo.id) or _PollState() for repo in repos}
         cost = sum(state.request_cost for state in self._states.values())
         quotas, wanted = self._app.github.client.auth.quotas, self._app.settings.poll_seconds
         interval = poll_interval(wanted, cost, quotas, now)
-        self._subscribed.refresh(subscriptions, faults, interval)
+        self._subscribed.refresh(subscriptions, poll_errors, interval)
 
         def due_at(repo: Repo) -> float:
-            fault = faults.get(repo.name.lower())
-            return max(self._states[repo.id].polled_at + interval, fault.retry_at if fault else 0)
+            poll_error = poll_errors.get(repo.name.lower())
+            return max(
+                self._states[repo.id].polled_at + interval, poll_error.retry_at if poll_error else 0
+            )
 
-        due = sorted((r for r in repos if due_at(r) <= now and r.id not in self.tasks), key=due_at)
-        earned = _LISTS_PER_SECOND * (now - self._stepped_at)
-        self._stepped_at, self._list_budget = (
-            now,
-            min(_LISTS_PER_SECOND, self._list_budget + earned),
+        due = sorted(
+            (repo for repo in repos if due_at(repo) <= now and repo.id not in self.tasks),
+            key=due_at,
         )
+        earned = _LISTS_PER_SECOND * (now - self._stepped_at)
+        self._stepped_at = now
+        self._list_budget = min(_LISTS_PER_SECOND, self._list_budget + earned)
         for repo in due[: max(0, int(self._list_budget))]:
             self._list_budget -= 1
-            faulty = repo.name.lower() in faults
-            self.tasks.start(repo.id, partial(self._poll, repo, subscriptions, faulty))
+            had_error = repo.name.lower() in poll_errors
+            self.tasks.start(repo.id, partial(self._poll, repo, subscriptions, had_error))
 
-    async def _poll(self, repo: Repo, subscriptions: Sequence[Subscription], faulty: bool) -> None:
-        progress, polls = self._states[repo.id], self._app.state.polls
-        progress.polled_at, progress.request_cost = self._app.clock(), 0
+    async def _poll(
+        self, repo: Repo, subscriptions: Sequence[Subscription], had_error: bool
+    ) -> None:
+        state, polls = self._states[repo.id], self._app.state.polls
+        state.polled_at, state.request_cost = self._app.clock(), 0
         cursor = await polls.cursor(repo.id)
         try:
             page = await anext(listing.pages(self._app.history(SYSTEM, POLL), repo), list[Run]())
         except LaptimeError as error:
             await record_poll_error(self._app, repo.name, error)
             return
-        if faulty:
+        if had_error:
             await polls.set_error(repo.name, None)
-        swept = await self._sweep_for_reruns(repo, progress, page)
+        found_reruns = await self._sweep_for_reruns(repo, state, page)
         newest = max((s.since for s in subscriptions if s.covers(repo.id, repo.name)), default=0)
         changed = (
             not cursor or cursor.page != listing.fingerprint(page) or cursor.polled_at < newest
         )
         following = cursor.following if cursor else 0
-        progress.request_cost = _REQUESTS_PER_CHANGE * changed + following
-        if changed or following or swept:
+        state.request_cost = following + (_REQUESTS_PER_CHANGE if changed else 0)
+        if changed or following or found_reruns:
             await self._ingest(repo)
-        if live := commits.commit_subscriptions(subscriptions, repo.id, repo.name):
-            going = await self._unfinished_runs(repo, page, cursor)
-            going = [run for run in going if may_match(live, repo, run)]
-            progress.request_cost += len(going)
-            if going and await commits.poll_jobs(self._app, live, repo, going):
+        if commit_subscriptions := commits.commit_subscriptions(subscriptions, repo.id, repo.name):
+            unfinished = await self._unfinished_runs(repo, page, cursor)
+            unfinished = [run for run in unfinished if may_match(commit_subscriptions, repo, run)]
+            state.request_cost += len(unfinished)
+            if unfinished and await commits.poll_jobs(
+                self._app, commit_subscriptions, repo, unfinished
+            ):
                 await self._ingest(repo)
 
     async def _ingest(self, repo: Repo) -> None:
@@ -116,25 +122,27 @@ class Poller:
         ]
 
     async def _sweep_for_reruns(
-        self, repo: Repo, progress: _PollState, first: Sequence[Run]
+        self, repo: Repo, state: _PollState, first_page: Sequence[Run]
     ) -> bool:
-        """Read one more page of the last 30 days: a re-run keeps its old place in the list."""
-        if len(first) < listing.MIN_PAGE_SIZE or listing.is_past_rerun_window(
-            first, self._app.clock()
+        """Scan one more page of the last 30 days, and return whether it held new re-runs.
+
+        A re-run keeps its old position in GitHub's list, so the first page may not show it.
+        """
+        if len(first_page) < listing.MIN_PAGE_SIZE or listing.is_past_rerun_window(
+            first_page, self._app.clock()
         ):
             return False
-        if progress.polls_until_sweep:
-            progress.polls_until_sweep -= 1
+        if state.polls_until_sweep:
+            state.polls_until_sweep -= 1
             return False
-        sweep = progress.sweep or listing.pages(self._app.history(SYSTEM, BACKGROUND), repo)
+        sweep = state.sweep or listing.pages(self._app.history(SYSTEM, BACKGROUND), repo)
         page: list[Run] = []
         self._list_budget -= 1
         with contextlib.suppress(LaptimeError):
             page = await anext(sweep, page)
         ended = not page or listing.is_past_rerun_window(page, self._app.clock())
-        progress.sweep, progress.polls_until_sweep = (
-            (None, _POLLS_BETWEEN_SWEEPS) if ended else (sweep, 0)
-        )
+        state.sweep = None if ended else sweep
+        state.polls_until_sweep = _POLLS_BETWEEN_SWEEPS if ended else 0
         reruns = [
             run for run in page if run.attempt > 1 and run.is_final and run.repo_id == repo.id
         ]

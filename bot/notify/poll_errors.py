@@ -1,4 +1,4 @@
-"""Backing off from a repository that cannot be watched, and keeping the reason."""
+"""Records why a repository could not be polled, and when to try again."""
 
 import logging
 
@@ -12,7 +12,7 @@ async def record_poll_error(app: App, repo: str, error: LaptimeError) -> None:
     if isinstance(error, StorageError):
         raise error
     if isinstance(error, RateLimited):
-        # That is no fault of the repository's, and the quota keeps its own time.
+        # A rate limit is not specific to this repository, and the quota tracks its own reset.
         return
     logging.getLogger(__name__).warning("Could not poll %s: %s", repo, error)
     before = (await app.state.polls.errors()).get(repo.lower())

@@ -1,4 +1,4 @@
-"""Which repositories the subscriptions cover, through renames and as organisations grow."""
+"""Resolves subscriptions to repositories, following renames and new repositories."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -34,10 +34,10 @@ class SubscribedRepos:
     def refresh(
         self,
         subscriptions: Sequence[Subscription],
-        faults: Mapping[str, PollError],
+        poll_errors: Mapping[str, PollError],
         interval: float,
     ) -> None:
-        """Start looking up what is due. `repos` has the answers as they come."""
+        """Start the lookups that are due. Their results appear in `repos` as they finish."""
         names = {
             subscription.repo_id or subscription.repo.lower(): subscription.repo.lower()
             for subscription in subscriptions
@@ -47,15 +47,18 @@ class SubscribedRepos:
             due_at = self._looked_up_at.get(key, 0) + interval * (
                 REPO_TTL_POLLS if self._repos_by_key[key] else 1
             )
-            fault = faults.get(name)
-            if max(due_at, fault.retry_at if fault else 0) <= self._app.clock():
-                self._tasks.start(("look up", key), partial(self._look_up, key, name, bool(fault)))
+            poll_error = poll_errors.get(name)
+            if max(due_at, poll_error.retry_at if poll_error else 0) <= self._app.clock():
+                self._tasks.start(
+                    ("look up", key), partial(self._look_up, key, name, bool(poll_error))
+                )
 
-    async def _look_up(self, key: _Key, name: str, was_faulty: bool) -> None:
+    async def _look_up(self, key: _Key, name: str, had_error: bool) -> None:
         history, state = self._app.history(SYSTEM, POLL), self._app.state
-        self._looked_up_at[key], had_none = self._app.clock(), not self._repos_by_key.get(key)
+        self._looked_up_at[key] = self._app.clock()
+        had_none = not self._repos_by_key.get(key)
         try:
-            found = (
+            repos = (
                 await history.expand_pattern(key)
                 if isinstance(key, str)
                 else [await history.repo(key)]
@@ -67,16 +70,14 @@ class SubscribedRepos:
                 if isinstance(key, int):
                     await state.subscriptions.unbind_repo_id(key)
             return
-        if was_faulty and (had_none or "*" in name):
+        if had_error and (had_none or "*" in name):
             await state.polls.set_error(name, None)
         if "*" in name:
             await state.polls.record_pattern_repos(
-                name, [repo.id for repo in found], int(self._app.clock())
+                name, [repo.id for repo in repos], int(self._app.clock())
             )
         elif isinstance(key, str):
-            await state.subscriptions.bind_repo_id(key, found[0].id)
-            self._repos_by_key[found[0].id], self._looked_up_at[found[0].id] = (
-                found,
-                self._app.clock(),
-            )
-        self._repos_by_key[key] = found
+            await state.subscriptions.bind_repo_id(key, repos[0].id)
+            self._repos_by_key[repos[0].id] = repos
+            self._looked_up_at[repos[0].id] = self._app.clock()
+        self._repos_by_key[key] = repos

@@ -1,4 +1,4 @@
-"""Work that goes on side by side, at most once for each key."""
+"""Runs concurrent tasks, at most one for each key."""
 
 import asyncio
 from collections.abc import Callable, Coroutine, Hashable
@@ -17,7 +17,7 @@ class KeyedTasks:
             self._tasks[key] = asyncio.create_task(work())
 
     def reap(self) -> None:
-        """Forget those that have ended, and raise what one of them raised."""
+        """Remove the finished tasks, and raise the first exception among them."""
         ended = [self._tasks.pop(key) for key, task in list(self._tasks.items()) if task.done()]
         for error in [task.exception() for task in ended if not task.cancelled()]:
             if error:

@@ -1,4 +1,4 @@
-"""What a webhook calls for. It asks GitHub nothing, since GitHub is waiting for the answer."""
+"""Handles webhooks without calling GitHub, which is waiting for the response."""
 
 from bot.app import App
 from bot.github.webhooks import WebhookEvent
@@ -9,33 +9,43 @@ from bot.notify.work import Work
 
 
 async def handle_webhook(app: App, event: WebhookEvent) -> Work:
-    """Store what has to outlast a crash, and say what to start."""
+    """Store the parts of an event that must survive a crash, and return the work to start."""
     if event.private:
         await app.history(SYSTEM).mark_private(event.repo_id)
     if not event.attempt:
         return Work()
     repo_id, run, state = event.repo_id, event.run, app.state
-    near = await state.subscriptions.candidates_for(repo_id)
-    is_news, channels = False, list[str]()
+    candidates = await state.subscriptions.candidates_for(repo_id)
+    needs_ingest = False
+    channels: list[str] = []
     if run and run.is_final:
-        covered = any(subscription.covers(repo_id, event.repo) for subscription in near)
-        is_news = covered and await state.results.add_to_inbox([run])
-    elif following := commits.commit_subscriptions(near, repo_id, event.repo):
+        covered = any(subscription.covers(repo_id, event.repo) for subscription in candidates)
+        needs_ingest = covered and await state.results.add_to_inbox([run])
+    elif subscriptions := commits.commit_subscriptions(candidates, repo_id, event.repo):
         if run:
             # A re-run of an old run is on no page that ingest reads.
             await app.history(SYSTEM).cache_runs([run])
-        first = event.job_failed and await state.commits.record_job_failure(repo_id, event.attempt)
-        is_news = first or bool(run)
-        channels = await commits.request_commit_edits(app, following, repo_id, [event.sha])
-    return Work(ingest=[repo_id] * is_news, deliver=channels)
+        is_first_failure = event.job_failed and await state.commits.record_job_failure(
+            repo_id, event.attempt
+        )
+        needs_ingest = is_first_failure or bool(run)
+        channels = await commits.request_commit_edits(app, subscriptions, repo_id, [event.sha])
+    return Work(ingest=[repo_id] if needs_ingest else [], deliver=channels)
 
 
 async def checks_for_webhook(app: App, event: WebhookEvent) -> Work:
-    """Bring a repository's watches forward. The tick would too, so this can follow the answer."""
+    """Return an early check of the repository's watches, if the event calls for one.
+
+    The tick would run the check anyway, so this may be called after the response is sent.
+    """
     if not (event.job_failed or (event.run and event.run.is_final)):
         return Work()
-    near = await app.state.subscriptions.candidates_for(event.repo_id)
+    candidates = await app.state.subscriptions.candidates_for(event.repo_id)
     covering = [
-        subscription for subscription in near if subscription.covers(event.repo_id, event.repo)
+        subscription
+        for subscription in candidates
+        if subscription.covers(event.repo_id, event.repo)
     ]
-    return Work(check=[event.repo_id] * await needs_check(app, event.repo_id, covering))
+    if await needs_check(app, event.repo_id, covering):
+        return Work(check=[event.repo_id])
+    return Work()

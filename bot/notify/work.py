@@ -1,4 +1,4 @@
-"""What one piece of work leaves to be started."""
+"""The follow-up workflows that a webhook or a workflow step asks to start."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,5 +7,5 @@ from typing import NamedTuple
 class Work(NamedTuple):
     ingest: Sequence[int] = ()
     check: Sequence[int] = ()
-    """Repositories to look at for their watches and stuck jobs."""
+    """Repositories to check for watches and stuck jobs."""
     deliver: Sequence[str] = ()

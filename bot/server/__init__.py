@@ -1,1 +1,1 @@
-"""The long-running nodes: the only DBOS, the cluster's locks and the HTTP listener."""
+"""The long-running server: DBOS workflows, cluster locks and the HTTP listener."""

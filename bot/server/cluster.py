@@ -1,4 +1,4 @@
-"""Which node leads, and which are alive: one advisory lock for each."""
+"""Leader election and node liveness, using PostgreSQL advisory locks."""
 
 import logging
 import time
@@ -16,13 +16,13 @@ class NodeLockLost(Exception):
 
 
 class Node:
-    """Without `locks` it is alone, and always the leader."""
+    """One process in the cluster. Without `locks`, it is the only node and always the leader."""
 
     def __init__(self, name: str, locks: Locks | None, *, may_lead: bool) -> None:
         # A new id at each start keeps two processes that were given one name apart.
         self.id = f"{name}-{uuid.uuid4().hex[:8]}" if locks else "serve"
         self.term: int | None = None
-        """Counts the times that it has taken its lock. None while it does not hold it."""
+        """How many times this node has taken its lock, or None while it does not hold it."""
         self.is_leader = self.is_retired = False
         self._locks = locks
         self._may_lead = may_lead
@@ -37,7 +37,10 @@ class Node:
             self._on_lock_lost()
 
     async def confirm_lock(self, term: int | None) -> None:
-        """Ask the database itself: a process that has been frozen cannot trust what it knew."""
+        """Raise NodeLockLost unless this node has held its lock since `term` began.
+
+        This asks the database, because a process that was suspended may have outdated state.
+        """
         try:
             if self._locks and self.term:
                 await self._locks.check_connection()
@@ -47,21 +50,28 @@ class Node:
             raise NodeLockLost
 
     def retire(self) -> None:
-        """Begin nothing more, while keeping the lock until what is in hand has ended."""
+        """Stop starting work, but keep the lock until the work in progress has ended."""
         self.term, self.is_leader, self.is_retired = None, False, True
 
     async def find_dead(self, ids: Iterable[str]) -> list[str]:
+        """Return the ids of the nodes whose locks have been free for the whole grace period."""
         if not self._locks:
             return []
         try:
-            free = [each for each in ids if each != self.id and await self._locks.is_free(each)]
+            free = [
+                node_id
+                for node_id in ids
+                if node_id != self.id and await self._locks.is_free(node_id)
+            ]
         except LocksLost:
             self._on_lock_lost()
             return []
         now = time.monotonic()
-        self._free_since = {each: self._free_since.get(each, now) for each in free}
+        self._free_since = {node_id: self._free_since.get(node_id, now) for node_id in free}
         return [
-            each for each, since in self._free_since.items() if now >= since + _RELOCK_GRACE_SECONDS
+            node_id
+            for node_id, since in self._free_since.items()
+            if now >= since + _RELOCK_GRACE_SECONDS
         ]
 
     async def _keep_locks(self) -> None:

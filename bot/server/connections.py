@@ -10,7 +10,10 @@ from bot.server.periodic import PeriodicTask
 
 
 class ChatConnection:
-    """`refused` is told if the platform turns down the settings before it has ever taken them."""
+    """Connects to a chat platform, and reconnects after errors.
+
+    `on_refused` is called if the platform rejects the settings before any successful connection.
+    """
 
     def __init__(
         self,

@@ -1,7 +1,6 @@
-"""Starting DBOS, and keeping its tables in order."""
+"""Starts DBOS, and queries and prunes its workflows."""
 
 import asyncio
-import json
 import logging
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,14 +10,13 @@ from typing import Any, TypeVar
 
 from dbos import DBOS, WorkflowStatus
 
-from bot.app import App
 from bot.model.errors import LaptimeError
 from bot.settings import Settings
 from bot.store.directory import prepare_queue_file
 
 T = TypeVar("T")
 _APPLICATION_VERSION = "1"
-"""DBOS leaves another version's work undone, so this never changes. Nor do a workflow's steps."""
+"""DBOS ignores work from other versions, so neither this nor a workflow's steps may change."""
 
 
 @asynccontextmanager
@@ -38,7 +36,7 @@ async def run_dbos(
                     "sys_db_pool_size": 4,
                     "use_listen_notify": False,
                     "scheduler_polling_interval_sec": 2,
-                    # A failed launch is told of in one line, below.
+                    # A failed launch is reported as a one-line error, below.
                     "log_level": "CRITICAL",
                 }
             )
@@ -60,10 +58,10 @@ async def run_dbos(
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
 
 
-async def list_workflows(**which: Any) -> list[WorkflowStatus]:
+async def list_workflows(**filters: Any) -> list[WorkflowStatus]:
     # DBOS retries an unreachable PostgreSQL for ever.
     async with asyncio.timeout(10):
-        return await DBOS.list_workflows_async(load_input=False, load_output=False, **which)
+        return await DBOS.list_workflows_async(load_input=False, load_output=False, **filters)
 
 
 def iso_time_ago(seconds: float) -> str:
@@ -71,18 +69,6 @@ def iso_time_ago(seconds: float) -> str:
 
 
 async def prune() -> None:
-    """Forget workflows that have ended. State is what remembers."""
+    """Delete finished workflows. Their results are already in the state database."""
     while done := await list_workflows(completed_before=iso_time_ago(300), limit=500):
-        await DBOS.delete_workflows_async([each.workflow_id for each in done])
-
-
-async def retire_errands(app: App) -> None:
-    """Settle what release 0.1 left in the queue, where each try at a post was a workflow.
-
-    State has every such message as owed and perhaps posted, which is right unless the post ended.
-    """
-    if not (errands := await DBOS.list_workflows_async(name="errand", load_input=False)):
-        return
-    done = (e for e in errands if e.output and json.loads(e.output)["kind"] == "done")
-    await app.state.messages.mark_sent([each.workflow_id.rpartition(":")[0] for each in done])
-    await DBOS.delete_workflows_async([each.workflow_id for each in errands])
+        await DBOS.delete_workflows_async([workflow.workflow_id for workflow in done])

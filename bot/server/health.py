@@ -1,4 +1,4 @@
-"""Whether what is owed is moving. GitHub or a chat being in the way is no fault of ours."""
+"""Checks that pending work makes progress. A GitHub or chat outage does not fail a check."""
 
 from bot.app import App
 from bot.server import dbos_runtime
@@ -13,8 +13,10 @@ class HealthChecks:
         self._started_at = self._app.clock()
 
     async def is_delivering(self) -> bool:
-        lying = await self._app.state.messages.due_channels(self._app.clock(), _STALL_SECONDS)
-        return not lying or self._just_started
+        stalled_channels = await self._app.state.messages.due_channels(
+            self._app.clock(), _STALL_SECONDS
+        )
+        return not stalled_channels or self._just_started
 
     async def is_ticking(self) -> bool:
         since = dbos_runtime.iso_time_ago(_STALL_SECONDS)
@@ -24,7 +26,7 @@ class HealthChecks:
         return bool(ticks) or self._just_started
 
     async def is_ingesting(self) -> bool:
-        """None has hung, and the latest did not end in a fault."""
+        """Return whether no ingest has hung and the most recent ingest did not fail."""
         long_ago = dbos_runtime.iso_time_ago(10 * _STALL_SECONDS)
         stuck = await dbos_runtime.list_workflows(
             name=INGEST, status="PENDING", dequeued_before=long_ago, limit=1
@@ -36,7 +38,7 @@ class HealthChecks:
             sort_desc=True,
             limit=1,
         )
-        return not stuck and all(each.status == "SUCCESS" for each in ended)
+        return not stuck and all(workflow.status == "SUCCESS" for workflow in ended)
 
     @property
     def _just_started(self) -> bool:

@@ -1,4 +1,4 @@
-"""One log on stderr, for Laptime and its libraries, with secrets struck out."""
+"""Configures one log on stderr for Laptime and its libraries, with secrets redacted."""
 
 import logging
 import re
@@ -45,7 +45,7 @@ def start_logging(level: str, secrets: Sequence[str]) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("bot").setLevel(level.upper())
     # These warn at every start: of having no voice support, and of a token given twice.
-    for chatty in "discord.client", "slack_bolt":
-        logging.getLogger(chatty).setLevel(logging.ERROR)
-    # Left without a handler, DBOS adds one of its own, which strikes nothing out.
+    for logger_name in "discord.client", "slack_bolt":
+        logging.getLogger(logger_name).setLevel(logging.ERROR)
+    # Left without a handler, DBOS adds one of its own, which does not redact secrets.
     logging.getLogger("dbos").addHandler(logging.NullHandler())

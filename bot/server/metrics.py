@@ -1,4 +1,4 @@
-"""What `/metrics` reports."""
+"""The Prometheus metrics that `/metrics` reports."""
 
 import contextlib
 
@@ -40,11 +40,13 @@ class Metrics:
         with contextlib.suppress(StorageError):
             self._queue_depth.set(await messages.pending_count())
             self._paused.set(len(await messages.paused_channels()))
-        self._quota.set(min((q.remaining for q in quotas if q.limit), default=float("nan")))
+        self._quota.set(
+            min((quota.remaining for quota in quotas if quota.limit), default=float("nan"))
+        )
         return generate_latest(self._registry)
 
-    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
-        return Counter(name, meaning, labels, namespace="laptime", registry=self._registry)
+    def _counter(self, name: str, description: str, *labels: str) -> Counter:
+        return Counter(name, description, labels, namespace="laptime", registry=self._registry)
 
-    def _gauge(self, name: str, meaning: str) -> Gauge:
-        return Gauge(name, meaning, namespace="laptime", registry=self._registry)
+    def _gauge(self, name: str, description: str) -> Gauge:
+        return Gauge(name, description, namespace="laptime", registry=self._registry)

@@ -1,4 +1,4 @@
-"""Work that a node does again and again, and whether it is still being done."""
+"""Repeating background tasks that report their own health."""
 
 import asyncio
 import logging
@@ -12,7 +12,10 @@ _STUCK_SECONDS = 900
 
 
 class PeriodicTask:
-    """After a fault it waits a second, then twice as long each time, up to `max_backoff`."""
+    """Calls `step` at an interval.
+
+    After an error it waits one second, then twice as long each time, up to `max_backoff`.
+    """
 
     def __init__(
         self,

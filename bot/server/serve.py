@@ -38,7 +38,7 @@ from bot.store.directory import lock_data_directory
 from bot.store.state.locks import Locks, check_locks
 
 _DRAIN_SECONDS = 4
-"""Seconds that replies and posts in hand get to finish. Hosts kill a process after ten."""
+"""Seconds that replies and posts in progress get to finish. Hosts kill a process after ten."""
 _EXIT_DEADLINE_SECONDS = 9
 _CONNECT_WAIT_SECONDS = 5
 """Seconds that the start waits for the chats. One that takes longer connects later."""
@@ -74,10 +74,13 @@ async def serve(settings: Settings, *, listens: bool) -> None:
 
 
 async def _run(settings: Settings, stack: AsyncExitStack, listens: bool) -> None:
-    """Bind and lock, then migrate, then connect: a start that fails has cost and changed little."""
+    """Start a node and run it until a fatal error.
+
+    It binds and locks first, then migrates, then connects, so that a failed start changes little.
+    """
     platforms = await stack.enter_async_context(open_platforms(settings, ChartProcess))
     require_platform(platforms)
-    bound = stack.enter_context(web.bind(settings.host, settings.port)) if listens else None
+    server_socket = stack.enter_context(web.bind(settings.host, settings.port)) if listens else None
     if not settings.postgres_url:
         stack.enter_context(lock_data_directory(settings.data_dir))
     app = await stack.enter_async_context(open_app(settings, chats_by_name(platforms)))
@@ -87,7 +90,7 @@ async def _run(settings: Settings, stack: AsyncExitStack, listens: bool) -> None
     await app.state.database.open()
     await _check_github(app)
     server = _Server(app, stack, listens)
-    await server.start(platforms, bound)
+    await server.start(platforms, server_socket)
     await server.fatal_error
 
 
@@ -105,10 +108,12 @@ class _Server:
             stack.callback(locks.close)
         self._node = Node(app.settings.worker_id or "node", locks, may_lead=listens)
 
-    async def start(self, platforms: list[Platform], bound: socket.socket | None) -> None:
+    async def start(self, platforms: list[Platform], server_socket: socket.socket | None) -> None:
         app, node, stack = self._app, self._node, self._stack
-        make = partial(Workflows, app, node, self._in_flight, self._metrics, is_worker=not bound)
-        runtime = dbos_runtime.run_dbos(app.settings, node.id, list(QUEUES), make)
+        build_workflows = partial(
+            Workflows, app, node, self._in_flight, self._metrics, is_worker=not server_socket
+        )
+        runtime = dbos_runtime.run_dbos(app.settings, node.id, list(QUEUES), build_workflows)
         self._workflows = workflows = await stack.enter_async_context(runtime)
         stack.push_async_callback(workflows.close)
         await workflows.register()
@@ -116,18 +121,18 @@ class _Server:
         self._add_periodic_task("lock", PeriodicTask(node.step, 0.5))
         self._add_periodic_task("recovery", PeriodicTask(workflows.recover, 2, initial_delay=1))
         self._add_periodic_task("pruning", PeriodicTask(self._prune, HOUR))
-        listeners = self._build_listeners(platforms) if bound else {}
+        listeners = self._build_listeners(platforms) if server_socket else {}
         await self._connect(platforms, listeners)
         stack.push_async_callback(self._in_flight.drain, _DRAIN_SECONDS)
         stack.callback(node.retire)
-        if not bound:
+        if not server_socket:
             logging.getLogger(__name__).info("Working as %s", node.id)
             return
-        # Only now, so that a start that fails removes nothing.
+        # Syncing can delete subscriptions, so it waits until the chats have accepted the settings.
         await _sync_settings(app)
         await workflows.tick()
         self._start_polling()
-        await self._start_http(bound, listeners)
+        await self._start_http(server_socket, listeners)
 
     def _add_periodic_task(self, name: str, task: PeriodicTask) -> None:
         self._stack.push_async_callback(task.close)
@@ -153,15 +158,15 @@ class _Server:
             if not self.fatal_error.done():
                 self.fatal_error.set_exception(error)
 
-        tried = []
+        first_attempts = []
         for platform in platforms:
             connection = ChatConnection(platform, listeners.get(platform.name), self._node, refused)
             self._stack.push_async_callback(connection.close)
             self._probes[platform.name] = connection.is_alive
-            tried.append(connection.first_attempt_done)
+            first_attempts.append(connection.first_attempt_done)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_CONNECT_WAIT_SECONDS):
-                for event in tried:
+                for event in first_attempts:
                     await event.wait()
         if self.fatal_error.done():
             self.fatal_error.result()
@@ -182,34 +187,41 @@ class _Server:
             "queue_pruning", PeriodicTask(dbos_runtime.prune, 300, initial_delay=300)
         )
 
-    async def _start_http(self, bound: socket.socket, listeners: dict[str, Listener]) -> None:
-        settings, progress = self._app.settings, HealthChecks(self._app)
+    async def _start_http(
+        self, server_socket: socket.socket, listeners: dict[str, Listener]
+    ) -> None:
+        settings, health = self._app.settings, HealthChecks(self._app)
 
         async def has_its_lock() -> bool:
             return bool(self._node.term)
 
         self._probes |= {
             "lock": has_its_lock,
-            "ingest": progress.is_ingesting,
-            "courier": progress.is_delivering,
-            "digests": progress.is_ticking,
+            "ingest": health.is_ingesting,
+            "courier": health.is_delivering,
+            "digests": health.is_ticking,
             "github_credentials": self._app.github.client.credentials_accepted,
         }
         posts = {
-            path: on for listener in listeners.values() for path, on in listener.routes.items()
+            path: handler
+            for listener in listeners.values()
+            for path, handler in listener.routes.items()
         }
         if secret := settings.github_webhook_secret:
             key = secret.get_secret_value()
-            store, set_aside = partial(handle_webhook, self._app), self._metrics.count_unreadable
+            store, on_unreadable = (
+                partial(handle_webhook, self._app),
+                self._metrics.count_unreadable,
+            )
             posts["/github/webhook"] = web.webhook_handler(
-                key, self._app.clock, store, self._start_webhook_work, set_aside
+                key, self._app.clock, store, self._start_webhook_work, on_unreadable
             )
         gets = {
             "/healthz": web.health_handler(self._probes),
             "/metrics": web.metrics_handler(self._metrics),
         }
-        await self._stack.enter_async_context(web.serve_http(bound, gets, posts))
-        names, port = " and ".join(listeners), bound.getsockname()[1]
+        await self._stack.enter_async_context(web.serve_http(server_socket, gets, posts))
+        names, port = " and ".join(listeners), server_socket.getsockname()[1]
         logging.getLogger(__name__).info("Serving %s on %s:%s", names, settings.host, port)
 
     async def _start_webhook_work(self, event: WebhookEvent, work: Work) -> None:

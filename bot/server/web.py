@@ -25,7 +25,7 @@ def webhook_handler(
     start: Callable[[webhooks.WebhookEvent, Work], Awaitable[None]],
     on_unreadable: Callable[[], None],
 ) -> Handler:
-    """Answer once an event is stored, and then start the work that it calls for."""
+    """Build a handler that verifies and stores an event, responds, and then starts its work."""
 
     async def receive(request: web.Request) -> web.Response:
         if (request.content_length or 0) > webhooks.MAX_BYTES:
@@ -37,11 +37,11 @@ def webhook_handler(
             )
         form = request.content_type == "application/x-www-form-urlencoded"
         try:
-            heard = webhooks.parse_event(
+            event = webhooks.parse_event(
                 headers.get("X-GitHub-Event", ""), body, clock(), form=form
             )
             # GitHub waits for ten seconds.
-            work = await asyncio.wait_for(store_event(heard), 8)
+            work = await asyncio.wait_for(store_event(event), 8)
         except (ValueError, OverflowError, RecursionError):
             on_unreadable()
             return web.Response(status=400, text="The body is not an event from GitHub.")
@@ -51,16 +51,16 @@ def webhook_handler(
         with contextlib.suppress(ConnectionError):
             await accepted.prepare(request)
             await accepted.write_eof()
-        await start(heard, work)
+        await start(event, work)
         return accepted
 
     return receive
 
 
 def health_handler(probes: Mapping[str, Probe]) -> Handler:
-    async def state(alive: Probe) -> str:
+    async def state(probe: Probe) -> str:
         try:
-            return "ok" if await asyncio.wait_for(alive(), 3) else "down"
+            return "ok" if await asyncio.wait_for(probe(), 3) else "down"
         except Exception:
             return "down"
 
@@ -73,8 +73,8 @@ def health_handler(probes: Mapping[str, Probe]) -> Handler:
 
 def metrics_handler(metrics: Metrics) -> Handler:
     async def report(request: web.Request) -> web.Response:
-        kind = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
-        return web.Response(body=await metrics.render(), headers=kind)
+        headers = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
+        return web.Response(body=await metrics.render(), headers=headers)
 
     return report
 
@@ -92,7 +92,7 @@ def bind(host: str, port: int) -> socket.socket:
 
 @contextlib.asynccontextmanager
 async def serve_http(
-    bound: socket.socket, gets: Mapping[str, Handler], posts: Mapping[str, Handler]
+    server_socket: socket.socket, gets: Mapping[str, Handler], posts: Mapping[str, Handler]
 ) -> AsyncIterator[None]:
     app = web.Application(client_max_size=webhooks.MAX_BYTES)
     app.add_routes([web.get(*route) for route in gets.items()])
@@ -101,7 +101,7 @@ async def serve_http(
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, auto_decompress=False)
     await runner.setup()
     try:
-        await web.SockSite(runner, bound, backlog=1024).start()
+        await web.SockSite(runner, server_socket, backlog=1024).start()
         yield
     finally:
         await runner.cleanup()

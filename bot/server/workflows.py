@@ -1,4 +1,4 @@
-"""The work of a node, as DBOS workflows that carry ids alone: ingest, check, deliver, the tick."""
+"""A node's DBOS workflows: ingest, check, deliver and tick. Their arguments are only ids."""
 
 import asyncio
 import contextlib
@@ -23,6 +23,7 @@ from bot.server import dbos_runtime
 from bot.server.cluster import Node, NodeLockLost
 from bot.server.metrics import Metrics
 from bot.server.periodic import log_error
+from bot.server.queue_migrations import retire_errands
 
 T = TypeVar("T")
 INGEST, CHECK, DELIVER, TICK = QUEUES = "ingest", "check", "deliver", "tick"
@@ -30,7 +31,10 @@ _INBOX_SWEEP_SECONDS = 30
 
 
 class Workflows:
-    """State says what is left to do, so any workflow may be repeated, or lost."""
+    """Defines and enqueues the workflows.
+
+    The state database records what is left to do, so any workflow can safely be repeated or lost.
+    """
 
     def __init__(
         self, app: App, node: Node, in_flight: InFlight, metrics: Metrics, *, is_worker: bool
@@ -46,8 +50,8 @@ class Workflows:
 
         @DBOS.workflow(name=INGEST, max_recovery_attempts=None)
         async def ingest_workflow(repo_id: int, tries: int) -> None:
-            if found := await self._step(self._ingest, repo_id, tries):
-                retry_at, work = found
+            if result := await self._step(self._ingest, repo_id, tries):
+                retry_at, work = result
                 await self.start(work)
                 await self._enqueue_at(INGEST, retry_at, repo_id, tries + 1)
 
@@ -76,7 +80,7 @@ class Workflows:
                 name, partition_concurrency=1, worker_concurrency=200, polling_interval_sec=seconds
             )
         await DBOS.register_queue_async(TICK, worker_concurrency=1)
-        await dbos_runtime.retire_errands(self._app)
+        await retire_errands(self._app)
         if not self._is_worker:
             every = f"*/{min(10, int(self._app.settings.poll_seconds))} * * * * *"
             ticks = {"schedule": every, "workflow_fn": self._workflows[TICK], "queue_name": TICK}
@@ -97,7 +101,7 @@ class Workflows:
         await self._enqueue(TICK, None, None)
 
     async def ingest_now(self, repo: Repo) -> None:
-        """Wait a little for a look that begins after this call."""
+        """Enqueue a new ingest of a repository, and wait up to ten seconds for it to finish."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(10):
                 with SetEnqueueOptions(queue_partition_key=str(repo.id)):
@@ -116,9 +120,11 @@ class Workflows:
         owners = {workflow.executor_id for workflow in pending if workflow.executor_id}
         if dead := await self._node.find_dead(owners):
             await DBOS.recover_workflows_async(dead)
-        # One whose outcome could not be written, as on a full disk, stays pending for ever.
-        own = {each.workflow_id for each in pending if each.executor_id == self._node.id}
-        idle = own - self._running.keys()
+        # A workflow whose outcome could not be written, as on a full disk, stays pending for ever.
+        own_ids = {
+            workflow.workflow_id for workflow in pending if workflow.executor_id == self._node.id
+        }
+        idle = own_ids - self._running.keys()
         if abandoned := idle & self._abandoned:
             await DBOS.cancel_workflows_async(list(abandoned))
         self._abandoned = idle
@@ -129,22 +135,22 @@ class Workflows:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _enqueue_soon(self, queue: str, key: object, *more: object) -> None:
-        """See that a workflow begins after this call, with at most two in a partition.
+    async def _enqueue_soon(self, queue: str, key: object, *arguments: object) -> None:
+        """Ensure that a workflow starts after this call, with at most two in a partition.
 
-        The one that is running may have read the state already. If both places are taken, the
-        other has yet to begin.
+        A running workflow may have read the state already, so a second slot is needed. If both
+        slots are taken, one of the two workflows has not started yet.
         """
-        for place in "ab":
+        for slot in "ab":
             with (
                 contextlib.suppress(dbos_error.DBOSQueueDeduplicatedError),
-                SetEnqueueOptions(queue_partition_key=str(key), deduplication_id=f"{key} {place}"),
+                SetEnqueueOptions(queue_partition_key=str(key), deduplication_id=f"{key} {slot}"),
             ):
-                await self._enqueue(queue, key, *more)
+                await self._enqueue(queue, key, *arguments)
                 return
 
     async def _enqueue_at(
-        self, queue: str, due_at: float | None, key: object, *more: object
+        self, queue: str, due_at: float | None, key: object, *arguments: object
     ) -> None:
         if due_at is None:
             return
@@ -153,7 +159,7 @@ class Workflows:
             SetWorkflowID(f"{queue} {key} at {math.ceil(due_at)}"),
             SetEnqueueOptions(queue_partition_key=str(key), delay_seconds=wait),
         ):
-            await self._enqueue(queue, key, *more)
+            await self._enqueue(queue, key, *arguments)
 
     async def _enqueue(self, queue: str, *arguments: object) -> Any:
         handle = await DBOS.enqueue_workflow_async(queue, self._workflows[queue], *arguments)
@@ -161,7 +167,7 @@ class Workflows:
         return handle
 
     async def _step(self, work: Callable[..., Awaitable[T]], *arguments: object) -> T | None:
-        """Run a workflow's one step, unless this node may not act. The tick then brings it back."""
+        """Run a workflow's only step. If this node lost its lock, skip it for the tick to requeue."""
 
         async def guarded() -> T | None:
             try:
@@ -171,7 +177,7 @@ class Workflows:
                 return None
             except Exception as error:
                 log_error(error)
-                # DBOS stores an error, and its words could hold anything.
+                # DBOS stores the error, and the original message could contain a secret.
                 raise RuntimeError(type(error).__name__) from None
 
         workflow_id, task = DBOS.workflow_id, asyncio.current_task()
@@ -193,11 +199,11 @@ class Workflows:
         self, app: App, term: int, repo_id: int, tries: int
     ) -> tuple[float | None, Work]:
         retry_at = await ingest(app, repo_id, tries, self._metrics.count_unreadable)
-        near = await app.state.subscriptions.candidates_for(repo_id)
-        awaited = [repo_id] * await needs_check(app, repo_id, near)
-        own = {subscription.channel for subscription in near}
-        channels = await app.state.messages.due_channels(app.clock(), among=own)
-        return retry_at, Work(check=awaited, deliver=channels)
+        candidates = await app.state.subscriptions.candidates_for(repo_id)
+        to_check = [repo_id] if await needs_check(app, repo_id, candidates) else []
+        subscribed_channels = {subscription.channel for subscription in candidates}
+        channels = await app.state.messages.due_channels(app.clock(), among=subscribed_channels)
+        return retry_at, Work(check=to_check, deliver=channels)
 
     async def _check(self, app: App, term: int, repo_id: int) -> Work:
         await check_repo(app, repo_id)

@@ -1,1 +1,1 @@
-"""From a message's subject to its report."""
+"""Renders a message's subject as a report."""

@@ -1,4 +1,4 @@
-"""What one message is made with, and what it turns out to call for."""
+"""The inputs of one render, and the state changes that it asks delivery to make."""
 
 from msgspec import Struct, field
 
@@ -9,7 +9,7 @@ from bot.model.caller import Caller
 from bot.model.messages import IncidentFailure, Message, RunNotice, Slowdown
 
 RENDER_DEADLINE_SECONDS = 12
-"""Seconds for which a message waits for GitHub, before it goes with what there is."""
+"""How long a message waits for GitHub before it is sent with the data that is available."""
 
 
 class RenderContext(Struct):
@@ -20,13 +20,13 @@ class RenderContext(Struct):
     delivery_started_at: float
     slowdowns: list[Slowdown] = field(default_factory=list)
     amended: Message | None = None
-    """The message, if it is to have another parent or subject."""
+    """A replacement for the message, if rendering changed its parent or subject."""
     incident_failure: IncidentFailure | None = None
-    """A failure of the infrastructure's, which an incident may take in."""
+    """An infrastructure failure, which may be added to an incident."""
     recovery: RunNotice | None = None
     """Any other result that follows a failure, which ends its series' part in an incident."""
     edit_cooldown: float = 0
-    """Seconds for which mere progress is not worth an edit."""
+    """The minimum number of seconds before the next edit that only shows progress."""
 
     @property
     def past_deadline(self) -> bool:

@@ -1,6 +1,5 @@
-"""A message as it should look now, by the same access check as a command. It writes no state."""
+"""Renders any message, with the same access check as a command. It writes no state."""
 
-import contextlib
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -13,7 +12,7 @@ from bot.features.runs.view_coverage import stale_notes, unreadable_note
 from bot.features.subscriptions.view_incidents import incident_report
 from bot.features.subscriptions.view_notices import catch_up_report
 from bot.github.quota import DELIVERY, LATE_DELIVERY
-from bot.model.errors import Forbidden, NotFound, Refused, Unavailable
+from bot.model.errors import Unavailable
 from bot.model.messages import (
     CatchUp,
     CommitNotice,
@@ -30,37 +29,41 @@ from bot.notify.render.context import RenderContext
 from bot.notify.render.mute import render_mute_ended
 from bot.notify.render.run import render_first_failure, render_run
 from bot.notify.render.slowdowns import unannounced_slowdowns
+from bot.notify.render.visibility import visible_repo_names
 from bot.notify.watches.render import render_stuck_alert, render_watch
 from bot.report.report import Report
 
 
-async def render(draft: RenderContext) -> Report | None:
-    """Give None if there turns out to be nothing to say. Raise Refused if it may not be said."""
-    match subject := draft.message.subject:
+async def render(context: RenderContext) -> Report | None:
+    """Render a message, or return None if there is nothing to report.
+
+    Raises Refused if the channel may not see the repository.
+    """
+    match subject := context.message.subject:
         case RunNotice():
-            return await render_run(draft, subject)
+            return await render_run(context, subject)
         case CommitNotice():
-            return await render_commit(draft, subject)
+            return await render_commit(context, subject)
         case FirstFailure():
-            return await render_first_failure(draft, subject)
+            return await render_first_failure(context, subject)
         case Incident():
-            return await _render_incident(draft, subject)
+            return await _render_incident(context, subject)
         case MuteEnded():
-            return await render_mute_ended(draft, subject.mute)
+            return await render_mute_ended(context, subject.mute)
         case CatchUp():
-            return await _render_catch_up(draft, subject)
+            return await _render_catch_up(context, subject)
         case DigestNotice():
-            return await _render_digest(draft, subject)
+            return await _render_digest(context, subject)
         case WatchNotice():
-            return await render_watch(draft.app, subject, past_deadline=draft.past_deadline)
+            return await render_watch(context.app, subject, past_deadline=context.past_deadline)
         case StuckAlert():
             return await render_stuck_alert(
-                draft.history(), subject, past_deadline=draft.past_deadline
+                context.history(), subject, past_deadline=context.past_deadline
             )
 
 
 async def render_again(app: App, channel: str, key: str) -> Report | None:
-    """Make a channel's message again, for someone there who asks for all of it."""
+    """Render a stored message again, for a user in its channel who asks to see all of it."""
     message = (await app.state.messages.find([key])).get(key)
     return (
         await render(RenderContext(app, message, app.clock()))
@@ -69,56 +72,55 @@ async def render_again(app: App, channel: str, key: str) -> Report | None:
     )
 
 
-async def _render_catch_up(draft: RenderContext, backlog: CatchUp) -> Report | None:
-    names = await _visible_repo_names(draft, backlog.notices)
+async def _render_catch_up(context: RenderContext, backlog: CatchUp) -> Report | None:
+    names = await _visible_repo_names(context, backlog.notices)
     visible = [notice for notice in backlog.notices if notice.repo_id in names]
     if len(visible) == 1:
-        return await render_run(draft, visible[0])
+        return await render_run(context, visible[0])
     return catch_up_report(visible, names) if visible else None
 
 
-async def _render_incident(draft: RenderContext, incident: Incident) -> Report | None:
+async def _render_incident(context: RenderContext, incident: Incident) -> Report | None:
     # The log patterns are slow to load, and most messages do not need them.
     from bot.logs import mask
 
-    names = await _visible_repo_names(draft, (hit.notice for hit in incident.failures))
+    names = await _visible_repo_names(context, (failure.notice for failure in incident.failures))
     # An older release may have stored a reason with a secret that it did not recognise.
     visible = [
-        replace(hit, reason=mask(hit.reason))
-        for hit in incident.failures
-        if hit.notice.repo_id in names
+        replace(failure, reason=mask(failure.reason))
+        for failure in incident.failures
+        if failure.notice.repo_id in names
     ]
     return incident_report(visible, names) if visible else None
 
 
-async def _visible_repo_names(draft: RenderContext, notices: Iterable[RunNotice]) -> dict[int, str]:
-    """Name the repositories that the channel may see now."""
-    history, names = draft.history(LATE_DELIVERY if draft.past_deadline else DELIVERY), {}
-    for repo_id in {notice.repo_id for notice in notices}:
-        with contextlib.suppress(Refused, *[NotFound, Forbidden] * draft.past_deadline):
-            names[repo_id] = (await history.repo(repo_id)).name
-    return names
+async def _visible_repo_names(
+    context: RenderContext, notices: Iterable[RunNotice]
+) -> dict[int, str]:
+    history = context.history(LATE_DELIVERY if context.past_deadline else DELIVERY)
+    repo_ids = {notice.repo_id for notice in notices}
+    return await visible_repo_names(history, repo_ids, past_deadline=context.past_deadline)
 
 
-async def _render_digest(draft: RenderContext, notice: DigestNotice) -> Report | None:
-    history = draft.history(LATE_DELIVERY)
+async def _render_digest(context: RenderContext, notice: DigestNotice) -> Report | None:
+    history = context.history(LATE_DELIVERY)
     scope = await resolve_scope(history, notice.repos, lenient=True)
     timespan = Timespan.between(notice.since, notice.until, notice.tz)
-    digest = await load_digest(history, scope, timespan, draft.app.settings.prices)
+    digest = await load_digest(history, scope, timespan, context.app.settings.prices)
     stale = history.stale
-    # With GitHub failing for every repository, a short wait may give the whole of it.
-    nothing_is_whole = {staleness.repo for staleness in stale} >= {
-        r.name.lower() for r in scope.repos
+    # With GitHub failing for every repository, a short wait may give a complete digest.
+    all_stale = {staleness.repo for staleness in stale} >= {
+        repo.name.lower() for repo in scope.repos
     }
-    spent = any(staleness.rate_limited for staleness in stale)
+    rate_limited = any(staleness.rate_limited for staleness in stale)
     if stale and (
-        not digest.period.attempts or (nothing_is_whole and not (draft.past_deadline or spent))
+        not digest.period.attempts or (all_stale and not (context.past_deadline or rate_limited))
     ):
         raise Unavailable(stale[0].reason)
     if not digest.period.attempts:
         return None
-    digest = replace(digest, slowdowns=await unannounced_slowdowns(draft, digest.slowdowns))
+    digest = replace(digest, slowdowns=await unannounced_slowdowns(context, digest.slowdowns))
     report = await history.compute(digest_report, digest)
-    quota = ["GitHub's quota ran low, so the figures have gaps."]
-    gaps = quota if spent else stale_notes(stale, draft.app.clock())
+    quota_notes = ["GitHub's quota ran low, so the figures have gaps."]
+    gaps = quota_notes if rate_limited else stale_notes(stale, context.app.clock())
     return replace(report, notes=(*gaps, unreadable_note(history.unreadable), *report.notes))

@@ -1,4 +1,4 @@
-"""The message that ends a mute: what is still broken, of all that the channel hears of."""
+"""Renders the message that ends a mute, listing the subscribed workflows that still fail."""
 
 import contextlib
 from collections.abc import Sequence
@@ -19,48 +19,54 @@ from bot.notify.render.context import RenderContext
 from bot.report.report import Report
 
 _MAX_SERIES = 100
-"""Of one repository, the latest to fail."""
+"""At most this many series are checked per repository, starting with the latest failure."""
 
 
-async def render_mute_ended(draft: RenderContext, mute: Mute) -> Report | None:
-    history, what = draft.history(LATE_DELIVERY if draft.past_deadline else DELIVERY), ""
-    subscriptions = await draft.app.state.subscriptions.subscriptions(mute.channel)
+async def render_mute_ended(context: RenderContext, mute: Mute) -> Report | None:
+    history = context.history(LATE_DELIVERY if context.past_deadline else DELIVERY)
+    muted_name = ""
+    subscriptions = await context.app.state.subscriptions.subscriptions(mute.channel)
     if not subscriptions:
         return None
     if mute.workflow_id:
-        repos, whole = [await history.repo(mute.repo_id)], True
+        repos, complete = [await history.repo(mute.repo_id)], True
         names = {workflow.id: workflow.name for workflow in await history.workflows(repos[0])}
-        what = workflow_name(repos[0].name, names.get(mute.workflow_id, "a workflow"))
+        muted_name = workflow_name(repos[0].name, names.get(mute.workflow_id, "a workflow"))
     else:
         scope = await resolve_scope(history, sorted({s.repo for s in subscriptions}), lenient=True)
-        repos, whole = scope.repos, not scope.unreadable
+        repos, complete = scope.repos, not scope.unreadable
     broken = []
     for repo in repos:
-        own = [
+        covering = [
             subscription
             for subscription in subscriptions
             if subscription.covers(repo.id, repo.name)
         ]
-        broken += await _find_still_broken(draft, history, repo, own, mute)
+        broken += await _find_still_broken(context, history, repo, covering, mute)
     broken.sort(key=lambda broken: (broken.run.repo, broken.run.workflow, broken.seconds))
-    return mute_ended_report(what, broken, complete=whole and not history.stale)
+    return mute_ended_report(muted_name, broken, complete=complete and not history.stale)
 
 
 async def _find_still_broken(
-    draft: RenderContext, history: History, repo: Repo, own: Sequence[Subscription], mute: Mute
+    context: RenderContext,
+    history: History,
+    repo: Repo,
+    covering: Sequence[Subscription],
+    mute: Mute,
 ) -> list[StillBroken]:
-    streaks = filter(None, map(failure_streak, await draft.app.state.results.by_series(repo.id)))
+    streaks = filter(None, map(failure_streak, await context.app.state.results.by_series(repo.id)))
     latest_first = sorted(streaks, key=lambda streak: -streak[0].finished_at)[:_MAX_SERIES]
-    found = []
+    tolerated = (NotFound, Unavailable) if context.past_deadline else (NotFound,)
+    still_broken = []
     for latest, *earlier in latest_first:
-        with contextlib.suppress(NotFound, *[Unavailable] * draft.past_deadline):
+        with contextlib.suppress(*tolerated):
             cached = await history.cached_runs(repo, RunQuery(run_id=latest.run_id), 1)
             run = cached[0] if cached else await history.fetch_run(repo, latest.run_id)
             # A branch that was left red has usually been merged or given up.
             current = on_default_branch(run, repo) or latest.finished_at > mute.since - DAY
-            heard = any(subscription.filters.allow(run, repo) for subscription in own)
-            if current and heard and mute.covers(repo.id, run.workflow_id):
+            is_subscribed = any(subscription.filters.allow(run, repo) for subscription in covering)
+            if current and is_subscribed and mute.covers(repo.id, run.workflow_id):
                 since = min(result.finished_at for result in (latest, *earlier))
-                found.append(StillBroken(run, mute.until - since))
-    retired = await inactive_workflow_ids(history, repo) if found else set()
-    return [broken for broken in found if broken.run.workflow_id not in retired]
+                still_broken.append(StillBroken(run, mute.until - since))
+    inactive_ids = await inactive_workflow_ids(history, repo) if still_broken else set()
+    return [broken for broken in still_broken if broken.run.workflow_id not in inactive_ids]

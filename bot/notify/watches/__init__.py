@@ -1,1 +1,1 @@
-"""Direct messages about what a person watches, and the checks that find them and stuck jobs."""
+"""Direct messages for watches, and the periodic checks for watches and stuck jobs."""

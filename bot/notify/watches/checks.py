@@ -1,4 +1,4 @@
-"""Looking at a repository for its watches and its stuck jobs, apart from ingest and its news."""
+"""Checks a repository for watch updates and stuck jobs, independently of ingest."""
 
 import asyncio
 import logging
@@ -23,11 +23,11 @@ _MISSING_REPO_RETRY_POLLS = 10
 """Polling intervals until a repository that is gone is asked for again."""
 _REQUESTS_PER_WATCH = 3
 _QUOTA_COST_FACTOR = 2
-"""The poll spends from the same part of the quota, so checks reckon with half of it."""
+"""Polling uses the same share of the quota, so checks plan to use only half of it."""
 
 
 class _CheckTargets(Struct, frozen=True):
-    """Who is waiting to hear of anything."""
+    """The watches, subscriptions and open alerts that may need a check."""
 
     watches: list[Watch]
     subscriptions: list[Subscription]
@@ -51,7 +51,10 @@ class _CheckTargets(Struct, frozen=True):
         return any(watch.target.actor for watch in self.watches)
 
     async def subscriptions_for(self, app: App, repo_id: int) -> list[Subscription]:
-        """A node that has yet to learn a repository's name takes every pattern to cover it."""
+        """List the subscriptions that cover a repository.
+
+        If this node does not know the repository's name yet, every pattern is assumed to match.
+        """
         repo = await app.history(SYSTEM, POLL).cached_repo(repo_id)
         if repo is None:
             return [
@@ -66,25 +69,25 @@ class _CheckTargets(Struct, frozen=True):
         ]
 
     async def request_cost(self, app: App, repo_id: int, unfinished: int) -> int:
-        """Reckon the requests that one check may take."""
-        own = sum(watch.target.repo_id in (repo_id, 0) for watch in self.watches)
+        """Estimate the number of GitHub requests that one check needs."""
+        watch_count = sum(watch.target.repo_id in (repo_id, 0) for watch in self.watches)
         reads_all = any(
             "stuck" in subscription.on
             for subscription in await self.subscriptions_for(app, repo_id)
         )
-        return _REQUESTS_PER_WATCH * own + unfinished * reads_all
+        return _REQUESTS_PER_WATCH * watch_count + (unfinished if reads_all else 0)
 
 
 async def due_repos(app: App, now: int) -> list[int]:
-    """End the watches that have expired, and list the repositories to check, from state alone."""
-    interest, store = await _CheckTargets.load(app), app.state.watches
-    for watch in (watch for watch in interest.watches if watch.expires_at <= now):
+    """End the expired watches and list the repositories to check, without calling GitHub."""
+    targets, store = await _CheckTargets.load(app), app.state.watches
+    for watch in (watch for watch in targets.watches if watch.expires_at <= now):
         notice = WatchNotice(watch, "expired", now, watch.target.repo_id)
         await store.record(watch, notice.repo_id, {}, [message_for(notice)], finished=True)
-    polled = interest.has_actor_watch or any(
-        "stuck" in subscription.on for subscription in interest.subscriptions
+    polled = targets.has_actor_watch or any(
+        "stuck" in subscription.on for subscription in targets.subscriptions
     )
-    if not (polled or interest.explicit_repo_ids):
+    if not (polled or targets.explicit_repo_ids):
         return []
     checks, cursors = await store.checks(), await app.state.polls.cursors() if polled else {}
 
@@ -92,16 +95,18 @@ async def due_repos(app: App, now: int) -> list[int]:
         changed = (
             cursor.polled_at + PUSH_GRACE_SECONDS >= checks.get(repo_id, CheckSchedule()).done_at
         )
-        if not (cursor.unfinished or (changed and interest.has_actor_watch)):
+        if not (cursor.unfinished or (changed and targets.has_actor_watch)):
             return False
-        own = await interest.subscriptions_for(app, repo_id)
-        return any(interest.has_actor_watch or "stuck" in subscription.on for subscription in own)
+        subscriptions = await targets.subscriptions_for(app, repo_id)
+        return any(
+            targets.has_actor_watch or "stuck" in subscription.on for subscription in subscriptions
+        )
 
     return [
         repo_id
-        for repo_id in sorted(interest.explicit_repo_ids | cursors.keys())
+        for repo_id in sorted(targets.explicit_repo_ids | cursors.keys())
         if checks.get(repo_id, CheckSchedule()).due_at <= now
-        if repo_id in interest.explicit_repo_ids or await is_busy(repo_id, cursors[repo_id])
+        if repo_id in targets.explicit_repo_ids or await is_busy(repo_id, cursors[repo_id])
     ]
 
 
@@ -115,49 +120,53 @@ async def needs_check(app: App, repo_id: int, covering: Sequence[Subscription]) 
 
 
 async def check_repo(app: App, repo_id: int) -> None:
-    """Whatever GitHub fails to give waits for the next check, and holds up nothing else."""
-    now, interest, store = int(app.clock()), await _CheckTargets.load(app), app.state.watches
-    checks, cursor = await store.checks(), await app.state.polls.cursor(repo_id)
-    last, unfinished = (
-        checks.get(repo_id, CheckSchedule()),
-        cursor.unfinished if cursor else frozenset(),
-    )
-    # A webhook brings the watches forward, and leaves the pace of the rest as it is.
-    on_time, planned = last.due_at <= now, last
-    if on_time:
+    """Check a repository's watches and stuck jobs.
+
+    A part that fails is retried at the next check, and does not delay the other parts.
+    """
+    now = int(app.clock())
+    targets = await _CheckTargets.load(app)
+    store = app.state.watches
+    checks = await store.checks()
+    cursor = await app.state.polls.cursor(repo_id)
+    last = checks.get(repo_id, CheckSchedule())
+    unfinished = cursor.unfinished if cursor else frozenset()
+    # A webhook triggers an early check of the watches, but does not change the schedule.
+    is_due, planned = last.due_at <= now, last
+    if is_due:
         planned = CheckSchedule(
-            now, last.done_at, await interest.request_cost(app, repo_id, len(unfinished))
+            now, last.done_at, await targets.request_cost(app, repo_id, len(unfinished))
         )
         planned = replace(
             planned, due_at=now + _check_interval(app, checks | {repo_id: planned}, now)
         )
         await store.save_check(repo_id, planned)
-    history, intervals = app.history(SYSTEM, POLL), app.settings.poll_seconds
+    history, poll_seconds = app.history(SYSTEM, POLL), app.settings.poll_seconds
     try:
         # This sees all that the token sees. Access is checked for each message, at delivery.
-        repo = await history.cached_repo(repo_id, REPO_TTL_POLLS * intervals)
+        repo = await history.cached_repo(repo_id, REPO_TTL_POLLS * poll_seconds)
         repo = repo or await history.repo(repo_id)
     except LaptimeError as error:
         _log_check_error(repo_id, error)
         if isinstance(error, NotFound):
             await clear_stuck_alerts(app, repo_id)
-            later = now + int(_MISSING_REPO_RETRY_POLLS * intervals)
+            later = now + int(_MISSING_REPO_RETRY_POLLS * poll_seconds)
             await store.save_check(repo_id, replace(planned, due_at=later))
         return
     covering = [
         subscription
-        for subscription in interest.subscriptions
+        for subscription in targets.subscriptions
         if subscription.covers(repo.id, repo.name)
     ]
-    looks = [
+    pending_checks = [
         check_watch(app, history, repo, watch, now)
-        for watch in interest.watches
+        for watch in targets.watches
         if watch.target.repo_id == repo.id or (watch.target.actor and covering)
     ]
-    wanting = [subscription for subscription in covering if "stuck" in subscription.on]
-    if repo.id in interest.alerted_repo_ids or (on_time and wanting and unfinished):
-        looks.append(check_stuck(app, repo, wanting, unfinished, now))
-    if all(await asyncio.gather(*(_try_check(repo.id, look) for look in looks))):
+    stuck_subscriptions = [subscription for subscription in covering if "stuck" in subscription.on]
+    if repo.id in targets.alerted_repo_ids or (is_due and stuck_subscriptions and unfinished):
+        pending_checks.append(check_stuck(app, repo, stuck_subscriptions, unfinished, now))
+    if all(await asyncio.gather(*(_try_check(repo.id, check) for check in pending_checks))):
         await store.save_check(repo_id, replace(planned, done_at=now))
 
 
@@ -178,9 +187,9 @@ def _check_interval(app: App, checks: Mapping[int, CheckSchedule], now: int) -> 
     )
 
 
-async def _try_check(repo_id: int, look: Awaitable[None]) -> bool:
+async def _try_check(repo_id: int, check: Awaitable[None]) -> bool:
     try:
-        await asyncio.wait_for(look, _CHECK_TIMEOUT_SECONDS)
+        await asyncio.wait_for(check, _CHECK_TIMEOUT_SECONDS)
     except Exception as error:
         _log_check_error(repo_id, error)
         return False

@@ -1,4 +1,4 @@
-"""A direct message or a stuck alert as it should look now, if it may be seen."""
+"""Renders watch messages and stuck alerts, after checking access."""
 
 import asyncio
 import contextlib
@@ -15,17 +15,21 @@ from bot.github.quota import DELIVERY, LATE_DELIVERY
 from bot.history.history import History
 from bot.model.caller import Caller
 from bot.model.durations import DAY
-from bot.model.errors import BadToken, ChannelClosed, Forbidden, NotFound, Refused
+from bot.model.errors import BadToken, ChannelClosed, NotFound, Refused
 from bot.model.run import Repo, Run
 from bot.model.watches import Attempt, StuckAlert, Watch, WatchNotice
+from bot.notify.render.visibility import visible_repo_names
 from bot.report.report import Report
 
 _MAX_NOTICE_AGE_SECONDS = DAY
-"""Someone whose direct messages were closed for longer is not told of it all at once."""
+"""Older notices are dropped, so that a user who reopens direct messages gets no flood."""
 
 
 async def render_watch(app: App, notice: WatchNotice, *, past_deadline: bool) -> Report | None:
-    """See by the channel that the watch was made in. `late` goes with what the cache has."""
+    """Render a watch's direct message, with the access of the channel where it was created.
+
+    With `past_deadline`, cached data is used for whatever GitHub does not return.
+    """
     watch = notice.watch
     if app.clock() > notice.at + _MAX_NOTICE_AGE_SECONDS:
         return None
@@ -41,7 +45,7 @@ async def render_watch(app: App, notice: WatchNotice, *, past_deadline: bool) ->
     except BadToken:
         raise
     except ChannelClosed as error:
-        # It is that channel which is closed. The person's other messages need not wait for it.
+        # Only the watch's channel is closed, so the user's other direct messages must not wait.
         raise Refused(str(error)) from None
     # No access rule covers a direct message, so a button there would only be refused.
     return report if repo.public or not report else replace(report, actions=())
@@ -50,10 +54,8 @@ async def render_watch(app: App, notice: WatchNotice, *, past_deadline: bool) ->
 async def render_stuck_alert(
     history: History, alert: StuckAlert, *, past_deadline: bool
 ) -> Report | None:
-    names = {}
-    for repo_id in {stall.repo_id for stall in alert.stalls}:
-        with contextlib.suppress(Refused, *[NotFound, Forbidden] * past_deadline):
-            names[repo_id] = (await history.repo(repo_id)).name
+    repo_ids = {stall.repo_id for stall in alert.stalls}
+    names = await visible_repo_names(history, repo_ids, past_deadline=past_deadline)
     return stuck_report(alert, names) if names else None
 
 
@@ -76,13 +78,15 @@ async def _build_report(history: History, repo: Repo, notice: WatchNotice) -> Re
         return None
     runs = await with_cancel_reasons(history, repo, runs)
     if notice.event == "ended":
-        red = sorted(
+        failed_runs = sorted(
             (run for run in runs if first_failure([run])), key=lambda run: run.approximate_end
         )
-        found = await asyncio.gather(*(find_failures(history, repo, run) for run in red))
-        why = min(found, key=lambda failures: failures.unrelated, default=None)
-        return reports.runs_ended_report(runs, why, notice.watch)
-    only = [job for job in runs[0].jobs if job.id == notice.job_id]
+        diagnoses = await asyncio.gather(
+            *(find_failures(history, repo, run) for run in failed_runs)
+        )
+        main_failure = min(diagnoses, key=lambda failures: failures.unrelated, default=None)
+        return reports.runs_ended_report(runs, main_failure, notice.watch)
+    failed_jobs = [job for job in runs[0].jobs if job.id == notice.job_id]
     return reports.first_failure_report(
-        await find_failures(history, repo, runs[0], only=only), notice.watch
+        await find_failures(history, repo, runs[0], only=failed_jobs), notice.watch
     )

@@ -1,4 +1,4 @@
-"""What one watch has to tell: the first failed job, and then the end."""
+"""Decides which messages a watch needs: one for the first failed job, and one at the end."""
 
 import hashlib
 from collections import defaultdict
@@ -26,7 +26,7 @@ from bot.model.run import Repo, Run
 from bot.model.watches import Attempt, Stage, Watch, WatchNotice
 
 PUSH_GRACE_SECONDS = 10
-"""Seconds in which a push can still gain workflows, though its first have ended."""
+"""A push can still start workflows for this long, even if its first runs have ended."""
 _MAX_RUNS_PER_COMMIT = 100
 _PUSH_EVENTS = ("push", "pull_request", "pull_request_target")
 
@@ -46,30 +46,30 @@ class _WatchUpdate(Struct):
         return [run for run in runs if self.reported.get(attempt_of(run)) != "ended"]
 
     async def add_commit_runs(self, history: History, repo: Repo, runs: Sequence[Run]) -> bool:
-        """Take in one commit's runs, and tell whether they have all ended."""
+        """Record the stages and notices for a commit's runs, and return whether all have ended."""
         if not self.unreported(runs):
             return True
         runs = await with_cancel_reasons(history, repo, runs)
-        untold, going = self.unreported(runs), any(not run.is_final for run in runs)
-        if not going and len(untold) < len(runs):
+        unreported, any_unfinished = self.unreported(runs), any(not run.is_final for run in runs)
+        if not any_unfinished and len(unreported) < len(runs):
             listed = await history.cached_runs(
                 repo, RunQuery(sha=runs[0].sha), _MAX_RUNS_PER_COMMIT
             )
             others = await with_cancel_reasons(history, repo, listed)
-            if all(is_insignificant_run(run, others) for run in untold):
-                self.stages |= dict.fromkeys(map(attempt_of, untold), "ended")
+            if all(is_insignificant_run(run, others) for run in unreported):
+                self.stages |= dict.fromkeys(map(attempt_of, unreported), "ended")
                 return True
-        if not going and (
+        if not any_unfinished and (
             self.watch.target.run_id or runs[0].created_at + PUSH_GRACE_SECONDS <= self.now
         ):
             self._record_end(runs)
             return True
-        for run in untold:
-            stage: Stage = "failed" if going and first_failure([run]) else "running"
+        for run in unreported:
+            stage: Stage = "failed" if any_unfinished and first_failure([run]) else "running"
             if self.reported.get(attempt_of(run)) not in (stage, "failed"):
                 self.stages[attempt_of(run)] = stage
-        heard = any(self.reported.get(attempt_of(run)) == "failed" for run in untold)
-        if going and not heard and (first := first_failure(untold)):
+        failure_reported = any(self.reported.get(attempt_of(run)) == "failed" for run in unreported)
+        if any_unfinished and not failure_reported and (first := first_failure(unreported)):
             run, job = first
             attempts, job_id = (attempt_of(run),), job.id if job else None
             self.notices.append(
@@ -90,69 +90,71 @@ class _WatchUpdate(Struct):
 
 
 async def check_watch(app: App, history: History, repo: Repo, watch: Watch, now: int) -> None:
-    news = _WatchUpdate(watch, await app.state.watches.stages(watch, repo.id), now)
+    update = _WatchUpdate(watch, await app.state.watches.stages(watch, repo.id), now)
     if watch.target.actor:
-        over = False
-        for runs in await _actor_pushes(history, repo, news):
-            await news.add_commit_runs(history, repo, runs)
+        finished = False
+        for runs in await _actor_pushes(history, repo, update):
+            await update.add_commit_runs(history, repo, runs)
     else:
-        over = await _check_target(history, repo, news)
-    if news.stages or over:
-        owed = list(map(message_for, news.notices))
-        await app.state.watches.record(watch, repo.id, news.stages, owed, finished=over)
+        finished = await _check_target(history, repo, update)
+    if update.stages or finished:
+        messages = list(map(message_for, update.notices))
+        await app.state.watches.record(watch, repo.id, update.stages, messages, finished=finished)
 
 
 def message_for(notice: WatchNotice) -> Message:
-    """Key it by what it says, so that two of a person's watches do not say it twice."""
+    """Build a notice's message, keyed by content so that overlapping watches send it once."""
     watch = notice.watch
-    said = (notice.repo_id, notice.attempts) if notice.attempts else (watch.id, watch.since)
-    digest = hashlib.sha256(repr((watch.channel, said)).encode()).hexdigest()[:16]
+    content = (notice.repo_id, notice.attempts) if notice.attempts else (watch.id, watch.since)
+    digest = hashlib.sha256(repr((watch.channel, content)).encode()).hexdigest()[:16]
     return Message(f"watch:{notice.event}:{digest}:{watch.direct}", watch.direct, notice)
 
 
-async def _check_target(history: History, repo: Repo, news: _WatchUpdate) -> bool:
-    """Look at a run, a commit or a pull request, and tell whether the watch is over."""
-    target = news.watch.target
+async def _check_target(history: History, repo: Repo, update: _WatchUpdate) -> bool:
+    """Check a watched run, commit or pull request, and return whether the watch has ended."""
+    target = update.watch.target
     try:
-        found = await load_watched_runs(history, repo, target)
+        watched = await load_watched_runs(history, repo, target)
     except NotFound:
-        news.notices.append(WatchNotice(news.watch, "deleted", news.now, repo.id))
+        update.notices.append(WatchNotice(update.watch, "deleted", update.now, repo.id))
         return True
-    take = partial(news.add_commit_runs, history, repo)
+    add_runs = partial(update.add_commit_runs, history, repo)
     if not target.pr:
-        return bool(found.runs) and await take(found.runs)
-    # What was running when it closed, or when a newer push came, is seen to its end.
-    latest = [run for run in found.runs if attempt_of(run) in news.reported or not found.closed]
-    earlier = await _earlier_pushes(history, repo, news, found.runs)
-    return all([await take(runs) for runs in (*earlier, latest)]) and found.closed
+        return bool(watched.runs) and await add_runs(watched.runs)
+    # Runs that were active when the pull request closed or got a new push are followed to the end.
+    latest = [
+        run for run in watched.runs if attempt_of(run) in update.reported or not watched.closed
+    ]
+    earlier = await _earlier_pushes(history, repo, update, watched.runs)
+    return all([await add_runs(runs) for runs in (*earlier, latest)]) and watched.closed
 
 
 async def _earlier_pushes(
-    history: History, repo: Repo, news: _WatchUpdate, latest: Sequence[Run]
+    history: History, repo: Repo, update: _WatchUpdate, latest: Sequence[Run]
 ) -> list[list[Run]]:
     commits = defaultdict[str, list[Run]](list)
-    if followed := news.open_run_ids - {run.id for run in latest}:
+    if followed := update.open_run_ids - {run.id for run in latest}:
         for run in await load_newest_runs(history, repo, followed):
-            if run.id in followed and all(run.sha != each.sha for each in latest):
+            if run.id in followed and all(run.sha != latest_run.sha for latest_run in latest):
                 commits[run.sha].append(run)
     return [await history.with_jobs(repo, latest_per_workflow(runs)) for runs in commits.values()]
 
 
-async def _actor_pushes(history: History, repo: Repo, news: _WatchUpdate) -> list[list[Run]]:
-    """List the runs of each of a person's commits that has something left to tell."""
-    watch, commits = news.watch, defaultdict[str, list[Run]](list)
-    for run in await load_newest_runs(history, repo, news.open_run_ids):
+async def _actor_pushes(history: History, repo: Repo, update: _WatchUpdate) -> list[list[Run]]:
+    """List the runs of each commit by the watched user that has unreported results."""
+    watch, commits = update.watch, defaultdict[str, list[Run]](list)
+    for run in await load_newest_runs(history, repo, update.open_run_ids):
         if run.actor.lower() == watch.target.actor and run.event in _PUSH_EVENTS:
             commits[run.sha].append(run)
 
-    def is_news(run: Run) -> bool:
+    def is_relevant(run: Run) -> bool:
         # `updated_at` can move long after a run has ended, and some runs stay queued for a year.
-        lately = (run.started_at or run.created_at) > watch.since - DAY
-        since_then = lately and (not run.is_final or run.updated_at >= watch.since)
-        return since_then or attempt_of(run) in news.reported
+        is_recent = (run.started_at or run.created_at) > watch.since - DAY
+        since_then = is_recent and (not run.is_final or run.updated_at >= watch.since)
+        return since_then or attempt_of(run) in update.reported
 
     return [
         await history.with_jobs(repo, runs)
         for runs in map(latest_per_workflow, commits.values())
-        if any(map(is_news, news.unreported(runs)))
+        if any(map(is_relevant, update.unreported(runs)))
     ]
