@@ -114,7 +114,7 @@ class NewResults(Struct, dict=True):
         return {key: run for key, run in missed.items() if run.is_final and run.attempt == key[1]}
 
     async def _earlier_series_runs(self, ended: Iterable[Run]) -> _Attempts:
-        """Fetch earlier runs of series whose state is unknown, so that a pass can count as a fix."""
+        """Fetch earlier runs of series in an unknown state, so that a pass can count as a fix."""
         runs = sorted(ended, key=lambda run: run.sort_key, reverse=True)
         quiet_passes = {run.series for run in runs if run.succeeded and not self.audience(run)}
         earliest = {

@@ -1,4 +1,4 @@
-"""`on:stuck`: one alert in a channel for each stalled pool, and for each run whose jobs hang."""
+"""Stuck alerts: one per channel for each stalled runner pool and each run with hung jobs."""
 
 from collections.abc import Collection, Iterator, Sequence
 
@@ -19,38 +19,45 @@ from bot.model.watches import Alert, Stall, StuckAlert
 from bot.notify.audience import People, pings_for
 
 _EDIT_GROWTH_FACTOR = 1.25
-"""How many times as long a stall must have lasted, for that alone to change its alert."""
+"""If nothing else changes, an alert is edited when its stall's duration grows by this factor."""
 
 
 async def check_stuck(
-    app: App, repo: Repo, wanting: Sequence[Subscription], unfinished: Collection[int], now: int
+    app: App,
+    repo: Repo,
+    subscriptions: Sequence[Subscription],
+    unfinished: Collection[int],
+    now: int,
 ) -> None:
-    own = [
+    """Find a repository's stuck jobs, and open, update or close the alerts for them."""
+    open_stalls = [
         (alert.subject.labels, stall)
         for alert in await app.state.alerts.open_alerts()
         for stall in alert.subject.open_stalls
         if stall.repo_id == repo.id
     ]
     known = PreviouslyStuck(
-        {stall.run_id for _, stall in own},
-        {labels: stall.since + stall.seconds for labels, stall in own if stall.waiting},
+        {stall.run_id for _, stall in open_stalls},
+        {labels: stall.since + stall.seconds for labels, stall in open_stalls if stall.waiting},
     )
 
     def wanted(run: Run) -> bool:
-        return any(subscription.filters.allow(run, repo) for subscription in wanting)
+        return any(subscription.filters.allow(run, repo) for subscription in subscriptions)
 
     stuck = await find_stuck(app.history(SYSTEM, STUCK), repo, unfinished, wanted, known, now)
-    if not (own or stuck.hung or stuck.pools):
+    if not (open_stalls or stuck.hung or stuck.pools):
         return
     allowed = [
-        subscription for subscription in wanting if await _may_see(app, subscription.channel, repo)
+        subscription
+        for subscription in subscriptions
+        if await _may_see(app, subscription.channel, repo)
     ]
-    found = list(_AlertBuilder(repo, allowed, app.settings.people, now).alerts(stuck))
+    alerts = list(_AlertBuilder(repo, allowed, app.settings.people, now).alerts(stuck))
     jobs = {job.id: job for run in stuck.runs for job in run.latest_jobs}
-    look = _AlertUpdate(
-        repo.id, found, {subscription.channel for subscription in allowed}, jobs, now
+    update = _AlertUpdate(
+        repo.id, alerts, {subscription.channel for subscription in allowed}, jobs, now
     )
-    await app.state.alerts.update(look.changes)
+    await app.state.alerts.update(update.changes)
 
 
 async def clear_stuck_alerts(app: App, repo_id: int) -> None:
@@ -59,7 +66,11 @@ async def clear_stuck_alerts(app: App, repo_id: int) -> None:
 
 
 async def _may_see(app: App, channel: str, repo: Repo) -> bool:
-    """Keep a hidden repository from opening an alert that others would join. Delivery asks too."""
+    """Return whether a channel may see a repository, or True if that is unknown.
+
+    This keeps a hidden repository from opening an alert that other repositories would join.
+    Delivery checks access again.
+    """
     try:
         return bool(await app.history(Caller(channel)).cached_repo(repo.id))
     except (ChannelClosed, Unavailable):
@@ -67,7 +78,7 @@ async def _may_see(app: App, channel: str, repo: Repo) -> bool:
 
 
 class _AlertBuilder(Struct, frozen=True):
-    """What each channel would be told of one repository, if it had heard nothing yet."""
+    """Builds each channel's alerts for one repository, ignoring the alerts already open."""
 
     repo: Repo
     subscriptions: Sequence[Subscription]
@@ -91,62 +102,70 @@ class _AlertBuilder(Struct, frozen=True):
                     yield self._build_alert(channel, run, StuckAlert(f"run:{run.id}", stalls))
 
     def _matching_subscriptions(self, channel: str, run: Run) -> list[Subscription]:
-        own = (
+        in_channel = (
             subscription for subscription in self.subscriptions if subscription.channel == channel
         )
-        return [subscription for subscription in own if subscription.filters.allow(run, self.repo)]
+        return [
+            subscription
+            for subscription in in_channel
+            if subscription.filters.allow(run, self.repo)
+        ]
 
     def _build_alert(self, channel: str, run: Run, subject: StuckAlert) -> Alert:
-        wanting, first = self._matching_subscriptions(channel, run), subject.stalls[0]
+        subscriptions, first = self._matching_subscriptions(channel, run), subject.stalls[0]
         key = f"{'stalled' if first.waiting else 'hung'}:{first.repo_id}:{first.job_id}:{channel}"
-        # A pool that stands still is not the doing of whoever is first in its queue.
-        pings = pings_for(run, wanting, {} if first.waiting else self.people)
-        return Alert(key, channel, wanting[0].id, replace(subject, pings=pings))
+        # The actor of the first queued run did not stall the pool, so they are not mentioned.
+        pings = pings_for(run, subscriptions, {} if first.waiting else self.people)
+        return Alert(key, channel, subscriptions[0].id, replace(subject, pings=pings))
 
     def _build_stall(
-        self, found: HungJob | WaitingJob, usual: int | None, queue: Sequence[WaitingJob] = ()
+        self, stuck_job: HungJob | WaitingJob, usual: int | None, queue: Sequence[WaitingJob] = ()
     ) -> Stall:
-        run, job, seconds = found.run, found.job, found.seconds
+        run, job, seconds = stuck_job.run, stuck_job.job, stuck_job.seconds
         name, url = (job.name, run.job_url(job)) if job else ("", run.url)
-        which = run.repo_id, run.id, (job or run).id, name, run_name(run), url
+        identity = run.repo_id, run.id, (job or run).id, name, run_name(run), url
         times = self.now - seconds, seconds, usual
         workflows = sorted({run.workflow_id, *(job.run.workflow_id for job in queue)})
-        return Stall(*which, *times, len(queue), workflow_ids=tuple(workflows))
+        return Stall(*identity, *times, len(queue), workflow_ids=tuple(workflows))
 
 
 class _AlertUpdate(Struct, frozen=True):
-    """What a look at one repository changes in the alerts that stand."""
+    """Merges the result of checking one repository into the open alerts."""
 
     repo_id: int
     found: Sequence[Alert]
     channels: Collection[str]
-    """Those that still want to hear of it."""
+    """The channels that are still subscribed to the repository's stuck alerts."""
     jobs: dict[int, Job]
     now: int
 
-    def changes(self, standing: Sequence[Alert]) -> Iterator[Alert]:
-        fresh = {(alert.channel, alert.subject.topic): alert for alert in self.found}
-        for alert in standing:
-            found = fresh.pop((alert.channel, alert.subject.topic), None)
+    def changes(self, open_alerts: Sequence[Alert]) -> Iterator[Alert]:
+        unmatched = {(alert.channel, alert.subject.topic): alert for alert in self.found}
+        for alert in open_alerts:
+            found = unmatched.pop((alert.channel, alert.subject.topic), None)
             stalls = self._merge_stalls(alert, found.subject.stalls if found else ())
             if stalls != alert.subject.stalls:
                 yield replace(alert, subject=replace(alert.subject, stalls=stalls))
-        yield from fresh.values()
+        yield from unmatched.values()
 
     def _merge_stalls(self, alert: Alert, found: Sequence[Stall]) -> tuple[Stall, ...]:
         def identity(stall: Stall) -> int:
             return stall.repo_id if stall.waiting else stall.job_id
 
-        fresh, stalls = {identity(stall): stall for stall in found}, []
+        unmatched, stalls = {identity(stall): stall for stall in found}, []
         for old in alert.subject.stalls:
-            new = fresh.pop(identity(old), None)
+            new = unmatched.pop(identity(old), None)
             if new is None and old.repo_id == self.repo_id and not old.ending:
                 new = self._update_missing_stall(alert.channel, old)
             stalls.append(new if new and _needs_edit(old, new) else old)
-        return (*stalls, *fresh.values())
+        return (*stalls, *unmatched.values())
 
     def _update_missing_stall(self, channel: str, stall: Stall) -> Stall:
-        """A job that was called hung stays so until it ends, whatever becomes usual meanwhile."""
+        """Update a stall that the latest check did not find.
+
+        A job that was reported as hung stays hung until it ends, even if its usual duration
+        changes.
+        """
         job = self.jobs.get(stall.job_id)
         if channel not in self.channels:
             return replace(stall, ending="unwatched")

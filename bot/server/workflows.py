@@ -167,7 +167,7 @@ class Workflows:
         return handle
 
     async def _step(self, work: Callable[..., Awaitable[T]], *arguments: object) -> T | None:
-        """Run a workflow's only step. If this node lost its lock, skip it for the tick to requeue."""
+        """Run a workflow's only step. Without the node's lock it is left for the next tick."""
 
         async def guarded() -> T | None:
             try:

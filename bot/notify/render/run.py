@@ -1,4 +1,4 @@
-"""A run's message: whether it is told, under what, and to whom, once it is known why it failed."""
+"""Renders a run's message. Its diagnosis decides the thread, the mentions and whether to post."""
 
 import asyncio
 import contextlib
@@ -38,178 +38,205 @@ from bot.report.report import Report
 
 _MAX_OUTAGES_SKIPPED = 2
 _MIN_DIAGNOSIS_SECONDS = 1.5
-"""Seconds for the logs of a message that has already waited its share behind others."""
+"""The minimum time for reading logs, even if the message has used up its time in the queue."""
 
 
-async def render_run(draft: RenderContext, notice: RunNotice) -> Report | None:
+async def render_run(context: RenderContext, notice: RunNotice) -> Report | None:
     if notice.outcome == "passed" and notice.previous:
-        draft.recovery = notice
+        context.recovery = notice
     if not (notice.matches_trigger or notice.watch_slow or notice.outcome in FAILED_OUTCOMES):
         return None
-    return await _render_with_fallback(draft, notice, partial(_render_full_run, draft, notice))
+    return await _render_with_fallback(context, notice, partial(_render_full_run, context, notice))
 
 
-async def render_first_failure(draft: RenderContext, reply: FirstFailure) -> Report | None:
-    """Reply once for a commit, and again only if all that was told so far had an excuse."""
-    rivals = (
-        await draft.app.state.messages.find({*reply.sibling_keys} - {draft.message.key})
+async def render_first_failure(context: RenderContext, reply: FirstFailure) -> Report | None:
+    """Render the reply to a commit's first failure.
+
+    A later failure gets a reply only if it may be caused by the commit, and all the failures
+    reported so far were unrelated to it.
+    """
+    siblings = (
+        await context.app.state.messages.find({*reply.sibling_keys} - {context.message.key})
     ).values()
-    told = [m.subject for m in rivals if m.posted_id and isinstance(m.subject, FirstFailure)]
-    if not all(failure.unrelated for failure in told):
+    reported = [
+        message.subject
+        for message in siblings
+        if message.posted_id and isinstance(message.subject, FirstFailure)
+    ]
+    if not all(failure.unrelated for failure in reported):
         return None
 
-    async def whole(history: History) -> Report | None:
+    async def render_full(history: History) -> Report | None:
         notice = reply.notice
         repo, run = await history.run(notice.repo_id, notice.run_id, notice.attempt)
         if not (run.finished or run.failed_jobs):
             raise Unavailable("GitHub's API does not show the failure yet.")
         if not (notice.outcome in FAILED_OUTCOMES or (run.failed_jobs and not run.succeeded)):
             return None
-        found = await _diagnose(draft, history, repo, replace(run, cancelled_as=notice.outcome))
-        _record_incident_effect(draft, notice, found)
-        excused = found.unrelated or bool(draft.incident_failure)
-        if told and excused:
+        failures = await _diagnose(
+            context, history, repo, replace(run, cancelled_as=notice.outcome)
+        )
+        _record_incident_effect(context, notice, failures)
+        unrelated = failures.unrelated or bool(context.incident_failure)
+        if reported and unrelated:
             return None
-        draft.amended = replace(draft.message, subject=replace(reply, unrelated=excused))
-        return _with_buttons_and_pings(draft, failure_notice(found), notice, found)
+        context.amended = replace(context.message, subject=replace(reply, unrelated=unrelated))
+        return _with_buttons_and_pings(context, failure_notice(failures), notice, failures)
 
-    failed = replace(reply.notice, outcome="failed", matches_trigger=not told)
-    return await _render_with_fallback(draft, failed, whole)
+    failed = replace(reply.notice, outcome="failed", matches_trigger=not reported)
+    return await _render_with_fallback(context, failed, render_full)
 
 
 async def _render_with_fallback(
-    draft: RenderContext, notice: RunNotice, whole: Callable[[History], Awaitable[Report | None]]
+    context: RenderContext,
+    notice: RunNotice,
+    render_full: Callable[[History], Awaitable[Report | None]],
 ) -> Report | None:
-    if not draft.past_deadline:
-        return await whole(draft.history())
+    """Render the full message or, if GitHub still fails after the deadline, a brief one."""
+    if not context.past_deadline:
+        return await render_full(context.history())
     # Whatever else is missing, GitHub has to say that the channel may see the repository.
-    repo = await draft.history().repo(notice.repo_id)
+    repo = await context.history().repo(notice.repo_id)
     try:
-        return await whole(draft.history(LATE_DELIVERY))
+        return await render_full(context.history(LATE_DELIVERY))
     except RateLimited:
         raise
     except NotFound:
-        why = "The run was deleted before Laptime could read its jobs."
+        reason = "The run was deleted before Laptime could read its jobs."
     except (Unavailable, Forbidden) as error:
-        why = f"Laptime could not read its jobs. {error}"
-    return fallback_notice(notice, repo.name, why) if notice.matches_trigger else None
+        reason = f"Laptime could not read its jobs. {error}"
+    return fallback_notice(notice, repo.name, reason) if notice.matches_trigger else None
 
 
 async def _render_full_run(
-    draft: RenderContext, notice: RunNotice, history: History
+    context: RenderContext, notice: RunNotice, history: History
 ) -> Report | None:
     repo, run = await history.run(notice.repo_id, notice.run_id, notice.attempt)
     if not run.finished:
         raise Unavailable("GitHub's API does not show the run as finished yet.")
-    run, report = replace(run, cancelled_as=notice.outcome), None
-    found, anew = Failures(run), False
+    run = replace(run, cancelled_as=notice.outcome)
+    report = None
+    failures, is_new = Failures(run), False
     if notice.outcome in FAILED_OUTCOMES and (notice.matches_trigger or "changes" in notice.on):
-        found, anew = await _classify_failure(draft, history, repo, run, notice)
-    if notice.matches_trigger or anew:
+        failures, is_new = await _classify_failure(context, history, repo, run, notice)
+    if notice.matches_trigger or is_new:
         (run,) = await mark_blocked_jobs(history, repo, [run])
         report = run_notice(
-            run, await find_baseline(history, repo, run), notice, found, has_new_failure=anew
+            run, await find_baseline(history, repo, run), notice, failures, has_new_failure=is_new
         )
-        report = _with_buttons_and_pings(draft, report, notice, found)
+        report = _with_buttons_and_pings(context, report, notice, failures)
     if notice.watch_slow:
         with history.tolerate_unavailable():
-            report = await _with_slowdowns(draft, history, repo, run, report)
+            report = await _with_slowdowns(context, history, repo, run, report)
     return report
 
 
 async def _classify_failure(
-    draft: RenderContext, history: History, repo: Repo, run: Run, notice: RunNotice
+    context: RenderContext, history: History, repo: Repo, run: Run, notice: RunNotice
 ) -> tuple[Failures, bool]:
-    """Look into a failure and the one before it, and tell whether it fails in a new way."""
-    state, channel = draft.app.state, draft.message.channel
-    found, before = await asyncio.gather(
-        _diagnose(draft, history, repo, run), _diagnose_previous(draft, history, repo, notice)
+    """Diagnose a failure and the previous one, and also return whether this failure is new.
+
+    This also notes the effect on an incident, and puts a repeated failure in the earlier thread.
+    """
+    state, channel = context.app.state, context.message.channel
+    failures, previous = await asyncio.gather(
+        _diagnose(context, history, repo, run), _diagnose_previous(context, history, repo, notice)
     )
-    anew = await _differs_from_previous(draft, history, repo, found, before)
+    is_new = await _differs_from_previous(context, history, repo, failures, previous)
     in_an_incident = bool(notice.previous) and await state.incidents.covers_series(channel, notice)
-    if notice.matches_trigger or anew or in_an_incident:
-        _record_incident_effect(draft, notice, found)
-    if notice.previous and "failures" in notice.on and _is_repeat(found, before):
+    if notice.matches_trigger or is_new or in_an_incident:
+        _record_incident_effect(context, notice, failures)
+    if notice.previous and "failures" in notice.on and _is_repeat(failures, previous):
         key = run_key(notice.repo_id, notice.previous, channel)
         last = (await state.messages.find([key])).get(key)
         if last and last.posted_id:
-            draft.amended = replace(draft.message, parent=last.parent or key)
-    # Nobody has heard of this one if the series went red in an incident.
-    return found, anew or (in_an_incident and not draft.incident_failure)
+            context.amended = replace(context.message, parent=last.parent or key)
+    # If the series began failing in an incident, this failure has not been announced yet.
+    return failures, is_new or (in_an_incident and not context.incident_failure)
 
 
 async def _differs_from_previous(
-    draft: RenderContext, history: History, repo: Repo, found: Failures, before: Failures
+    context: RenderContext, history: History, repo: Repo, failures: Failures, previous: Failures
 ) -> bool:
-    """An outage says nothing of the code, so compare with any failure before it."""
-    if found.is_outage or not before.is_outage:
-        return has_new_failure(found, before)
+    """Return whether a run fails in a new way.
+
+    An outage says nothing about the code, so the comparison skips back to an earlier failure.
+    """
+    if failures.is_outage or not previous.is_outage:
+        return has_new_failure(failures, previous)
     with contextlib.suppress(Unavailable, Forbidden, NotFound):
-        earlier = RunQuery.series_of(before.run, before.run.sort_key)
+        earlier = RunQuery.series_of(previous.run, previous.run.sort_key)
         for run in (await cached_streak(history, repo, earlier))[:_MAX_OUTAGES_SKIPPED]:
-            real = await _diagnose(draft, history, repo, await history.require_jobs(repo, run))
-            if not real.is_outage:
-                return has_new_failure(found, real)
-    return bool(found.signature)
+            candidate = await _diagnose(
+                context, history, repo, await history.require_jobs(repo, run)
+            )
+            if not candidate.is_outage:
+                return has_new_failure(failures, candidate)
+    return bool(failures.signature)
 
 
-async def _diagnose(draft: RenderContext, history: History, repo: Repo, run: Run) -> Failures:
-    waiting_since = max(draft.message.created_at, draft.delivery_started_at)
-    left = max(
-        _MIN_DIAGNOSIS_SECONDS, waiting_since + DIAGNOSIS_TIMEOUT_SECONDS - draft.app.clock()
+async def _diagnose(context: RenderContext, history: History, repo: Repo, run: Run) -> Failures:
+    waiting_since = max(context.message.created_at, context.delivery_started_at)
+    seconds_left = max(
+        _MIN_DIAGNOSIS_SECONDS, waiting_since + DIAGNOSIS_TIMEOUT_SECONDS - context.app.clock()
     )
-    return await find_failures(history, repo, run, timeout_seconds=left)
+    return await find_failures(history, repo, run, timeout_seconds=seconds_left)
 
 
 async def _diagnose_previous(
-    draft: RenderContext, history: History, repo: Repo, notice: RunNotice
+    context: RenderContext, history: History, repo: Repo, notice: RunNotice
 ) -> Failures:
     if notice.previous and {"changes", "failures"} & {*notice.on}:
         with contextlib.suppress(Unavailable, Forbidden, NotFound):
             _, run = await history.run(repo.id, *notice.previous)
-            return await _diagnose(draft, history, repo, run)
+            return await _diagnose(context, history, repo, run)
     return Failures(Run())
 
 
-def _is_repeat(found: Failures, before: Failures) -> bool:
-    """A job with no signature may be failing in any way."""
-    is_clear = all(failure.excerpt.signature for failure in found.jobs)
-    return is_clear and bool(found.signature) and found.signature == before.signature
+def _is_repeat(failures: Failures, previous: Failures) -> bool:
+    """Return whether two runs failed in the same way. A job with no signature never matches."""
+    all_have_signatures = all(failure.excerpt.signature for failure in failures.jobs)
+    return (
+        all_have_signatures
+        and bool(failures.signature)
+        and failures.signature == previous.signature
+    )
 
 
-def _record_incident_effect(draft: RenderContext, notice: RunNotice, found: Failures) -> None:
-    if found.is_outage:
-        step = failed_step_name(found.jobs[0])
-        # While a run goes on, its own time need not move.
-        at = max(notice.finished_at, found.jobs[0].job.completed_at or 0)
-        draft.incident_failure = IncidentFailure(
+def _record_incident_effect(context: RenderContext, notice: RunNotice, failures: Failures) -> None:
+    """Note that an outage may join an incident, or that any other failure leaves one."""
+    if failures.is_outage:
+        step = failed_step_name(failures.jobs[0])
+        # A run's `updated_at` may not change while it is in progress, so use the job's end too.
+        at = max(notice.finished_at, failures.jobs[0].job.completed_at or 0)
+        context.incident_failure = IncidentFailure(
             replace(notice, finished_at=at),
-            found.jobs[0].excerpt.reason or (f"Failed at {step}" if step else ""),
+            failures.jobs[0].excerpt.reason or (f"Failed at {step}" if step else ""),
         )
     else:
-        draft.recovery = notice
+        context.recovery = notice
 
 
 def _with_buttons_and_pings(
-    draft: RenderContext, report: Report, notice: RunNotice, found: Failures
+    context: RenderContext, report: Report, notice: RunNotice, failures: Failures
 ) -> Report:
-    """Add the buttons, and mention the actor only for what may be their doing."""
-    spared = notice.actor_pings if found.unrelated or draft.incident_failure else ()
-    offered = draft.app.settings.offers_rerun(platform_of(draft.message.channel))
-    report = with_rerun_button(report, found.run, offered and found.run.finished)
-    pings = tuple(each for each in notice.pings if each not in spared)
+    """Add buttons and mentions. The actor is not mentioned for a failure they did not cause."""
+    skipped_pings = notice.actor_pings if failures.unrelated or context.incident_failure else ()
+    offered = context.app.settings.offers_rerun(platform_of(context.message.channel))
+    report = with_rerun_button(report, failures.run, offered and failures.run.finished)
+    pings = tuple(ping for ping in notice.pings if ping not in skipped_pings)
     return replace(
-        with_mute_button(report, found.run) if found.jobs or found.run.failed else report,
+        with_mute_button(report, failures.run) if failures.jobs or failures.run.failed else report,
         pings=pings,
     )
 
 
 async def _with_slowdowns(
-    draft: RenderContext, history: History, repo: Repo, run: Run, report: Report | None
+    context: RenderContext, history: History, repo: Repo, run: Run, report: Report | None
 ) -> Report | None:
     runs = await load_trend_runs(history, repo, RunQuery.series_of(run), TREND_RUNS)
-    pushing = (shift for shift in find_job_shifts(runs) if shift.should_alert)
+    significant = (shift for shift in find_job_shifts(runs) if shift.should_alert)
     shifts = await unannounced_slowdowns(
-        draft, [shift for shift in pushing if await was_subscribed(draft, shift)]
+        context, [shift for shift in significant if await was_subscribed(context, shift)]
     )
     return with_slowdowns(report, runs, shifts) if shifts else report
