@@ -1,6 +1,6 @@
 """Fetches the history that comparisons need, after a reply and with spare GitHub quota."""
 
-import contextlib
+import logging
 
 from bot.app import App
 from bot.features.runs.load_baseline import find_baseline
@@ -9,6 +9,8 @@ from bot.model.caller import SYSTEM
 from bot.model.durations import HOUR
 from bot.model.errors import Forbidden, NotFound, Unavailable
 from bot.model.run import Repo, Run, Series
+
+logger = logging.getLogger(__name__)
 
 _START_DELAY_SECONDS = 1
 
@@ -37,6 +39,8 @@ class Backfill:
                 return
             del self._queue[0]
             history = self._app.history(SYSTEM, BACKGROUND)
-            with contextlib.suppress(Forbidden, NotFound, Unavailable):
+            try:
                 await history.workflows(repo)
                 await find_baseline(history, repo, run, thorough=True)
+            except (Forbidden, NotFound, Unavailable) as error:
+                logger.info("Could not backfill the baseline of run %s: %s", run.id, error)

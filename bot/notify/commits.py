@@ -4,7 +4,7 @@ Ingest decides which runs a message covers. A job's webhook, or a poll that repl
 for the message to be rendered again, so the order of these events does not matter.
 """
 
-import contextlib
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -20,6 +20,8 @@ from bot.model.run import Repo, Run
 from bot.model.subscription import Subscription
 from bot.notify.audience import build_notice, group_by_channel
 from bot.notify.new_results import NewResults, may_match
+
+logger = logging.getLogger(__name__)
 
 
 def commit_subscriptions(
@@ -108,8 +110,10 @@ async def poll_jobs(
     store = app.state.commits
     failing = await store.failing_attempts(repo.id)
     unknown = [run for run in active if (run.id, run.attempt) not in failing]
-    with contextlib.suppress(Forbidden):
+    try:
         unknown = await app.history(SYSTEM, PROGRESS).with_jobs(repo, unknown)
+    except Forbidden as error:
+        logger.warning("Could not poll the jobs of %s: %s", repo.name, error)
     failed = [run for run in unknown if any(job.failed for job in run.latest_jobs)]
     for run in failed:
         await store.record_job_failure(repo.id, (run.id, run.attempt))

@@ -33,6 +33,8 @@ from bot.notify.render.message import render
 from bot.report.fitting import sanitize
 from bot.report.report import Action, Report
 
+logger = logging.getLogger(__name__)
+
 _MAX_CONCURRENT_RENDERS = 8
 _ORDER_WAIT_SECONDS = 1.5
 """After this wait, messages on other topics may overtake a message that is slow to render."""
@@ -287,7 +289,7 @@ async def _retry_send(app: App, message: Message, error: Exception, *, maybe_pos
 
 
 async def _drop_message(app: App, message: Message, error: Exception) -> str:
-    logging.getLogger(__name__).warning("Not posting in %s: %s", message.channel, error)
+    logger.warning("Not posting in %s: %s", message.channel, error)
     await app.state.messages.close(message)
     return "dropped"
 
@@ -306,6 +308,4 @@ def _retry_at(message: Message, error: Exception, now: float) -> float:
 
 def _log_delay(message: Message, error: Exception) -> None:
     trace = None if isinstance(error, LaptimeError) else error
-    logging.getLogger(__name__).warning(
-        "Delaying a message for %s: %s", message.channel, error, exc_info=trace
-    )
+    logger.warning("Delaying a message for %s: %s", message.channel, error, exc_info=trace)

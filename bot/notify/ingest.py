@@ -20,6 +20,8 @@ from bot.notify.new_results import NewResults
 from bot.notify.poll_errors import record_poll_error
 from bot.notify.subscribed_repos import REPO_TTL_POLLS
 
+logger = logging.getLogger(__name__)
+
 _MAX_STRICT_TRIES = 3
 """After this many failed tries, runs are classified with whatever data GitHub returns."""
 
@@ -35,7 +37,7 @@ async def ingest(
     except RateLimited as error:
         return error.retry_at
     except LaptimeError as error:
-        logging.getLogger(__name__).warning("Could not take in repository %s: %s", repo_id, error)
+        logger.warning("Could not ingest repository %s: %s", repo_id, error)
         if isinstance(error, NotFound):
             # If the repository comes back, a poll finds these runs anyway.
             await app.state.results.discard_inbox(repo_id)
@@ -109,7 +111,9 @@ async def _try_cache_run(
     try:
         await new_results.history.cache_runs([run])
     except (OverflowError, ValueError):
-        logging.getLogger(__name__).warning("Setting aside a run of %s", new_results.repo.name)
+        logger.warning(
+            "Skipping run %s of %s, which cannot be stored", run.id, new_results.repo.name
+        )
         await new_results.app.state.results.discard_inbox(run.repo_id, (run.id, run.attempt))
         on_unreadable()
         return False

@@ -3,7 +3,7 @@
 The request URLs never vary, so an unchanged response is a 304, which costs no quota.
 """
 
-import contextlib
+import logging
 import zlib
 from collections.abc import AsyncIterator, Callable, Sequence
 
@@ -14,6 +14,8 @@ from bot.model.errors import NotFound
 from bot.model.polls import NO_RUN_SEEN, Cursor
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
+
+logger = logging.getLogger(__name__)
 
 _PAGE_SIZE = 100
 MIN_PAGE_SIZE = 30
@@ -60,8 +62,10 @@ async def list_new_runs(
     first_page_ids = {run.id for run in first_page}
     newest = max([*runs_by_id, newest, 0])
     for run_id in cursor.unfinished - runs_by_id.keys() if cursor else ():
-        with contextlib.suppress(NotFound):
+        try:
             runs_by_id[run_id] = await history.fetch_run(repo, run_id)
+        except NotFound as error:
+            logger.debug("Tracked run %s of %s is gone: %s", run_id, repo.name, error)
     tracked = (run for run in runs_by_id.values() if should_track(run, now))
     unfinished = frozenset(run.id for run in tracked if run.id in first_page_ids or wanted(run))
     new_cursor = Cursor(

@@ -1,6 +1,6 @@
 """Separates the new results to announce from older runs that only set a series' state."""
 
-import contextlib
+import logging
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
@@ -14,6 +14,8 @@ from bot.model.polls import NO_RUN_SEEN, Cursor
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 from bot.model.subscription import Subscription
+
+logger = logging.getLogger(__name__)
 
 _MAX_RESULT_AGE_SECONDS = 40 * DAY
 """This is shorter than the retention of results, so that no result is announced twice."""
@@ -106,11 +108,12 @@ class NewResults(Struct, dict=True):
                 continue
             for attempt in range(1, run.attempt):
                 if (run.id, attempt) not in known:
-                    with contextlib.suppress(NotFound), self.history.tolerate_unavailable():
-                        earlier_attempt = await self.history.fetch_run(self.repo, run.id, attempt)
-                        missed[run.id, attempt] = replace(
-                            earlier_attempt, created_at=run.created_at
-                        )
+                    try:
+                        with self.history.tolerate_unavailable():
+                            earlier = await self.history.fetch_run(self.repo, run.id, attempt)
+                            missed[run.id, attempt] = replace(earlier, created_at=run.created_at)
+                    except NotFound:
+                        logger.debug("Attempt %s of run %s is gone", attempt, run.id)
         return {key: run for key, run in missed.items() if run.is_final and run.attempt == key[1]}
 
     async def _earlier_series_runs(self, ended: Iterable[Run]) -> _Attempts:

@@ -1,6 +1,6 @@
 """Polls GitHub for changes. Each repository is polled in its own task."""
 
-import contextlib
+import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from functools import partial
 
@@ -20,6 +20,8 @@ from bot.notify.new_results import may_match
 from bot.notify.poll_errors import record_poll_error
 from bot.notify.subscribed_repos import SubscribedRepos
 from bot.notify.tasks import KeyedTasks
+
+logger = logging.getLogger(__name__)
 
 _POLLS_BETWEEN_SWEEPS = 15
 _REQUESTS_PER_CHANGE = 2
@@ -138,8 +140,10 @@ class Poller:
         sweep = state.sweep or listing.pages(self._app.history(SYSTEM, BACKGROUND), repo)
         page: list[Run] = []
         self._list_budget -= 1
-        with contextlib.suppress(LaptimeError):
+        try:
             page = await anext(sweep, page)
+        except LaptimeError as error:
+            logger.info("Could not scan %s for re-runs: %s", repo.name, error)
         ended = not page or listing.is_past_rerun_window(page, self._app.clock())
         state.sweep = None if ended else sweep
         state.polls_until_sweep = _POLLS_BETWEEN_SWEEPS if ended else 0

@@ -7,6 +7,8 @@ from bot.model.backoff import backoff
 from bot.model.errors import LaptimeError, RateLimited, StorageError, Unavailable
 from bot.model.polls import PollError
 
+logger = logging.getLogger(__name__)
+
 
 async def record_poll_error(app: App, repo: str, error: LaptimeError) -> None:
     if isinstance(error, StorageError):
@@ -14,7 +16,7 @@ async def record_poll_error(app: App, repo: str, error: LaptimeError) -> None:
     if isinstance(error, RateLimited):
         # A rate limit is not specific to this repository, and the quota tracks its own reset.
         return
-    logging.getLogger(__name__).warning("Could not poll %s: %s", repo, error)
+    logger.warning("Could not poll %s: %s", repo, error)
     before = (await app.state.polls.errors()).get(repo.lower())
     failures = before.failures + 1 if before else 1
     # An outage passes by itself, and soon. A missing permission does not.

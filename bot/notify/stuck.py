@@ -1,5 +1,6 @@
 """Stuck alerts: one per channel for each stalled runner pool and each run with hung jobs."""
 
+import logging
 from collections.abc import Collection, Iterator, Sequence
 
 from msgspec import Struct
@@ -17,6 +18,8 @@ from bot.model.run import Repo, Run
 from bot.model.subscription import Subscription
 from bot.model.watches import Alert, Stall, StuckAlert
 from bot.notify.audience import People, pings_for
+
+logger = logging.getLogger(__name__)
 
 _EDIT_GROWTH_FACTOR = 1.25
 """If nothing else changes, an alert is edited when its stall's duration grows by this factor."""
@@ -73,7 +76,8 @@ async def _may_see(app: App, channel: str, repo: Repo) -> bool:
     """
     try:
         return bool(await app.history(Caller(channel)).cached_repo(repo.id))
-    except (ChannelClosed, Unavailable):
+    except (ChannelClosed, Unavailable) as error:
+        logger.info("Could not check whether %s may see %s: %s", channel, repo.name, error)
         return True
 
 

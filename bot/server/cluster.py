@@ -7,6 +7,8 @@ from collections.abc import Iterable
 
 from bot.store.state.locks import Locks, LocksLost
 
+logger = logging.getLogger(__name__)
+
 _RELOCK_GRACE_SECONDS = 5
 """Seconds that a node gets to take its lock again, as all have to when PostgreSQL restarts."""
 
@@ -85,9 +87,9 @@ class Node:
         if self.term and self._may_lead and not self.is_leader:
             self.is_leader = not locks or await locks.try_acquire("leader")
             if self.is_leader and locks:
-                logging.getLogger(__name__).info("Leading as %s", self.id)
+                logger.info("Leading as %s", self.id)
 
     def _on_lock_lost(self) -> None:
         if self.term:
-            logging.getLogger(__name__).warning("Lost this node's lock, so it waits for PostgreSQL")
+            logger.warning("Lost this node's lock; waiting for PostgreSQL")
         self.term, self.is_leader, self._free_since = None, False, {}

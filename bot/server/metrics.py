@@ -1,11 +1,13 @@
 """The Prometheus metrics that `/metrics` reports."""
 
-import contextlib
+import logging
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollector, generate_latest
 
 from bot.app import App
 from bot.model.errors import StorageError
+
+logger = logging.getLogger(__name__)
 
 
 class Metrics:
@@ -14,12 +16,14 @@ class Metrics:
         self._registry = CollectorRegistry()
         ProcessCollector(registry=self._registry)
         self._commands = self._counter("commands", "Commands and clicks", "command", "outcome")
-        self._deliveries = self._counter("deliveries", "Tries at posting unasked", "outcome")
+        self._deliveries = self._counter(
+            "deliveries", "Attempts to deliver a notification", "outcome"
+        )
         self._unreadable = self._counter("set_aside", "Runs and messages that could not be read")
         self._unreadable_list_items = 0
-        self._queue_depth = self._gauge("queue_depth", "Messages owed to channels")
+        self._queue_depth = self._gauge("queue_depth", "Messages waiting to be delivered")
         self._paused = self._gauge("paused_channels", "Channels that cannot be posted in")
-        self._quota = self._gauge("github_quota_remaining", "Requests left, of the tightest quota")
+        self._quota = self._gauge("github_quota_remaining", "Requests left in the lowest quota")
 
     def count_command(self, command: str, outcome: str) -> None:
         self._commands.labels(command, outcome).inc()
@@ -37,9 +41,11 @@ class Metrics:
         in_lists = self._app.github.client.unreadable_items
         self._unreadable.inc(in_lists - self._unreadable_list_items)
         self._unreadable_list_items = in_lists
-        with contextlib.suppress(StorageError):
+        try:
             self._queue_depth.set(await messages.pending_count())
             self._paused.set(len(await messages.paused_channels()))
+        except StorageError as error:
+            logger.warning("Could not read the queue's metrics: %s", error)
         self._quota.set(
             min((quota.remaining for quota in quotas if quota.limit), default=float("nan"))
         )

@@ -37,6 +37,8 @@ from bot.settings import Settings
 from bot.store.directory import lock_data_directory
 from bot.store.state.locks import Locks, check_locks
 
+logger = logging.getLogger(__name__)
+
 _DRAIN_SECONDS = 4
 """Seconds that replies and posts in progress get to finish. Hosts kill a process after ten."""
 _EXIT_DEADLINE_SECONDS = 9
@@ -70,7 +72,7 @@ async def serve(settings: Settings, *, listens: bool) -> None:
             signal.signal(number, stop)
         with contextlib.suppress(asyncio.CancelledError):
             await running
-    logging.getLogger(__name__).info("Stopped")
+    logger.info("Stopped")
 
 
 async def _run(settings: Settings, stack: AsyncExitStack, listens: bool) -> None:
@@ -126,7 +128,7 @@ class _Server:
         stack.push_async_callback(self._in_flight.drain, _DRAIN_SECONDS)
         stack.callback(node.retire)
         if not server_socket:
-            logging.getLogger(__name__).info("Working as %s", node.id)
+            logger.info("Working as %s", node.id)
             return
         # Syncing can delete subscriptions, so it waits until the chats have accepted the settings.
         await _sync_settings(app)
@@ -222,7 +224,7 @@ class _Server:
         }
         await self._stack.enter_async_context(web.serve_http(server_socket, gets, posts))
         names, port = " and ".join(listeners), server_socket.getsockname()[1]
-        logging.getLogger(__name__).info("Serving %s on %s:%s", names, settings.host, port)
+        logger.info("Serving %s on %s:%s", names, settings.host, port)
 
     async def _start_webhook_work(self, event: WebhookEvent, work: Work) -> None:
         try:
@@ -251,7 +253,7 @@ async def _sync_settings(app: App) -> None:
     schedules = [table.schedule() for table in settings.digest]
     await store.sync_from_settings(subscriptions, schedules, int(app.clock()), settings.shared_json)
     if app.github.anonymous and await store.subscriptions():
-        logging.getLogger(__name__).warning("Nothing is watched until GITHUB_TOKEN is set")
+        logger.warning("Nothing is watched until GITHUB_TOKEN is set")
 
 
 async def _check_github(app: App) -> None:
@@ -260,5 +262,7 @@ async def _check_github(app: App) -> None:
         raise LaptimeError("Watching a repository takes a token. Set GITHUB_TOKEN.")
     if settings.github_token and not settings.github_app_id:
         # GitHub being down is no reason not to start.
-        with contextlib.suppress(Unavailable, TimeoutError):
+        try:
             await asyncio.wait_for(app.github.rate_limit(), 3)
+        except (Unavailable, TimeoutError) as error:
+            logger.warning("Could not verify the GitHub token at start-up: %r", error)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import os
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
@@ -14,6 +15,8 @@ from bot.model.clock import Clock
 from bot.model.errors import LaptimeError, StorageError
 from bot.notify.work import Work
 from bot.server.metrics import Metrics
+
+logger = logging.getLogger(__name__)
 
 Probe = Callable[[], Awaitable[bool]]
 
@@ -33,7 +36,7 @@ def webhook_handler(
         body, headers = await request.read(), request.headers
         if not webhooks.has_valid_signature(body, headers.get("X-Hub-Signature-256", ""), secret):
             return web.Response(
-                status=401, text="The signature does not fit GITHUB_WEBHOOK_SECRET."
+                status=401, text="The signature does not match GITHUB_WEBHOOK_SECRET."
             )
         form = request.content_type == "application/x-www-form-urlencoded"
         try:
@@ -45,7 +48,8 @@ def webhook_handler(
         except (ValueError, OverflowError, RecursionError):
             on_unreadable()
             return web.Response(status=400, text="The body is not an event from GitHub.")
-        except (StorageError, TimeoutError):
+        except (StorageError, TimeoutError) as error:
+            logger.warning("Could not store a webhook event: %r", error)
             return web.Response(status=503, text="Laptime cannot store the event.")
         accepted = web.Response(status=202)
         with contextlib.suppress(ConnectionError):
@@ -58,14 +62,15 @@ def webhook_handler(
 
 
 def health_handler(probes: Mapping[str, Probe]) -> Handler:
-    async def state(probe: Probe) -> str:
+    async def state(name: str) -> str:
         try:
-            return "ok" if await asyncio.wait_for(probe(), 3) else "down"
-        except Exception:
+            return "ok" if await asyncio.wait_for(probes[name](), 3) else "down"
+        except Exception as error:
+            logger.warning("The health check %s failed: %r", name, error)
             return "down"
 
     async def report(request: web.Request) -> web.Response:
-        states = dict(zip(probes, await asyncio.gather(*map(state, probes.values())), strict=True))
+        states = dict(zip(probes, await asyncio.gather(*map(state, probes)), strict=True))
         return web.json_response(states, status=503 if "down" in states.values() else 200)
 
     return report

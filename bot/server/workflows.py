@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import math
 from collections.abc import AsyncIterator, Awaitable, Callable
 from datetime import datetime
@@ -24,6 +25,8 @@ from bot.server.cluster import Node, NodeLockLost
 from bot.server.metrics import Metrics
 from bot.server.periodic import log_error
 from bot.server.queue_migrations import retire_errands
+
+logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 INGEST, CHECK, DELIVER, TICK = QUEUES = "ingest", "check", "deliver", "tick"
@@ -102,11 +105,13 @@ class Workflows:
 
     async def ingest_now(self, repo: Repo) -> None:
         """Enqueue a new ingest of a repository, and wait up to ten seconds for it to finish."""
-        with contextlib.suppress(TimeoutError):
+        try:
             async with asyncio.timeout(10):
                 with SetEnqueueOptions(queue_partition_key=str(repo.id)):
                     handle = await self._enqueue(INGEST, repo.id, 0)
                 await handle.get_result(polling_interval_sec=0.05)
+        except TimeoutError:
+            logger.info("Stopped waiting for the ingest of %s", repo.name)
 
     async def recover(self) -> None:
         """Free the partitions whose workflows nobody is running.

@@ -1,7 +1,7 @@
 """Renders a commit's live message from the current state of its runs."""
 
 import asyncio
-import contextlib
+import logging
 
 from msgspec.structs import replace
 
@@ -16,6 +16,8 @@ from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 from bot.notify.render.context import RenderContext
 from bot.report.report import Report
+
+logger = logging.getLogger(__name__)
 
 _MIN_EDIT_COOLDOWN_SECONDS = 5
 # When an estimate times out, the data that it has fetched stays cached for the next one.
@@ -59,10 +61,13 @@ async def _load_run(context: RenderContext, repo: Repo, commit_run: CommitRun) -
         try:
             run = await history.fetch_run(repo, notice.run_id)
         except NotFound:
+            logger.debug("Run %s of %s is gone", notice.run_id, repo.name)
             return None
     tolerated = (Forbidden,) if context.past_deadline else ()
-    with contextlib.suppress(*tolerated):
+    try:
         (run,) = await history.with_jobs(repo, [run])
+    except tolerated as error:
+        logger.warning("Could not load the jobs of run %s: %s", run.id, error)
     if (
         commit_run.is_final
         and run.attempt <= notice.attempt
@@ -76,7 +81,7 @@ async def _load_run_status(
     context: RenderContext, repo: Repo, run: Run, *, all_final: bool
 ) -> RunProgress:
     history = context.history(LATE_DELIVERY if all_final else PROGRESS)
-    with contextlib.suppress(Unavailable, Forbidden, NotFound, TimeoutError):
+    try:
         if all_final:
             return RunProgress(
                 run, comparison=compare(run, (await find_baseline(history, repo, run)).base)
@@ -87,4 +92,6 @@ async def _load_run_status(
             else _POST_ESTIMATE_TIMEOUT_SECONDS
         ):
             return RunProgress(run, await find_time_left(history, repo, run))
+    except (Unavailable, Forbidden, NotFound, TimeoutError) as error:
+        logger.info("Could not estimate or compare run %s: %r", run.id, error)
     return RunProgress(run)

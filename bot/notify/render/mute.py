@@ -1,6 +1,6 @@
 """Renders the message that ends a mute, listing the subscribed workflows that still fail."""
 
-import contextlib
+import logging
 from collections.abc import Sequence
 
 from bot.features.runs.load_period import resolve_scope
@@ -17,6 +17,8 @@ from bot.model.run import Repo
 from bot.model.subscription import Subscription, on_default_branch
 from bot.notify.render.context import RenderContext
 from bot.report.report import Report
+
+logger = logging.getLogger(__name__)
 
 _MAX_SERIES = 100
 """At most this many series are checked per repository, starting with the latest failure."""
@@ -59,7 +61,7 @@ async def _find_still_broken(
     tolerated = (NotFound, Unavailable) if context.past_deadline else (NotFound,)
     still_broken = []
     for latest, *earlier in latest_first:
-        with contextlib.suppress(*tolerated):
+        try:
             cached = await history.cached_runs(repo, RunQuery(run_id=latest.run_id), 1)
             run = cached[0] if cached else await history.fetch_run(repo, latest.run_id)
             # A branch that was left red has usually been merged or given up.
@@ -68,5 +70,7 @@ async def _find_still_broken(
             if current and is_subscribed and mute.covers(repo.id, run.workflow_id):
                 since = min(result.finished_at for result in (latest, *earlier))
                 still_broken.append(StillBroken(run, mute.until - since))
+        except tolerated as error:
+            logger.info("Could not check whether run %s still fails: %s", latest.run_id, error)
     inactive_ids = await inactive_workflow_ids(history, repo) if still_broken else set()
     return [broken for broken in still_broken if broken.run.workflow_id not in inactive_ids]

@@ -1,7 +1,7 @@
 """Renders a run's message. Its diagnosis decides the thread, the mentions and whether to post."""
 
 import asyncio
-import contextlib
+import logging
 from collections.abc import Awaitable, Callable
 from functools import partial
 
@@ -35,6 +35,8 @@ from bot.model.run import Repo, Run
 from bot.notify.render.context import RenderContext
 from bot.notify.render.slowdowns import unannounced_slowdowns, was_subscribed
 from bot.report.report import Report
+
+logger = logging.getLogger(__name__)
 
 _MAX_OUTAGES_SKIPPED = 2
 _MIN_DIAGNOSIS_SECONDS = 1.5
@@ -164,7 +166,7 @@ async def _differs_from_previous(
     """
     if failures.is_outage or not previous.is_outage:
         return has_new_failure(failures, previous)
-    with contextlib.suppress(Unavailable, Forbidden, NotFound):
+    try:
         earlier = RunQuery.series_of(previous.run, previous.run.sort_key)
         for run in (await cached_streak(history, repo, earlier))[:_MAX_OUTAGES_SKIPPED]:
             candidate = await _diagnose(
@@ -172,6 +174,8 @@ async def _differs_from_previous(
             )
             if not candidate.is_outage:
                 return has_new_failure(failures, candidate)
+    except (Unavailable, Forbidden, NotFound) as error:
+        logger.info("Could not diagnose the runs before an outage in %s: %s", repo.name, error)
     return bool(failures.signature)
 
 
@@ -187,9 +191,11 @@ async def _diagnose_previous(
     context: RenderContext, history: History, repo: Repo, notice: RunNotice
 ) -> Failures:
     if notice.previous and {"changes", "failures"} & {*notice.on}:
-        with contextlib.suppress(Unavailable, Forbidden, NotFound):
+        try:
             _, run = await history.run(repo.id, *notice.previous)
             return await _diagnose(context, history, repo, run)
+        except (Unavailable, Forbidden, NotFound) as error:
+            logger.info("Could not diagnose the failure before run %s: %s", notice.run_id, error)
     return Failures(Run())
 
 

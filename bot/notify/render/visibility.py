@@ -1,10 +1,12 @@
 """Checks access for messages that cover several repositories."""
 
-import contextlib
+import logging
 from collections.abc import Iterable
 
 from bot.history.history import History
 from bot.model.errors import Forbidden, NotFound, Refused
+
+logger = logging.getLogger(__name__)
 
 
 async def visible_repo_names(
@@ -17,6 +19,8 @@ async def visible_repo_names(
     tolerated = (Refused, NotFound, Forbidden) if past_deadline else (Refused,)
     names = {}
     for repo_id in repo_ids:
-        with contextlib.suppress(*tolerated):
+        try:
             names[repo_id] = (await history.repo(repo_id)).name
+        except tolerated as error:
+            logger.debug("Leaving repository %s out of a message: %s", repo_id, error)
     return names

@@ -18,6 +18,8 @@ from bot.notify.stuck import check_stuck, clear_stuck_alerts
 from bot.notify.subscribed_repos import REPO_TTL_POLLS
 from bot.notify.watches.updates import PUSH_GRACE_SECONDS, check_watch, message_for
 
+logger = logging.getLogger(__name__)
+
 _CHECK_TIMEOUT_SECONDS = 120
 _MISSING_REPO_RETRY_POLLS = 10
 """Polling intervals until a repository that is gone is asked for again."""
@@ -201,6 +203,4 @@ def _log_check_error(repo_id: int, error: Exception) -> None:
         raise error
     if not isinstance(error, RateLimited):
         trace = None if isinstance(error, LaptimeError | TimeoutError) else error
-        logging.getLogger(__name__).warning(
-            "Could not check repository %s: %s", repo_id, error, exc_info=trace
-        )
+        logger.warning("Could not check repository %s: %s", repo_id, error, exc_info=trace)

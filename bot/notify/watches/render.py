@@ -1,7 +1,7 @@
 """Renders watch messages and stuck alerts, after checking access."""
 
 import asyncio
-import contextlib
+import logging
 
 from msgspec.structs import replace
 
@@ -20,6 +20,8 @@ from bot.model.run import Repo, Run
 from bot.model.watches import Attempt, StuckAlert, Watch, WatchNotice
 from bot.notify.render.visibility import visible_repo_names
 from bot.report.report import Report
+
+logger = logging.getLogger(__name__)
 
 _MAX_NOTICE_AGE_SECONDS = DAY
 """Older notices are dropped, so that a user who reopens direct messages gets no flood."""
@@ -68,8 +70,10 @@ async def _require_access(app: App, watch: Watch, repo_id: int) -> Repo:
 
 async def _build_report(history: History, repo: Repo, notice: WatchNotice) -> Report | None:
     async def load(attempt: Attempt) -> Run | None:
-        with contextlib.suppress(NotFound):
+        try:
             return (await history.run(repo.id, *attempt))[1]
+        except NotFound as error:
+            logger.debug("Watched run %s of %s is gone: %s", attempt[0], repo.name, error)
         return None
 
     if not notice.attempts:
