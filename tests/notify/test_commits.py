@@ -56,7 +56,8 @@ def test_polling_alone_posts_once_and_edits_to_the_total_and_the_change(repo, ch
     end_run(ci), end_run(late)
     laptime.catch_up()
     assert (chat.posts, "⏳" in shown(post), laptime.pending_count()) == ([post], False, 0)
-    assert "Total run time 3m 5s · +20s (+20%) against the previous run" in shown(post)
+    total = "Total run time 3m 5s (the sum of all jobs) · +20s (+20%) against the previous run"
+    assert total in shown(post)
 
 
 def test_the_first_failed_job_is_one_reply_while_the_rest_runs(github, repo, chat, laptime):

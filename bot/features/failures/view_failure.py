@@ -224,8 +224,10 @@ def _failure_data(run: Run, failure: Failure) -> dict[str, Any]:
 
 def _other_group_row(run: Run, group: Sequence[Failure], detailed: bool) -> Row:
     failure = group[0]
+    if failure.is_gate:
+        return row(*job_description(run, group), aside(f"probably {_diagnosis_label(failure)}"))
     reason = [failure.excerpt.reason] if failure.excerpt.reason else []
-    lines = () if failure.is_gate else failure.excerpt.lines if detailed else reason
+    lines = failure.excerpt.lines if detailed else reason
     return row(
         *job_description(run, group),
         " · ",

@@ -102,7 +102,8 @@ def _run_row(progress: RunProgress, show_event: bool) -> Row:
 def _total_row(progresses: Sequence[RunProgress]) -> Row:
     total = (
         "Total run time "
-        f"{format_duration(sum(progress.run.total_seconds for progress in progresses))}"
+        f"{format_duration(sum(progress.run.total_seconds for progress in progresses))} "
+        "(the sum of all jobs)"
     )
     compared = [
         progress.comparison
