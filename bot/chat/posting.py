@@ -25,9 +25,18 @@ async def send_with_fallback(
         try:
             return await send(form)
         except refusals as error:
-            logging.getLogger(__name__).debug("A form of a message was not taken: %s", error)
+            logging.getLogger(__name__).debug("A message variant was refused: %s", error)
             refusal = error
     raise refusal
+
+
+@contextmanager
+def log_and_ignore(action: str, *errors: type[LaptimeError]) -> Iterator[None]:
+    """Continue after one of `errors`, and log "Could not <action>" with the reason."""
+    try:
+        yield
+    except errors as error:
+        logging.getLogger(__name__).info("Could not %s: %s", action, error)
 
 
 @contextmanager
@@ -38,7 +47,7 @@ def ignore_refusal() -> Iterator[None]:
     except BadToken:
         raise
     except (Rejected, ChannelClosed) as error:
-        logging.getLogger(__name__).debug("Could not look: %s", error)
+        logging.getLogger(__name__).debug("Could not check channel membership: %s", error)
 
 
 def key_marker(key: str) -> str:

@@ -147,7 +147,7 @@ def _serve() -> None:
     _run_node(listens=True)
 
 
-@click.command("worker", short_help="Run a node that takes work, and listens to nothing")
+@click.command("worker", short_help="Run a node that only processes queued work")
 def _worker() -> None:
     """Take work from the PostgreSQL queue that LAPTIME_DATABASE_URL names."""
     _run_node(listens=False)

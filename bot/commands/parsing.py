@@ -124,8 +124,8 @@ def _assign_positionals(
     if slots and (len(words) == 1 or slots[0] in ("name", "base")):
         return [*pairs, (slots[0], " ".join(words))]
     raise UsageError(
-        f"{command.name} cannot place {quoted(words[-1])}. Write options as key:value, with quotes "
-        "around a value that has spaces."
+        f"{command.name} does not understand {quoted(words[-1])}. Write options as key:value, "
+        f"with quotes around a value that has spaces. For example: {command.example}"
     )
 
 

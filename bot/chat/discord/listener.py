@@ -17,7 +17,7 @@ from bot.chat.discord.invite import missing_permissions
 from bot.chat.discord.poster import REFUSAL_ERRORS, DiscordChat
 from bot.chat.discord.tree import command_group
 from bot.chat.in_flight import InFlight
-from bot.chat.posting import render_chart, send_with_fallback
+from bot.chat.posting import log_and_ignore, render_chart, send_with_fallback
 from bot.commands.buttons import decode
 from bot.commands.definition import Command, Option, Request
 from bot.commands.dispatch import Dispatcher
@@ -141,7 +141,7 @@ class DiscordListener:
                 await interaction.response.defer(ephemeral=not public, thinking=not in_place)
             reply = await self._dispatcher.answer(read, _caller(interaction))
             if reply.failed and public:
-                with contextlib.suppress(LaptimeError):
+                with log_and_ignore("delete a public placeholder reply", LaptimeError):
                     async with translate_errors():
                         await interaction.delete_original_response()
             png = await render_chart(reply.report, self._chat.charts)
@@ -150,7 +150,7 @@ class DiscordListener:
             try:
                 await send_with_fallback(forms, send, (*REFUSAL_ERRORS, Unavailable))
             except LaptimeError as error:
-                logging.getLogger(__name__).warning("A reply was not taken: %s", error)
+                logging.getLogger(__name__).warning("Could not send a reply: %s", error)
 
 
 async def _send(interaction: discord.Interaction, message: Message, *, as_followup: bool) -> None:

@@ -1,7 +1,6 @@
 """Posting in Discord unasked, and finding out about its channels."""
 
 import asyncio
-import contextlib
 import re
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
@@ -19,7 +18,13 @@ from bot.chat.discord.members import (
     role_mention_warning,
     thread_parent_id,
 )
-from bot.chat.posting import ignore_refusal, key_marker, render_chart, send_with_fallback
+from bot.chat.posting import (
+    ignore_refusal,
+    key_marker,
+    log_and_ignore,
+    render_chart,
+    send_with_fallback,
+)
 from bot.model.caller import Caller
 from bot.model.errors import ChannelClosed, LaptimeError, Rejected, SetupWarning, Unavailable
 from bot.report.charts.renderer import ChartRenderer
@@ -84,7 +89,7 @@ class DiscordChat:
             )
         lacks = ""
         # If Discord will not say, the first post will tell.
-        with contextlib.suppress(*REFUSAL_ERRORS, Unavailable):
+        with log_and_ignore("check the bot's permissions", *REFUSAL_ERRORS, Unavailable):
             async with translate_errors():
                 lacks = await missing_bot_permissions(await self._ensure_client(), found)
         if lacks:
@@ -93,7 +98,7 @@ class DiscordChat:
     async def mention_warning(self, channel: str, mentions: Sequence[str]) -> str:
         if not (roles := [int(each[6:]) for each in mentions if re.fullmatch(r"group:\d+", each)]):
             return ""
-        with contextlib.suppress(*REFUSAL_ERRORS, Unavailable):
+        with log_and_ignore("check role mentions", *REFUSAL_ERRORS, Unavailable):
             client, found = await self._ensure_client(), await self._fetch_channel(channel)
             async with translate_errors():
                 return await role_mention_warning(client, found, roles)
@@ -143,7 +148,7 @@ class DiscordChat:
     async def find_message(self, channel: str, key: str, parent: str | None = None) -> str | None:
         """It takes Read Message History."""
         client, latest = await self._ensure_client(), []
-        with contextlib.suppress(*REFUSAL_ERRORS):
+        with log_and_ignore("search for a sent message", *REFUSAL_ERRORS):
             async with translate_errors():
                 latest = await client.http.logs_from(_id(channel), 100)
         # A reply holds the message that it replies to.
@@ -165,7 +170,7 @@ class DiscordChat:
                 "page, after setting Install Link to None under Installation."
             )
         older = []
-        with contextlib.suppress(*REFUSAL_ERRORS, Unavailable):
+        with log_and_ignore("list the bot's servers", *REFUSAL_ERRORS, Unavailable):
             async with translate_errors():
                 servers = await client.http.get_guilds(200, with_counts=False)
                 older = [s["name"] for s in servers if not may_reply(int(s["permissions"]))]

@@ -1,12 +1,11 @@
 """Charts and CSV files in Slack. A failed upload is never the end of a reply."""
 
 import asyncio
-import contextlib
 import logging
 
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.chat.posting import CALL_TIMEOUT_SECONDS
+from bot.chat.posting import CALL_TIMEOUT_SECONDS, log_and_ignore
 from bot.chat.slack.api import translate_errors
 from bot.model.errors import LaptimeError, Rejected
 from bot.report.report import Attachment
@@ -42,7 +41,7 @@ async def share_file(
 
 async def _wait_until_ready(client: AsyncWebClient, file_id: str) -> None:
     # For a few seconds Slack rejects a block that shows the file (python-slack-sdk#1521).
-    with contextlib.suppress(Rejected):
+    with log_and_ignore("check that a chart is ready", Rejected):
         for _ in range(12):
             with translate_errors():
                 if (await client.files_info(file=file_id))["file"].get("mimetype"):

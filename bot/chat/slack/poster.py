@@ -1,7 +1,6 @@
 """Posting in Slack unasked, and finding out about its channels and people."""
 
 import asyncio
-import contextlib
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
@@ -9,6 +8,7 @@ from bot.chat.posting import (
     CALL_TIMEOUT_SECONDS,
     ignore_refusal,
     key_marker,
+    log_and_ignore,
     render_chart,
     send_with_fallback,
 )
@@ -105,7 +105,7 @@ class SlackChat:
     async def check_can_post(self, channel: str) -> None:
         self._channels.pop(channel, None)
         # Without the scope to look, the first post will tell.
-        with contextlib.suppress(Rejected):
+        with log_and_ignore("check the channel", Rejected):
             found = await self._channel_info(channel)
             open_to_all = "chat:write.public" in (self.scopes or ()) and not found.get("is_private")
             outside = found.get("is_member") is False and not open_to_all
@@ -130,7 +130,7 @@ class SlackChat:
         return False
 
     async def time_zone(self, user: str) -> str | None:
-        with contextlib.suppress(Rejected), translate_errors():
+        with log_and_ignore("read a user's time zone", Rejected), translate_errors():
             zone: str | None = (await self.client.users_info(user=_id(user)))["user"].get("tz")
             return zone
         return None
@@ -167,7 +167,10 @@ class SlackChat:
     async def find_message(self, channel: str, key: str, parent: str | None = None) -> str | None:
         """It takes a history scope."""
         where: Json = {"channel": _id(channel), "include_all_metadata": True, "limit": 200}
-        with contextlib.suppress(Rejected, ChannelClosed), translate_errors():
+        with (
+            log_and_ignore("search for a sent message", Rejected, ChannelClosed),
+            translate_errors(),
+        ):
             found = await (
                 self.client.conversations_replies(ts=parent, **where)
                 if parent

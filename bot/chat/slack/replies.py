@@ -1,7 +1,6 @@
 """Getting an answer to whoever asked in Slack."""
 
 import asyncio
-import contextlib
 import logging
 from collections.abc import Sequence
 from functools import partial
@@ -10,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from slack_sdk.webhook.async_client import AsyncWebhookClient
 
-from bot.chat.posting import CALL_TIMEOUT_SECONDS, send_with_fallback
+from bot.chat.posting import CALL_TIMEOUT_SECONDS, log_and_ignore, send_with_fallback
 from bot.chat.slack.api import translate_errors
 from bot.chat.slack.blocks import Json, csv_excerpt
 from bot.chat.slack.files import share_file
@@ -36,7 +35,7 @@ async def send_reply(chat: SlackChat, reply: Reply, asker: ReplyTarget) -> None:
     in_place = reply.turns_page and asker.from_ephemeral
     forms = await _reply_variants(chat, reply, asker)
     if not in_place and (reply.report.chart or (reply.public and asker.from_ephemeral)):
-        with contextlib.suppress(LaptimeError):
+        with log_and_ignore("reply through the Web API", LaptimeError):
             return await send_with_fallback(forms, partial(_post, chat, asker, reply.public))
     placing = {
         "response_type": "in_channel" if reply.public else "ephemeral",
@@ -92,4 +91,4 @@ async def _respond(url: str, forms: Sequence[Json], placing: Json) -> None:
     try:
         await send_with_fallback(forms, send)
     except LaptimeError as error:
-        logging.getLogger(__name__).warning("A reply was not taken: %s", error)
+        logging.getLogger(__name__).warning("Could not send a reply: %s", error)

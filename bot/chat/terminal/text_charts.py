@@ -43,7 +43,8 @@ def _timeline(chart: Timeline, width: int) -> Iterator[Text]:
             yield Text.assemble(label, " ", _bar(bar, (width - names - 4) / end))
     more = f" · {hidden:,} shorter jobs not shown" * bool(hidden)
     yield Text(
-        f"█ chain  ▒ other jobs  ░ waiting  ✗ failed · 0s to {format_duration(end)}{more}", "dim"
+        f"█ critical path  ▒ other jobs  ░ waiting  ✗ failed · 0s to {format_duration(end)}{more}",
+        "dim",
     )
 
 

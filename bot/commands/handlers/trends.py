@@ -99,7 +99,8 @@ async def _compare_since(ctx: Context) -> Report:
     for side, runs in sides.items():
         if not runs:
             where = f" on {query.branch}" * bool(query.branch)
-            raise NotFound(f"{quoted(latest.workflow)} has no passing run{where} {side} {words}.")
+            when = f"run {words}" if words.startswith("#") else words
+            raise NotFound(f"{quoted(latest.workflow)} has no passing run{where} {side} {when}.")
     after, before = [
         await history.compute(RunSample.of, runs[::-1], ctx.settings.prices)
         for runs in sides.values()

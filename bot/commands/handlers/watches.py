@@ -1,7 +1,7 @@
 """`watch`: in chat a promise of direct messages, and in a terminal one look at the progress."""
 
 import asyncio
-import contextlib
+import logging
 import re
 import uuid
 
@@ -164,8 +164,11 @@ async def _list_watches(ctx: Context) -> Report:
     own, names = await ctx.app.state.watches.watches(ctx.caller.user), {}
 
     async def name(repo_id: int) -> None:
-        with contextlib.suppress(Refused, NotFound, Forbidden), ctx.history.tolerate_unavailable():
-            names[repo_id] = (await ctx.history.repo(repo_id)).name
+        try:
+            with ctx.history.tolerate_unavailable():
+                names[repo_id] = (await ctx.history.repo(repo_id)).name
+        except (Refused, NotFound, Forbidden) as error:
+            logging.getLogger(__name__).debug("Could not name repository %d: %s", repo_id, error)
 
     await asyncio.gather(*map(name, {each.target.repo_id for each in own} - {0}))
     return reports.watches_report(own, names, int(ctx.app.clock()), ctx.prefix)

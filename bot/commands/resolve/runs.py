@@ -143,7 +143,7 @@ async def _latest_result(ctx: Context, repo: Repo, query: RunQuery, run: Run) ->
             other.series != latest.series
             and other.updated_at > latest.created_at - RERUN_WINDOW_SECONDS
         ):
-            ctx.notes.append(f"On {other.event} it is broken: #{other.number} did not pass.")
+            ctx.notes.append(f"On {other.event} it is broken: run #{other.number} did not pass.")
             ids = {"repo": repo.id, "run": other.id}
             ctx.extra_actions.append(Action(f"{other.event} #{other.number}", "run", ids))
     return latest

@@ -18,7 +18,7 @@ HEADING = "What do I change to make it faster or cheaper?"
 COMMANDS = (
     Command(
         "advise",
-        "What to change, by what it would have saved",
+        "Suggest changes, ranked by what they would have saved",
         "advice.advise",
         (
             REPOS,
@@ -39,8 +39,8 @@ COMMANDS = (
             RUN,
             Option("name", "A job's name, or part of it"),
             Option("time", "Its new time, such as 5m"),
-            Option("faster", "Such as 30%"),
-            Option("split", "Into how many parts", "number"),
+            Option("faster", "How much faster, such as 30%"),
+            Option("split", "Split it into this many jobs", "number"),
             Option("drop", "Leave it out", "flag"),
             Option("needs", "The jobs to wait for, or none"),
             *RUN_LOOKUP_OPTIONS,
@@ -55,7 +55,7 @@ COMMANDS = (
         "summary.slowest",
         (
             RUN,
-            Option("top", "How many jobs; 5 unless given", "number", maximum=1000),
+            Option("top", "How many jobs (default 5)", "number", maximum=1000),
             *RUN_LOOKUP_OPTIONS,
         ),
         "slowest acme/widgets top:10",
@@ -83,14 +83,14 @@ COMMANDS = (
     ),
     Command(
         "matrix",
-        "Time by matrix value, like for like",
+        "Compare job times by matrix value",
         "graph.matrix",
         (RUN, *RUN_LOOKUP_OPTIONS),
         "matrix acme/widgets",
     ),
     Command(
         "queues",
-        "Waits for runners, and what more would do",
+        "Waits for runners, and whether more would help",
         "runners.queues",
         (
             REPOS,
@@ -104,10 +104,10 @@ COMMANDS = (
     ),
     Command(
         "cost",
-        "Billable minutes and list price, of a run or of some days",
+        "Billable minutes and list price, of a run or a period",
         "cost.cost",
         (
-            replace(RUN, help="A run's link, or repositories as for digest"),
+            replace(RUN, help="A run's link, owner/repo or owner/*"),
             *period_options(7),
             *RUN_LOOKUP_OPTIONS,
         ),

@@ -8,7 +8,7 @@ HEADING = "Why is it red, and is it me?"
 COMMANDS = (
     Command(
         "why",
-        "The lines that say why it failed, and whose doing it is",
+        "Why a run failed, and whether this change caused it",
         "failures.why",
         (
             RUN,

@@ -30,8 +30,8 @@ RUN_LOOKUP_OPTIONS = (
 def period_options(days: int) -> tuple[Option, ...]:
     """Give the options of a report on a stretch of days."""
     return (
-        Option("days", f"How many days; {days} unless given", "number", maximum=400),
+        Option("days", f"How many days (default {days})", "number", maximum=400),
         Option("month", "A month such as 2026-11, or last"),
-        Option("tz", "A zone such as Europe/Berlin; else UTC", suggest="zone"),
+        Option("tz", "Such as Europe/Berlin (default UTC)", suggest="zone"),
         Option("csv", "Give the table as CSV", "flag"),
     )

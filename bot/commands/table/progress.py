@@ -24,7 +24,7 @@ COMMANDS = (
     ),
     Command(
         "watch",
-        "Hear of the first failed job and of the end, in a direct message",
+        "Get a direct message when a job fails and when the run ends",
         "watches.watch",
         (
             replace(RUN, help="A link to a run, pull request or commit; owner/repo; or off"),
@@ -43,7 +43,7 @@ COMMANDS = (
         "runs.runs",
         (
             replace(REPO, help="owner/repo, several with commas, or owner/*"),
-            Option("runs", "How many runs; 10 unless given", "number", maximum=200),
+            Option("runs", "How many runs (default 10)", "number", maximum=200),
             *SERIES_FILTERS,
             *RUN_FILTERS,
             PUBLIC,

@@ -17,12 +17,12 @@ HEADING = "Did that work?"
 COMMANDS = (
     Command(
         "compare",
-        "A run against the previous, or runs before and after",
+        "Compare two runs, or the runs before and after a change",
         "trends.compare",
         (
             RUN,
             Option("base", "A link, run id or #number to compare with"),
-            Option("since", "Runs before and after #162 or 2026-11-30"),
+            Option("since", "Before and after run #162, or 2026-11-30"),
             *RUN_LOOKUP_OPTIONS,
             CHART,
         ),
@@ -35,7 +35,7 @@ COMMANDS = (
         "trends.trend",
         (
             REPO,
-            Option("runs", "How many runs; 30 unless given", "number", maximum=500),
+            Option("runs", "How many runs (default 30)", "number", maximum=500),
             *SERIES_FILTERS,
             PUBLIC,
             CHART,

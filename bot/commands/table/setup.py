@@ -41,8 +41,10 @@ COMMANDS = (
         "subscriptions.schedule",
         (
             replace(REPOS, required=True),
-            Option("at", "The time of day; 09:00 unless given"),
-            Option("tz", "A zone such as Europe/Berlin; in Slack yours, else UTC", suggest="zone"),
+            Option("at", "The time of day (default 09:00)"),
+            Option(
+                "tz", "Such as Europe/Berlin (default: your Slack zone, or UTC)", suggest="zone"
+            ),
             Option("every", "day (the default), weekday, month, or a day's name"),
             CHANNEL,
         ),
@@ -77,7 +79,7 @@ COMMANDS = (
         "mute",
         "Silence this channel, or one workflow in it, for a time",
         "mutes.mute",
-        (Option("duration", "Such as 30m or 3d; 2h unless given; or off"), REPO, WORKFLOW, CHANNEL),
+        (Option("duration", "Such as 30m or 3d (default 2h), or off"), REPO, WORKFLOW, CHANNEL),
         "mute 2h",
         changes_channel=True,
         acts_without_options=True,
@@ -96,7 +98,7 @@ COMMANDS = (
         "runs.sync",
         (
             REPO,
-            Option("runs", "How many runs; 50 unless given", "number", maximum=10_000),
+            Option("runs", "How many runs (default 50)", "number", maximum=10_000),
             *SERIES_FILTERS,
         ),
         "sync acme/widgets runs:200",

@@ -29,7 +29,7 @@ def test_a_nightly_stays_broken_while_pushes_pass(repo, laptime):
     assert broken(laptime) == [("CI", "schedule")]
     assert laptime.data("flaky acme/widgets")["jobs"] == []
     assert "CI on main (schedule) #5 · red for 2d" in laptime.text("digest acme/widgets")
-    assert "On schedule it is broken: #5 did not pass." in laptime.text("run acme/widgets")
+    assert "On schedule it is broken: run #5 did not pass." in laptime.text("run acme/widgets")
 
 
 @pytest.mark.parametrize(

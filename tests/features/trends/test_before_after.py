@@ -70,7 +70,7 @@ def test_a_bad_since_gets_a_clear_error(repo, laptime):
     cases = [
         ("since:yesterday", "takes a run's number"),
         ("since:#9", "has no run #9"),
-        ("since:#1", "no passing run on main before #1"),
+        ("since:#1", "no passing run on main before run #1"),
         (f"since:{iso(time.time() + 2 * 86400)[:10]}", "no passing run on main since"),
         ("since:0001-01-01", "no passing run on main before"),
         ("since:#2 base:#1", "does not go with base:"),
