@@ -1,4 +1,4 @@
-"""Where `laptime` and `python -m bot` begin."""
+"""The entry point of `laptime` and `python -m bot`."""
 
 from bot.cli.main import main
 

@@ -1,1 +1,1 @@
-"""Adapters: an event becomes a command, a Report becomes a message."""
+"""Adapters for Slack, Discord and the terminal, which receive commands and send reports."""

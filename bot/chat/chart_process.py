@@ -1,4 +1,4 @@
-"""A node draws charts in a second process. In a thread, each would slow every answer."""
+"""Renders charts in a child process, because rendering in a thread would slow every reply."""
 
 import asyncio
 import gc
@@ -13,7 +13,7 @@ from bot.report.charts.shapes import Chart
 
 
 class ChartProcess(ChartRenderer):
-    """It starts with the first chart, and again with the next if it has died."""
+    """A renderer whose process starts on first use, and restarts on the next use if it dies."""
 
     def __init__(self, font: str | None) -> None:
         self._font = font
@@ -24,7 +24,8 @@ class ChartProcess(ChartRenderer):
         try:
             return await asyncio.wrap_future(pool.submit(_png_and_free, chart, self._font))
         except BrokenExecutor:
-            self._pool = None if self._pool is pool else self._pool
+            if self._pool is pool:
+                self._pool = None
             raise
 
     def preload(self) -> None:
@@ -45,7 +46,7 @@ def _png_and_free(chart: Chart, font: str | None) -> bytes:
     try:
         return render_png(chart, font)
     finally:
-        # A figure is full of cycles, and a dozen of them would pile up before a full collection.
+        # Figures contain reference cycles, so a dozen would pile up before automatic collection.
         gc.collect()
 
 

@@ -1,4 +1,4 @@
-"""Work in hand, which a shutdown gives a moment to finish."""
+"""Counts the requests in progress, so that a shutdown can wait for them."""
 
 import asyncio
 import contextlib
@@ -20,5 +20,6 @@ class InFlight:
             self._idle.set()
 
     async def drain(self, seconds: float) -> None:
+        """Wait until no request is in progress, for at most `seconds`."""
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._idle.wait(), seconds)

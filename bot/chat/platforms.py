@@ -1,4 +1,4 @@
-"""The chat platforms that have tokens. Each library is imported only if its platform is in use."""
+"""Opens the configured chat platforms. A platform's library is imported only if it is used."""
 
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -22,7 +22,7 @@ class Account(Chat, Protocol):
     async def sign_in(self) -> None: ...
 
     async def check_setup(self) -> str:
-        """Check the set-up beyond the token: say who the bot is, or raise what is wrong."""
+        """Check the app's configuration. Return the bot's identity, or raise the problem found."""
 
     async def close(self) -> None: ...
 
@@ -32,7 +32,7 @@ class Listener(Protocol):
 
     @property
     def routes(self) -> dict[str, Handler]:
-        """The paths at which the platform posts its events."""
+        """Return the HTTP handlers for the platform's events, by path."""
 
     async def start(self) -> None:
         """Connect, unless it is connected or is reconnecting by itself."""
@@ -55,7 +55,7 @@ async def open_platforms(
     *,
     clock: Clock = time.time,  # noqa: TID251
 ) -> AsyncIterator[list[Platform]]:
-    """Nothing is asked of a platform until it is first used."""
+    """Create a client for each platform that has a token. No request is sent until first use."""
     if (settings.slack_app_token or settings.slack_signing_secret) and not settings.slack_bot_token:
         raise LaptimeError(
             "Slack also needs SLACK_BOT_TOKEN: the xoxb- token under OAuth & Permissions."

@@ -1,4 +1,4 @@
-"""What every chat platform does alike when it sends a message."""
+"""The parts of sending a message that Slack and Discord share."""
 
 import hashlib
 import logging
@@ -16,14 +16,14 @@ CALL_TIMEOUT_SECONDS = 15
 
 
 async def send_with_fallback(
-    forms: Iterable[Variant],
+    variants: Iterable[Variant],
     send: Callable[[Variant], Awaitable[Sent]],
     refusals: tuple[type[LaptimeError], ...] = (Rejected,),
 ) -> Sent:
-    """Send the first form of a message that is taken, or raise why the last was not."""
-    for form in forms:
+    """Try each variant of a message until one is accepted, or raise the last refusal."""
+    for variant in variants:
         try:
-            return await send(form)
+            return await send(variant)
         except refusals as error:
             logging.getLogger(__name__).debug("A message variant was refused: %s", error)
             refusal = error
@@ -41,7 +41,7 @@ def log_and_ignore(action: str, *errors: type[LaptimeError]) -> Iterator[None]:
 
 @contextmanager
 def ignore_refusal() -> Iterator[None]:
-    """Go on without what the bot may not see. A bad token is still an error."""
+    """Continue if the platform refuses a membership check. A bad token is still raised."""
     try:
         yield
     except BadToken:
@@ -51,12 +51,12 @@ def ignore_refusal() -> Iterator[None]:
 
 
 def key_marker(key: str) -> str:
-    """Stand for a message's key in the message, where anyone can read it."""
+    """Hash a message's key into a marker that is safe to include in the message."""
     return hashlib.sha256(key.encode()).hexdigest()[:24]
 
 
 async def render_chart(report: Report, charts: ChartRenderer) -> bytes | None:
-    """Draw a report's chart. The text goes out whatever becomes of it."""
+    """Render a report's chart. Return None on any error, so that the text is still sent."""
     try:
         return await charts.render_png(report.chart) if report.chart else None
     except Exception:

@@ -8,40 +8,40 @@ from bot.report.report import Report
 
 
 class Chat(Protocol):
-    """Channels and people are named with their platform, and every call has a time limit.
+    """A chat platform. Ids carry a platform prefix (`slack:C01`), and every call has a timeout.
 
-    Failures are ChannelClosed, or Unavailable if waiting may help.
+    Methods raise ChannelClosed, or Unavailable if a retry may succeed.
     """
 
     async def access_scopes(self, caller: Caller) -> frozenset[str]:
-        """Name the wider places whose access rules reach into the caller's channel.
+        """Return the scopes, such as a workspace, whose access rules apply to the caller's channel.
 
-        Raise ChannelClosed if there is no telling who reads it, and SharedChannel if people
-        outside the workspace do.
+        Raise ChannelClosed if the channel's audience cannot be determined, and SharedChannel if it
+        includes people outside the workspace.
         """
 
     async def check_can_post(self, channel: str) -> None:
         """Raise ChannelClosed if the bot cannot post there."""
 
     async def mention_warning(self, channel: str, mentions: Sequence[str]) -> str:
-        """Say which of these mentions would notify nobody there, and the fix. Else say nothing."""
+        """Return a warning about mentions that would notify nobody, or an empty string."""
 
     async def is_member(self, channel: str, user: str) -> bool:
-        """Ask whether a person is in a channel now. It is False if the bot may not find out."""
+        """Return whether a user is in a channel now, or False if the bot may not check."""
 
     def warm_up_charts(self) -> None:
-        """Get ready to draw one."""
+        """Preload the chart renderer, because a chart will be needed soon."""
 
     async def time_zone(self, user: str) -> str | None: ...
 
     async def post(self, channel: str, report: Report, key: str, parent: str | None = None) -> str:
-        """Post a message, as a reply if it has a `parent`, and give its id."""
+        """Post a message, as a reply if `parent` is given, and return its id."""
 
     async def edit(self, channel: str, message: str, report: Report, key: str) -> None:
-        """Change a message, which notifies nobody. Raise MessageGone if that cannot be done."""
+        """Edit a message without notifying anyone. Raise MessageGone if it cannot be edited."""
 
     async def find_message(self, channel: str, key: str, parent: str | None = None) -> str | None:
-        """Look for a post among the latest messages, if the bot may read them."""
+        """Return the id of the recent message posted with `key`, or None if it is not visible."""
 
     async def direct_channel(self, user: str) -> str:
-        """Name the channel in which the bot writes to one person."""
+        """Return the id of the bot's direct-message channel with a user."""

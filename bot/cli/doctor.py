@@ -1,4 +1,4 @@
-"""`laptime doctor`: each check, and the fix for each fault."""
+"""`laptime doctor`, which checks the installation and says how to fix each problem."""
 
 import asyncio
 import shutil
@@ -89,7 +89,9 @@ class _Doctor:
         for platform in self._platforms:
             await self._run_check(platform.name.title(), partial(self._check_sign_in, platform))
         watched = await self._channels_by_repo() if has_state else {}
-        for channel in dict.fromkeys(each for own in watched.values() for each in own):
+        for channel in dict.fromkeys(
+            channel for channels in watched.values() for channel in channels
+        ):
             await self._run_check(channel, partial(self._check_channel, channel))
         for subscription in await self._subscriptions() if has_state else ():
             await self._check_mentions(subscription)
@@ -102,8 +104,10 @@ class _Doctor:
             await self._run_check(pattern, partial(self._check_subscribed_repos, pattern, channels))
         if self._app.github.anonymous:
             return
-        ruled = (pattern for patterns, _ in self._settings.access_rules for pattern in patterns)
-        for pattern in dict.fromkeys(each for each in ruled if each not in watched):
+        rule_patterns = (
+            pattern for patterns, _ in self._settings.access_rules for pattern in patterns
+        )
+        for pattern in dict.fromkeys(name for name in rule_patterns if name not in watched):
             await self._run_check(pattern, partial(self._check_access_rule_repos, pattern))
         # A private repository is where a permission can be missing.
         if sample := min(self._reachable_repos, key=lambda repo: repo.public, default=None):
@@ -113,6 +117,7 @@ class _Doctor:
             await self._run_check("Webhook", self._check_webhook)
 
     async def _run_check(self, subject: str, check: Callable[[], Awaitable[str]]) -> bool:
+        """Run a check and record its finding. Return False for a fault, but not for a warning."""
         try:
             finding = _Finding(subject, "ok", await check())
         except LaptimeError as error:
@@ -222,22 +227,26 @@ class _Doctor:
     async def _check_mentions(self, subscription: Subscription) -> None:
         channel = subscription.channel
         if platform_of(channel) in self._signed_in:
-            words = await self._app.chat_for(channel).mention_warning(
+            warning = await self._app.chat_for(channel).mention_warning(
                 channel, subscription.mentions
             )
-            finding = _Finding(f"Mentions in {channel}", "warning", words)
-            self._findings += [finding] * bool(words and finding not in self._findings)
+            finding = _Finding(f"Mentions in {channel}", "warning", warning)
+            if warning and finding not in self._findings:
+                self._findings.append(finding)
 
     async def _channels_by_repo(self) -> dict[str, list[str]]:
-        """Map each repository or pattern to the channels that hear of it."""
+        """Map each repository or pattern to the channels with a subscription or digest for it."""
         store, settings = self._app.state.subscriptions, self._settings
         pairs = [
             (subscription.repo, subscription.channel)
             for subscription in await self._subscriptions()
         ]
-        pairs += [(repo, t.channel) for t in settings.digest for repo in t.repo]
+        pairs += [(repo, digest.channel) for digest in settings.digest for repo in digest.repo]
         pairs += [
-            (r, s.channel) for s in await store.schedules() if not s.from_settings for r in s.repos
+            (r, schedule.channel)
+            for schedule in await store.schedules()
+            if not schedule.from_settings
+            for r in schedule.repos
         ]
         watched: dict[str, list[str]] = {}
         for repo, channel in dict.fromkeys(pairs):
@@ -256,9 +265,9 @@ class _Doctor:
             raise LaptimeError("Watching a repository takes a token. Set GITHUB_TOKEN.")
         repos = await self._fetch_repos(pattern)
         for channel in channels:
-            there = self._app.history(Caller(channel))
+            history = self._app.history(Caller(channel))
             for repo in repos:
-                if not await there.cached_repo(repo.id):
+                if not await history.cached_repo(repo.id):
                     raise (SetupWarning if "*" in pattern else LaptimeError)(
                         f"{repo.name} is private, and no access rule shows it in {channel}. Add "
                         f'[[access]] with repos = ["{pattern}"] and channels = ["{channel}"].'
@@ -271,7 +280,7 @@ class _Doctor:
         return f"{len(repos):,} in reach" if "*" in pattern else "in reach"
 
     async def _check_access_rule_repos(self, pattern: str) -> str:
-        """Nothing waits on those that only an access rule names."""
+        """Check repositories that only an access rule names. Most errors are only warnings here."""
         try:
             await self._fetch_repos(pattern)
         except SignOnRequired:
@@ -283,7 +292,7 @@ class _Doctor:
     async def _fetch_repos(self, pattern: str) -> list[Repo]:
         history = self._app.history(SYSTEM, FRESH)
         repos = await history.expand_pattern(pattern)
-        # This is what takes the permission Actions: read.
+        # Listing runs tests the permission Actions: read.
         await anext(history.pages(repos[0], RunQuery(), 1), None)
         self._reachable_repos += repos
         return repos
@@ -303,7 +312,7 @@ class _Doctor:
     async def _check_workflow_files(self, repo: Repo) -> str:
         github = self._app.github
         paths = (workflow.path for workflow in await github.workflows(repo.name))
-        path = next((each for each in paths if each.startswith(".github/")), None)
+        path = next((candidate for candidate in paths if candidate.startswith(".github/")), None)
         gain = "timeline and whatif would follow the real needs, and advise would name the lines"
         download = github.file(repo.name, path, repo.default_branch) if path else None
         return await _try_download(download, repo, "Contents: read", gain)
@@ -318,6 +327,10 @@ class _Doctor:
 
 
 async def _try_download(download: Download | None, repo: Repo, permission: str, gain: str) -> str:
+    """Read the start of a download. If that is forbidden, warn with the `permission` to grant.
+
+    `gain` tells the user what the permission would make possible.
+    """
     try:
         if download:
             async with asyncio.timeout(_DOWNLOAD_TIMEOUT_SECONDS), download as chunks:

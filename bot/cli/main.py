@@ -1,4 +1,4 @@
-"""The `laptime` program. A command imports what only it needs, so that the rest start quickly."""
+"""The `laptime` command line. Each command imports its own dependencies, for a fast start."""
 
 import io
 import sys
@@ -20,13 +20,13 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _SYNC_MAX_WAIT_SECONDS = 90
-"""`sync` sits out a request to slow down. Other commands have someone waiting."""
+"""How long `sync` waits out a rate limit. Other commands are interactive, so they wait less."""
 _UNUSED_EXTRAS = ("numpy", "pandas", "httpx._main")
 """sqlite-utils and httpx import these if they can, for nothing that Laptime uses."""
 
 
 class _TableCommand(click.Command):
-    """A command of the table. Its words go to the parser that chat uses, so both read alike."""
+    """A command from the command table. It uses chat's parser, so both accept the same syntax."""
 
     def __init__(self, command: Command) -> None:
         super().__init__(
@@ -49,9 +49,13 @@ class _TableCommand(click.Command):
             (f"--{option.name}{values.get(option.kind, ' TEXT')}", option.help)
             for option in self._command.options_for(terminal=True)
         ]
-        own = (p.get_help_record(ctx) for p in self.get_params(ctx) if isinstance(p, click.Option))
+        click_rows = (
+            param.get_help_record(ctx)
+            for param in self.get_params(ctx)
+            if isinstance(param, click.Option)
+        )
         with formatter.section("Options"):
-            formatter.write_dl([*rows, *filter(None, own)])
+            formatter.write_dl([*rows, *filter(None, click_rows)])
 
     def _answer(self, words: tuple[str, ...], as_json: bool) -> None:
         request = parse_arguments(self._command, words, {}, terminal=True)
@@ -60,10 +64,12 @@ class _TableCommand(click.Command):
 
 class _Program(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        rest = {name: each.get_short_help_str(100) for name, each in self.commands.items()}
+        rest = {name: command.get_short_help_str(100) for name, command in self.commands.items()}
         for group in GROUPS:
             rows = [
-                (each.name, rest.pop(each.name)) for each in group.COMMANDS if each.name in rest
+                (command.name, rest.pop(command.name))
+                for command in group.COMMANDS
+                if command.name in rest
             ]
             _write_rows(formatter, group.HEADING, rows)
         _write_rows(formatter, "Trying it, and running the bot", [*rest.items()])
@@ -71,7 +77,7 @@ class _Program(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        """Take a bare link, repository or file to mean `run`."""
+        """Find the command to run. A bare link, repository or file means `run`."""
         if args[0].lower() in self.commands:
             return super().resolve_command(ctx, args)
         if implies_run_command(args[0]) or "." in args[0] or Path(args[0][:250]).is_file():
@@ -87,6 +93,7 @@ def _write_rows(formatter: click.HelpFormatter, heading: str, rows: list[tuple[s
 
 
 def _load_app() -> None:
+    """Import `bot.app` with the unused optional packages hidden, which shortens start-up."""
     hidden = [name for name in _UNUSED_EXTRAS if name not in sys.modules]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     try:
@@ -97,7 +104,10 @@ def _load_app() -> None:
 
 
 def _load_settings(*, for_server: bool = True) -> "Settings":
-    """Call this before a chat library is imported: the settings can name certificates for it."""
+    """Load the settings.
+
+    Call this before importing a chat library, because the settings can name CA certificates.
+    """
     _load_app()
     from bot.cli.settings_file import load_settings
 
@@ -128,7 +138,7 @@ def _run_node(*, listens: bool) -> None:
 
     if listens and settings.needs_lasting_disk:
         require_lasting_disk(settings.data_dir, require_volume=settings.require_volume)
-    # No answer is to wait for an import.
+    # Import every handler now, so that the first replies are not delayed.
     for command in COMMANDS if listens else ():
         command.load_handler()
     _run(serve(settings, listens=listens))
@@ -209,10 +219,12 @@ def _backup(directory: Path) -> None:
 
 
 def build_cli() -> click.Group:
-    asking = (_TableCommand(command) for command in COMMANDS if command.surfaces != "button")
+    table_commands = (
+        _TableCommand(command) for command in COMMANDS if command.surfaces != "button"
+    )
     group = _Program(
         "laptime",
-        [_demo, *asking, _serve, _worker, _doctor, _manifest, _backup],
+        [_demo, *table_commands, _serve, _worker, _doctor, _manifest, _backup],
         help="Where your GitHub Actions time goes. Start with laptime demo.",
         context_settings={"help_option_names": ["--help", "-h"], "token_normalize_func": str.lower},
     )
@@ -229,7 +241,7 @@ def main() -> None:
         _print_error(error)
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except Exception as error:
-        # Its message could hold anything, a secret too.
+        # The exception's message could contain a secret, so only its type is shown.
         _print_error(
             LaptimeError(f"Hit a fault of its own ({type(error).__name__}). Please report it.")
         )

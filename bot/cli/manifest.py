@@ -1,4 +1,4 @@
-"""What `laptime manifest` prints."""
+"""Builds the Slack and Discord setup instructions that `laptime manifest` prints."""
 
 import json
 import re

@@ -1,1 +1,1 @@
-"""One definition of each command, for every surface."""
+"""Defines, parses and dispatches the commands that Slack, Discord and the terminal share."""

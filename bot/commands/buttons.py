@@ -1,6 +1,6 @@
-"""What a button carries: a version, a verb and numbers, such as `1:jobs:r12.n345.p2`.
+"""Encodes and decodes button ids: a version, a verb and numbers, such as `1:jobs:r12.n345.p2`.
 
-Buttons outlive releases, so a letter, once used, keeps its meaning.
+Buttons stay in chat after an upgrade, so the meaning of a letter must never change.
 """
 
 import re
@@ -27,6 +27,7 @@ def encode(action: Action) -> str:
 
 
 def decode(text: str) -> Request:
+    """Turn a button id into a request, or raise UsageError if the id is not recognised."""
     unknown = UsageError("This button is not one that this release of Laptime knows.")
     match = re.fullmatch(r"1:([a-z-]+):((?:[A-Za-z][0-9]{1,18}\.?)*)", text)
     command = next((command for command in COMMANDS if match and command.name == match[1]), None)

@@ -1,4 +1,4 @@
-"""What a handler has to work with."""
+"""The context that is passed to every command handler."""
 
 import json
 from collections.abc import Awaitable, Callable
@@ -16,9 +16,9 @@ from bot.settings import Settings
 
 PAGE_ROWS = 20
 Ingest = Callable[[Repo], Awaitable[None]]
-"""Take note of all that has finished in a repository so far."""
+"""Records every run that has finished in a repository so far."""
 RenderNotice = Callable[[str, str], Awaitable[Report | None]]
-"""Make a notification again, from its channel and its key."""
+"""Renders a notification again, given its channel and its key."""
 
 
 class Context(Struct):
@@ -27,16 +27,16 @@ class Context(Struct):
     request: Request
     history: History
     ingest: Ingest | None = None
-    """Only a node can."""
+    """None for terminal commands, which do not ingest runs."""
     progress: Callable[[int, int], None] = lambda done, total: None
     render_notice: RenderNotice | None = None
     notes: list[str] = field(default_factory=list)
-    """Said under the answer, such as which workflow was chosen."""
+    """Notes to show under the reply, such as which workflow was chosen."""
     extra_actions: list[Action] = field(default_factory=list)
     resolved_run: tuple[Repo, Run] | None = None
     """The run that the answer is about, once it is known."""
     repo_id: int | None = None
-    """The channel's repository, if the request left it unsaid."""
+    """The channel's repository, if the request did not name a repository."""
 
     @property
     def settings(self) -> Settings:
@@ -44,7 +44,7 @@ class Context(Struct):
 
     @property
     def prefix(self) -> str:
-        """What goes before a command's name here."""
+        """Return the text that the caller types before a command: `laptime` or `/ci`."""
         return "laptime" if self.caller.in_terminal else f"/{self.settings.command}"
 
     @property
@@ -52,14 +52,18 @@ class Context(Struct):
         return Paging(self.request.ids.get("page", 1), PAGE_ROWS if self.caller.paged else None)
 
     def warm_up_charts(self) -> None:
-        """A terminal seldom draws one."""
+        """Preload the chart renderer in chat. A terminal rarely needs it."""
         if chat := self.app.chats.get(self.caller.platform):
             chat.warm_up_charts()
 
     async def repeat_action(self) -> Action:
-        """Keep this request, so that a button can make it again whatever its options are."""
+        """Store this request and return an action that repeats it.
+
+        A button id holds only numbers, so text options have to be stored in the database.
+        """
         values = {key: text for key, text in self.request.values.items() if key != "public"}
         ids = {key: number for key, number in self.request.ids.items() if key != "from_row"}
-        ids |= {"repo": self.repo_id} if self.repo_id else {}
+        if self.repo_id:
+            ids["repo"] = self.repo_id
         saved = await self.app.state.channels.save_request(json.dumps([values, ids]))
         return Action("", self.request.command.name, {"saved": saved})

@@ -1,4 +1,4 @@
-"""What a command is, and one use of it."""
+"""The types that describe a command, its options and a parsed request."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from importlib import import_module
@@ -28,7 +28,7 @@ class Option(Struct, frozen=True):
     terminal_only: bool = False
 
     def validate(self, text: str) -> str:
-        """Bring a value to its one spelling, or say what is wrong with it."""
+        """Return the normalized form of an option value, or raise UsageError if it is invalid."""
         word = text.lower()
         if self.kind == "number":
             return str(self._parse_number(word.removeprefix("#")))
@@ -55,22 +55,22 @@ class Command(Struct, frozen=True):
     name: str
     summary: str
     handler: str
-    """Its module in `handlers/` and its function, as in `run.cost`. It is loaded when needed."""
+    """The module in `handlers/` and the function, as in `cost.cost`. It is imported lazily."""
     options: tuple[Option, ...] = ()
     example: str = ""
     positional: int = 1
     """How many of the first options can be given without their keys."""
     changes_channel: bool = False
-    """Given any option, it changes the channel: for managers only, and announced."""
+    """If true, using any option changes the channel, which needs a manager and is announced."""
     acts_without_options: bool = False
-    """It makes its change with no option too."""
+    """If true, the command changes the channel even when no option is given."""
     surfaces: Literal["all", "terminal", "button"] = "all"
     priority: Priority = COMMAND
 
     def load_handler(self) -> Handler:
         module, _, name = self.handler.rpartition(".")
-        found: Handler = getattr(import_module(f"bot.commands.handlers.{module}"), name)
-        return found
+        handler: Handler = getattr(import_module(f"bot.commands.handlers.{module}"), name)
+        return handler
 
     def option(self, name: str) -> Option | None:
         return next((option for option in self.options if option.name == name), None)
@@ -92,9 +92,9 @@ class Command(Struct, frozen=True):
 class Request(Struct, frozen=True):
     command: Command
     values: Mapping[str, str] = field(default_factory=dict)
-    """Checked options."""
+    """The validated option values, by option name."""
     ids: Mapping[str, int] = field(default_factory=dict)
-    """What a button points at."""
+    """The numbers carried by a button, such as the repository id, the run id and the page."""
 
     def text(self, name: str) -> str:
         return self.values.get(name, "")
@@ -117,4 +117,5 @@ class Request(Struct, frozen=True):
 
     @property
     def turns_page(self) -> bool:
+        """Return whether the request asks for another page of a private reply."""
         return not {"page", "from_row"}.isdisjoint(self.ids) and not self.is_public

@@ -1,4 +1,4 @@
-"""Where every request is answered, and the one place where a failure becomes a reply."""
+"""Runs the handler for each request, and turns errors into replies."""
 
 import json
 import logging
@@ -46,12 +46,12 @@ class Dispatcher:
         self._minute = 0
         self._command_counts: Counter[str] = Counter()
 
-    async def answer(self, read: Callable[[], Request], caller: Caller) -> Reply:
-        """Answer someone in chat. Whatever goes wrong, they get a reply, and only they see it."""
+    async def answer(self, read_request: Callable[[], Request], caller: Caller) -> Reply:
+        """Answer a chat request. Any error becomes a reply that only the caller sees."""
         name = "unknown"
         try:
             self._enforce_rate_limit(caller)
-            request = await self._restore_saved_request(read())
+            request = await self._restore_saved_request(read_request())
             name = request.command.name
             report = await self.report(request, caller)
         except LaptimeError as error:
@@ -73,6 +73,7 @@ class Dispatcher:
         caller: Caller,
         progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> Report:
+        """Check the caller's permission, run the handler, and add the common notes and buttons."""
         if request.changes_channel:
             _require_manager(self.app.settings, caller)
         history = self.app.history(caller, request.command.priority)
@@ -88,7 +89,7 @@ class Dispatcher:
             unreadable_note(ctx.history.unreadable),
             *report.notes,
             *ctx.notes,
-            f"Shared by {caller.name}" * shared,
+            f"Shared by {caller.name}" if shared else "",
         )
         report = replace(report, notes=notes, actions=(*report.actions, *ctx.extra_actions))
         if "from_row" in request.ids:
@@ -104,33 +105,38 @@ class Dispatcher:
             raise Refused(f"That is over the limit of {limit} commands a minute. Wait a moment.")
 
     async def _restore_saved_request(self, request: Request) -> Request:
+        """Merge in the stored options that a button refers to (see `Context.repeat_action`)."""
         if "saved" not in request.ids:
             return request
         saved = await self.app.state.channels.saved_request(request.ids["saved"])
         if saved is None:
             raise UsageError("Laptime no longer has that request. Ask again.")
         values, ids = json.loads(saved)
-        own = {key: number for key, number in request.ids.items() if key != "saved"}
-        return Request(request.command, {**values, **request.values}, ids | own)
+        button_ids = {key: number for key, number in request.ids.items() if key != "saved"}
+        return Request(request.command, {**values, **request.values}, ids | button_ids)
 
 
 async def _with_share_button(ctx: Context, report: Report) -> Report:
-    """Let an answer that changes nothing be asked for again, by the channel or for its rest."""
+    """Add a Share button to a read-only reply, and the action that shows its omitted rows."""
     command = ctx.request.command
     if ctx.caller.in_terminal or command.surfaces != "all" or not command.option("public"):
         return report
-    again = report.repeat_action or await ctx.repeat_action()
+    repeat = report.repeat_action or await ctx.repeat_action()
     share = (
-        [] if ctx.request.is_public else [Action("Share", again.verb, {**again.ids, "public": 1})]
+        [] if ctx.request.is_public else [Action("Share", repeat.verb, {**repeat.ids, "public": 1})]
     )
-    return replace(report, repeat_action=again, actions=(*report.actions, *share))
+    return replace(report, repeat_action=repeat, actions=(*report.actions, *share))
 
 
 def _require_manager(settings: Settings, caller: Caller) -> None:
-    """Go by the settings' `managers` on this platform, or else by the platform's own rule."""
+    """Raise Refused unless the caller may change the channel.
+
+    The `managers` setting decides if it lists anyone on the caller's platform. Otherwise the
+    platform's own permission decides.
+    """
     if caller.in_terminal:
         return
-    if any(each.startswith(caller.platform) for each in settings.managers):
+    if any(manager.startswith(caller.platform) for manager in settings.managers):
         if not caller.is_listed_in(settings.managers):
             raise Refused(
                 "Only the people listed in Laptime's settings may change this. To join them, have "

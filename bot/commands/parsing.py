@@ -1,10 +1,10 @@
-"""From what people type, as phones and chat apps mangle it, to a Request."""
+"""Parses command text into a Request, undoing smart quotes and the link markup of chat apps."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from bot.commands.definition import MAX_COMMAND_LENGTH, Command, Request
-from bot.commands.table import COMMANDS, find_command
+from bot.commands.table import find_command, typed_commands
 from bot.model.errors import UsageError, did_you_mean, quoted
 from bot.model.names import REPO_PATTERN
 
@@ -28,9 +28,7 @@ def split_words(text: str) -> list[str]:
 def parse_words(words: Sequence[str], *, terminal: bool) -> Request:
     if not words:
         return Request(find_command("help"))
-    names = [
-        command.name for command in COMMANDS if command.surfaces in ("all", terminal and "terminal")
-    ]
+    names = [command.name for command in typed_commands(terminal=terminal)]
     if (name := words[0].lower()) in names:
         return parse_arguments(find_command(name), words[1:], {}, terminal=terminal)
     if implies_run_command(words[0]):
@@ -40,16 +38,16 @@ def parse_words(words: Sequence[str], *, terminal: bool) -> Request:
 
 
 def implies_run_command(first_word: str) -> bool:
-    """Tell a bare link, repository, option or number from a mistyped command."""
+    """Return whether the first word is a link, repository, option or number, which means `run`."""
     return "/" in first_word or bool(re.match(r"(?i)[a-z]+:|#?[0-9]+$", first_word))
 
 
 def parse_arguments(
     command: Command, words: Sequence[str], given: Mapping[str, str], *, terminal: bool
 ) -> Request:
-    """Join loose words with options that arrived already named, and check them all."""
+    """Combine typed words with the already named options in `given`, and validate them all."""
     _check_length(" ".join((*words, *given.values())))
-    loose: list[str] = []
+    positional: list[str] = []
     pairs = list(given.items())
     rest = iter(words)
     for word in rest:
@@ -57,12 +55,12 @@ def parse_arguments(
             pairs.append(pair)
         elif re.fullmatch(r"#[0-9]+", word) and command.option("number"):
             named = "number" in dict(pairs) or _names_a_run([*words, *given.values()])
-            second = named and command.option("base")
-            pairs.append(("base" if second else "number", word))
+            is_base = named and command.option("base")
+            pairs.append(("base" if is_base else "number", word))
         else:
-            loose.append(_unwrap(word))
+            positional.append(_unwrap(word))
     pairs += _assign_positionals(
-        command, list(filter(None, loose)), taken=[key for key, _ in pairs]
+        command, list(filter(None, positional)), taken=[key for key, _ in pairs]
     )
     values: dict[str, str] = {}
     for key, text in pairs:
@@ -81,6 +79,10 @@ def parse_arguments(
 def _parse_option(
     command: Command, word: str, rest: Iterator[str], *, terminal: bool
 ) -> tuple[str, str] | None:
+    """Parse `key:value` or `--key value`, or return None if the word is not an option.
+
+    The value is taken from `rest` if it is missing or ends with a comma.
+    """
     match = re.fullmatch(_OPTION_PATTERN, word, re.IGNORECASE)
     if not match:
         return None
@@ -101,6 +103,7 @@ def _parse_option(
 def _assign_positionals(
     command: Command, words: list[str], taken: list[str]
 ) -> list[tuple[str, str]]:
+    """Assign the words that have no key to the positional options that are still free."""
     slots = [
         option.name for option in command.options[: command.positional] if option.name not in taken
     ]
@@ -130,6 +133,7 @@ def _assign_positionals(
 
 
 def _names_a_run(words: Sequence[str]) -> bool:
+    """Return whether the words already identify a run, a pull request or a commit."""
     marks = (
         rf"(?i)/(?:runs|pull|commit)/\w|{REPO_PATTERN}(?:#|/? )[0-9]|(?:^| )(?:pr[:=]|--pr|"
         rf"[0-9]{{7}})"
@@ -142,7 +146,7 @@ def _is_repo_or_link(word: str) -> bool:
 
 
 def _unwrap(text: str) -> str:
-    """Take off the quotes, and the wrapping that a chat app puts on a link."""
+    """Remove surrounding quotes, and the markup that a chat app adds to a link."""
     text = _normalize_quotes(text).strip()
     text = (
         re.sub(r"""(?s)^(["'`])(.*)\1$""", r"\2", text)

@@ -1,4 +1,4 @@
-"""Links that people paste, which are answered as `run` answers them."""
+"""Turns pasted GitHub links into `run` requests."""
 
 import re
 from collections.abc import Collection
@@ -9,11 +9,11 @@ from bot.github.links import Link, parse_link
 from bot.model.errors import UsageError
 
 EXPLAIN_LABEL = "Explain this run"
-"""What a message's menu calls it."""
+"""The label of Laptime's entry in a message's context menu."""
 
 
 def request_from_message(text: str, hosts: Collection[str]) -> Request:
-    """Take a message's first link to a run or, if it has none, to a pull request or a commit."""
+    """Build a request for a message's first run link, or else its first PR or commit link."""
     urls = re.findall(r"""https?://[^\s<>|"'`*()\[\]\\]+""", text)
     links = {url: link for url in urls if (link := _try_parse_link(url, hosts))}
     wanted = [url for url, link in links.items() if link.run_id or link.job_id]
@@ -24,7 +24,7 @@ def request_from_message(text: str, hosts: Collection[str]) -> Request:
 
 
 def request_to_unfurl(url: str, hosts: Collection[str]) -> Request | None:
-    """GitHub's own previews are better for all but runs and jobs."""
+    """Build a request for a run or job link. Other links are left to GitHub's own previews."""
     link = _try_parse_link(url, hosts)
     if not (link and (link.run_id or link.job_id)):
         return None

@@ -1,4 +1,4 @@
-"""Autocomplete. It cannot be deferred, so it never asks GitHub."""
+"""Autocompletes option values. Discord needs an answer at once, so only the cache is read."""
 
 import zoneinfo
 from collections.abc import Mapping
@@ -20,21 +20,20 @@ async def suggest(app: App, caller: Caller, option: Option, given: Mapping[str, 
         names = await _workflow_names(app, caller, given)
     else:
         names = [repo.name for repo in await app.history(caller).cached_repos(typed)]
-    return [name for name in names if typed in name.lower() and 0 < len(name) <= 100][
-        :MAX_SUGGESTIONS
-    ]
+    matches = [name for name in names if typed in name.lower() and 0 < len(name) <= 100]
+    return matches[:MAX_SUGGESTIONS]
 
 
 async def _workflow_names(app: App, caller: Caller, given: Mapping[str, str]) -> list[str]:
-    which: str | int
+    name_or_id: str | int
     if text := given.get("run") or given.get("repo") or given.get("repos"):
         try:
-            which = parse_link(text, app.settings.link_hosts).repo
+            name_or_id = parse_link(text, app.settings.link_hosts).repo
         except UsageError:
             return []
     else:
-        which = (await app.default_repo(caller.channel) or (0,))[0]
+        name_or_id = (await app.default_repo(caller.channel) or (0,))[0]
     history = app.history(caller)
-    if not (repo := await history.cached_repo(which)):
+    if not (repo := await history.cached_repo(name_or_id)):
         return []
     return sorted({workflow.name for workflow in await history.cached_workflows(repo)})

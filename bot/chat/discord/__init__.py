@@ -1,1 +1,1 @@
-"""Discord, over its gateway."""
+"""The Discord adapter, which receives events over the gateway."""

@@ -1,4 +1,4 @@
-"""discord.py's client, and its failures in Laptime's words."""
+"""Creates the discord.py client, and translates its exceptions into Laptime's errors."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -64,7 +64,7 @@ async def signed_in_client(settings: Settings) -> discord.Client:
 
 @asynccontextmanager
 async def translate_errors() -> AsyncIterator[None]:
-    """Limit a call's time, which discord.py does not."""
+    """Translate discord.py's exceptions, and add the timeout that discord.py lacks."""
     try:
         async with asyncio.timeout(CALL_TIMEOUT_SECONDS):
             yield
@@ -79,7 +79,7 @@ async def translate_errors() -> AsyncIterator[None]:
     except aiohttp.ClientConnectorError:
         raise NotPosted("Cannot reach Discord. Check the network and DISCORD_API_URL.") from None
     except (aiohttp.ClientError, OSError, TypeError, KeyError, discord.InvalidData) as error:
-        # discord.py meets a page that is not JSON with a TypeError, and other JSON with a KeyError.
+        # discord.py raises TypeError for a non-JSON response, and KeyError for unexpected JSON.
         raise Unavailable(f"Discord did not answer ({type(error).__name__}).") from None
 
 
@@ -97,7 +97,7 @@ def _to_laptime_error(error: discord.HTTPException) -> LaptimeError:
     if error.code in _TEMPORARY_CODES:
         return NotPosted(f"Discord cannot take the request for now (code {error.code}).")
     if closed := next(
-        (words for codes, words in _CHANNEL_CLOSED_MESSAGES if error.code in codes), None
+        (message for codes, message in _CHANNEL_CLOSED_MESSAGES if error.code in codes), None
     ):
         return ChannelClosed(closed.format(code=error.code))
     if error.status == 403:

@@ -1,4 +1,4 @@
-"""A Report as a Discord message. discord.py checks none of Discord's limits, so they are here."""
+"""Renders a Report as a Discord message, within the size limits that discord.py does not check."""
 
 import asyncio
 import io
@@ -25,23 +25,23 @@ _MAX_DESCRIPTION_LENGTH, _MAX_FOOTER_LENGTH, _MAX_CONTENT_LENGTH = 4096, 1600, 2
 
 
 async def message_variants(report: Report, png: bytes | None) -> list[Message]:
-    """List the ways to send a report, from the best to the one that Discord always takes."""
+    """List the variants of a message, from the richest to plain text, which is always accepted."""
     # Fitting a long report takes many tries. Buttons have to be made on the event loop.
     fitted, plain = await asyncio.to_thread(lambda: (_fit_to_embed(report), _plain_message(report)))
-    forms = [_rich_message(fitted), plain]
+    variants = [_rich_message(fitted), plain]
     if png or report.attachment:
-        return [_with_files(_rich_message(fitted), report, png), *forms]
-    return forms
+        return [_with_files(_rich_message(fitted), report, png), *variants]
+    return variants
 
 
 def as_edit(message: Message) -> Message:
-    """Make a message replace all of another: what an edit leaves out would stay."""
+    """Turn `send` arguments into `edit` arguments that also clear the old embed, view and files."""
     rest = {key: value for key, value in message.items() if key != "files"}
     return {"embed": None, "view": None, "attachments": message.get("files", [])} | rest
 
 
 def escape(text: str) -> str:
-    """Keep text from being markup, a link or a mention. discord.py's own lets links through."""
+    """Escape markup, links and mentions. discord.py's own escaping does not cover links."""
     text = re.sub(r"[\\*_~`|\[\]<>]|:(?=//)", r"\\\g<0>", text)
     text = re.sub(r"(?m)^( *)([#+-])", r"\1\\\2", text)
     text = re.sub(r"(?m)^( *\d+)\.(?= )", r"\1\\.", text)
@@ -65,8 +65,8 @@ def _rich_message(report: Report) -> Message:
         # A footer is never read as markup.
         embed.set_footer(text=truncate("\n".join(report.notes), _MAX_FOOTER_LENGTH))
     # A phone shows the content if there is any, and the embed's title if not.
-    words = escape(report.title) if report.pings else ""
-    return _content_with_pings(report, words) | {"embed": embed, "view": _buttons(report)}
+    content = escape(report.title) if report.pings else ""
+    return _content_with_pings(report, content) | {"embed": embed, "view": _buttons(report)}
 
 
 def _plain_message(report: Report) -> Message:
@@ -98,11 +98,15 @@ def _content_with_pings(report: Report, text: str) -> Message:
         [discord.Object(int(name)) for kind, name in pairs if kind == wanted]
         for wanted in ("user", "group")
     )
-    words = [*(f"<@{each.id}>" for each in users), *(f"<@&{each.id}>" for each in roles), text]
+    parts = [
+        *(f"<@{target.id}>" for target in users),
+        *(f"<@&{target.id}>" for target in roles),
+        text,
+    ]
     allowed = discord.AllowedMentions(
         everyone=False, users=users or False, roles=roles or False, replied_user=False
     )
-    return {"content": " ".join(words).strip() or None, "allowed_mentions": allowed}
+    return {"content": " ".join(parts).strip() or None, "allowed_mentions": allowed}
 
 
 def _buttons(report: Report) -> discord.ui.View:
@@ -120,7 +124,7 @@ def _description(report: Report) -> str:
 
 
 def _section(section: Section) -> str:
-    title = section.title and _span(Span(section.title, "strong"))
+    title = _span(Span(section.title, "strong")) if section.title else ""
     width = section.lead_width
     return "\n".join(
         filter(None, (title, *(_row(r, width) for r in section.rows), omitted_text(section)))
@@ -129,8 +133,9 @@ def _section(section: Section) -> str:
 
 def _row(row: Row, lead_width: int) -> str:
     lead = f"`{row.lead:\u00a0>{lead_width}}` " if row.lead else ""
-    words = lead + "\u200b\u2003\u2003↳ " * row.nested + "".join(map(_span, row.spans))
-    return "\n".join(filter(None, (words, _code_block("\n".join(row.lines)))))
+    indent = "\u200b\u2003\u2003↳ " if row.nested else ""
+    text = lead + indent + "".join(map(_span, row.spans))
+    return "\n".join(filter(None, (text, _code_block("\n".join(row.lines)))))
 
 
 def _code_block(text: str) -> str:
@@ -143,11 +148,11 @@ def _span(span: Span) -> str:
     if span.style == "code":
         return f"`{_replace_backticks(span.text)}`"
     if span.style == "strong":
-        # The stars have to touch the words.
+        # Discord shows bold only if no space separates the asterisks from the text.
         return re.sub(r"\S(?:.*\S)?", r"**\g<0>**", escape(span.text))
     return escape(span.text)
 
 
 def _replace_backticks(text: str) -> str:
-    # Inside code a backslash is a backslash, so a backtick can only be replaced.
+    # Backslash escapes do not work inside code, so a similar character is used instead.
     return text.replace("`", "ˋ")

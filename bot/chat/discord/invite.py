@@ -16,7 +16,7 @@ def invite_link(application_id: str) -> str:
 
 
 def application_id_in(token: str) -> str | None:
-    """Read the id that a bot's token begins with, which is no secret."""
+    """Return the application id encoded at the start of a bot token. The id is not secret."""
     try:
         digits = base64.urlsafe_b64decode(token.partition(".")[0] + "==")
     except ValueError:
@@ -25,11 +25,15 @@ def application_id_in(token: str) -> str | None:
 
 
 def may_reply(granted: int) -> bool:
+    """Return whether the permission bits allow replying to a message."""
     return bool(granted & (_READ_HISTORY | _ADMINISTRATOR))
 
 
 def missing_permissions(granted: int, *, in_thread: bool) -> str:
-    """Name what posting takes and is not granted. No permissions at all means none were told."""
+    """List the permissions needed for posting that are missing from `granted`.
+
+    A value of 0 means that Discord did not report the permissions, so nothing is listed.
+    """
     if not granted or granted & _ADMINISTRATOR:
         return ""
     send = (_SEND_IN_THREADS, "Send Messages in Threads") if in_thread else (_SEND, "Send Messages")

@@ -1,4 +1,4 @@
-"""Discord's commands, clicks and autocomplete: deferred first, then answered."""
+"""Receives Discord's commands, button clicks and autocomplete requests, and answers them."""
 
 import asyncio
 import contextlib
@@ -67,7 +67,7 @@ class DiscordListener:
             )
 
     async def attach(self, client: discord.Client) -> None:
-        """Register the command, and hear a client's events."""
+        """Register the slash command and the context menu, and subscribe to the client's events."""
         tree, name = app_commands.CommandTree(client), self._dispatcher.app.settings.command
         tree.add_command(command_group(name, self._on_command, self._on_autocomplete))
         tree.add_command(
@@ -119,8 +119,8 @@ class DiscordListener:
     async def _on_context_menu(
         self, interaction: discord.Interaction, message: discord.Message
     ) -> None:
-        """The message that a menu is opened on comes with its text, without any intent."""
-        text = json.dumps([message.content, *(each.to_dict() for each in message.embeds)])
+        """Explain the run that a message links to. Discord sends its text without any intent."""
+        text = json.dumps([message.content, *(embed.to_dict() for embed in message.embeds)])
         hosts = self._dispatcher.app.settings.link_hosts
         await self._answer(interaction, partial(request_from_message, text, hosts))
 
@@ -129,26 +129,29 @@ class DiscordListener:
     ) -> list[str]:
         return await suggest(self._dispatcher.app, _caller(interaction), option, given)
 
-    async def _answer(self, interaction: discord.Interaction, read: Callable[[], Request]) -> None:
-        # Who sees a reply is fixed when it is deferred.
+    async def _answer(
+        self, interaction: discord.Interaction, read_request: Callable[[], Request]
+    ) -> None:
+        # A reply's visibility is fixed when it is deferred, so the request is parsed first.
+        # The dispatcher parses it again below, and reports any error.
         public = in_place = False
         with contextlib.suppress(LaptimeError):
-            request, clicked = read(), interaction.message
+            request, clicked = read_request(), interaction.message
             public = request.is_public
             in_place = request.turns_page and bool(clicked and clicked.flags.ephemeral)
         with self._in_flight:
             async with translate_errors():
                 await interaction.response.defer(ephemeral=not public, thinking=not in_place)
-            reply = await self._dispatcher.answer(read, _caller(interaction))
+            reply = await self._dispatcher.answer(read_request, _caller(interaction))
             if reply.failed and public:
                 with log_and_ignore("delete a public placeholder reply", LaptimeError):
                     async with translate_errors():
                         await interaction.delete_original_response()
             png = await render_chart(reply.report, self._chat.charts)
-            forms = await message_variants(reply.report, png)
+            variants = await message_variants(reply.report, png)
             send = partial(_send, interaction, as_followup=reply.failed and (public or in_place))
             try:
-                await send_with_fallback(forms, send, (*REFUSAL_ERRORS, Unavailable))
+                await send_with_fallback(variants, send, (*REFUSAL_ERRORS, Unavailable))
             except LaptimeError as error:
                 logging.getLogger(__name__).warning("Could not send a reply: %s", error)
 
@@ -163,18 +166,18 @@ async def _send(interaction: discord.Interaction, message: Message, *, as_follow
 
 def _caller(interaction: discord.Interaction) -> Caller:
     user, channel, guild_id = interaction.user, interaction.channel, interaction.guild_id
-    may, in_thread = interaction.permissions, isinstance(channel, discord.Thread)
-    within = [f"discord-guild:{guild_id}"] if guild_id else []
-    within += [f"discord:{channel.parent_id}"] if isinstance(channel, discord.Thread) else []
+    permissions, in_thread = interaction.permissions, isinstance(channel, discord.Thread)
+    parent_scopes = [f"discord-guild:{guild_id}"] if guild_id else []
+    parent_scopes += [f"discord:{channel.parent_id}"] if isinstance(channel, discord.Thread) else []
     # `roles` lists only those that the gateway has described, and the interaction has them all.
     roles = user._roles if isinstance(user, discord.Member) else ()
     return Caller(
         f"discord:{interaction.channel_id}",
         f"discord:{user.id}",
         user.display_name,
-        tuple(within),
+        tuple(parent_scopes),
         tuple(f"discord-role:{role}" for role in roles),
-        manages_channel=not guild_id or may.manage_channels or may.administrator,
+        manages_channel=not guild_id or permissions.manage_channels or permissions.administrator,
         missing_bot_permissions=missing_permissions(
             interaction.app_permissions.value, in_thread=in_thread
         )

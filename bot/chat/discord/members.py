@@ -1,4 +1,4 @@
-"""Who may do what in a Discord channel. One member is asked after by id, which takes no intent."""
+"""Checks permissions in a Discord channel. Members are fetched by id, which needs no intent."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,39 +16,42 @@ ROLE_MENTION_HINT = (
 
 
 def thread_parent_id(channel: dict[str, Any]) -> str | None:
-    """Give the id of the channel that a thread is in."""
+    """Return the id of a thread's parent channel, or None if the channel is not a thread."""
     return channel.get("parent_id") if channel.get("type") in _THREAD_TYPES else None
 
 
 async def can_read(client: discord.Client, channel: dict[str, Any], user_id: int) -> bool:
-    """Raise discord.NotFound for someone who is not in the server, or in the private thread."""
+    """Return whether a user can view a channel.
+
+    Raise discord.NotFound if the user is not in the server, or not in the private thread.
+    """
     if not channel.get("guild_id"):
-        return any(each["id"] == str(user_id) for each in channel.get("recipients", ()))
+        return any(recipient["id"] == str(user_id) for recipient in channel.get("recipients", ()))
     if channel["type"] == _PRIVATE_THREAD_TYPE:
         await client.http.get_thread_member(channel["id"], user_id)
-    _, may = await _permissions(client, channel, user_id)
-    return may.view_channel
+    _, permissions = await _permissions(client, channel, user_id)
+    return permissions.view_channel
 
 
 async def missing_bot_permissions(client: discord.Client, channel: dict[str, Any]) -> str:
     if not (client.user and channel.get("guild_id")):
         return ""
-    _, may = await _permissions(client, channel, client.user.id)
+    _, permissions = await _permissions(client, channel, client.user.id)
     # discord.py takes Embed Links away with Send Messages, which does not count in a thread.
-    may.embed_links = may.embed_links or not may.send_messages
-    return missing_permissions(may.value, in_thread=bool(thread_parent_id(channel)))
+    permissions.embed_links = permissions.embed_links or not permissions.send_messages
+    return missing_permissions(permissions.value, in_thread=bool(thread_parent_id(channel)))
 
 
 async def role_mention_warning(
     client: discord.Client, channel: dict[str, Any], ids: Sequence[int]
 ) -> str:
     assert client.user
-    guild, may = await _permissions(client, channel, client.user.id)
-    roles = {number: guild.get_role(number) for number in ids}
-    if unknown := [str(number) for number, role in roles.items() if not role]:
+    guild, permissions = await _permissions(client, channel, client.user.id)
+    roles = {role_id: guild.get_role(role_id) for role_id in ids}
+    if unknown := [str(role_id) for role_id, role in roles.items() if not role]:
         return f"This server has no role {' or '.join(unknown)}, so that will ping nobody."
     silent = [f"@{role.name}" for role in roles.values() if role and not role.mentionable]
-    if not silent or may.mention_everyone:
+    if not silent or permissions.mention_everyone:
         return ""
     return f"{' and '.join(silent)} will ping nobody. {ROLE_MENTION_HINT}"
 
@@ -56,7 +59,7 @@ async def role_mention_warning(
 async def _permissions(
     client: discord.Client, channel: dict[str, Any], user_id: int
 ) -> tuple[discord.Guild, discord.Permissions]:
-    """A thread has those of its channel."""
+    """Return the server and a user's permissions in a channel. A thread uses its parent's."""
     guild = await client.fetch_guild(int(channel["guild_id"]), with_counts=False)
     place = await guild.fetch_channel(int(thread_parent_id(channel) or channel["id"]))
     return guild, place.permissions_for(await guild.fetch_member(user_id))

@@ -1,4 +1,4 @@
-"""Posting in Discord unasked, and finding out about its channels."""
+"""Posts and edits notifications in Discord, and looks up channels and members."""
 
 import asyncio
 import re
@@ -39,7 +39,7 @@ _UNPOSTABLE_CHANNEL_TYPES = {
     16: "a media channel",
 }
 REFUSAL_ERRORS = (Rejected, ChannelClosed)
-"""Leave to attach files or embed links is apart from leave to post."""
+"""Errors after which a plainer message may work: files and embeds need their own permissions."""
 
 
 class DiscordChat:
@@ -59,8 +59,8 @@ class DiscordChat:
                 "The application has an Interactions Endpoint URL, which keeps commands from "
                 "reaching Laptime. Clear it on the General Information page."
             )
-        if advice := [each async for each in self._setup_warnings(client)]:
-            raise SetupWarning(" ".join(advice))
+        if warnings := [warning async for warning in self._setup_warnings(client)]:
+            raise SetupWarning(" ".join(warnings))
         return f"signed in as {client.user}"
 
     async def close(self) -> None:
@@ -73,58 +73,62 @@ class DiscordChat:
     async def access_scopes(self, caller: Caller) -> frozenset[str]:
         if caller.user:
             return frozenset(caller.parent_scopes)
-        found = await self._fetch_channel(caller.channel)
-        parent = [f"discord:{thread_parent_id(found)}"] if thread_parent_id(found) else []
-        return frozenset([f"discord-guild:{found.get('guild_id')}", *parent])
+        info = await self._fetch_channel(caller.channel)
+        parent = [f"discord:{thread_parent_id(info)}"] if thread_parent_id(info) else []
+        return frozenset([f"discord-guild:{info.get('guild_id')}", *parent])
 
     async def check_can_post(self, channel: str) -> None:
         try:
-            found = await self._fetch_channel(channel)
+            info = await self._fetch_channel(channel)
         except Rejected:
             return
-        if kind := _UNPOSTABLE_CHANNEL_TYPES.get(found.get("type", 0)):
+        if kind := _UNPOSTABLE_CHANNEL_TYPES.get(info.get("type", 0)):
             raise ChannelClosed(
                 f"The channel is {kind}, which takes no messages. Use a text channel, or a thread "
                 "or post in it."
             )
-        lacks = ""
-        # If Discord will not say, the first post will tell.
+        missing = ""
+        # If the permissions cannot be read, the first post will reveal any problem.
         with log_and_ignore("check the bot's permissions", *REFUSAL_ERRORS, Unavailable):
             async with translate_errors():
-                lacks = await missing_bot_permissions(await self._ensure_client(), found)
-        if lacks:
-            raise ChannelClosed(f"Laptime cannot post there. Give it: {lacks}.")
+                missing = await missing_bot_permissions(await self._ensure_client(), info)
+        if missing:
+            raise ChannelClosed(f"Laptime cannot post there. Give it: {missing}.")
 
     async def mention_warning(self, channel: str, mentions: Sequence[str]) -> str:
-        if not (roles := [int(each[6:]) for each in mentions if re.fullmatch(r"group:\d+", each)]):
+        if not (
+            roles := [
+                int(mention[6:]) for mention in mentions if re.fullmatch(r"group:\d+", mention)
+            ]
+        ):
             return ""
         with log_and_ignore("check role mentions", *REFUSAL_ERRORS, Unavailable):
-            client, found = await self._ensure_client(), await self._fetch_channel(channel)
+            client, info = await self._ensure_client(), await self._fetch_channel(channel)
             async with translate_errors():
-                return await role_mention_warning(client, found, roles)
+                return await role_mention_warning(client, info, roles)
         return f"A role may ping nobody. {ROLE_MENTION_HINT}"
 
     async def is_member(self, channel: str, user: str) -> bool:
         with ignore_refusal():
-            client, found = await self._ensure_client(), await self._fetch_channel(channel)
+            client, info = await self._ensure_client(), await self._fetch_channel(channel)
             async with translate_errors():
-                return await can_read(client, found, _id(user))
+                return await can_read(client, info, _id(user))
         return False
 
     async def time_zone(self, user: str) -> str | None:
-        """Discord tells no one's."""
+        """Return None, because Discord does not expose a user's time zone."""
         return None
 
     async def post(self, channel: str, report: Report, key: str, parent: str | None = None) -> str:
         target = (await self._ensure_client()).get_partial_messageable(_id(channel))
-        more: Message = {"nonce": key_marker(key)}
+        options: Message = {"nonce": key_marker(key)}
         if parent:
             replied = target.get_partial_message(int(parent))
-            more["reference"] = replied.to_reference(fail_if_not_exists=False)
+            options["reference"] = replied.to_reference(fail_if_not_exists=False)
 
         async def send(message: Message) -> str:
             async with translate_errors():
-                return str((await target.send(**message, **more)).id)
+                return str((await target.send(**message, **options)).id)
 
         try:
             return await send_with_fallback(
@@ -132,7 +136,7 @@ class DiscordChat:
             )
         except REFUSAL_ERRORS as refusal:
             if parent:
-                # A reply takes Read Message History.
+                # Replying needs Read Message History, so try again as an ordinary message.
                 return await self.post(channel, report, key)
             raise ChannelClosed(str(refusal)) from None
 
@@ -146,14 +150,18 @@ class DiscordChat:
         await send_with_fallback(await self._message_variants(report, key), send, REFUSAL_ERRORS)
 
     async def find_message(self, channel: str, key: str, parent: str | None = None) -> str | None:
-        """It takes Read Message History."""
+        """Search the last 100 messages for the key's marker. This needs Read Message History."""
         client, latest = await self._ensure_client(), []
-        with log_and_ignore("search for a sent message", *REFUSAL_ERRORS):
+        with log_and_ignore("find a sent message", *REFUSAL_ERRORS):
             async with translate_errors():
                 latest = await client.http.logs_from(_id(channel), 100)
-        # A reply holds the message that it replies to.
-        own = ((each["id"], str([each["content"], each["embeds"]])) for each in latest)
-        return next((str(number) for number, text in own if _footer_marker(key) in text), None)
+        # A reply includes the message that it replies to, so only its own fields are searched.
+        texts = (
+            (message["id"], str([message["content"], message["embeds"]])) for message in latest
+        )
+        return next(
+            (str(message_id) for message_id, text in texts if _footer_marker(key) in text), None
+        )
 
     async def direct_channel(self, user: str) -> str:
         client = await self._ensure_client()
@@ -197,7 +205,10 @@ class DiscordChat:
 
 
 def _footer_marker(key: str) -> str:
-    """A nonce holds for a few minutes and cannot be read back, so a message has a mark too."""
+    """Return the footer text that identifies a message when a delivery is retried.
+
+    Discord's nonce is not enough: it expires after a few minutes and cannot be read back.
+    """
     return f"ref {key_marker(key)[:8]}"
 
 

@@ -1,4 +1,4 @@
-"""The command table as one Discord command, with typed options and autocomplete."""
+"""Builds one Discord command group from the command table, with types and autocomplete."""
 
 import inspect
 from collections.abc import Awaitable, Callable, Mapping

@@ -1,4 +1,4 @@
-"""Slack's Web API, with its failures in Laptime's words."""
+"""Creates the Slack Web API client, and translates its exceptions into Laptime's errors."""
 
 import re
 from collections.abc import Iterator
@@ -87,10 +87,10 @@ def _to_laptime_error(error: SlackApiError) -> LaptimeError:
     # For a body that is not JSON, the SDK gives aiohttp's own response.
     status = getattr(response, "status_code", 500)
     data = getattr(response, "data", None)
-    said = data.get("error") if isinstance(data, dict) else None
+    error_field = data.get("error") if isinstance(data, dict) else None
     # Slack's own errors are single words. Anything else is a proxy's page, or the SDK's.
-    from_slack = isinstance(said, str) and bool(re.fullmatch(r"\w+", said))
-    code = str(said) if from_slack else f"HTTP {status}"
+    from_slack = isinstance(error_field, str) and bool(re.fullmatch(r"\w+", error_field))
+    code = str(error_field) if from_slack else f"HTTP {status}"
     if status == 429 or code in ("ratelimited", "rate_limited"):
         waits = (value for name, value in response.headers.items() if name.lower() == "retry-after")
         return NotPosted("Slack asks to slow down.", retry_after=float(next(waits, 1)))

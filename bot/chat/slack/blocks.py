@@ -32,8 +32,8 @@ def rich_message(report: Report, image_id: str | None = None) -> Json:
     fitted = shrink_to_fit(
         report, lambda report: len(json.dumps(_blocks(report, image_id))) <= _MAX_BLOCKS_BYTES
     )
-    words = truncate(preview_text(fitted) or plain_text(fitted), 500)
-    return _message(_pings(fitted) + _escape(words)) | {"blocks": _blocks(fitted, image_id)}
+    preview = truncate(preview_text(fitted) or plain_text(fitted), 500)
+    return _message(_pings(fitted) + _escape(preview)) | {"blocks": _blocks(fitted, image_id)}
 
 
 def plain_message(report: Report) -> Json:
@@ -49,7 +49,7 @@ def plain_message(report: Report) -> Json:
 
 
 def minimal_rich_message(report: Report) -> Json:
-    """Make the plainest form that can replace rich text, which nothing else may."""
+    """Build the simplest rich-text message. Slack lets only rich text replace rich text."""
     fitted = shrink_to_fit(
         report, lambda report: utf16_length(plain_text(report)) <= _MAX_TEXT_LENGTH
     )
@@ -59,7 +59,7 @@ def minimal_rich_message(report: Report) -> Json:
 
 
 def csv_excerpt(report: Report) -> Json:
-    """Put as much of a table in the message as fits, for when it cannot be sent as a file."""
+    """Build a message with as many CSV rows as fit, for use when the file upload fails."""
     assert report.attachment
     lines = report.attachment.text.splitlines()
     while utf16_length("\n".join(lines)) > 6000:
@@ -98,7 +98,7 @@ def _blocks(report: Report, image_id: str | None) -> list[Json]:
     if report.subtitle:
         blocks.append(context_block(report.subtitle))
     parts = ([*_section(section)] for section in report.sections)
-    blocks += ({"type": "rich_text", "elements": each} for each in parts if each)
+    blocks += ({"type": "rich_text", "elements": elements} for elements in parts if elements)
     if report.snippet:
         blocks.append(_rich_text_block("preformatted", [_text(report.snippet)]))
     if image_id and report.chart:
@@ -110,7 +110,9 @@ def _blocks(report: Report, image_id: str | None) -> list[Json]:
     if report.notes:
         blocks.append(context_block(*report.notes[:10]))
     if buttons := {encode(action): action.label for action in report.actions[:25]}:
-        blocks.append({"type": "actions", "elements": [_button(*b) for b in buttons.items()]})
+        blocks.append(
+            {"type": "actions", "elements": [_button(*button) for button in buttons.items()]}
+        )
     return blocks
 
 
@@ -123,7 +125,9 @@ def _section(section: Section) -> Iterator[Json]:
             yield from _paragraph(lines)
             yield _rich_text_element("preformatted", [_text("\n".join(row.lines))])
             lines = []
-    yield from _paragraph(lines + [[_text(omitted_text(section))]] * bool(section.omitted))
+    if section.omitted:
+        lines.append([_text(omitted_text(section))])
+    yield from _paragraph(lines)
 
 
 def _paragraph(lines: list[list[Json]]) -> Iterator[Json]:
@@ -133,11 +137,12 @@ def _paragraph(lines: list[list[Json]]) -> Iterator[Json]:
 
 def _row(row: Row, lead_width: int) -> list[Json]:
     lead = [_span(Span(row.lead.rjust(lead_width), "code")), _text("  ")] if row.lead else []
-    return [*lead, *[_text("\u2003\u2003↳ ")] * row.nested, *map(_span, row.spans)]
+    indent = [_text("\u2003\u2003↳ ")] if row.nested else []
+    return [*lead, *indent, *map(_span, row.spans)]
 
 
 def _merge_plain_elements(elements: list[Json]) -> list[Json]:
-    """Run neighbouring plain pieces together, to leave room for more rows."""
+    """Merge adjacent unstyled text elements, so that more rows fit in Slack's size limit."""
     joined: list[Json] = []
     for element in elements:
         if joined and joined[-1].keys() == element.keys() == {"type", "text"}:

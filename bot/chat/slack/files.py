@@ -1,4 +1,4 @@
-"""Charts and CSV files in Slack. A failed upload is never the end of a reply."""
+"""Uploads charts and CSV files to Slack. If an upload fails, the reply is still sent."""
 
 import asyncio
 import logging
@@ -12,7 +12,7 @@ from bot.report.report import Attachment
 
 
 async def upload_chart(client: AsyncWebClient, png: bytes) -> str | None:
-    """Upload a picture that only a message's image block will show, and return its id."""
+    """Upload a chart for use in an image block. Return its file id, or None on failure."""
     try:
         with translate_errors():
             async with asyncio.timeout(CALL_TIMEOUT_SECONDS):
@@ -28,7 +28,10 @@ async def upload_chart(client: AsyncWebClient, png: bytes) -> str | None:
 async def share_file(
     client: AsyncWebClient, file: Attachment, *, channel: str = "", user: str = ""
 ) -> bool:
-    """Put a file in a channel, or else in a user's direct messages: no file can be ephemeral."""
+    """Upload a file to `channel`, or else to the user's direct messages. Return whether it worked.
+
+    Slack has no ephemeral files, so a private reply has to send its file as a direct message.
+    """
     try:
         with translate_errors():
             channel = channel or (await client.conversations_open(users=user))["channel"]["id"]

@@ -1,4 +1,4 @@
-"""Slack's commands, clicks and links, by Socket Mode or HTTP: acknowledged, then answered."""
+"""Receives Slack's commands, clicks and links over Socket Mode or HTTP, and answers them."""
 
 import asyncio
 import json
@@ -128,28 +128,28 @@ class SlackListener:
 
     async def _answer(
         self,
-        read: Callable[[], Request],
+        read_request: Callable[[], Request],
         caller: Caller,
         context: AsyncBoltContext,
-        on_private: bool,
+        from_ephemeral: bool,
     ) -> None:
         with self._in_flight:
-            reply = await self._dispatcher.answer(read, caller)
+            reply = await self._dispatcher.answer(read_request, caller)
             where = str(context.channel_id), str(context.user_id), str(context.response_url)
-            await send_reply(self._chat, reply, ReplyTarget(*where, on_private))
+            await send_reply(self._chat, reply, ReplyTarget(*where, from_ephemeral))
 
 
 def _authorizer(chat: SlackChat) -> Callable[[], Awaitable[AuthorizeResult]]:
-    """Tell Bolt who the bot is. Left to itself, it asks Slack before the first acknowledgement."""
+    """Give Bolt the bot's cached identity, so that it does not ask Slack before acknowledging."""
 
     async def authorize() -> AuthorizeResult:
         await chat.sign_in()
-        who = chat.identity
+        identity = chat.identity
         return AuthorizeResult(
             enterprise_id=None,
-            team_id=who["team_id"],
-            bot_id=who["bot_id"],
-            bot_user_id=who["user_id"],
+            team_id=identity["team_id"],
+            bot_id=identity["bot_id"],
+            bot_user_id=identity["user_id"],
             bot_token=chat.client.token,
         )
 

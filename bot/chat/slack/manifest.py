@@ -1,4 +1,4 @@
-"""The Slack app that Laptime needs."""
+"""The Slack app manifest, with the OAuth scopes that Laptime needs."""
 
 import json
 from types import MappingProxyType
@@ -24,8 +24,8 @@ SCOPES = MappingProxyType(
 
 
 def app_manifest(command: str, public_url: str | None, github_host: str) -> dict[str, Any]:
-    """Describe the app, for Socket Mode unless it has a public address."""
-    events = public_url and f"{public_url.rstrip('/')}/slack/events"
+    """Build the app manifest. It uses Socket Mode unless `public_url` is given."""
+    events_url = f"{public_url.rstrip('/')}/slack/events" if public_url else None
     slash_command = {
         "command": f"/{command}",
         "description": "Where your GitHub Actions time goes",
@@ -39,19 +39,19 @@ def app_manifest(command: str, public_url: str | None, github_host: str) -> dict
         "callback_id": "explain_run",
         "description": "The result of the run that this message links to",
     }
-    at_url = {"request_url": events} if events else {}
+    at_url = {"request_url": events_url} if events_url else {}
     return {
         "display_information": {"name": "Laptime", "description": slash_command["description"]},
         "features": {
             "bot_user": {"display_name": "Laptime"},
             "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": False},
-            "slash_commands": [slash_command | ({"url": events} if events else {})],
+            "slash_commands": [slash_command | ({"url": events_url} if events_url else {})],
             "shortcuts": [shortcut],
             "unfurl_domains": [github_host],
         },
         "oauth_config": {"scopes": {"bot": list(SCOPES)}},
         "settings": {
-            "socket_mode_enabled": not events,
+            "socket_mode_enabled": not events_url,
             "interactivity": {"is_enabled": True, **at_url},
             "event_subscriptions": {"bot_events": ["link_shared"], **at_url},
             "org_deploy_enabled": False,

@@ -1,4 +1,4 @@
-"""Posting in Slack unasked, and finding out about its channels and people."""
+"""Posts and edits notifications in Slack, and looks up channels and users."""
 
 import asyncio
 from collections.abc import Iterator, Sequence
@@ -33,7 +33,7 @@ class SlackChat:
         self.client = web_client(settings)
         self.identity: Json = {}
         self.scopes: frozenset[str] | None = None
-        """None if Slack did not list them."""
+        """The token's OAuth scopes, or None if Slack did not list them."""
         self._settings = settings
         self._charts = charts
         self._clock = clock
@@ -50,7 +50,7 @@ class SlackChat:
                 self.scopes = frozenset(scope.strip() for scope in value.split(","))
 
     async def check_event_credentials(self) -> None:
-        """Try the app token now: with a bad one, Socket Mode retries in silence for ever."""
+        """Check that Slack can send events. With a bad app token, Socket Mode retries silently."""
         if not (token := self._settings.slack_app_token):
             if self._settings.slack_signing_secret:
                 return
@@ -81,7 +81,7 @@ class SlackChat:
         return f"signed in to {self.identity['team'] or self.identity['team_id']}"
 
     async def close(self) -> None:
-        """Each request closes its own connection."""
+        """Do nothing, because each request closes its own connection."""
 
     def warm_up_charts(self) -> None:
         self._charts.preload()
@@ -104,18 +104,20 @@ class SlackChat:
 
     async def check_can_post(self, channel: str) -> None:
         self._channels.pop(channel, None)
-        # Without the scope to look, the first post will tell.
+        # Without the scope to read the channel, the first post will reveal any problem.
         with log_and_ignore("check the channel", Rejected):
-            found = await self._channel_info(channel)
-            open_to_all = "chat:write.public" in (self.scopes or ()) and not found.get("is_private")
-            outside = found.get("is_member") is False and not open_to_all
-            if fault := channel_closed_error(
-                "is_archived" if found.get("is_archived") else "not_in_channel" * outside
-            ):
-                raise fault
+            info = await self._channel_info(channel)
+            open_to_all = "chat:write.public" in (self.scopes or ()) and not info.get("is_private")
+            outside = info.get("is_member") is False and not open_to_all
+            if info.get("is_archived"):
+                error = channel_closed_error("is_archived")
+            else:
+                error = channel_closed_error("not_in_channel") if outside else None
+            if error:
+                raise error
 
     async def mention_warning(self, channel: str, mentions: Sequence[str]) -> str:
-        """Slack lets a bot mention anyone."""
+        """Return no warning, because Slack lets a bot mention anyone."""
         return ""
 
     async def is_member(self, channel: str, user: str) -> bool:
@@ -154,31 +156,31 @@ class SlackChat:
             raise _as_channel_closed(refusal) from None
 
     async def edit(self, channel: str, message: str, report: Report, key: str) -> None:
-        async def send(form: Json) -> None:
+        async def send(variant: Json) -> None:
             # Slack forgets `parse` at each edit, and would then make mentions of bare names.
-            words = {"text": form["text"], "blocks": form.get("blocks", []), "parse": "none"}
+            fields = {"text": variant["text"], "blocks": variant.get("blocks", []), "parse": "none"}
             with translate_errors():
-                await self.client.chat_update(channel=_id(channel), ts=message, **words)
+                await self.client.chat_update(channel=_id(channel), ts=message, **fields)
 
         await send_with_fallback(
             chain(await self.message_variants(report), [minimal_rich_message(report)]), send
         )
 
     async def find_message(self, channel: str, key: str, parent: str | None = None) -> str | None:
-        """It takes a history scope."""
-        where: Json = {"channel": _id(channel), "include_all_metadata": True, "limit": 200}
+        """Search the thread, then the channel, for the key's marker. This needs a history scope."""
+        arguments: Json = {"channel": _id(channel), "include_all_metadata": True, "limit": 200}
         with (
-            log_and_ignore("search for a sent message", Rejected, ChannelClosed),
+            log_and_ignore("find a sent message", Rejected, ChannelClosed),
             translate_errors(),
         ):
-            found = await (
-                self.client.conversations_replies(ts=parent, **where)
+            response = await (
+                self.client.conversations_replies(ts=parent, **arguments)
                 if parent
-                else self.client.conversations_history(**where)
+                else self.client.conversations_history(**arguments)
             )
-            for each in found["messages"]:
-                if each.get("metadata", {}).get("event_payload") == {"key": key_marker(key)}:
-                    return str(each["ts"])
+            for message in response["messages"]:
+                if message.get("metadata", {}).get("event_payload") == {"key": key_marker(key)}:
+                    return str(message["ts"])
         return await self.find_message(channel, key) if parent else None
 
     async def direct_channel(self, user: str) -> str:
@@ -191,7 +193,7 @@ class SlackChat:
         return f"slack:{opened['channel']['id']}"
 
     async def message_variants(self, report: Report) -> Iterator[Json]:
-        """List the ways to send a report, from the best to the one that Slack always takes."""
+        """List the variants of a message, from the richest to plain text, which always works."""
         png = await render_chart(report, self._charts)
         image_id = await upload_chart(self.client, png) if png else None
 
@@ -205,19 +207,22 @@ class SlackChat:
         return iter(await asyncio.to_thread(lambda: list(forms())))
 
     async def _is_bot_direct_channel(self, caller: Caller) -> bool:
-        """Tell the bot's own direct messages, which take one more scope to describe."""
+        """Return whether the caller's channel is a direct message with the bot.
+
+        `conversations.info` cannot answer this without an additional scope.
+        """
         if not _is_direct(caller.channel):
             return False
-        # It can post in no others.
+        # With no user this is a notification, and the bot can post only in its own direct messages.
         return not caller.user or await self.is_member(caller.channel, caller.user)
 
     async def _channel_info(self, channel: str) -> Json:
-        asked_at, found = self._channels.get(channel, (0, {}))
-        if self._clock() - asked_at > _CHANNEL_INFO_TTL_SECONDS:
+        fetched_at, info = self._channels.get(channel, (0, {}))
+        if self._clock() - fetched_at > _CHANNEL_INFO_TTL_SECONDS:
             with translate_errors():
-                found = (await self.client.conversations_info(channel=_id(channel)))["channel"]
-            self._channels[channel] = self._clock(), found
-        return found
+                info = (await self.client.conversations_info(channel=_id(channel)))["channel"]
+            self._channels[channel] = self._clock(), info
+        return info
 
 
 def _as_channel_closed(refusal: LaptimeError) -> LaptimeError:

@@ -1,4 +1,4 @@
-"""Getting an answer to whoever asked in Slack."""
+"""Sends the reply to a Slack command or button click."""
 
 import asyncio
 import logging
@@ -23,32 +23,32 @@ class ReplyTarget(Struct, frozen=True):
     user: str
     response_url: str
     from_ephemeral: bool = False
-    """Whether they pressed a button on a message that only they see."""
+    """Whether the user pressed a button on an ephemeral message."""
 
 
-async def send_reply(chat: SlackChat, reply: Reply, asker: ReplyTarget) -> None:
-    """Use the response URL, which works in any channel, for all that Slack documents of it.
+async def send_reply(chat: SlackChat, reply: Reply, target: ReplyTarget) -> None:
+    """Send a reply, normally through the response URL, which works in any channel.
 
-    It does not document a picture there, or a public answer to a click on a private message. Those
-    go by the Web API where the bot is in the channel.
+    Slack does not document images there, or public replies to a click on an ephemeral message.
+    Those are tried through the Web API first, which works if the bot is in the channel.
     """
-    in_place = reply.turns_page and asker.from_ephemeral
-    forms = await _reply_variants(chat, reply, asker)
-    if not in_place and (reply.report.chart or (reply.public and asker.from_ephemeral)):
+    in_place = reply.turns_page and target.from_ephemeral
+    variants = await _reply_variants(chat, reply, target)
+    if not in_place and (reply.report.chart or (reply.public and target.from_ephemeral)):
         with log_and_ignore("reply through the Web API", LaptimeError):
-            return await send_with_fallback(forms, partial(_post, chat, asker, reply.public))
-    placing = {
+            return await send_with_fallback(variants, partial(_post, chat, target, reply.public))
+    placement = {
         "response_type": "in_channel" if reply.public else "ephemeral",
         "replace_original": in_place,
     }
-    return await _respond(asker.response_url, forms, placing)
+    return await _respond(target.response_url, variants, placement)
 
 
-async def _reply_variants(chat: SlackChat, reply: Reply, asker: ReplyTarget) -> list[Json]:
+async def _reply_variants(chat: SlackChat, reply: Reply, target: ReplyTarget) -> list[Json]:
     report = reply.report
     if report.attachment:
-        channel = asker.channel if reply.public else ""
-        if not await share_file(chat.client, report.attachment, channel=channel, user=asker.user):
+        channel = target.channel if reply.public else ""
+        if not await share_file(chat.client, report.attachment, channel=channel, user=target.user):
             return [csv_excerpt(report), *await chat.message_variants(report)]
         if not reply.public:
             note = "The file is in your direct messages with Laptime."
@@ -56,39 +56,41 @@ async def _reply_variants(chat: SlackChat, reply: Reply, asker: ReplyTarget) -> 
     return [*await chat.message_variants(report)]
 
 
-async def _post(chat: SlackChat, asker: ReplyTarget, public: bool, message: Json) -> None:
+async def _post(chat: SlackChat, target: ReplyTarget, public: bool, message: Json) -> None:
     with translate_errors():
         if public:
-            await chat.client.chat_postMessage(channel=asker.channel, **message)
+            await chat.client.chat_postMessage(channel=target.channel, **message)
         else:
-            await chat.client.chat_postEphemeral(channel=asker.channel, user=asker.user, **message)
+            await chat.client.chat_postEphemeral(
+                channel=target.channel, user=target.user, **message
+            )
 
 
-async def _respond(url: str, forms: Sequence[Json], placing: Json) -> None:
+async def _respond(url: str, variants: Sequence[Json], placement: Json) -> None:
     client = AsyncWebhookClient(url, timeout=CALL_TIMEOUT_SECONDS, retry_handlers=[])
-    # The address works five times, and a plainer form may need the last.
-    waits = [0.5, 1, 3]
+    # A response URL can be used five times. Three retries leave one use for a plainer variant.
+    retry_delays = [0.5, 1, 3]
 
     async def send(message: Json) -> None:
         try:
             with translate_errors():
-                answer = await client.send_dict(message | placing)
+                response = await client.send_dict(message | placement)
             if (
-                answer.status_code >= 500
-                or answer.status_code == 429
-                or "<html" in answer.body.lower()
+                response.status_code >= 500
+                or response.status_code == 429
+                or "<html" in response.body.lower()
             ):
-                raise Unavailable(f"Slack is having trouble (HTTP {answer.status_code}).")
+                raise Unavailable(f"Slack is having trouble (HTTP {response.status_code}).")
         except Unavailable:
-            if not waits:
+            if not retry_delays:
                 raise
-            await asyncio.sleep(waits.pop(0))
+            await asyncio.sleep(retry_delays.pop(0))
             return await send(message)
-        if answer.status_code != 200 or '"ok":false' in answer.body.replace(" ", ""):
-            raise Rejected(answer.body)
+        if response.status_code != 200 or '"ok":false' in response.body.replace(" ", ""):
+            raise Rejected(response.body)
         return None
 
     try:
-        await send_with_fallback(forms, send)
+        await send_with_fallback(variants, send)
     except LaptimeError as error:
         logging.getLogger(__name__).warning("Could not send a reply: %s", error)

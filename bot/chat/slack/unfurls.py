@@ -1,4 +1,4 @@
-"""A run's result under its link. Everyone in the channel sees it, and nobody asked for it."""
+"""Shows a run's result under a pasted link. Everyone in the channel sees the preview."""
 
 import asyncio
 import logging
@@ -21,13 +21,13 @@ _MAX_LINKS = 5
 
 
 async def unfurl(chat: SlackChat, dispatcher: Dispatcher, event: Json, caller: Caller) -> None:
-    """Say nothing of a link that cannot be answered, whatever the reason."""
+    """Preview the run links in a message. A link that cannot be answered is skipped silently."""
     if event.get("source") == "composer" or event.get("channel") == "COMPOSER":
-        # A draft can be sent to any channel, so it is in none, and sees only what is public.
+        # A draft could be sent to any channel, so its preview shows only public repositories.
         caller = replace(caller, channel="composer", parent_scopes=())
     hosts = dispatcher.app.settings.link_hosts
-    found = ((each["url"], request_to_unfurl(each["url"], hosts)) for each in event["links"])
-    asked = [(url, request) for url, request in dict(found).items() if request][:_MAX_LINKS]
+    candidates = ((link["url"], request_to_unfurl(link["url"], hosts)) for link in event["links"])
+    requests = [(url, request) for url, request in dict(candidates).items() if request][:_MAX_LINKS]
     unfurls: Json = {}
 
     async def answer(url: str, request: Request) -> None:
@@ -35,7 +35,7 @@ async def unfurl(chat: SlackChat, dispatcher: Dispatcher, event: Json, caller: C
         if not reply.failed:
             unfurls[url] = _build_unfurl(reply.report)
 
-    await asyncio.gather(*starmap(answer, asked))
+    await asyncio.gather(*starmap(answer, requests))
     if not unfurls:
         return
     where = {key: event.get(key) for key in ("unfurl_id", "source")}
@@ -49,17 +49,19 @@ async def unfurl(chat: SlackChat, dispatcher: Dispatcher, event: Json, caller: C
 
 
 def _build_unfurl(report: Report) -> Json:
-    """Give the answer and its first evidence. An unfurl takes no rich text, and so no links."""
+    """Build a preview from a report's title and first rows. Unfurls allow no rich text or links."""
 
     report = sanitize(report)
     first = map(_first_rows, report.sections[:2])
     evidence = truncate(plain_text(Report("", sections=tuple(first))), 3000)
     blocks = [
-        {"type": "section", "text": plain_text_object(each)}
-        for each in (report.title, evidence)
-        if each
+        {"type": "section", "text": plain_text_object(text)}
+        for text in (report.title, evidence)
+        if text
     ]
-    return {"blocks": blocks + [context_block(report.subtitle)] * bool(report.subtitle)}
+    if report.subtitle:
+        blocks.append(context_block(report.subtitle))
+    return {"blocks": blocks}
 
 
 def _first_rows(whole: Section) -> Section:

@@ -1,1 +1,1 @@
-"""The operator's terminal."""
+"""The terminal adapter, which prints reports."""

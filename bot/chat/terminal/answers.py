@@ -39,7 +39,7 @@ def write_report(report: Report, *, as_json: bool) -> None:
         sys.stdout.write(report.attachment.text)
         sys.stderr.writelines(f"{note}\n" for note in notes)
     else:
-        # A script that reads JSON is spared the time that rich takes to import.
+        # Imported here so that JSON and CSV output do not pay for importing rich.
         from bot.chat.terminal.screen import show
 
         show(with_all_rows(report))

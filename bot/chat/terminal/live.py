@@ -1,4 +1,4 @@
-"""`watch` in a terminal: ask again and again, and show the progress until the summary comes."""
+"""Runs `watch` in a terminal: polls the runs and shows their progress until they finish."""
 
 import asyncio
 import contextlib
@@ -26,9 +26,12 @@ _REQUESTS_PER_RUN = 3
 
 
 async def follow(dispatcher: Dispatcher, request: Request, caller: Caller) -> Report:
-    """Progress goes to stderr, so that stdout has the summary alone."""
+    """Show progress on stderr until the runs finish, then return the final summary."""
     app, deadline = dispatcher.app, time.monotonic() + _MAX_WATCH_SECONDS
-    wanted, quotas = min(_REFRESH_SECONDS, app.settings.poll_seconds), app.github.client.auth.quotas
+    interval, quotas = (
+        min(_REFRESH_SECONDS, app.settings.poll_seconds),
+        app.github.client.auth.quotas,
+    )
     report = await dispatcher.report(request, caller)
     with (
         _live_display()
@@ -42,13 +45,10 @@ async def follow(dispatcher: Dispatcher, request: Request, caller: Caller) -> Re
                     "watch stops."
                 )
             show(report)
-            request = (
-                Request(request.command, {}, report.repeat_action.ids)
-                if report.repeat_action
-                else request
-            )
+            if report.repeat_action:
+                request = Request(request.command, {}, report.repeat_action.ids)
             await asyncio.sleep(
-                poll_interval(wanted, _REQUESTS_PER_RUN * runs, quotas, app.clock())
+                poll_interval(interval, _REQUESTS_PER_RUN * runs, quotas, app.clock())
             )
             try:
                 report = await dispatcher.report(request, caller)
@@ -65,13 +65,13 @@ def _live_display() -> Iterator[Callable[[Report], None]]:
 
 
 class _AppendingDisplay:
-    """For a file or a pipe: write the progress only when more than the clock has moved."""
+    """Writes progress to a file or pipe, skipping updates in which only the times changed."""
 
     def __init__(self) -> None:
         self._last: object = None
 
     def __call__(self, report: Report) -> None:
-        words = report.notes, [row.spans for section in report.sections for row in section.rows]
-        if words != self._last:
-            self._last = words
+        content = report.notes, [row.spans for section in report.sections for row in section.rows]
+        if content != self._last:
+            self._last = content
             sys.stderr.write(plain_text(sanitize(report)) + "\n\n")

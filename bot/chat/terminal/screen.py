@@ -1,4 +1,4 @@
-"""A Report as lines of text. Nothing in it is ever read as markup."""
+"""Renders a Report as terminal lines. Its text is never interpreted as markup."""
 
 import os
 from collections.abc import Iterator
@@ -52,7 +52,10 @@ def report_lines(report: Report, console: Console) -> Iterator[Text]:
 
 
 def _supports_links(console: Console) -> bool:
-    """No terminal can be asked. These few are known to show a link's words and lose its address."""
+    """Guess whether the terminal shows hyperlinks, since there is no way to query it.
+
+    The excluded terminals are known to show a link's text and drop its URL.
+    """
     lacking = os.getenv("TERM_PROGRAM") == "Apple_Terminal" or os.getenv("TERM") == "linux"
     return bool(console.color_system) and not (lacking or console.legacy_windows)
 
@@ -61,7 +64,7 @@ def _row(row: Row, lead_width: int, console: Console) -> Text:
     def line(*, whole: bool) -> Text:
         lead = f"  {row.lead:>{lead_width}}  " if lead_width else ""
         spans = (_span(span, whole, _supports_links(console)) for span in row.spans)
-        text = Text.assemble((lead, "cyan"), "  " * row.nested, *spans)
+        text = Text.assemble((lead, "cyan"), "  " if row.nested else "", *spans)
         return Text.assemble(text, style="dim") if row.nested else text
 
     whole = line(whole=True)
@@ -74,6 +77,6 @@ def _span(span: Span, whole: bool, can_link: bool) -> Text:
     if span.url and can_link:
         return Text(text, Style(link=span.url, underline=True))
     if span.url and text.isalpha():
-        # `#161` means something in a file or a pipe, and `log` does not.
+        # Without a link, a label such as `log` is useless, so show the URL. `#161` is kept.
         return Text(span.url)
     return Text(text, {"strong": "bold", "code": "cyan", "quiet": "dim"}.get(span.style, ""))

@@ -1,4 +1,4 @@
-"""Charts in characters, for a terminal. `chart:FILE` gives the real picture."""
+"""Draws charts with text characters for a terminal. `chart:FILE` writes a PNG instead."""
 
 from collections.abc import Iterator, Mapping
 
@@ -26,9 +26,9 @@ def draw_text_chart(chart: Chart, width: int) -> Iterator[Text]:
 
 
 def _timeline(chart: Timeline, width: int) -> Iterator[Text]:
-    every, hidden = (*chart.before, *chart.bars), 0
-    end = max(1, *(bar.ended for bar in every))
-    names = min(width // 2, max(len(bar.label) for bar in every))
+    all_bars, hidden = (*chart.before, *chart.bars), 0
+    end = max(1, *(bar.ended for bar in all_bars))
+    label_width = min(width // 2, max(len(bar.label) for bar in all_bars))
     for title, bars in chart.panels.items():
         ranked = sorted(
             bars, key=lambda b: (not b.on_critical_path, not b.failed, b.started - b.ended)
@@ -39,9 +39,9 @@ def _timeline(chart: Timeline, width: int) -> Iterator[Text]:
             yield Text(title, "dim")
         for bar in sorted(shown, key=lambda bar: (bar.created, bar.started)):
             label = Text(one_line(bar.label), "bold" if bar.on_critical_path else "")
-            label.truncate(names, overflow="ellipsis", pad=True)
-            yield Text.assemble(label, " ", _bar(bar, (width - names - 4) / end))
-    more = f" · {hidden:,} shorter jobs not shown" * bool(hidden)
+            label.truncate(label_width, overflow="ellipsis", pad=True)
+            yield Text.assemble(label, " ", _bar(bar, (width - label_width - 4) / end))
+    more = f" · {hidden:,} shorter jobs not shown" if hidden else ""
     yield Text(
         f"█ critical path  ▒ other jobs  ░ waiting  ✗ failed · 0s to {format_duration(end)}{more}",
         "dim",
@@ -51,7 +51,7 @@ def _timeline(chart: Timeline, width: int) -> Iterator[Text]:
 def _bar(bar: Bar, scale: float) -> str:
     created, started, ended = (round(at * scale) for at in (bar.created, bar.started, bar.ended))
     work = ("█" if bar.on_critical_path else "▒") * max(ended - started, bar.ended > bar.started)
-    return " " * created + "░" * (started - created) + work + "✗" * bar.failed
+    return " " * created + "░" * (started - created) + work + ("✗" if bar.failed else "")
 
 
 def _sparkline(series: Series, dates: Mapping[int, str], width: int) -> Iterator[Text]:
@@ -64,31 +64,40 @@ def _sparkline(series: Series, dates: Mapping[int, str], width: int) -> Iterator
     extent = f"{first} to {last}, between {format_duration(low)} and {format_duration(high)}"
     yield Text.assemble(one_line(series.label), (f" · {extent}", "dim"))
     yield Text(
-        "  " + "".join(_BAR_CHARACTERS[round(7 * (each - low) / span)] for each in times), "cyan"
+        "  " + "".join(_BAR_CHARACTERS[round(7 * (duration - low) / span)] for duration in times),
+        "cyan",
     )
 
 
 def _heatmap(chart: Heatmap) -> Iterator[Text]:
-    names = max(len(label) for label, _ in chart.rows) + 2
+    label_width = max(len(label) for label, _ in chart.rows) + 2
     yield Text(one_line(chart.title), "bold")
-    yield Text(" " * names + "".join(f"{hour:02}:00".ljust(12) for hour in range(0, 24, 6)), "dim")
+    yield Text(
+        " " * label_width + "".join(f"{hour:02}:00".ljust(12) for hour in range(0, 24, 6)), "dim"
+    )
     for label, hours in chart.rows:
         cells = (
-            " " if each is None else _BAR_CHARACTERS[round(7 * each / chart.max_seconds)]
-            for each in hours
+            " " if seconds is None else _BAR_CHARACTERS[round(7 * seconds / chart.max_seconds)]
+            for seconds in hours
         )
-        yield Text.assemble(label.ljust(names), ("".join(c * 2 for c in cells).rstrip(), "cyan"))
+        yield Text.assemble(
+            label.ljust(label_width), ("".join(c * 2 for c in cells).rstrip(), "cyan")
+        )
     yield Text(f"▁ none  █ {format_estimate(chart.max_seconds)} · {chart.legend}", "dim")
 
 
 def _dates(chart: DailyChart, width: int) -> Iterator[Text]:
     days = chart.days[-(width - 30) :]
     yield Text(f"Each day from {days[0].label} to {days[-1].label}", "dim")
-    for label, values, write in (
+    for label, values, format_value in (
         ("Runs", [day.passed + day.failed for day in days], str),
         ("Failed", [day.failed for day in days], str),
         ("Jobs' time", [day.executed_seconds for day in days], format_total_time),
     ):
-        most = max(values)
-        cells = "".join(_BAR_CHARACTERS[round(7 * each / most)] if each else " " for each in values)
-        yield Text.assemble(f"  {label:<11}", (cells, "cyan"), (f" at most {write(most)}", "dim"))
+        peak = max(values)
+        cells = "".join(
+            _BAR_CHARACTERS[round(7 * value / peak)] if value else " " for value in values
+        )
+        yield Text.assemble(
+            f"  {label:<11}", (cells, "cyan"), (f" at most {format_value(peak)}", "dim")
+        )

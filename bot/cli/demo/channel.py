@@ -17,10 +17,10 @@ class TerminalChat:
         return frozenset()
 
     def warm_up_charts(self) -> None:
-        """It draws none."""
+        """Do nothing, because the demo renders no images."""
 
     async def check_can_post(self, channel: str) -> None:
-        """It is always open."""
+        """Do nothing, because the terminal accepts every message."""
 
     async def time_zone(self, user: str) -> str | None:
         return None

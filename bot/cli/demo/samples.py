@@ -51,7 +51,7 @@ class Sample(Struct, frozen=True):
     repo: Json
     workflow: Json
     runs: list[SampleRun]
-    """Oldest first."""
+    """The runs, oldest first."""
     files: dict[str, bytes] = field(default_factory=dict)
     """The workflow's file, by commit or branch."""
     pulls: dict[int, Json] = field(default_factory=dict)
@@ -82,20 +82,20 @@ def _build_sample(index: int, workflow: str, latest: list[_JobRow], now: int) ->
     repo = {"id": index, "full_name": name, "private": False, "default_branch": "main"}
     path = f".github/workflows/{workflow.lower()}.yml"
     sample = Sample(repo, {"id": index, "name": workflow, "path": path}, [])
-    dice = random.Random(index)
+    rng = random.Random(index)
     for age in range(_EARLIER_RUNS, -1, -1):
-        rows = _earlier_run_rows(latest, age, dice) if age else latest
+        rows = _earlier_run_rows(latest, age, rng) if age else latest
         sample.runs.append(
-            _build_run(sample, 162 - age, rows, now - 3 * HOUR - age * _RUN_INTERVAL_SECONDS, dice)
+            _build_run(sample, 162 - age, rows, now - 3 * HOUR - age * _RUN_INTERVAL_SECONDS, rng)
         )
     return sample
 
 
-def _earlier_run_rows(latest: list[_JobRow], age: int, dice: random.Random) -> list[_JobRow]:
-    """Vary the latest run, and plant a slowdown, a breakage and a flake."""
+def _earlier_run_rows(latest: list[_JobRow], age: int, rng: random.Random) -> list[_JobRow]:
+    """Make an earlier run's jobs by varying the latest, adding a slowdown, a failure or a flake."""
     final = {row.name: row for row in latest if row.seconds}
     rows = [
-        replace(row, attempt=1, result="success", seconds=round(row.seconds * dice.gauss(1, 0.04)))
+        replace(row, attempt=1, result="success", seconds=round(row.seconds * rng.gauss(1, 0.04)))
         for row in sorted(final.values(), key=lambda row: -row.seconds)
     ]
     slowest, second, *rest = rows
@@ -111,26 +111,26 @@ def _earlier_run_rows(latest: list[_JobRow], age: int, dice: random.Random) -> l
 
 
 def _build_run(
-    sample: Sample, number: int, rows: list[_JobRow], created: int, dice: random.Random
+    sample: Sample, number: int, rows: list[_JobRow], created: int, rng: random.Random
 ) -> SampleRun:
     run, clock = SampleRun([], []), created
-    facts = run_payload(sample, number, created, dice.choice(TITLES))
+    payload = run_payload(sample, number, created, rng.choice(TITLES))
     in_order = sorted(rows, key=attrgetter("attempt", "stage"))
-    for attempt, own in groupby(in_order, attrgetter("attempt")):
+    for attempt, attempt_rows in groupby(in_order, attrgetter("attempt")):
         began, failed = clock, False
-        for _, stage in groupby(own, attrgetter("stage")):
+        for _, stage in groupby(attempt_rows, attrgetter("stage")):
             ready = clock
             for row in stage:
-                start = ready + dice.randint(2, 40)
+                start = ready + rng.randint(2, 40)
                 earlier = [job for job in run.jobs if job["name"] == row.name]
                 job = earlier[-1] if row.result == "copied" else _build_job(row, ready, start)
-                ids = {"id": facts["id"] * 1000 + len(run.jobs), "run_attempt": attempt}
+                ids = {"id": payload["id"] * 1000 + len(run.jobs), "run_attempt": attempt}
                 run.jobs.append(job | ids)
                 clock = clock if row.result == "copied" else max(clock, start + row.seconds)
                 failed |= row.result == "failure"
         times = {"run_started_at": iso_timestamp(began), "updated_at": iso_timestamp(clock)}
         ending = {"run_attempt": attempt, "conclusion": "failure" if failed else "success"}
-        run.attempts.append(facts | times | ending)
+        run.attempts.append(payload | times | ending)
         clock += 300
     return run
 
@@ -149,7 +149,7 @@ def _build_job(row: _JobRow, created: int, start: int) -> Json:
 
 
 def run_payload(sample: Sample, number: int, created: int, title: str) -> Json:
-    """Describe a push to the default branch."""
+    """Build GitHub's JSON for a run started by a push to the default branch."""
     run_id = sample.repo["id"] * 10_000_000 + number
     return {
         "id": run_id,
@@ -178,7 +178,10 @@ def job_payload(
     labels: list[str],
     result: str = "success",
 ) -> Json:
-    """Describe a finished job, given each step's seconds. The last step has its result."""
+    """Build GitHub's JSON for a finished job from its step durations.
+
+    The last step has the job's result, and the others succeed.
+    """
     ran, edges = result != "skipped", list(accumulate(steps.values(), initial=start))
     rows = [
         {

@@ -1,4 +1,4 @@
-"""As much of GitHub's API as the samples need, answered inside this process."""
+"""An in-process stand-in for the parts of GitHub's API that the demo uses."""
 
 from collections.abc import Mapping
 
@@ -12,7 +12,7 @@ _FAILURE_LOG_LINES = (
 
 
 def respond(samples: Mapping[str, Sample], path: str, query: Mapping[str, str]) -> object:
-    """Give the JSON or the bytes at a path, or None where there is nothing."""
+    """Return the JSON or bytes for an API path, or None if the path is not found."""
     match path.lower().removeprefix("/api/v3/").split("/"):
         case ["orgs", "sample", "repos"]:
             return [sample.repo for sample in samples.values()]
@@ -32,7 +32,7 @@ def _respond_for_repo(sample: Sample, path: list[str], query: Mapping[str, str])
             latest = (run.attempts[-1] for run in reversed(sample.runs))
             return {"workflow_runs": [run for run in latest if _matches(run, query)]}
         case ["actions", "runs", run_id, *rest] if run := runs.get(run_id):
-            attempts = {str(each["run_attempt"]): each for each in run.attempts}
+            attempts = {str(attempt["run_attempt"]): attempt for attempt in run.attempts}
             if rest[-1:] == ["jobs"]:
                 return {"jobs": run.jobs}
             return attempts.get(rest[-1]) if rest else run.attempts[-1]

@@ -1,4 +1,4 @@
-"""A made-up repository with a story: a change that helped, a break, and a run that still goes."""
+"""Builds the demo's made-up repository, with a speed-up, a failure and a run in progress."""
 
 import random
 from importlib import resources
@@ -10,7 +10,7 @@ from bot.model.durations import HOUR, MINUTE
 REPO_NAME = "sample/api"
 PULL_REQUEST = 900
 SPED_UP, BROKE, INHERITED, RUNNING = 578, 605, 606, 607
-"""Run numbers. Before the first, the tests waited for the lint."""
+"""The numbers of the notable runs. Before SPED_UP, the tests waited for the lint job."""
 
 _FIRST_RUN_NUMBER = 546
 _INSTALL_SECONDS = 270
@@ -21,26 +21,26 @@ def build_story(index: int, now: int) -> Sample:
     repo = {"id": index, "full_name": REPO_NAME, "private": True, "default_branch": "main"}
     sample = Sample(repo, {"id": index, "name": "CI", "path": ".github/workflows/ci.yml"}, [])
     workflow = resources.files("bot.cli.demo").joinpath("api.yml").read_text("utf-8")
-    dice, browser_free = random.Random(index), 0
+    rng, browser_free = random.Random(index), 0
     for number in range(_FIRST_RUN_NUMBER, RUNNING + 1):
         created = _created_at(number, now)
-        facts = run_payload(sample, number, created, dice.choice(TITLES)) | _trigger_fields(number)
-        jobs = _hosted_jobs(number, created, dice)
+        payload = run_payload(sample, number, created, rng.choice(TITLES)) | _trigger_fields(number)
+        jobs = _hosted_jobs(number, created, rng)
         # There is one runner with a browser.
         start = max(created + 5, browser_free)
-        browser_free = start + _jitter(540, dice)
+        browser_free = start + _jitter(540, rng)
         steps = {"Run the browser tests": browser_free - start}
         jobs.append(job_payload("e2e", created, start, steps, ["self-hosted", "browser"]))
-        sample.runs.append(_run_as_of(now, facts, jobs))
-        waits = "  test:\n" + "    needs: lint\n" * (number < SPED_UP)
-        sample.files[facts["head_sha"]] = workflow.replace("  test:\n", waits).encode()
+        sample.runs.append(_run_as_of(now, payload, jobs))
+        waits = "  test:\n    needs: lint\n" if number < SPED_UP else "  test:\n"
+        sample.files[payload["head_sha"]] = workflow.replace("  test:\n", waits).encode()
     sample.files["main"] = workflow.encode()
     sample.pulls[PULL_REQUEST] = sample.runs[INHERITED - _FIRST_RUN_NUMBER].attempts[0]
     return sample
 
 
 def _created_at(number: int, now: int) -> int:
-    """Twice a day, a pull request is pushed to twice and another is merged."""
+    """Return a run's creation time. Runs come in bursts: two PR pushes, then a merge."""
     if number > BROKE:
         return now - (HOUR if number == INHERITED else 14 * MINUTE)
     burst, place = divmod(BROKE - number, 3)
@@ -61,12 +61,12 @@ def _trigger_fields(number: int) -> Json:
     return title | {"event": "pull_request", "head_branch": branch}
 
 
-def _hosted_jobs(number: int, created: int, dice: random.Random) -> list[Json]:
+def _hosted_jobs(number: int, created: int, rng: random.Random) -> list[Json]:
     def job(name: str, ready: int, step: str, seconds: int, result: str = "success") -> Json:
         steps = {
             "Set up job": 3,
-            "Install": _jitter(_INSTALL_SECONDS, dice),
-            step: _jitter(seconds, dice),
+            "Install": _jitter(_INSTALL_SECONDS, rng),
+            step: _jitter(seconds, rng),
         }
         return job_payload(name, ready, ready + 5, steps, ["ubuntu-latest"], result)
 
@@ -78,22 +78,28 @@ def _hosted_jobs(number: int, created: int, dice: random.Random) -> list[Json]:
     return [lint, *(job(f"test ({n})", ready, "Run pytest", *shard) for n, shard in shards)]
 
 
-def _run_as_of(now: int, facts: Json, jobs: list[Json]) -> SampleRun:
-    going: Json = {"status": "in_progress", "conclusion": None, "completed_at": None, "steps": []}
+def _run_as_of(now: int, payload: Json, jobs: list[Json]) -> SampleRun:
+    """Build a run as it looks at `now`: jobs that end later are still in progress."""
+    in_progress: Json = {
+        "status": "in_progress",
+        "conclusion": None,
+        "completed_at": None,
+        "steps": [],
+    }
     rows: list[Json] = []
     for place, job in enumerate(jobs):
-        ids = {"id": facts["id"] * 1000 + place, "run_attempt": 1}
-        rows.append(job | ids | (going if job["completed_at"] > iso_timestamp(now) else {}))
+        ids = {"id": payload["id"] * 1000 + place, "run_attempt": 1}
+        rows.append(job | ids | (in_progress if job["completed_at"] > iso_timestamp(now) else {}))
     results = {row["conclusion"] for row in rows}
     ending = {
         "run_attempt": 1,
-        "run_started_at": facts["created_at"],
+        "run_started_at": payload["created_at"],
         "updated_at": min(iso_timestamp(now), max(job["completed_at"] for job in jobs)),
         "status": "in_progress" if None in results else "completed",
         "conclusion": None if None in results else min(results),
     }
-    return SampleRun([facts | ending], rows)
+    return SampleRun([payload | ending], rows)
 
 
-def _jitter(seconds: int, dice: random.Random) -> int:
-    return round(seconds * dice.uniform(0.94, 1.06))
+def _jitter(seconds: int, rng: random.Random) -> int:
+    return round(seconds * rng.uniform(0.94, 1.06))

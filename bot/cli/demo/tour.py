@@ -37,17 +37,17 @@ _QUESTIONS = (
     ("Do we need more runners?", "queues label:browser", 2),
     ("Did that work?", f"compare since:#{story.SPED_UP}", 0),
 )
-"""Each with its command, and how many rows of the answer the tour has room for."""
+"""The tour's questions, each with its command and the number of reply rows to show."""
 
 
 async def demo(words: Sequence[str], *, as_json: bool) -> None:
     clock = time.time  # noqa: TID251
     now = int(clock())
-    world = build_samples(now)
-    world[story.REPO_NAME] = story.build_story(len(world) + 1, now)
-    transport = local_transport(partial(server.respond, world))
+    samples = build_samples(now)
+    samples[story.REPO_NAME] = story.build_story(len(samples) + 1, now)
+    transport = local_transport(partial(server.respond, samples))
     with tempfile.TemporaryDirectory(prefix="laptime-demo-") as directory:
-        # Built, not loaded, so that none of the user's own settings or data comes into it.
+        # The settings are built here so that the user's own settings and data are never used.
         settings = Settings(
             data_dir=Path(directory),
             github_server_url=SERVER_URL,
@@ -58,29 +58,29 @@ async def demo(words: Sequence[str], *, as_json: bool) -> None:
             settings, {"demo": TerminalChat()}, transport=transport, clock=clock
         ) as app:
 
-            async def look_at(repo: Repo) -> None:
+            async def ingest_repo(repo: Repo) -> None:
                 await ingest(app, repo.id)
 
-            dispatcher = Dispatcher(app, ingest=look_at)
+            dispatcher = Dispatcher(app, ingest=ingest_repo)
             await _report(dispatcher, f"repo {story.REPO_NAME}")
             if words or as_json:
-                await _answer(dispatcher, world, words or ["run"], as_json=as_json)
+                await _answer(dispatcher, samples, words or ["run"], as_json=as_json)
                 return
-            await _tour(dispatcher, world)
+            await _tour(dispatcher, samples)
             if sys.stdin.isatty():
-                await _run_prompt(dispatcher, world)
+                await _run_prompt(dispatcher, samples)
 
 
-async def _tour(dispatcher: Dispatcher, world: dict[str, Sample]) -> None:
-    for question, text, room in _QUESTIONS:
+async def _tour(dispatcher: Dispatcher, samples: dict[str, Sample]) -> None:
+    for question, text, max_rows in _QUESTIONS:
         show_heading(f"{question}  /ci {text}")
         report = await _report(dispatcher, text)
-        rows = [each for part in report.sections for each in part.rows][:room]
+        rows = [reply_row for part in report.sections for reply_row in part.rows][:max_rows]
         show(Report(report.title, sections=(section("", rows),), tone=report.tone))
     totals = [
         f"{name} "
         f"{format_duration((await _report(dispatcher, f'jobs {name}')).data['total_seconds'])}"
-        for name in world
+        for name in samples
         if name != story.REPO_NAME
     ]
     prefix = "/ci" if sys.stdin.isatty() else "laptime demo"
@@ -96,10 +96,10 @@ async def _tour(dispatcher: Dispatcher, world: dict[str, Sample]) -> None:
 
 
 async def _answer(
-    dispatcher: Dispatcher, world: dict[str, Sample], words: Sequence[str], *, as_json: bool
+    dispatcher: Dispatcher, samples: dict[str, Sample], words: Sequence[str], *, as_json: bool
 ) -> None:
     if [word.lower() for word in words] == [_NOTIFICATIONS]:
-        await _show_notifications(dispatcher, world["sample/python"])
+        await _show_notifications(dispatcher, samples["sample/python"])
         return
     request = parse_words(words, terminal=True)
     if request.command.name == "watch":
@@ -109,7 +109,7 @@ async def _answer(
 
 async def _show_notifications(dispatcher: Dispatcher, sample: Sample) -> None:
     app, now, name = dispatcher.app, int(dispatcher.app.clock()), sample.repo["full_name"]
-    # Its last two runs are still to come, as far as the subscription knows.
+    # Hide the last two runs while subscribing, so that they are then announced as new.
     to_come = [sample.runs.pop() for _ in range(2)]
     await _report(dispatcher, f"subscribe {name}")
     sample.runs.extend(reversed(to_come))
@@ -124,19 +124,19 @@ async def _show_notifications(dispatcher: Dispatcher, sample: Sample) -> None:
     await deliver(app, DEMO_USER.channel, DeliveryHooks())
 
 
-async def _run_prompt(dispatcher: Dispatcher, world: dict[str, Sample]) -> None:
+async def _run_prompt(dispatcher: Dispatcher, samples: dict[str, Sample]) -> None:
     show(Report("", subtitle="Type quit to leave."))
     while (text := _read_command()).lower() not in ("quit", "exit"):
         try:
             words = split_words(text)
             words = words[1:] if text.lower().split()[:1] in (["/ci"], ["ci"]) else words
-            await _answer(dispatcher, world, words, as_json=False)
+            await _answer(dispatcher, samples, words, as_json=False)
         except LaptimeError as error:
             print_error(error)
 
 
 def _read_command() -> str:
-    # Nothing else is going on, so the loop can wait too. Its own handler would swallow Ctrl-C.
+    # Blocking the idle event loop is harmless, but its SIGINT handler would swallow Ctrl-C.
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         return input("\n/ci ").strip()

@@ -1,1 +1,1 @@
-"""One function for each command: a Context in, a Report out."""
+"""The command handlers. Each takes a Context and returns a Report."""

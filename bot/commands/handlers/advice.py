@@ -32,27 +32,29 @@ _CHANGE_OPTIONS = ("time", "faster", "split", "needs")
 
 
 async def advise(ctx: Context) -> Report:
-    request, scope, span = ctx.request, await resolve_repos(ctx), resolve_timespan(ctx, 14)
+    request = ctx.request
+    scope = await resolve_repos(ctx)
+    timespan = resolve_timespan(ctx, 14)
     goal = parse_duration_option("goal:", request.text("goal")) if request.text("goal") else None
-    only = None
+    workflow_id = None
     if name := request.text("workflow"):
         if len(scope.repos) > 1:
             raise UsageError("workflow: goes with one repository.")
-        only = (await find_workflow_by_name(ctx.history, scope.repos[0], name)).id
-    gathered = await load_requested_period(ctx, scope, span, steps=True)
+        workflow_id = (await find_workflow_by_name(ctx.history, scope.repos[0], name)).id
+    period_runs = await load_requested_period(ctx, scope, timespan, steps=True)
     runs = {
-        repo: [run for run in own if only in (None, run.workflow_id)]
-        for repo, own in gathered.runs.items()
+        repo: [run for run in repo_runs if workflow_id in (None, run.workflow_id)]
+        for repo, repo_runs in period_runs.runs.items()
     }
-    advice = await load_advice(ctx.history, runs, span.since, ctx.settings.prices)
+    advice = await load_advice(ctx.history, runs, timespan.since, ctx.settings.prices)
     if "item" in request.ids:
         return await ctx.history.compute(yaml_report, advice, request.ids["item"])
-    again = None if ctx.caller.in_terminal else await ctx.repeat_action()
-    if not (again or request.flag("yaml")) and advice.result.recommendations:
+    repeat = None if ctx.caller.in_terminal else await ctx.repeat_action()
+    if not (repeat or request.flag("yaml")) and advice.result.recommendations:
         ctx.notes.append("Add yaml:yes to see the lines to change.")
-    subtitle = f"{join_names(scope.repos_by_pattern)} · {span.label}"
+    subtitle = f"{join_names(scope.repos_by_pattern)} · {timespan.label}"
     return await ctx.history.compute(
-        advice_report, advice, subtitle, goal, again, with_yaml=request.flag("yaml")
+        advice_report, advice, subtitle, goal, repeat, with_yaml=request.flag("yaml")
     )
 
 
@@ -61,15 +63,17 @@ async def whatif(ctx: Context) -> Report:
     repo, runs = await _runs_to_replay(ctx)
     name = await _job_name(ctx, runs[0])
     change = _parse_override(ctx.request, name)
-    # One version of the files serves them all: the question is about the workflow as it is now.
+    # Every run is replayed with the newest workflow files, since those are what would be edited.
     latest, why_inferred = await load_run_graph(ctx.history, repo, runs[0])
-    asked = name, ctx.request.text("needs"), change, ctx.settings.prices
-    trials = await asyncio.to_thread(_replay_runs, latest, runs[1:], *asked)
-    return whatif_report(trials, why_inferred, public=repo.public)
+    needs = ctx.request.text("needs")
+    replays = await asyncio.to_thread(
+        _replay_runs, latest, runs[1:], name, needs, change, ctx.settings.prices
+    )
+    return whatif_report(replays, why_inferred, public=repo.public)
 
 
 async def _runs_to_replay(ctx: Context) -> tuple[Repo, list[Run]]:
-    """Find the run that was named or, for a repository, the recent ones, newest first."""
+    """Return the requested run or, for a repository, its recent passing runs, newest first."""
     link = None if saved_page_path(ctx, "run") else await resolve_link(ctx, "run")
     if not link or link.run_id or ctx.request.number("number") or refers_to_commit(ctx, link):
         repo, run = await resolve_run(ctx)
@@ -91,7 +95,7 @@ async def _job_name(ctx: Context, run: Run) -> str:
 
 
 def _parse_override(request: Request, name: str) -> JobOverride:
-    """Read what is to change, apart from the jobs, whose ids differ from run to run."""
+    """Parse the requested change. Job ids differ between runs, so they are filled in later."""
     given, drop = [key for key in _CHANGE_OPTIONS if request.text(key)], request.flag("drop")
     if not name or not (given or drop):
         raise UsageError(
@@ -120,24 +124,27 @@ def _replay_runs(
     change: JobOverride,
     prices: Mapping[str, float],
 ) -> list[ReplayedRun]:
-    """Replay each run that has the jobs."""
-    trials, missing = [], []
+    """Replay each run that has the named jobs, or raise NotFound if no run has them."""
+    replays, errors = [], []
     for graph in (latest, *(build_graph(run, latest.matcher) for run in earlier)):
         try:
             jobs = find_job_ids(graph, name)
-            own = replace(change, job_ids=jobs, needs=_parse_needs(graph, needs))
+            override = replace(change, job_ids=jobs, needs=_parse_needs(graph, needs))
         except NotFound as error:
-            missing.append(error)
+            errors.append(error)
         else:
-            trials.append(ReplayedRun(graph, own, replay(graph, [own], prices)))
-    if not trials:
-        raise missing[0]
-    return trials
+            replays.append(ReplayedRun(graph, override, replay(graph, [override], prices)))
+    if not replays:
+        raise errors[0]
+    return replays
 
 
 def _parse_needs(graph: JobGraph, text: str) -> frozenset[int] | None:
-    if not text or text.lower() == "none":
-        return frozenset() if text else None
+    """Parse `needs:` into job ids. `none` gives an empty set, and no value gives None."""
+    if not text:
+        return None
+    if text.lower() == "none":
+        return frozenset()
     # A comma within brackets belongs to a name, as in `test (linux, 3.12)`.
     names = filter(str.strip, re.split(r",(?![^()]*\))", text))
     return frozenset(job for name in names for job in find_job_ids(graph, name))

@@ -31,16 +31,18 @@ async def cost(ctx: Context) -> Report:
     else:
         ctx.history = ctx.app.history(ctx.caller, PERIOD)
         timespan, scope = resolve_timespan(ctx, 7), await resolve_repos(ctx, "run")
-        found = (await load_requested_period(ctx, scope, timespan)).all_runs
-        narrowing = {key: text for key in _FILTER_OPTIONS if (text := ctx.request.text(key))}
-        narrowed = await ctx.history.compute(_filter_runs, found, narrowing)
-        period = await ctx.history.compute(Period.of, narrowed, timespan.since, timespan.until)
-        words = (
+        runs = (await load_requested_period(ctx, scope, timespan)).all_runs
+        filters = {key: text for key in _FILTER_OPTIONS if (text := ctx.request.text(key))}
+        matching = await ctx.history.compute(_filter_runs, runs, filters)
+        period = await ctx.history.compute(Period.of, matching, timespan.since, timespan.until)
+        subtitle_parts = (
             join_names(scope.repos_by_pattern),
             timespan.label,
-            *map(" ".join, narrowing.items()),
+            *map(" ".join, filters.items()),
         )
-        heading = Report(f"Cost of {pluralize(len(period.attempts), 'run')}", "", " · ".join(words))
+        heading = Report(
+            f"Cost of {pluralize(len(period.attempts), 'run')}", "", " · ".join(subtitle_parts)
+        )
         repos, jobs = scope.repos, await ctx.history.compute(lambda: period.jobs_by_run)
     bill = await ctx.history.compute(compute_bill, jobs, ctx.settings.prices)
     public = {repo.id for repo in repos if repo.public}
@@ -50,7 +52,11 @@ async def cost(ctx: Context) -> Report:
 
 
 async def _is_single_run_request(ctx: Context) -> bool:
-    """`cost` of repositories, or with days, is for a period. Of anything narrower, for a run."""
+    """Return whether `cost` is asked about one run rather than about a period.
+
+    Plain repositories, `days:` and `month:` mean a period. A run, a pull request, or a filter with
+    no period means one run.
+    """
     request = ctx.request
     if saved_page_path(ctx, "run") or "workflow" in request.ids:
         return True
@@ -65,8 +71,9 @@ async def _is_single_run_request(ctx: Context) -> bool:
     return named or bool(narrowed and not period)
 
 
-def _filter_runs(runs: list[Run], narrowing: dict[str, str]) -> list[Run]:
-    for key, text in narrowing.items():
+def _filter_runs(runs: list[Run], filters: dict[str, str]) -> list[Run]:
+    """Apply the workflow, branch and event globs. A branch filter prefers non-fork runs."""
+    for key, text in filters.items():
         runs = [
             run
             for run in runs
@@ -74,6 +81,6 @@ def _filter_runs(runs: list[Run], narrowing: dict[str, str]) -> list[Run]:
                 run.workflow_names if key == "workflow" else [getattr(run, key)], (text,)
             )
         ]
-    branch = narrowing.get("branch", "*")
-    ours = [run for run in runs if not run.from_fork]
-    return ours if ours and branch != "*" and "event" not in narrowing else runs
+    branch = filters.get("branch", "*")
+    non_fork_runs = [run for run in runs if not run.from_fork]
+    return non_fork_runs if non_fork_runs and branch != "*" and "event" not in filters else runs

@@ -1,4 +1,4 @@
-"""The `digest` command: a day, a week or a month at a glance."""
+"""The `digest` command, which summarises a day, a week or a month."""
 
 from bot.commands.context import Context
 from bot.commands.resolve.period import resolve_timespan
@@ -12,5 +12,5 @@ async def digest(ctx: Context) -> Report:
     timespan, scope = resolve_timespan(ctx, 1), await resolve_repos(ctx)
     if timespan.is_week_or_longer:
         ctx.warm_up_charts()
-    found = await load_digest(ctx.history, scope, timespan, ctx.settings.prices)
-    return await ctx.history.compute(digest_report, found, as_csv=ctx.request.flag("csv"))
+    summary = await load_digest(ctx.history, scope, timespan, ctx.settings.prices)
+    return await ctx.history.compute(digest_report, summary, as_csv=ctx.request.flag("csv"))

@@ -56,10 +56,10 @@ async def job(ctx: Context) -> Report:
     repo, run = await resolve_run(ctx)
     chosen = find_job_by_id(run, job_id) if job_id and not name else find_job_by_name(run, name)
     baseline = await find_baseline(ctx.history, repo, run, base=run, thorough=True)
-    found = Failures(run)
+    failures = Failures(run)
     if await failed_among(ctx.history, repo, run, [chosen]):
-        found = await find_failures(ctx.history, repo, run, only=[chosen])
-    return job_report(found, chosen, baseline)
+        failures = await find_failures(ctx.history, repo, run, only=[chosen])
+    return job_report(failures, chosen, baseline)
 
 
 async def why(ctx: Context) -> Report:
@@ -71,9 +71,10 @@ async def more_lines(ctx: Context) -> Report:
 
 
 async def _explain_failures(ctx: Context) -> tuple[Report, list[Failures]]:
+    """Explain the failures of a log file, a commit, a run, or the latest failed run."""
     if path := _log_file_path(ctx, "run"):
-        found = await _diagnose_log_file(ctx, path)
-        return log_file_report(path.name, found), [found]
+        failures = await _diagnose_log_file(ctx, path)
+        return log_file_report(path.name, failures), [failures]
     if ctx.request.text("base"):
         raise UsageError("base: goes with a log file, as in why failed.log base:passed.log.")
     link = await resolve_link(ctx, "run")
@@ -95,13 +96,13 @@ async def _explain_run(
     failed = await failed_among(ctx.history, repo, run, jobs)
     if failed and link.job_id and failed[0].attempt < run.attempt:
         repo, run = await ctx.history.run(repo.id, run.id, failed[0].attempt)
-    found = Failures(run)
+    failures = Failures(run)
     if failed or not jobs:
-        found = await find_failures(ctx.history, repo, run, only=failed)
-    fixed_by = await find_later_pass(ctx.history, repo, run) if found.jobs else None
-    report = why_report(found, jobs[0] if len(jobs) == 1 else None, fixed_by)
+        failures = await find_failures(ctx.history, repo, run, only=failed)
+    fixed_by = await find_later_pass(ctx.history, repo, run) if failures.jobs else None
+    report = why_report(failures, jobs[0] if len(jobs) == 1 else None, fixed_by)
     offered = ctx.settings.offers_rerun(ctx.caller.platform)
-    return with_rerun_button(report, run, offered), [found]
+    return with_rerun_button(report, run, offered), [failures]
 
 
 async def _chosen_jobs(ctx: Context, link: Link, repo: Repo, run: Run) -> list[Job]:
@@ -136,34 +137,38 @@ def _log_file_path(ctx: Context, option: str) -> Path | None:
 
 
 async def _diagnose_log_file(ctx: Context, path: Path) -> Failures:
-    # The patterns take a while to load.
+    # Imported here because the log patterns are slow to load.
     from bot.history.log_reading import read_log_files
 
     if path.suffix == ".zip":
         raise UsageError(f"Unzip {path.name}, and name the failed job's file.")
     base, name = ctx.request.text("base"), ctx.request.text("name")
-    readings = await read_log_files(path, Path(base) if base else None)
-    wanted = matching_names(name, readings) if name and len(readings) > 1 else readings
+    logs = await read_log_files(path, Path(base) if base else None)
+    wanted = matching_names(name, logs) if name and len(logs) > 1 else logs
     if not wanted:
         raise NotFound(f"{path.name} has no failed job like {quoted(name)}.")
 
     def diagnosed(name: str) -> Failure:
         job = Job(0, name, 1, "completed", "failure", None, None, None, 0, ran=True)
-        found = diagnose(Run(), job, readings[name], None, ())
-        return replace(found, diagnosis="new") if base and found.diagnosis == "unknown" else found
+        failure = diagnose(Run(), job, logs[name], None, ())
+        return (
+            replace(failure, diagnosis="new")
+            if base and failure.diagnosis == "unknown"
+            else failure
+        )
 
-    return Failures(Run(), tuple(diagnosed(each) for each in readings if each in wanted))
+    return Failures(Run(), tuple(diagnosed(job_name) for job_name in logs if job_name in wanted))
 
 
 async def flaky(ctx: Context) -> Report:
     timespan, scope = resolve_timespan(ctx, 7), await resolve_repos(ctx)
     runs = (await load_requested_period(ctx, scope, timespan)).all_runs
-    found = await ctx.history.compute(find_flaky_jobs, runs, timespan.since, timespan.until)
+    flaky_jobs = await ctx.history.compute(find_flaky_jobs, runs, timespan.since, timespan.until)
     return await ctx.history.compute(
         flaky_report,
         f"{join_names(scope.repos_by_pattern)} · {timespan.label}",
-        found,
-        await load_flaky_tests(ctx.history, scope.repos, found),
+        flaky_jobs,
+        await load_flaky_tests(ctx.history, scope.repos, flaky_jobs),
         several_repos=len(scope.repos) > 1,
         as_csv=ctx.request.flag("csv"),
     )

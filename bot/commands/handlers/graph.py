@@ -14,7 +14,7 @@ async def timeline(ctx: Context) -> Report:
 
 
 async def matrix(ctx: Context) -> Report:
-    repo, found = await resolve_run_or_page(ctx)
+    repo, run = await resolve_run_or_page(ctx)
     if repo is None:
-        return matrix_report(found)
-    return matrix_report(found, *await load_run_graph(ctx.history, repo, found))
+        return matrix_report(run)
+    return matrix_report(run, *await load_run_graph(ctx.history, repo, run))

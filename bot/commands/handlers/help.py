@@ -1,17 +1,16 @@
-"""The command that explains the others."""
+"""The `help` command."""
 
 from bot.commands.context import Context
 from bot.commands.definition import Command
-from bot.commands.table import COMMANDS, GROUPS
+from bot.commands.table import GROUPS, typed_commands
 from bot.model.errors import UsageError, did_you_mean, quoted
 from bot.report.report import Report, Row, Span, row, section
 
 
 async def explain(ctx: Context) -> Report:
+    """List the commands, or describe the options of one command."""
     terminal = ctx.caller.in_terminal
-    listed = [
-        command for command in COMMANDS if command.surfaces in ("all", terminal and "terminal")
-    ]
+    listed = typed_commands(terminal=terminal)
     wanted = ctx.request.text("command").lower()
     if not wanted:
         return Report(
@@ -19,7 +18,8 @@ async def explain(ctx: Context) -> Report:
             subtitle=f"Start with {ctx.prefix} run and a link to a run, or owner/repo.",
             sections=tuple(
                 section(
-                    group.HEADING, (_command_row(each) for each in group.COMMANDS if each in listed)
+                    group.HEADING,
+                    (_command_row(member) for member in group.COMMANDS if member in listed),
                 )
                 for group in GROUPS
             ),
@@ -33,15 +33,23 @@ async def explain(ctx: Context) -> Report:
     command = next((command for command in listed if command.name == wanted), None)
     if command is None:
         hint = did_you_mean(wanted, (command.name for command in listed))
-        hint = hint or " For serve and the like, try laptime COMMAND --help." * terminal
+        if terminal and not hint:
+            hint = " For serve and the like, try laptime COMMAND --help."
         raise UsageError(f"There is no command {quoted(wanted)} to explain.{hint}")
     options = command.options_for(terminal=terminal)
     return Report(
         f"{ctx.prefix} {command.usage}",
         subtitle=command.summary,
-        sections=(section("", (row(Span(f"{o.name}:", "code"), f" {o.help}") for o in options)),),
+        sections=(
+            section(
+                "", (row(Span(f"{option.name}:", "code"), f" {option.help}") for option in options)
+            ),
+        ),
         notes=(f"For example: {ctx.prefix} {command.example}",),
-        data={"name": command.name, "options": [{"name": o.name, "help": o.help} for o in options]},
+        data={
+            "name": command.name,
+            "options": [{"name": option.name, "help": option.help} for option in options],
+        },
     )
 
 

@@ -35,6 +35,7 @@ async def rerun(ctx: Context) -> Report:
 
 
 async def _require_rerunnable_run(ctx: Context) -> Run:
+    """Return the button's run, if the caller may re-run it and nobody has done so already."""
     if not ctx.caller.is_listed_in(ctx.settings.rerun_users):
         raise Refused(
             "Only the people listed in Laptime's settings may re-run jobs. To join them, have "

@@ -1,4 +1,4 @@
-"""`queues`: how long each pool of runners keeps jobs waiting."""
+"""The `queues` command, which reports how long jobs wait for each runner pool."""
 
 from zoneinfo import ZoneInfo
 
@@ -19,25 +19,33 @@ from bot.report.report import Report
 
 async def queues(ctx: Context) -> Report:
     ctx.warm_up_charts()
-    scope, span = await resolve_repos(ctx), resolve_timespan(ctx, 14)
+    scope, timespan = await resolve_repos(ctx), resolve_timespan(ctx, 14)
     by_repo = await mark_blocked_jobs_by_repo(
-        ctx.history, (await load_requested_period(ctx, scope, span)).runs
+        ctx.history, (await load_requested_period(ctx, scope, timespan)).runs
     )
-    runs = [run for own in by_repo.values() for run in own]
-    pools = await ctx.history.compute(find_pools, runs, ZoneInfo(span.tz), span.since, span.until)
-    # Every pool is measured first, since a plan's limit is shared among them.
+    runs = [run for repo_runs in by_repo.values() for run in repo_runs]
+    pools = await ctx.history.compute(
+        find_pools, runs, ZoneInfo(timespan.tz), timespan.since, timespan.until
+    )
+    # Filter only after measuring every pool, since a plan's limit is shared among them.
     if pools and (text := ctx.request.text("label")):
         known = sorted({label for pool in pools for label in pool.labels})
         for part in parse_list(text.lower()):
-            whole = [pool for pool in pools if part in pool.labels]
-            pools = whole or [pool for pool in pools if any(part in each for each in pool.labels)]
+            exact = [pool for pool in pools if part in pool.labels]
+            pools = exact or [
+                pool for pool in pools if any(part in pool_label for pool_label in pool.labels)
+            ]
         if not pools:
             hint = did_you_mean(text, known) or f" The labels in use: {join_names(known, 8)}."
             raise NotFound(f"No job asked for a runner labelled {quoted(text)}.{hint}")
     waits = [wait for pool in pools if not pool.hosted for wait in pool.long_waits]
-    elsewhere = await runs_on_shared_runners(ctx.app.history(SYSTEM, PERIOD), scope.repos, waits)
-    pools = await ctx.history.compute(lambda: [with_other_repos(pool, elsewhere) for pool in pools])
-    subtitle = f"{join_names(scope.repos_by_pattern)} · {span.label}"
+    other_repo_runs = await runs_on_shared_runners(
+        ctx.app.history(SYSTEM, PERIOD), scope.repos, waits
+    )
+    pools = await ctx.history.compute(
+        lambda: [with_other_repos(pool, other_repo_runs) for pool in pools]
+    )
+    subtitle = f"{join_names(scope.repos_by_pattern)} · {timespan.label}"
     return await ctx.history.compute(
-        queues_report, subtitle, pools, span.tz, as_csv=ctx.request.flag("csv")
+        queues_report, subtitle, pools, timespan.tz, as_csv=ctx.request.flag("csv")
     )

@@ -40,7 +40,7 @@ _STATUS_ALIASES = MappingProxyType(
 
 
 async def runs(ctx: Context) -> Report:
-    wanted, want = _status_and_actor_filters(ctx), ctx.request.number("runs") or 10
+    filters, limit = _status_and_actor_filters(ctx), ctx.request.number("runs") or 10
     if {",", "*"}.isdisjoint(ctx.request.text("repo")):
         link = await resolve_link(ctx, "repo")
         if refers_to_commit(ctx, link):
@@ -51,22 +51,31 @@ async def runs(ctx: Context) -> Report:
         scope, link = await resolve_repos(ctx, "repo"), Link("")
 
     async def search(repo: Repo) -> list[Run]:
-        query = replace(await resolve_query(ctx, repo, link), **wanted)
-        ours = replace(query, head_repo_id=repo.id) if query.branch and not query.event else query
-        found = await ctx.history.search(repo, ours, want)
-        return found or await ctx.history.cached_runs(repo, query, want)
+        query = replace(await resolve_query(ctx, repo, link), **filters)
+        non_fork_query = (
+            replace(query, head_repo_id=repo.id) if query.branch and not query.event else query
+        )
+        matches = await ctx.history.search(repo, non_fork_query, limit)
+        return matches or await ctx.history.cached_runs(repo, query, limit)
 
     # Among several repositories, not every one has the workflow.
-    found, failed = await gather_partial(
+    matches, failed = await gather_partial(
         scope.repos, search, tolerate=(Unavailable, Forbidden, NotFound)
     )
     if not ctx.request.text("workflow"):
         ctx.notes.append(
             unreadable_repos_note([*scope.unreadable, *(repo.name for repo in failed)])
         )
-    newest = sorted((run.sort_key for each in found.values() for run in each), reverse=True)[:want]
-    shown = ((repo, [r for r in each if r.sort_key in newest]) for repo, each in found.items())
-    loaded = await asyncio.gather(*(ctx.history.with_jobs(*each) for each in shown))
+    newest = sorted(
+        (run.sort_key for repo_runs in matches.values() for run in repo_runs), reverse=True
+    )[:limit]
+    shown = (
+        (repo, [r for r in repo_runs if r.sort_key in newest])
+        for repo, repo_runs in matches.items()
+    )
+    loaded = await asyncio.gather(
+        *(ctx.history.with_jobs(repo, repo_runs) for repo, repo_runs in shown)
+    )
     latest = sorted(itertools.chain(*loaded), key=lambda run: run.sort_key, reverse=True)
     return await ctx.history.compute(
         runs_report, ", ".join(scope.repos_by_pattern), latest, int(ctx.app.clock())
@@ -86,19 +95,19 @@ def _status_and_actor_filters(ctx: Context) -> dict[str, Any]:
 async def sync(ctx: Context) -> Report:
     link, history = await resolve_link(ctx, "repo"), ctx.history
     repo = await history.repo(link.repo)
-    want = ctx.request.number("runs") or 50
+    limit = ctx.request.number("runs") or 50
     listing = history.search(
-        repo, await resolve_query(ctx, repo, link), want, page_size=min(want, 100)
+        repo, await resolve_query(ctx, repo, link), limit, page_size=min(limit, 100)
     )
-    found, _ = await asyncio.gather(listing, history.workflows(repo))
-    missing = [run for run in found if not run.jobs_cached]
+    listed, _ = await asyncio.gather(listing, history.workflows(repo))
+    missing = [run for run in listed if not run.jobs_cached]
     done = itertools.count(1)
     await history.cache_jobs(repo, missing, lambda: ctx.progress(next(done), len(missing)))
-    # Without `serve`, nothing else prunes. What was asked for stays, however old.
-    now, oldest = int(ctx.app.clock()), min((run.created_at for run in found), default=0)
+    # Nothing else prunes the cache without `serve`. The synced runs are kept, however old.
+    now, oldest = int(ctx.app.clock()), min((run.created_at for run in listed), default=0)
     kept_days = ctx.settings.retention_days, ctx.settings.step_retention_days
     await history.prune(*(min(oldest, now - days * DAY) for days in kept_days))
     return Report(
-        f"{repo.name}: {pluralize(len(found), 'run')} cached, {len(missing):,} fetched now",
-        data={"repo": repo.name, "runs": len(found), "fetched": len(missing)},
+        f"{repo.name}: {pluralize(len(listed), 'run')} cached, {len(missing):,} fetched now",
+        data={"repo": repo.name, "runs": len(listed), "fetched": len(missing)},
     )

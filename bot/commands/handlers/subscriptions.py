@@ -1,4 +1,4 @@
-"""The commands that change what a channel hears, and its default repository."""
+"""The commands that manage a channel's subscriptions, digests and default repository."""
 
 import asyncio
 import re
@@ -56,17 +56,17 @@ async def subscribe(ctx: Context) -> Report:
     repos, since = scope.repos, int(ctx.app.clock())
     expected = await estimate_weekly_messages(ctx.history, repos, subscription, since)
     subscriptions = []
-    for name, found in scope.repos_by_pattern.items():
-        repo_id = None if "*" in name else found[0].id
+    for name, matched in scope.repos_by_pattern.items():
+        repo_id = None if "*" in name else matched[0].id
         subscriptions.append(replace(subscription, repo=name, repo_id=repo_id, since=since))
     if ctx.ingest:
-        # By the clock alone, a run that ended in this very second could count as news.
-        named = (found[0] for name, found in scope.repos_by_pattern.items() if "*" not in name)
+        # Ingest now, or a run that ended earlier in this second could be announced as new.
+        named = (matched[0] for name, matched in scope.repos_by_pattern.items() if "*" not in name)
         await asyncio.gather(*map(ctx.ingest, named))
     ids = await ctx.app.state.subscriptions.subscribe(subscriptions)
     added = [
-        replace(subscription, id=number)
-        for subscription, number in zip(subscriptions, ids, strict=True)
+        replace(subscription, id=subscription_id)
+        for subscription, subscription_id in zip(subscriptions, ids, strict=True)
     ]
     if "actor" in subscription.mentions and not ctx.settings.people:
         ctx.notes.append(
@@ -80,18 +80,14 @@ async def subscribe(ctx: Context) -> Report:
 
 async def schedule(ctx: Context) -> Report:
     request, channel, now = ctx.request, target_channel(ctx), int(ctx.app.clock())
-    at, every = (
-        parse_time(request.text("at") or "09:00"),
-        parse_every(request.text("every") or "day"),
-    )
+    at = parse_time(request.text("at") or "09:00")
+    every = parse_every(request.text("every") or "day")
     chat = ctx.app.chats.get(ctx.caller.platform)
     zone = request.text("tz") or (chat and await chat.time_zone(ctx.caller.user)) or "UTC"
-    subscription = Schedule(channel, (), at, parse_zone(zone), every, now)
-    subscription = replace(
-        subscription, repos=tuple((await _require_full_scope(ctx)).repos_by_pattern)
-    )
+    digest = Schedule(channel, (), at, parse_zone(zone), every, now)
+    digest = replace(digest, repos=tuple((await _require_full_scope(ctx)).repos_by_pattern))
     await _check_ready(ctx, channel)
-    added = replace(subscription, id=await ctx.app.state.subscriptions.add_schedule(subscription))
+    added = replace(digest, id=await ctx.app.state.subscriptions.add_schedule(digest))
     return reports.scheduled_report(added, now, ctx.caller.name, ctx.prefix)
 
 
@@ -99,11 +95,13 @@ async def subscriptions(ctx: Context) -> Report:
     store, channel = ctx.app.state.subscriptions, _caller_channel(ctx)
     subscribed, scheduled = await store.subscriptions(channel), await store.schedules(channel)
     pauses = await ctx.app.state.messages.paused_channels()
-    faults = await _poll_errors_by_subscription(ctx, subscribed)
+    poll_errors = await _poll_errors_by_subscription(ctx, subscribed)
     report = reports.subscriptions_report(
-        subscribed, scheduled, pauses, faults, all_channels=not channel, prefix=ctx.prefix
+        subscribed, scheduled, pauses, poll_errors, all_channels=not channel, prefix=ctx.prefix
     )
-    mutes = [(m, await _mute_label(ctx, m)) for m in await ctx.app.state.mutes.mutes(channel)]
+    mutes = [
+        (mute, await _mute_label(ctx, mute)) for mute in await ctx.app.state.mutes.mutes(channel)
+    ]
     return reports.with_mutes(report, mutes, int(ctx.app.clock()), all_channels=not channel)
 
 
@@ -124,21 +122,22 @@ async def unschedule(ctx: Context) -> Report:
 async def repo(ctx: Context) -> Report:
     store, channel = ctx.app.state.channels, ctx.caller.channel
     if not ctx.request.changes_channel:
-        found = await ctx.history.repo(await default_repo(ctx))
+        repository = await ctx.history.repo(await default_repo(ctx))
         repo_id, workflow_id = await store.default_repo(channel) or (None, None)
-        workflow_id = workflow_id if repo_id == found.id else None
+        workflow_id = workflow_id if repo_id == repository.id else None
     else:
         link = await resolve_link(ctx, "repo")
-        found = await ctx.history.repo(link.repo)
-        workflow_id = (await resolve_query(ctx, found, link)).workflow_id
-        await store.set_default_repo(channel, found.id, workflow_id)
-    workflows = await ctx.history.cached_workflows(found)
+        repository = await ctx.history.repo(link.repo)
+        workflow_id = (await resolve_query(ctx, repository, link)).workflow_id
+        await store.set_default_repo(channel, repository.id, workflow_id)
+    workflows = await ctx.history.cached_workflows(repository)
     workflow = next((workflow.name for workflow in workflows if workflow.id == workflow_id), None)
     by = ctx.caller.name if ctx.request.changes_channel else ""
-    return reports.default_repo_report(found.name, workflow, by)
+    return reports.default_repo_report(repository.name, workflow, by)
 
 
 async def _require_full_scope(ctx: Context) -> RepoScope:
+    """Resolve the requested repositories, and raise Unavailable if any could not be read."""
     scope = await resolve_repos(ctx)
     if scope.unreadable:
         raise Unavailable(f"GitHub is not answering about {scope.unreadable[0]}. Try again soon.")
@@ -148,20 +147,20 @@ async def _require_full_scope(ctx: Context) -> RepoScope:
 async def _poll_errors_by_subscription(
     ctx: Context, subscribed: Sequence[Subscription]
 ) -> dict[int, str]:
-    """Say what keeps each subscription's repositories from being watched."""
-    found = {}
-    for name, fault in (await ctx.app.state.polls.errors()).items():
+    """Map each subscription id to the reason why polling its repositories fails, if it does."""
+    reasons = {}
+    for name, error in (await ctx.app.state.polls.errors()).items():
         visible = await ctx.history.cached_repo(name)
         for subscription in subscribed:
             if subscription.repo.lower() == name or (
                 visible and subscription.repo_id == visible.id
             ):
-                found[subscription.id] = fault.reason
+                reasons[subscription.id] = error.reason
             elif "*" in subscription.repo and matches_glob(name, subscription.repo):
-                found[subscription.id] = (
-                    f"{visible.name if visible else 'One repository'}: {fault.reason}"
+                reasons[subscription.id] = (
+                    f"{visible.name if visible else 'One repository'}: {error.reason}"
                 )
-    return found
+    return reasons
 
 
 async def _mute_label(ctx: Context, mute: Mute) -> str:
@@ -174,17 +173,19 @@ async def _mute_label(ctx: Context, mute: Mute) -> str:
 
 
 async def _overlap_note(ctx: Context, added: Sequence[Subscription]) -> str:
-    ids, names = (
-        {subscription.id for subscription in added},
-        {subscription.repo.lower() for subscription in added},
+    """Return a note if the channel already subscribes to one of the same repositories."""
+    ids = {subscription.id for subscription in added}
+    names = {subscription.repo.lower() for subscription in added}
+    existing = await ctx.app.state.subscriptions.subscriptions(added[0].channel)
+    older = ",".join(
+        str(entry.id) for entry in existing if entry.id not in ids and entry.repo.lower() in names
     )
-    here = await ctx.app.state.subscriptions.subscriptions(added[0].channel)
-    older = ",".join(str(s.id) for s in here if s.id not in ids and s.repo.lower() in names)
-    words = f"This adds to an older subscription. To end that: {ctx.prefix} unsubscribe {older}"
-    return words if older else ""
+    note = f"This adds to an older subscription. To end that: {ctx.prefix} unsubscribe {older}"
+    return note if older else ""
 
 
 async def _typo_note(ctx: Context, repos: Sequence[Repo], filters: Filters) -> str:
+    """Return a note if the `workflow:` filter matches no known workflow."""
     if not filters.workflow:
         return ""
     known = [w for repo in repos for w in await ctx.history.cached_workflows(repo)]
@@ -195,11 +196,12 @@ async def _typo_note(ctx: Context, repos: Sequence[Repo], filters: Filters) -> s
 
 
 def _caller_channel(ctx: Context) -> str | None:
-    """The operator sees every channel's entries."""
+    """Return the caller's channel, or None for the operator, who sees every channel."""
     return None if ctx.caller.is_admin else ctx.caller.channel
 
 
 def target_channel(ctx: Context) -> str:
+    """Return the channel to change: the caller's own, or the operator's `channel:` option."""
     channel = _caller_channel(ctx) or ctx.request.text("channel")
     if not re.fullmatch(r"(?i)slack:\w+|discord:\d+", channel) and ctx.caller.is_admin:
         raise UsageError("Say where to post, as in channel:slack:C0123 or channel:discord:456.")
@@ -208,6 +210,7 @@ def target_channel(ctx: Context) -> str:
 
 
 async def _check_ready(ctx: Context, channel: str) -> None:
+    """Check that Laptime can poll GitHub and post in the channel, then resume delivery there."""
     if ctx.history.anonymous:
         raise LaptimeError("Watching a repository takes a token. Set GITHUB_TOKEN and restart.")
     if ctx.caller.missing_bot_permissions:
@@ -226,25 +229,28 @@ def _select_entries(ctx: Context, entries: Sequence[Entry], noun: str) -> list[E
     chosen: dict[int, Entry] = {}
     for word in parse_list(ctx.request.text("which").lower()):
         if word == "all":
-            found = [each for each in entries if not each.from_settings] or list(entries)
+            matches = [entry for entry in entries if not entry.from_settings] or list(entries)
         elif word.removeprefix("#").isdecimal():
-            found = [each for each in entries if each.id == int(word.removeprefix("#"))]
+            matches = [entry for entry in entries if entry.id == int(word.removeprefix("#"))]
         else:
             name = parse_repo_patterns(ctx, word)[0]
-            found = [each for each in entries if name in map(str.lower, reports.repos_of(each))]
-        if not found:
+            matches = [
+                entry for entry in entries if name in map(str.lower, reports.repos_of(entry))
+            ]
+        if not matches:
             raise NotFound(f"No {noun} here matches {word}. {ctx.prefix} subscriptions lists them.")
-        if all(each.from_settings for each in found):
+        if all(entry.from_settings for entry in matches):
             raise Refused(
                 f"That {noun} comes from the settings file, and can only be removed there."
             )
-        chosen |= {each.id: each for each in found if not each.from_settings}
+        chosen |= {entry.id: entry for entry in matches if not entry.from_settings}
     if not chosen:
         raise UsageError(f"Which {noun}? Give its id, its repository or all.")
     return list(chosen.values())
 
 
 async def show(ctx: Context) -> Report:
+    """Show the whole of a notification that was shortened to fit in a message."""
     report = (
         await ctx.render_notice(ctx.caller.channel, ctx.request.text("key"))
         if ctx.render_notice

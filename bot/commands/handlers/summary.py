@@ -28,14 +28,18 @@ async def run(ctx: Context) -> Report:
     link = await resolve_link(ctx, "run")
     if refers_to_commit(ctx, link) and not ctx.request.text("workflow"):
         return await answer_for_commit(ctx, link)
-    repo, found = await resolve_linked_run(ctx, link)
-    left = await find_time_left(ctx.history, repo, found)
-    # The estimate above needs every wait, whatever its cause.
-    (found,) = await mark_blocked_jobs(ctx.history, repo, [found])
-    baseline = await find_baseline(ctx.history, repo, found)
-    failures = Failures(found) if found.succeeded else await find_failures(ctx.history, repo, found)
-    report = summary_report(failures, baseline, left)
-    return with_rerun_button(report, found, ctx.settings.offers_rerun(ctx.caller.platform))
+    repo, workflow_run = await resolve_linked_run(ctx, link)
+    time_left = await find_time_left(ctx.history, repo, workflow_run)
+    # Blocked jobs are marked only now, because the estimate above needs every wait.
+    (workflow_run,) = await mark_blocked_jobs(ctx.history, repo, [workflow_run])
+    baseline = await find_baseline(ctx.history, repo, workflow_run)
+    failures = (
+        Failures(workflow_run)
+        if workflow_run.succeeded
+        else await find_failures(ctx.history, repo, workflow_run)
+    )
+    report = summary_report(failures, baseline, time_left)
+    return with_rerun_button(report, workflow_run, ctx.settings.offers_rerun(ctx.caller.platform))
 
 
 async def answer_for_commit(ctx: Context, link: Link) -> Report:
@@ -44,13 +48,13 @@ async def answer_for_commit(ctx: Context, link: Link) -> Report:
 
 
 async def jobs(ctx: Context) -> Report:
-    _, found = await resolve_run_or_page(ctx)
+    _, workflow_run = await resolve_run_or_page(ctx)
     sort = ctx.request.text("sort") or "time"
-    return jobs_report(found, sort, ctx.paging, as_csv=ctx.request.flag("csv"))
+    return jobs_report(workflow_run, sort, ctx.paging, as_csv=ctx.request.flag("csv"))
 
 
 async def slowest(ctx: Context) -> Report:
-    _, found = await resolve_run_or_page(ctx)
+    _, workflow_run = await resolve_run_or_page(ctx)
     return await ctx.history.compute(
-        slowest_report, found, ctx.request.number("top") or MAX_SLOWEST_JOBS
+        slowest_report, workflow_run, ctx.request.number("top") or MAX_SLOWEST_JOBS
     )

@@ -1,4 +1,4 @@
-"""The commands that set runs against earlier ones."""
+"""The commands that compare runs with earlier runs: `compare` and `trend`."""
 
 import re
 from collections.abc import Sequence
@@ -36,10 +36,10 @@ from bot.report.report import Report
 async def compare(ctx: Context) -> Report:
     if ctx.request.text("since"):
         return await _compare_since(ctx)
-    repo, found = await resolve_run_or_page(ctx)
-    base = await resolve_base(ctx, repo, found)
+    repo, run = await resolve_run_or_page(ctx)
+    base = await resolve_base(ctx, repo, run)
     if repo:
-        baseline = await find_baseline(ctx.history, repo, found, base=base, thorough=True)
+        baseline = await find_baseline(ctx.history, repo, run, base=base, thorough=True)
         if baseline.base and not base:
             (previous,) = await mark_blocked_jobs(ctx.history, repo, [baseline.base])
             baseline = replace(baseline, base=previous)
@@ -47,7 +47,7 @@ async def compare(ctx: Context) -> Report:
         baseline = Baseline(base)
     else:
         raise UsageError("A saved page has no previous run. Name a second file or a run's link.")
-    return compare_report(found, baseline, ctx.paging)
+    return compare_report(run, baseline, ctx.paging)
 
 
 async def trend(ctx: Context) -> Report:
@@ -56,18 +56,20 @@ async def trend(ctx: Context) -> Report:
     repo = await ctx.history.repo(link.repo)
     query, _ = await resolve_main_series(ctx, repo, link)
     size = ctx.request.number("runs") or TREND_RUNS
-    found = await load_trend_runs(ctx.history, repo, query, size)
-    if narrower := await _single_event_query(ctx, query, found):
-        found = await load_trend_runs(ctx.history, repo, narrower, size)
-    if not found:
+    runs = await load_trend_runs(ctx.history, repo, query, size)
+    if narrower := await _single_event_query(ctx, query, runs):
+        runs = await load_trend_runs(ctx.history, repo, narrower, size)
+    if not runs:
         raise NotFound(f"{repo.name} has no finished runs there.")
-    passes = await ctx.history.compute(RunSample.of, found, ctx.settings.prices)
+    passes = await ctx.history.compute(RunSample.of, runs, ctx.settings.prices)
     shifts = await ctx.history.compute(
-        lambda: find_workflow_shifts(found, passes, find_job_shifts(found))
+        lambda: find_workflow_shifts(runs, passes, find_job_shifts(runs))
     )
-    explained = await with_file_changes(ctx.history, repo, found, shifts)
-    report = await ctx.history.compute(trend_report, found, explained)
-    ctx.notes.append(price_note(public=repo.public and any("usd" in s.metrics for s in shifts)))
+    explained = await with_file_changes(ctx.history, repo, runs, shifts)
+    report = await ctx.history.compute(trend_report, runs, explained)
+    ctx.notes.append(
+        price_note(public=repo.public and any("usd" in shift.metrics for shift in shifts))
+    )
     return report
 
 
@@ -83,35 +85,38 @@ async def _compare_since(ctx: Context) -> Report:
     query, latest = await resolve_main_series(ctx, repo, link)
     # A button to another workflow would lose the point that was asked about.
     ctx.extra_actions.clear()
-    words, point = await _parse_since(ctx, repo, latest)
+    since_label, point = await _parse_since(ctx, repo, latest)
 
-    async def either_side(line: RunQuery) -> dict[str, list[Run]]:
+    async def load_sides(series: RunQuery) -> dict[str, list[Run]]:
         return {
-            "since": await load_full_passes(history, repo, line, HISTORY_RUNS, since=point),
+            "since": await load_full_passes(history, repo, series, HISTORY_RUNS, since=point),
             "before": await load_full_passes(
-                history, repo, replace(line, before=point), HISTORY_RUNS
+                history, repo, replace(series, before=point), HISTORY_RUNS
             ),
         }
 
-    sides = await either_side(query)
+    sides = await load_sides(query)
     if narrower := await _single_event_query(ctx, query, *sides.values()):
-        sides = await either_side(narrower)
+        sides = await load_sides(narrower)
     for side, runs in sides.items():
         if not runs:
-            where = f" on {query.branch}" * bool(query.branch)
-            when = f"run {words}" if words.startswith("#") else words
+            where = f" on {query.branch}" if query.branch else ""
+            when = f"run {since_label}" if since_label.startswith("#") else since_label
             raise NotFound(f"{quoted(latest.workflow)} has no passing run{where} {side} {when}.")
     after, before = [
         await history.compute(RunSample.of, runs[::-1], ctx.settings.prices)
         for runs in sides.values()
     ]
-    return await history.compute(since_report, before, after, words, public=repo.public)
+    return await history.compute(since_report, before, after, since_label, public=repo.public)
 
 
 async def _single_event_query(
     ctx: Context, query: RunQuery, *sides: Sequence[Run]
 ) -> RunQuery | None:
-    """Keep a change in the mix of events from passing for a change in speed."""
+    """Return the query limited to one event, or None if the runs are already comparable.
+
+    Otherwise a change in the mix of events could look like a change in speed.
+    """
     if not (event := await ctx.history.compute(comparable_event, *sides)):
         return None
     ctx.notes.append(f"Only {event} runs count, as the others do other work. event: picks another.")
@@ -119,7 +124,7 @@ async def _single_event_query(
 
 
 async def _parse_since(ctx: Context, repo: Repo, sibling: Run) -> tuple[str, tuple[int, int]]:
-    """Read `since:` as words, and as the first `Run.order` that counts as after it."""
+    """Parse `since:` into a label and the first `Run.sort_key` that counts as after it."""
     text = ctx.request.text("since")
     if number := re.fullmatch(r"#?([0-9]{1,15})", text):
         run = await find_run_by_number(ctx, repo, sibling, int(number[1]))

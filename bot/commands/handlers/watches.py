@@ -1,4 +1,4 @@
-"""`watch`: in chat a promise of direct messages, and in a terminal one look at the progress."""
+"""The `watch` command. In chat it manages watches, and in a terminal it reports progress."""
 
 import asyncio
 import logging
@@ -48,32 +48,32 @@ async def watch(ctx: Context) -> Report:
 async def _watch_in_terminal(ctx: Context) -> Report:
     if not (chosen := await _resolve_target(ctx)):
         return await _summary_with_note(ctx, "Nothing is running.")
-    repo, target, name, found = chosen
-    if all(run.is_final for run in found.runs):
+    repo, target, name, watched = chosen
+    if all(run.is_final for run in watched.runs):
         return await summary(ctx)
     # A newer run must not take the place of the one that was found.
-    again = Action("", "watch", {"repo": repo.id, "run": target.run_id}) if target.run_id else None
+    repeat = Action("", "watch", {"repo": repo.id, "run": target.run_id}) if target.run_id else None
     return replace(
         reports.terminal_progress_report(
-            name, repo, await _estimate_progress(ctx, repo, found.runs)
+            name, repo, await _estimate_progress(ctx, repo, watched.runs)
         ),
-        repeat_action=again,
+        repeat_action=repeat,
     )
 
 
 async def _watch_runs(ctx: Context) -> Report:
     if not (chosen := await _resolve_target(ctx)):
         return await _summary_with_note(ctx, "Nothing is running, so there is nothing to watch.")
-    repo, target, name, found = chosen
-    over = all(run.is_final for run in found.runs)
-    if over and (found.closed or (found.runs and not target.pr)):
+    repo, target, name, watched = chosen
+    finished = all(run.is_final for run in watched.runs)
+    if finished and (watched.closed or (watched.runs and not target.pr)):
         return await _summary_with_note(ctx, "It has ended already, so there is nothing to watch.")
-    stage: Stage = "ended" if over else "running"
+    stage: Stage = "ended" if finished else "running"
     added = await _start_watch(
-        ctx, target, name, repo, {attempt_of(run): stage for run in found.runs}
+        ctx, target, name, repo, {attempt_of(run): stage for run in watched.runs}
     )
     return reports.watch_started_report(
-        added, repo.name, await _estimate_progress(ctx, repo, found.runs), ctx.prefix
+        added, repo.name, await _estimate_progress(ctx, repo, watched.runs), ctx.prefix
     )
 
 
@@ -95,7 +95,10 @@ async def _summary_with_note(ctx: Context, note: str) -> Report:
 
 
 async def _resolve_target(ctx: Context) -> tuple[Repo, WatchTarget, str, WatchedRuns] | None:
-    """Find what is meant, and its name. A repository stands for its newest unfinished run."""
+    """Return the repository, target, display name and current runs of the requested watch.
+
+    A repository alone means its newest unfinished run. Return None if it has no such run.
+    """
     link, history = await resolve_link(ctx, "run"), ctx.history
     if not refers_to_commit(ctx, link):
         if not (link.run_id or ctx.request.number("number")):
@@ -118,9 +121,11 @@ async def _resolve_target(ctx: Context) -> tuple[Repo, WatchTarget, str, Watched
 async def _newest_unfinished(ctx: Context, link: Link) -> Run | None:
     repo = await ctx.history.repo(link.repo)
     query = await resolve_query(ctx, repo, link)
-    going = {run.id for run in await load_newest_runs(ctx.history, repo) if not run.is_final}
+    unfinished_ids = {
+        run.id for run in await load_newest_runs(ctx.history, repo) if not run.is_final
+    }
     matching = await ctx.history.cached_runs(repo, query, _MAX_RUNS_SEARCHED)
-    return next((run for run in matching if run.id in going), None)
+    return next((run for run in matching if run.id in unfinished_ids), None)
 
 
 async def _estimate_progress(ctx: Context, repo: Repo, runs: list[Run]) -> reports.Progress:
@@ -143,7 +148,7 @@ async def _start_watch(
     wanted = Watch(caller.user, caller.channel, direct, target, name, int(ctx.app.clock()))
     if not is_within_watch_limit(await store.watches(caller.user), target):
         raise _watch_limit_error(ctx)
-    # Only a message shows whether a person's direct messages are open.
+    # Sending a message is the only way to learn whether the user accepts direct messages.
     await chat.post(
         direct, reports.greeting_report(name, repo.name if repo else ""), uuid.uuid4().hex
     )
@@ -161,25 +166,27 @@ def _watch_limit_error(ctx: Context) -> Refused:
 
 
 async def _list_watches(ctx: Context) -> Report:
-    own, names = await ctx.app.state.watches.watches(ctx.caller.user), {}
+    watches, names = await ctx.app.state.watches.watches(ctx.caller.user), {}
 
-    async def name(repo_id: int) -> None:
+    async def load_name(repo_id: int) -> None:
         try:
             with ctx.history.tolerate_unavailable():
                 names[repo_id] = (await ctx.history.repo(repo_id)).name
         except (Refused, NotFound, Forbidden) as error:
             logging.getLogger(__name__).debug("Could not name repository %d: %s", repo_id, error)
 
-    await asyncio.gather(*map(name, {each.target.repo_id for each in own} - {0}))
-    return reports.watches_report(own, names, int(ctx.app.clock()), ctx.prefix)
+    await asyncio.gather(*map(load_name, {entry.target.repo_id for entry in watches} - {0}))
+    return reports.watches_report(watches, names, int(ctx.app.clock()), ctx.prefix)
 
 
 async def _end_watches(ctx: Context) -> Report:
     if ctx.request.values.keys() - {"run", "id"}:
         raise UsageError(f"off takes only id:, from the list that {ctx.prefix} watch gives.")
-    number, store = ctx.request.ids.get("item") or ctx.request.number("id"), ctx.app.state.watches
-    chosen = [each for each in await store.watches(ctx.caller.user) if number in (None, each.id)]
-    if number and not chosen:
-        raise NotFound(f"You have no watch {number}. It may have ended already.")
-    await store.remove([each.id for each in chosen])
+    watch_id, store = ctx.request.ids.get("item") or ctx.request.number("id"), ctx.app.state.watches
+    chosen = [
+        entry for entry in await store.watches(ctx.caller.user) if watch_id in (None, entry.id)
+    ]
+    if watch_id and not chosen:
+        raise NotFound(f"You have no watch {watch_id}. It may have ended already.")
+    await store.remove([entry.id for entry in chosen])
     return reports.watches_stopped_report(chosen)

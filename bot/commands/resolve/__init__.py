@@ -1,1 +1,1 @@
-"""Which repositories and runs a request means."""
+"""Resolves a request's options into repositories, runs, jobs and periods."""

@@ -1,4 +1,4 @@
-"""Which runs a subscription means."""
+"""Resolves the filters of a new subscription."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ _MAX_REPOS_LOOKED_UP = 30
 
 
 async def resolve_filters(ctx: Context, repos: Sequence[Repo]) -> Filters:
-    """Read the options. One link to a workflow or a branch stands in for those that are unsaid."""
+    """Read the filter options. A link's workflow, branch or event fills in any that are missing."""
     request = ctx.request
     workflow, branch, event = map(request.text, ("workflow", "branch", "event"))
     links = parse_links(ctx, request.text("repos"))
@@ -27,11 +27,11 @@ async def resolve_filters(ctx: Context, repos: Sequence[Repo]) -> Filters:
         event = event or links[0].event or ""
         workflow, branch = workflow or links[0].workflow or "", branch or links[0].branch or ""
         ctx.notes.remove(LINK_NOTE)
-    known: list[str] = []
+    workflow_names: list[str] = []
     if "," in workflow:
-        found, _ = await gather_partial(
+        by_repo, _ = await gather_partial(
             repos[:_MAX_REPOS_LOOKED_UP], ctx.history.workflows, tolerate=(LaptimeError,)
         )
-        known = [workflow.name for workflows in found.values() for workflow in workflows]
+        workflow_names = [workflow.name for workflows in by_repo.values() for workflow in workflows]
     others = map(parse_list, (branch, event, request.text("actor")))
-    return Filters(parse_names(workflow, known), *others)
+    return Filters(parse_names(workflow, workflow_names), *others)

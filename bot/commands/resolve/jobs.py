@@ -1,4 +1,4 @@
-"""Which of a run's jobs a person means."""
+"""Finds a run's jobs by name or id."""
 
 from collections.abc import Iterable, Sequence
 
@@ -13,19 +13,27 @@ from bot.model.run import Repo, Run
 
 
 def matching_names(text: str, names: Iterable[str]) -> list[str]:
-    """Take a whole name before part of one, and that before its words in any order."""
-    folded, wanted = {name: normalize_name(name) for name in names}.items(), spellings(text)
+    """Return the names that match `text`: exactly, else as a substring, else word by word."""
+    candidates, wanted = {name: normalize_name(name) for name in names}.items(), spellings(text)
     return (
-        [name for name, plain in folded if plain in wanted][:1]
-        or [name for name, plain in folded if any(each in plain for each in wanted)]
-        or [name for name, plain in folded if all(word in plain for word in wanted[-1].split())]
+        [name for name, normalized in candidates if normalized in wanted][:1]
+        or [
+            name
+            for name, normalized in candidates
+            if any(spelling in normalized for spelling in wanted)
+        ]
+        or [
+            name
+            for name, normalized in candidates
+            if all(word in normalized for word in wanted[-1].split())
+        ]
     )
 
 
 def find_job_by_name(run: Run, text: str) -> Job:
-    # A name stands for its failure, else its last execution, else its last row.
-    rows = (*run.jobs, *reversed(run.final_jobs), *run.failed_jobs)
-    by_name = {job.name: job for job in rows}
+    # Later entries win: a name means its failed job, else its last execution, else its last entry.
+    jobs = (*run.jobs, *reversed(run.final_jobs), *run.failed_jobs)
+    by_name = {job.name: job for job in jobs}
     if not (names := matching_names(text, by_name)):
         hint = did_you_mean(text, by_name)
         raise NotFound(f"{view_run.run_name(run)} has no job like {quoted(text)}.{hint}")
@@ -54,6 +62,6 @@ async def failed_like(history: History, repo: Repo, run: Run, text: str) -> list
 
 
 def find_job_by_id(run: Run, job_id: int) -> Job:
-    if found := next((job for job in run.jobs if job.id == job_id), None):
-        return found
+    if match := next((job for job in run.jobs if job.id == job_id), None):
+        return match
     raise NotFound(f"{view_run.run_name(run)} has no job with id {job_id}.")

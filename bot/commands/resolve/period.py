@@ -1,4 +1,4 @@
-"""Which days a request means."""
+"""Resolves the period that a request covers, and loads its runs."""
 
 from bot.commands.context import Context
 from bot.features.runs.load_period import PeriodRuns, RepoScope, load_period_runs
@@ -14,7 +14,7 @@ from bot.model.timespan import Timespan
 
 
 def resolve_timespan(ctx: Context, days: int) -> Timespan:
-    """Read `days:`, `month:` and `tz:`. With neither of the first two, take the last `days`."""
+    """Read `days:`, `month:` and `tz:`. The default period is the last `days` days."""
     request, now = ctx.request, int(ctx.app.clock())
     tz = parse_zone(request.text("tz")) if request.text("tz") else "UTC"
     if not (month := request.text("month")):
@@ -27,7 +27,7 @@ def resolve_timespan(ctx: Context, days: int) -> Timespan:
 async def load_requested_period(
     ctx: Context, scope: RepoScope, timespan: Timespan, *, steps: bool = False
 ) -> PeriodRuns:
-    """Gather the runs, and note under the answer whatever they do not cover."""
+    """Load the runs of a period, and add a note to the reply about any missing data."""
     since, until = timespan.since, timespan.until
     gathered = await load_period_runs(ctx.history, scope, since, until, steps=steps)
     period = await ctx.history.compute(Period.of, gathered.all_runs, since, until)

@@ -1,4 +1,4 @@
-"""Which repositories a request means."""
+"""Resolves the repositories that a request refers to."""
 
 import asyncio
 import re
@@ -32,7 +32,7 @@ async def resolve_link(ctx: Context, option: str) -> Link:
 
 
 def saved_page_path(ctx: Context, option: str) -> Path | None:
-    """Files are the operator's alone: nobody in chat can name one."""
+    """Return the local file that an option names, or None. Chat users can never name a file."""
     text = ctx.request.text(option)
     if not (ctx.caller.may_read_files and text) or "://" in text or len(text) > 250:
         return None
@@ -42,13 +42,15 @@ def saved_page_path(ctx: Context, option: str) -> Path | None:
 
 
 async def default_repo(ctx: Context) -> str | int:
+    """Return the git origin's repository (terminal only), or else the channel's default."""
     if ctx.caller.may_read_files and (origin := await _git_origin_repo(ctx)):
         return origin
     if default := await ctx.app.default_repo(ctx.caller.channel):
         ctx.repo_id = default[0]
         return default[0]
     command = ctx.request.command
-    key = "repo:" * (command.option("repo") in command.options[command.positional :])
+    needs_key = command.option("repo") in command.options[command.positional :]
+    key = "repo:" if needs_key else ""
     raise UsageError(
         f"Which repository? Name one, as in {ctx.prefix} {command.name} {key}owner/repo, or "
         f"set a default with {ctx.prefix} repo owner/repo."
@@ -56,7 +58,7 @@ async def default_repo(ctx: Context) -> str | int:
 
 
 def parse_repo_patterns(ctx: Context, text: str) -> list[str]:
-    """Read REPOS as names and patterns. A link stands for its repository."""
+    """Parse a list of repository names and patterns. A link is reduced to its repository."""
     items = parse_list(re.sub(r"\s+", ",", text))
     if not 0 < len(items) <= MAX_REPOS:
         raise UsageError(f"Name from 1 to {MAX_REPOS} repositories, or use owner/*.")

@@ -1,4 +1,4 @@
-"""Which run a request means: every form of RUN and BASE."""
+"""Resolves the run, and the base run for a comparison, that a request refers to."""
 
 import re
 
@@ -24,13 +24,14 @@ _RESULT_CONCLUSIONS = (*PASS_OR_FAIL, "startup_failure")
 
 
 async def resolve_run_or_page(ctx: Context) -> tuple[Repo | None, Run]:
+    """Return the requested run. A run read from a saved Usage page has no repository."""
     if path := saved_page_path(ctx, "run"):
         return None, read_usage_page(path)
     return await resolve_run(ctx)
 
 
 async def resolve_run(ctx: Context) -> tuple[Repo, Run]:
-    """Find one run, with its rows and steps."""
+    """Return the requested run with its jobs and steps."""
     if saved_page_path(ctx, "run"):
         name = ctx.request.command.name
         raise UsageError(f"A saved page has too little in it for {name}. Give the run's link.")
@@ -51,6 +52,7 @@ async def resolve_linked_run(ctx: Context, link: Link) -> tuple[Repo, Run]:
 
 
 async def resolve_base(ctx: Context, repo: Repo | None, run: Run) -> Run | None:
+    """Return the run that `base:` or a button names for comparison, or None."""
     ids, text = ctx.request.ids, ctx.request.text("base")
     if path := saved_page_path(ctx, "base"):
         return read_usage_page(path)
@@ -82,7 +84,7 @@ async def resolve_commit(ctx: Context, link: Link) -> Commit:
 
 
 async def resolve_query(ctx: Context, repo: Repo, link: Link) -> RunQuery:
-    """Turn `workflow:`, `branch:` and `event:`, or what a link says of them, into a search."""
+    """Build a run query from `workflow:`, `branch:` and `event:`, or else from the link."""
     request, workflow_id = ctx.request, ctx.request.ids.get("workflow")
     if not workflow_id and (name := request.text("workflow") or link.workflow):
         workflow_id = (await find_workflow_by_name(ctx.history, repo, name)).id
@@ -93,14 +95,14 @@ async def resolve_query(ctx: Context, repo: Repo, link: Link) -> RunQuery:
 
 
 async def resolve_main_series(ctx: Context, repo: Repo, link: Link) -> tuple[RunQuery, Run]:
-    """Settle the workflow and branch that were left unsaid, and find the latest run there."""
-    asked = await resolve_query(ctx, repo, link)
+    """Choose defaults for a missing workflow or branch. Return the query and its latest run."""
+    requested = await resolve_query(ctx, repo, link)
     if link.pr or link.sha:
         ctx.notes.append(LINK_NOTE)
     default = await ctx.app.default_repo(ctx.caller.channel)
-    if not asked.workflow_id and default and default[0] == repo.id:
-        asked = replace(asked, workflow_id=default[1])
-    for query in _fallback_queries(asked, repo):
+    if not requested.workflow_id and default and default[0] == repo.id:
+        requested = replace(requested, workflow_id=default[1])
+    for query in _fallback_queries(requested, repo):
         if query.workflow_id:
             ranked = await ctx.history.search(repo, query, 1)
         else:
@@ -113,8 +115,9 @@ async def resolve_main_series(ctx: Context, repo: Repo, link: Link) -> tuple[Run
         for key in ("workflow", "branch", "event")
         if (value := ctx.request.text(key))
     )
-    wanted = "".join(filters)
-    raise NotFound(f"{repo.name} has no runs{wanted and ' with'}{wanted}.")
+    described = "".join(filters)
+    suffix = f" with{described}" if described else ""
+    raise NotFound(f"{repo.name} has no runs{suffix}.")
 
 
 async def _search_run(ctx: Context, link: Link) -> tuple[Repo, Run]:
@@ -133,7 +136,10 @@ async def _search_run(ctx: Context, link: Link) -> tuple[Repo, Run]:
 
 
 async def _latest_result(ctx: Context, repo: Repo, query: RunQuery, run: Run) -> Run:
-    """Count a timeout or a failure to start as a result, and name the other series that are red."""
+    """Return the latest run with a result, counting timeouts and startup failures.
+
+    Add a note and a button for each other event on which the workflow is failing.
+    """
     query = replace(query, branch=run.branch, head_repo_id=run.head_repo_id)
     red = [streak[0] for streak in await broken_series(ctx.history, repo, query)]
     results = [*red, run] if run.conclusion in _RESULT_CONCLUSIONS else red
@@ -150,6 +156,7 @@ async def _latest_result(ctx: Context, repo: Repo, query: RunQuery, run: Run) ->
 
 
 async def find_run_by_number(ctx: Context, repo: Repo, sibling: Run, number: int) -> Run:
+    """Find the run with this number in the same workflow as `sibling`."""
     query, workflow = RunQuery(sibling.workflow_id, number=number), quoted(sibling.workflow)
     if found := await ctx.history.search(repo, query, 1, page_size=100):
         return found[0]
@@ -161,18 +168,18 @@ async def find_run_by_number(ctx: Context, repo: Repo, sibling: Run, number: int
     )
 
 
-def _fallback_queries(asked: RunQuery, repo: Repo) -> list[RunQuery]:
-    """List searches from the one most people mean to the one that takes any run."""
-    if asked.event and asked.event.startswith("pull_request"):
-        scopes = [asked]
-    elif asked.branch and asked.branch != repo.default_branch:
-        scopes = [replace(asked, head_repo_id=repo.id), asked]
+def _fallback_queries(requested: RunQuery, repo: Repo) -> list[RunQuery]:
+    """List the queries to try in order, from the most likely meaning to the broadest."""
+    if requested.event and requested.event.startswith("pull_request"):
+        scopes = [requested]
+    elif requested.branch and requested.branch != repo.default_branch:
+        scopes = [replace(requested, head_repo_id=repo.id), requested]
     else:
-        guests = () if asked.event else INDIRECT_EVENTS
-        own = replace(
-            asked, branch=repo.default_branch, head_repo_id=repo.id, excluded_events=guests
+        excluded = () if requested.event else INDIRECT_EVENTS
+        on_default_branch = replace(
+            requested, branch=repo.default_branch, head_repo_id=repo.id, excluded_events=excluded
         )
-        scopes = [own, asked]
+        scopes = [on_default_branch, requested]
     return [
         query
         for scope in scopes
@@ -183,10 +190,11 @@ def _fallback_queries(asked: RunQuery, repo: Repo) -> list[RunQuery]:
 def _offer_other_workflows(
     ctx: Context, repo: Repo, ranked: list[Run], *, by_run: bool = False
 ) -> None:
+    """Add a note that names the chosen workflow, and buttons for the next ones in `ranked`."""
     chosen, *others = (truncate(one_line(run.workflow), 40) for run in ranked)
     if not others:
         return
-    more = f" and {len(others) - 5} more" * (len(others) > 5)
+    more = f" and {len(others) - 5} more" if len(others) > 5 else ""
     ctx.notes.append(
         f"{chosen} is the workflow that takes the most time. Choose another with workflow: "
         f"({', '.join(others[:5])}{more})."

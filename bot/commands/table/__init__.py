@@ -1,4 +1,4 @@
-"""Every command. Help, Discord's command tree, the terminal and the docs are all made from this."""
+"""The command table, which generates help, Discord's commands, the CLI and the reference."""
 
 from bot.commands.definition import Command, Option
 from bot.commands.table import changes, failures, progress, results, setup
@@ -15,6 +15,12 @@ COMMANDS: tuple[Command, ...] = (
     ),
     Command("notice", "Show all of a notification", "subscriptions.show", surfaces="button"),
 )
+
+
+def typed_commands(*, terminal: bool) -> list[Command]:
+    """List the commands that a user can type in a terminal, or in chat."""
+    surfaces = ("all", "terminal") if terminal else ("all",)
+    return [command for command in COMMANDS if command.surfaces in surfaces]
 
 
 def find_command(name: str) -> Command:

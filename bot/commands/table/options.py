@@ -28,7 +28,7 @@ RUN_LOOKUP_OPTIONS = (
 
 
 def period_options(days: int) -> tuple[Option, ...]:
-    """Give the options of a report on a stretch of days."""
+    """Return the options of a report that covers a period, which defaults to `days` days."""
     return (
         Option("days", f"How many days (default {days})", "number", maximum=400),
         Option("month", "A month such as 2026-11, or last"),
