@@ -32,11 +32,11 @@ NODE_LOCAL = frozenset({
     # `serve` copies these two into state, where every node reads them.
     "subscription", "digest",
 })  # fmt: skip
-"""The settings that each node has for itself. A worker takes every other one from `serve`."""
+"""The settings that each node sets itself. A worker takes all other settings from `serve`."""
 
 
 def _parser_validator(parse: Callable[[str], T], expected: str) -> Before:
-    """Read a setting as the same option is read in chat, but never repeat its value."""
+    """Parse a setting with the parser of the same chat option. Errors never repeat the value."""
 
     def check(value: object) -> T:
         try:
@@ -198,7 +198,10 @@ class Settings(Struct, frozen=True):
 
     @property
     def api_url(self) -> str:
-        """Follow from the server where it is not given, so that a token never goes elsewhere."""
+        """The API's address.
+
+        It defaults to the server's API, so a token never goes to another host.
+        """
         return self.github_api_url or github_api_address(self.github_server_url)
 
     @property
@@ -219,7 +222,7 @@ class Settings(Struct, frozen=True):
         return json.encode(shared).decode()
 
     def offers_rerun(self, platform: str) -> bool:
-        return any(each.startswith(platform) for each in self.rerun_users)
+        return any(user.startswith(platform) for user in self.rerun_users)
 
     def with_shared(self, shared: str) -> "Settings":
         """Replace these settings with the shared ones that `serve` stored."""
@@ -235,7 +238,7 @@ class Settings(Struct, frozen=True):
 
     @property
     def access_rules(self) -> list[tuple[tuple[str, ...], tuple[str, ...]]]:
-        """List each rule's repositories and places."""
+        """The repository patterns of each access rule, and the scopes that may see them."""
         rules = [(rule.repos, rule.channels) for rule in self.access]
         return [*rules, (self.allow, (INSTALLED_WORKSPACE,))]
 

@@ -1,4 +1,4 @@
-"""Reading the settings, and naming a mistake by its key, never by its value."""
+"""Loading of the settings from their sources. An error names the key, but never the value."""
 
 import io
 import json

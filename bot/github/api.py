@@ -1,7 +1,8 @@
-"""GitHub's endpoints, in the words of the model."""
+"""GitHub's REST endpoints, with their responses converted to model types."""
 
 import asyncio
 import contextlib
+import logging
 import re
 from collections.abc import AsyncIterator, Callable
 from typing import Protocol, TypeVar
@@ -18,16 +19,18 @@ from bot.model.job import Job
 from bot.model.query import RunQuery
 from bot.model.run import PullDetails, Repo, Run, Workflow
 
+logger = logging.getLogger(__name__)
+
 T = TypeVar("T")
 Download = contextlib.AbstractAsyncContextManager[AsyncIterator[bytes]]
 
 MAX_SEARCH_RESULTS = 1000
-"""A filtered list ends here, with no error."""
+"""GitHub silently truncates a filtered list at this many results."""
 
 _SMALL_PAGE_SIZE = 30
 _MAX_PREFETCHED_PAGES = 6
 _MAX_UNREADABLE_RUNS = 100
-"""A list is given up when this many runs at its start cannot be read."""
+"""Listing stops when this many runs at the start of the list cannot be decoded."""
 
 
 class PageSizes(Protocol):
@@ -51,64 +54,69 @@ class GitHub(Struct, frozen=True):
         return self.client.auth.anonymous
 
     async def repo(self, name: str) -> Repo:
-        found = await self._get(name, f"/repos/{name}", payloads.Repository)
-        return found.to_repo(self._now())
+        response = await self._get(name, f"/repos/{name}", payloads.Repository)
+        return response.to_repo(self._now())
 
     async def repo_by_id(self, repo_id: int, last_name: str) -> Repo:
-        """With no name to go on, an App has to try each of its installations."""
-        path, by_token = f"/repositories/{repo_id}", isinstance(self.client.auth, TokenAuth)
+        """Fetch a repository by id. If its name is unknown, an App tries each installation."""
+        path = f"/repositories/{repo_id}"
+        by_token = isinstance(self.client.auth, TokenAuth)
         for owner in () if last_name or by_token else await self.installations():
-            with contextlib.suppress(NotFound):
+            try:
                 return (await self._get(owner, path, payloads.Repository)).to_repo(self._now())
+            except NotFound:
+                logger.debug("The installation for %s has no repository %s", owner, repo_id)
         return (await self._get(last_name, path, payloads.Repository)).to_repo(self._now())
 
     async def repos_of(self, owner: str) -> list[Repo]:
-        """List an organisation's or a user's repositories, less the archived ones."""
-        found: list[payloads.Repository] = []
+        """List an organisation's or a user's repositories, except the archived ones."""
+        repos: list[payloads.Repository] = []
         if (await self.client.auth.credential(owner, self.client.send)).is_installation_token:
             # GitHub ignores `of`, which keeps each installation's list apart in the cache.
             path = "/installation/repositories"
             async for page in self._pages(owner, path, payloads.InstalledRepositories, of=owner):
-                found += page.repositories
+                repos += page.repositories
         else:
             try:
-                found = await self._repo_list(owner, f"/orgs/{owner}/repos")
+                repos = await self._repo_list(owner, f"/orgs/{owner}/repos")
             except NotFound:
-                found = await self._repo_list(owner, f"/users/{owner}/repos")
-                found += await self._private_repos_of(owner)
-        return list({r.id: r.to_repo(self._now()) for r in found if not r.archived}.values())
+                repos = await self._repo_list(owner, f"/users/{owner}/repos")
+                repos += await self._private_repos_of(owner)
+        return list(
+            {repo.id: repo.to_repo(self._now()) for repo in repos if not repo.archived}.values()
+        )
 
     async def workflows(self, repo: str) -> list[Workflow]:
         pages = self._pages(repo, f"/repos/{repo}/actions/workflows", payloads.WorkflowFiles)
-        found = {w.id: w.to_workflow() async for p in pages for w in p.workflows}
-        return list(found.values())
+        by_id = {file.id: file.to_workflow() async for page in pages for file in page.workflows}
+        return list(by_id.values())
 
     async def run(self, repo: str, run_id: int, attempt: int | None = None) -> Run:
         path = f"/repos/{repo}/actions/runs/{run_id}" + (f"/attempts/{attempt}" if attempt else "")
         return (await self._get(repo, path, payloads.WorkflowRun)).to_run(self._now())
 
     async def jobs(self, repo: str, run_id: int, attempt: int | None = None) -> list[Job]:
-        """List the rows of one attempt, or of all."""
+        """List the jobs of one attempt, or of all attempts."""
         path = f"/repos/{repo}/actions/runs/{run_id}"
         if attempt:
             pages = self._pages(repo, f"{path}/attempts/{attempt}/jobs", payloads.WorkflowJobs)
         else:
             pages = self._pages(repo, f"{path}/jobs", payloads.WorkflowJobs, filter="all")
         try:
-            rows = {job.id: job.to_job(self._now()) async for page in pages for job in page.jobs}
+            jobs = {job.id: job.to_job(self._now()) async for page in pages for job in page.jobs}
         except NotFound:
             if not attempt:
                 raise
             # An attempt's own list can be missing while the run's is there.
             return await self.jobs(repo, run_id)
-        return list(rows.values())
+        return list(jobs.values())
 
     async def run_id_of_job(self, repo: str, job_id: int) -> int:
         path = f"/repos/{repo}/actions/jobs/{job_id}"
         return (await self._get(repo, path, payloads.JobRunId)).run_id
 
     async def runs(self, repo: str, query: RunQuery, size: int = 100) -> AsyncIterator[list[Run]]:
-        """Page through runs, newest first. GitHub applies only the query's `indexed` part."""
+        """Yield pages of runs, newest first. GitHub applies only the query's `api_filters`."""
         try:
             async for page in self._runs(repo, query.api_filters, size):
                 yield page
@@ -128,7 +136,9 @@ class GitHub(Struct, frozen=True):
         unreadable = 0
         while True:
             filters["created"] = f"<={payloads.iso_timestamp(until)}" if until else None
-            path, listed, before = f"/repos/{repo}/actions{workflow}/runs", 0, len(seen)
+            path = f"/repos/{repo}/actions{workflow}/runs"
+            listed = 0
+            count_before = len(seen)
             async for page in self._pages(repo, path, payloads.WorkflowRuns, size, **filters):
                 listed += len(page.workflow_runs)
                 unreadable += page.unreadable
@@ -141,12 +151,20 @@ class GitHub(Struct, frozen=True):
                     yield runs
                 if not seen and unreadable >= _MAX_UNREADABLE_RUNS:
                     return
-            if listed < MAX_SEARCH_RESULTS or not any(filters.values()) or len(seen) == before:
+            if (
+                listed < MAX_SEARCH_RESULTS
+                or not any(filters.values())
+                or len(seen) == count_before
+            ):
                 return
 
     async def pull_request(self, repo: str, number: int) -> PullDetails:
-        found = await self._get(repo, f"/repos/{repo}/pulls/{number}", payloads.PullRequestDetails)
-        return PullDetails(found.head.sha, found.title, found.state == "open", found.base.ref)
+        response = await self._get(
+            repo, f"/repos/{repo}/pulls/{number}", payloads.PullRequestDetails
+        )
+        return PullDetails(
+            response.head.sha, response.title, response.state == "open", response.base.ref
+        )
 
     async def full_sha(self, repo: str, short: str) -> str:
         try:
@@ -156,13 +174,17 @@ class GitHub(Struct, frozen=True):
             raise NotFound(f"{repo} has no commit {short[:7]}.") from None
 
     async def annotations(self, repo: str, job_id: int) -> list[str]:
-        """Read the errors noted on a job. Fine-grained tokens cannot, and get nothing."""
+        """Return a job's error annotations, or an empty list if the token may not read them.
+
+        Fine-grained tokens never may.
+        """
         path = f"/repos/{repo}/check-runs/{job_id}/annotations"
         try:
-            found = await anext(self._pages(repo, path, list[payloads.Annotation], 50))
-        except (Forbidden, NotFound):
+            response = await anext(self._pages(repo, path, list[payloads.Annotation], 50))
+        except (Forbidden, NotFound) as error:
+            logger.debug("Could not read the annotations of job %s in %s: %s", job_id, repo, error)
             return []
-        return [note.error for note in found if note.error]
+        return [note.error for note in response if note.error]
 
     def log(self, repo: str, job_id: int) -> Download:
         return self.client.download(f"/repos/{repo}/actions/jobs/{job_id}/logs", repo, self.reserve)
@@ -179,24 +201,25 @@ class GitHub(Struct, frozen=True):
     async def rate_limit(self) -> tuple[payloads.RateLimit | None, list[str] | None]:
         """Find a token's quota and scopes. A server may have no limits, and a token no scopes."""
         try:
-            found, headers = await self.client.probe("/rate_limit", payloads.RateLimits)
+            response, headers = await self.client.probe("/rate_limit", payloads.RateLimits)
         except NotFound:
             return None, None
         listed = headers.get("x-oauth-scopes")
         scopes = None if listed is None else listed.replace(",", " ").split()
-        return found.resources.get("core"), scopes
+        return response.resources.get("core"), scopes
 
     async def installations(self) -> list[str]:
         """Name the accounts that have installed the App."""
-        found, _ = await self.client.probe("/app/installations", list[payloads.Installation])
-        return [installation.account.login for installation in found if installation.account]
+        response, _ = await self.client.probe("/app/installations", list[payloads.Installation])
+        return [installation.account.login for installation in response if installation.account]
 
     async def sees_private_repos(self) -> bool:
         if isinstance(self.client.auth, TokenAuth):
             url = self.client.url("/user/repos", visibility="private", per_page=1)
             try:
                 page = await self.client.get(url, list[payloads.Repository], "")
-            except (Forbidden, NotFound):
+            except (Forbidden, NotFound) as error:
+                logger.debug("Could not list the token's private repositories: %s", error)
                 return False
             return any(not repo.public for repo in page.content)
         owned = [await self.repos_of(owner) for owner in await self.installations()]
@@ -209,12 +232,17 @@ class GitHub(Struct, frozen=True):
         return (await self.client.get(self.client.url(path), shape, repo, self.reserve)).content
 
     async def _private_repos_of(self, user: str) -> list[payloads.Repository]:
-        """A user's own list has only the public ones, even for that user."""
-        with contextlib.suppress(Forbidden, NotFound):
-            own = {"visibility": "private", "affiliation": "owner,collaborator"}
-            found = [] if self.anonymous else await self._repo_list(user, "/user/repos", **own)
-            return [r for r in found if r.full_name.lower().startswith(f"{user.lower()}/")]
-        return []
+        """List a user's private repositories, which `/users/NAME/repos` never includes."""
+        if self.anonymous:
+            return []
+        try:
+            repos = await self._repo_list(
+                user, "/user/repos", visibility="private", affiliation="owner,collaborator"
+            )
+        except (Forbidden, NotFound) as error:
+            logger.debug("Could not list the private repositories of %s: %s", user, error)
+            return []
+        return [repo for repo in repos if repo.full_name.lower().startswith(f"{user.lower()}/")]
 
     async def _repo_list(self, owner: str, path: str, **params: str) -> list[payloads.Repository]:
         pages = self._pages(owner, path, list[payloads.Repository], **params)
@@ -223,18 +251,19 @@ class GitHub(Struct, frozen=True):
     async def _pages(
         self, repo: str, path: str, shape: type[T], size: int = 100, /, **params: str | None
     ) -> AsyncIterator[T]:
-        """Follow a list's pages. Items repeat if it has to start again."""
-        kind, sizes = f"{repo.lower()}/{path.rpartition('/')[2]}", self.page_sizes
-        lighter = params | {"exclude_pull_requests": "true" * path.endswith("/runs")}
+        """Yield every page of a list. Items repeat if the listing restarts with smaller pages."""
+        kind = f"{repo.lower()}/{path.rpartition('/')[2]}"
+        sizes = self.page_sizes
+        lighter = params | {"exclude_pull_requests": "true" if path.endswith("/runs") else None}
         if size > _SMALL_PAGE_SIZE and sizes and await sizes.needs_small_pages(kind):
             size, params = _SMALL_PAGE_SIZE, lighter
         url: str | None = self.client.url(path, per_page=size, **params)
         shrunk = False
         started: dict[str, asyncio.Task[Page[T]]] = {}
         while url:
-            for each in [url, *(_next_page_urls(url) if self.prefetches_pages else ())]:
-                started[each] = started.get(each) or self.client.start_get(
-                    each, shape, repo, self.reserve
+            for page_url in [url, *(_next_page_urls(url) if self.prefetches_pages else ())]:
+                started[page_url] = started.get(page_url) or self.client.start_get(
+                    page_url, shape, repo, self.reserve
                 )
             try:
                 page = await asyncio.shield(started.pop(url))
@@ -252,9 +281,9 @@ class GitHub(Struct, frozen=True):
 
 
 def _next_page_urls(url: str) -> list[str]:
-    """Guess at the next pages' addresses: the longer a list has proved, the more of them."""
-    if not (found := re.search(r"(?<=[?&]page=)\d+", url)):
+    """Predict the next pages' URLs. The more pages a list has had, the more are predicted."""
+    if not (match := re.search(r"(?<=[?&]page=)\d+", url)):
         return []
-    number = int(found[0])
+    number = int(match[0])
     following = range(number + 1, number + min(number - 1, _MAX_PREFETCHED_PAGES))
-    return [f"{url[: found.start()]}{each}{url[found.end() :]}" for each in following]
+    return [f"{url[: match.start()]}{page}{url[match.end() :]}" for page in following]

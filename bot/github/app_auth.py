@@ -1,4 +1,4 @@
-"""Signing in as a GitHub App: which installation covers a repository, and that one's token."""
+"""Authentication as a GitHub App: finding a repository's installation, and getting its token."""
 
 import asyncio
 import logging
@@ -42,7 +42,10 @@ class AppAuth:
     def __init__(
         self, app_id: str, private_key: str, clock: Clock, token: str | None = None
     ) -> None:
-        """The `token` is for repositories outside the App's installations."""
+        """Set up the App's authentication.
+
+        `token` is for repositories outside its installations.
+        """
         self._app_id = app_id
         self._private_key = private_key
         self._clock = clock
@@ -133,24 +136,24 @@ class AppAuth:
         return coverage
 
     async def _token(self, installation_id: int, send: Send) -> Credential:
-        held = self._tokens.get(installation_id)
-        if not held or self._clock() >= held.expires_at:
+        current = self._tokens.get(installation_id)
+        if not current or self._clock() >= current.expires_at:
             return await self._new_token(installation_id, send)
         if self._clock() < self._renew_at[installation_id]:
-            return held
+            return current
         try:
             async with asyncio.timeout(_RENEW_TIMEOUT_SECONDS):
                 return await self._new_token(installation_id, send)
         except (LaptimeError, TimeoutError) as error:
             logger.warning("Could not renew the App's token, which is still valid: %r", error)
             self._renew_at[installation_id] = self._clock() + _RENEW_RETRY_SECONDS
-            return held
+            return current
 
     async def _new_token(self, installation_id: int, send: Send) -> Credential:
         path = f"/app/installations/{installation_id}/access_tokens"
         answer = await self._ask(send, "POST", path, payloads.InstallationToken)
-        held = self._tokens.get(installation_id)
-        quota = held.quota if held else Quota()
+        current = self._tokens.get(installation_id)
+        quota = current.quota if current else Quota()
         fresh = Credential(
             answer.token, quota, answer.expires_at.timestamp(), is_installation_token=True
         )

@@ -1,4 +1,4 @@
-"""Ways of signing in to GitHub."""
+"""The interface for authentication with GitHub, and its implementation for a token."""
 
 from collections.abc import Awaitable, Callable
 from typing import Protocol
@@ -36,20 +36,20 @@ class Auth(Protocol):
     def quotas(self) -> list[Quota]: ...
 
     async def credential(self, repo: str, send: Send) -> Credential:
-        """Find what to send with a request about `owner/repo`, or about `owner` alone."""
+        """Return the credential for a request about `owner/repo`, or about `owner` alone."""
 
     def own_credential(self) -> Credential:
-        """Find what to send with a request about the token or the App itself."""
+        """Return the credential for a request about the token or the App itself."""
 
     def handle_rejection(self, credential: Credential) -> bool:
-        """Take note of a 401, and tell whether another try could go better."""
+        """Record a 401 response, and tell whether a retry could succeed."""
 
     def not_found(self, repo: str, credential: Credential) -> bool:
-        """Take note of a 404, and tell whether `repo` may need another credential by now."""
+        """Record a 404 response, and tell whether `repo` may now need another credential."""
 
 
 class TokenAuth:
-    """One personal token, or none."""
+    """Authentication with one personal token, or anonymous access."""
 
     def __init__(self, token: str | None) -> None:
         self.anonymous = not token

@@ -1,4 +1,4 @@
-"""Reading YAML that a stranger may have written, within limits on size, depth and aliases."""
+"""Parsing of untrusted YAML, with limits on size, depth and alias expansion."""
 
 import re
 from collections.abc import Sequence
@@ -23,7 +23,10 @@ class UnreadableFile(LaptimeError):
 
 
 def read_yaml(content: str | bytes) -> tuple[Node, tuple[str, ...]]:
-    """Give a document's tree and its lines. An error's message lacks only the file's name."""
+    """Return a document's tree and its lines.
+
+    The caller puts the file's name before an error's message.
+    """
     text = _decode(content)
     try:
         _check_limits(text)
@@ -49,7 +52,10 @@ def _decode(content: str | bytes) -> str:
 
 
 def _check_limits(text: str) -> None:
-    """Measure the tree from its events: composing recurses in C, where depth ends the process."""
+    """Check the limits on the event stream, before the tree is built.
+
+    Building it recurses in C, where deep nesting would crash the process.
+    """
     nodes = characters = 0
     anchored: dict[str | None, tuple[int, int, int]] = {}
     opened: list[tuple[str | None, int, int]] = []
@@ -87,20 +93,20 @@ def _raise_if_over_limits(depth: int, nodes: int, characters: int) -> None:
 
 
 def _convert(node: yaml.Node, head: yaml.Node, lines: Sequence[str]) -> Node:
-    """Convert a node that stands at `head`: its key, or itself."""
+    """Convert a PyYAML node. `head` gives its position, and is its key or the node itself."""
     # An alias is the anchored node itself, with the anchor's position.
     alias = node.start_mark.index < head.start_mark.index
     value: str | tuple[Node, ...] | dict[str, Node]
     if isinstance(node, yaml.MappingNode):
-        pairs = [(key, each) for key, each in node.value if isinstance(key, yaml.ScalarNode)]
-        value = {key.value: _convert(each, key, lines) for key, each in pairs}
+        pairs = [(key, child) for key, child in node.value if isinstance(key, yaml.ScalarNode)]
+        value = {key.value: _convert(child, key, lines) for key, child in pairs}
         block = not node.flow_style and _children_start_lines(
             node, [key for key, _ in pairs], lines
         )
     elif isinstance(node, yaml.SequenceNode):
-        value = tuple(_convert(each, each, lines) for each in node.value)
+        value = tuple(_convert(child, child, lines) for child in node.value)
         block = not node.flow_style and _children_start_lines(node, node.value, lines)
-        block = block and all(_text_before(each.start_mark, lines).strip() for each in node.value)
+        block = block and all(_text_before(child.start_mark, lines).strip() for child in node.value)
     else:
         value, block = node.value, False
     line = head.start_mark.line + 1

@@ -1,4 +1,4 @@
-"""One HTTP request to GitHub, made politely: conditional, shared, limited and retried."""
+"""The HTTP client for GitHub, with ETags, request deduplication, rate limits and retries."""
 
 import asyncio
 import re
@@ -36,11 +36,11 @@ _MAX_REDIRECTS = 3
 _REQUEST_TIMEOUT_SECONDS = 20
 _MAX_MESSAGE_CHARS = 300
 _RETRY_WINDOW_SECONDS = 8
-"""A failure that took this many seconds is GitHub giving up, as it would again."""
+"""A failure after this long is not retried: GitHub timed out, and would time out again."""
 
 
 class ServerError(Unavailable):
-    """GitHub answered, with a 5xx."""
+    """GitHub answered with a 5xx status."""
 
 
 class Unprocessable(LaptimeError):
@@ -52,7 +52,7 @@ class MissingPermission(Forbidden):
 
 
 class _CredentialExpired(Unavailable):
-    """The credential ran out, and a new one can be had."""
+    """The credential expired, and can be renewed."""
 
 
 class ETags(Protocol):
@@ -80,7 +80,7 @@ class Client:
         max_wait_seconds: float = 3,
         transport: Transport | None = None,
     ) -> None:
-        """`longest_wait` is how long a rate limit is worth sitting out."""
+        """Create a client that waits up to `max_wait_seconds` for a rate limit to end."""
         self.auth = auth
         self.clock = clock
         self.unreadable_items = 0
@@ -96,7 +96,7 @@ class Client:
         )
         self._in_flight: dict[tuple[str, bool], asyncio.Task[Page[Any]]] = {}
         self._http = _http_client(transport, secure=self._base.scheme == "https")
-        # Left alone, stamina prints each retry on stdout, where only the answer may go.
+        # By default, stamina prints each retry on stdout, where only the answer may go.
         stamina.instrumentation.set_on_retry_hooks([])
 
     async def close(self) -> None:
@@ -106,7 +106,7 @@ class Client:
         await self._http.aclose()
 
     async def credentials_accepted(self) -> bool:
-        """Tell whether GitHub took the credentials the last time that it judged them."""
+        """Tell whether GitHub accepted the credentials the last time that it checked them."""
         return not self._credentials_rejected
 
     def url(self, path: str, **params: str | int | None) -> str:
@@ -114,13 +114,16 @@ class Client:
         return str(httpx.URL(str(self._base).rstrip("/") + path, params=query or None))
 
     async def get(self, url: str, shape: type[T], repo: str, reserve: float = 0) -> Page[T]:
-        """Fetch one page, leaving `reserve` of the quota unspent. Simultaneous askers share it."""
+        """Fetch one page, leaving `reserve` of the quota unspent.
+
+        Concurrent requests for the same URL share one response.
+        """
         return await asyncio.shield(self.start_get(url, shape, repo, reserve))
 
     def start_get(
         self, url: str, shape: type[T], repo: str, reserve: float
     ) -> asyncio.Task[Page[T]]:
-        """Begin on a page that may turn out not to be needed."""
+        """Start fetching a page in the background, or return the task that already fetches it."""
         key = url, bool(reserve)
         if key not in self._in_flight:
             task = asyncio.create_task(self._get(url, shape, repo, reserve))
@@ -137,27 +140,33 @@ class Client:
         A redirect to another host is followed once, on the API's scheme and with no credentials.
         """
         credential = await self.auth.credential(repo, self.send)
-        bare = {"Accept-Encoding": "gzip"}
-        headers = {"Accept": "application/vnd.github.raw+json", **bare, **credential.headers}
+        public_headers = {"Accept-Encoding": "gzip"}
+        headers = {
+            "Accept": "application/vnd.github.raw+json",
+            **public_headers,
+            **credential.headers,
+        }
         url = httpx.URL(self.url(path, **params))
         try:
             for _ in range(1 + _MAX_REDIRECTS):
-                if own := self._is_api_host(url):
+                if is_api := self._is_api_host(url):
                     credential.quota.raise_if_limited(reserve, self.clock())
-                async with self._http.stream("GET", url, headers=headers if own else bare) as reply:
-                    if own:
+                async with self._http.stream(
+                    "GET", url, headers=headers if is_api else public_headers
+                ) as reply:
+                    if is_api:
                         credential.quota.record(reply.headers)
                     if reply.is_success:
-                        packed = reply.headers.get("content-encoding", "identity") != "identity"
-                        yield _decompress(reply) if packed else reply.aiter_bytes()
+                        compressed = reply.headers.get("content-encoding", "identity") != "identity"
+                        yield _decompress(reply) if compressed else reply.aiter_bytes()
                         return
-                    if own and reply.is_error:
+                    if is_api and reply.is_error:
                         await reply.aread()
                         self._raise_for_status(reply, credential)
                     if reply.status_code in (404, 410):
                         raise NotFound("GitHub has no such thing.")
                     url = url.join(reply.headers.get("location", ""))
-                    if not (own and reply.is_redirect and url.scheme == self._base.scheme):
+                    if not (is_api and reply.is_redirect and url.scheme == self._base.scheme):
                         break
         except (httpx.HTTPError, httpx.InvalidURL, zlib.error) as error:
             raise Unavailable(f"The download broke off ({type(error).__name__}).") from None
@@ -168,7 +177,7 @@ class Client:
         return (await self._request(method, self.url(path), credential)).content
 
     async def probe(self, path: str, shape: type[T]) -> tuple[T, Mapping[str, str]]:
-        """Ask once about the credential itself, for the answer and its headers."""
+        """Make one request about the credential itself, and return the body and the headers."""
         response = await self._request("GET", self.url(path), self.auth.own_credential())
         return self._parse(response, shape), response.headers
 
@@ -178,18 +187,20 @@ class Client:
     def _remove_in_flight(self, key: tuple[str, bool], task: asyncio.Task[Page[Any]]) -> None:
         del self._in_flight[key]
         if not task.cancelled():
-            task.exception()  # Every asker may have stopped waiting.
+            task.exception()  # Mark the error as retrieved, in case no caller is still waiting.
 
     async def _get(self, url: str, shape: type[T], repo: str, reserve: float) -> Page[T]:
         layout = schema_hash(cast(type, shape))
-        known = await self._etags.find(url, layout) if self._etags else None
+        cached = await self._etags.find(url, layout) if self._etags else None
         async with AsyncExitStack() as slots:
             if reserve:
                 await slots.enter_async_context(self._repo_slots[repo.lower()])
                 await slots.enter_async_context(self._background_slots)
-            response = await self._get_with_retries(url, repo, known and known[0], reserve)
-        if response.status_code == 304 and known:
-            return Page(decode(known[1], shape), known[2])
+            response = await self._get_with_retries(
+                url, repo, cached[0] if cached else None, reserve
+            )
+        if response.status_code == 304 and cached:
+            return Page(decode(cached[1], shape), cached[2])
         content = self._parse(response, shape)
         self.unreadable_items += getattr(content, "unreadable", 0)
         next_url = response.links.get("next", {}).get("url")
@@ -221,7 +232,10 @@ class Client:
     async def _signed_get(
         self, url: str, repo: str, etag: str | None, reserve: float
     ) -> httpx.Response:
-        """Ask with the repository's credential, and again if a 404 shows that it has changed."""
+        """Send a GET with the repository's credential.
+
+        Retry after a 404 if the credential has changed.
+        """
         credential = await self.auth.credential(repo, self.send)
         credential.quota.raise_if_limited(reserve, self.clock())
         try:
@@ -361,7 +375,10 @@ async def _decompress(reply: httpx.Response) -> AsyncIterator[bytes]:
 
 
 def local_transport(answer: Callable[[str, dict[str, str]], object]) -> Transport:
-    """Answer requests in this process: path and query in; JSON, bytes or None (a 404) out."""
+    """Build a transport that answers requests in this process.
+
+    `answer` receives the path and the query, and returns JSON data, bytes, or None for a 404.
+    """
 
     def respond(request: httpx.Request) -> httpx.Response:
         body = answer(request.url.path, dict(request.url.params))

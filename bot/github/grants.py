@@ -1,4 +1,4 @@
-"""What a token or an App has been granted, for `doctor` to say what is missing."""
+"""Checks of a token's or an App's access, which `doctor` uses to report missing grants."""
 
 from msgspec import Struct
 

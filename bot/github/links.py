@@ -1,4 +1,4 @@
-"""What a link or an `owner/repo` points at. Nothing is ever fetched from a link's own host."""
+"""Parsing of GitHub links and `owner/repo` names. A link's own host is never contacted."""
 
 import re
 from collections.abc import Collection
@@ -41,7 +41,7 @@ class Link(Struct, frozen=True):
 
     @property
     def points_at_runs(self) -> bool:
-        """Whether it points at certain runs, and not at a repository, workflow or branch."""
+        """Whether the link selects specific runs, and not a repository, workflow or branch."""
         return any((self.run_id, self.job_id, self.pr, self.sha))
 
 
@@ -56,18 +56,18 @@ def parse_link(text: str, hosts: Collection[str]) -> Link:
             )
     path = _url_path(hosts, text).rstrip("/")
     check = re.search(rf"[?&]check_run_id=({ID_PATTERN})", text)
-    for place in _PATH_PATTERNS:
-        if match := re.fullmatch(rf"/(?P<repo>{REPO_PATTERN}){place}", path, re.IGNORECASE):
-            found = match.groupdict()
+    for path_pattern in _PATH_PATTERNS:
+        if match := re.fullmatch(rf"/(?P<repo>{REPO_PATTERN}){path_pattern}", path, re.IGNORECASE):
+            groups = match.groupdict()
             return Link(
-                found["repo"].removesuffix(".git"),
-                run_id=_optional_int(found.get("run_id")),
-                attempt=_optional_int(found.get("attempt")),
-                job_id=_optional_int(found.get("job_id") or (check[1] if check else None)),
-                workflow=found.get("workflow") and unquote(found["workflow"]),
-                pr=_optional_int(found.get("pr")),
-                sha=found.get("sha") and found["sha"].lower(),
-                branch=_search_term(text, "branch") or unquote(found.get("branch", "")) or None,
+                groups["repo"].removesuffix(".git"),
+                run_id=_optional_int(groups.get("run_id")),
+                attempt=_optional_int(groups.get("attempt")),
+                job_id=_optional_int(groups.get("job_id") or (check[1] if check else None)),
+                workflow=groups.get("workflow") and unquote(groups["workflow"]),
+                pr=_optional_int(groups.get("pr")),
+                sha=groups.get("sha") and groups["sha"].lower(),
+                branch=_search_term(text, "branch") or unquote(groups.get("branch", "")) or None,
                 event=_search_term(text, "event"),
             )
     raise UsageError("That link is not to a run, job, workflow, pull request or repository.")
@@ -92,8 +92,8 @@ def _url_path(hosts: Collection[str], text: str) -> str:
 
 def _search_term(url: str, name: str) -> str | None:
     """Read one term of the search box on a page of runs."""
-    found = re.search(rf"[?&]query=[^&#]*(?<![\w-]){name}:([^\s+&#]+)", unquote(url))
-    return found[1] if found else None
+    match = re.search(rf"[?&]query=[^&#]*(?<![\w-]){name}:([^\s+&#]+)", unquote(url))
+    return match[1] if match else None
 
 
 def _optional_int(digits: str | None) -> int | None:

@@ -1,4 +1,4 @@
-"""The fields of GitHub's answers that Laptime uses, and their meaning in the model.
+"""The fields of GitHub's responses that Laptime uses, and their conversion to model types.
 
 Real answers are looser than GitHub's schema, so nearly everything here may be absent or null.
 """
@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Id = Annotated[int, Meta(ge=0, le=2**63 - 1)]
-"""What a database can hold."""
+"""An id that fits in a database's 64-bit integer."""
 
 
 class Lenient(Generic[T]):
@@ -54,11 +54,11 @@ def _decode_lenient(kind: Any, item: object) -> Lenient[Any]:
 
 
 class Payload(Struct, frozen=True):
-    """Any answer."""
+    """The base class of all response and webhook bodies."""
 
     @property
     def worth_keeping(self) -> bool:
-        """Whether this is likely to be asked for again, so that its ETag is of use."""
+        """Whether this is likely to be requested again, so that storing its ETag is useful."""
         return True
 
 
@@ -282,7 +282,7 @@ class Annotation(Payload, frozen=True):
         if not self.message or self.annotation_level in ("notice", "warning"):
             return None
         in_a_file = self.path not in (None, ".github")
-        return f"{self.path}:{self.start_line}: " * in_a_file + self.message
+        return f"{self.path}:{self.start_line}: {self.message}" if in_a_file else self.message
 
     @property
     def worth_keeping(self) -> bool:
@@ -330,7 +330,7 @@ class RunEvent(Event, frozen=True, kw_only=True):
 
 @functools.cache
 def schema_hash(shape: Any) -> str:
-    """Stand for the fields that a shape keeps. A body kept with fewer would hide the rest."""
+    """Hash the fields that a type declares, so a body cached with fewer fields is not reused."""
 
     def describe(kind: Any) -> str:
         is_struct = isinstance(kind, type) and issubclass(kind, Struct)
@@ -343,7 +343,7 @@ def schema_hash(shape: Any) -> str:
 
 
 def _epoch(moment: datetime | None) -> int | None:
-    # What never began can be dated to the year 1.
+    # GitHub can give the year 1 as the date of a job or step that never started.
     return int(moment.timestamp()) if moment and moment.year > 1970 else None
 
 

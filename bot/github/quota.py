@@ -1,4 +1,4 @@
-"""GitHub's rate limits: what it has said of them, and how they are shared out."""
+"""Tracking of GitHub's rate limits, and the share of them that each kind of work may use."""
 
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
@@ -18,26 +18,26 @@ class Priority(Struct, frozen=True):
 
 COMMAND = Priority(0, allows_stale=True)
 FRESH = Priority(0)
-"""For a command that the cache's answer is no good to."""
+"""The priority of a command that cannot use a stale answer from the cache."""
 PERIOD = Priority(0.1, allows_stale=True)
-"""A period can take thousands of requests, so it leaves a share for quicker questions."""
+"""A report on a period can take thousands of requests, so it leaves a share for other commands."""
 DELIVERY = Priority(0.1)
 LATE_DELIVERY = Priority(DELIVERY.reserve, allows_stale=True)
 POLL = Priority(0.2)
 STUCK = Priority(0.3)
-"""Looking for stuck jobs, which can wait longer than news can."""
+"""The priority of checks for stuck jobs, which are less urgent than notifications."""
 PROGRESS = Priority(0.3, allows_stale=True)
-"""The jobs of runs that are still going."""
+"""The priority of fetching the jobs of unfinished runs."""
 BACKGROUND = Priority(0.5)
-"""The sweep for re-runs, and filling in history."""
+"""The priority of the search for re-runs, and of backfilling history."""
 
 MAX_IN_FLIGHT = 8
 MAX_BACKGROUND_IN_FLIGHT = 6
-"""The rest stay free, so that a command never waits behind background work."""
+"""The other slots stay free, so that a command never waits behind background work."""
 MAX_IN_FLIGHT_PER_REPO = 4
-"""Of background work, so that one repository that hangs cannot take every slot."""
+"""A limit on background requests, so that one slow repository cannot take every slot."""
 MAX_REQUESTS_PER_MINUTE = 800
-"""GitHub allows 900 to one endpoint."""
+"""This stays below GitHub's limit of 900 requests a minute to one endpoint."""
 _UNTHROTTLED_SHARE = 0.25
 """The share of the quota that is spent freely, which is all that most installations use."""
 
@@ -45,7 +45,7 @@ _UNTHROTTLED_SHARE = 0.25
 class Quota(Struct):
     anonymous: bool = False
     limit: int = 0
-    """0 until GitHub names one; Enterprise Server may never."""
+    """The hourly limit, or 0 until GitHub reports one. Enterprise Server may have none."""
     remaining: int = 0
     resets_at: float = 0
     blocked_until: float = 0
@@ -59,7 +59,10 @@ class Quota(Struct):
     def detect_rate_limit(
         self, status: int, headers: Mapping[str, str], body: str, now: float
     ) -> RateLimited | None:
-        """Tell a rate limit from a missing permission (both can be 403), and note its end."""
+        """Return an error if the response is a rate limit, and record when the limit ends.
+
+        A missing permission can also have status 403.
+        """
         if headers.get("retry-after", "").isdigit():
             self.blocked_until = now + int(headers["retry-after"])
         elif headers.get("x-ratelimit-remaining") == "0":
@@ -71,7 +74,7 @@ class Quota(Struct):
         return self._rate_limit_error(self.blocked_until, now)
 
     def raise_if_limited(self, reserve: float, now: float) -> None:
-        """Refuse to ask while limited, or to dip into the share of the quota kept for others."""
+        """Raise RateLimited during a rate limit, or if only the reserved share of quota is left."""
         if now < self.blocked_until:
             raise self._rate_limit_error(self.blocked_until, now)
         if now < self.resets_at and self.remaining < self.limit * reserve:
@@ -88,7 +91,7 @@ class Quota(Struct):
 def poll_interval(
     base_seconds: float, round_cost: float, quotas: Iterable[Quota], now: float
 ) -> float:
-    """Stretch the time between polls so that what is left of the quota lasts until its reset."""
+    """Lengthen the poll interval so that the remaining quota lasts until it resets."""
     seconds = base_seconds
     for quota in quotas:
         time_left = quota.resets_at - now

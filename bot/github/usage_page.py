@@ -1,4 +1,4 @@
-"""A run's Usage page, copied from the browser into a file."""
+"""Parsing of a run's Usage page that a user copied from the browser into a file."""
 
 import re
 from collections import Counter
@@ -61,7 +61,7 @@ def parse_usage_page(text: str, source: str) -> Run:
 
 
 def _parse_table(lines: Iterable[str]) -> tuple[list[tuple[str, int]], int | None]:
-    """Pair names with times, until a time with no name: the footer."""
+    """Return each job's name and duration, and the total, which is a duration with no name."""
     rows: list[tuple[str, int]] = []
     name = ""
     for line in lines:
@@ -97,7 +97,10 @@ def _is_back_link(line: str) -> bool:
 
 
 def _infer_jobs(rows: list[tuple[str, int]]) -> tuple[Job, ...]:
-    """Infer what the page leaves out: a repeated name is a re-run, a repeated time a copy."""
+    """Build jobs from the rows.
+
+    A repeated name is a re-run, and a repeated name with the same duration is a carried-over job.
+    """
     attempts: Counter[str] = Counter()
     jobs = []
     for index, (name, seconds) in enumerate(rows, start=1):

@@ -1,4 +1,4 @@
-"""GitHub's webhooks: whether one is genuine, and what it says."""
+"""Signature verification and parsing of GitHub's webhooks."""
 
 import hmac
 from urllib.parse import parse_qs
@@ -22,9 +22,9 @@ class WebhookEvent(Struct, frozen=True):
     repo_id: int = 0
     repo: str = ""
     private: bool = False
-    """Any event can be the first word of that."""
+    """Whether the repository is private. Any event can be the first to report that change."""
     attempt: tuple[int, int] | None = None
-    """Of the run that it is about, or whose job it is about."""
+    """The run id and attempt number of the event's run, or of its job's run."""
     sha: str = ""
     run: Run | None = None
     job_failed: bool = False
@@ -42,7 +42,7 @@ class _JobEvent(Event, frozen=True, kw_only=True):
 
 
 def parse_event(name: str, body: bytes, now: float, *, form: bool) -> WebhookEvent:
-    """Raise ValueError if the body is malformed."""
+    """Parse a webhook's body, or raise ValueError if it is malformed."""
     text = "".join(parse_qs(body.decode()).get("payload", [])) if form else body
     if name == "workflow_run":
         run = decode(text, RunEvent).workflow_run.to_run(int(now))
@@ -50,9 +50,10 @@ def parse_event(name: str, body: bytes, now: float, *, form: bool) -> WebhookEve
     event = decode(text, _JobEvent if name == "workflow_job" else Event)
     if not (repo := event.repository):
         return WebhookEvent()
-    heard = WebhookEvent(repo.id, repo.full_name, not repo.public)
+    repo_event = WebhookEvent(repo.id, repo.full_name, not repo.public)
     if not isinstance(event, _JobEvent):
-        return heard
+        return repo_event
     job = event.workflow_job
-    attempt, failed = (job.run_id, job.run_attempt or 1), job.conclusion in FAILED_CONCLUSIONS
-    return replace(heard, attempt=attempt, sha=job.head_sha, job_failed=failed)
+    attempt = (job.run_id, job.run_attempt or 1)
+    failed = job.conclusion in FAILED_CONCLUSIONS
+    return replace(repo_event, attempt=attempt, sha=job.head_sha, job_failed=failed)

@@ -1,4 +1,4 @@
-"""Reading a workflow file. What is not understood is passed over, as GitHub keeps adding keys."""
+"""Parsing of a workflow file. Unknown keys are ignored, because GitHub keeps adding keys."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ from bot.model.yaml_node import Node
 
 
 def parse_workflow_file(content: str | bytes, ref: FileRef) -> WorkflowFile:
-    """Read a file, or raise UnreadableFile with the fault or the limit that it is over."""
+    """Parse a workflow file, or raise UnreadableFile if it is invalid or exceeds a limit."""
     try:
         root, lines = read_yaml(content)
         jobs = _parse_jobs(root.get("jobs"))
@@ -97,20 +97,20 @@ def _parse_step(node: Node) -> StepDefinition:
 
 
 def _parse_inputs(node: Node) -> dict[str, str]:
-    return {name.lower(): each.text for name, each in node.get("with").entries.items()}
+    return {name.lower(): entry.text for name, entry in node.get("with").entries.items()}
 
 
 def _parse_matrix(strategy: Node) -> Matrix | None:
     node = strategy if strategy.text else strategy.get("matrix")
     if not node.value:
         return None
-    lists = {key: each for key, each in node.entries.items() if key not in ("include", "exclude")}
+    lists = {key: entry for key, entry in node.entries.items() if key not in ("include", "exclude")}
     values: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for name, value in (*Node.of(lists).leaves(), *node.get("include").leaves()):
         values[name][value] = None
     # An expression in place of the whole matrix, or of its `include`, can add to any axis.
     unknown = any(values.pop("", ())) or bool(node.text)
-    axes = tuple(_parse_axis(name, tuple(each), unknown) for name, each in values.items())
+    axes = tuple(_parse_axis(name, tuple(choices), unknown) for name, choices in values.items())
     computed = unknown or any(axis.computed for axis in axes)
     scalars = all(item.text for node in lists.values() for item in node.items)
     plain = scalars and not computed and len(lists) == len(node.entries) == len(axes) > 0

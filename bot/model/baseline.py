@@ -1,4 +1,4 @@
-"""What a run is measured against."""
+"""The earlier runs that a run is compared with."""
 
 from typing import Literal
 

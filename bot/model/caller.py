@@ -1,4 +1,4 @@
-"""Who is asking, or who is being told."""
+"""The user and channel that a command comes from, or that a notification goes to."""
 
 from msgspec import Struct
 
@@ -8,17 +8,17 @@ def platform_of(channel: str) -> str:
 
 
 class Caller(Struct, frozen=True):
-    """Everything is named as in the settings: `slack:C0123`, `discord-guild:789`."""
+    """A caller, with ids written as in the settings: `slack:C0123`, `discord-guild:789`."""
 
     channel: str
     user: str = ""
     name: str = ""
     parent_scopes: tuple[str, ...] = ()
-    """What the event said that the channel is part of."""
+    """The workspace, server or parent channel that contains the channel, according to the event."""
     roles: tuple[str, ...] = ()
     manages_channel: bool = True
     missing_bot_permissions: str = ""
-    """Permissions that the event showed the bot to lack here."""
+    """The permissions that the bot lacks in this channel, according to the event."""
     paged: bool = True
     """Whether a long list comes a page at a time."""
     in_terminal: bool = False

@@ -1,4 +1,4 @@
-"""Lengths of time, written and read as GitHub writes them."""
+"""Formatting and parsing of durations, in GitHub's notation."""
 
 import re
 
@@ -15,7 +15,7 @@ _PART_PATTERN = (
 
 
 def format_duration(seconds: float) -> str:
-    """Write a time to the second: `46s`, `7m 0s`, `1h 15m 9s`."""
+    """Format a duration to the second: `46s`, `7m 0s`, `1h 15m 9s`."""
     minutes, rest = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
     if hours:
@@ -24,13 +24,13 @@ def format_duration(seconds: float) -> str:
 
 
 def format_signed(seconds: float) -> str:
-    """Write a change: `+21m 4s`, `−3s`, `±0s`."""
+    """Format a change in duration with its sign: `+21m 4s`, `−3s`, `±0s`."""
     whole = round(seconds)
     return ("+" if whole > 0 else "−" if whole < 0 else "±") + format_duration(abs(whole))
 
 
 def format_rough(seconds: float) -> str:
-    """Write an age or a gap, where the seconds would be noise: `4h 10m`, `3d 2h`."""
+    """Format an age or a gap, where seconds do not matter: `4h 10m`, `3d 2h`."""
     whole = max(0, round(seconds))
     if whole >= DAY:
         return f"{whole // DAY}d {whole % DAY // HOUR}h".removesuffix(" 0h")
@@ -40,25 +40,25 @@ def format_rough(seconds: float) -> str:
 
 
 def format_estimate(seconds: float) -> str:
-    """Write a median or a forecast: `4m 30s`, `39m`, `1h 15m`."""
+    """Format a median or a forecast: `4m 30s`, `39m`, `1h 15m`."""
     if seconds < 10 * MINUTE:
         return format_duration(seconds).removesuffix(" 0s")
     return format_rough(seconds + MINUTE / 2)
 
 
 def format_total_time(seconds: float) -> str:
-    """Write the time of many runs, which is counted in hours however long: `8h 22m`, `901h`."""
+    """Format the total time of many runs, in hours and never in days: `8h 22m`, `901h`."""
     return f"{round(seconds / HOUR):,}h" if seconds >= DAY - MINUTE else format_estimate(seconds)
 
 
 def parse_duration(text: str) -> int:
-    """Read a time that matches PATTERN, or one that `parse_duration_option` has checked."""
+    """Convert a duration to seconds. The caller must have validated the text."""
     units = {"d": DAY, "h": HOUR, "m": MINUTE, "s": 1}
     return round(sum(float(n) * units[unit] for n, unit in re.findall(_PART_PATTERN, text.lower())))
 
 
 def parse_duration_option(option: str, text: str) -> int:
-    """Read a time as people type it: `90s`, `20m`, `1h 30m`, `1.5h`, `20min`."""
+    """Parse a duration that a user typed: `90s`, `20m`, `1h 30m`, `1.5h`, `20min`."""
     if not re.fullmatch(f"(?:{_PART_PATTERN})+", text.lower()):
         raise UsageError(f"{option} takes a time such as 90s, 20m or 1h30m, not {quoted(text)}.")
     return parse_duration(text)

@@ -14,7 +14,7 @@ class LaptimeError(Exception):
 
 
 class UsageError(LaptimeError):
-    """The command was not written as it must be."""
+    """A command or one of its options is invalid."""
 
 
 class NotFound(LaptimeError):
@@ -22,11 +22,11 @@ class NotFound(LaptimeError):
 
 
 class Refused(LaptimeError):
-    """The settings do not allow this here."""
+    """The settings do not allow this action for this user or channel."""
 
 
 class Unavailable(LaptimeError):
-    """A service cannot answer now, and may later."""
+    """A service is temporarily unavailable, so a retry may succeed."""
 
     def __init__(self, message: str, *, retry_at: float = 0) -> None:
         super().__init__(message)
@@ -50,7 +50,10 @@ class StorageError(LaptimeError):
 
 
 class NotPosted(Unavailable):
-    """The platform certainly did not take the message. Any other failure leaves that open."""
+    """The platform certainly did not post the message.
+
+    After any other error, the message may have been posted.
+    """
 
     def __init__(self, message: str, *, retry_after: float | None = None) -> None:
         super().__init__(message)
@@ -59,7 +62,7 @@ class NotPosted(Unavailable):
 
 
 class Rejected(LaptimeError):
-    """A chat platform would not take a request as it was written."""
+    """A chat platform rejected a request as invalid."""
 
 
 class MessageGone(LaptimeError):
@@ -67,20 +70,20 @@ class MessageGone(LaptimeError):
 
 
 class ChannelClosed(LaptimeError):
-    """The bot cannot post in a channel until someone lets it."""
+    """The bot cannot post in a channel until someone gives it access."""
 
 
 class BadToken(ChannelClosed):
-    """No channel of a platform can be posted in."""
+    """A platform rejected the bot's token, so the bot cannot post in any of its channels."""
 
 
 class SetupWarning(LaptimeError):
-    """Something in the set-up is worth changing, though Laptime runs without."""
+    """The setup has a problem that does not prevent Laptime from running."""
 
 
 def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
-    """Suggest the nearest known word, as a sentence to append, or nothing."""
-    by_lower = {each.lower(): each for each in known}
+    """Return a "Did you mean" sentence for the closest known word, or "" if none is close."""
+    by_lower = {candidate.lower(): candidate for candidate in known}
     close = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=cutoff)
     return f" Did you mean {by_lower[close[0]]}?" if close else ""
 
@@ -93,5 +96,5 @@ def certificate_error_text(host: str) -> str:
 
 
 def quoted(text: str) -> str:
-    """Quote someone's words in a message, cut short if they run on."""
+    """Quote a user's text for an error message, truncated to 60 characters."""
     return f"“{text[:60]}…”" if len(text) > 60 else f"“{text}”"

@@ -1,4 +1,4 @@
-"""Why a run's jobs failed, whose doing it seems to be, and since when."""
+"""The diagnosis of a failed run: why its jobs failed, the likely cause, and since when."""
 
 from typing import Literal
 
@@ -10,13 +10,13 @@ from bot.model.job import Job
 from bot.model.run import Run
 
 Diagnosis = Literal["new", "unknown", "infrastructure", "flaky", "inherited"]
-"""From the one that most needs the author to the one that least does."""
+"""The diagnoses, ordered from the most to the least likely to need the author's attention."""
 
 FLAKE_WINDOW_SECONDS = 14 * DAY
 
 
 class LogResult(Struct, frozen=True):
-    """What could be learnt of one failed job."""
+    """The result of reading a failed job's log."""
 
     excerpt: Excerpt = field(default_factory=Excerpt)
     missing: str = ""
@@ -37,11 +37,11 @@ class BaseResult(Struct, frozen=True):
 
     run: Run
     jobs: tuple[Job, ...]
-    """Several, if they are namesakes."""
+    """The jobs with that name. Names are not unique, so there can be several."""
     signatures: tuple[tuple[str, ...], ...] = ()
-    """Of those that did not pass, where their logs were read."""
+    """The failure signatures of the jobs that did not pass and whose logs were read."""
     pending_run: Run | None = None
-    """A later run of the failing run's own series, which has yet to give the job a result."""
+    """A later run in the failing run's series, in which the job has no result yet."""
 
     @property
     def failed_jobs(self) -> list[Job]:
@@ -55,13 +55,13 @@ class Failure(Struct, frozen=True):
     diagnosis: Diagnosis = "unknown"
     base: BaseResult | None = None
     flakes: tuple[Flake, ...] = ()
-    """The times that it failed like this and then passed, the latest first."""
+    """The earlier times that the job failed in the same way and then passed, newest first."""
     is_outage: bool = False
-    """Whether it looks like the infrastructure's doing, whatever the diagnosis."""
+    """Whether the failure looks like an infrastructure problem, whatever the diagnosis."""
     is_gate: bool = False
-    """Whether it seems only to pass on the failure of a job that it needs."""
+    """Whether the job seems to have failed only because a job that it needs failed."""
     matches_unrelated_legs: bool = False
-    """Whether it was not read, and all that is known of it fits legs that have an excuse."""
+    """Whether the log was not read, but the job resembles matrix jobs with unrelated failures."""
 
     @property
     def unrelated(self) -> bool:
@@ -71,19 +71,19 @@ class Failure(Struct, frozen=True):
 
 
 class Streak(Struct, frozen=True):
-    """An unbroken line of red runs."""
+    """A sequence of consecutive failed runs."""
 
     first: Run
     last_pass: Run | None
 
 
 class Failures(Struct, frozen=True):
-    """A run's failed jobs, those that most need its author first."""
+    """A run's failed jobs, with the most likely to need the author's attention first."""
 
     run: Run
     jobs: tuple[Failure, ...] = ()
     streak: Streak | None = None
-    """The run's own, or the base branch's if the failure is inherited."""
+    """The run's failure streak, or the base branch's streak if the failure is inherited."""
 
     @property
     def first_failed(self) -> Run | None:
@@ -91,16 +91,19 @@ class Failures(Struct, frozen=True):
 
     @property
     def unrelated(self) -> bool:
-        """Whether every failure is inherited, a flake or the infrastructure's."""
+        """Whether every failure is inherited, flaky or caused by the infrastructure."""
         return bool(self.jobs) and all(failure.unrelated for failure in self.jobs)
 
     @property
     def is_outage(self) -> bool:
-        """Whether it all looks like the infrastructure's doing."""
-        own = [failure for failure in self.jobs if not failure.is_gate]
-        return bool(own) and all(failure.is_outage for failure in own)
+        """Whether every failure, apart from gate jobs, looks like an infrastructure problem."""
+        causes = [failure for failure in self.jobs if not failure.is_gate]
+        return bool(causes) and all(failure.is_outage for failure in causes)
 
     @property
     def signature(self) -> frozenset[str]:
-        """The parts of every job's. An empty one matches nothing and differs from nothing."""
+        """The union of the jobs' signatures.
+
+        An empty signature counts as neither equal to nor different from another.
+        """
         return frozenset(part for failure in self.jobs for part in failure.excerpt.signature)

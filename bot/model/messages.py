@@ -1,4 +1,4 @@
-"""What a channel is owed. Subjects are stored as JSON, so a new field needs a default."""
+"""The messages in the outbox. Subjects are stored as JSON, so a new field needs a default."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -23,17 +23,18 @@ class RunNotice(Struct, frozen=True, tag_field="kind", tag="run"):
     broken_for: int | None = None
     pings: tuple[str, ...] = ()
     matches_trigger: bool = True
-    """False if it is posted only for what delivery finds: a slowdown, or a new way to fail."""
+    """False if the notice is posted only when delivery finds a slowdown or a new kind of failure.
+    """
     watch_slow: bool = False
     workflow_id: int = 0
     series: str = ""
     finished_at: int = 0
     on: tuple[str, ...] = ()
-    """The triggers of the channel's subscriptions that took in the run."""
+    """The triggers of the channel's subscriptions that matched the run."""
     actor_pings: tuple[str, ...] = ()
-    """Those of `pings` that are there only as the run's actor."""
+    """The entries of `pings` that are included only because they name the run's actor."""
     previous: Attempt | None = None
-    """The failure that came just before it in its series."""
+    """The failed attempt just before this one in the same series."""
 
     @property
     def topics(self) -> set[object]:
@@ -45,14 +46,14 @@ class RunNotice(Struct, frozen=True, tag_field="kind", tag="run"):
 
 class CommitRun(Struct, frozen=True):
     notice: RunNotice
-    """It is not `wanted_revision` if the run ended before the channel asked."""
+    """Its `matches_trigger` is False if the run ended before the channel subscribed."""
     is_final: bool
     red: bool
-    """Whether it has failed, or a job of it has so far."""
+    """Whether the run, or any of its jobs so far, has failed."""
 
     @property
     def progress_key(self) -> tuple[int, int, bool, bool]:
-        """Only ever rises within a series, so that a late event changes nothing."""
+        """A sort key that only increases within a series, so that a late event changes nothing."""
         return self.notice.run_id, self.notice.attempt, self.is_final, self.red
 
 
@@ -60,7 +61,7 @@ class CommitNotice(Struct, frozen=True, tag_field="kind", tag="commit"):
     repo_id: int
     sha: str
     runs: tuple[CommitRun, ...]
-    """The latest of each series."""
+    """The latest run of each series."""
 
     @property
     def topics(self) -> set[object]:
@@ -78,9 +79,9 @@ class FirstFailure(Struct, frozen=True, tag_field="kind", tag="first_failure"):
     notice: RunNotice
     sha: str
     sibling_keys: tuple[str, ...] = ()
-    """The keys of the replies for the commit's other standing failures."""
+    """The keys of the replies for the commit's other unresolved failures."""
     unrelated: bool = False
-    """Known once it is posted."""
+    """Whether the failure is unrelated to the commit. This is set when the reply is posted."""
 
     @property
     def topics(self) -> set[object]:
@@ -88,12 +89,12 @@ class FirstFailure(Struct, frozen=True, tag_field="kind", tag="first_failure"):
 
 
 class IncidentFailure(Struct, frozen=True):
-    """A series that the infrastructure failed."""
+    """A series of runs that failed because of the infrastructure."""
 
     notice: RunNotice
     reason: str = ""
     ending: Literal["", "recovered", "broke"] = ""
-    """`broke` if it went on to fail for a reason of its own."""
+    """How the failure ended. `broke` means that the series then failed for another reason."""
 
 
 class Incident(Struct, frozen=True, tag_field="kind", tag="incident"):
@@ -143,40 +144,43 @@ Subject = (
     | Incident
     | MuteEnded
 )
-"""Posts that share one of their `topics` never overtake each other: no fix before its break."""
+"""The content of a message.
+
+Messages that share a topic are posted in order, so a fix never appears before its failure.
+"""
 
 
 class Message(Struct, frozen=True):
     key: str
-    """Unique for good: a second message with this key is never made."""
+    """A permanently unique key. A second message with the same key is never created."""
     channel: str
     subject: Subject
     subscription_id: int | None = None
     parent: str | None = None
     """The key of the message that it replies to."""
     posted_id: str | None = None
-    """The platform's name for it, once it is posted."""
+    """The platform's id for the message, once it is posted."""
     wanted_revision: int = 1
-    """The revision that it should show. Each change raises it."""
+    """The revision that the message should show. Each change increments it."""
     shown_revision: int = 0
     content_hash: str = ""
-    """A hash of what it shows."""
+    """A hash of the content that the message currently shows."""
     tries: int = 0
     maybe_posted: bool = False
-    """An earlier try may have been posted."""
+    """Whether an earlier delivery attempt may have posted the message."""
     due_at: float = 0
     failing_since: int | None = None
-    """When GitHub first failed to give what it needs."""
+    """When fetching the message's data from GitHub first failed."""
     created_at: int = 0
 
 
 class Slowdown(Struct, frozen=True):
-    """A lasting slowdown, as a channel is told of it."""
+    """A lasting slowdown that was reported to a channel."""
 
     job: str
     began: int
     through: int
-    """When the last run that it takes in was created."""
+    """The creation time of the last run that the slowdown covers."""
 
 
 def run_key(repo_id: int, attempt: Attempt, channel: str) -> str:
@@ -205,5 +209,9 @@ def notices_in(subject: Subject) -> list[RunNotice]:
 def workflows_in(subject: Subject) -> set[tuple[int, int]]:
     """List the repositories and workflows that a subscription's message is about."""
     if isinstance(subject, StuckAlert):
-        return {(stall.repo_id, one) for stall in subject.stalls for one in stall.workflow_ids}
+        return {
+            (stall.repo_id, workflow_id)
+            for stall in subject.stalls
+            for workflow_id in stall.workflow_ids
+        }
     return {(notice.repo_id, notice.workflow_id) for notice in notices_in(subject)}

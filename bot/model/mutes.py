@@ -1,4 +1,4 @@
-"""A channel's request for quiet."""
+"""A mute, which pauses a channel's notifications for a while."""
 
 from msgspec import Struct
 
@@ -15,7 +15,7 @@ class Mute(Struct, frozen=True):
     until: int
     repo_id: int = 0
     workflow_id: int = 0
-    """0 for the whole channel."""
+    """The muted workflow, or 0 if the whole channel is muted."""
 
     def covers(self, repo_id: int, workflow_id: int) -> bool:
         return not self.workflow_id or (repo_id, workflow_id) == (self.repo_id, self.workflow_id)

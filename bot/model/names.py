@@ -1,4 +1,4 @@
-"""Repository names, and the globs that pick among names."""
+"""Validation of repository names, and matching of names against globs."""
 
 import re
 from collections.abc import Iterable
@@ -9,21 +9,21 @@ REPO_PATTERN = rf"{OWNER_PATTERN}/(?!\.\.?(?![A-Za-z0-9_.-]))[A-Za-z0-9_.-]{{1,1
 
 
 def is_repo_pattern(text: str) -> bool:
-    """Tell whether text is `owner/repo`, with or without stars in the second part."""
+    """Tell whether text is `owner/repo`. The repository part may contain `*`."""
     owner, _, name = text.partition("/")
     return bool(re.fullmatch(REPO_PATTERN, f"{owner}/{name.replace('*', 'x')}"))
 
 
 def normalize_name(name: str) -> str:
-    """Even out letter case, spaces, and the mark that only asks for an emoji in colour."""
+    """Normalize case and whitespace, and remove emoji variation selectors."""
     return " ".join(name.casefold().replace("\ufe0f", "").split())
 
 
 def spellings(typed: str) -> tuple[str, ...]:
-    """List the folded names that someone can have meant. Slack sends 🚀 as `:rocket:`."""
+    """List the normalized names that typed text can mean. Slack sends 🚀 as `:rocket:`."""
     if not re.search(r":[\w+-]+:", text := normalize_name(typed)):
         return (text,)
-    # Its table is slow to load, and seldom needed.
+    # The emoji table is slow to load, and seldom needed.
     import emoji
 
     toned = re.sub(r":skin-tone-([2-6]):", lambda tone: chr(0x1F3F9 + int(tone[1])), text)
@@ -35,19 +35,20 @@ def is_same_name(name: str, typed: str) -> bool:
 
 
 def matches_glob(name: str, glob: str) -> bool:
-    """Match in any spelling. Brackets are literal, as in `dependabot[bot]`."""
+    """Match a name against a glob. Brackets are literal, as in `dependabot[bot]`."""
     return any(
-        fnmatchcase(normalize_name(name), each.replace("[", "[[]")) for each in spellings(glob)
+        fnmatchcase(normalize_name(name), spelling.replace("[", "[[]"))
+        for spelling in spellings(glob)
     )
 
 
 def passes_globs(names: Iterable[str], globs: Iterable[str]) -> bool:
-    """Tell whether a thing known by any of these names passes globs and `!` exclusions."""
+    """Tell whether some name matches the globs, and no name matches a `!` exclusion."""
     names, globs = list(names), list(globs)
-    wanted = [glob for glob in globs if not glob.startswith("!")] or ["*"]
-    barred = [glob[1:] for glob in globs if glob.startswith("!")]
+    included = [glob for glob in globs if not glob.startswith("!")] or ["*"]
+    excluded = [glob[1:] for glob in globs if glob.startswith("!")]
 
-    def hit(patterns: list[str]) -> bool:
+    def any_match(patterns: list[str]) -> bool:
         return any(matches_glob(name, pattern) for name in names for pattern in patterns)
 
-    return hit(wanted) and not hit(barred)
+    return any_match(included) and not any_match(excluded)

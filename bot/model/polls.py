@@ -1,4 +1,4 @@
-"""How far the watching of a repository has come."""
+"""The stored progress of polling a repository."""
 
 from msgspec import Struct
 
@@ -6,20 +6,20 @@ NO_RUN_SEEN = -1
 
 
 class Cursor(Struct, frozen=True):
-    """Where the last look at a repository left off."""
+    """The position at which the last poll of a repository stopped."""
 
     polled_at: int
     newest_run_id: int = NO_RUN_SEEN
-    """UNSEEN for a repository that has just appeared, some time after `polled_at`."""
+    """NO_RUN_SEEN for a new repository, which appeared some time after `polled_at`."""
     unfinished: frozenset[int] = frozenset()
     page: str = ""
-    """A hash of the list's first page."""
+    """A hash of the first page of the run list."""
     following: int = 0
-    """How many runs can change without that page showing it."""
+    """The number of tracked runs that can change without changing the first page."""
 
 
 class PollError(Struct, frozen=True):
-    """Why a repository cannot be watched."""
+    """The reason that polling a repository fails, and when to retry."""
 
     reason: str
     failures: int

@@ -8,7 +8,7 @@ from bot.model.run import Run
 
 
 class RunQuery(Struct, frozen=True):
-    """Every field that is set must match. Answers come newest first."""
+    """A filter for runs. Every field that is set must match, and results come newest first."""
 
     workflow_id: int | None = None
     branch: str | None = None
@@ -18,9 +18,9 @@ class RunQuery(Struct, frozen=True):
     number: int | None = None
     conclusions: tuple[str, ...] = ()
     excluded_events: tuple[str, ...] = ()
-    """Globs."""
+    """Glob patterns for the events to leave out."""
     before: tuple[int, int] | None = None
-    """Only runs earlier than the one with this `Run.order`."""
+    """Only runs whose `Run.sort_key` is lower than this value match."""
 
     run_id: int | None = None
     ref_family: str | None = None
@@ -43,15 +43,15 @@ class RunQuery(Struct, frozen=True):
 
     @property
     def api_filters(self) -> "RunQuery":
-        """The part that GitHub's lists can apply."""
-        only_one = len(self.conclusions) + len(self.statuses) == 1
+        """The part of this query that GitHub's API can apply as filters."""
+        has_one_status = len(self.conclusions) + len(self.statuses) == 1
         return RunQuery(
             self.workflow_id,
             self.branch,
             self.event,
             sha=self.sha,
-            conclusions=self.conclusions * only_one,
-            before=self.before and (self.before[0] + 1, 0),
+            conclusions=self.conclusions if has_one_status else (),
+            before=(self.before[0] + 1, 0) if self.before else None,
             actor=self.actor,
-            statuses=self.statuses * only_one,
+            statuses=self.statuses if has_one_status else (),
         )

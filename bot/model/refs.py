@@ -1,4 +1,4 @@
-"""Refs that get one run each, and so are compared as a family: version tags, and a merge queue's.
+"""Families of refs that get only one run each, such as version tags and merge queue branches.
 
 GitHub does not say whether a run's ref is a branch or a tag, so the name decides.
 """
@@ -16,7 +16,7 @@ _BRANCH_PATTERN = r"""(?x)
 
 
 def ref_family(ref: str, event: str) -> str | None:
-    """Name a ref's family, such as `v*`, or None for a branch. No real ref holds a star."""
+    """Return a ref's family, such as `v*`, or None for a branch. Git forbids `*` in real refs."""
     if queued := re.fullmatch(_MERGE_QUEUE_PATTERN, ref):
         return f"{queued[1]}*"
     if event.startswith("pull_request"):

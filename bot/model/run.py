@@ -1,4 +1,4 @@
-"""A repository, a workflow run, and the figures that follow from a run's rows."""
+"""Repositories, workflows and runs, and the figures that are computed from a run's jobs."""
 
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -13,7 +13,10 @@ PASS_OR_FAIL = ("success", "failure", "timed_out")
 """The conclusions of a run that can stand as "the previous run"."""
 
 INDIRECT_EVENTS = ("pull_request*", "*comment*", "issues", "discussion", "dynamic")
-"""Events that can name the default branch without being work on it. `dynamic` is Dependabot's."""
+"""Events whose runs can name the default branch without testing it.
+
+`dynamic` is the event of Dependabot's runs.
+"""
 
 Outcome = Literal["passed", "failed", "timeout", "superseded", "other"]
 Transition = Literal["broke", "fixed", ""]
@@ -32,7 +35,7 @@ class Workflow(Struct, frozen=True):
     name: str
     path: str
     active: bool = True
-    """False once it is known to be deleted or disabled."""
+    """False if the workflow is known to be deleted or disabled."""
 
     @property
     def file(self) -> str:
@@ -40,7 +43,7 @@ class Workflow(Struct, frozen=True):
 
     @property
     def names(self) -> tuple[str, ...]:
-        """All that people call it by, the surest first."""
+        """The names that a user may use for the workflow, the least ambiguous first."""
         return self.file, self.name, self.file.rpartition(".")[0]
 
 
@@ -50,7 +53,7 @@ class PullRequest(Struct, frozen=True, array_like=True):
 
 
 class PullDetails(Struct, frozen=True):
-    """A pull request as it stands."""
+    """The current state of a pull request."""
 
     sha: str
     title: str
@@ -75,19 +78,19 @@ class Result(NamedTuple):
 
 
 class Series(NamedTuple):
-    """Runs in one series follow each other: each is comparable with the last."""
+    """A sequence of runs in which each run can be compared with the previous run."""
 
     workflow_id: int
     head_repo_id: int
     branch: str
-    """Or a family of refs."""
+    """The branch, or a ref family such as `v*`."""
     event: str
 
 
 class Run(Struct, frozen=True, eq=False, dict=True):
-    """A run as of one attempt, with the rows of that attempt and all before it.
+    """A run as of one attempt, with the jobs of that attempt and of all earlier attempts.
 
-    A saved Usage page is a run with id 0, whose rows have lengths but no real timestamps.
+    A saved Usage page is a run with id 0, whose jobs have durations but no real timestamps.
     """
 
     id: int = 0
@@ -111,18 +114,18 @@ class Run(Struct, frozen=True, eq=False, dict=True):
     started_at: int | None = None
     updated_at: int = 0
     seen_at: int = 0
-    """When GitHub last said all this. Its saying so again makes it no other run."""
+    """When GitHub last reported this state. Equality ignores this field."""
     private: bool = False
-    """What GitHub said of the repository when it described this run."""
+    """Whether the repository was private when GitHub reported this run."""
     cached_attempt: int = 0
-    """The last attempt whose rows are cached and can no longer change."""
+    """The last attempt whose jobs are cached and can no longer change."""
     has_jobs: bool = False
-    """Whether the cache has had its rows at all, or only its line in a list."""
+    """Whether the run's jobs were ever cached, and not only its entry in a list of runs."""
     cancelled_as: Outcome = "other"
-    """Why it was cancelled, once that has been looked into."""
+    """Why the run was cancelled, once that has been determined."""
     workflow_path: str = ""
     pull_requests: tuple[PullRequest, ...] = ()
-    """Those that were open on its branch. GitHub lists none for a fork's."""
+    """The pull requests that were open on the run's branch. GitHub lists none for a fork."""
     called_workflows: tuple[CalledWorkflow, ...] = ()
     jobs: tuple[Job, ...] = ()
 
@@ -157,7 +160,10 @@ class Run(Struct, frozen=True, eq=False, dict=True):
 
     @property
     def is_final(self) -> bool:
-        """Whether this attempt has ended for good. One awaiting approval may yet start."""
+        """Whether this attempt has ended permanently.
+
+        A run that awaits approval may still start.
+        """
         return self.finished and self.conclusion != "action_required"
 
     @property
@@ -175,9 +181,12 @@ class Run(Struct, frozen=True, eq=False, dict=True):
 
     @property
     def is_unbilled(self) -> bool:
-        """Whether it is Dependabot's or Pages' own run. CodeQL's is `dynamic` too, and billed."""
-        marks = f"{self.workflow_path} {self.workflow_file} {self.actor}".lower()
-        return self.event == "dynamic" and ("dependabot" in marks or "pages" in marks)
+        """Whether this is a free Dependabot or Pages run.
+
+        CodeQL runs are also `dynamic`, but they are billed.
+        """
+        identifiers = f"{self.workflow_path} {self.workflow_file} {self.actor}".lower()
+        return self.event == "dynamic" and ("dependabot" in identifiers or "pages" in identifiers)
 
     @property
     def workflow_names(self) -> tuple[str, ...]:
@@ -189,7 +198,7 @@ class Run(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def total_seconds(self) -> int:
-        """The footer of GitHub's Usage page: every row of every attempt."""
+        """The total in the footer of GitHub's Usage page, over every job of every attempt."""
         return sum(job.listed_seconds for job in self.jobs)
 
     @cached_property
@@ -202,7 +211,7 @@ class Run(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def attempt_jobs(self) -> tuple[Job, ...]:
-        """What this attempt alone executed."""
+        """The jobs that were executed in this attempt."""
         return tuple(job for job in self.executed_jobs if job.attempt == self.attempt)
 
     @cached_property
@@ -211,8 +220,10 @@ class Run(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def latest_jobs(self) -> tuple[Job, ...]:
-        """The rows of this attempt, less those copied into it."""
-        return tuple(j for j in self.jobs if j.attempt == self.attempt and not j.carried_over)
+        """The jobs of this attempt, without the jobs carried over from earlier attempts."""
+        return tuple(
+            job for job in self.jobs if job.attempt == self.attempt and not job.carried_over
+        )
 
     @property
     def is_partial_rerun(self) -> bool:
@@ -224,7 +235,7 @@ class Run(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def ended_at(self) -> int | None:
-        """The end of this attempt's last job. `updated_at` can move a year after it."""
+        """When this attempt's last job ended. GitHub can change `updated_at` a year later."""
         if not self.finished or self.is_saved_page:
             return None
         jobs = [job for job in self.latest_jobs if not job.is_report_check] or self.latest_jobs
@@ -232,7 +243,7 @@ class Run(Struct, frozen=True, eq=False, dict=True):
 
     @property
     def approximate_end(self) -> int:
-        """When it ended, as nearly as is known."""
+        """When the run ended, or its last update if the end is not known."""
         return self.ended_at or self.updated_at
 
     @property
@@ -244,24 +255,24 @@ class Run(Struct, frozen=True, eq=False, dict=True):
     def final_jobs(self) -> tuple[Job, ...]:
         """Each job's last execution, slowest first."""
         originals = {job.execution_key: job for job in self.executed_jobs if self.attempt > 1}
-        rows = [job for job in self.jobs if job.ran and job.seconds is not None]
-        last_attempt = {job.name: job.attempt for job in rows}
+        candidates = [job for job in self.jobs if job.ran and job.seconds is not None]
+        last_attempt = {job.name: job.attempt for job in candidates}
         final = [
             originals.get(job.execution_key, job) if job.carried_over else job
-            for job in rows
+            for job in candidates
             if job.attempt == last_attempt[job.name]
         ]
         return tuple(sorted(final, key=lambda job: (-job.listed_seconds, job.name, job.id)))
 
     @property
     def failed_jobs(self) -> list[Job]:
-        """Those that failed without a runner too, as a rejected deployment does."""
-        unrun = (job for job in self.latest_jobs if not (job.ran or job.is_report_check))
-        return [job for job in (*self.final_jobs, *unrun) if job.failed]
+        """The failed jobs, including jobs that got no runner, such as a rejected deployment."""
+        without_runner = (job for job in self.latest_jobs if not (job.ran or job.is_report_check))
+        return [job for job in (*self.final_jobs, *without_runner) if job.failed]
 
     @cached_property
     def final_by_name(self) -> dict[tuple[str, int], Job]:
-        """The final jobs by name, and by rank among namesakes, since names can repeat."""
+        """The final jobs, keyed by name and by duration rank among jobs with the same name."""
         ranks: dict[str, int] = {}
         keyed = {}
         for job in self.final_jobs:
@@ -271,36 +282,42 @@ class Run(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def passed_job_seconds(self) -> dict[tuple[str, int], int]:
-        """The time of each final job that passed. A saved page lists no results, so all count."""
-        # Namesakes are told apart by their times, which one that did not pass upsets.
-        rows = () if self.is_saved_page else (*self.final_jobs, *self.latest_jobs)
-        upset = {job.name for job in rows if not (job.succeeded or job.is_report_check)}
+        """The duration of each final job that passed. On a saved page, every job counts.
+
+        A saved page has no results, so all of its jobs count.
+        """
+        # Jobs with the same name are ranked by duration, which is unreliable if any did not pass.
+        candidates = () if self.is_saved_page else (*self.final_jobs, *self.latest_jobs)
+        not_passed = {job.name for job in candidates if not (job.succeeded or job.is_report_check)}
         jobs = self.final_by_name.items()
-        return {key: job.listed_seconds for key, job in jobs if job.name not in upset}
+        return {key: job.listed_seconds for key, job in jobs if job.name not in not_passed}
 
     def job_url(self, job: Job) -> str:
         return f"{self.url}/job/{job.id}" if self.url else ""
 
     def with_jobs_of(self, later: "Run") -> "Run":
-        """Take this attempt's rows from the run as it stands now."""
+        """Return a copy of this attempt with its jobs taken from a later state of the run."""
         jobs = tuple(job for job in later.jobs if job.attempt <= self.attempt)
         return replace(
             self, jobs=jobs, has_jobs=later.has_jobs, cached_attempt=later.cached_attempt
         )
 
     def attempts(self) -> list["Run"]:
-        """List the run as it stood after each attempt, earlier results inferred from their rows."""
+        """List the run's state after each attempt.
+
+        Earlier conclusions are inferred from the jobs.
+        """
         earlier = sorted({job.attempt for job in self.jobs if job.attempt < self.attempt})
         return [*map(self._inferred_attempt, earlier), self]
 
     def _inferred_attempt(self, attempt: int) -> "Run":
-        rows = [job for job in self.jobs if job.attempt == attempt]
-        if any(job.failed and not job.is_report_check for job in rows):
+        candidates = [job for job in self.jobs if job.attempt == attempt]
+        if any(job.failed and not job.is_report_check for job in candidates):
             conclusion = "failure"
         else:
-            cancelled = any(job.conclusion == "cancelled" for job in rows)
+            cancelled = any(job.conclusion == "cancelled" for job in candidates)
             conclusion = "cancelled" if cancelled else "success"
-        created = min((job.created_at for job in rows if job.created_at), default=None)
+        created = min((job.created_at for job in candidates if job.created_at), default=None)
         return replace(
             self,
             attempt=attempt,

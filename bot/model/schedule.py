@@ -1,4 +1,4 @@
-"""When a channel gets a digest."""
+"""The schedule on which a channel receives a digest."""
 
 import re
 import zoneinfo
@@ -30,17 +30,20 @@ class Schedule(Struct, frozen=True):
     id: int = 0
 
     def times_after(self, moment: int) -> Iterator[int]:
-        """Yield the times a digest is due: once a day at most, whatever the clocks do."""
+        """Yield the times a digest is due, at most once a day even when daylight saving changes."""
         hour, minute = map(int, self.at.split(":"))
         named = {"day": "* * *", "weekday": "* * 1-5", "month": "1 * *"}
         days = named.get(self.every) or f"* * {self.every[:3]}"
-        # From a day before, so that a start inside a repeated hour cannot bring that hour again.
+        # Start a day early, so that an hour repeated by daylight saving is not yielded twice.
         start = datetime.fromtimestamp(moment - DAY, zoneinfo.ZoneInfo(self.tz))
         times = (int(due.timestamp()) for due in CronSim(f"{minute} {hour} {days}", start))
         return (due for due in times if due > moment)
 
     def due_period(self, now: int) -> tuple[int, int] | None:
-        """Find the period that is owed a digest. After an outage, one covers all of it."""
+        """Return the period for which a digest is due, if any.
+
+        After an outage, one digest covers the whole gap.
+        """
         last = self.covered_until or self.since
         if self.covered_until and self.every == "month":
             last += 2 * DAY

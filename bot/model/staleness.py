@@ -1,4 +1,4 @@
-"""How far an answer is from what GitHub would say now."""
+"""A record that an answer came from the cache, and may be outdated or incomplete."""
 
 from msgspec import Struct
 
@@ -7,5 +7,5 @@ class Staleness(Struct, frozen=True):
     repo: str
     reason: str
     as_of: int | None
-    """When GitHub last confirmed the answer. None if only some of it is missing."""
+    """When GitHub last confirmed the answer, or None if it is incomplete but not outdated."""
     rate_limited: bool = False

@@ -1,4 +1,4 @@
-"""A channel's request to hear of runs."""
+"""A channel's subscription to notifications about runs, and the parsing of its options."""
 
 import re
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ TRIGGERS = ("changes", "failures", "all", "slow", "commits", "stuck")
 
 
 class Filters(Struct, frozen=True):
-    """Globs, where `!` excludes."""
+    """Glob patterns that select runs. A pattern that starts with `!` excludes."""
 
     workflow: tuple[str, ...] = ()
     branch: tuple[str, ...] = ()
@@ -35,7 +35,11 @@ class Filters(Struct, frozen=True):
         )
 
     def _matches_default_scope(self, run: Run, repo: Repo) -> bool:
-        """Short of `event:`, a branch's name means ours, and the default's means work on it."""
+        """Apply the rules for a subscription that has no `event:` filter.
+
+        A branch name does not match a fork's branch, and the default branch matches only runs that
+        test it.
+        """
         if not self.branch:
             return on_default_branch(run, repo)
         any_branch = "*" in self.branch or all(glob.startswith("!") for glob in self.branch)
@@ -65,9 +69,9 @@ class Subscription(Struct, frozen=True):
 
 
 def on_default_branch(run: Run, repo: Repo) -> bool:
-    """Tell work on the default branch from runs that merely carry its name."""
-    own = (run.branch, run.head_repo_id) == (repo.default_branch, repo.id)
-    return own and not any(matches_glob(run.event, event) for event in INDIRECT_EVENTS)
+    """Tell whether a run tests the default branch, and does not only carry its name."""
+    has_default_name = (run.branch, run.head_repo_id) == (repo.default_branch, repo.id)
+    return has_default_name and not any(matches_glob(run.event, event) for event in INDIRECT_EVENTS)
 
 
 def parse_list(text: str) -> tuple[str, ...]:
@@ -75,21 +79,23 @@ def parse_list(text: str) -> tuple[str, ...]:
 
 
 def parse_names(text: str, known: Iterable[str]) -> tuple[str, ...]:
-    """Read a list in which a known name may itself hold commas."""
-    pieces, found = [piece for piece in map(str.strip, text.split(",")) if piece], []
+    """Parse a comma-separated list, in which a known name may itself contain commas."""
+    pieces = [piece for piece in map(str.strip, text.split(",")) if piece]
+    names = []
     with_commas = sorted((name for name in known if "," in name), key=lambda n: -n.count(","))
     while pieces:
-        first, barred = pieces[0].removeprefix("!"), "!" * pieces[0].startswith("!")
+        first = pieces[0].removeprefix("!")
+        negation = "!" if pieces[0].startswith("!") else ""
         for name in with_commas:
             parts = [part.strip() for part in name.split(",")]
             typed = [first, *pieces[1 : len(parts)]]
             if len(typed) == len(parts) and all(map(is_same_name, parts, typed)):
-                found.append(barred + name)
+                names.append(negation + name)
                 del pieces[: len(parts)]
                 break
         else:
-            found.append(pieces.pop(0))
-    return tuple(dict.fromkeys(found))
+            names.append(pieces.pop(0))
+    return tuple(dict.fromkeys(names))
 
 
 def parse_triggers(text: str) -> tuple[str, ...]:
@@ -104,7 +110,7 @@ def parse_triggers(text: str) -> tuple[str, ...]:
 
 
 def parse_mentions(text: str) -> tuple[str, ...]:
-    """Read mentions as either chat sends them, or bare ids as the settings give them."""
+    """Parse mentions in Slack's or Discord's markup, or the plain ids used in the settings."""
     mentions = []
     for word in re.findall(r"<[^>]*>|[^\s,]+", text):
         if word.lower() == "actor":

@@ -1,4 +1,4 @@
-"""The days that a report covers, and the days that it is set against."""
+"""The period that a report covers, and the earlier period that it is compared with."""
 
 import calendar
 import re
@@ -17,19 +17,19 @@ _FIRST_YEAR = 2019
 class Timespan(Struct, frozen=True):
     since: int
     until: int
-    """The first second after it."""
+    """The end of the period, exclusive."""
     label: str
     tz: str = "UTC"
     is_month: bool = False
 
     @classmethod
     def last_days(cls, days: int, now: int, tz: str = "UTC") -> "Timespan":
-        words = "last 24 hours" if days == 1 else f"last {days} days"
-        return cls(now + 1 - days * DAY, now + 1, words, tz)
+        label = "last 24 hours" if days == 1 else f"last {days} days"
+        return cls(now + 1 - days * DAY, now + 1, label, tz)
 
     @classmethod
     def between(cls, since: int, until: int, tz: str) -> "Timespan":
-        """Describe the time since a scheduled digest's last."""
+        """Build the period between two scheduled digests, labelled as a month if it is one."""
         start = datetime.fromtimestamp(since, ZoneInfo(tz))
         month = cls._month(start.date(), until, tz)
         if (month.since, _midnight(_next_month(start.date()), tz)) == (since, until):
@@ -47,27 +47,38 @@ class Timespan(Struct, frozen=True):
     @classmethod
     def _month(cls, day: date, until: int, tz: str) -> "Timespan":
         end = _midnight(_next_month(day), tz)
-        words = f"{day:%B %Y}" + " so far" * (until < end) + f" ({tz})" * (tz != "UTC")
-        return cls(_midnight(day.replace(day=1), tz), min(end, until), words, tz, is_month=True)
+        label = f"{day:%B %Y}"
+        if until < end:
+            label += " so far"
+        if tz != "UTC":
+            label += f" ({tz})"
+        return cls(_midnight(day.replace(day=1), tz), min(end, until), label, tz, is_month=True)
 
     @property
     def is_week_or_longer(self) -> bool:
-        """Whether it is a week or more, even one in which the clocks change."""
+        """Whether the period lasts at least a week, allowing for a daylight saving change."""
         return self.is_month or self.until - self.since >= 7 * DAY - HOUR
 
     @property
     def previous(self) -> "Timespan":
-        """The month before, or as much of it as has passed of this; otherwise as many days."""
+        """The preceding period of the same length.
+
+        For a month, this is the previous month, or its first days if this month is incomplete.
+        """
         length = self.until - self.since
         if not self.is_month:
-            words = "the week before" if abs(length - 7 * DAY) <= HOUR else "the period before"
-            return Timespan(self.since - length, self.since, words, self.tz)
-        eve = self.date_of(self.since - 1)
-        whole = self.date_of(self.until).day == 1 and length > DAY * 27
-        until = self.since if whole else _midnight(eve.replace(day=1), self.tz) + length
-        month = self._month(eve, until, self.tz)
-        words = f"{eve:%B}" if month.until == self.since else f"the same days of {eve:%B}"
-        return Timespan(month.since, month.until, words, self.tz, is_month=True)
+            label = "the week before" if abs(length - 7 * DAY) <= HOUR else "the period before"
+            return Timespan(self.since - length, self.since, label, self.tz)
+        day_before = self.date_of(self.since - 1)
+        is_complete = self.date_of(self.until).day == 1 and length > DAY * 27
+        until = (
+            self.since if is_complete else _midnight(day_before.replace(day=1), self.tz) + length
+        )
+        month = self._month(day_before, until, self.tz)
+        label = (
+            f"{day_before:%B}" if month.until == self.since else f"the same days of {day_before:%B}"
+        )
+        return Timespan(month.since, month.until, label, self.tz, is_month=True)
 
     def date_of(self, moment: int) -> date:
         return datetime.fromtimestamp(moment, ZoneInfo(self.tz)).date()
@@ -90,7 +101,8 @@ def _next_month(day: date) -> date:
 
 
 def _parse_month(text: str, today: date) -> date:
-    word, this = " ".join(text.lower().split()).removesuffix(" month"), today.replace(day=1)
+    word = " ".join(text.lower().split()).removesuffix(" month")
+    this = today.replace(day=1)
     if word in ("this", "last"):
         return this if word == "this" else (this - timedelta(1)).replace(day=1)
     year = month = 0

@@ -1,4 +1,4 @@
-"""What a person asked to hear of, and what is stuck. These are stored as JSON."""
+"""Personal watches and alerts about stuck jobs. Both are stored as JSON."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -8,10 +8,10 @@ from msgspec import Struct
 from bot.model.durations import DAY
 
 MAX_WATCHES = 20
-"""For each person."""
+"""The maximum number of watches for each user."""
 
 Stage = Literal["running", "failed", "ended"]
-"""How much of an attempt a person has been told. `running` is nothing yet."""
+"""The last stage of an attempt that was reported to a user. `running` means no report yet."""
 Attempt = tuple[int, int]
 """A run's id, and the number of the attempt."""
 
@@ -34,9 +34,9 @@ class WatchTarget(Struct, frozen=True):
 class Watch(Struct, frozen=True):
     user: str
     channel: str
-    """Where it was asked for, which decides what it may see."""
+    """The channel in which the watch was created. Its access rules apply to the watch."""
     direct: str
-    """Where the person is told."""
+    """The direct message channel that receives the notifications."""
     target: WatchTarget
     name: str
     """Such as `CI #12` or `pull request 7`. It is as private as the repository."""
@@ -55,7 +55,7 @@ class WatchNotice(Struct, frozen=True, tag_field="kind", tag="watch"):
     repo_id: int = 0
     attempts: tuple[Attempt, ...] = ()
     job_id: int | None = None
-    """The first that failed, unless its run failed with no job."""
+    """The first job that failed, or None if the run failed without any job."""
 
     @property
     def topics(self) -> set[object]:
@@ -68,7 +68,7 @@ class Stall(Struct, frozen=True):
     repo_id: int
     run_id: int
     job_id: int
-    """Of a queue, this and the names are those of the job that has waited longest.
+    """The job's id. For a queue, the id and the names describe the longest-waiting job.
 
     For a run with no job, it is the run's id, and `job` is empty.
     """
@@ -81,18 +81,18 @@ class Stall(Struct, frozen=True):
     waiting: int = 0
     """How many jobs are in the queue. 0 for a job that hangs."""
     ending: str = ""
-    """Once it has cleared: a hung job's conclusion, `cancelled`, `cleared`, or `unwatched`."""
+    """How the stall ended: the job's conclusion, `cancelled`, `cleared` or `unwatched`."""
     workflow_ids: tuple[int, ...] = ()
-    """Of all the jobs that it stands for."""
+    """The workflows of all the jobs that this stall represents."""
 
 
 class StuckAlert(Struct, frozen=True, tag_field="kind", tag="stuck"):
-    """The hung jobs of one run, or a pool's queue in every repository that a channel hears of."""
+    """An alert about one run's hung jobs, or a runner pool's queue in a channel's repositories."""
 
     topic: str
     stalls: tuple[Stall, ...]
     labels: tuple[str, ...] = ()
-    """The pool's, if it is about one."""
+    """The runner pool's labels, if the alert is about a pool."""
     pings: tuple[str, ...] = ()
 
     @property
@@ -105,7 +105,7 @@ class StuckAlert(Struct, frozen=True, tag_field="kind", tag="stuck"):
 
 
 class Alert(Struct, frozen=True):
-    """A channel's message about what is stuck."""
+    """A stuck alert's message in one channel."""
 
     key: str
     channel: str
@@ -114,15 +114,15 @@ class Alert(Struct, frozen=True):
 
 
 class CheckSchedule(Struct, frozen=True):
-    """When a repository is looked at for its watches and its stuck jobs."""
+    """When a repository is checked for watches and stuck jobs."""
 
     due_at: int = 0
     done_at: int = 0
-    """When the last look that went well began."""
+    """When the last successful check began."""
     cost: int = 0
-    """The requests that a look may take."""
+    """The number of requests that a check may need."""
 
 
-def is_within_watch_limit(own: Sequence[Watch], target: WatchTarget) -> bool:
-    """Tell whether a person may watch this too. The same again only renews a watch."""
-    return sum(watch.target != target for watch in own) < MAX_WATCHES
+def is_within_watch_limit(user_watches: Sequence[Watch], target: WatchTarget) -> bool:
+    """Tell whether a user may add a watch. Watching the same target again only renews it."""
+    return sum(watch.target != target for watch in user_watches) < MAX_WATCHES

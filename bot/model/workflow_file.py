@@ -1,4 +1,4 @@
-"""What a workflow file says, and the files that it calls. Expressions stay as they were written."""
+"""A parsed workflow file and the files that it calls. Expressions are kept as text."""
 
 import re
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ MAX_CALL_DEPTH = 10
 MAX_CALLED_FILES = 50
 MAX_FILE_BYTES = 1_000_000
 MAX_CALLED_BYTES = 1_000_000
-"""Of all the files that one workflow calls."""
+"""The limit on the total size of the files that one workflow calls."""
 
 EXPRESSION = re.compile(r"\$\{\{((?:'[^']*'|[^'$])*?)\}\}")
 
@@ -25,7 +25,7 @@ _CALL_PATTERN = re.compile(
 
 
 class FileRef(Struct, frozen=True):
-    """Where a file is. With no `repo` and `ref`, it is in the commit of the run's own file."""
+    """A file's location. Without `repo` and `ref`, it is in the same commit as the run's file."""
 
     path: str
     repo: str = ""
@@ -35,7 +35,7 @@ class FileRef(Struct, frozen=True):
         return f"{self.repo}/{self.path}@{self.ref}" if self.repo else self.path
 
     def resolve(self, uses: str) -> "FileRef | None":
-        """Find what a `uses` in this file calls: `./` means this file's repository and commit."""
+        """Resolve a `uses` value in this file. `./` means this file's repository and commit."""
         if not (call := _CALL_PATTERN.fullmatch(uses)):
             return None
         return FileRef(call["path"], call["repo"] or self.repo, call["ref"] or self.ref)
@@ -57,7 +57,7 @@ class Concurrency(Struct, frozen=True):
 
     @property
     def cancels(self) -> bool:
-        """Whether it ever does: an expression counts."""
+        """Whether runs in progress can be cancelled. An expression counts as true."""
         return self.cancel_in_progress.lower() not in ("", "false")
 
 
@@ -65,16 +65,16 @@ class MatrixAxis(Struct, frozen=True):
     name: str
     """Such as `os`, or `build.os` where the values are objects."""
     values: tuple[str, ...]
-    """Those that are written out, under `include` too."""
+    """The literal values of the axis, including the values under `include`."""
     computed: bool
-    """Whether more may come at run time."""
+    """Whether an expression can add values at run time."""
 
 
 class Matrix(Struct, frozen=True):
     axes: tuple[MatrixAxis, ...]
     computed: bool
     is_plain: bool
-    """Whether it is just lists of scalars, with no `include`, `exclude` or expression."""
+    """Whether the matrix has only lists of scalars, with no `include`, `exclude` or expression."""
     line: int
 
 
@@ -87,7 +87,7 @@ class StepDefinition(Struct, frozen=True):
 
     @property
     def title(self) -> str:
-        """What GitHub calls it in a job's steps."""
+        """The name that GitHub shows for this step."""
         return self.name or "Run " + (self.uses or self.run.strip().partition("\n")[0])
 
 
@@ -98,12 +98,12 @@ class JobDefinition(Struct, frozen=True, dict=True):
     matrix: Matrix | None
     uses: str
     inputs: Mapping[str, str]
-    """Its `with`."""
+    """The job's `with` values."""
     runs_on: tuple[str, ...]
     timeout_minutes: str
     environment: str
     condition: str
-    """Its `if`."""
+    """The job's `if` expression."""
     concurrency: Concurrency | None
     steps: tuple[StepDefinition, ...]
     outputs: tuple[str, ...]
@@ -120,15 +120,15 @@ class JobDefinition(Struct, frozen=True, dict=True):
 
     @cached_property
     def text(self) -> str:
-        """All that it says, a line for each key, in lower case."""
+        """The job's whole definition in lower case, with one `key: value` line for each scalar."""
         return "\n".join(f"{key}: {value}" for key, value in self.node.leaves()).lower()
 
     @cached_property
     def needs_read(self) -> frozenset[str]:
-        """The needs whose outputs or result it reads."""
+        """The jobs in `needs` whose outputs or result this job reads."""
         named = set(re.findall(r"\bneeds(?:\.|\[')([\w*-]+)", self.text))
-        every = "*" in named or re.search(r"\( *needs *\)|\bneeds\[(?!')", self.text)
-        return frozenset(need for need in self.needs if every or need.lower() in named)
+        reads_all = "*" in named or re.search(r"\( *needs *\)|\bneeds\[(?!')", self.text)
+        return frozenset(need for need in self.needs if reads_all or need.lower() in named)
 
 
 class WorkflowFile(Struct, frozen=True, dict=True):
@@ -138,18 +138,18 @@ class WorkflowFile(Struct, frozen=True, dict=True):
     concurrency: Concurrency | None
     input_defaults: Mapping[str, str]
     jobs: Mapping[str, JobDefinition]
-    """By id, in the file's order. Their needs exist, and form no loop."""
+    """The jobs by id, in file order. Every job in `needs` exists, and there are no cycles."""
     root: Node
     lines: tuple[str, ...]
 
     @cached_property
     def calls(self) -> tuple[FileRef, ...]:
-        found = (self.ref.resolve(job.uses) for job in self.jobs.values())
-        return tuple(dict.fromkeys(ref for ref in found if ref))
+        refs = (self.ref.resolve(job.uses) for job in self.jobs.values())
+        return tuple(dict.fromkeys(ref for ref in refs if ref))
 
 
 class FileSet(Struct, frozen=True):
-    """A workflow's file and those that it calls. Fetch what is `unfetched` until nothing is."""
+    """A workflow's file and the files that it calls. Fetch `unfetched` until it is empty."""
 
     top: WorkflowFile
     called: Mapping[FileRef, WorkflowFile | None] = field(default_factory=dict)
@@ -157,13 +157,13 @@ class FileSet(Struct, frozen=True):
 
     @property
     def unfetched(self) -> tuple[FileRef, ...]:
-        """The nearest level of called files that has not been asked for."""
-        seen, level = {self.top.ref}, [self.top]
+        """The called files that have not been fetched, at the shallowest level that has any."""
+        visited, level = {self.top.ref}, [self.top]
         for _ in range(MAX_CALL_DEPTH - 1):
-            refs = dict.fromkeys(ref for file in level for ref in file.calls if ref not in seen)
-            if unasked := [ref for ref in refs if ref not in self.called]:
-                return tuple(unasked[: max(0, MAX_CALLED_FILES - len(self.called))])
-            seen.update(refs)
+            refs = dict.fromkeys(ref for file in level for ref in file.calls if ref not in visited)
+            if missing := [ref for ref in refs if ref not in self.called]:
+                return tuple(missing[: max(0, MAX_CALLED_FILES - len(self.called))])
+            visited.update(refs)
             level = [file for ref in refs if (file := self.called[ref])]
         return ()
 

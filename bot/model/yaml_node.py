@@ -1,4 +1,4 @@
-"""A piece of a YAML file, with every scalar as it was written and the lines that it stands on."""
+"""A YAML tree that keeps every scalar as text and records its line numbers."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
@@ -14,11 +14,11 @@ _MAX_KEY_PATH_LENGTH = 120
 
 
 class Node(Struct, frozen=True, eq=False):
-    """Two nodes are equal when they say the same, wherever they stand."""
+    """A YAML node. Two nodes are equal if their values are equal, whatever their positions."""
 
     value: "str | tuple[Node, ...] | dict[str, Node]" = ""
     line: int = 0
-    """Counted from 1, and that of its key if it has one. 0 for a node that is in no file."""
+    """The 1-based line of the node, or of its key if it has one. 0 if it is not from a file."""
     last_line: int = 0
     column: int = 0
     is_block: bool = False
@@ -41,7 +41,7 @@ class Node(Struct, frozen=True, eq=False):
         if isinstance(data, str | int):
             return cls(str(data))
         if isinstance(data, Mapping):
-            return cls({key: cls.of(each) for key, each in data.items()})
+            return cls({key: cls.of(value) for key, value in data.items()})
         return cls(tuple(map(cls.of, data)))
 
     @property
@@ -54,19 +54,21 @@ class Node(Struct, frozen=True, eq=False):
 
     @property
     def items(self) -> "tuple[Node, ...]":
-        """Its items. A workflow may write a list of one as that one alone."""
-        return self.value if isinstance(self.value, tuple) else (self,) * bool(self.text)
+        """The node's items. A scalar counts as a list of one item, as it does in a workflow."""
+        if isinstance(self.value, tuple):
+            return self.value
+        return (self,) if self.text else ()
 
     @property
     def texts(self) -> tuple[str, ...]:
         return tuple(item.text for item in self.items if item.text)
 
     def get(self, key: str) -> "Node":
-        """Give the entry, or an empty node where there is none."""
+        """Return the entry for a key, or an empty node if there is none."""
         return self.entries.get(key, _EMPTY)
 
     def leaves(self, name: str = "") -> Iterator[tuple[str, str]]:
-        """List each scalar under its keys, joined by dots."""
+        """Yield each scalar with its path of keys, joined by dots."""
         if isinstance(self.value, str):
             yield name, self.value
         elif isinstance(self.value, tuple):
@@ -77,7 +79,10 @@ class Node(Struct, frozen=True, eq=False):
                 yield from entry.leaves((f"{name}.{key}" if name else key)[:_MAX_KEY_PATH_LENGTH])
 
     def with_value(self, path: Path, data: "Data | None", before: str = "") -> "Node":
-        """Copy it with one value set, or for None removed. A new key goes last, or `before` one."""
+        """Return a copy with the value at `path` set, or removed if `data` is None.
+
+        A new key is inserted before the key `before`, or else at the end.
+        """
         key, *rest = path
         if isinstance(key, int):
             items = list(self.items)
@@ -87,8 +92,9 @@ class Node(Struct, frozen=True, eq=False):
         new = self.get(key).with_value(rest, data, before) if rest else data
         pairs = list(self.entries.items())
         keys = list(self.entries)
-        at = next((keys.index(each) for each in (key, before) if each in keys), len(keys))
-        pairs[at : at + (key in keys)] = [] if new is None else [(key, Node.of(new))]
+        index = next((keys.index(name) for name in (key, before) if name in keys), len(keys))
+        end = index + 1 if key in keys else index
+        pairs[index:end] = [] if new is None else [(key, Node.of(new))]
         return replace(self, value=dict(pairs))
 
 
