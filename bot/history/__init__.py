@@ -1,1 +1,1 @@
-"""Runs by id or by search, from the cache or from GitHub."""
+"""Reads repositories, runs, files and logs from the cache or from GitHub."""

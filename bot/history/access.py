@@ -1,4 +1,4 @@
-"""Who may see a repository."""
+"""Decides whether a caller may see a repository."""
 
 from collections.abc import Awaitable, Callable, Sequence
 
@@ -8,7 +8,7 @@ from bot.model.names import matches_glob
 from bot.model.run import Repo
 
 Rule = tuple[tuple[str, ...], tuple[str, ...]]
-"""Repositories, and the places that may see them."""
+"""An access rule pairs repository patterns with the channels and scopes that may see them."""
 FindAccessScopes = Callable[[Caller], Awaitable[frozenset[str]]]
 
 
@@ -17,7 +17,7 @@ class SharedChannel(Refused):
 
 
 class Access:
-    """The one check between the bot's token and the people in chat, for one answer."""
+    """Checks, for one reply, that the bot's token shows a chat only what the rules allow."""
 
     def __init__(
         self, rules: Sequence[Rule], caller: Caller, find_scopes: FindAccessScopes | None
@@ -27,29 +27,34 @@ class Access:
         self._find_scopes = find_scopes
         self._scopes: frozenset[str] | None = None
         self._why_excluded = ""
-        """Why a rule for the whole workspace leaves the channel out, if it does."""
+        """The reason that workspace-wide rules do not apply to the channel, or an empty string."""
 
-    async def require_access(self, asked: str | None, repo: Repo | None) -> None:
-        """Judge a repository by its current name, or a missing one by the name asked for."""
+    async def require_access(self, requested: str | None, repo: Repo | None) -> None:
+        """Raise Refused unless the caller may see the repository.
+
+        An existing repository is checked by its current name, and a missing one by the requested
+        name.
+        """
         if self.caller.sees_all_repos or (repo and repo.public):
             return
-        name = repo.name if repo else asked or ""
-        places = {
-            place
+        name = repo.name if repo else requested or ""
+        scopes = {
+            scope
             for patterns, channels in self._rules
             if any(matches_glob(name, pattern) for pattern in patterns)
-            for place in channels
+            for scope in channels
         }
-        if self.caller.channel in places or (places and places & await self._load_scopes()):
+        if self.caller.channel in scopes or (scopes and scopes & await self._load_scopes()):
             return
-        wider = any(place.startswith(f"{self.caller.platform}-") for place in places)
-        why = self._why_excluded if wider else ""
-        # Only what was asked goes in, so the words are the same whether or not it exists.
+        has_workspace_rule = any(scope.startswith(f"{self.caller.platform}-") for scope in scopes)
+        reason = self._why_excluded if has_workspace_rule else ""
+        # The message holds only the requested name, so it does not reveal whether the repository
+        # exists.
         raise Refused(
-            f"{asked or 'That repository'} is not a public repository, and no access rule shows it "
-            f"here. {why}If it is private, whoever runs Laptime can add this to "
+            f"{requested or 'That repository'} is not a public repository, and no access rule shows it "
+            f"here. {reason}If it is private, whoever runs Laptime can add this to "
             "its settings:",
-            snippet=f'[[access]]\nrepos = ["{asked or "owner/repo"}"]\n'
+            snippet=f'[[access]]\nrepos = ["{requested or "owner/repo"}"]\n'
             f'channels = ["{self.caller.channel}"]',
         )
 
@@ -63,7 +68,7 @@ class Access:
                 self._why_excluded = f"{error} A rule for the whole workspace leaves it out. "
             except ChannelClosed as error:
                 if not self.caller.user:
-                    # A delivery waits for the channel, where a refusal would drop it.
+                    # A notification must wait until the channel reopens. Refusing would drop it.
                     raise
                 self._scopes = frozenset()
                 self._why_excluded = f"A rule for the whole workspace does not count yet. {error} "

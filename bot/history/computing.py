@@ -1,4 +1,4 @@
-"""Work that grows with the number of jobs, kept off the event loop."""
+"""Runs heavy computations and large cache reads without blocking the event loop."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -25,13 +25,13 @@ class ComputeQueue:
 
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="compute")
-        self._turn = asyncio.Lock()
+        self._work_lock = asyncio.Lock()
         self._large_read = asyncio.Lock()
         self._collections = FullCollections()
 
     async def compute(self, work: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         """Call a pure function on the compute thread."""
-        async with self._turn:
+        async with self._work_lock:
             return await asyncio.wrap_future(self._thread.submit(partial(work, *args, **kwargs)))
 
     async def read_in_batches(
@@ -39,7 +39,7 @@ class ComputeQueue:
     ) -> list[R]:
         """Split a large read of the cache, so that a small one never waits behind all of it.
 
-        Each batch takes a turn. SQLite gives up the interpreter at every row, so a batch that ran
+        Batches never overlap other work. SQLite releases the GIL at every row, so a batch that ran
         beside a computation would occupy the cache's thread until that had ended.
         """
         if len(items) <= _LARGEST_DIRECT_READ:
@@ -49,7 +49,7 @@ class ComputeQueue:
         # next is read, instead of all of them being in memory at once.
         async with self._large_read:
             for start in range(0, len(items), _BATCH_SIZE):
-                async with self._turn:
+                async with self._work_lock:
                     self._collections.postpone()
                     results += await read(items[start : start + _BATCH_SIZE])
         return results

@@ -1,4 +1,4 @@
-"""Workflow files. One at a commit is fetched once, and one on a branch each time."""
+"""Reads workflow files. A file at a commit is fetched once, and a file on a branch each time."""
 
 import asyncio
 import re
@@ -13,11 +13,11 @@ from bot.model.workflow_file import MAX_FILE_BYTES
 
 _DOWNLOAD_TIMEOUT_SECONDS = 5
 _BACKGROUND_TTL_SECONDS = 30 * MINUTE
-"""For this long, work that repeats takes GitHub's last word on a branch's file or a missing one."""
+"""Background work reuses a branch's file, or the fact that a file is missing, for this long."""
 
 
 class Files:
-    """Most answers can do without a file, so a failure here is not held against its repository."""
+    """Reads files for one reply. A failed download does not block reads of runs."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -25,32 +25,36 @@ class Files:
         self._failures: dict[int, Unavailable] = {}
 
     async def read(self, repo: Repo, path: str, ref: str) -> bytes:
-        """Give a file, cut just past the size limit. Raise Forbidden without Contents: read."""
-        store, missing = self._source.cache.files, f"GitHub has no {path} at {_short_ref(ref)}."
-        known = await store.find(repo.id, ref, path)
-        content = known.content if known else None
-        lately = (
-            known is not None and known.stored_at > self._source.clock() - _BACKGROUND_TTL_SECONDS
+        """Return a file's content, truncated to one byte more than the size limit.
+
+        Raise Forbidden if the token lacks the permission Contents: read.
+        """
+        store = self._source.cache.files
+        not_found_message = f"GitHub has no {path} at {_short_ref(ref)}."
+        cached = await store.find(repo.id, ref, path)
+        content = cached.content if cached else None
+        is_recent = (
+            cached is not None and cached.stored_at > self._source.clock() - _BACKGROUND_TTL_SECONDS
         )
-        trusted = lately and not self._source.allows_stale
-        if content is not None and (trusted or _is_commit_sha(ref)):
+        skip_download = is_recent and not self._source.allows_stale
+        if content is not None and (skip_download or _is_commit_sha(ref)):
             return content
-        if trusted:
-            raise NotFound(missing)
+        if skip_download:
+            raise NotFound(not_found_message)
         try:
             content = await self._download(repo, path, ref)
         except Unavailable as error:
             self._failures[repo.id] = error
-            if known is None or content is None:
+            if cached is None or content is None:
                 raise
             if self._source.allows_stale:
                 self._source.record_failure(repo.name, error)
-                self._source.record_cache_fallback(repo.name, known.stored_at)
+                self._source.record_cache_fallback(repo.name, cached.stored_at)
             return content
         except (Forbidden, NotFound) as error:
             await store.save(repo.id, ref, path, None)
             if isinstance(error, NotFound):
-                raise NotFound(missing) from None
+                raise NotFound(not_found_message) from None
             if isinstance(error, MissingPermission):
                 raise Forbidden("GitHub's token needs the permission Contents: read.") from None
             raise

@@ -1,4 +1,4 @@
-"""Postponing Python's full garbage collections while large reports are in memory."""
+"""Postpones Python's full garbage collections while large reports are in memory."""
 
 import asyncio
 import gc
@@ -11,7 +11,7 @@ _NEVER = 2**31 - 1
 class FullCollections:
     """A full collection stops every thread while it visits each job and step in memory.
 
-    Those hold no cycles and are freed with their report, so the same collection is short a moment
+    Jobs and steps have no cycles and are freed with their report, so a collection is short a moment
     later. Collections of young objects go on as usual.
     """
 

@@ -1,4 +1,4 @@
-"""The read-through cache, as one answer sees it."""
+"""The read-through cache of GitHub's data, with one instance for each reply."""
 
 from collections.abc import Sequence
 
@@ -19,10 +19,12 @@ from bot.store.cache import Cache
 
 
 class History:
-    """Every Repo that comes out has passed the access check, and the other reads take a Repo.
+    """Reads GitHub's data for one caller.
+
+    Every Repo that it returns has passed the access check, and the other methods take a Repo.
 
     When GitHub cannot answer, a read raises Unavailable. If the priority allows and the cache has
-    an answer, it gives that instead, and `stale` says so.
+    the data, the read returns the cached data instead, and `stale` reports that.
     """
 
     def __init__(
@@ -39,7 +41,8 @@ class History:
     ) -> None:
         self._source = source = Source(github, cache, priority, clock)
         repos = Repos(source, access)
-        lookup, lists = RunLookup(source, repos), RunLists(source, repos, computing)
+        lookup = RunLookup(source, repos)
+        lists = RunLists(source, repos, computing)
         self.anonymous = github.anonymous
         self.tolerate_unavailable = source.tolerate_unavailable
         self.compute = computing.compute
@@ -89,7 +92,7 @@ class History:
             await self._source.cache.runs.mark_previous_known(run)
 
     async def cache_runs(self, runs: Sequence[Run]) -> None:
-        """Cache runs that a webhook told of."""
+        """Cache runs that arrived in a webhook event."""
         await self._source.cache.runs.save_runs(runs)
 
     async def mark_private(self, repo_id: int) -> None:

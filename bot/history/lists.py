@@ -1,4 +1,4 @@
-"""Many runs: searches, and the rows that go with them."""
+"""Lists and searches runs, and loads their jobs."""
 
 import asyncio
 import contextlib
@@ -20,7 +20,7 @@ from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 
 RERUN_WINDOW_SECONDS = 30 * DAY
-"""A run can be run again for this long, and keeps its old place in every list."""
+"""GitHub allows a re-run for this long. The run keeps its original position in every list."""
 _MAX_FETCH_FAILURES = 4
 
 
@@ -30,14 +30,14 @@ class RunLists:
         self._repos = repos
         self._computing = computing
         self._indexed_until: defaultdict[int, int] = defaultdict(int)
-        """For each repository, the time up to which its filtered lists are known to reach."""
+        """For each repository, the creation time of the newest run seen in a filtered list."""
         self._period_runs_memo: dict[Run, Run] = {}
-        """Runs with their rows, by their headers. A digest comes back to them several times."""
+        """Maps a run without jobs to the same run with them. A digest reads each several times."""
         self.workflows = partial(workflows, source)
         self.cached_workflows = partial(cached_workflows, source)
 
     async def cached_runs(self, repo: Repo, query: RunQuery, limit: int) -> list[Run]:
-        """List the newest runs that match in the cache alone, without their rows."""
+        """List the newest cached runs that match a query, without their jobs."""
         return await self._source.cache.runs.search(repo.id, query, limit)
 
     async def cached_between(self, repo: Repo, since: int, until: int) -> list[Run]:
@@ -47,7 +47,7 @@ class RunLists:
     async def search(
         self, repo: Repo, query: RunQuery, limit: int, *, page_size: int = 50
     ) -> list[Run]:
-        """List the newest runs that match, without their rows."""
+        """List the newest runs that match a query, without their jobs."""
         pages = self._pages_until_limit(repo, query, query, limit, page_size)
         listed = [run.created_at async for page in pages for run in page]
         if query.api_filters != RunQuery(query.workflow_id):
@@ -59,9 +59,9 @@ class RunLists:
         )
 
     async def _require_a_readable_run(self, repo: Repo) -> None:
-        """Fail an answer that would take a list of unreadable runs for an empty one.
+        """Raise if no listed run could be parsed, so that a reply does not report "no runs".
 
-        Polling and delivery go on, so that they pick up the first run that can be read.
+        Polling and delivery continue, so that they pick up the first run that can be read.
         """
         if not (self._source.allows_stale and repo.name in self._source.unreadable):
             return
@@ -72,34 +72,41 @@ class RunLists:
             )
 
     async def _fetch_unindexed_runs(self, repo: Repo, query: RunQuery, limit: int) -> None:
-        """A list with a filter comes from an index that can be weeks behind. The plain one is not.
+        """Cache the matching runs that GitHub's filtered list does not show yet.
 
-        One page of that shows whether it is, unless the index has the run that is searched from.
+        Filtered lists come from a search index that can be weeks behind, unlike the unfiltered
+        list.
+
+        One unfiltered page shows whether the index lags. The check is skipped if the index already
+        has the run at which the search starts.
         """
-        reach = self._indexed_until[repo.id]
-        if query.before and reach >= query.before[0]:
+        indexed_until = self._indexed_until[repo.id]
+        if query.before and indexed_until >= query.before[0]:
             return
-        floor = reach or self._source.clock() - RERUN_WINDOW_SECONDS
+        oldest_wanted = indexed_until or self._source.clock() - RERUN_WINDOW_SECONDS
         async for page in self._pages_until_limit(
             repo, RunQuery(query.workflow_id), query, limit, 100
         ):
-            lags = any(
-                run.created_at > reach for run in await self.cached_runs(repo, query.api_filters, 1)
+            index_lags = any(
+                run.created_at > indexed_until
+                for run in await self.cached_runs(repo, query.api_filters, 1)
             )
-            if not lags or page[-1].created_at < floor:
+            if not index_lags or page[-1].created_at < oldest_wanted:
                 return
 
     async def _pages_until_limit(
         self, repo: Repo, listed: RunQuery, query: RunQuery, limit: int, size: int
     ) -> AsyncIterator[list[Run]]:
-        """Page through one list until it has gone past the runs that a query wants."""
-        known = bool(await self.cached_runs(repo, query, 1))
+        """Yield pages of the `listed` runs until the cache has `limit` matches for `query`."""
+        has_cached_runs = bool(await self.cached_runs(repo, query, 1))
         budget = limit + (500 if self._source.github.anonymous else 3000)
-        async for page in self.pages(repo, listed, size, has_fallback=known):
+        async for page in self.pages(repo, listed, size, has_fallback=has_cached_runs):
             yield page
-            found = await self.cached_runs(repo, query, limit)
+            matches = await self.cached_runs(repo, query, limit)
             budget -= len(page)
-            enough = len(found) >= limit and found[-1].sort_key >= min(run.sort_key for run in page)
+            enough = len(matches) >= limit and matches[-1].sort_key >= min(
+                run.sort_key for run in page
+            )
             if enough or budget <= 0:
                 return
 
@@ -112,7 +119,10 @@ class RunLists:
         has_fallback: bool = False,
         prefetch: bool = False,
     ) -> AsyncIterator[list[Run]]:
-        """Page through GitHub's list, caching it. `has_fallback` means the cache can answer."""
+        """Yield and cache the pages of a list of runs.
+
+        `has_fallback` says that cached data can be used if GitHub is unavailable.
+        """
         github = self._source.github
         github = replace(github, prefetches_pages=prefetch and not github.anonymous)
         pages = github.runs(repo.name, query, size)
@@ -128,17 +138,18 @@ class RunLists:
     async def cache_jobs(
         self, repo: Repo, runs: Sequence[Run], on_progress: Callable[[], None] = lambda: None
     ) -> None:
-        """Fetch the rows that the cache lacks. One run that fails stops no other; a few do."""
-        source, slots = self._source, asyncio.Semaphore(MAX_IN_FLIGHT)
+        """Fetch and cache missing jobs. One failed request is tolerated, but several stop it."""
+        source = self._source
+        slots = asyncio.Semaphore(MAX_IN_FLIGHT)
         failures: list[Unavailable] = []
 
-        def given_up() -> bool:
+        def should_stop() -> bool:
             return len(failures) >= _MAX_FETCH_FAILURES or source.has_failed(repo.name)
 
-        async def fill_one(run: Run) -> None:
+        async def fetch_jobs(run: Run) -> None:
             async with slots:
                 try:
-                    if not given_up():
+                    if not should_stop():
                         await source.cache.runs.save(
                             run, await source.fetch_uncached_jobs(repo.name, run)
                         )
@@ -151,14 +162,14 @@ class RunLists:
         missing = list({run.id: run for run in runs if not run.jobs_cached}.values())
         for start in range(0, len(missing), MAX_REQUESTS_PER_MINUTE):
             next_batch = time.monotonic() + MINUTE
-            await asyncio.gather(*map(fill_one, missing[start : start + MAX_REQUESTS_PER_MINUTE]))
-            if missing[start + MAX_REQUESTS_PER_MINUTE :] and not given_up():
+            await asyncio.gather(*map(fetch_jobs, missing[start : start + MAX_REQUESTS_PER_MINUTE]))
+            if missing[start + MAX_REQUESTS_PER_MINUTE :] and not should_stop():
                 await asyncio.sleep(next_batch - time.monotonic())
         if failures:
             source.record_failure(repo.name, failures[0])
 
     async def require_jobs(self, repo: Repo, run: Run) -> Run:
-        """Add a run's rows and steps, without which there is no answer."""
+        """Return a run with its jobs and steps, or raise if they are unavailable."""
         (run,) = await self.with_jobs(repo, [run], steps=True)
         if not run.has_jobs:
             self._source.raise_if_failed(repo.name)
@@ -168,7 +179,7 @@ class RunLists:
         return run
 
     async def _exists(self, repo: Repo, run: Run) -> bool:
-        """Tell a new run that has no list of jobs yet from a cached one that has been deleted."""
+        """Return whether GitHub has a run. A new run and a deleted run both have no jobs."""
         try:
             await self._source.github.run(repo.name, run.id)
         except NotFound:
@@ -176,33 +187,33 @@ class RunLists:
         return True
 
     async def with_jobs(self, repo: Repo, runs: Sequence[Run], *, steps: bool = False) -> list[Run]:
-        """Add the runs' rows. A run whose rows could not be had is left unsettled."""
+        """Return the runs with their jobs. `jobs_cached` stays false where fetching failed."""
         await self.cache_jobs(repo, runs)
         current = [
             run if run.jobs_cached else await self._source.cache.runs.find(repo.id, run.id) or run
             for run in runs
         ]
-        known = [None if steps else self._period_runs_memo.get(run) for run in current]
-        unread = [run for run, whole in zip(current, known, strict=True) if not whole]
-        with_rows = partial(self._source.cache.runs.with_jobs, steps=steps)
-        read = iter(await self._computing.read_in_batches(with_rows, unread))
-        return [whole or next(read) for whole in known]
+        memoized = [None if steps else self._period_runs_memo.get(run) for run in current]
+        unread = [run for run, loaded in zip(current, memoized, strict=True) if not loaded]
+        load_jobs = partial(self._source.cache.runs.with_jobs, steps=steps)
+        read = iter(await self._computing.read_in_batches(load_jobs, unread))
+        return [loaded or next(read) for loaded in memoized]
 
     async def period_runs(
         self, repo: Repo, since: int, until: int, *, steps: bool = False
     ) -> list[Run]:
-        """List, with their rows, the runs that can have had an attempt end in a period."""
+        """List the runs that may have finished an attempt in a period, with their jobs."""
         await self._list_back_to(
             repo, since - (0 if self._source.github.anonymous else RERUN_WINDOW_SECONDS)
         )
         await self._require_a_readable_run(repo)
         # `updated_at` can lag a little behind a run's last job.
         runs = await self._source.cache.runs.active_between(repo.id, since - HOUR, until)
-        # Newest first, so that any gap falls on the oldest.
+        # The newest runs are fetched first, so that a rate limit leaves out only the oldest.
         ended = [run for run in runs[::-1] if run.is_final or run.attempt > 1]
         runs = await self.with_jobs(repo, ended, steps=steps)
         self._period_runs_memo |= {
-            h: run for h, run in zip(ended, runs, strict=True) if h.jobs_cached
+            bare_run: run for bare_run, run in zip(ended, runs, strict=True) if bare_run.jobs_cached
         }
         runs = await with_workflow_names(self._source, repo, runs)
         if not any(run.has_jobs for run in runs):
@@ -210,19 +221,20 @@ class RunLists:
         return runs
 
     async def history_start(self, repo: Repo) -> int | None:
-        """Give the time of the oldest cached run, if its number shows that others came first."""
+        """Return the oldest cached run's creation time, or None if it is its workflow's first."""
         oldest = await self._source.cache.runs.oldest(repo.id)
         return oldest.created_at if oldest and oldest.number > 1 else None
 
     async def _list_back_to(self, repo: Repo, horizon: int) -> None:
-        store, now = self._source.cache.repos, int(self._source.clock())
+        store = self._source.cache.repos
+        now = int(self._source.clock())
         back_to, listed_at = await store.listed_range(repo.id) or (now, 0)
         recent = back_to <= horizon and now - listed_at < HOUR
         # A hosted job runs for six hours at most, so older runs have seldom changed since.
         stop = listed_at - 6 * HOUR if recent else horizon
-        known = recent or bool(await self.cached_runs(repo, RunQuery(), 1))
+        has_cached_runs = recent or bool(await self.cached_runs(repo, RunQuery(), 1))
         async for page in self.pages(
-            repo, RunQuery(), 100, has_fallback=known, prefetch=not recent
+            repo, RunQuery(), 100, has_fallback=has_cached_runs, prefetch=not recent
         ):
             if min(run.created_at for run in page) < stop:
                 break
@@ -235,8 +247,9 @@ class RunLists:
             await store.mark_listed(repo.id, horizon, now)
 
     async def _recheck_failures(self, repo: Repo, since: int, until: int) -> None:
-        """Notice re-runs of older failures, which leave GitHub's list of those or change in it."""
-        source, failures = self._source, RunQuery(conclusions=("failure",))
+        """Refresh older failed runs. A re-run changes its entry in the list, or removes it."""
+        source = self._source
+        failures = RunQuery(conclusions=("failure",))
         cached = await source.cache.runs.search(repo.id, failures, 100)
         if not (ids := {run.id for run in cached if since <= run.created_at < until}):
             return

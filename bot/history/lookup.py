@@ -1,4 +1,4 @@
-"""One run by its id, in as few round trips as can be."""
+"""Looks up one run by its id, with as few round trips to GitHub as possible."""
 
 import asyncio
 import contextlib
@@ -23,23 +23,37 @@ class RunLookup:
         self._source = source
         self._repos = repos
 
-    async def run(self, which: str | int, run_id: int, attempt: int | None) -> tuple[Repo, Run]:
-        """Find a run with its rows and steps, asking GitHub its questions side by side."""
-        name = which if isinstance(which, str) else None
-        known = await self._source.cache.repos.find(which)
-        cached = await self._source.cache.runs.find(known.id, run_id) if known else None
-        address = name or (known or await self._repos.find(which)).name
+    async def run(
+        self, name_or_id: str | int, run_id: int, attempt: int | None
+    ) -> tuple[Repo, Run]:
+        """Return a run with its jobs and steps. The requests to GitHub are made concurrently."""
+        name = name_or_id if isinstance(name_or_id, str) else None
+        cached_repo = await self._source.cache.repos.find(name_or_id)
+        cached = await self._source.cache.runs.find(cached_repo.id, run_id) if cached_repo else None
+        address = name or (cached_repo or await self._repos.find(name_or_id)).name
         call = partial(self._fetch_with_jobs, address, run_id, cached)
         fetch = asyncio.create_task(
             self._source.fetch(
-                known.name if known else address, call, has_fallback=_has_cached_jobs(cached)
+                cached_repo.name if cached_repo else address,
+                call,
+                has_fallback=_has_cached_jobs(cached),
             )
         )
         try:
-            # A run in progress takes two requests already, and vouches for its own repository.
-            going = cached and not cached.jobs_cached
-            vouched = known and known.public and going and await _confirms_public(fetch, known)
-            repo = known if known and vouched else await self._repos.refresh(which, known)
+            # A run in progress already costs two requests. Its response says whether the repository
+            # is public, which saves a third.
+            in_progress = cached and not cached.jobs_cached
+            is_public = (
+                cached_repo
+                and cached_repo.public
+                and in_progress
+                and await _confirms_public(fetch, cached_repo)
+            )
+            repo = (
+                cached_repo
+                if cached_repo and is_public
+                else await self._repos.refresh(name_or_id, cached_repo)
+            )
             fresh = await self._await_fetch(fetch, repo, run_id)
         finally:
             fetch.cancel()
@@ -57,7 +71,7 @@ class RunLookup:
         return repo, (await self._source.cache.runs.with_jobs(named, steps=True))[0]
 
     async def fetch_run(self, repo: Repo, run_id: int, attempt: int | None = None) -> Run:
-        """Ask GitHub how a run or one of its attempts stands, without its rows."""
+        """Fetch the current state of a run or of one of its attempts, without its jobs."""
         run = await self._source.github.run(repo.name, run_id, attempt)
         if not attempt:
             await self._source.cache.runs.save_runs([run])
@@ -72,17 +86,19 @@ class RunLookup:
             raise NotFound(f"{repo.name} has no Actions job with id {job_id}.") from None
 
     async def annotations(self, repo: Repo, run: Run, job: Job) -> list[str]:
-        """Read what GitHub noted on a finished job, which never changes."""
+        """Return a finished job's annotations. They never change, so they are fetched once."""
         store = self._source.cache.runs
-        if (notes := await store.annotations(run, job.id)) is None:
+        if (annotations := await store.annotations(run, job.id)) is None:
             fetch = partial(self._source.github.annotations, repo.name, job.id)
-            if (notes := await self._source.fetch(repo.name, fetch, has_fallback=True)) is not None:
-                # Its patterns are slow to load.
+            if (
+                annotations := await self._source.fetch(repo.name, fetch, has_fallback=True)
+            ) is not None:
+                # The masking patterns are slow to import.
                 from bot.logs import mask
 
-                notes = [mask(each[:_MAX_ANNOTATION_LENGTH]) for each in notes]
-                await store.save_annotations(run, job.id, notes)
-        return notes or []
+                annotations = [mask(text[:_MAX_ANNOTATION_LENGTH]) for text in annotations]
+                await store.save_annotations(run, job.id, annotations)
+        return annotations or []
 
     async def _fetch_with_jobs(self, repo: str, run_id: int, cached: Run | None) -> Run:
         jobs: list[Job] | None = None
@@ -125,11 +141,11 @@ class RunLookup:
             raise NotFound(f"That run has no attempt {attempt}; its latest is {run.attempt}.")
         with contextlib.suppress(NotFound):
             fetch = partial(self._source.github.run, repo.name, run.id, attempt)
-            if then := await self._source.fetch(repo.name, fetch, has_fallback=True):
-                facts = {key: getattr(then, key) for key in _ATTEMPT_FIELDS}
-                return replace(run, **facts)
-        (whole,) = await self._source.cache.runs.with_jobs([run])
-        for inferred in whole.attempts():
+            if earlier := await self._source.fetch(repo.name, fetch, has_fallback=True):
+                fields = {key: getattr(earlier, key) for key in _ATTEMPT_FIELDS}
+                return replace(run, **fields)
+        (with_jobs,) = await self._source.cache.runs.with_jobs([run])
+        for inferred in with_jobs.attempts():
             if inferred.attempt == attempt:
                 return inferred
         self._source.raise_if_failed(repo.name)
@@ -153,5 +169,8 @@ async def _confirms_public(fetch: asyncio.Task[Run | None], repo: Repo) -> bool:
 
 
 def _run_not_found(repo: Repo, run_id: int) -> NotFound:
-    hint = f" For #{run_id}, write number:{run_id} or base:#{run_id}." * (run_id < 1_000_000)
+    hint = ""
+    # Real run ids are far larger, so the user probably gave the run's number.
+    if run_id < 1_000_000:
+        hint = f" For #{run_id}, write number:{run_id} or base:#{run_id}."
     return NotFound(f"{repo.name} has no run with id {run_id}, or GitHub has deleted it.{hint}")

@@ -1,4 +1,4 @@
-"""GitHub and the cache, and the rule for falling back from one to the other."""
+"""Holds the GitHub client and the cache, and decides when cached data may replace a response."""
 
 import asyncio
 import contextlib
@@ -28,7 +28,7 @@ class _RepoFailure(Struct):
 
 
 class Source:
-    """Made anew for each answer. Once a repository has failed, it is not waited for again."""
+    """Tracks GitHub's failures during one reply. A failed repository is not tried again."""
 
     def __init__(self, github: GitHub, cache: Cache, priority: Priority, clock: Clock) -> None:
         self.github = replace(
@@ -58,7 +58,7 @@ class Source:
     async def fetch(
         self, repo: str, call: Callable[[], Awaitable[T]], *, has_fallback: bool
     ) -> T | None:
-        """Ask GitHub. Where the cache may answer instead, give up early and return None."""
+        """Make a request. If cached data may be used, time out early and return None on failure."""
         may_fall_back = has_fallback and self.allows_stale
         try:
             self.raise_if_failed(repo)
@@ -78,19 +78,19 @@ class Source:
         self._failures.setdefault(repo.lower(), _RepoFailure(error))
 
     def raise_if_failed(self, repo: str) -> None:
-        """Raise what GitHub failed with, if it has: the cache's "nothing" is no answer."""
-        if trouble := self._failures.get(repo.lower()):
-            raise trouble.error
+        """Raise the repository's earlier error, so that an empty cache is not taken for no data."""
+        if failure := self._failures.get(repo.lower()):
+            raise failure.error
 
     def has_failed(self, repo: str) -> bool:
         return repo.lower() in self._failures
 
     def record_cache_fallback(self, repo: str, as_of: int) -> None:
-        if trouble := self._failures.get(repo.lower()):
-            trouble.as_of = as_of
+        if failure := self._failures.get(repo.lower()):
+            failure.as_of = as_of
 
     def _count_unreadable(self, repo: str, runs: int) -> None:
-        # One answer reads several lists that overlap, so their sum would count a run twice.
+        # One reply reads several lists that overlap, so their sum would count a run twice.
         self.unreadable[repo] = max(runs, self.unreadable.get(repo, 0))
 
     def record_deleted(self, run: Run) -> None:
@@ -100,11 +100,11 @@ class Source:
 
     @contextlib.contextmanager
     def tolerate_unavailable(self) -> Iterator[None]:
-        """Go on without what GitHub could not give, if this priority allows that."""
+        """Ignore an Unavailable error, if this priority allows stale data."""
         with contextlib.suppress(*[Unavailable] * self.allows_stale):
             yield
 
     async def fetch_uncached_jobs(self, repo: str, run: Run) -> list[Job]:
-        """Fetch a run's rows, less those of attempts that are cached for good."""
+        """Fetch a run's jobs. If all earlier attempts are cached, fetch only the latest attempt."""
         only_the_latest = run.cached_attempt and run.cached_attempt == run.attempt - 1
         return await self.github.jobs(repo, run.id, run.attempt if only_the_latest else None)

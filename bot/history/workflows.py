@@ -1,4 +1,4 @@
-"""A repository's workflows, and their own names."""
+"""Lists a repository's workflows and resolves their names."""
 
 import contextlib
 from collections.abc import Sequence
@@ -13,24 +13,25 @@ from bot.model.run import Repo, Run, Workflow
 
 
 async def workflows(source: Source, repo: Repo) -> list[Workflow]:
-    """List those that GitHub lists, and those that only the cache still knows."""
-    known = await cached_workflows(source, repo)
+    """List the workflows that GitHub returns, followed by those that are only in the cache."""
+    cached = await cached_workflows(source, repo)
     fetch = partial(source.github.workflows, repo.name)
-    if (fresh := await source.fetch(repo.name, fetch, has_fallback=bool(known))) is None:
-        return known
+    if (fresh := await source.fetch(repo.name, fetch, has_fallback=bool(cached))) is None:
+        return cached
     await source.cache.repos.save_workflows(repo.id, fresh)
     listed = {workflow.id for workflow in fresh}
-    # One that a ruleset requires is never listed, and its file is elsewhere.
+    # A workflow that a ruleset requires is active but never listed. Its file is in another
+    # repository.
     unlisted = (
         replace(workflow, active=not workflow.path.startswith(".github/"))
-        for workflow in known
+        for workflow in cached
         if workflow.id not in listed
     )
     return [*fresh, *unlisted]
 
 
 async def cached_workflows(source: Source, repo: Repo) -> list[Workflow]:
-    """List the workflows that the cache has heard of, even if only through their runs."""
+    """List the cached workflows, including those that are known only from their runs."""
     cache = source.cache
     listed = {workflow.id: workflow for workflow in await cache.repos.workflows(repo.id)}
     for workflow_id in set(await cache.runs.workflow_ids(repo.id)) - listed.keys():
@@ -41,9 +42,11 @@ async def cached_workflows(source: Source, repo: Repo) -> list[Workflow]:
 
 
 async def with_workflow_names(source: Source, repo: Repo, runs: Sequence[Run]) -> list[Run]:
-    """Ask for the workflows' names if a `run-name` may have taken their place in these runs."""
-    doubtful = {run.workflow_id for run in runs if _may_have_run_name(run)}
-    if not doubtful or doubtful <= {w.id for w in await source.cache.repos.workflows(repo.id)}:
+    """Return the runs with their workflows' real names, which a `run-name` can replace."""
+    uncertain_ids = {run.workflow_id for run in runs if _may_have_run_name(run)}
+    if not uncertain_ids or uncertain_ids <= {
+        workflow.id for workflow in await source.cache.repos.workflows(repo.id)
+    }:
         return list(runs)
     names = {}
     with contextlib.suppress(Forbidden, NotFound), source.tolerate_unavailable():

@@ -1,1 +1,1 @@
-"""The cache and the state. The only SQL."""
+"""Stores the cache and the state. No other package contains SQL."""

@@ -1,4 +1,4 @@
-"""A copy of the cache and the state, each as of one moment, while others go on writing.
+"""Makes consistent copies of the cache and the state while other processes keep writing.
 
 The files are written to a staging folder first, so that a backup is whole or absent however the
 process ends. For a new directory, one rename of that folder publishes them. An existing directory
@@ -64,7 +64,7 @@ async def _copy(source: Path, url: str | None, copy: Path) -> None:
 
 @contextlib.contextmanager
 def _staged_beside(target: Path) -> Iterator[Path]:
-    """Give a folder that becomes `target` if the block succeeds."""
+    """Yield a staging folder that is renamed to `target` if the block succeeds."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with _staging_folder(target.parent, f".{target.name}.incomplete-") as staging:
         yield staging
@@ -75,7 +75,7 @@ def _staged_beside(target: Path) -> Iterator[Path]:
 
 @contextlib.contextmanager
 def _staged_inside(target: Path) -> Iterator[Path]:
-    """Give a folder whose files move into `target` if the block succeeds."""
+    """Yield a staging folder whose files move into `target` if the block succeeds."""
     with _staging_folder(target, INCOMPLETE_BACKUP_PREFIX) as staging:
         yield staging
         with contextlib.ExitStack() as on_failure:

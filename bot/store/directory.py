@@ -1,4 +1,4 @@
-"""The data directory: its files' permissions, and the checks before it is used."""
+"""Creates private files in the data directory, and checks the directory before it is used."""
 
 import contextlib
 import sqlite3
@@ -35,12 +35,12 @@ def refuse_incomplete_backup(directory: Path) -> None:
 
 @contextlib.contextmanager
 def lock_data_directory(directory: Path) -> Iterator[None]:
-    """Keep a second `serve` out. SQLite's lock ends with the process, however that ends."""
+    """Lock the directory against a second `serve`. The lock is released when the process ends."""
     path = directory / "serve.lock"
     with contextlib.ExitStack() as stack:
         try:
             directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # The wait is for one that is just shutting down.
+            # The timeout gives a server that is shutting down time to release the lock.
             lock = stack.enter_context(contextlib.closing(sqlite3.connect(path, timeout=5)))
             lock.execute("BEGIN EXCLUSIVE")
         except (OSError, sqlite3.Error) as error:
@@ -53,7 +53,7 @@ def lock_data_directory(directory: Path) -> Iterator[None]:
 
 
 def prepare_queue_file(directory: Path) -> Path:
-    """Make the file that DBOS keeps its queues in. DBOS does not turn WAL on itself."""
+    """Create the file for DBOS's queues and enable WAL, which DBOS does not do itself."""
     path = directory / QUEUE_FILE
     try:
         create_private_file(path)

@@ -1,4 +1,4 @@
-"""Whether the data directory is on a disk that is known to be lost at the next deploy."""
+"""Detects a data directory on a disk that is lost at the next deploy."""
 
 import os
 import re
@@ -27,7 +27,7 @@ def require_lasting_disk(directory: Path, *, require_volume: bool) -> None:
 
 
 def is_on_volume(directory: Path, mount_table: str) -> bool:
-    """Tell whether a directory is on a mount that is neither the container's root nor memory."""
+    """Return whether a directory's mount is neither the container's root nor memory."""
     # The kernel's table also lists bind mounts within one device, which os.path.ismount misses.
     filesystems = {}
     for line in mount_table.splitlines():

@@ -1,4 +1,4 @@
-"""Why data cannot be used, in words that name no path: they can reach a chat."""
+"""Builds storage errors. The messages contain no paths, because they can be shown in chat."""
 
 from bot.model.errors import StorageError
 

@@ -1,4 +1,4 @@
-"""history.db: what GitHub has said. Each node has its own, and losing it loses no message."""
+"""The cache of GitHub's data in history.db. Each node has one, and losing it loses no message."""
 
 from pathlib import Path
 

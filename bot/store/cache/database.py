@@ -1,4 +1,4 @@
-"""One SQLite file, used from one thread so that it never stalls the event loop."""
+"""Accesses one SQLite file from a dedicated thread, so that the event loop is never blocked."""
 
 import asyncio
 import functools
@@ -22,7 +22,7 @@ Migration = Callable[[sqlite_utils.Database], None]
 
 
 class Database:
-    """Opens its file, and brings it up to date, on first use."""
+    """A SQLite database that is opened and migrated on first use."""
 
     def __init__(self, path: Path, migrations: Sequence[Migration]) -> None:
         self.path = path
@@ -48,9 +48,9 @@ class Database:
         await self.call(lambda: self.db)
 
     async def verify(self) -> None:
-        """Read every page, which takes a while on a large file."""
-        (verdict,) = await self.call(lambda: self.db.execute("PRAGMA quick_check(1)").fetchone())
-        if verdict != "ok":
+        """Check the file for corruption. This reads every page, so it is slow on a large file."""
+        (result,) = await self.call(lambda: self.db.execute("PRAGMA quick_check(1)").fetchone())
+        if result != "ok":
             raise storage_error(self.path.name, sqlite3.DatabaseError("the file is malformed"))
 
     async def close(self) -> None:
@@ -102,7 +102,7 @@ def execute_schema(db: sqlite_utils.Database, schema: str) -> None:
 
 
 class Store:
-    """Related queries. Methods are written plainly, and marked `reads` or `writes`."""
+    """Base class for a group of queries. Decorate each method with `reads` or `writes`."""
 
     def __init__(self, database: Database, host: str, clock: Clock) -> None:
         self.database = database
@@ -130,7 +130,7 @@ def writes(
 ) -> Callable[Concatenate[S, P], Coroutine[Any, Any, R]]:
     """Run a method on the database's thread, as one transaction."""
 
-    def whole(store: S, /, *args: P.args, **kwargs: P.kwargs) -> R:
+    def run_in_transaction(store: S, /, *args: P.args, **kwargs: P.kwargs) -> R:
         return in_transaction(store.db, lambda: method(store, *args, **kwargs))
 
-    return reads(whole)
+    return reads(run_in_transaction)

@@ -1,4 +1,4 @@
-"""GitHub's last answer at each address, cut down to the fields in use, for conditional requests."""
+"""Stores the last response for each URL, with only the fields in use, for conditional requests."""
 
 from bot.model.durations import DAY
 from bot.store.cache.database import Store, reads, writes
@@ -22,9 +22,9 @@ class ETagStore(Store):
         self.db.table("etags").delete_where("stored_at < ?", [before])
 
     async def needs_small_pages(self, kind: str) -> bool:
-        """Tell whether, within the last day, only small pages of this kind of list would load."""
-        noted = await self.find(f"{self.host}/{kind}", _SMALL_PAGES_LAYOUT)
-        return bool(noted and float(noted[1]) > self.clock() - DAY)
+        """Return whether large pages of this kind of list failed to load in the last day."""
+        entry = await self.find(f"{self.host}/{kind}", _SMALL_PAGES_LAYOUT)
+        return bool(entry and float(entry[1]) > self.clock() - DAY)
 
     async def record_small_pages(self, kind: str) -> None:
         await self.save(f"{self.host}/{kind}", _SMALL_PAGES_LAYOUT, "", str(self.clock()), None)

@@ -7,7 +7,7 @@ from bot.store.cache.database import Store, reads, writes
 
 class StoredFile(Struct, frozen=True):
     content: bytes | None
-    """None if GitHub would not give it."""
+    """The content is None if the file is missing or access to it was denied."""
     stored_at: int
 
 

@@ -1,4 +1,4 @@
-"""Cached repositories, the names they have gone by, and their workflows."""
+"""Caches repositories, their current and former names, and their workflows."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 from bot.model.run import Repo, Workflow
 from bot.store.cache.database import Store, reads, writes
 
-# The table API's upsert has no condition, and a late reply must not undo a newer one.
+# The table API's upsert has no condition, and a late response must not undo a newer one.
 _SAVE_REPO = """
     INSERT INTO repos (host, id, name, public, default_branch, checked_at)
     VALUES (:host, :id, :name, :public, :default_branch, :checked_at)
@@ -20,9 +20,11 @@ MARK_PRIVATE_SQL = "UPDATE repos SET public = 0 WHERE host = ? AND id = ? AND pu
 
 class RepoStore(Store):
     @reads
-    def find(self, which: str | int) -> Repo | None:
+    def find(self, name_or_id: str | int) -> Repo | None:
         named = "id = (SELECT repo_id FROM repo_names WHERE host = repos.host AND name = ?)"
-        return next(iter(self._select("id = ?" if isinstance(which, int) else named, which)), None)
+        return next(
+            iter(self._select("id = ?" if isinstance(name_or_id, int) else named, name_or_id)), None
+        )
 
     @reads
     def search_by_name(self, text: str) -> list[Repo]:
@@ -46,15 +48,15 @@ class RepoStore(Store):
 
     @reads
     def listed_range(self, repo_id: int) -> tuple[int, int] | None:
-        """Tell how far back every run was last listed, and when."""
+        """Return how far back the last complete listing of runs went, and when it was made."""
         where = "host = ? AND id = ? AND listed_at"
         rows = self.db.table("repos").rows_where(where, [self.host, repo_id])
         return next(((row["listed_back_to"], row["listed_at"]) for row in rows), None)
 
     @writes
     def mark_listed(self, repo_id: int, back_to: int, at: int) -> None:
-        marks = {"listed_back_to": back_to, "listed_at": at}
-        self.db.table("repos").update((self.host, repo_id), marks)
+        columns = {"listed_back_to": back_to, "listed_at": at}
+        self.db.table("repos").update((self.host, repo_id), columns)
 
     @reads
     def workflows(self, repo_id: int) -> list[Workflow]:
@@ -65,8 +67,11 @@ class RepoStore(Store):
 
     @writes
     def save_workflows(self, repo_id: int, workflows: Iterable[Workflow]) -> None:
-        place = {"host": self.host, "repo_id": repo_id}
-        rows = (place | {"id": w.id, "name": w.name, "path": w.path} for w in workflows)
+        repo_key = {"host": self.host, "repo_id": repo_id}
+        rows = (
+            repo_key | {"id": workflow.id, "name": workflow.name, "path": workflow.path}
+            for workflow in workflows
+        )
         self.db.table("workflows").insert_all(rows, replace=True)
 
     def _select(self, clause: str, value: object) -> list[Repo]:

@@ -1,7 +1,7 @@
-"""Cached runs and their rows.
+"""Caches runs with their jobs, steps and annotations.
 
-A late reply never overwrites a newer state, which takes SQL: the table API's upsert has no
-condition.
+A late response must not overwrite a newer state. That needs raw SQL, because the table API's
+upsert has no condition.
 """
 
 import functools
@@ -72,7 +72,7 @@ class RunStore(Store):
     def __init__(self, database: Database, host: str, clock: Clock) -> None:
         super().__init__(database, host, clock)
         self._parse_labels = functools.lru_cache(1024)(lambda text: tuple(json.loads(text)))
-        # Answers about neighbouring runs read much the same history.
+        # Replies about neighboring runs read mostly the same history.
         self._load_final_jobs = functools.lru_cache(128)(lambda run: self._load_jobs(run, False))
 
     @writes
@@ -81,7 +81,7 @@ class RunStore(Store):
 
     @writes
     def save(self, run: Run, jobs: Sequence[Job] | None) -> None:
-        """Keep a run's description and, if they were fetched with it, its rows."""
+        """Save a run and, if they were fetched with it, its jobs."""
         self._save_runs([run])
         if jobs is None:
             return
@@ -93,7 +93,7 @@ class RunStore(Store):
         steps = [(text, key, job.id, job.status) for text, job in texts]
         self.db.conn.executemany(_SAVE_STEPS, steps)
         cached_attempt = _last_final_attempt(run, jobs)
-        # GitHub can drop a placeholder row once the real ones exist.
+        # GitHub can drop a placeholder job once the real jobs exist.
         self.db.execute(
             "DELETE FROM jobs WHERE run_key = ? AND attempt = ? AND status != 'completed'",
             [key, cached_attempt if cached_attempt == run.attempt else 0],
@@ -103,12 +103,12 @@ class RunStore(Store):
 
     @reads
     def find(self, repo_id: int, run_id: int) -> Run | None:
-        """Find a run, without its rows."""
+        """Find a run, without its jobs."""
         return next(iter(self._select(repo_id, "AND id = ?", [run_id])), None)
 
     @reads
     def search(self, repo_id: int, query: RunQuery, limit: int) -> list[Run]:
-        """List runs, newest first, without their rows."""
+        """List runs, newest first, without their jobs."""
         clauses: list[str] = []
         values: list[object] = []
         for column in ("workflow_id", "branch", "event", "head_repo_id", "sha", "number"):
@@ -141,7 +141,8 @@ class RunStore(Store):
     @reads
     def active_between(self, repo_id: int, since: int, until: int) -> list[Run]:
         """List every run that can have had an attempt end in a period, oldest first."""
-        # `+` keeps SQLite on the index of updates, whose range follows the period.
+        # The unary `+` makes SQLite use the index on `updated_at`, which limits the scan to the
+        # period.
         runs = self._select(repo_id, "AND updated_at >= ? AND +created_at < ?", [since, until])
         return sorted(runs, key=lambda run: run.sort_key)
 
@@ -153,10 +154,10 @@ class RunStore(Store):
     def workflow_ids(self, repo_id: int) -> list[int]:
         """List the workflows that have a cached run, in one index seek each."""
         sql = "SELECT min(workflow_id) FROM runs WHERE host = ? AND repo_id = ? AND workflow_id > ?"
-        found = [0]
-        while following := self.db.execute(sql, [self.host, repo_id, found[-1]]).fetchone()[0]:
-            found.append(following)
-        return found[1:]
+        ids = [0]
+        while next_id := self.db.execute(sql, [self.host, repo_id, ids[-1]]).fetchone()[0]:
+            ids.append(next_id)
+        return ids[1:]
 
     @reads
     def with_jobs(self, runs: Iterable[Run], *, steps: bool = False) -> list[Run]:
@@ -190,7 +191,7 @@ class RunStore(Store):
 
     @writes
     def prune(self, runs_before: int, steps_before: int, batch: int = 500) -> bool:
-        """Forget some of what is past its retention, and tell whether there may be more."""
+        """Delete one batch of expired runs and steps, and return whether more may remain."""
         runs = self.db.execute(
             "DELETE FROM runs WHERE key IN (SELECT key FROM runs WHERE created_at < ? LIMIT ?)",
             [runs_before, batch],
@@ -213,7 +214,7 @@ class RunStore(Store):
         values = attrgetter(*_RUN_COLUMNS)
         rows = []
         for run in runs:
-            lists = (encode(each).decode() for each in (run.pull_requests, run.called_workflows))
+            lists = (encode(items).decode() for items in (run.pull_requests, run.called_workflows))
             rows.append((self.host, run.is_final, *lists, *values(run)))
             if run.private:
                 self.db.execute(MARK_PRIVATE_SQL, [self.host, run.repo_id])
@@ -264,9 +265,9 @@ class RunStore(Store):
 
 
 def _last_final_attempt(run: Run, jobs: Sequence[Job]) -> int:
-    """Find the last attempt whose rows cannot change. A run can end before its jobs say so."""
+    """Return the last attempt whose jobs cannot change. A run can finish before its jobs do."""
     if unfinished := [job.attempt for job in jobs if not job.finished]:
         return min(*unfinished, run.attempt) - 1
     listed = not jobs or any(job.attempt == run.attempt for job in jobs)
-    ended_with_rows = listed or run.conclusion not in ("success", "failure")
-    return run.attempt if run.is_final and ended_with_rows else run.attempt - 1
+    jobs_are_complete = listed or run.conclusion not in ("success", "failure")
+    return run.attempt if run.is_final and jobs_are_complete else run.attempt - 1

@@ -1,3 +1,3 @@
-"""State: whatever decides a message. It is in state.db, or in the PostgreSQL that nodes share."""
+"""Stores the data that decides which messages are sent, in state.db or a shared PostgreSQL."""
 
 FILE = "state.db"

@@ -1,4 +1,4 @@
-"""The alerts of stuck jobs that have yet to clear."""
+"""Stores the open alerts about stuck jobs."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -14,7 +14,7 @@ from bot.store.state.tables import alerts
 
 
 class AlertStore(Store):
-    """Each is kept apart from its message, so that one whose message was deleted stays so."""
+    """Stores alerts apart from their messages, so that a deleted message is not posted again."""
 
     @reads
     def open_alerts(self, db: Connection) -> list[Alert]:
@@ -22,24 +22,24 @@ class AlertStore(Store):
 
     @writes
     def update(self, db: Connection, changes: Callable[[Sequence[Alert]], Iterable[Alert]]) -> None:
-        """Decide within the transaction, since several repositories can share one alert."""
+        """Apply `changes` in one transaction, because several repositories can share an alert."""
         for alert in changes(_open_alerts(db)):
-            revise = requeue if alert.subject.open_stalls else request_edit
-            revise(db, alert.key, alert.subject, self.clock())
+            update_message = requeue if alert.subject.open_stalls else request_edit
+            update_message(db, alert.key, alert.subject, self.clock())
             enqueue(
                 db,
                 [Message(alert.key, alert.channel, alert.subject, alert.subscription_id)],
                 self.clock(),
             )
-            which = {"channel": alert.channel, "topic": alert.subject.topic}
+            key = {"channel": alert.channel, "topic": alert.subject.topic}
             if alert.subject.open_stalls:
-                upsert(db, alerts, message=msgspec.json.encode(alert).decode(), **which)
+                upsert(db, alerts, message=msgspec.json.encode(alert).decode(), **key)
             else:
-                db.execute(alerts.delete().filter_by(**which))
+                db.execute(alerts.delete().filter_by(**key))
 
 
 def requeue_open_alerts(db: Connection, channel: str, now: float) -> None:
-    """Bring back the alerts that a mute passed over, and that still stand."""
+    """Requeue a channel's open alerts, which were skipped while it was muted."""
     for alert in _open_alerts(db):
         if alert.channel == channel:
             requeue(db, alert.key, alert.subject, now)

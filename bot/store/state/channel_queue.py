@@ -1,4 +1,4 @@
-"""What a channel is owed: the order to take it in, and what is folded or muted."""
+"""Orders a channel's pending messages, skips muted ones and merges a backlog into a catch-up."""
 
 from collections.abc import Sequence
 
@@ -24,14 +24,14 @@ from bot.store.state.outbox import ClosedState, close_messages, delete, enqueue,
 from bot.store.state.tables import pauses
 
 MAX_BACKLOG_RUNS = 30
-"""More runs than this, waiting for one channel, become one message."""
+"""A channel's backlog of more runs than this is merged into one catch-up message."""
 
 
 class ChannelQueue(Struct, frozen=True):
     unblocked: list[Message]
-    """Those that wait for no other, in the order to take them in. `due_at` has every wait."""
+    """The messages that wait for no other, in sending order. `due_at` includes every delay."""
     needs_compaction: bool = False
-    """Whether some are to be muted or folded first."""
+    """Whether messages must be muted or merged before any is sent."""
 
     def due(self, now: float) -> list[Message]:
         return [message for message in self.unblocked if message.due_at <= now]
@@ -45,34 +45,35 @@ def load_queue(db: Connection, channel: str, now: float) -> ChannelQueue:
     if not (waiting := pending(db, channel)):
         return ChannelQueue([])
     mutes = active_mutes(db, channel, now)
-    quiet_until = max((mute.until for mute in mutes if not mute.workflow_id), default=0)
+    muted_until = max((mute.until for mute in mutes if not mute.workflow_id), default=0)
     posts = [message for message in waiting if not message.posted_id]
-    unposted, heads, taken = (
-        {message.key for message in posts},
-        list[tuple[float, Message]](),
-        set[object](),
-    )
-    for each in posts:
-        if taken.isdisjoint(each.subject.topics) and each.parent not in unposted:
-            # The next digest would not take in what this one covers, so it waits.
-            heads.append((quiet_until if isinstance(each.subject, DigestNotice) else 0, each))
-        taken |= each.subject.topics
+    unposted = {message.key for message in posts}
+    unblocked: list[tuple[float, Message]] = []
+    blocked_topics: set[object] = set()
+    for message in posts:
+        if blocked_topics.isdisjoint(message.subject.topics) and message.parent not in unposted:
+            # A digest waits for the mute to end, because the next digest would not cover its
+            # period.
+            unblocked.append(
+                (muted_until if isinstance(message.subject, DigestNotice) else 0, message)
+            )
+        blocked_topics |= message.subject.topics
     if edits := sorted(
         (message for message in waiting if message.posted_id), key=lambda message: message.due_at
     ):
-        open_at = pacing.next_edit_at(db, channel)
-        heads += ((open_at, message) for message in edits)
+        next_edit_at = pacing.next_edit_at(db, channel)
+        unblocked += ((next_edit_at, message) for message in edits)
     paused_until = db.scalar(select(pauses.c.retry_at).filter_by(channel=channel)) or 0
     timed = [
-        replace(message, due_at=max(at, message.due_at, paused_until)) for at, message in heads
+        replace(message, due_at=max(at, message.due_at, paused_until)) for at, message in unblocked
     ]
-    # Folding rewrites the whole catch-up, so it waits until the channel is tried again.
+    # Merging rewrites the whole catch-up, so it waits until the channel is tried again.
     needs_folding = paused_until <= now and _foldable_backlog(waiting)
     return ChannelQueue(timed, bool(_muted_messages(waiting, mutes) or needs_folding))
 
 
 def compact(db: Connection, channel: str, now: float) -> None:
-    """Pass over what is muted, and fold a backlog into one catch-up."""
+    """Skip a channel's muted messages, and merge its backlog into one catch-up."""
     _skip_messages(
         db, _muted_messages(pending(db, channel), active_mutes(db, channel, now)), "muted", now
     )
@@ -88,35 +89,43 @@ def compact(db: Connection, channel: str, now: float) -> None:
 
 
 def _skip_messages(
-    db: Connection, messages: Sequence[Message], ending: ClosedState, now: float
+    db: Connection, messages: Sequence[Message], state: ClosedState, now: float
 ) -> None:
-    close_messages(db, [message.key for message in messages], ending)
-    for each in messages:
-        if isinstance(each.subject, RunNotice) and each.subject.transition == "fixed":
-            resolve_series(db, each, each.subject, now)
+    close_messages(db, [message.key for message in messages], state)
+    for message in messages:
+        if isinstance(message.subject, RunNotice) and message.subject.transition == "fixed":
+            resolve_series(db, message, message.subject, now)
 
 
 def _muted_messages(waiting: Sequence[Message], mutes: Sequence[Mute]) -> list[Message]:
-    def silenced(subject: Subject) -> bool:
+    def is_muted(subject: Subject) -> bool:
         sources = workflows_in(subject)
-        return bool(sources) and all(any(m.covers(*each) for m in mutes) for each in sources)
+        return bool(sources) and all(
+            any(mute.covers(*source) for mute in mutes) for source in sources
+        )
 
     return [
         message
         for message in waiting
-        if mutes and _is_never_posted(message) and silenced(message.subject)
+        if mutes and _is_never_posted(message) and is_muted(message.subject)
     ]
 
 
 def _foldable_backlog(waiting: Sequence[Message]) -> list[Message]:
-    """Take in the messages that might say nothing too, or they would trail the catch-up."""
+    """List the messages to merge into a catch-up, or none if the backlog is small.
+
+    Messages that may render as nothing are included, so that they do not follow the catch-up.
+    """
     foldable = [
         message for message in waiting if _is_never_posted(message) and _has_ended(message.subject)
     ]
-    telling = [message for message in foldable if _distinct_notices([message])]
+    with_notices = [message for message in foldable if _distinct_notices([message])]
     # However many workflows a commit has, it is one message.
-    size = sum(len(m.subject.notices) if isinstance(m.subject, CatchUp) else 1 for m in telling)
-    if len(telling) < 2 or size <= MAX_BACKLOG_RUNS:
+    size = sum(
+        len(message.subject.notices) if isinstance(message.subject, CatchUp) else 1
+        for message in with_notices
+    )
+    if len(with_notices) < 2 or size <= MAX_BACKLOG_RUNS:
         return []
     keys = {message.key for message in foldable}
     return [message for message in waiting if message.key in keys or message.parent in keys]
@@ -135,8 +144,11 @@ def _has_ended(subject: Subject) -> bool:
 def _distinct_notices(backlog: Sequence[Message]) -> list[RunNotice]:
     runs: dict[tuple[int, int], RunNotice] = {}
     for notice in (
-        n for message in backlog for n in notices_in(message.subject) if n.matches_trigger
+        candidate
+        for message in backlog
+        for candidate in notices_in(message.subject)
+        if candidate.matches_trigger
     ):
-        known = runs.get(which := (notice.run_id, notice.attempt), notice)
-        runs[which] = replace(known, transition=known.transition or notice.transition)
+        known = runs.get(attempt := (notice.run_id, notice.attempt), notice)
+        runs[attempt] = replace(known, transition=known.transition or notice.transition)
     return list(runs.values())

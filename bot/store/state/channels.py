@@ -1,4 +1,4 @@
-"""What commands remember: a channel's default repository, and the requests behind buttons."""
+"""Stores each channel's default repository, and the requests that buttons refer to."""
 
 import hashlib
 
@@ -24,7 +24,7 @@ class ChannelStore(Store):
 
     @writes
     def save_request(self, db: Connection, request: str) -> int:
-        """Keep a request that numbers alone cannot express, and give it a number."""
+        """Save a request that does not fit in a button's numeric fields, and return its id."""
         number = int.from_bytes(hashlib.sha256(request.encode()).digest()[:7])
         upsert(db, saved_requests, id=number, request=request, saved_at=int(self.clock()))
         return number

@@ -1,4 +1,4 @@
-"""Each commit's message, and the failed jobs of runs that are still going."""
+"""Stores each commit's message, and the failed jobs of runs that are in progress."""
 
 from collections.abc import Collection, Iterable
 
@@ -15,7 +15,7 @@ from bot.store.state.tables import failed_jobs, messages
 class CommitStore(Store):
     @writes
     def record_job_failure(self, db: Connection, repo_id: int, attempt: Attempt) -> bool:
-        """Note that a job of an attempt has failed, and tell whether it is the first."""
+        """Record that a job of an attempt failed, and return whether it is the first failure."""
         row = {"repo_id": repo_id, "run_id": attempt[0], "attempt": attempt[1]}
         return bool(insert_missing(db, failed_jobs, [row | {"received_at": int(self.clock())}]))
 
@@ -26,9 +26,9 @@ class CommitStore(Store):
 
     @writes
     def request_edits(self, db: Connection, keys: Collection[str]) -> list[str]:
-        """Have messages look again after their rest. List the channels that were not owed that."""
-        own = select(messages.c.key, messages.c.channel, messages.c.state)
-        rows = db.execute(own.where(messages.c.key.in_(keys))).all()
+        """Request edits of messages, and list the channels of those that were not yet pending."""
+        query = select(messages.c.key, messages.c.channel, messages.c.state)
+        rows = db.execute(query.where(messages.c.key.in_(keys))).all()
         for row in rows:
             request_edit(db, row.key, None, self.clock())
         return [row.channel for row in rows if row.state == "sent"]
@@ -39,11 +39,11 @@ class CommitStore(Store):
 
 
 def upsert_commit_messages(db: Connection, commits: Iterable[Message], now: float) -> None:
-    """Start each commit's message, or bring it up to the runs that it is given with."""
+    """Enqueue each commit's message, or merge the given runs into its existing message."""
     commits = list(commits)
-    known = find_messages(db, [message.key for message in commits]) if commits else {}
+    stored = find_messages(db, [message.key for message in commits]) if commits else {}
     for message in commits:
-        before = known[message.key].subject if message.key in known else None
+        before = stored[message.key].subject if message.key in stored else None
         subject = message.subject
         assert isinstance(subject, CommitNotice)
         if not isinstance(before, CommitNotice):
@@ -54,23 +54,26 @@ def upsert_commit_messages(db: Connection, commits: Iterable[Message], now: floa
 
 
 def _failure_replies(
-    commit: Message, subject: CommitNotice, told: Collection[CommitRun]
+    commit: Message, subject: CommitNotice, reported: Collection[CommitRun]
 ) -> list[Message]:
-    """Owe one when a job fails and one when its run has. Delivery posts those that add anything."""
+    """Build one reply for a run's first failed job and one for its final failure.
 
-    def key(run: CommitRun, over: bool) -> str:
-        return f"{'failed' if over else 'failing'}-{run.notice.key(commit.channel)}"
+    Delivery posts only the replies that add information.
+    """
 
-    red = [run for run in subject.runs if run.red]
-    rivals = tuple(key(run, over) for run in red for over in (False, True))
+    def key(run: CommitRun, is_final: bool) -> str:
+        return f"{'failed' if is_final else 'failing'}-{run.notice.key(commit.channel)}"
+
+    failing = [run for run in subject.runs if run.red]
+    sibling_keys = tuple(key(run, is_final) for run in failing for is_final in (False, True))
     return [
         Message(
             key(run, run.is_final),
             commit.channel,
-            FirstFailure(run.notice, subject.sha, rivals),
+            FirstFailure(run.notice, subject.sha, sibling_keys),
             commit.subscription_id,
             commit.key,
         )
-        for run in sorted(red, key=lambda run: run.notice.finished_at)
-        if run not in told and run.notice.matches_trigger
+        for run in sorted(failing, key=lambda run: run.notice.finished_at)
+        if run not in reported and run.notice.matches_trigger
     ]

@@ -1,4 +1,4 @@
-"""The database that holds state, used from threads so that it never stalls the event loop."""
+"""Accesses the state database from threads, so that the event loop is never blocked."""
 
 import asyncio
 import sqlite3
@@ -31,7 +31,7 @@ _CALL_TIMEOUT_SECONDS = 60
 
 
 class Database:
-    """Brings itself up to date on first use. With a `url`, the file is imported if it exists."""
+    """The state database, migrated on first use. With a `url`, an existing file is imported."""
 
     def __init__(self, path: Path, url: str | None) -> None:
         self._path = path
@@ -57,7 +57,7 @@ class Database:
             cause = getattr(error, "orig", error)
             if not self._url or isinstance(cause, sqlite3.Error):
                 raise storage_error(self._path.name, cause) from None
-            # Its own words can hold the address.
+            # The driver's message can contain the database's address, so it is left out.
             raise StorageError(
                 f"Cannot use PostgreSQL ({type(cause).__name__}). Check LAPTIME_DATABASE_URL, and "
                 "that the server is running."
@@ -67,7 +67,7 @@ class Database:
         await self.call(lambda engine: None)
 
     async def verify(self) -> None:
-        """Read every page of a file."""
+        """Check a SQLite file for corruption. PostgreSQL is only connected to."""
 
         def check(engine: Engine) -> None:
             with engine.connect() as db:
@@ -77,7 +77,7 @@ class Database:
         await self.call(check)
 
     async def copy_to(self, path: Path) -> None:
-        """Write a file that holds all of it, as of one moment."""
+        """Write a consistent snapshot of the state to a SQLite file."""
         await self.call(
             lambda engine: _with_sqlite_file(path, lambda file: copy_once(engine, file))
         )
@@ -111,7 +111,7 @@ def _with_sqlite_file(path: Path, work: Callable[[Engine], None]) -> None:
 
 
 class Store:
-    """Related queries. Methods take a connection, and are marked `reads` or `writes`."""
+    """Base class for a group of queries. `reads` or `writes` gives each method a connection."""
 
     def __init__(self, database: Database, clock: Clock) -> None:
         self.database = database

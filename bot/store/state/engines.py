@@ -1,4 +1,4 @@
-"""Connections to state.db or to PostgreSQL, on which every wait has a limit."""
+"""Creates connections to state.db or to PostgreSQL, with a timeout on every operation."""
 
 import contextlib
 import sqlite3
@@ -17,7 +17,7 @@ POSTGRES_THREADS = 4
 
 def sqlite_engine(path: Path) -> Engine:
     def connect() -> sqlite3.Connection:
-        # State names private repositories.
+        # The directory is private because the state names private repositories.
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
         with contextlib.ExitStack() as on_failure:
@@ -50,7 +50,7 @@ def postgres_engine(url: str, **options: Any) -> Engine:
 
 
 def create_database(url: str) -> None:
-    """Make the database that an address names, if it is missing and that is allowed."""
+    """Create the database that a URL names, if it is missing and the user has permission."""
     with contextlib.suppress(OperationalError), _temporary_connection(url):
         return
     address = make_url(url)
@@ -68,7 +68,7 @@ def _temporary_connection(url: str) -> Iterator[Connection]:
 
 @contextlib.contextmanager
 def transaction(engine: Engine) -> Iterator[Connection]:
-    """Let one writer in at a time, on either database, so that it can read and then write."""
+    """Open a transaction that excludes other writers, so that it can safely read, then write."""
     with engine.begin() as db:
         db.exec_driver_sql(
             "BEGIN IMMEDIATE"

@@ -1,4 +1,4 @@
-"""What is kept of failed jobs' logs. Their signatures decide messages, so they are state."""
+"""Stores excerpts of failed jobs' logs. They are state because signatures decide messages."""
 
 import msgspec
 from sqlalchemy import Connection, select
@@ -19,7 +19,7 @@ class ExcerptStore(Store):
 
     @writes
     def save(self, db: Connection, run: Run, job: Job, log_result: LogResult) -> None:
-        facts = {
+        columns = {
             "workflow_id": run.workflow_id,
             "name": _strip_nul(job.name),
             "url": run.job_url(job),
@@ -27,7 +27,7 @@ class ExcerptStore(Store):
             "log_result": msgspec.json.encode(log_result).decode(),
             "read_at": int(self.clock()),
         }
-        insert_missing(db, excerpts, [_key(run, job) | facts])
+        insert_missing(db, excerpts, [_key(run, job) | columns])
 
     @writes
     def mark_flake(self, db: Connection, run: Run, job: Job) -> None:
@@ -35,13 +35,13 @@ class ExcerptStore(Store):
 
     @reads
     def flakes(self, db: Connection, run: Run, job: Job, since: int) -> list[Flake]:
-        """List the flakes of a job's name in its workflow."""
+        """List the flaky failures of jobs with this name in the run's workflow."""
         query = select(excerpts).filter_by(
             repo_id=run.repo_id, workflow_id=run.workflow_id, name=_strip_nul(job.name), flaked=1
         )
-        read = msgspec.json.Decoder(LogResult).decode
+        decode = msgspec.json.Decoder(LogResult).decode
         return [
-            Flake(row.job_id, row.url, row.ended_at, read(row.log_result).excerpt.signature)
+            Flake(row.job_id, row.url, row.ended_at, decode(row.log_result).excerpt.signature)
             for row in db.execute(query.where(excerpts.c.ended_at >= since))
         ]
 
@@ -55,5 +55,5 @@ def _key(run: Run, job: Job) -> dict[str, object]:
 
 
 def _strip_nul(name: str) -> str:
-    """PostgreSQL's text cannot hold a NUL."""
+    """Remove NUL characters, which PostgreSQL cannot store in text."""
     return name.replace("\0", "")

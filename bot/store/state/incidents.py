@@ -1,4 +1,4 @@
-"""Gathering the infrastructure's failures in a channel into one message."""
+"""Merges a channel's infrastructure failures into one incident message."""
 
 from msgspec.structs import replace
 from sqlalchemy import Connection, select
@@ -10,42 +10,45 @@ from bot.store.state.outbox import close_messages, enqueue, requeue, serialize_s
 from bot.store.state.tables import messages
 
 _JOIN_WINDOW_SECONDS = 10 * MINUTE
-"""After its latest hit."""
+"""A failure joins an incident if it is this close in time to the incident's other failures."""
 _MAX_INCIDENT_SECONDS = 6 * HOUR
-"""Edits notify nobody, so trouble that goes on is told anew."""
+"""An outage that lasts longer than this gets a new message, because edits notify nobody."""
 _LOOKBACK_SECONDS = 4 * DAY
 
 
 class IncidentStore(Store):
     @writes
-    def add_failure(self, db: Connection, message: Message, hit: IncidentFailure) -> bool:
-        """Add a failure to its channel's incident, and tell whether that now speaks for it."""
-        at = hit.notice.finished_at
+    def add_failure(self, db: Connection, message: Message, failure: IncidentFailure) -> bool:
+        """Add a failure to its channel's incident, and return whether that replaces `message`."""
+        at = failure.notice.finished_at
         for key, incident in _recent_incidents(db, message.channel, at):
             latest = max(failure.notice.finished_at for failure in incident.failures)
-            earlier = _open_failure(incident, hit.notice)
-            near = incident.began - _JOIN_WINDOW_SECONDS <= at <= latest + _JOIN_WINDOW_SECONDS
+            earlier = _open_failure(incident, failure.notice)
+            in_window = incident.began - _JOIN_WINDOW_SECONDS <= at <= latest + _JOIN_WINDOW_SECONDS
             if (
-                near or (earlier and _is_announced(incident))
+                in_window or (earlier and _is_announced(incident))
             ) and at <= incident.began + _MAX_INCIDENT_SECONDS:
-                # The reply at a run's first failed job cannot know yet that the run will break.
+                # The reply for a run's first failed job has no transition yet, so keep the one that
+                # is already recorded.
                 if earlier and earlier.notice.transition:
-                    hit = replace(
-                        hit, notice=replace(hit.notice, transition=earlier.notice.transition)
+                    failure = replace(
+                        failure,
+                        notice=replace(failure.notice, transition=earlier.notice.transition),
                     )
-                return _save(db, key, _with_failure(incident, hit), message, self.clock())
-        # It lies unposted until a second workflow is hit.
+                return _save(db, key, _with_failure(incident, failure), message, self.clock())
+        # An incident is not posted until a second workflow fails.
         key = f"incident:{message.key}"
-        enqueue(db, [Message(key, message.channel, Incident(at, (hit,)))], self.clock())
+        enqueue(db, [Message(key, message.channel, Incident(at, (failure,)))], self.clock())
         close_messages(db, [key], "folded")
         return False
 
     @reads
     def covers_series(self, db: Connection, channel: str, notice: RunNotice) -> bool:
-        """Tell whether an incident has been speaking for a run's series."""
-        found = _recent_incidents(db, channel, notice.finished_at)
+        """Return whether an announced incident has an open failure in the run's series."""
+        candidates = _recent_incidents(db, channel, notice.finished_at)
         return any(
-            _is_announced(incident) and _open_failure(incident, notice) for _, incident in found
+            _is_announced(incident) and _open_failure(incident, notice)
+            for _, incident in candidates
         )
 
     @writes
@@ -54,40 +57,48 @@ class IncidentStore(Store):
 
 
 def resolve_series(db: Connection, message: Message, notice: RunNotice, now: float) -> bool:
-    """Note a pass or a real failure, and tell whether an incident speaks for it."""
-    passed, spoken_for = notice.outcome == "passed", False
+    """Record a series' pass or real failure, and return whether an incident replaces `message`."""
+    passed = notice.outcome == "passed"
+    replaced = False
     for key, incident in _recent_incidents(db, message.channel, notice.finished_at):
-        if hit := _open_failure(incident, notice):
-            after = _with_failure(incident, replace(hit, ending="recovered" if passed else "broke"))
-            # A workflow that was red before the incident has had a real fix.
-            covered = passed and hit.notice.transition == "broke" and "all" not in notice.on
-            spoken_for |= _save(db, key, after, message if covered else None, now)
-    return spoken_for
+        if failure := _open_failure(incident, notice):
+            after = _with_failure(
+                incident, replace(failure, ending="recovered" if passed else "broke")
+            )
+            # A workflow that was failing before the incident had a real fix, which gets its own
+            # message.
+            covered = passed and failure.notice.transition == "broke" and "all" not in notice.on
+            replaced |= _save(db, key, after, message if covered else None, now)
+    return replaced
 
 
 def _recent_incidents(db: Connection, channel: str, at: int) -> list[tuple[str, Incident]]:
-    """List a channel's recent ones, the latest first, less those that could not be posted."""
-    # Unlike LIKE, a range of letters uses the keys' index on either database.
-    own = (
+    """List a channel's recent incidents, newest first, except those that could not be posted."""
+    # This range matches the prefix "incident". Unlike LIKE, it uses the index on both databases.
+    conditions = (
         messages.c.key.between("incident", "incidenu"),
         messages.c.created_at > at - _LOOKBACK_SECONDS,
     )
-    rows = db.execute(select(messages).where(*own).filter_by(channel=channel)).mappings()
-    kept = (r for r in rows if r["posted_id"] or r["state"] != "dropped")
-    found = map(to_message, sorted(kept, key=lambda row: -row["id"]))
+    rows = db.execute(select(messages).where(*conditions).filter_by(channel=channel)).mappings()
+    usable = (row for row in rows if row["posted_id"] or row["state"] != "dropped")
+    candidates = map(to_message, sorted(usable, key=lambda row: -row["id"]))
     return [
-        (message.key, message.subject) for message in found if isinstance(message.subject, Incident)
+        (message.key, message.subject)
+        for message in candidates
+        if isinstance(message.subject, Incident)
     ]
 
 
 def _open_failure(incident: Incident, notice: RunNotice) -> IncidentFailure | None:
-    own = (failure for failure in incident.failures if failure.notice.series == notice.series)
-    return next((failure for failure in own if not failure.ending), None)
+    for failure in incident.failures:
+        if failure.notice.series == notice.series and not failure.ending:
+            return failure
+    return None
 
 
-def _with_failure(incident: Incident, hit: IncidentFailure) -> Incident:
-    hits = {failure.notice.series: failure for failure in (*incident.failures, hit)}
-    return Incident(min(incident.began, hit.notice.finished_at), tuple(hits.values()))
+def _with_failure(incident: Incident, failure: IncidentFailure) -> Incident:
+    by_series = {item.notice.series: item for item in (*incident.failures, failure)}
+    return Incident(min(incident.began, failure.notice.finished_at), tuple(by_series.values()))
 
 
 def _is_announced(incident: Incident) -> bool:
@@ -97,7 +108,7 @@ def _is_announced(incident: Incident) -> bool:
 def _save(
     db: Connection, key: str, incident: Incident, instead_of: Message | None, now: float
 ) -> bool:
-    """Store an incident, and tell whether it took a message's place."""
+    """Save an incident, and return whether it replaced the message `instead_of`."""
     db.execute(messages.update().filter_by(key=key).values(subject=serialize_subject(incident)))
     if not _is_announced(incident):
         return False

@@ -1,4 +1,4 @@
-"""PostgreSQL's advisory locks. They last as long as their connection, so they have their own."""
+"""PostgreSQL advisory locks. They end with their connection, so they use a dedicated one."""
 
 import asyncio
 import uuid
@@ -32,7 +32,8 @@ class Locks:
         )
 
     async def is_free(self, name: str) -> bool:
-        # A shared lock keeps two nodes that ask at once from taking each other for the holder.
+        # The lock is shared, so that two nodes that check at once do not mistake each other for the
+        # holder.
         return await self._query(f"SELECT pg_try_advisory_xact_lock_shared({_LOCK_KEY_SQL})", name)
 
     async def check_connection(self) -> None:
@@ -43,7 +44,7 @@ class Locks:
         self._thread.shutdown(wait=False)
 
     async def _query(self, sql: str, name: str = "", *, connect: bool = False) -> bool:
-        def ask() -> bool:
+        def execute() -> bool:
             try:
                 if connect and not self._db:
                     self._db = self._engine.connect()
@@ -56,7 +57,7 @@ class Locks:
                 self._disconnect()
             raise LocksLost
 
-        return await asyncio.get_running_loop().run_in_executor(self._thread, ask)
+        return await asyncio.get_running_loop().run_in_executor(self._thread, execute)
 
     def _disconnect(self) -> None:
         if self._db:
@@ -70,7 +71,7 @@ async def check_locks(url: str) -> None:
     try:
         exclusive = await asyncio.to_thread(_locks_are_exclusive, url)
     except DBAPIError as error:
-        # Its own words can hold the address.
+        # The driver's message can contain the database's address, so it is left out.
         raise StorageError(
             f"Cannot take a lock in PostgreSQL ({type(error.orig).__name__}). Check "
             "LAPTIME_DATABASE_URL, and that the server is running and is version 14 or newer."
@@ -84,10 +85,10 @@ async def check_locks(url: str) -> None:
 
 
 def _locks_are_exclusive(url: str) -> bool:
-    """Tell whether a lock stays with the connection that took it, and keeps out a second one."""
+    """Return whether a lock stays with the connection that took it and excludes a second one."""
     create_database(url)
     engine = postgres_engine(url, poolclass=NullPool, isolation_level="AUTOCOMMIT")
-    # A name of its own keeps nodes that start together from failing each other's check.
+    # A unique name keeps nodes that start together from failing each other's check.
     name = {"name": f"laptime check {uuid.uuid4()}"}
     take = text(f"SELECT pg_try_advisory_lock({_LOCK_KEY_SQL})")
     release = text(f"SELECT pg_advisory_unlock({_LOCK_KEY_SQL})")

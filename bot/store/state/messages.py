@@ -1,4 +1,4 @@
-"""Messages: what is owed, in what order, and where it was posted."""
+"""Stores messages: which are pending, in what order, and where each was posted."""
 
 import math
 from collections.abc import Collection, Iterable, Sequence
@@ -41,9 +41,9 @@ class MessageStore(Store):
         return find_messages(db, keys)
 
     async def channel_queue(self, channel: str) -> ChannelQueue:
-        """Find what a channel is owed, less what is muted and with a backlog folded."""
-        line = await self._load_queue(channel)
-        return await self._compact_and_load(channel) if line.needs_compaction else line
+        """Return a channel's queue, after skipping muted messages and merging a backlog."""
+        queue = await self._load_queue(channel)
+        return await self._compact_and_load(channel) if queue.needs_compaction else queue
 
     @reads
     def due_channels(
@@ -53,12 +53,12 @@ class MessageStore(Store):
         idle_seconds: float = 0,
         among: Collection[str] | None = None,
     ) -> list[str]:
-        """List the channels with something to take now, which has lain there for so long."""
-        then = now - idle_seconds
-        lying = PENDING, messages.c.due_at <= then, messages.c.touched_at <= then
-        owing = db.scalars(select(messages.c.channel).where(*lying).distinct()).all()
-        channels = (name for name in owing if among is None or name in among)
-        return [name for name in channels if load_queue(db, name, now).due(then)]
+        """List the channels with a message that has been due and untouched for `idle_seconds`."""
+        cutoff = now - idle_seconds
+        is_idle = PENDING, messages.c.due_at <= cutoff, messages.c.touched_at <= cutoff
+        with_pending = db.scalars(select(messages.c.channel).where(*is_idle).distinct()).all()
+        channels = (name for name in with_pending if among is None or name in among)
+        return [name for name in channels if load_queue(db, name, now).due(cutoff)]
 
     @reads
     def pending_count(self, db: Connection) -> int:
@@ -66,7 +66,7 @@ class MessageStore(Store):
 
     @writes
     def touch(self, db: Connection, channel: str) -> None:
-        """Note that a channel is being worked on, however slowly."""
+        """Record that a channel's delivery is in progress, so that it does not count as idle."""
         waiting = messages.update().where(PENDING).filter_by(channel=channel)
         db.execute(waiting.values(touched_at=int(self.clock())))
 
@@ -78,9 +78,10 @@ class MessageStore(Store):
         slowdowns: Sequence[Slowdown] = (),
         amended: Message | None = None,
     ) -> bool:
-        """Note that from here on it may be in the channel, unless it has changed hands.
+        """Mark a message as possibly posted before sending it, and return whether to send it.
 
-        An edit has to have its turn too. `amended` is the message as rendering has found it to be.
+        The claim fails if another node has tried the message since it was read, or if an edit would
+        exceed the rate limit. `amended` carries the changes that rendering made to the message.
         """
         if message.posted_id and not pacing.try_reserve_edit(db, message.channel, self.clock()):
             return False
@@ -90,8 +91,12 @@ class MessageStore(Store):
         if amended:
             _update(db, message, subject=serialize_subject(amended.subject), parent=amended.parent)
         for slowdown in slowdowns:
-            told = {"job": slowdown.job, "through": slowdown.through, "delivery_key": message.key}
-            upsert(db, announced_shifts, channel=message.channel, **told)
+            announcement = {
+                "job": slowdown.job,
+                "through": slowdown.through,
+                "delivery_key": message.key,
+            }
+            upsert(db, announced_shifts, channel=message.channel, **announcement)
         return True
 
     @writes
@@ -103,22 +108,25 @@ class MessageStore(Store):
         content_hash: str,
         edit_cooldown: float = 0,
     ) -> None:
-        """Record what a message now shows. Short of a new subject, it then rests for a time."""
-        fresh = {"tries": 0, "maybe_posted": 0, "failing_since": None, "due_at": 0}
+        """Record a successful post or edit.
+
+        The next edit waits for `edit_cooldown` seconds, unless the subject has changed.
+        """
+        reset = {"tries": 0, "maybe_posted": 0, "failing_since": None, "due_at": 0}
         _update(
             db,
             message,
             posted_id=posted_id,
             content_hash=content_hash,
             shown_revision=message.wanted_revision,
-            **fresh,
+            **reset,
         )
         if edit_cooldown:
             same = messages.update().filter_by(
                 key=message.key, subject=serialize_subject(message.subject)
             )
             db.execute(same.values(due_at=self.clock() + edit_cooldown))
-        # A change that came meanwhile leaves it owed.
+        # A message that changed while it was being sent stays pending.
         current = messages.update().filter_by(
             key=message.key, wanted_revision=message.wanted_revision
         )
@@ -148,7 +156,7 @@ class MessageStore(Store):
 
     @writes
     def pause(self, db: Connection, channel: str, reason: str, retry_at: float) -> None:
-        """Hold all of a channel's messages. With no reason, its platform is only having trouble."""
+        """Pause a channel's messages. An empty reason means a temporary error of the platform."""
         upsert(db, pauses, channel=channel, reason=reason, retry_at=math.ceil(retry_at))
 
     @writes
@@ -157,22 +165,26 @@ class MessageStore(Store):
 
     @reads
     def paused_channels(self, db: Connection) -> dict[str, str]:
-        """Map each closed channel to the reason."""
+        """Map each channel that the bot cannot post in to the reason."""
         return {row.channel: row.reason for row in db.execute(select(pauses)) if row.reason}
 
     @reads
     def is_new_slowdown(self, db: Connection, message: Message, slowdown: Slowdown) -> bool:
-        """Tell whether a channel has yet to hear of a slowdown.
+        """Return whether a slowdown has not been announced in the message's channel.
 
-        Its first run can move as more runs come in, so it is new only if it began after the last
-        run that the previous announcement took in.
+        A slowdown's start can move as more runs come in, so it is new only if it began after the
+        last run that the previous announcement covered.
         """
         earlier = select(announced_shifts).filter_by(channel=message.channel, job=slowdown.job)
-        told = db.execute(earlier).first()
-        if not told or told.through < slowdown.began or told.delivery_key == message.key:
+        announcement = db.execute(earlier).first()
+        if (
+            not announcement
+            or announcement.through < slowdown.began
+            or announcement.delivery_key == message.key
+        ):
             return True
-        fate = db.scalar(select(messages.c.state).filter_by(key=told.delivery_key))
-        return fate in ("folded", "dropped")
+        state = db.scalar(select(messages.c.state).filter_by(key=announcement.delivery_key))
+        return state in ("folded", "dropped")
 
     @writes
     def prune(self, db: Connection, before: int) -> None:

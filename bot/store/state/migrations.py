@@ -1,4 +1,4 @@
-"""Bringing state up to date, and copying it from one database to another."""
+"""Migrates the state to the current schema, and copies it between databases."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -15,7 +15,7 @@ from bot.store.state.statements import insert_missing
 
 
 def create_state(db: Connection) -> None:
-    """Release 0.1's tables."""
+    """Mark release 0.1's schema. Missing tables are created after the migrations."""
 
 
 def keep_messages(db: Connection) -> None:
@@ -28,11 +28,11 @@ MIGRATIONS: tuple[Callable[[Connection], None], ...] = (
     keep_messages,
     use_plain_names,
 )
-"""What older data needs, besides the tables and columns that it lacks. Add only to the end."""
+"""These steps change old data. Missing tables and columns need none. Add only to the end."""
 
 
 def migrate(engine: Engine, name: str) -> None:
-    known = [each.__name__ for each in MIGRATIONS]
+    known = [migration.__name__ for migration in MIGRATIONS]
     with engine.connect() as db:
         if not _applied_names(db) <= set(known):
             raise newer_release_error(name)
@@ -46,16 +46,18 @@ def migrate(engine: Engine, name: str) -> None:
         if engine.name != "sqlite":
             db.execute(CreateSchema(SCHEMA, if_not_exists=True))
         applied = _applied_names(db)
-        due = [each for each in MIGRATIONS if each.__name__ not in applied]
+        due = [migration for migration in MIGRATIONS if migration.__name__ not in applied]
         for migration in due if applied else ():
             migration(db)
         _add_missing_tables_and_columns(db)
         stamp = {"migration_set": "laptime", "applied_at": str(datetime.now(UTC))}
-        insert_missing(db, tables.migrations, [stamp | {"name": each.__name__} for each in due])
+        insert_missing(
+            db, tables.migrations, [stamp | {"name": migration.__name__} for migration in due]
+        )
 
 
 def copy_once(source: Engine, target: Engine) -> None:
-    """Add all that `source` holds to `target`, unless that has been done. Both are up to date."""
+    """Copy all rows of `source` to `target`, unless that was done before. Both are migrated."""
     with source.connect() as old, transaction(target) as new:
         if source.name != "sqlite":
             old.execution_options(isolation_level="REPEATABLE READ")
@@ -91,6 +93,6 @@ def _add_missing_tables_and_columns(db: Connection) -> None:
     tables.metadata.create_all(db)
     for table in tables.metadata.sorted_tables:
         present = {column["name"] for column in inspect(db).get_columns(table.name)}
-        for column in (each for each in table.columns if each.name not in present):
+        for column in (column for column in table.columns if column.name not in present):
             definition = CreateColumn(column).compile(db)
             db.exec_driver_sql(f"ALTER TABLE {table.name} ADD COLUMN {definition}")

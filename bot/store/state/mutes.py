@@ -1,4 +1,4 @@
-"""Which channels have asked for quiet."""
+"""Stores the mutes of channels and workflows."""
 
 from collections.abc import Iterable
 
@@ -20,30 +20,32 @@ class MuteStore(Store):
 
     @writes
     def mute(self, db: Connection, mute: Mute) -> None:
-        """Begin a mute, or move the end of one that has begun."""
+        """Start a mute, or change the end time of an active one."""
         if not db.execute(mutes.update().filter_by(**_key(mute)).values(until=mute.until)).rowcount:
             db.execute(mutes.insert().values(asdict(mute)))
 
     @writes
     def end(self, db: Connection, ending: Iterable[Mute], now: int) -> None:
-        """End mutes, each with a message unless that of its whole channel will speak for it."""
+        """End mutes and announce it, except for a workflow whose whole channel was also muted."""
         ended = [
             mute
             for mute in ending
             if db.execute(mutes.delete().filter_by(**_key(mute), until=mute.until)).rowcount
         ]
-        quiet = {mute.channel for mute in (*ended, *_all_mutes(db)) if not mute.workflow_id}
-        for each in ended:
-            requeue_open_alerts(db, each.channel, now)
-            if not (each.workflow_id and each.channel in quiet):
-                key = f"mute:{each.workflow_id}:{each.since}:{each.until}:{each.channel}"
-                over = MuteEnded(replace(each, until=min(now, each.until)))
-                enqueue(db, [Message(key, each.channel, over)], now)
+        muted_channels = {
+            mute.channel for mute in (*ended, *_all_mutes(db)) if not mute.workflow_id
+        }
+        for mute in ended:
+            requeue_open_alerts(db, mute.channel, now)
+            if not (mute.workflow_id and mute.channel in muted_channels):
+                key = f"mute:{mute.workflow_id}:{mute.since}:{mute.until}:{mute.channel}"
+                notice = MuteEnded(replace(mute, until=min(now, mute.until)))
+                enqueue(db, [Message(key, mute.channel, notice)], now)
 
 
 def active_mutes(db: Connection, channel: str, now: float) -> list[Mute]:
-    standing = select(mutes).filter_by(channel=channel).where(mutes.c.until > int(now))
-    return [Mute(**row) for row in db.execute(standing).mappings()]
+    query = select(mutes).filter_by(channel=channel).where(mutes.c.until > int(now))
+    return [Mute(**row) for row in db.execute(query).mappings()]
 
 
 def _all_mutes(db: Connection) -> list[Mute]:

@@ -1,4 +1,4 @@
-"""Rows of messages, within a transaction that is already open."""
+"""Reads and writes the outbox of messages, inside a transaction that is already open."""
 
 from collections.abc import Collection, Iterable
 from typing import Any, Literal
@@ -12,7 +12,7 @@ from bot.store.state.tables import announced_shifts, messages
 
 ClosedState = Literal["dropped", "folded", "muted"]
 PENDING = text("state = 'pending'")
-"""Written out, as no partial index is used for a bound value."""
+"""This is literal SQL, because a partial index is not used for a bound parameter."""
 
 
 def enqueue(db: Connection, new: Iterable[Message], now: float) -> None:
@@ -38,20 +38,22 @@ def request_edit(db: Connection, key: str, subject: Subject | None, now: float) 
 
 
 def requeue(db: Connection, key: str, subject: Subject, now: float) -> None:
-    """Change a message without waiting out its rest, and owe it again if it was passed over."""
+    """Replace a message's subject, skip its edit cooldown, and requeue it if merged or muted."""
     _bump_revision(db, key, subject, ("pending", "sent", "folded", "muted"), now)
     db.execute(messages.update().filter_by(key=key, tries=0).values(due_at=0))
 
 
 def find_messages(db: Connection, keys: Collection[str]) -> dict[str, Message]:
-    """Look messages up, whatever has become of them."""
+    """Find messages by key, in any state."""
     rows = db.execute(select(messages).where(messages.c.key.in_(keys))).mappings()
     return {row["key"]: to_message(row) for row in rows}
 
 
 def pending(db: Connection, channel: str | None = None) -> list[Message]:
-    """List what is still to be posted or edited, in order."""
-    query = select(messages).where(PENDING).filter_by(**{"channel": channel} if channel else {})
+    """List the messages that wait to be posted or edited, oldest first."""
+    query = select(messages).where(PENDING)
+    if channel:
+        query = query.filter_by(channel=channel)
     return list(map(to_message, db.execute(query.order_by(messages.c.id)).mappings()))
 
 
@@ -68,11 +70,11 @@ def delete(db: Connection, keys: Collection[str]) -> None:
 
 def to_message(row: RowMapping) -> Message:
     values = {name: row[name] for name in Message.__struct_fields__}
-    read: dict[str, Any] = {
+    decoded: dict[str, Any] = {
         "subject": msgspec.json.decode(row["subject"], type=Subject),
         "maybe_posted": bool(row["maybe_posted"]),
     }
-    return Message(**values | read)
+    return Message(**values | decoded)
 
 
 def serialize_subject(subject: Subject) -> str:
@@ -88,5 +90,5 @@ def _bump_revision(
     }
     if subject:
         changes["subject"] = serialize_subject(subject)
-    alive = messages.update().where(messages.c.state.in_(states))
-    db.execute(alive.filter_by(key=key).values(changes | {"touched_at": int(now)}))
+    update = messages.update().where(messages.c.state.in_(states))
+    db.execute(update.filter_by(key=key).values(changes | {"touched_at": int(now)}))

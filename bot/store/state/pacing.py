@@ -1,4 +1,4 @@
-"""Keeping edits within the platforms' rates, across channels and nodes."""
+"""Keeps message edits within the platforms' rate limits, across channels and nodes."""
 
 from sqlalchemy import Connection, func, select
 
@@ -10,20 +10,20 @@ from bot.store.state.tables import edit_limits, messages
 _EDIT_INTERVAL_SECONDS = 1.5
 """Slack takes 50 edits a minute in a workspace, and Discord about 5 in 5 seconds in a channel."""
 _BURST_SECONDS = {"slack": 6, "discord": 1.5}
-"""Seconds of quiet that can be spent on a burst."""
+"""Up to this much idle time is saved and can be spent on a burst of edits."""
 
 
 def next_edit_at(db: Connection, channel: str) -> float:
-    """Give the time from which a channel's next edit may go."""
+    """Return the earliest time at which a channel's next edit may be sent."""
     return db.scalar(select(edit_limits.c.open_at).filter_by(scope=_limit_scope(channel))) or 0
 
 
 def try_reserve_edit(db: Connection, channel: str, now: float) -> bool:
-    opens = next_edit_at(db, channel)
-    if opens <= now:
-        saved_up = _BURST_SECONDS.get(platform_of(channel), 0)
-        delay_edits(db, channel, max(opens, now - saved_up) + _EDIT_INTERVAL_SECONDS)
-    return opens <= now
+    allowed_at = next_edit_at(db, channel)
+    if allowed_at <= now:
+        burst_seconds = _BURST_SECONDS.get(platform_of(channel), 0)
+        delay_edits(db, channel, max(allowed_at, now - burst_seconds) + _EDIT_INTERVAL_SECONDS)
+    return allowed_at <= now
 
 
 def delay_edits(db: Connection, channel: str, until: float) -> None:
@@ -31,7 +31,7 @@ def delay_edits(db: Connection, channel: str, until: float) -> None:
 
 
 def edit_round_seconds(db: Connection, channel: str) -> float:
-    """Give the seconds in which each message that shares a channel's rate can have its edit."""
+    """Return the seconds needed to send every pending edit that shares a channel's rate limit."""
     sharing = (
         messages.c.channel.startswith(_limit_scope(channel)),
         messages.c.posted_id.is_not(None),

@@ -1,4 +1,4 @@
-"""Each repository's cursor, and what keeps it from being watched."""
+"""Stores each repository's polling cursor and polling error."""
 
 import json
 from collections.abc import Iterable
@@ -27,22 +27,22 @@ class PollStore(Store):
     def record_pattern_repos(
         self, db: Connection, pattern: str, repo_ids: Iterable[int], now: int
     ) -> None:
-        """Note what a pattern covers. A new repository appeared after it was last listed."""
+        """Record a listing of a pattern. A new repository is polled from the previous listing."""
         name = f"listed {pattern}"
-        if before := db.scalar(select(facts.c.value).filter_by(name=name)):
-            rows = [cursor_row(repo_id, Cursor(int(before))) for repo_id in repo_ids]
+        if listed_at := db.scalar(select(facts.c.value).filter_by(name=name)):
+            rows = [cursor_row(repo_id, Cursor(int(listed_at))) for repo_id in repo_ids]
             insert_missing(db, cursors, rows)
         upsert(db, facts, name=name, value=str(now))
 
     @reads
     def errors(self, db: Connection) -> dict[str, PollError]:
-        """Map repositories and patterns, in lower case, to their faults."""
+        """Map repositories and patterns, in lower case, to their polling errors."""
         return {row.repo: PollError(*row[1:]) for row in db.execute(select(poll_errors))}
 
     @writes
-    def set_error(self, db: Connection, repo: str, fault: PollError | None) -> None:
-        if fault:
-            upsert(db, poll_errors, repo=repo.lower(), **asdict(fault))
+    def set_error(self, db: Connection, repo: str, error: PollError | None) -> None:
+        if error:
+            upsert(db, poll_errors, repo=repo.lower(), **asdict(error))
         else:
             db.execute(poll_errors.delete().filter_by(repo=repo.lower()))
 

@@ -1,4 +1,4 @@
-"""What has been heard of runs, and decided. A series' state is read from its results."""
+"""Stores the inbox of finished runs and their results, which give each series its state."""
 
 import json
 from collections import defaultdict
@@ -11,6 +11,7 @@ from sqlalchemy import Connection, exists, func, select
 from bot.model.messages import Message
 from bot.model.polls import Cursor
 from bot.model.run import Result, Run, Series
+from bot.model.watches import Attempt
 from bot.store.state.commits import upsert_commit_messages
 from bot.store.state.database import Store, reads, writes
 from bot.store.state.outbox import enqueue
@@ -19,23 +20,19 @@ from bot.store.state.statements import insert_missing, upsert
 from bot.store.state.tables import cursors, inbox, results
 
 MessageFactory = Callable[[Sequence[Result]], Iterable[Message]]
-"""Decide who hears of a result, given what its series has had since it last passed."""
-Attempt = tuple[int, int]
-"""A run's id, and the number of the attempt."""
+"""Builds the messages for a result, given its series' results since the last pass."""
 
 
 class ResultStore(Store):
     @writes
     def add_to_inbox(self, db: Connection, runs: Sequence[Run]) -> bool:
-        """Keep finished attempts for the next ingest, and tell whether any is new."""
-        decided, now = (
-            _recorded_attempts(db, runs[0].repo_id, [run.id for run in runs]),
-            int(self.clock()),
-        )
+        """Save finished attempts for the next ingest, and return whether any is new."""
+        recorded = _recorded_attempts(db, runs[0].repo_id, [run.id for run in runs])
+        now = int(self.clock())
         rows = [
             _key(run) | {"run": msgspec.json.encode(run).decode(), "received_at": now}
             for run in runs
-            if (run.id, run.attempt) not in decided
+            if (run.id, run.attempt) not in recorded
         ]
         return bool(insert_missing(db, inbox, rows))
 
@@ -43,8 +40,8 @@ class ResultStore(Store):
     def inbox(self, db: Connection, repo_id: int) -> dict[Attempt, Run]:
         rows = db.execute(select(inbox).filter_by(repo_id=repo_id))
         return {
-            (r.run_id, r.attempt): replace(msgspec.json.decode(r.run, type=Run), jobs=())
-            for r in rows
+            (row.run_id, row.attempt): replace(msgspec.json.decode(row.run, type=Run), jobs=())
+            for row in rows
         }
 
     @reads
@@ -54,19 +51,19 @@ class ResultStore(Store):
 
     @writes
     def discard_inbox(self, db: Connection, repo_id: int, attempt: Attempt | None = None) -> None:
-        which = {"run_id": attempt[0], "attempt": attempt[1]} if attempt else {}
-        db.execute(inbox.delete().filter_by(repo_id=repo_id, **which))
+        attempt_key = {"run_id": attempt[0], "attempt": attempt[1]} if attempt else {}
+        db.execute(inbox.delete().filter_by(repo_id=repo_id, **attempt_key))
 
     @reads
     def recorded_attempts(
         self, db: Connection, repo_id: int, run_ids: Sequence[int]
     ) -> set[Attempt]:
-        """List the attempts, among these runs', that have a result."""
+        """List the attempts that have a result, within the range of these run ids."""
         return _recorded_attempts(db, repo_id, run_ids)
 
     @reads
     def has_passed(self, db: Connection, repo_id: int, series: Series) -> bool:
-        """Tell whether a series has a recorded pass, and so a known state."""
+        """Return whether a series has a recorded pass, and so a known state."""
         return any(result.outcome == "passed" for result in _since_last_pass(db, repo_id, series))
 
     @reads
@@ -86,15 +83,18 @@ class ResultStore(Store):
         cursor: Cursor | None,
         commits: Iterable[Message] = (),
     ) -> None:
-        """Record results, the messages they call for and the poll's progress: all or nothing."""
-        for run, result, tell in ended:
-            before = _since_last_pass(db, repo_id, run.series) if tell else []
+        """Record results, their messages and the polling cursor in one transaction."""
+        for run, result, build_messages in ended:
+            before = _since_last_pass(db, repo_id, run.series) if build_messages else []
             row = {"repo_id": repo_id, "series": json.dumps(run.series), **result._asdict()}
-            if insert_missing(db, results, [row | {"recorded_at": int(self.clock())}]) and tell:
-                enqueue(db, tell(before), self.clock())
+            if (
+                insert_missing(db, results, [row | {"recorded_at": int(self.clock())}])
+                and build_messages
+            ):
+                enqueue(db, build_messages(before), self.clock())
         upsert_commit_messages(db, commits, self.clock())
-        decided = exists().where(*(results.c[key.name] == key for key in inbox.primary_key))
-        db.execute(inbox.delete().where(inbox.c.repo_id == repo_id, decided))
+        recorded = exists().where(*(results.c[key.name] == key for key in inbox.primary_key))
+        db.execute(inbox.delete().where(inbox.c.repo_id == repo_id, recorded))
         if cursor:
             upsert(db, cursors, **cursor_row(repo_id, cursor))
 
@@ -110,13 +110,13 @@ def _key(run: Run) -> dict[str, object]:
 
 def _recorded_attempts(db: Connection, repo_id: int, run_ids: Sequence[int]) -> set[Attempt]:
     query = select(results.c.run_id, results.c.attempt).filter_by(repo_id=repo_id)
-    among = results.c.run_id.between(min(run_ids, default=0), max(run_ids, default=0))
-    return {(run_id, attempt) for run_id, attempt in db.execute(query.where(among))}
+    in_range = results.c.run_id.between(min(run_ids, default=0), max(run_ids, default=0))
+    return {(run_id, attempt) for run_id, attempt in db.execute(query.where(in_range))}
 
 
 def _since_last_pass(db: Connection, repo_id: int, series: Series) -> list[Result]:
-    own = results.c.repo_id == repo_id, results.c.series == json.dumps(series)
-    last_pass = select(func.max(results.c.number)).where(*own, results.c.outcome == "passed")
+    in_series = results.c.repo_id == repo_id, results.c.series == json.dumps(series)
+    last_pass = select(func.max(results.c.number)).where(*in_series, results.c.outcome == "passed")
     floor = func.coalesce(last_pass.correlate(None).scalar_subquery(), 0)
     query = select(*(results.c[name] for name in Result._fields))
-    return list(map(Result._make, db.execute(query.where(*own, results.c.number >= floor))))
+    return list(map(Result._make, db.execute(query.where(*in_series, results.c.number >= floor))))

@@ -1,4 +1,4 @@
-"""Statements that every store needs, the same on either database."""
+"""SQL statements that the stores share and that work on both SQLite and PostgreSQL."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -16,14 +16,14 @@ def insert_missing(db: Connection, table: Table, rows: Sequence[Mapping[str, Any
 
 
 def upsert(db: Connection, table: Table, **row: Any) -> None:
-    """Insert a row, or write over the one with its key."""
+    """Insert a row, or update the row that has the same primary key."""
     statement = _insert(db, table).values(row)
     db.execute(statement.on_conflict_do_update(index_elements=table.primary_key, set_=row))
 
 
 def scalar_text(db: Connection, query: Executable) -> str | None:
-    found: str | None = db.scalar(query)
-    return found
+    value: str | None = db.scalar(query)
+    return value
 
 
 def _insert(db: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:

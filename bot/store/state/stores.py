@@ -1,4 +1,4 @@
-"""Every store of state, on one database."""
+"""Groups all state stores, which share one database."""
 
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from bot.store.state.subscriptions import SubscriptionStore
 from bot.store.state.watches import WatchStore
 
 _RETENTION_SECONDS = 45 * DAY
-"""How long results and messages are remembered: longer than a run can be run again."""
+"""Results and messages are kept for longer than GitHub allows a re-run."""
 
 
 class State:

@@ -1,4 +1,4 @@
-"""Subscriptions, digest schedules, and the settings that every node has to go by."""
+"""Stores subscriptions, digest schedules and the settings that all nodes share."""
 
 import functools
 import json
@@ -21,13 +21,13 @@ from bot.store.state.statements import scalar_text, upsert
 class SubscriptionStore(Store):
     @reads
     def subscriptions(self, db: Connection, channel: str | None = None) -> list[Subscription]:
-        return _select_subscriptions(
-            db, *[tables.subscriptions.c.channel == channel] * bool(channel)
-        )
+        if channel:
+            return _select_subscriptions(db, tables.subscriptions.c.channel == channel)
+        return _select_subscriptions(db)
 
     @reads
     def candidates_for(self, db: Connection, repo_id: int) -> list[Subscription]:
-        """List those that may cover a repository: its own, and those that go by a name."""
+        """List the subscriptions that are bound to this repository's id, or to no id."""
         bound_to = tables.subscriptions.c.repo_id
         return _select_subscriptions(db, (bound_to == repo_id) | bound_to.is_(None))
 
@@ -40,7 +40,7 @@ class SubscriptionStore(Store):
 
     @writes
     def subscribe(self, db: Connection, subscriptions: Iterable[Subscription]) -> list[int]:
-        """Add subscriptions and return their ids. One that exists already keeps its own."""
+        """Add subscriptions and return their ids. An existing subscription keeps its id."""
         return [
             _save_subscription(db, subscription, subscription.since)
             for subscription in subscriptions
@@ -52,21 +52,21 @@ class SubscriptionStore(Store):
 
     @writes
     def bind_repo_id(self, db: Connection, repo: str, repo_id: int) -> None:
-        """Tie subscriptions that have only a name to the repository that has it now."""
+        """Bind subscriptions that have only a name to the repository that has that name now."""
         table = tables.subscriptions
         named = table.update().where(func.lower(table.c.repo) == repo.lower())
         db.execute(named.filter_by(repo_id=None).values(repo_id=repo_id))
 
     @writes
     def unbind_repo_id(self, db: Connection, repo_id: int) -> None:
-        """Go by the name again, in case a deleted repository is made anew."""
+        """Match subscriptions by name again, in case a deleted repository is recreated."""
         db.execute(tables.subscriptions.update().filter_by(repo_id=repo_id).values(repo_id=None))
 
     @writes
     def remove(self, db: Connection, entries: Iterable[Subscription | Schedule]) -> None:
-        for each in entries:
-            table = tables.schedules if isinstance(each, Schedule) else tables.subscriptions
-            db.execute(table.delete().filter_by(id=each.id))
+        for entry in entries:
+            table = tables.schedules if isinstance(entry, Schedule) else tables.subscriptions
+            db.execute(table.delete().filter_by(id=entry.id))
         _drop_unwanted_messages(db)
 
     @writes
@@ -79,20 +79,20 @@ class SubscriptionStore(Store):
         shared: str = "{}",
     ) -> None:
         """Make the rows from the settings file match it. Unchanged ones keep their progress."""
-        for table, kept in (
+        for table, kept_ids in (
             (
                 tables.subscriptions,
                 [_save_subscription(db, subscription, now) for subscription in subscriptions],
             ),
             (tables.schedules, [_save_schedule(db, schedule, now) for schedule in schedules]),
         ):
-            db.execute(table.delete().where(table.c.from_settings > 0, table.c.id.not_in(kept)))
+            db.execute(table.delete().where(table.c.from_settings > 0, table.c.id.not_in(kept_ids)))
         upsert(db, tables.facts, name="settings", value=shared)
         _drop_unwanted_messages(db)
 
     @reads
     def shared_settings(self, db: Connection) -> str | None:
-        """Find what the last `serve` to start goes by, if one has."""
+        """Return the shared settings of the `serve` that started last, or None if none has."""
         return scalar_text(db, select(tables.facts.c.value).filter_by(name="settings"))
 
     @writes
@@ -100,7 +100,7 @@ class SubscriptionStore(Store):
         covered = tables.schedules.update().filter_by(covered_until=schedule.covered_until)
         if not db.execute(covered.filter_by(id=schedule.id).values(covered_until=until)).rowcount:
             return
-        # One that could not be posted is taken into this one, so that they do not pile up.
+        # A digest that could not be posted is merged into this one, so that digests do not pile up.
         prefix, channel = f"digest:{schedule.id}:", schedule.channel
         paused = db.execute(select(tables.pauses).filter_by(channel=channel)).first()
         for message in pending(db, channel):
@@ -117,7 +117,9 @@ class SubscriptionStore(Store):
 
 
 def _select_rows(db: Connection, table: Table, channel: str | None) -> list[dict[str, Any]]:
-    query = select(table).filter_by(**{"channel": channel} if channel else {}).order_by(table.c.id)
+    query = select(table).order_by(table.c.id)
+    if channel:
+        query = query.filter_by(channel=channel)
     rows = db.execute(query).mappings()
     return [{**row, "from_settings": bool(row["from_settings"])} for row in rows]
 
@@ -129,7 +131,7 @@ def _select_subscriptions(db: Connection, *conditions: ColumnElement[bool]) -> l
 
 @functools.lru_cache(4096)
 def _to_subscription(stored: Row[Any]) -> Subscription:
-    """Each poll and webhook reads these, and they seldom change."""
+    """Decode a subscription's row. This is cached, because every poll and webhook reads them."""
     row: dict[str, Any] = stored._asdict() | {"from_settings": bool(stored.from_settings)}
     on, filters, mentions = (json.loads(row.pop(k)) for k in ("triggers", "filters", "mentions"))
     filters = Filters(**{key: tuple(globs) for key, globs in filters.items()})
@@ -142,36 +144,44 @@ def _save_subscription(db: Connection, subscription: Subscription, since: int) -
         "filters": asdict(subscription.filters),
         "mentions": subscription.mentions,
     }
-    facts = {
+    columns = {
         "repo": subscription.repo,
         **{name: json.dumps(value) for name, value in lists.items()},
     }
-    number = _find_or_add(db, tables.subscriptions, subscription, facts, since)
+    subscription_id = _find_or_add(db, tables.subscriptions, subscription, columns, since)
     if subscription.repo_id:
         db.execute(
-            tables.subscriptions.update().filter_by(id=number).values(repo_id=subscription.repo_id)
+            tables.subscriptions.update()
+            .filter_by(id=subscription_id)
+            .values(repo_id=subscription.repo_id)
         )
-    return number
+    return subscription_id
 
 
 def _save_schedule(db: Connection, schedule: Schedule, since: int) -> int:
-    facts = {
+    columns = {
         "repos": json.dumps(schedule.repos),
         "at": schedule.at,
         "tz": schedule.tz,
         "every": schedule.every,
     }
-    return _find_or_add(db, tables.schedules, schedule, facts, since)
+    return _find_or_add(db, tables.schedules, schedule, columns, since)
 
 
 def _find_or_add(
-    db: Connection, table: Table, entry: Subscription | Schedule, facts: dict[str, str], since: int
+    db: Connection,
+    table: Table,
+    entry: Subscription | Schedule,
+    columns: dict[str, str],
+    since: int,
 ) -> int:
-    place = {"channel": entry.channel, "from_settings": int(entry.from_settings)}
-    alike = (func.lower(table.c[name]) == func.lower(value) for name, value in facts.items())
-    found = db.scalar(select(func.min(table.c.id)).filter_by(**place).where(*alike))
-    added = table.insert().values({**place, **facts, "since": since}).returning(table.c.id)
-    return int(found or db.execute(added).scalar_one())
+    owner = {"channel": entry.channel, "from_settings": int(entry.from_settings)}
+    same_values = (
+        func.lower(table.c[name]) == func.lower(value) for name, value in columns.items()
+    )
+    existing_id = db.scalar(select(func.min(table.c.id)).filter_by(**owner).where(*same_values))
+    added = table.insert().values({**owner, **columns, "since": since}).returning(table.c.id)
+    return int(existing_id or db.execute(added).scalar_one())
 
 
 def _drop_unwanted_messages(db: Connection) -> None:
@@ -189,9 +199,9 @@ def _drop_unwanted_messages(db: Connection) -> None:
             for subscription in subscriptions
             if subscription.channel == message.channel
         }
-        about = {repo_id for repo_id, _ in workflows_in(subject)}
-        return bool({None, *about} & repos if about else repos)
+        message_repos = {repo_id for repo_id, _ in workflows_in(subject)}
+        return bool({None, *message_repos} & repos if message_repos else repos)
 
     close_messages(db, [message.key for message in pending(db) if not wanted(message)], "dropped")
-    owing = select(tables.messages.c.channel).filter_by(state="pending")
-    db.execute(tables.pauses.delete().where(tables.pauses.c.channel.not_in(owing)))
+    pending_channels = select(tables.messages.c.channel).filter_by(state="pending")
+    db.execute(tables.pauses.delete().where(tables.pauses.c.channel.not_in(pending_channels)))

@@ -1,8 +1,8 @@
-"""Every table of state, for SQLite and PostgreSQL alike.
+"""Declares every table of the state, for both SQLite and PostgreSQL.
 
 Declare tables only here: migrations and backups handle exactly the tables that this module has.
 
-They only ever grow. A new column needs a `server_default` or has to allow NULL, and any change
+A new column needs a `server_default` or has to allow NULL, and any change to a table
 needs a new name at the end of `migrations.MIGRATIONS`.
 """
 
@@ -23,13 +23,13 @@ from sqlalchemy import (
 metadata = MetaData()
 
 
-def _integer(name: str, default: int | None = None, **how: Any) -> Column[int]:
+def _integer(name: str, default: int | None = None, **options: Any) -> Column[int]:
     fallback = None if default is None else str(default)
-    return Column(name, BigInteger, server_default=fallback, **{"nullable": False, **how})
+    return Column(name, BigInteger, server_default=fallback, **{"nullable": False, **options})
 
 
-def _text(name: str, default: str | None = None, **how: Any) -> Column[str]:
-    return Column(name, Text, server_default=default, **{"nullable": False, **how})
+def _text(name: str, default: str | None = None, **options: Any) -> Column[str]:
+    return Column(name, Text, server_default=default, **{"nullable": False, **options})
 
 
 def _serial() -> Column[int]:
@@ -40,7 +40,7 @@ def _integer_key(name: str) -> Column[int]:
     return _integer(name, primary_key=True, autoincrement=False)
 
 
-# This is where sqlite-utils keeps them, and so where release 0.1 looks before it opens a file.
+# sqlite-utils records migrations in this table, so release 0.1 checks it before opening a file.
 migrations = Table(
     "_sqlite_migrations",
     metadata,

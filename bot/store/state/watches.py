@@ -1,4 +1,4 @@
-"""People's watches, what each has told, and when each repository is next looked at."""
+"""Stores users' watches, the stages already reported, and each repository's next check."""
 
 from collections.abc import Collection, Mapping
 
@@ -17,18 +17,18 @@ from bot.store.state.tables import checks, watched_attempts, watches
 class WatchStore(Store):
     @writes
     def add(self, db: Connection, watch: Watch, stages: Mapping[Attempt, Stage]) -> Watch | None:
-        """Begin a watch, or renew the same one. Give None if the person has too many."""
-        own = _select_watches(db, watch.user)
+        """Start or renew a watch of a target. Return None if the user has too many watches."""
+        user_watches = _select_watches(db, watch.user)
         text = msgspec.json.encode(watch).decode()
         row = {"asker": watch.user, "repo_id": watch.target.repo_id, "watch": text}
-        if same := next((each for each in own if each.target == watch.target), None):
+        if same := next((other for other in user_watches if other.target == watch.target), None):
             upsert(db, watches, id=same.id, **row)
             return replace(watch, id=same.id)
-        if not is_within_watch_limit(own, watch.target):
+        if not is_within_watch_limit(user_watches, watch.target):
             return None
-        number = db.execute(watches.insert().values(row).returning(watches.c.id)).scalar_one()
-        _save_stages(db, number, watch.target.repo_id, stages)
-        return replace(watch, id=number)
+        watch_id = db.execute(watches.insert().values(row).returning(watches.c.id)).scalar_one()
+        _save_stages(db, watch_id, watch.target.repo_id, stages)
+        return replace(watch, id=watch_id)
 
     @reads
     def watches(self, db: Connection, user: str | None = None) -> list[Watch]:
@@ -36,8 +36,9 @@ class WatchStore(Store):
 
     @reads
     def has_watch_for(self, db: Connection, repo_id: int, *, include_actor_watches: bool) -> bool:
-        """Tell whether a watch names a repository or, if they count, a person's pushes."""
-        named = watches.c.repo_id.in_([repo_id, *[0] * include_actor_watches])
+        """Return whether a watch names this repository or, optionally, follows a user's pushes."""
+        # A watch of a user's pushes is stored with repository id 0.
+        named = watches.c.repo_id.in_([repo_id, 0] if include_actor_watches else [repo_id])
         return bool(db.scalar(select(watches.c.id).where(named).limit(1)))
 
     @writes
@@ -60,7 +61,7 @@ class WatchStore(Store):
         *,
         finished: bool,
     ) -> None:
-        """Record what a look found, all or nothing, unless the watch was ended meanwhile."""
+        """Record a check's stages and messages atomically, unless the watch has been removed."""
         if db.scalar(select(watches.c.id).filter_by(id=watch.id)):
             enqueue(db, messages, self.clock())
             _save_stages(db, watch.id, repo_id, stages)
@@ -77,7 +78,9 @@ class WatchStore(Store):
 
 
 def _select_watches(db: Connection, user: str | None) -> list[Watch]:
-    query = select(watches).filter_by(**{"asker": user} if user else {}).order_by(watches.c.id)
+    query = select(watches).order_by(watches.c.id)
+    if user:
+        query = query.filter_by(asker=user)
     return [
         replace(msgspec.json.decode(row.watch, type=Watch), id=row.id) for row in db.execute(query)
     ]
