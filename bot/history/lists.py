@@ -1,7 +1,7 @@
 """Lists and searches runs, and loads their jobs."""
 
 import asyncio
-import contextlib
+import logging
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -18,6 +18,8 @@ from bot.model.durations import DAY, HOUR, MINUTE
 from bot.model.errors import NotFound, Unavailable
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
+
+logger = logging.getLogger(__name__)
 
 RERUN_WINDOW_SECONDS = 30 * DAY
 """GitHub allows a re-run for this long. The run keeps its original position in every list."""
@@ -126,7 +128,7 @@ class RunLists:
         github = self._source.github
         github = replace(github, prefetches_pages=prefetch and not github.anonymous)
         pages = github.runs(repo.name, query, size)
-        with contextlib.suppress(NotFound):
+        try:
             while page := await self._source.fetch(
                 repo.name, lambda: anext(pages, None), has_fallback=has_fallback
             ):
@@ -134,6 +136,8 @@ class RunLists:
                 await self._repos.recheck_if_private(repo, page)
                 has_fallback = True
                 yield page
+        except NotFound:
+            logger.debug("GitHub has no list of runs for %s", repo.name)
 
     async def cache_jobs(
         self, repo: Repo, runs: Sequence[Run], on_progress: Callable[[], None] = lambda: None
@@ -156,7 +160,7 @@ class RunLists:
                 except Unavailable as error:
                     failures.append(error)
                 except NotFound:
-                    pass
+                    logger.debug("GitHub has no jobs for run %s of %s", run.id, repo.name)
             on_progress()
 
         missing = list({run.id: run for run in runs if not run.jobs_cached}.values())
@@ -255,7 +259,9 @@ class RunLists:
             return
         listed: list[Run] = await anext(self.pages(repo, failures, 100, has_fallback=True), [])
         for run_id in ids - {run.id for run in listed}:
-            with contextlib.suppress(NotFound):
+            try:
                 fetch = partial(source.github.run, repo.name, run_id)
                 if run := await source.fetch(repo.name, fetch, has_fallback=True):
                     await source.cache.runs.save_runs([run])
+            except NotFound:
+                logger.debug("GitHub has deleted run %s of %s", run_id, repo.name)

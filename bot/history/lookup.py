@@ -1,7 +1,7 @@
 """Looks up one run by its id, with as few round trips to GitHub as possible."""
 
 import asyncio
-import contextlib
+import logging
 from collections.abc import Awaitable
 from functools import partial
 
@@ -13,6 +13,8 @@ from bot.history.workflows import with_workflow_names
 from bot.model.errors import NotFound
 from bot.model.job import Job
 from bot.model.run import Repo, Run
+
+logger = logging.getLogger(__name__)
 
 _ATTEMPT_FIELDS = ("attempt", "status", "conclusion", "started_at", "updated_at")
 _MAX_ANNOTATION_LENGTH = 20_000
@@ -139,11 +141,13 @@ class RunLookup:
     async def _earlier_attempt(self, repo: Repo, run: Run, attempt: int) -> Run:
         if attempt > run.attempt:
             raise NotFound(f"That run has no attempt {attempt}; its latest is {run.attempt}.")
-        with contextlib.suppress(NotFound):
+        try:
             fetch = partial(self._source.github.run, repo.name, run.id, attempt)
             if earlier := await self._source.fetch(repo.name, fetch, has_fallback=True):
                 fields = {key: getattr(earlier, key) for key in _ATTEMPT_FIELDS}
                 return replace(run, **fields)
+        except NotFound:
+            logger.debug("GitHub has no attempt %s of run %s", attempt, run.id)
         (with_jobs,) = await self._source.cache.runs.with_jobs([run])
         for inferred in with_jobs.attempts():
             if inferred.attempt == attempt:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 from collections.abc import Awaitable, Callable, Iterator
 from typing import TypeVar
 
@@ -16,6 +17,8 @@ from bot.model.job import Job
 from bot.model.run import Run
 from bot.model.staleness import Staleness
 from bot.store.cache import Cache
+
+logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 _FALLBACK_TIMEOUT_SECONDS = 3.5
@@ -101,8 +104,12 @@ class Source:
     @contextlib.contextmanager
     def tolerate_unavailable(self) -> Iterator[None]:
         """Ignore an Unavailable error, if this priority allows stale data."""
-        with contextlib.suppress(*[Unavailable] * self.allows_stale):
+        try:
             yield
+        except Unavailable as error:
+            if not self.allows_stale:
+                raise
+            logger.info("Continuing without optional data from GitHub: %s", error)
 
     async def fetch_uncached_jobs(self, repo: str, run: Run) -> list[Job]:
         """Fetch a run's jobs. If all earlier attempts are cached, fetch only the latest attempt."""

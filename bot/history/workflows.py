@@ -1,6 +1,6 @@
 """Lists a repository's workflows and resolves their names."""
 
-import contextlib
+import logging
 from collections.abc import Sequence
 from functools import partial
 
@@ -10,6 +10,8 @@ from bot.history.source import Source
 from bot.model.errors import Forbidden, NotFound
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run, Workflow
+
+logger = logging.getLogger(__name__)
 
 
 async def workflows(source: Source, repo: Repo) -> list[Workflow]:
@@ -49,8 +51,11 @@ async def with_workflow_names(source: Source, repo: Repo, runs: Sequence[Run]) -
     }:
         return list(runs)
     names = {}
-    with contextlib.suppress(Forbidden, NotFound), source.tolerate_unavailable():
-        names = {workflow.id: workflow.name for workflow in await workflows(source, repo)}
+    try:
+        with source.tolerate_unavailable():
+            names = {workflow.id: workflow.name for workflow in await workflows(source, repo)}
+    except (Forbidden, NotFound) as error:
+        logger.info("Could not list the workflows of %s: %s", repo.name, error)
     return [replace(run, workflow=names.get(run.workflow_id, run.workflow)) for run in runs]
 
 
