@@ -51,8 +51,8 @@ class Access:
         # The message holds only the requested name, so it does not reveal whether the repository
         # exists.
         raise Refused(
-            f"{requested or 'That repository'} is not a public repository, and no access rule shows it "
-            f"here. {reason}If it is private, whoever runs Laptime can add this to "
+            f"{requested or 'That repository'} is not a public repository, and no access rule "
+            f"shows it here. {reason}If it is private, whoever runs Laptime can add this to "
             "its settings:",
             snippet=f'[[access]]\nrepos = ["{requested or "owner/repo"}"]\n'
             f'channels = ["{self.caller.channel}"]',
