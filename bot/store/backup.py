@@ -26,6 +26,9 @@ from bot.store.directory import (
 from bot.store.errors import storage_error
 from bot.store.state.database import Database
 
+_WRITE_ERRORS = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_FSYNC")
+"""These errors concern the copy. Any other SQLite error concerns the file that is being read."""
+
 
 async def back_up(directory: Path, url: str | None, target: Path) -> list[Path]:
     """Copy the data into `target`, and list the files written.
@@ -46,7 +49,10 @@ async def back_up(directory: Path, url: str | None, target: Path) -> list[Path]:
             for name in names:
                 await _copy(directory / name, url if name == state.FILE else None, staging / name)
     except (OSError, sqlite3.Error) as error:
-        raise storage_error(str(target), error) from None
+        raise LaptimeError(
+            f"Cannot write a backup to {target}: {getattr(error, 'strerror', None) or error}. "
+            "Name a directory that Laptime may write in, on a disk with free space."
+        ) from None
     return [target / name for name in names]
 
 
@@ -57,9 +63,18 @@ async def _copy(source: Path, url: str | None, copy: Path) -> None:
         with contextlib.closing(Database(source, url)) as database:
             await database.copy_to(copy)
     else:
+        _copy_sqlite_file(source, copy)
+    _flush(copy)
+
+
+def _copy_sqlite_file(source: Path, copy: Path) -> None:
+    try:
         with contextlib.closing(sqlite3.connect(source)) as connection:
             connection.execute("VACUUM INTO ?", [str(copy)])
-    _flush(copy)
+    except sqlite3.Error as error:
+        if error.sqlite_errorname.startswith(_WRITE_ERRORS):
+            raise
+        raise storage_error(source.name, error) from None
 
 
 @contextlib.contextmanager
