@@ -156,3 +156,56 @@ def test_a_backup_that_fails_leaves_nothing(github, cli, target):
     assert cli("backup", target).code == 1
 
     assert modes("backups") == {}
+
+
+def test_a_backup_to_a_file_names_the_target(github, cli):
+    install_release("0.2", github)
+    Path("notes.txt").touch()
+
+    result = cli("backup", "notes.txt")
+
+    assert result.code == 1
+    assert "Cannot write a backup to notes.txt: Not a directory" in result.err
+    assert "LAPTIME_DATA_DIR" not in result.err
+
+
+def test_a_backup_of_a_damaged_file_names_that_file(github, cli):
+    install_release("0.2", github)
+    Path("data/state.db").write_text("This is not a database." * 100)
+
+    assert "Cannot use state.db: file is not a database" in cli("backup", "copy").err
+
+
+@pytest.mark.parametrize("watches_were_lost", [False, True])
+def test_restoring_into_the_same_database_adds_only_what_is_missing(
+    github, postgres, cli, environment, watches_were_lost
+):
+    install_release("0.2", github, postgres)
+    assert cli("backup", "copy").code == 0
+    original = without_import_marks(postgres_rows(postgres))
+    assert all(original[table] for table in ("subscriptions", "schedules", "watches"))
+    if watches_were_lost:
+        with psycopg.connect(postgres.url) as connection:
+            connection.execute("TRUNCATE laptime.watches, laptime.watched_attempts")
+
+    environment(LAPTIME_DATA_DIR="copy")
+    assert cli("subscriptions").code == 0
+
+    assert without_import_marks(postgres_rows(postgres)) == original
+
+
+def test_a_restored_watch_keeps_its_stages_under_a_new_id(github, postgres, cli, environment):
+    install_release("0.2", github, postgres)
+    assert cli("backup", "copy").code == 0
+    original = postgres_rows(postgres)
+    with psycopg.connect(postgres.url) as connection:
+        connection.execute("UPDATE laptime.watches SET asker = 'someone else'")
+        connection.execute("TRUNCATE laptime.watched_attempts")
+
+    environment(LAPTIME_DATA_DIR="copy")
+    assert cli("subscriptions").code == 0
+
+    restored = postgres_rows(postgres)
+    new_ids = {row["id"] for row in restored["watches"] if row["asker"] != "someone else"}
+    assert len(restored["watched_attempts"]) == len(original["watched_attempts"]) > 0
+    assert {row["watch_id"] for row in restored["watched_attempts"]} <= new_ids
