@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from bot.app import App
 from bot.commands.context import Context, Ingest, RenderNotice
 from bot.commands.definition import Request
-from bot.features.runs.view_coverage import stale_notes, unreadable_note
+from bot.features.runs.view_coverage import reruns_note, stale_notes, unreadable_note
 from bot.model.caller import Caller
 from bot.model.errors import LaptimeError, Refused, UsageError
 from bot.model.run import Repo, Run
@@ -87,6 +87,7 @@ class Dispatcher:
         notes = (
             *stale_notes(ctx.history.stale, self.app.clock()),
             unreadable_note(ctx.history.unreadable),
+            reruns_note(ctx.history.reruns_checked_at, self.app.clock()),
             *report.notes,
             *ctx.notes,
             f"Shared by {caller.name}" if shared else "",

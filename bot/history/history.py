@@ -73,6 +73,7 @@ class History:
         self.with_jobs = lists.with_jobs
         self.require_jobs = lists.require_jobs
         self.period_runs = lists.period_runs
+        self.reruns_checked_at = lists.reruns_checked_at
         self.history_start = lists.history_start
         self.workflows = lists.workflows
         self.cached_workflows = lists.cached_workflows

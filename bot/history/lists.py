@@ -24,6 +24,8 @@ logger = logging.getLogger(__name__)
 RERUN_WINDOW_SECONDS = 30 * DAY
 """GitHub allows a re-run for this long. The run keeps its original position in every list."""
 _MAX_FETCH_FAILURES = 4
+_MAX_RELISTED_RUNS = 300
+"""Up to this many runs are listed again for every period, in three conditional requests."""
 
 
 class RunLists:
@@ -35,6 +37,8 @@ class RunLists:
         """For each repository, the creation time of the newest run seen in a filtered list."""
         self._period_runs_memo: dict[Run, Run] = {}
         """Maps a run without jobs to the same run with them. A digest reads each several times."""
+        self.reruns_checked_at: dict[str, int] = {}
+        """For each repository whose older runs were not listed again, when they last were."""
         self.workflows = partial(workflows, source)
         self.cached_workflows = partial(cached_workflows, source)
 
@@ -234,21 +238,35 @@ class RunLists:
         now = int(self._source.clock())
         back_to, listed_at = await store.listed_range(repo.id) or (now, 0)
         recent = back_to <= horizon and now - listed_at < HOUR
-        # A hosted job runs for six hours at most, so older runs have seldom changed since.
-        stop = listed_at - 6 * HOUR if recent else horizon
+        stop = horizon
+        if recent and not await self._is_cheap_to_relist(repo, horizon):
+            # A hosted job runs for six hours at most, so older runs have seldom changed since.
+            stop = listed_at - 6 * HOUR
+        skipped_older = False
         has_cached_runs = recent or bool(await self.cached_runs(repo, RunQuery(), 1))
         async for page in self.pages(
             repo, RunQuery(), 100, has_fallback=has_cached_runs, prefetch=not recent
         ):
             if min(run.created_at for run in page) < stop:
+                older = RunQuery(before=min(run.sort_key for run in page))
+                unlisted = await self.cached_runs(repo, older, 1)
+                skipped_older = any(run.created_at >= horizon for run in unlisted)
                 break
         if self._source.has_failed(repo.name):
             if listed_at:
                 self._source.record_cache_fallback(repo.name, listed_at)
-        elif recent:
-            await self._recheck_failures(repo, max(horizon, now - RERUN_WINDOW_SECONDS), stop)
-        else:
+        elif not recent:
             await store.mark_listed(repo.id, horizon, now)
+        elif skipped_older:
+            await self._recheck_failures(repo, max(horizon, now - RERUN_WINDOW_SECONDS), stop)
+            self.reruns_checked_at[repo.name] = listed_at
+
+    async def _is_cheap_to_relist(self, repo: Repo, horizon: int) -> bool:
+        # Without a token, even a conditional request counts against the rate limit.
+        if self._source.github.anonymous:
+            return False
+        newest = await self.cached_runs(repo, RunQuery(), _MAX_RELISTED_RUNS + 1)
+        return sum(run.created_at >= horizon for run in newest) <= _MAX_RELISTED_RUNS
 
     async def _recheck_failures(self, repo: Repo, since: int, until: int) -> None:
         """Refresh older failed runs. A re-run changes its entry in the list, or removes it."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from bot.features.runs.period import Period
-from bot.model.durations import format_rough
+from bot.model.durations import MINUTE, format_rough
 from bot.model.staleness import Staleness
 from bot.model.timespan import Timespan
 from bot.report.report import pluralize
@@ -46,6 +46,17 @@ def unreadable_note(unreadable: Mapping[str, int]) -> str:
     runs = pluralize(sum(unreadable.values()), "run")
     return (
         f"Left out: {runs} of {join_names(unreadable)} that GitHub lists and Laptime cannot read."
+    )
+
+
+def reruns_note(checked_at: Mapping[str, int], now: float) -> str:
+    """Say when each repository's older runs were last checked for re-runs, unless just now."""
+    ages = {repo: now - at for repo, at in checked_at.items() if now - at >= MINUTE}
+    if not ages:
+        return ""
+    return (
+        f"Older passed or cancelled runs of {join_names(ages)} were last checked "
+        f"{format_rough(max(ages.values()))} ago. Re-runs of them since then may not be counted."
     )
 
 

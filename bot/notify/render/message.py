@@ -8,7 +8,7 @@ from bot.app import App
 from bot.features.digest.load_digest import load_digest
 from bot.features.digest.view_digest import digest_report
 from bot.features.runs.load_period import resolve_scope
-from bot.features.runs.view_coverage import stale_notes, unreadable_note
+from bot.features.runs.view_coverage import reruns_note, stale_notes, unreadable_note
 from bot.features.subscriptions.view_incidents import incident_report
 from bot.features.subscriptions.view_notices import catch_up_report
 from bot.github.quota import DELIVERY, LATE_DELIVERY
@@ -123,4 +123,12 @@ async def _render_digest(context: RenderContext, notice: DigestNotice) -> Report
     report = await history.compute(digest_report, digest)
     quota_notes = ["GitHub's quota ran low, so the figures have gaps."]
     gaps = quota_notes if rate_limited else stale_notes(stale, context.app.clock())
-    return replace(report, notes=(*gaps, unreadable_note(history.unreadable), *report.notes))
+    return replace(
+        report,
+        notes=(
+            *gaps,
+            unreadable_note(history.unreadable),
+            reruns_note(history.reruns_checked_at, history.now()),
+            *report.notes,
+        ),
+    )
