@@ -31,7 +31,8 @@ def released(tmp_path, spawn):
 @pytest.mark.parametrize("database", ["sqlite", "postgres"])
 def test_the_outbox_of_release_0_1_is_posted_once(request, database, repo, slack, released, spawn):
     if database == "postgres":
-        request.getfixturevalue("postgres")
+        # Release 0.1 knows the database's URL only by its former name.
+        released = partial(released, LAPTIME_QUEUE_URL=request.getfixturevalue("postgres").url)
     old = [released().ready()]
     if database == "postgres":
         old.append(released("worker", LAPTIME_WORKER_ID="one").ready())
