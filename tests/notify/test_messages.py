@@ -5,6 +5,8 @@ import pytest
 from bot.model.errors import ChannelClosed, MessageGone
 from bot.model.messages import Message, RunNotice
 from bot.report.report import Action, Report
+from bot.store.state.outbox import enqueue, request_edit
+from tests.outbox import write_outbox
 
 
 @pytest.fixture
@@ -68,14 +70,14 @@ def test_a_reply_becomes_a_plain_post_without_history_permission(discord, laptim
 
 
 def test_a_burst_of_changes_is_one_edit_and_a_repeat_is_none(repo, chat, laptime, channel):
-    first, second, store = repo.run(), repo.run(), laptime.state.messages
+    first, second, _store = repo.run(), repo.run(), laptime.state.messages
     child = Message("child", channel, notice_for(first), parent="parent")
-    laptime.call(store.add([Message("parent", channel, notice_for(first)), child]))
+    write_outbox(laptime, enqueue, [Message("parent", channel, notice_for(first)), child])
     laptime.deliver()
     for run in first, first, second:
-        laptime.call(store.request_edit("parent", notice_for(run)))
+        write_outbox(laptime, request_edit, "parent", notice_for(run))
     laptime.deliver(ignore_delays=True)
-    laptime.call(store.request_edit("parent"))
+    write_outbox(laptime, request_edit, "parent", None)
     laptime.deliver(ignore_delays=True)
 
     parent, reply = chat.posts
@@ -84,10 +86,10 @@ def test_a_burst_of_changes_is_one_edit_and_a_repeat_is_none(repo, chat, laptime
 
 
 def test_a_deleted_message_stays_deleted(repo, chat, laptime, channel):
-    laptime.call(laptime.state.messages.add([Message("one", channel, notice_for(repo.run()))]))
+    write_outbox(laptime, enqueue, [Message("one", channel, notice_for(repo.run()))])
     laptime.deliver()
     chat.posts[0].deleted = True
     for _ in range(2):
-        laptime.call(laptime.state.messages.request_edit("one", notice_for(repo.run())))
+        write_outbox(laptime, request_edit, "one", notice_for(repo.run()))
         laptime.deliver(ignore_delays=True)
     assert (len(chat.posts), laptime.pending_count()) == (1, 0)

@@ -5,7 +5,9 @@ import time
 import pytest
 
 from bot.model.messages import Message, RunNotice
+from bot.store.state.outbox import enqueue
 from tests.harness import IN_SLACK
+from tests.outbox import write_outbox
 
 CHANNEL = IN_SLACK.channel
 
@@ -13,7 +15,7 @@ CHANNEL = IN_SLACK.channel
 def add_runs(laptime, numbers):
     notices = (RunNotice(1, number, 1, "passed", "CI", number) for number in numbers)
     messages = [Message(notice.key(CHANNEL), CHANNEL, notice) for notice in notices]
-    laptime.call(laptime.state.messages.add(messages))
+    write_outbox(laptime, enqueue, messages)
     return laptime.call(laptime.state.messages.channel_queue(CHANNEL)).unblocked
 
 
@@ -49,7 +51,7 @@ def test_the_catch_up_is_not_rewritten_while_its_channel_is_paused(laptime):
 def test_a_second_message_for_a_run_in_the_catch_up_does_not_lose_the_catch_up(laptime):
     (before,) = add_runs(laptime, range(40))
     repeated = Message("another key", CHANNEL, before.subject.notices[-1])
-    laptime.call(laptime.state.messages.add([repeated]))
+    write_outbox(laptime, enqueue, [repeated])
 
     (after,) = add_runs(laptime, [])
 

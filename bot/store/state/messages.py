@@ -1,12 +1,12 @@
 """Stores messages: which are pending, in what order, and where each was posted."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from bot.model.messages import Message, Slowdown, Subject
+from bot.model.messages import Message, Slowdown
 from bot.store.state import pacing
 from bot.store.state.channel_queue import ChannelQueue, compact, load_queue
 from bot.store.state.database import Store, reads, writes
@@ -14,9 +14,7 @@ from bot.store.state.outbox import (
     PENDING,
     ClosedState,
     close_messages,
-    enqueue,
     find_messages,
-    request_edit,
     serialize_subject,
 )
 from bot.store.state.statements import scalar_text, upsert
@@ -24,14 +22,6 @@ from bot.store.state.tables import announced_shifts, messages, pauses
 
 
 class MessageStore(Store):
-    @writes
-    def add(self, db: Connection, new: Iterable[Message]) -> None:
-        enqueue(db, new, self.clock())
-
-    @writes
-    def request_edit(self, db: Connection, key: str, subject: Subject | None = None) -> None:
-        request_edit(db, key, subject, self.clock())
-
     @reads
     def posted_id(self, db: Connection, key: str) -> str | None:
         return scalar_text(db, select(messages.c.posted_id).filter_by(key=key))
