@@ -70,7 +70,7 @@ def test_a_reply_becomes_a_plain_post_without_history_permission(discord, laptim
 
 
 def test_a_burst_of_changes_is_one_edit_and_a_repeat_is_none(repo, chat, laptime, channel):
-    first, second, _store = repo.run(), repo.run(), laptime.state.messages
+    first, second = repo.run(), repo.run()
     child = Message("child", channel, notice_for(first), parent="parent")
     write_outbox(laptime, enqueue, [Message("parent", channel, notice_for(first)), child])
     laptime.deliver()
