@@ -2,9 +2,16 @@
 
 from collections.abc import Iterable
 
+from bot.model.runner_labels import WILDCARD, normalize_label
+
 Labels = tuple[str, ...]
 
 
 def pool_labels(labels: Iterable[str]) -> Labels:
-    """Lowercase and sort runner labels, because GitHub ignores their case and order."""
-    return tuple(sorted({label.lower() for label in labels}))
+    """Normalize and sort runner labels, because GitHub ignores their case and order."""
+    return tuple(sorted(set(map(normalize_label, labels))))
+
+
+def is_per_run(pool: Labels) -> bool:
+    """Tell whether a pool's labels held an ID, so that each runner was started for one run."""
+    return any(WILDCARD in label for label in pool)

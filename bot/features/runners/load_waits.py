@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from bot.features.graph.load_graph import has_workflow_file, load_workflow_files
 from bot.features.graph.matcher import JobMatcher
 from bot.features.graph.run_graph import build_graph
-from bot.features.runners.pools import LONG_WAIT_SECONDS
+from bot.features.runners.arrivals import LONG_WAIT_SECONDS
 from bot.history.history import History
 from bot.model.errors import LaptimeError
 from bot.model.job import Job

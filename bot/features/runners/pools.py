@@ -1,21 +1,32 @@
 """Measure the queue times of each runner pool, and forecast them with more runners."""
 
-import heapq
 import math
 import statistics
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
-from functools import partial
-from itertools import count
-from operator import itemgetter, sub
+from operator import itemgetter
 from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.features.cost.prices import runner_for
+from bot.features.runners.arrivals import (
+    LONG_WAIT_SECONDS,
+    Arrival,
+    Concurrency,
+    p90,
+    percentile,
+    running_concurrency,
+)
+from bot.features.runners.fleet import Fleet, find_fleets
+from bot.features.runners.forecast import (
+    WaitForecast,
+    fewest_runners,
+    find_startup_waits,
+    forecast_waits,
+)
 from bot.features.runners.labels import Labels, pool_labels
 from bot.model.job import Job
 from bot.model.run import Run
@@ -23,9 +34,11 @@ from bot.model.schedule import DAY_NAMES
 
 _PLAN_LIMITS = (20, 40, 60, 500)
 _MACOS_LIMITS = (5, 50)
-LONG_WAIT_SECONDS = 60
-"""A hosted runner normally starts in less than this time."""
 _MIN_LONG_WAITS = 3
+_MAX_STARTUP_SPREAD = 3
+"""A wait of more than this many times a quick start-up may have another cause."""
+_MIN_JOBS_TO_SHRINK = 50
+_MAX_NEEDED_SHARE = 0.75
 
 _REPLAY_JOB_BUDGET = 160_000
 """The approximate number of jobs that all the queue simulations together may process."""
@@ -42,11 +55,6 @@ class HourlyWaits(Struct, frozen=True):
     p90_wait_seconds: int
 
 
-class WaitForecast(Struct, frozen=True):
-    runners: int
-    p90_wait_seconds: int
-
-
 class PlanLimit(Struct, frozen=True):
     """A GitHub plan's limit on concurrent jobs that explains most of a pool's long waits."""
 
@@ -54,6 +62,21 @@ class PlanLimit(Struct, frozen=True):
     macos: bool
     share: float
     """The fraction of long waits at whose midpoint the limit was reached."""
+
+
+class Startup(Struct, frozen=True):
+    """The waits for a runner to start, which more runners cannot remove."""
+
+    p10_seconds: int
+    median_seconds: int
+    p90_seconds: int
+
+
+class Surplus(Struct, frozen=True):
+    """A pool's size, and the smaller number of runners that its jobs need."""
+
+    runners: int
+    needed: int
 
 
 class Pool(Struct, frozen=True):
@@ -77,27 +100,9 @@ class Pool(Struct, frozen=True):
     """Whether the runners ran other repositories' jobs during most of the long waits."""
     maybe_blocked: bool = False
     """Whether any wait at or above the 90th percentile may have been for an approval."""
-
-
-_Arrival = tuple[int, int | None, int | None]
-"""A job's arrival time, wait and duration. A plain tuple unpacks faster than a named one.
-
-The wait is None if unknown, as after an approval, and the job then arrives when it starts. The
-duration is None if the job never got a runner.
-"""
-
-
-class Concurrency:
-    """Counts how many time spans overlap at a given moment, and at the peak."""
-
-    def __init__(self, spans: Sequence[tuple[int, int]]) -> None:
-        self._starts = sorted(start for start, _ in spans)
-        self._ends = sorted(end for _, end in spans)
-        ended = map(partial(bisect_right, self._ends), self._starts)
-        self.peak = max(1, *map(sub, count(1), ended)) if spans else 0
-
-    def at(self, moment: int) -> int:
-        return bisect_right(self._starts, moment) - bisect_right(self._ends, moment)
+    single_use: bool = False
+    startup: Startup | None = None
+    surplus: Surplus | None = None
 
 
 class _HostedConcurrency(Struct, frozen=True):
@@ -111,12 +116,14 @@ def find_pools(
     runs: Sequence[Run], zone: ZoneInfo, since: float = -math.inf, until: float = math.inf
 ) -> list[Pool]:
     """Compute statistics for each pool that an account used in a period, longest waits first."""
-    arrivals = _arrivals_by_pool(runs, since, until)
+    jobs = _jobs_by_pool(runs, since, until)
+    arrivals = {labels: _sorted_arrivals(pool_jobs) for labels, pool_jobs in jobs.items()}
+    fleets = find_fleets(jobs)
     hosted = _hosted_concurrency(arrivals)
     replays = _REPLAY_JOB_BUDGET // max(1, sum(map(len, arrivals.values())))
     replays = min(_MAX_REPLAYS, max(_MIN_REPLAYS, replays))
     pools = (
-        _build_pool(labels, pool_arrivals, zone, hosted, replays)
+        _build_pool(labels, pool_arrivals, fleets[labels], zone, hosted, replays)
         for labels, pool_arrivals in arrivals.items()
     )
     uncertain = _longest_uncertain_waits(runs, since, until)
@@ -142,32 +149,51 @@ def _longest_uncertain_waits(runs: Iterable[Run], since: float, until: float) ->
 
 def _build_pool(
     labels: Labels,
-    arrivals: list[_Arrival],
+    arrivals: list[Arrival],
+    fleet: Fleet,
     zone: ZoneInfo,
     hosted: _HostedConcurrency,
     replays: int,
 ) -> Pool:
     waits = [wait for _, wait, _ in arrivals if wait is not None]
     by_hour = _waits_by_hour(arrivals, zone)
-    peak = _running_concurrency(arrivals).peak
+    peak = running_concurrency(arrivals).peak
+    startup_waits = [] if is_hosted(labels) else find_startup_waits(arrivals, peak)
+    startup = None
+    if startup_waits:
+        startup = Startup(*(percentile(startup_waits, percent) for percent in (10, 50, 90)))
     return Pool(
         labels=labels,
         jobs=len(arrivals),
         median_wait_seconds=round(statistics.median(waits)) if waits else None,
-        p90_wait_seconds=_p90(waits) if waits else None,
+        p90_wait_seconds=p90(waits) if waits else None,
         peak_running=peak,
         worst_weekday=_worst_weekday(by_hour),
         hours=tuple(
-            HourlyWaits(*when, len(hour_waits), _p90(hour_waits))
+            HourlyWaits(*when, len(hour_waits), p90(hour_waits))
             for when, hour_waits in sorted(by_hour.items())
         ),
-        forecasts=_forecast_waits(arrivals, peak, replays) if waits and peak else (),
+        forecasts=forecast_waits(arrivals, peak, replays, startup_waits) if waits and peak else (),
         hosted=is_hosted(labels),
         plan_limit=_find_plan_limit(labels, arrivals, hosted),
         long_waits=tuple(
             (at, at + wait) for at, wait, _ in arrivals if wait and wait >= LONG_WAIT_SECONDS
         ),
+        single_use=fleet.single_use,
+        startup=startup,
+        surplus=None if is_hosted(labels) or startup else _find_surplus(arrivals, fleet, peak),
     )
+
+
+def _find_surplus(arrivals: list[Arrival], fleet: Fleet, peak: int) -> Surplus | None:
+    """Find whether a pool with short waits would keep them with far fewer runners."""
+    waits = [wait for _, wait, _ in arrivals if wait is not None]
+    if not fleet.size or len(waits) < _MIN_JOBS_TO_SHRINK:
+        return None
+    if percentile(waits, 95) >= LONG_WAIT_SECONDS:
+        return None
+    size, needed = max(fleet.size, peak), fewest_runners(arrivals, peak)
+    return Surplus(size, needed) if needed <= _MAX_NEEDED_SHARE * size else None
 
 
 def with_other_repos(pool: Pool, elsewhere: Iterable[Run]) -> Pool:
@@ -185,32 +211,39 @@ def with_other_repos(pool: Pool, elsewhere: Iterable[Run]) -> Pool:
             if job.started_at and can_serve(pool_labels(job.labels), pool.labels)
         ]
     )
-    busy = sum(load.at((start + end) // 2) > 0 for start, end in pool.long_waits)
+    # A single-use runner takes as long to start whether or not others are running.
+    explained = 0
+    if pool.startup and pool.single_use:
+        explained = _MAX_STARTUP_SPREAD * pool.startup.p10_seconds
+    busy = sum(
+        end - start > explained and load.at((start + end) // 2) > 0
+        for start, end in pool.long_waits
+    )
     if 2 * busy > len(pool.long_waits):
-        return replace(pool, busy_elsewhere=True, forecasts=())
+        return replace(pool, busy_elsewhere=True, forecasts=(), startup=None, surplus=None)
     return pool
 
 
-def _arrivals_by_pool(
-    runs: Iterable[Run], since: float, until: float
-) -> dict[Labels, list[_Arrival]]:
-    """Group the jobs by pool, in order of arrival."""
+def _jobs_by_pool(runs: Iterable[Run], since: float, until: float) -> dict[Labels, list[Job]]:
+    """Group the jobs that asked for a runner in a period by pool."""
     by_raw_labels = defaultdict(list)
     for run in runs:
         for job in run.jobs:
             if (arrival := _arrival(job)) and since <= arrival[0] < until:
-                by_raw_labels[job.labels].append(arrival)
-    pools: defaultdict[Labels, list[_Arrival]] = defaultdict(list)
-    for labels, arrivals in by_raw_labels.items():
-        pools[pool_labels(labels)] += arrivals
+                by_raw_labels[job.labels].append(job)
+    pools: defaultdict[Labels, list[Job]] = defaultdict(list)
+    for labels, jobs in by_raw_labels.items():
+        pools[pool_labels(labels)] += jobs
+    return pools
+
+
+def _sorted_arrivals(jobs: Iterable[Job]) -> list[Arrival]:
     # Jobs that were created in the same second are ordered by when they started.
-    return {
-        labels: sorted(arrivals, key=lambda item: (item[0], item[1] or 0, item[2] or 0))
-        for labels, arrivals in pools.items()
-    }
+    arrivals = filter(None, map(_arrival, jobs))
+    return sorted(arrivals, key=lambda item: (item[0], item[1] or 0, item[2] or 0))
 
 
-def _arrival(job: Job) -> _Arrival | None:
+def _arrival(job: Job) -> Arrival | None:
     wait = job.runner_wait
     if job.executed and job.started_at is not None:
         return job.started_at - (wait or 0), wait, job.seconds
@@ -220,20 +253,8 @@ def _arrival(job: Job) -> _Arrival | None:
     return None
 
 
-def _running_concurrency(arrivals: Iterable[_Arrival]) -> Concurrency:
-    starts = ((at + (wait or 0), seconds) for at, wait, seconds in arrivals)
-    return Concurrency(
-        [(start, start + seconds) for start, seconds in starts if seconds is not None]
-    )
-
-
-def _p90(waits: Sequence[int]) -> int:
-    """Return the 90th percentile by the nearest-rank method."""
-    return sorted(waits)[math.ceil(9 * len(waits) / 10) - 1]
-
-
 def _waits_by_hour(
-    arrivals: Iterable[_Arrival], zone: ZoneInfo
+    arrivals: Iterable[Arrival], zone: ZoneInfo
 ) -> dict[tuple[date, int], list[int]]:
     # Every zone is a whole number of quarter hours from UTC, so each is converted only once.
     quarters = defaultdict(list)
@@ -251,50 +272,9 @@ def _worst_weekday(by_hour: Mapping[tuple[date, int], list[int]]) -> str | None:
     days: defaultdict[int, list[int]] = defaultdict(list)
     for (day, _), waits in by_hour.items():
         days[day.weekday()] += waits
-    figures = [(DAY_NAMES[day], _p90(waits)) for day, waits in sorted(days.items())]
+    figures = [(DAY_NAMES[day], p90(waits)) for day, waits in sorted(days.items())]
     worst, wait = max(figures, key=itemgetter(1), default=(None, 0))
     return worst if wait else None
-
-
-def _forecast_waits(arrivals: list[_Arrival], peak: int, replays: int) -> tuple[WaitForecast, ...]:
-    """Simulate the queue with more and more runners, from `peak` until no job waits."""
-    enough = Concurrency([(at, at + (seconds or 1)) for at, _, seconds in arrivals]).peak
-    forecasts = []
-    for runners in _runner_counts_to_try(peak, max(peak, enough), replays):
-        waits = _simulate_waits(arrivals, runners)
-        forecasts.append(WaitForecast(runners, _p90(waits)))
-        if not any(waits):
-            break
-    return tuple(forecasts)
-
-
-def _runner_counts_to_try(fewest: int, most: int, limit: int) -> list[int]:
-    """Choose up to `limit` runner counts: consecutive at first, then geometrically spaced."""
-    if most - fewest < limit:
-        return list(range(fewest, most + 1))
-    consecutive = limit // 2
-    spaced = limit - consecutive - 1
-    steps = (
-        consecutive * ((most - fewest) / consecutive) ** (step / spaced)
-        for step in range(spaced + 1)
-    )
-    return sorted({fewest + extra for extra in (*range(consecutive), *map(round, steps))})
-
-
-def _simulate_waits(arrivals: list[_Arrival], runners: int) -> list[int]:
-    """Simulate a first-come, first-served queue and return the jobs' waits."""
-    free_at = [0] * runners
-    waits = []
-    for at, real_wait, seconds in arrivals:
-        wait = free_at[0] - at if free_at[0] > at else 0
-        if seconds is None:
-            # This job never ran, so it takes no runner and its real wait is the upper limit.
-            wait = min(wait, real_wait or 0)
-        else:
-            heapq.heapreplace(free_at, at + wait + seconds)
-        if real_wait is not None:
-            waits.append(wait)
-    return waits
 
 
 def is_hosted(labels: Labels) -> bool:
@@ -316,12 +296,12 @@ def _is_macos(labels: Labels) -> bool:
     return is_hosted(labels) and runner_for(labels, {}).label.startswith(("macos", "xcode"))
 
 
-def _hosted_concurrency(pools: Mapping[Labels, list[_Arrival]]) -> _HostedConcurrency:
+def _hosted_concurrency(pools: Mapping[Labels, list[Arrival]]) -> _HostedConcurrency:
     return _HostedConcurrency(
-        _running_concurrency(
+        running_concurrency(
             arrival for labels in filter(_is_standard, pools) for arrival in pools[labels]
         ),
-        _running_concurrency(
+        running_concurrency(
             arrival for labels in filter(_is_macos, pools) for arrival in pools[labels]
         ),
     )
@@ -338,7 +318,7 @@ def plan_limits(labels: Labels) -> list[tuple[int, bool]]:
 
 
 def _find_plan_limit(
-    labels: Labels, arrivals: list[_Arrival], hosted: _HostedConcurrency
+    labels: Labels, arrivals: list[Arrival], hosted: _HostedConcurrency
 ) -> PlanLimit | None:
     """Find a plan limit that matches the peak load and was reached during most long waits."""
     midpoints = [at + wait // 2 for at, wait, _ in arrivals if wait and wait >= LONG_WAIT_SECONDS]

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from bot.features.graph.critical_path import JobSpan
+from bot.features.runners.arrivals import LONG_WAIT_SECONDS, Concurrency
 from bot.features.runners.labels import pool_labels
-from bot.features.runners.pools import LONG_WAIT_SECONDS, Concurrency, is_hosted, plan_limits
+from bot.features.runners.pools import is_hosted, plan_limits
 
 
 class RunnerLimit(Struct, frozen=True):

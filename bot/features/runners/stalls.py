@@ -8,7 +8,7 @@ from types import MappingProxyType
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.features.runners.labels import Labels, pool_labels
+from bot.features.runners.labels import Labels, is_per_run, pool_labels
 from bot.features.runners.pools import can_serve, is_hosted
 from bot.model.job import BLOCKED_STATUSES, Job
 from bot.model.run import Run
@@ -17,6 +17,8 @@ _MIN_SAMPLES = 3
 _STUCK_RATIO = 2
 _MIN_EXCESS_SECONDS = 15 * 60
 _DEFAULT_WAIT_LIMIT_SECONDS = 30 * 60
+ABANDONED_AFTER_SECONDS = 25 * 3600
+"""GitHub cancels a job after a day in the queue. One still listed after that will never start."""
 
 
 class HungJob(Struct, frozen=True):
@@ -115,8 +117,8 @@ def _last_active(labels: Labels, served: Mapping[Labels, list[Job]], now: int) -
         for job in jobs:
             if job.finished:
                 times.append(job.completed_at or 0)
-            elif is_hosted(labels):
-                # GitHub starts a new machine for each job, so a running one explains no wait.
+            elif is_hosted(labels) or is_per_run(labels):
+                # Each job gets a new machine, so a running one explains no wait.
                 times.append(job.started_at or 0)
             else:
                 times.append(now)
@@ -167,6 +169,7 @@ def _waiting_jobs_by_pool(runs: Sequence[Run], now: int) -> dict[Labels, list[Wa
     ]
     jobless = (run for run in runs if run.status == "queued" and not run.latest_jobs)
     waiting += (WaitingJob(run, None, _age_seconds(run, now)) for run in jobless)
+    waiting = [job for job in waiting if job.seconds <= ABANDONED_AFTER_SECONDS]
     queues = defaultdict(list)
     for waiting_job in sorted(waiting, key=lambda job: (-job.seconds, (job.job or job.run).id)):
         queues[pool_labels(waiting_job.job.labels if waiting_job.job else ())].append(waiting_job)

@@ -8,7 +8,8 @@ from statistics import median_high
 from msgspec import to_builtins
 from msgspec.structs import replace
 
-from bot.features.runners.pools import HourlyWaits, Pool, WaitForecast
+from bot.features.runners.forecast import WaitForecast
+from bot.features.runners.pools import HourlyWaits, Pool
 from bot.model.durations import MINUTE, format_estimate
 from bot.model.schedule import DAY_NAMES
 from bot.report.charts.shapes import Heatmap, day_and_month
@@ -18,6 +19,8 @@ from bot.report.report import Report, Row, Section, aside, pluralize, row, secti
 
 _MAX_DETAILED_POOLS = 3
 _MAX_DATE_ROWS = 35
+_MAX_SHOWN_SHARE = 0.85
+"""A forecast for runners that must start is shown only if it is below this share of the wait."""
 _COLUMNS = (
     "labels", "jobs", "median_wait_seconds", "p90_wait_seconds", "peak_running", "worst_weekday",
 )  # fmt: skip
@@ -34,7 +37,11 @@ def queues_report(subtitle: str, pools: Sequence[Pool], tz: str, *, as_csv: bool
     others = section("Other pools" if slow else "", map(_brief_row, pools[len(slow) :]), 5)
     return replace(
         report,
-        sections=(*(_pool_section(pool, tz) for pool in slow), others),
+        sections=(
+            *(_pool_section(pool, tz) for pool in slow),
+            section("Larger than needed", map(_surplus_row, pools), 3),
+            others,
+        ),
         notes=(
             "Forecasts replay the same jobs, first come first served. Jobs of other repositories "
             "on these runners are not counted."
@@ -49,7 +56,8 @@ def _title(pools: Sequence[Pool]) -> str:
     if not pools:
         return "No job asked for a runner"
     if not _is_slow(worst := pools[0]):
-        return "Jobs hardly wait for runners"
+        spare = ", and fewer may do" if any(pool.surplus for pool in pools) else ""
+        return f"Jobs hardly wait for runners{spare}"
     wait = format_estimate(worst.p90_wait_seconds or 0)
     title = f"One job in ten waits {wait} or more for {truncate(_pool_name(worst), 70)}"
     return f"{title} or an approval" if worst.maybe_blocked else title
@@ -82,6 +90,16 @@ def _brief_row(pool: Pool) -> Row:
             _usage_text(pool),
             "may include approvals" if pool.maybe_blocked else None,
         ),
+    )
+
+
+def _surplus_row(pool: Pool) -> Row | None:
+    if not (surplus := pool.surplus):
+        return None
+    return row(
+        f"{truncate(_pool_name(pool), 70)} seems to have {surplus.runners:,} runners. With "
+        f"{surplus.needed:,}, 19 jobs in 20 would still start within a minute, unless other "
+        "repositories use them too."
     )
 
 
@@ -133,6 +151,20 @@ def _cause_row(pool: Pool) -> Row | None:
             "The runners were busy with other repositories' jobs during most of the long waits. "
             "For a forecast, name every repository that uses them."
         )
+    if startup := pool.startup:
+        waits = (
+            f"with room in the pool, jobs still waited {format_estimate(startup.median_seconds)}, "
+            f"and one in ten {format_estimate(startup.p90_seconds)}"
+        )
+        if pool.single_use:
+            return row(
+                f"Each runner seems to boot for one job: {waits}. More runners would not shorten "
+                "that. Runners kept ready, or a prebuilt image, would."
+            )
+        return row(
+            f"The runners were likely slow to start, offline or busy with other repositories: "
+            f"{waits}."
+        )
     if not pool.peak_running:
         return row("No runner took any of these jobs. Check that one has these labels.")
     if pool.forecasts and 2 * _p90_wait(pool.forecasts[0]) < (pool.p90_wait_seconds or 0):
@@ -144,12 +176,19 @@ def _cause_row(pool: Pool) -> Row | None:
 
 
 def _forecasts_to_show(pool: Pool) -> list[WaitForecast]:
-    """Pick the forecasts for one more runner, and for the fewest that cut the wait by 90%."""
-    larger = pool.forecasts[1:]
+    """Pick the forecasts for one more runner, and for the fewest that cut the queueing by 90%."""
+    current, floor = pool.p90_wait_seconds or 0, 0
+    larger = list(pool.forecasts[1:])
+    if pool.startup and larger:
+        floor = _p90_wait(larger[-1])
+        larger = [
+            forecast for forecast in larger if _p90_wait(forecast) < _MAX_SHOWN_SHARE * current
+        ]
     if pool.hosted or not larger:
         return []
-    current = pool.p90_wait_seconds or 0
-    enough = (forecast for forecast in larger if 10 * forecast.p90_wait_seconds <= current)
+    enough = (
+        forecast for forecast in larger if 10 * (_p90_wait(forecast) - floor) <= current - floor
+    )
     return list(dict.fromkeys([larger[0], next(enough, larger[-1])]))
 
 
@@ -198,5 +237,8 @@ def _pool_data(pool: Pool) -> dict[str, object]:
         "with_runners": list(map(to_builtins, pool.forecasts)),
         "busy_elsewhere": pool.busy_elsewhere,
         "may_include_approvals": pool.maybe_blocked,
+        "single_use": pool.single_use,
+        "startup": to_builtins(pool.startup),
+        "surplus": to_builtins(pool.surplus),
         "plan_limit": pool.plan_limit and pool.plan_limit.jobs,
     }

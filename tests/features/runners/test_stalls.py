@@ -161,3 +161,13 @@ def test_under_one_in_two_hundred_real_jobs_that_passed_would_have_been_called_h
     print(f"{reported} of {passed} called hung: {reported / passed:.2%}")  # noqa: T201
     assert passed > 50_000
     assert reported / passed < 0.005
+
+
+@pytest.mark.parametrize(("label", "stalled"), [("runs-on={}", True), ("gpu", False)])
+def test_a_runner_that_was_started_for_another_run_explains_no_wait(label, stalled):
+    busy = timed_run(timed_job("other", DAY, labels=(label.format(1234567),)))
+    waiting = [timed_run(queued(labels=(label.format(n),))) for n in (1234568, 1234569)]
+
+    pools = find_at(find_stalled_pools, HOUR, [], busy, *waiting)
+
+    assert [len(pool.waiting) for pool in pools] == ([2] if stalled else [])
