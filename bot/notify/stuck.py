@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from bot.app import App
 from bot.features.runners.load_stuck import PreviouslyStuck, Stuck, find_stuck
-from bot.features.runners.stalls import HungJob, WaitingJob
+from bot.features.runners.stalls import ABANDONED_AFTER_SECONDS, HungJob, WaitingJob
 from bot.features.runs.view_run import run_name
 from bot.github.quota import STUCK
 from bot.model.caller import SYSTEM, Caller
@@ -41,7 +41,11 @@ async def check_stuck(
     ]
     known = PreviouslyStuck(
         {stall.run_id for _, stall in open_stalls},
-        {labels: stall.since + stall.seconds for labels, stall in open_stalls if stall.waiting},
+        {
+            labels: stall.since + stall.seconds
+            for labels, stall in open_stalls
+            if stall.waiting and not _is_abandoned(stall, now)
+        },
     )
 
     def wanted(run: Run) -> bool:
@@ -146,8 +150,15 @@ class _AlertUpdate(Struct, frozen=True):
     def changes(self, open_alerts: Sequence[Alert]) -> Iterator[Alert]:
         unmatched = {(alert.channel, alert.subject.topic): alert for alert in self.found}
         for alert in open_alerts:
-            found = unmatched.pop((alert.channel, alert.subject.topic), None)
-            stalls = self._merge_stalls(alert, found.subject.stalls if found else ())
+            key = alert.channel, alert.subject.topic
+            if key in unmatched and _is_superseded(alert, unmatched[key]):
+                stalls = tuple(
+                    replace(stall, ending=stall.ending or "unwatched")
+                    for stall in alert.subject.stalls
+                )
+            else:
+                found = unmatched.pop(key, None)
+                stalls = self._merge_stalls(alert, found.subject.stalls if found else ())
             if stalls != alert.subject.stalls:
                 yield replace(alert, subject=replace(alert.subject, stalls=stalls))
         yield from unmatched.values()
@@ -171,13 +182,24 @@ class _AlertUpdate(Struct, frozen=True):
         changes.
         """
         job = self.jobs.get(stall.job_id)
-        if channel not in self.channels:
+        left_queue = job is not None and (job.ran or job.finished)
+        if channel not in self.channels or (_is_abandoned(stall, self.now) and not left_queue):
             return replace(stall, ending="unwatched")
         if job is None or stall.waiting:
             ending = "cancelled" if job and job.finished and not job.ran else "cleared"
             return replace(stall, ending=ending, seconds=self.now - stall.since)
         ending = (job.conclusion or "cleared") if job.finished else ""
         return replace(stall, ending=ending, seconds=job.listed_seconds)
+
+
+def _is_abandoned(stall: Stall, moment: int) -> bool:
+    return bool(stall.waiting) and moment - stall.since > ABANDONED_AFTER_SECONDS
+
+
+def _is_superseded(old: Alert, new: Alert) -> bool:
+    """Tell whether a queue began after an alert's jobs were abandoned, and needs its own alert."""
+    began = new.subject.stalls[0].since
+    return all(_is_abandoned(stall, began) for stall in old.subject.open_stalls)
 
 
 def _needs_edit(old: Stall, new: Stall) -> bool:

@@ -265,3 +265,33 @@ def test_a_released_job_is_stuck_once_it_has_queued_too_long_since_its_release(
     monkeypatch.setattr(time, "time", lambda: real_time() + HOUR)
     (alert,) = new_posts(subscribed, slack)
     assert "1 job stuck waiting for gpu, self-hosted, for 1h" in alert.text
+
+
+@pytest.mark.parametrize("shape", [{"jobs": 1}, {"jobs": 0, "empty": True}], ids=["job", "no job"])
+@pytest.mark.parametrize(("age", "abandoned"), [(20 * DAY, True), (20 * HOUR, False)])
+def test_an_abandoned_run_does_not_take_the_alert_of_a_new_one(
+    repo, slack, subscribed, new_posts, shape, age, abandoned
+):
+    queued(repo, age=age, **shape)
+    assert len(new_posts(subscribed, slack)) == (0 if abandoned else 1)
+
+    queued(repo, **shape)
+
+    titles = [title(post) for post in new_posts(subscribed, slack)]
+    assert [text.endswith(", for 1h") for text in titles] == ([True] if abandoned else [])
+
+
+@pytest.mark.parametrize("new_runs", [0, 1])
+def test_an_open_alert_ends_when_its_run_is_abandoned(
+    repo, slack, subscribed, new_posts, monkeypatch, new_runs
+):
+    queued(repo, age=20 * DAY)
+    with monkeypatch.context() as patch:
+        for module in "bot.features.runners.stalls", "bot.notify.stuck":
+            patch.setattr(f"{module}.ABANDONED_AFTER_SECONDS", 30 * DAY)
+        (alert,) = new_posts(subscribed, slack)
+    for _ in range(new_runs):
+        queued(repo)
+
+    assert len(new_posts(subscribed, slack)) == new_runs
+    assert "No longer watching" in title(alert.now)
