@@ -13,6 +13,7 @@ from bot.features.runs.view_coverage import join_names
 from bot.github.quota import PERIOD
 from bot.model.caller import SYSTEM
 from bot.model.errors import NotFound, did_you_mean, quoted
+from bot.model.runner_labels import normalize_label
 from bot.model.subscription import parse_list
 from bot.report.report import Report
 
@@ -30,7 +31,7 @@ async def queues(ctx: Context) -> Report:
     # Filter only after measuring every pool, since a plan's limit is shared among them.
     if pools and (text := ctx.request.text("label")):
         known = sorted({label for pool in pools for label in pool.labels})
-        for part in parse_list(text.lower()):
+        for part in map(normalize_label, parse_list(text)):
             exact = [pool for pool in pools if part in pool.labels]
             pools = exact or [
                 pool for pool in pools if any(part in pool_label for pool_label in pool.labels)

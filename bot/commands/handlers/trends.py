@@ -66,7 +66,7 @@ async def trend(ctx: Context) -> Report:
         lambda: find_workflow_shifts(runs, passes, find_job_shifts(runs))
     )
     explained = await with_file_changes(ctx.history, repo, runs, shifts)
-    report = await ctx.history.compute(trend_report, runs, explained)
+    report = await ctx.history.compute(trend_report, runs, explained, sum(passes.unpriced_minutes))
     ctx.notes.append(
         price_note(public=repo.public and any("usd" in shift.metrics for shift in shifts))
     )

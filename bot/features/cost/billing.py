@@ -54,6 +54,10 @@ class Bill(Struct, frozen=True):
             lambda charge: charge.runner.price is None and not charge.runner.self_hosted
         )
 
+    @property
+    def self_hosted(self) -> "Bill":
+        return self.where(lambda charge: charge.runner.self_hosted)
+
     def payable(self, public: Collection[int]) -> "Bill":
         """Leave out standard runners in these public repositories, which are free."""
         return self.where(

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
+from bot.model.runner_labels import normalize_label
+
 PRICES_AS_OF = "2026-01-01"
 
 _STANDARD_RUNNER_PRICES = (
@@ -33,8 +35,8 @@ def runner_for(labels: Sequence[str], custom_prices: Mapping[str, float]) -> Run
 
     Only whole labels match, because `depot-ubuntu-24.04` is not a GitHub runner.
     """
-    requested = [label.lower() for label in labels]
-    custom = {label.lower(): price for label, price in custom_prices.items()}
+    requested = [normalize_label(label) for label in labels]
+    custom = {normalize_label(label): price for label, price in custom_prices.items()}
     for label in requested:
         if label in custom:
             return Runner(label, custom[label])

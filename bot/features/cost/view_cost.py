@@ -1,5 +1,6 @@
 """The answer to `cost`."""
 
+import math
 from collections.abc import Collection
 from typing import Any
 
@@ -29,7 +30,15 @@ def cost_report(heading: Report, bill: Bill, public: Collection[int], *, as_csv:
     return replace(
         heading,
         sections=(
-            section("", [price_row(bill, public), minutes if priced.charges else None]),
+            section(
+                "",
+                [
+                    price_row(bill, public),
+                    minutes if priced.charges else None,
+                    unpriced_row(unpriced.minutes) if priced.charges else None,
+                    _total_row(bill),
+                ],
+            ),
             _breakdown_section(
                 "By repository", [(part.charges[0].run.repo, part) for part in repos]
             ),
@@ -73,6 +82,8 @@ def price_row(bill: Bill, public: Collection[int], change: str = "") -> Row:
     """Describe the amount to pay. `change` describes how the list price has changed."""
     payable = bill.payable(public).usd
     if not bill.priced.charges:
+        if minutes := bill.unpriced.minutes:
+            return row(f"Cost unknown: {_unpriced_text(minutes)}")
         return row("Nothing to pay GitHub: no job ran on a runner that it is known to bill.")
     if payable == bill.usd:
         return row(Span(format_usd(payable), "strong"), f" at list price{change}")
@@ -81,6 +92,27 @@ def price_row(bill: Bill, public: Collection[int], change: str = "") -> Row:
         ": standard runners cost nothing in a public repository. ",
         f"In a private one it would be {format_usd(bill.usd)}{change}",
     )
+
+
+def unpriced_row(minutes: float, scope: str = "", *, nested: bool = False) -> Row | None:
+    """Say what a price leaves out, if anything. `scope` follows the minutes, as in "a run"."""
+    if not minutes:
+        return None
+    return row(f"The price leaves out {_unpriced_text(minutes, scope)}", nested=nested)
+
+
+def _unpriced_text(minutes: float, scope: str = "") -> str:
+    amount = f"{pluralize(math.ceil(minutes), 'minute')} {scope}".rstrip()
+    return f"{amount} on unpriced runners"
+
+
+def _total_row(bill: Bill) -> Row | None:
+    """Give the total that the rows add up to, unless the rows above already have."""
+    free = bill.self_hosted.minutes
+    if not free and not (bill.priced.charges and bill.unpriced.charges):
+        return None
+    total = f"{pluralize(bill.minutes, 'minute')} in all"
+    return row(f"{total}, of which {free:,} self-hosted and free" if free else total)
 
 
 def format_usd(usd: float) -> str:
@@ -92,9 +124,7 @@ def _workflow_key(charge: Charge) -> tuple[int, int]:
 
 
 def _breakdown_section(title: str, parts: list[tuple[str, Bill]]) -> Section:
-    rows = (
-        row(name, aside(_minutes_text(part)), lead=format_usd(part.usd)) for name, part in parts
-    )
+    rows = (row(name, _minutes_by_kind(part), lead=_price_lead(part)) for name, part in parts)
     return section(title, rows if len(parts) > 1 else (), _MAX_ROWS)
 
 
@@ -135,7 +165,7 @@ def _workflow_data(part: Bill) -> dict[str, Any]:
 
 def _bill_data(bill: Bill) -> dict[str, Any]:
     minutes = {"billable_minutes": bill.priced.minutes, "unpriced_minutes": bill.unpriced.minutes}
-    return {**minutes, "usd": bill.usd}
+    return {**minutes, "self_hosted_minutes": bill.self_hosted.minutes, "usd": bill.usd}
 
 
 def _minutes_text(bill: Bill) -> str:
@@ -146,15 +176,22 @@ def _has_known_price(runner: Runner) -> bool:
     return runner.self_hosted or runner.price is not None
 
 
-def _runner_row(runner: Runner, bill: Bill) -> Row:
-    lead = (
-        "free"
-        if runner.self_hosted
-        else format_usd(bill.usd)
-        if _has_known_price(runner)
-        else "unpriced"
+def _minutes_by_kind(bill: Bill) -> Span:
+    """Split a row's minutes as the headline does, so that each kind adds up to its total."""
+    kinds = {"billable": bill.priced, "unpriced": bill.unpriced, "self-hosted": bill.self_hosted}
+    return aside(
+        *(pluralize(part.minutes, f"{kind} minute") for kind, part in kinds.items() if part.charges)
     )
-    return row(runner.label, aside(_minutes_text(bill)), lead=lead)
+
+
+def _price_lead(bill: Bill) -> str:
+    if bill.priced.charges:
+        return format_usd(bill.usd)
+    return "unpriced" if bill.unpriced.charges else "free"
+
+
+def _runner_row(runner: Runner, bill: Bill) -> Row:
+    return row(runner.label, aside(_minutes_text(bill)), lead=_price_lead(bill))
 
 
 def _waste_rows(bill: Bill) -> list[Row]:

@@ -25,6 +25,7 @@ from bot.features.trends.view_trend import (
 )
 from bot.model.durations import MINUTE, format_estimate, format_rough, format_total_time
 from bot.model.run import Run
+from bot.model.runner_labels import normalize_label
 from bot.report.charts.shapes import DailyChart, Day
 from bot.report.csv_file import csv_file
 from bot.report.fitting import one_line, truncate
@@ -32,7 +33,7 @@ from bot.report.report import Report, Row, Section, aside, pluralize, row, secti
 
 _COLUMNS = (
     "repo", "workflow", "runs", "failures", "executed_seconds", "median_elapsed_seconds",
-    "p95_elapsed_seconds", "billable_minutes", "usd",
+    "p95_elapsed_seconds", "billable_minutes", "usd", "unpriced_minutes",
 )  # fmt: skip
 
 
@@ -189,7 +190,7 @@ def _job_sections(digest: Digest, labels: JobLabels) -> tuple[Section, Section]:
     longest = [wait for wait in digest.period.longest_waits()[:3] if wait[0] >= MINUTE]
     waits = (
         row(
-            ", ".join(job.labels) or labels(job.name),
+            ", ".join(map(normalize_label, job.labels)) or labels(job.name),
             aside(view_run.workflow_label(run, digest.several_repos)),
             " ",
             view_run.run_link(run),
@@ -235,9 +236,7 @@ def _streak_data(run: Run, first: Run) -> dict[str, Any]:
 
 def _workflow_table(digest: Digest, workflows: Sequence[Period]) -> list[dict[str, Any]]:
     bills = dict(
-        digest.current.bill.priced.group_by(
-            lambda charge: (charge.run.repo_id, charge.run.workflow_id)
-        )
+        digest.current.bill.group_by(lambda charge: (charge.run.repo_id, charge.run.workflow_id))
     )
     table = []
     for period in workflows:
@@ -247,7 +246,7 @@ def _workflow_table(digest: Digest, workflows: Sequence[Period]) -> list[dict[st
             *(run.repo, run.workflow, len(period.attempts), period.failures),
             period.executed_seconds,
             *(period.elapsed_median_and_p95() or (None, None)),
-            *((bill.minutes, bill.usd) if bill else (0, 0)),
+            *((bill.priced.minutes, bill.usd, bill.unpriced.minutes) if bill else (0, 0, 0)),
         )
         table.append(dict(zip(_COLUMNS, figures, strict=True)))
     return table

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
-from bot.features.cost.view_cost import format_usd, price_row
+from bot.features.cost.view_cost import format_usd, price_row, unpriced_row
 from bot.features.digest.key_figures import KeyFigures
 from bot.model.durations import format_estimate, format_rough, format_total_time
 from bot.report.report import Row, pluralize, row
@@ -44,7 +44,7 @@ def key_figure_rows(
         return [
             _outcome_counts_row(now),
             row(executed),
-            _optional_price_row(now, public),
+            *_price_rows(now, public),
         ]
     rate = period.success_rate
     passed = change_text(lambda figures: figures.period.success_rate, format_rate, name_period=True)
@@ -58,7 +58,7 @@ def key_figure_rows(
         if to_fix is None
         else row(f"A break was typically fixed in {format_rough(to_fix)}{fixed}"),
         row(executed),
-        _optional_price_row(now, public, change_text(lambda figures: figures.bill.usd, format_usd)),
+        *_price_rows(now, public, change_text(lambda figures: figures.bill.usd, format_usd)),
     ]
 
 
@@ -71,6 +71,7 @@ def key_figure_data(figures: KeyFigures | None, prefix: str = "") -> dict[str, A
         "median_elapsed_seconds": figures and figures.elapsed_seconds,
         "median_seconds_to_fix": figures and figures.seconds_to_fix,
         "usd": figures and figures.bill.usd,
+        "unpriced_minutes": figures and figures.bill.unpriced.minutes,
     }
     return {prefix + key: value for key, value in data.items()}
 
@@ -90,7 +91,8 @@ def _outcome_counts_row(figures: KeyFigures) -> Row:
     return row(text)
 
 
-def _optional_price_row(
-    figures: KeyFigures, public: Collection[int], change: str = ""
-) -> Row | None:
-    return price_row(figures.bill, public, change) if figures.bill.priced.charges else None
+def _price_rows(figures: KeyFigures, public: Collection[int], change: str = "") -> list[Row | None]:
+    bill = figures.bill
+    if bill.priced.charges:
+        return [price_row(bill, public, change), unpriced_row(bill.unpriced.minutes)]
+    return [price_row(bill, public)] if bill.unpriced.minutes else []

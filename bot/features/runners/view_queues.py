@@ -159,7 +159,7 @@ def _cause_row(pool: Pool) -> Row | None:
         if pool.single_use:
             return row(
                 f"Each runner seems to boot for one job: {waits}. More runners would not shorten "
-                "that. Runners kept ready, or a prebuilt image, would."
+                "that part. Runners kept ready, or a prebuilt image, would."
             )
         return row(
             f"The runners were likely slow to start, offline or busy with other repositories: "

@@ -5,7 +5,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date
-from functools import cached_property
+from functools import cache, cached_property
 
 from msgspec import Struct
 
@@ -18,6 +18,7 @@ from bot.features.runs.outcome import (
 )
 from bot.model.job import Job
 from bot.model.run import Run
+from bot.model.runner_labels import normalize_label
 from bot.model.timespan import Timespan
 
 
@@ -106,11 +107,12 @@ class Period(Struct, frozen=True, dict=True):
     def longest_waits(self) -> list[tuple[int, Run, Job]]:
         """Rank runner labels by their longest wait, including jobs that never started."""
         longest: dict[tuple[str, ...], tuple[int, Run, Job]] = {}
+        pool_of = cache(lambda labels: tuple(map(normalize_label, labels)))
         for run in self.attempts:
             for job in run.latest_jobs:
                 wait = job.runner_wait or 0
-                if wait > longest.get(job.labels, (0,))[0]:
-                    longest[job.labels] = wait, run, job
+                if wait and wait > longest.get(pool := pool_of(job.labels), (0,))[0]:
+                    longest[pool] = wait, run, job
         return sorted(longest.values(), key=lambda entry: -entry[0])
 
 

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from statistics import median
+from statistics import fmean, median
 from typing import Literal
 
 from msgspec import Struct
@@ -29,12 +29,14 @@ class RunSample(Struct, frozen=True):
 
     runs: Sequence[Run]
     values: Mapping[Metric, Sequence[int]]
+    unpriced_minutes: Sequence[int] = ()
+    """The minutes of each run that its price leaves out."""
 
     @classmethod
     def of(cls, runs: Sequence[Run], prices: Mapping[str, float]) -> "RunSample":
         """Build a sample from the full passes among `runs`."""
         passes = [run for run in runs if is_full_pass(run)]
-        bills = (compute_bill([(run, run.attempt_jobs)], prices) for run in passes)
+        bills = [compute_bill([(run, run.attempt_jobs)], prices) for run in passes]
         return cls(
             passes,
             {
@@ -42,12 +44,19 @@ class RunSample(Struct, frozen=True):
                 "executed_seconds": [run.attempt_seconds for run in passes],
                 "usd": [round(bill.usd * _UNITS_PER_DOLLAR) for bill in bills],
             },
+            [bill.unpriced.minutes for bill in bills],
         )
 
     def __getitem__(self, span: slice) -> "RunSample":
         return RunSample(
-            self.runs[span], {metric: values[span] for metric, values in self.values.items()}
+            self.runs[span],
+            {metric: values[span] for metric, values in self.values.items()},
+            self.unpriced_minutes[span],
         )
+
+    @property
+    def mean_unpriced_minutes(self) -> float:
+        return round(fmean(self.unpriced_minutes), 2) if self.unpriced_minutes else 0
 
     def median(self, metric: Metric) -> float:
         middle = median(self.values[metric])

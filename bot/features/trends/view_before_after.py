@@ -1,8 +1,9 @@
 """Format a metric's values before and after a change."""
 
+import math
 from collections.abc import Callable
 
-from bot.features.cost.view_cost import format_usd
+from bot.features.cost.view_cost import format_usd, unpriced_row
 from bot.features.runs.view_change import percent_change_text
 from bot.features.trends.before_after import METRICS, RunSample
 from bot.model.durations import format_estimate
@@ -43,11 +44,21 @@ def price_note(*, public: bool) -> str:
     return "Prices are list prices: standard runners are free in a public repository."
 
 
+def unpriced_change_row(before: RunSample, after: RunSample, *, nested: bool = False) -> Row | None:
+    """Say how many minutes of an average run the prices before and after leave out."""
+    old, new = (math.ceil(side.mean_unpriced_minutes) for side in (before, after))
+    if old == new:
+        return unpriced_row(new, "a run", nested=nested)
+    return row(
+        f"The price leaves out minutes on unpriced runners: {old:,} → {new:,} a run", nested=nested
+    )
+
+
 def sample_data(side: RunSample) -> dict[str, float | None]:
     medians: dict[str, float | None] = {
         metric: side.median(metric) if side.runs else None for metric in METRICS
     }
-    return {"runs": len(side.runs), **medians}
+    return {"runs": len(side.runs), **medians, "unpriced_minutes": side.mean_unpriced_minutes}
 
 
 def _format_run_price(usd: float) -> str:

@@ -2,7 +2,12 @@
 
 from bot.features.runs import view_run
 from bot.features.trends.before_after import METRICS, Metric, RunSample, compare_samples
-from bot.features.trends.view_before_after import metric_change_row, price_note, sample_data
+from bot.features.trends.view_before_after import (
+    metric_change_row,
+    price_note,
+    sample_data,
+    unpriced_change_row,
+)
 from bot.features.trends.view_trend import runs_subtitle, shift_marker, trend_chart
 from bot.model.durations import format_estimate
 from bot.report.fitting import one_line, truncate
@@ -30,11 +35,14 @@ def since_report(before: RunSample, after: RunSample, since: str, *, public: boo
         sections=(
             section(
                 "For a run",
-                (
-                    _metric_row(before, after, metric)
-                    for metric in METRICS
-                    if priced or metric != "usd"
-                ),
+                [
+                    *(
+                        _metric_row(before, after, metric)
+                        for metric in METRICS
+                        if priced or metric != "usd"
+                    ),
+                    unpriced_change_row(before, after) if priced else None,
+                ],
             ),
         ),
         notes=(
@@ -48,6 +56,7 @@ def since_report(before: RunSample, after: RunSample, since: str, *, public: boo
             "before": sample_data(before),
             "after": sample_data(after),
             "verdict": verdict,
+            "unpriced_minutes": sum(before.unpriced_minutes) + sum(after.unpriced_minutes),
         },
     )
 

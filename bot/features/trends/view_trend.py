@@ -15,7 +15,11 @@ from bot.features.runs.view_coverage import join_names
 from bot.features.runs.view_job_labels import JobLabels
 from bot.features.trends.before_after import RunSample, is_full_pass
 from bot.features.trends.shifts import MIN_RUNS_PER_SIDE, JobShift
-from bot.features.trends.view_before_after import metric_change_row, sample_data
+from bot.features.trends.view_before_after import (
+    metric_change_row,
+    sample_data,
+    unpriced_change_row,
+)
 from bot.features.trends.workflow_shifts import WorkflowShift, current_level
 from bot.model.durations import MINUTE, format_duration, format_estimate, format_signed
 from bot.model.run import Run
@@ -29,7 +33,9 @@ ShiftMarker = tuple[int, int, int]
 """The number of a shift's first run, and the median seconds before and after it."""
 
 
-def trend_report(runs: Sequence[Run], shifts: Sequence[WorkflowShift]) -> Report:
+def trend_report(
+    runs: Sequence[Run], shifts: Sequence[WorkflowShift], unpriced_minutes: int = 0
+) -> Report:
     """Build the report from a workflow's runs, oldest first, and their shifts."""
     current = [shift for shift in shifts if shift.is_ongoing]
     past = [shift for shift in shifts if not shift.is_ongoing]
@@ -85,6 +91,7 @@ def trend_report(runs: Sequence[Run], shifts: Sequence[WorkflowShift]) -> Report
                 for run in runs
             ],
             "elapsed_seconds": level,
+            "unpriced_minutes": unpriced_minutes,
             "shifts": list(map(shift_data, jobs)),
             "workflow_shifts": list(map(workflow_shift_data, current)),
         },
@@ -132,7 +139,11 @@ def workflow_shift_rows(shift: WorkflowShift, labels: JobLabels, *where: str | N
     """Describe a workflow's shift in one row, with its cause and saving in nested rows."""
     jobs = shift.jobs
     if not shift.metrics and len(jobs) == 1:
-        return [*shift_rows(jobs[0], labels, *where), *_file_change_rows(shift)]
+        return [
+            *shift_rows(jobs[0], labels, *where),
+            *_file_change_rows(shift),
+            *_unpriced_rows(shift),
+        ]
     metric_rows = [
         metric_change_row(metric, shift.before.median(metric), shift.after.median(metric))
         for metric in shift.metrics
@@ -143,6 +154,7 @@ def workflow_shift_rows(shift: WorkflowShift, labels: JobLabels, *where: str | N
         row(*first.spans, aside(*where), *_since_text(earlier, shift.first_run)),
         *(replace(other, nested=True) for other in others),
         *_file_change_rows(shift),
+        *_unpriced_rows(shift),
         *_job_rows(jobs, labels),
     ]
 
@@ -223,6 +235,14 @@ def _file_change_rows(shift: WorkflowShift) -> Iterator[Row]:
     if effects:
         pace = f"at {pluralize(change.runs_per_month, 'run')} a month"
         yield row(f"In a month that {', and '.join(effects)}", aside(pace), nested=True)
+
+
+def _unpriced_rows(shift: WorkflowShift) -> list[Row]:
+    """Say what the shift's price or monthly saving leaves out, if either is shown."""
+    if "usd" not in shift.metrics and not shift.file_change:
+        return []
+    unpriced = unpriced_change_row(shift.before, shift.after, nested=True)
+    return [unpriced] if unpriced else []
 
 
 def _job_rows(shifts: Sequence[JobShift], labels: JobLabels) -> Iterator[Row]:

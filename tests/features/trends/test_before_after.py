@@ -26,12 +26,14 @@ def test_since_takes_the_nearest_runs_before_and_the_latest_after(repo, laptime)
         "elapsed_seconds": 1200,
         "executed_seconds": 1260,
         "usd": 0.126,
+        "unpriced_minutes": 0,
     }
     assert data["after"] == {
         "runs": 20,
         "elapsed_seconds": 600,
         "executed_seconds": 660,
         "usd": 0.066,
+        "unpriced_minutes": 0,
     }
     assert data["verdict"] == "faster"
 
