@@ -1,5 +1,7 @@
 """Checks of a token's or an App's access, which `doctor` uses to report missing grants."""
 
+from typing import Any
+
 from msgspec import Struct
 
 from bot.github.client import Client
@@ -13,7 +15,7 @@ class _Installation(Struct, frozen=True):
 async def has_repos_hidden_by_sso(client: Client) -> bool:
     """Tell whether GitHub leaves out an organisation whose single sign-on the token lacks."""
     try:
-        _, headers = await client.probe("/user/repos?visibility=private&per_page=100", list[object])
+        _, headers = await client.probe("/user/repos?visibility=private&per_page=100", list[Any])
     except SignOnRequired:
         raise
     except (Forbidden, NotFound):
