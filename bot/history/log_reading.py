@@ -4,16 +4,19 @@ import asyncio
 import gzip
 import re
 import zlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Literal
 
+import webencodings  # type: ignore[import-untyped]
+from msgspec.structs import replace
+
 from bot.logs import LogReader, PassingLog, StepHint, excerpt_from_annotations
 from bot.model.errors import UsageError
-from bot.model.excerpt import Excerpt
+from bot.model.excerpt import PARSER_VERSION, Excerpt
 from bot.model.failure import LogResult
-from bot.model.job import Job
+from bot.model.job import FAILED_CONCLUSIONS, Job, Step
 
 LogStream = AbstractAsyncContextManager[AsyncIterator[bytes]]
 ReadOutcome = Literal["whole", "too long", "too slow", "not text"]
@@ -35,11 +38,9 @@ class FailedLog:
     """Parses the log of one failed job and records whether all of it was read."""
 
     def __init__(self, job: Job | None = None) -> None:
-        hint = None
-        if step := job.failed_step if job else None:
-            ended = step.started_at and step.started_at + (step.seconds or 0)
-            hint = StepHint(step.name, step.started_at, ended)
-        self._reader = LogReader(step=hint)
+        steps = job.steps if job else ()
+        hints = [_step_hint(step) for step in steps if step.conclusion in FAILED_CONCLUSIONS]
+        self._reader = LogReader(hints[0] if hints else None, hints[1:])
         self.outcome: ReadOutcome = "too slow"
 
     async def consume(self, log: LogStream, deadline: float | None = None) -> None:
@@ -55,8 +56,14 @@ class FailedLog:
         if truncated and not (excerpt.tests or excerpt.signature):
             # The last lines of a truncated log do not say why the job failed.
             excerpt = Excerpt()
+        excerpt = replace(excerpt, parser_version=PARSER_VERSION)
         empty = "" if excerpt.lines else "The log shows no failure."
         return LogResult(excerpt, _INCOMPLETE_REASONS[self.outcome] or empty)
+
+
+def _step_hint(step: Step) -> StepHint:
+    ended_at = step.started_at and step.started_at + (step.seconds or 0)
+    return StepHint(step.name, step.started_at, ended_at)
 
 
 async def passing_fingerprints(log: LogStream, deadline: float | None = None) -> frozenset[int]:
@@ -105,10 +112,23 @@ def _lines_of_job(job: bytes, chunk: bytes) -> bytes:
     return b"".join(line for line in chunk.splitlines(True) if line.startswith(job + b"\t"))
 
 
+def _decode_chunks(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Convert a file to UTF-8, honouring its byte-order mark, and regroup it into whole lines."""
+    texts, _ = webencodings.iter_decode(chunks, "utf-8")
+    partial_line = ""
+    for text in texts:
+        text = partial_line + text
+        end = text.rfind("\n") + 1 or len(text)
+        partial_line = text[end:]
+        yield text[:end].encode()
+    if partial_line:
+        yield partial_line.encode()
+
+
 @asynccontextmanager
 async def _open_log_file(path: Path, job: bytes = b"") -> AsyncIterator[AsyncIterator[bytes]]:
     async def chunks() -> AsyncIterator[bytes]:
-        while chunk := file.read(_BATCH_BYTES) + file.readline(_BATCH_BYTES):
+        for chunk in _decode_chunks(iter(lambda: file.read(_BATCH_BYTES), b"")):
             yield _lines_of_job(job, chunk) if job else chunk
 
     try:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from bot.history.lookup import RunLookup
 from bot.history.source import Source
 from bot.model.errors import Forbidden, LaptimeError, NotFound, StorageError, Unavailable
-from bot.model.excerpt import Excerpt
+from bot.model.excerpt import PARSER_VERSION, Excerpt
 from bot.model.failure import Flake, LogResult
 from bot.model.job import Job
 from bot.model.run import Repo, Run
@@ -126,25 +126,35 @@ class Logs:
         if reason := self._disabled_reason():
             return LogResult(missing=reason)
         async with self._resources.lock_for(job):
+            stored = None
             with _tolerate_storage_error("read the excerpt of", job):
-                if stored := await self._resources.store().find(run, job):
-                    return await _remasked(stored)
-            if not self._try_reserve_download():
-                return LogResult(
-                    missing=f"Laptime reads at most {MAX_LOG_DOWNLOADS} logs for one answer."
-                )
-            try:
-                self._source.raise_if_failed(repo.name)
-                async with self._slots, self._resources.slots:
-                    return await self._download(repo, run, job, deadline, find_pass)
-            except NotFound:
-                return LogResult(
-                    missing="GitHub has no log: it has expired, or was never uploaded."
-                )
-            except Forbidden as error:
-                return LogResult(missing=f"The log is not open to Laptime. {error}")
-            except LaptimeError as error:
-                return LogResult(missing=f"The log could not be read. {error}")
+                stored = await self._resources.store().find(run, job)
+            if stored and stored.excerpt.parser_version >= PARSER_VERSION:
+                return await _remasked(stored)
+            result = await self._try_download(repo, run, job, deadline, find_pass)
+            if not stored or result.excerpt.lines:
+                return result
+            # An older parser's lines are still worth showing, but it may have missed a failure.
+            outdated = replace(stored.excerpt, signature=(), infrastructure=False)
+            return await _remasked(replace(stored, excerpt=outdated))
+
+    async def _try_download(
+        self, repo: Repo, run: Run, job: Job, deadline: float, find_pass: FindPassingJob | None
+    ) -> LogResult:
+        if not self._try_reserve_download():
+            return LogResult(
+                missing=f"Laptime reads at most {MAX_LOG_DOWNLOADS} logs for one answer."
+            )
+        try:
+            self._source.raise_if_failed(repo.name)
+            async with self._slots, self._resources.slots:
+                return await self._download(repo, run, job, deadline, find_pass)
+        except NotFound:
+            return LogResult(missing="GitHub has no log: it has expired, or was never uploaded.")
+        except Forbidden as error:
+            return LogResult(missing=f"The log is not open to Laptime. {error}")
+        except LaptimeError as error:
+            return LogResult(missing=f"The log could not be read. {error}")
 
     async def _download(
         self, repo: Repo, run: Run, job: Job, deadline: float, find_pass: FindPassingJob | None

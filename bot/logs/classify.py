@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from bot.logs.lines import MAX_LINE_CHARS, Line
-from bot.logs.matching import LineMatch, match_line, strip_wrapper_prefix
+from bot.logs.matching import LineMatch, PrefixStripper, match_line
 from bot.logs.multiline import classify_multiline_reports
 from bot.logs.roles import (
     ERROR_ROLES,
@@ -15,6 +15,7 @@ from bot.logs.roles import (
     Entry,
     Role,
 )
+from bot.logs.scopes import assign_scopes
 
 _HIDDEN_MARKS = ("group", "endgroup", "command", "debug", "section", "start-action", "end-action")
 _FILE_HEADING = r"(?:FILE: |Line +|In )?(?:[A-Z]:)?[^\s:]*\.\w{1,10}(?::\d+:\d+| line \d+:)?"
@@ -27,18 +28,32 @@ def classify_lines(lines: Sequence[Line]) -> list[Entry]:
     has_marks = any(line.mark == "error" for line in lines)
     matches: dict[str, LineMatch] = {}
     entries = []
+    prefixes = PrefixStripper()
     for index, line in enumerate(lines):
-        text = strip_wrapper_prefix(line.text)
+        workspace, indented = prefixes.strip(line.text)
+        text = indented.lstrip()
+        unwrapped = Line(line.text, line.indent + len(indented) - len(text), line.mark)
         match = matches.get(text) or matches.setdefault(text, match_line(text))
         role = _role_from_mark(line, match.role, has_marks)
         entries.append(
-            Entry(index, line, text, role, match.test, match.failure_count, match.has_reason)
+            Entry(
+                index,
+                unwrapped,
+                text,
+                role,
+                match.test,
+                match.failure_count,
+                match.has_reason,
+                workspace,
+            )
         )
     classify_multiline_reports(entries)
+    assign_scopes(entries)
     _mark_introduced_causes(entries)
     _attach_locations(entries)
     _attach_details(entries)
     _annotate_from_end(entries)
+    _keep_test_assertions(entries)
     return entries
 
 
@@ -66,6 +81,16 @@ def _annotate_from_end(entries: list[Entry]) -> None:
         later_roles.add(entry.role)
         if entry.role is Role.PASSED:
             roles_after_pass |= later_roles
+
+
+def _keep_test_assertions(entries: list[Entry]) -> None:
+    """Treat an assertion beside a failed test as fatal, even if other tests passed after it."""
+    for test in entries:
+        if test.role is Role.TEST:
+            start = max(test.index - _MAX_DETAIL_DISTANCE, 0)
+            for entry in entries[start : test.index + _MAX_DETAIL_DISTANCE]:
+                if entry.role is Role.ASSERTION:
+                    entry.is_non_fatal = False
 
 
 def _role_from_mark(line: Line, role: Role, has_marks: bool) -> Role:

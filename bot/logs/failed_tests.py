@@ -1,6 +1,7 @@
 """Find the tests that failed and did not pass on a retry."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -10,30 +11,39 @@ from bot.logs.roles import TEST_ROLES, Entry, Role
 
 
 class FailedTests(Struct, frozen=True):
-    names: tuple[str, ...]
+    entries: tuple[Entry, ...]
+    """The first line that names each failed test."""
     passed_on_retry: frozenset[str]
     has_unnamed: bool
     """The runner counted more failures than were named."""
 
 
 def find_failed_tests(entries: Sequence[Entry]) -> FailedTests:
-    recovered = _tests_passed_on_retry(entries)
-    names: list[str] = []
+    """List the failed tests. Tests with one name in different packages are distinct."""
+    named: list[Entry] = []
     for role in (*TEST_ROLES, Role.SUITE):
-        names = names or [entry.test for entry in entries if entry.role is role and entry.test]
-    distinct = _without_short_forms(names)
+        named = named or [entry for entry in entries if entry.role is role and entry.test]
+    distinct = _distinct_tests(named)
+    # A retry does not say which of several tests with one name passed, so all stay failed.
+    name_counts = Counter(entry.test for entry in distinct)
+    recovered = {name for name in _tests_passed_on_retry(entries) if name_counts[name] <= 1}
     reported_count = max((entry.failure_count for entry in entries), default=0)
     return FailedTests(
-        tuple(name for name in distinct if name not in recovered),
+        tuple(entry for entry in distinct if entry.test not in recovered),
         frozenset(recovered),
         has_unnamed=reported_count > len(distinct),
     )
 
 
-def _without_short_forms(names: list[str]) -> list[str]:
-    """Drop `name` beside `crate::binary name`: nextest also shows the harness's own report."""
+def _distinct_tests(named: Sequence[Entry]) -> list[Entry]:
+    # Nextest prints `crate::binary name`, and also the test harness's own report with `name`.
+    names = (entry.test or "" for entry in named)
     short_names = {name.partition(" ")[2] for name in names if name.count(" ") == 1}
-    return [name for name in dict.fromkeys(names) if name not in short_names]
+    distinct: dict[tuple[str, str, str | None], Entry] = {}
+    for entry in named:
+        if entry.test not in short_names:
+            distinct.setdefault((entry.workspace, entry.module, entry.test), entry)
+    return list(distinct.values())
 
 
 def _tests_passed_on_retry(entries: Sequence[Entry]) -> set[str]:
@@ -41,7 +51,7 @@ def _tests_passed_on_retry(entries: Sequence[Entry]) -> set[str]:
 
     A later pass alone is not enough: it may be a namesake, or the same test on another version.
     """
-    failed_at: dict[str, int] = {}
+    failed_at: dict[tuple[str, str], int] = {}
     recovered: set[str] = set()
     retried_at, in_flaky_list = -1, False
     for entry in entries:
@@ -54,10 +64,10 @@ def _tests_passed_on_retry(entries: Sequence[Entry]) -> set[str]:
                 r"\d+ (passed|skipped)|\[\w+\] (Failures|Errors)", entry.text
             )
         elif entry.role in TEST_ROLES and entry.test:
-            failed_at[entry.test] = entry.index
+            failed_at[entry.workspace, entry.test] = entry.index
             recovered.discard(entry.test)
         elif entry.role is Role.PASSED and entry.test:
-            if failed_at.get(entry.test, retried_at) < retried_at:
+            if failed_at.get((entry.workspace, entry.test), retried_at) < retried_at:
                 recovered.add(entry.test)
         else:
             in_flaky_list = False

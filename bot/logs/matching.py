@@ -12,18 +12,27 @@ _MAX_MATCHED_CHARS = 400
 _WRAPPER_PREFIX = (
     r"#\d+ \d+\.\d+ |#\d+ (?=ERROR)|\d+\.\d{2,3} (?=\D)"  # BuildKit
     r"|[\w.-]+[-_]\d+ +\| "  # Compose
-    r"|[@\w/.-]++:(?:build|test|lint|check|type)[\w:-]*: "  # Turborepo
-    r"|[\w.-]++/[\w/.-]++ (?:build|test|lint|check|type)[\w:-]*: "  # pnpm
     r"|\d+>(?=\S)|\d+: (?=\[|/)|│ +(?:\[\d\] +)?(?=\S)"  # MSBuild, CTest, Terraform
     r"|\[\d\d?:\d\d:\d\d(?: [AP]M)?\]:? (?:(?:\[\S+\] )+› )?"
+    r"|\d{4}/\d\d/\d\d [\d:.]{8,18}+ (?:\w+\.go:\d+: )?"  # Go's logger
+    r"|\[?\d{4}-\d\d-\d\d[ T][\d:.,Z+]{8,24}+\]? (?= *+(?:--- |=== |FAIL|ok |\w+_test\.go))"
 )
+_TASK = r"(?:build|test|lint|check|type|e2e|unit|coverage|ci\b)[\w:-]*"
+_WORKSPACE_PREFIX = (
+    rf"([@\w/.-]++):{_TASK}:(?: |$)"  # Turborepo
+    rf"|([\w.-]++/[\w/.-]++) {_TASK}:(?: |$)"  # pnpm
+    r"|(?:➤ YN0000: )?\[(@[\w.-]++/[\w.-]++)\]:(?: |$)|(@[\w.-]++/[\w.-]++):(?: |$)"  # Yarn, Lerna
+)
+# A plain name could start any line, so it is a prefix only after it has announced a script.
+_PLAIN_PREFIX = r"(?:➤ YN0000: )?\[?([\w.-]++)\]?:(?: |$)"
+_SCRIPT_START = r" *+(?:> \S+@\S* \w|\$ \w|Process started|(?:FAIL|PASS) +\S+\.[cm]?[jt]sx?\b)"
 _LOG_LEVEL_PREFIX = (
     r"(?:\[(?i:(error|fatal)|(warn|warning)|info|debug)\]"
     r"|(Error: (?=[ \[]|\S+:\[?\d)|npm (?:ERR!|error) )) *"
 )
 
 _NONE_FAILED = r"(?i)\b0 (?:fail|err|problem|issue|offen|viol|tests? fail)|fail 0|^\d+ passed"
-_SOME_FAILED = r"(?i)[1-9]\d* (?:fail|err)"
+_SOME_FAILED = r"(?i)[1-9]\d* (?:fail|err|problem)"
 
 
 class LineMatch(Struct, frozen=True):
@@ -36,7 +45,6 @@ class LineMatch(Struct, frozen=True):
 class _Rules(Struct, frozen=True):
     combined: re.Pattern[str]
     patterns: tuple[tuple[Role, str], ...]
-    wrapper: re.Pattern[str]
     level: re.Pattern[str]
     causes: re.Pattern[str]
     hints: re.Pattern[str]
@@ -56,7 +64,7 @@ def _compiled_rules() -> _Rules:
         for index, (_, pattern) in enumerate(patterns)
     )
     causes = "|".join(map(re.escape, phrases.CAUSES))
-    others = map(re.compile, (_WRAPPER_PREFIX, _LOG_LEVEL_PREFIX, causes, phrases.HINTS))
+    others = map(re.compile, (_LOG_LEVEL_PREFIX, causes, phrases.HINTS))
     return _Rules(re.compile(_without_captures(combined)), patterns, *others)
 
 
@@ -67,10 +75,27 @@ def _without_captures(pattern: str) -> str:
     )
 
 
-def strip_wrapper_prefix(text: str) -> str:
-    """Remove the prefix that a build tool or task runner adds to each line of its child."""
-    match = _compiled_rules().wrapper.match(text)
-    return text[match.end() :].lstrip() if match else text
+class PrefixStripper:
+    """Removes the prefix that a build tool or task runner adds to each line of its child."""
+
+    def __init__(self) -> None:
+        self._wrapper = re.compile(_WRAPPER_PREFIX)
+        self._workspace = re.compile(_WORKSPACE_PREFIX)
+        self._plain = re.compile(_PLAIN_PREFIX)
+        self._plain_workspaces: set[str] = set()
+
+    def strip(self, text: str) -> tuple[str, str]:
+        """Return the workspace that the prefix names, if any, and the rest with its indent."""
+        if wrapper := self._wrapper.match(text):
+            text = text[wrapper.end() :]
+        if prefix := self._workspace.match(text):
+            return "".join(prefix.groups("")), text[prefix.end() :]
+        if prefix := self._plain.match(text):
+            if re.match(_SCRIPT_START, text[prefix.end() :]):
+                self._plain_workspaces.add(prefix[1])
+            if prefix[1] in self._plain_workspaces:
+                return prefix[1], text[prefix.end() :]
+        return "", text
 
 
 def match_line(text: str) -> LineMatch:

@@ -11,6 +11,10 @@ _RECLASSIFIABLE_ROLES = (*UNCLASSIFIED_ROLES, Role.ERROR, Role.CAUSE)
 
 
 def classify_multiline_reports(entries: list[Entry]) -> None:
+    _ignore_action_cleanup(entries)
+    _ignore_nested_test_runs(entries)
+    _name_hung_go_tests(entries)
+    _mark_wrapped_exceptions(entries)
     _name_numbered_tests(entries)
     _mark_phpstan_rows(entries)
     _mark_powershell_errors(entries)
@@ -19,6 +23,68 @@ def classify_multiline_reports(entries: list[Entry]) -> None:
     _mark_cargo_causes(entries)
     _mark_last_traced_command(entries)
     _promote_fatal_warnings(entries)
+
+
+def _ignore_action_cleanup(entries: list[Entry]) -> None:
+    """Ignore the commands that an action ran after the one that its final error blames."""
+    final = next((entry for entry in reversed(entries) if entry.line.mark == "error"), None)
+    blamed = final and re.search(r"The process '([^']++)' failed", final.text)
+    if not final or not blamed:
+        return
+    commands = [entry for entry in entries[: final.index] if entry.text.startswith("[command]")]
+    for command, following in reversed(list(pairwise([*commands, final]))):
+        if blamed[1] in command.text:
+            for entry in entries[following.index : final.index]:
+                if entry.line.mark != "error" and entry.role in _RECLASSIFIABLE_ROLES:
+                    entry.role = Role.NOISE
+            return
+
+
+def _ignore_nested_test_runs(entries: list[Entry]) -> None:
+    """Ignore a Playwright run that a test started, after which the outer run's results continue."""
+    starts: list[Entry] = []
+    has_summary = False
+    for entry in entries:
+        if starts and entry.workspace != starts[0].workspace:
+            continue
+        if re.match(r"Running \d+ tests? using \d+ worker", entry.text):
+            starts = [*starts[:-1], entry] if has_summary else [*starts, entry]
+            has_summary = False
+        elif starts and re.match(r"\d+ (?:failed|passed)\b", entry.text):
+            has_summary = True
+        elif has_summary and len(starts) > 1 and re.match(r"[✓✘] +\d+ ", entry.text):
+            for nested in entries[starts.pop().index : entry.index]:
+                if nested.workspace == entry.workspace:
+                    nested.role, nested.failure_count = Role.NOISE, 0
+            has_summary = False
+
+
+def _name_hung_go_tests(entries: list[Entry]) -> None:
+    """Mark the tests that Go lists as running at its timeout. They get no `--- FAIL` line."""
+    for panic, heading in pairwise(entries):
+        if heading.text != "running tests:" or not panic.text.startswith("panic: test timed out"):
+            continue
+        for entry in entries[heading.index + 1 : heading.index + _MAX_REPORT_LINES]:
+            if not (running := re.fullmatch(r"(\S+) \([\d.hms]+\)", entry.text)):
+                break
+            entry.role, entry.test = Role.TEST, running[1]
+            panic.role = heading.role = Role.NOISE
+            entry.text = f"{panic.text}: {entry.text}"
+
+
+def _mark_wrapped_exceptions(entries: list[Entry]) -> None:
+    """Mark each exception that a later `Caused by:` with a message explains."""
+    wrappers: list[Entry] = []
+    for entry in entries:
+        if entry.role is Role.NOISE:
+            continue
+        if not re.match(r"Caused by: [\w.$]++(?:: \S|$)", entry.text):
+            wrappers = []
+        elif entry.text.count(": ") > 1:
+            while wrappers:
+                wrappers.pop().is_superseded = True
+        if entry.role is Role.CAUSE:
+            wrappers.append(entry)
 
 
 def _name_numbered_tests(entries: list[Entry]) -> None:

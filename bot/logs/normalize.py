@@ -19,7 +19,7 @@ _SUBSTITUTIONS = (
     (r"\b(?=(?:[a-z]*+\d++){3})[a-z\d]{12,}+\b", "#"),
     # `TS2322`, `E501` and `utf8` are names, and a 404 is another failure than a 503.
     (r"(?i)\b(http|status|code|error|response):? \(?([45]\d\d)\b", r"\1_\2"),
-    (r"(?<!\w)v?\d(?:[\d_T]|[.:,-](?=\d))*+(?: ?(?:[mµn]?s|m|h|[kKMG]i?B)\b)?", "#"),
+    (r"(?<!\w)v?\d(?:[\d_T]|[.:,-](?=\d))*+(?: ?(?:[mµn]?s|m|h|[kKMG]i?B|B)\b)?", "#"),
     (r"#(?:[ \dhms.]*+#)+", "#"),
     (r"\s\s+", " "),
 )

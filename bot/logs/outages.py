@@ -1,20 +1,40 @@
-"""Whether the runner, the network or the disk is to blame. In doubt, it is not."""
+"""Decide whether a step's final error is an infrastructure failure. In doubt, it is not."""
 
 import re
 from collections.abc import Sequence
 from itertools import pairwise
 
 from bot.logs.patterns import phrases
+from bot.logs.ranking import is_vague
 from bot.logs.roles import TEST_ROLES, UNCLASSIFIED_ROLES, Entry, Role
+from bot.model.excerpt import InfrastructureKind
 
 _MAX_LINES_FROM_END = 25
 _NEARBY_LINES = 6
 _CODE_FAILURE_ROLES = (*TEST_ROLES, Role.SUITE, Role.ASSERTION, Role.DIAGNOSTIC, Role.CRASH)
 _OUTAGE_CANDIDATE_ROLES = (Role.CAUSE, Role.ERROR, *UNCLASSIFIED_ROLES)
+_KIND_PATTERNS = (
+    (
+        InfrastructureKind.BILLING,
+        r"not started because .*(?:payment|billing|spending|budget|locked)",
+    ),
+    (InfrastructureKind.DISK, r"space left|enough space|disk (?:space|quota)"),
+    (InfrastructureKind.RUNNER, r"could not get lock|connect to the docker daemon"),
+    (
+        InfrastructureKind.GITHUB,
+        r"github(?:usercontent)?\.com|github actions|be acquired|not acquired"
+        r"|no server is currently|(?:api|secondary) rate limit|respond to your request"
+        rf"|executing your query|^gh: |[a-z]artifact|{phrases.ACTION_DOWNLOAD}",
+    ),
+)
+_BARE_SERVER_ERROR = (
+    r"(?:service unavailable|bad gateway|gateway time-?out|internal server error)\.?"
+)
+_GITHUB_ACTION = r"Run (?:actions/(?!github-script)|github/)"
 
 
-def mark_outages(entries: Sequence[Entry], command: str, by_an_action: bool) -> None:
-    """Give the role to those of the last errors that tell of one."""
+def mark_outages(entries: Sequence[Entry], command: str, is_action: bool) -> None:
+    """Give the OUTAGE role to the last errors that report one, unless a real error follows."""
     for entry in entries[-1000:]:
         if entry.lines_from_end > _MAX_LINES_FROM_END:
             continue
@@ -22,34 +42,75 @@ def mark_outages(entries: Sequence[Entry], command: str, by_an_action: bool) -> 
         if entry.role is Role.DIAGNOSTIC and entry.text.endswith("space left on device"):
             entry.role = Role.OUTAGE
         elif entry.role in _OUTAGE_CANDIDATE_ROLES:
-            nearby = entries[max(entry.index - _NEARBY_LINES, 0) : entry.index + _NEARBY_LINES]
-            if _indicates_outage(entry, nearby, command, by_an_action):
+            if _indicates_outage(entry, _nearby(entries, entry), command, is_action):
                 entry.role = Role.OUTAGE
+        # Android's SDK manager reports a damaged download only as a warning.
+        elif (
+            entry.role is Role.WARNING
+            and not entry.lines_from_end
+            and _is_damaged_download(entry, [entry])
+        ):
+            entry.role = Role.OUTAGE
+    _supersede_transient_errors(entries[-1000:])
 
 
-def is_infrastructure(entries: Sequence[Entry], by_an_action: bool) -> bool:
+def infrastructure_kind(entries: Sequence[Entry], is_action: bool) -> InfrastructureKind | None:
+    """Return the infrastructure that failed, or None if the failure may be the project's own."""
+    cause = _final_outage(entries, is_action)
+    if not cause:
+        return None
+    for kind, pattern in _KIND_PATTERNS:
+        if re.search(pattern, cause.text.lower()):
+            return kind
+    if cause.role is Role.LOST:
+        return InfrastructureKind.RUNNER
+    if _mentions(phrases.ACTION_DOWNLOAD, _nearby(entries, cause)):
+        return InfrastructureKind.GITHUB
+    return InfrastructureKind.NETWORK
+
+
+def _supersede_transient_errors(entries: Sequence[Entry]) -> None:
+    """Mark the network errors after which the step went on to fail with another error."""
+    transient = f"{phrases.NETWORK_ERRORS}|{phrases.POSSIBLE_NETWORK_ERRORS}|^npm \\S+ network"
+    has_real_error = has_error = is_retried = False
+    for entry in reversed(entries):
+        text = entry.text.lower()
+        is_candidate = entry.role in (Role.OUTAGE, Role.CAUSE, Role.ERROR, Role.HINT)
+        is_retried |= has_error and bool(re.search(r"retrying|trying again|attempt #?\d", text))
+        if not is_candidate:
+            continue
+        if entry.role is Role.OUTAGE or re.search(transient, text):
+            entry.is_superseded |= has_real_error or is_retried
+        elif entry.role is not Role.HINT or _is_permanent(entry):
+            has_real_error |= not (is_vague(entry) or _is_outage_consequence(entry))
+        has_error |= not is_vague(entry) and not re.search(phrases.RETRY, text)
+
+
+def _final_outage(entries: Sequence[Entry], is_action: bool) -> Entry | None:
     if any(entry.role in _CODE_FAILURE_ROLES or entry.failure_count for entry in entries):
-        return False
-    if any(entry.role is Role.LOST for entry in entries):
-        return True
+        return None
+    if lost := next((entry for entry in entries if entry.role is Role.LOST), None):
+        return lost
     outage = next((entry for entry in reversed(entries) if entry.role is Role.OUTAGE), None)
     if not outage or _has_earlier_failure(
         entries[max(outage.index - _NEARBY_LINES, 0) : outage.index]
     ):
-        return False
-    # The job may have got over it, and then failed for a reason of its own.
-    later = [entry for entry in entries[outage.index + 1 :] if entry not in outage.details]
-    if by_an_action:
-        # An action marks its failures, so the rest is its tidying up.
+        return None
+    # The job may have recovered, and then failed for a reason of its own.
+    later = entries[outage.index + 1 :]
+    if any(_is_permanent(entry) for entry in later if entry.role is not Role.NOISE):
+        return None
+    details = set(outage.details)
+    later = [entry for entry in later if entry not in details]
+    if is_action:
+        # An action marks its failures, so its other lines are only clean-up.
         later = [entry for entry in later if entry.role is not Role.PLAIN]
-    return (
-        all(map(_is_outage_consequence, later))
-        and outage.lines_from_end <= _MAX_LINES_FROM_END // 2
-    )
+    is_final = outage.lines_from_end <= _MAX_LINES_FROM_END // 2
+    return outage if is_final and all(map(_is_outage_consequence, later)) else None
 
 
 def _has_earlier_failure(before: Sequence[Entry]) -> bool:
-    """Spot an error of the job's own, after which it said what it was doing next."""
+    """Tell whether the job reported an error of its own and then started another task."""
     return any(
         error.role in (Role.CAUSE, Role.ERROR)
         and not (error.is_non_fatal or error.details or _is_outage_consequence(error))
@@ -58,26 +119,59 @@ def _has_earlier_failure(before: Sequence[Entry]) -> bool:
     )
 
 
-def _indicates_outage(
-    entry: Entry, nearby: Sequence[Entry], command: str, by_an_action: bool
-) -> bool:
+def _indicates_outage(entry: Entry, nearby: Sequence[Entry], command: str, is_action: bool) -> bool:
     text = entry.text.lower()
     if re.search(phrases.NOT_AN_OUTAGE, text):
         return False
+    if _is_permanent(entry):
+        return False
+    if _is_damaged_download(entry, nearby):
+        return True
     if any(phrase in text for phrase in phrases.OUTAGES):
         return entry.role not in UNCLASSIFIED_ROLES or ": " in text
     if re.search(phrases.LINK_CHECKERS, command.lower()):
         return False
     if re.search(phrases.NO_SUCH_HOST, text) and not re.search(phrases.WELL_KNOWN_HOSTS, text):
         return False
-    if not re.search(phrases.NETWORK_ERRORS, text):
-        return bool(
-            re.search(phrases.POSSIBLE_NETWORK_ERRORS, text) and re.search(phrases.FETCHING, text)
-        )
-    if by_an_action and entry.line.mark == "error":
+    if entry.line.mark == "error" and _is_github_error(text, nearby, command):
         return True
-    around = (command, *(entry.text for entry in nearby))
-    return any(re.search(phrases.FETCHING, each.lower()) for each in around)
+    if not re.search(phrases.NETWORK_ERRORS, text):
+        # Cargo and uv put the download on one line, and its error on the next.
+        is_chained = entry.line.indent or text.startswith(("caused by", "├─▶", "╰─▶"))
+        is_fetching = _mentions(phrases.FETCHING, nearby if is_chained else [entry])
+        return is_fetching and bool(re.search(phrases.POSSIBLE_NETWORK_ERRORS, text))
+    if is_action and entry.line.mark == "error":
+        return True
+    return bool(re.search(phrases.FETCHING, command.lower())) or _mentions(phrases.FETCHING, nearby)
+
+
+def _is_github_error(text: str, nearby: Sequence[Entry], command: str) -> bool:
+    """Recognise the short errors that the runner and GitHub's own actions report for an outage."""
+    if _mentions(phrases.ACTION_DOWNLOAD, nearby):
+        return bool(re.search(f"{phrases.NETWORK_ERRORS}|{phrases.POSSIBLE_NETWORK_ERRORS}", text))
+    if re.match(_GITHUB_ACTION, command):
+        return "server error" in text
+    return not command and bool(re.fullmatch(_BARE_SERVER_ERROR, text))
+
+
+def _is_permanent(entry: Entry) -> bool:
+    """Tell whether an error would recur on a retry. Some outages use words such as "denied"."""
+    text = entry.text.lower()
+    is_outage = any(phrase in text for phrase in phrases.OUTAGES)
+    return not is_outage and bool(re.search(phrases.PERMANENT_ERRORS, text))
+
+
+def _is_damaged_download(entry: Entry, nearby: Sequence[Entry]) -> bool:
+    is_damaged = _mentions(phrases.DAMAGED_ARCHIVE, [entry])
+    return is_damaged and _mentions(phrases.DOWNLOAD_STARTED, nearby)
+
+
+def _nearby(entries: Sequence[Entry], entry: Entry) -> Sequence[Entry]:
+    return entries[max(entry.index - _NEARBY_LINES, 0) : entry.index + _NEARBY_LINES]
+
+
+def _mentions(pattern: str, entries: Sequence[Entry]) -> bool:
+    return any(re.search(pattern, entry.text.lower()) for entry in entries)
 
 
 def _is_outage_consequence(entry: Entry) -> bool:
@@ -85,4 +179,6 @@ def _is_outage_consequence(entry: Entry) -> bool:
         return False
     if entry.role not in (*_OUTAGE_CANDIDATE_ROLES, Role.SUMMARY):
         return True
+    if _is_permanent(entry):
+        return False
     return bool(re.search(f"{phrases.OUTAGE_CONSEQUENCES}|{phrases.FETCHING}", entry.text.lower()))

@@ -33,6 +33,9 @@ _HAS_REASON_BONUS = 3
 _ERROR_MARK_BONUS = 6
 _NON_FATAL_PENALTY = -45
 _VAGUE_PENALTY = -22
+_SUPERSEDED_PENALTY = -30
+_NO_SEVERITY_PENALTY = -7
+_NOT_RUN_PENALTY = -11
 _IN_PASSING_LOG_PENALTY = -60
 _LINES_ABOVE_TEST, _LINES_BELOW_TEST = 6, 25
 _MAX_LINES_PER_ROLE = 300
@@ -49,7 +52,7 @@ def rank_entries(entries: Sequence[Entry], passing: Collection[int]) -> list[tup
         for entry in entries
         if entry.role in _ROLE_SCORES and entry.text
     ]
-    scored = _best_of_each_role(scored)
+    scored = _best_of_each_role(_prefer_explicit_errors(scored))
     for position, (score, entry) in enumerate(scored):
         if is_in_passing_log(entry, passing):
             scored[position] = (score + _IN_PASSING_LOG_PENALTY, entry)
@@ -65,19 +68,31 @@ def is_vague(entry: Entry) -> bool:
     return bool(re.search(phrases.VAGUE_ERRORS, entry.text[:400].lower()))
 
 
-def _score(entry: Entry, near_tests: set[int]) -> int:
+def _base_score(entry: Entry) -> int:
+    """Score a line without regard to its position."""
     score = _ROLE_SCORES[entry.role]
     if entry.has_reason:
         score += _HAS_REASON_BONUS
     if entry.test and entry.test.endswith(".py") and not entry.has_reason:
         # A whole file could not be loaded, and another line says why.
         score += _WHOLE_FILE_PENALTY
+    if entry.is_superseded:
+        score += _SUPERSEDED_PENALTY
+    if entry.test and re.search(r"[(*]Not Run\b", entry.text):
+        # The test was never built, and a compiler error says why.
+        score += _NOT_RUN_PENALTY
     if entry.role is Role.DIAGNOSTIC and "fatal error" in entry.text:
         # A fatal error stopped the compiler, and often caused the other errors.
         score += _HAS_REASON_BONUS
-    mark_bonus = _ERROR_MARK_BONUS if entry.line.mark == "error" else 0
+    if entry.line.mark == "error":
+        score += _ERROR_MARK_BONUS
+    return score
+
+
+def _score(entry: Entry, near_tests: set[int]) -> int:
+    score = _base_score(entry)
     if entry.role in _POSITION_INDEPENDENT_ROLES:
-        return score + mark_bonus
+        return score
     if entry.index in near_tests or (near_tests and entry.role is Role.ASSERTION):
         return score + _NEAR_TEST_BONUS
     bonus = next(
@@ -90,7 +105,23 @@ def _score(entry: Entry, near_tests: set[int]) -> int:
         bonus += _NON_FATAL_PENALTY
     elif entry.role in (Role.CAUSE, Role.ERROR, Role.HINT) and is_vague(entry):
         bonus += _VAGUE_PENALTY
-    return score + bonus + mark_bonus
+    return score + bonus
+
+
+def _prefer_explicit_errors(scored: list[tuple[int, Entry]]) -> list[tuple[int, Entry]]:
+    """Rank diagnostics with no severity, which may be warnings, below those labelled as errors."""
+    diagnostics = {entry for _, entry in scored if entry.role is Role.DIAGNOSTIC}
+    unlabelled = {
+        entry
+        for entry in diagnostics
+        if entry.line.mark != "error" and not re.search(r"(?i)^e: |\berror\b", entry.text[:400])
+    }
+    if unlabelled == diagnostics:
+        return scored
+    return [
+        (score + _NO_SEVERITY_PENALTY if entry in unlabelled else score, entry)
+        for score, entry in scored
+    ]
 
 
 def _best_of_each_role(scored: list[tuple[int, Entry]]) -> list[tuple[int, Entry]]:

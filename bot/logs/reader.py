@@ -1,43 +1,37 @@
-"""From a failed job's log, or failing that its annotations, to an excerpt."""
+"""Build an excerpt from a failed job's log or, if there is no log, from its annotations."""
 
 import copy
 from collections.abc import Collection, Sequence
+from itertools import chain
 
-from msgspec import Struct
+from more_itertools import interleave_longest
 from msgspec.structs import replace
 
 from bot.logs.blocks import BlockSplitter
-from bot.logs.classify import classify_lines
-from bot.logs.failed_tests import find_failed_tests
 from bot.logs.lines import MAX_LINE_CHARS, Line, parse_lines
-from bot.logs.outages import is_infrastructure, mark_outages
-from bot.logs.roles import TEST_ROLES, Role
-from bot.logs.selection import display_text, select_lines
-from bot.logs.signature import build_signature, signature_parts
-from bot.logs.steps import LogStep, StepHint, StepSplitter
-from bot.model.excerpt import MAX_TESTS, Excerpt
+from bot.logs.signature import build_signature, number_duplicates
+from bot.logs.step_analysis import StepAnalysis, analyze_lines, analyze_step
+from bot.logs.steps import MAX_FAILED_STEPS, LogStep, StepHint, StepSplitter
+from bot.model.excerpt import MAX_LINES, MAX_MORE_LINES, MAX_TESTS, PARSER_VERSION, Excerpt
 
 _MAX_ANNOTATIONS = 50
 _GITHUB_MAX_ERROR_ANNOTATIONS = 10
 
 
-class _StepAnalysis(Struct, frozen=True):
-    excerpt: Excerpt
-    signature_parts: set[str]
-    evidence_level: int
-    """2 for failed tests, 1 for a compiler's or a linter's errors, else 0."""
-
-
 class LogReader:
-    """Reads a log of any size in a few megabytes, and leaves the matching to `excerpt`."""
+    """Reads a log of any size in bounded memory. Pattern matching is left to `excerpt`."""
 
-    def __init__(self, step: StepHint | None = None) -> None:
+    def __init__(self, step: StepHint | None = None, later_steps: Sequence[StepHint] = ()) -> None:
+        """Take the API's first failed step, and any that failed after it."""
+        hints = [step, *later_steps]
         self._blocks = BlockSplitter()
-        self._steps = StepSplitter(step)
+        self._splitters = [StepSplitter(hint) for hint in hints[:MAX_FAILED_STEPS]]
+        self._failed_step_count = len(hints)
 
     def feed(self, chunk: bytes) -> None:
         for block in self._blocks.feed(chunk):
-            self._steps.add(block)
+            for splitter in self._splitters:
+                splitter.add(block)
 
     @property
     def is_text(self) -> bool:
@@ -47,87 +41,73 @@ class LogReader:
     def excerpt(
         self, passing: Collection[int] = frozenset(), *, truncated: bool = False
     ) -> Excerpt:
-        """Sum up what was fed. `cut_short` says that the log goes on beyond it."""
+        """Summarize the log so far. `truncated` means that its end was not read."""
         if not self.is_text:
             return Excerpt()
-        steps = copy.deepcopy(self._steps)
-        steps.add(self._blocks.remainder)
-        candidates = steps.finish()
-        readings = [
-            self._analyze_step(
-                step, passing, not truncated or (step.has_next_step and steps.matches_hint(step))
-            )
-            for step in candidates
+        steps: dict[int, LogStep] = {}
+        whole_steps = set()
+        splitters = copy.deepcopy(self._splitters)
+        for splitter in splitters:
+            splitter.add(self._blocks.remainder)
+            for step in splitter.finish():
+                steps[step.number] = step
+                if not truncated or (step.has_next_step and splitter.matches_hint(step)):
+                    whole_steps.add(step.number)
+        analyses = [
+            analyze_step(steps[number], passing, is_whole=number in whole_steps)
+            for number in sorted(steps)
         ]
-        # Which of several failed the job is a guess, so only what holds for all may excuse it.
-        all_read = not steps.has_dropped_candidate
-        known = all_read and all(analysis.signature_parts for analysis in readings)
-        parts = (
-            set().union(*(analysis.signature_parts for analysis in readings)) if known else set()
-        )
-        return replace(
-            max(readings, key=lambda analysis: analysis.evidence_level).excerpt,
-            signature=build_signature(parts),
-            infrastructure=all_read
-            and all(analysis.excerpt.infrastructure for analysis in readings),
-            timed_out=any(analysis.excerpt.timed_out for analysis in readings),
-        )
-
-    def _analyze_step(self, step: LogStep, passing: Collection[int], whole: bool) -> _StepAnalysis:
-        lines = step.lines()
-        errors = [line.text for line in lines if line.mark == "error"]
-        by_an_action = bool(errors) and not errors[-1].startswith("Process completed with")
-        reading = _analyze_lines(lines, passing, step.heading or "", by_an_action)
-        excerpt = replace(reading.excerpt, step=step.heading and display_text(step.heading))
-        breaks_off = step.heading and not step.has_next_step and not step.failed
-        cancelled = "The operation was canceled." in errors
-        if whole and not breaks_off and not step.output.overflowed:
-            return replace(
-                reading,
-                excerpt=excerpt,
-                signature_parts=set() if cancelled else reading.signature_parts,
-            )
-        return replace(
-            reading, excerpt=replace(excerpt, infrastructure=False), signature_parts=set()
-        )
+        has_dropped_step = any(splitter.has_dropped_candidate for splitter in splitters)
+        if has_dropped_step or len(steps) < self._failed_step_count:
+            # An empty analysis stands for the steps that were not read, so nothing excuses the job.
+            analyses.append(StepAnalysis())
+        return _combine_steps(analyses)
 
 
 def excerpt_from_annotations(messages: Sequence[str]) -> Excerpt:
-    """Make what can be made of a job's failure annotations, where there is no log."""
+    """Build an excerpt from a job's failure annotations."""
     lines: list[Line] = []
     for message in messages[:_MAX_ANNOTATIONS]:
         first, *rest = parse_lines(message.strip()[: 10 * MAX_LINE_CHARS].encode(errors="replace"))
         lines.append(replace(first, mark="error"))
         lines += (replace(line, indent=line.indent + 1) for line in rest)
-    reading = _analyze_lines(lines, frozenset(), "", is_action_step=False)
-    # GitHub keeps only a step's first errors, and a bare message could be any test's.
-    whole = len(messages) < _GITHUB_MAX_ERROR_ANNOTATIONS and reading.evidence_level
-    return replace(
-        reading.excerpt, signature=build_signature(reading.signature_parts) if whole else ()
+    analysis = analyze_lines(lines, frozenset(), None, is_action=False)
+    # GitHub keeps only a step's first errors, and a bare message could be from any test.
+    is_complete = len(messages) < _GITHUB_MAX_ERROR_ANNOTATIONS and analysis.evidence_level
+    return _combine_steps([analysis if is_complete else analysis.without_signature()])
+
+
+def _combine_steps(analyses: Sequence[StepAnalysis]) -> Excerpt:
+    """Merge the failed steps. The job has a signature or an excuse only if each step has one."""
+    shown = [analysis for analysis in analyses if analysis.selected.lines]
+    if not shown:
+        return Excerpt()
+    lead = max(
+        shown, key=lambda analysis: (analysis.evidence_level, not analysis.step.infrastructure)
+    )
+    steps = tuple(analysis.step for analysis in analyses)
+    reasons = [analysis.step.reason for analysis in (lead, *shown) if analysis.step.reason]
+    lines = _share_lines([analysis.selected.lines for analysis in shown], reasons, MAX_LINES)
+    more_lines = [analysis.selected.more_lines for analysis in shown]
+    step_parts = [analysis.signature_parts for analysis in analyses]
+    parts = number_duplicates(chain.from_iterable(step_parts)) if all(step_parts) else set()
+    return Excerpt(
+        lines=lines,
+        reason=lead.step.reason,
+        more_lines=_share_lines(more_lines, lines, MAX_MORE_LINES),
+        tests=tuple(dict.fromkeys(test.name for step in steps for test in step.tests))[:MAX_TESTS],
+        signature=build_signature(parts),
+        step=lead.step.heading,
+        infrastructure=all(step.infrastructure for step in steps),
+        timed_out=any(analysis.timed_out for analysis in analyses),
+        failed_steps=steps,
+        parser_version=PARSER_VERSION,
     )
 
 
-def _analyze_lines(
-    lines: Sequence[Line], passing: Collection[int], command: str, is_action_step: bool
-) -> _StepAnalysis:
-    entries = classify_lines(lines)
-    tests = find_failed_tests(entries)
-    failed = set(tests.names)
-    for entry in entries:
-        if entry.role in TEST_ROLES and entry.test in tests.passed_on_retry:
-            entry.role = Role.NOISE
-        elif entry.role is Role.TEST and entry.test not in failed:
-            entry.role = Role.TEST_MENTION
-    mark_outages(entries, command, is_action_step)
-    choice = select_lines(entries, passing)
-    roles = {entry.role for entry in entries}
-    excerpt = Excerpt(
-        lines=choice.lines,
-        reason=choice.reason,
-        more_lines=choice.more_lines,
-        tests=tuple(map(display_text, tests.names[:MAX_TESTS])),
-        infrastructure=is_infrastructure(entries, is_action_step),
-        timed_out=Role.LIMIT in roles,
-    )
-    evidence = 2 if tests.names else int(Role.DIAGNOSTIC in roles)
-    return _StepAnalysis(excerpt, signature_parts(entries, tests), evidence)
+def _share_lines(
+    lines_by_step: Sequence[Sequence[str]], required: Sequence[str], limit: int
+) -> tuple[str, ...]:
+    """Keep the required lines, and share the rest of the limit equally between the steps."""
+    kept = list(dict.fromkeys(chain(required, interleave_longest(*lines_by_step))))[:limit]
+    return tuple(dict.fromkeys(line for line in chain(*lines_by_step) if line in kept))

@@ -73,6 +73,12 @@ class Entry(Struct, eq=False):
     test: str | None = None
     failure_count: int = 0
     has_reason: bool = False
+    workspace: str = ""
+    """The JavaScript workspace whose script printed the line."""
+    module: str = ""
+    """The package, module or file of the test that the line names."""
+    is_superseded: bool = False
+    """A later error explains the failure better, as after a retry or in a chain of causes."""
     lines_from_end: int = 0
     """The number of informative lines that follow this line."""
     is_non_fatal: bool = False

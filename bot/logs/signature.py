@@ -29,9 +29,9 @@ def signature_parts(entries: Sequence[Entry], tests: FailedTests) -> set[str]:
     """Return the parts that identify a step's failure, or none if it cannot be identified."""
     roles = {entry.role for entry in entries}
     stopped = {role.name.lower() for role in roles & {Role.LOST, Role.LIMIT}}
-    if tests.has_unnamed or (stopped and not tests.names):
+    if tests.has_unnamed or (stopped and not tests.entries):
         return set()
-    if tests.names:
+    if tests.entries:
         identifying = [
             entry
             for entry in entries
@@ -45,14 +45,21 @@ def signature_parts(entries: Sequence[Entry], tests: FailedTests) -> set[str]:
         or sum(len(entry.text) for entry in identifying) > _MAX_TOTAL_CHARS
     ):
         return set()
-    names = _number_duplicates(map(_without_position, tests.names))
-    return names | _number_duplicates(map(normalize, _distinct_texts(identifying))) | stopped
+    names = number_duplicates(map(part_for_test, tests.entries))
+    return names | number_duplicates(map(normalize, _distinct_texts(identifying))) | stopped
+
+
+def part_for_test(test: Entry) -> str:
+    """Return a test's name, with its workspace and module and without its line number."""
+    name = _without_position(test.test or "")
+    scope = " ".join(filter(None, (test.workspace, test.module)))
+    return f"{name} (in {scope})" if scope else name
 
 
 def build_signature(parts: set[str]) -> tuple[str, ...]:
     """Mask the parts and limit their number and length. A hash replaces whatever is cut off."""
     ordered = sorted(parts)
-    kept = sorted(map(_truncate_part, _number_duplicates(map(mask, ordered[:_MAX_PARTS]))))
+    kept = sorted(map(_truncate_part, number_duplicates(map(mask, ordered[:_MAX_PARTS]))))
     if len(ordered) > _MAX_PARTS:
         kept.append(f"and {len(ordered) - _MAX_PARTS} more, {_short_hash(chr(10).join(ordered))}")
     return tuple(kept)
@@ -134,13 +141,13 @@ def _distinct_texts(entries: Iterable[Entry]) -> set[str]:
             symbols = (
                 mask(detail.text) for detail in entry.details if detail.text.startswith("symbol")
             )
-            texts.add(" ".join((text, *symbols)))
+            texts.add(" ".join((mask(entry.workspace), text, *symbols)).lstrip())
         else:
             texts.add(normalize(text))
     return texts
 
 
-def _number_duplicates(texts: Iterable[str]) -> set[str]:
+def number_duplicates(texts: Iterable[str]) -> set[str]:
     """Number repeated texts, so that one more occurrence of an error adds one more part."""
     counts = Counter(texts).items()
     return {f"{text} ({n + 1})" if n else text for text, count in counts for n in range(count)}

@@ -5,6 +5,7 @@ import re
 from datetime import datetime
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from bot.logs.blocks import STEP_HEADING, line_bounds
 from bot.logs.lines import TIMESTAMP, Line, parse_lines
@@ -20,8 +21,15 @@ _MORE_OUTPUT = rb"\dZ (?!##\[|\n)"
 # How a composite action ends a step that has `continue-on-error`.
 _CONTINUE_ON_ERROR_MARK = b";outcome=failure;conclusion=success"
 _MAX_BOUNDARIES = 5000
-_MAX_CANDIDATES = 3
-_MAX_CANDIDATE_BYTES = 2_000_000
+_MAX_CANDIDATE_BYTES = 5_000_000
+_BUILD_FAILURE_MESSAGES = (
+    b": *** [",
+    b"ninja: build stopped",
+    b"error: could not compile",
+    b"BUILD FAIL",
+)
+
+MAX_FAILED_STEPS = 5
 
 
 class StepHint(Struct, frozen=True):
@@ -45,6 +53,10 @@ class LogStep(Struct):
     """The runner printed one of its own failure messages, such as an exit code."""
     ends_in_error: bool = False
     has_next_step: bool = False
+    number: int = 0
+    has_build_failure: bool = False
+    earlier_build: "LogStep | None" = None
+    """The latest earlier step that passed although a build failed in it."""
     output: OutputBuffer = field(default_factory=OutputBuffer)
 
     @property
@@ -56,6 +68,7 @@ class LogStep(Struct):
         if not block.strip():
             return
         self.output.add(block)
+        self.has_build_failure |= any(message in block for message in _BUILD_FAILURE_MESSAGES)
         at = block.rfind(_ERROR_MARK)
         start, end = line_bounds(block, at)
         if at >= 0 and _is_line_prefix(block[start:at]):
@@ -97,6 +110,10 @@ class StepSplitter:
             if step := self._step_at(block, start, end):
                 self._current.has_next_step, self._current.ended_at = True, step.started_at
                 self._consider_candidate(self._current)
+                step.number = self._current.number + 1
+                step.earlier_build = self._current.earlier_build
+                if self._current.has_build_failure and not self._current.failed:
+                    step.earlier_build = replace(self._current, earlier_build=None)
                 self._current, consumed = step, end
         self._current.add(block[consumed:])
 
@@ -154,7 +171,7 @@ class StepSplitter:
         if rank > best or (rank == best and not step.has_error):
             self._candidates, self._tie_count = [step], 1
         elif rank == best:
-            tied = [*self._candidates[: _MAX_CANDIDATES - 1], step]
+            tied = [*self._candidates[: MAX_FAILED_STEPS - 1], step]
             if sum(step.output.size for step in tied) <= _MAX_CANDIDATE_BYTES:
                 self._candidates = tied
             self._tie_count += 1

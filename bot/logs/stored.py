@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from bot.logs.masking import mask
-from bot.model.excerpt import MAX_LINE_LENGTH, Excerpt
+from bot.model.excerpt import MAX_LINE_LENGTH, Excerpt, FailedStep
 
 
 def remask(excerpt: Excerpt) -> Excerpt:
@@ -19,6 +19,7 @@ def remask(excerpt: Excerpt) -> Excerpt:
         tests=tuple(map(_remask_text, excerpt.tests)),
         signature=remask_signature(excerpt.signature),
         step=excerpt.step and _remask_text(excerpt.step),
+        failed_steps=tuple(map(_remask_step, excerpt.failed_steps)),
     )
 
 
@@ -30,6 +31,23 @@ def remask_signature(signature: Sequence[str]) -> tuple[str, ...]:
         seen[part] += 1
         parts.append(part if seen[part] == 1 else f"{part} ({seen[part]})")
     return tuple(parts)
+
+
+def _remask_step(step: FailedStep) -> FailedStep:
+    return replace(
+        step,
+        heading=step.heading and _remask_text(step.heading),
+        reason=step.reason and _remask_text(step.reason),
+        tests=tuple(
+            replace(test, id=_remask_text(test.id), name=_remask_text(test.name))
+            for test in step.tests
+        ),
+        signature=remask_signature(step.signature),
+        measurements=tuple(
+            replace(measurement, name=_remask_text(measurement.name))
+            for measurement in step.measurements
+        ),
+    )
 
 
 def _remask_text(text: str) -> str:

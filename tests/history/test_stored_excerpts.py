@@ -25,6 +25,7 @@ def test_no_part_of_a_stored_excerpt_shows_a_secret(github, repo, laptime):
     log_result = json.dumps({"excerpt": excerpt | {"tests": tests, "signature": tests}})
     literal = log_result.replace("'", "''")
     laptime.sql(f"UPDATE excerpts SET log_result = '{literal}'")
+    github.logs.expired.add(run.jobs[0]["id"])
 
     answers = [
         repr(laptime.ask(f"{command} {run.link}")) for command in ("why", "run", "job name:build")
@@ -33,6 +34,24 @@ def test_no_part_of_a_stored_excerpt_shows_a_secret(github, repo, laptime):
     assert "test_stored[API_KEY_PROD=***]" in json.dumps(laptime.data(f"why {run.link}"))
     assert "'--password', '***'" in laptime.text(f"why {run.link}")
     assert SECRET not in "".join(answers)
+
+
+def test_a_log_that_an_older_parser_read_is_read_again_once(github, repo, laptime):
+    run = repo.run(job("build", conclusion="failure"))
+    github.logs.set(run, "build", pytest_output("test_real"))
+    laptime.ask(f"why {run.link}")
+    outdated = json.dumps({"excerpt": {"lines": ["Disk full"], "infrastructure": True}})
+    laptime.sql(f"UPDATE excerpts SET log_result = '{outdated}'")
+
+    github.logs.expired.add(run.jobs[0]["id"])
+    (while_unavailable,) = laptime.data(f"why {run.link}")["failures"]
+    github.logs.expired.clear()
+    answers = [laptime.data(f"why {run.link}")["failures"][0] for _ in range(2)]
+
+    assert while_unavailable["lines"] == ["Disk full"]
+    assert while_unavailable["diagnosis"] != "infrastructure"
+    assert [answer["tests"] for answer in answers] == [["tests/test_app.py::test_real"]] * 2
+    assert len(github.logs.downloads) == 2
 
 
 def test_a_stored_incident_shows_no_secret_in_its_reason(github, slack, laptime):

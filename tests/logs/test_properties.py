@@ -81,7 +81,20 @@ def test_real_logs_give_their_reasons(shared):
         recognised += excerpt.infrastructure and label["cause"] == "infrastructure"
         excused += excerpt.infrastructure and label["cause"] != "infrastructure"
 
-    assert in_lines >= 36
-    assert in_reason >= 27
-    assert recognised >= 3
+    assert in_lines >= 38
+    assert in_reason >= 36
+    assert recognised >= 5
     assert not excused
+
+
+def test_each_kind_of_failure_in_the_log_cases_is_explained(shared):
+    folder = shared / "log-cases"
+    cases = json.loads((folder / "expected.json").read_bytes())
+    assert cases
+    for name, expected in cases.items():
+        excerpt = read((folder / name).read_bytes())
+
+        assert_valid(excerpt)
+        assert any(text in "\n".join(excerpt.lines) for text in expected["must_show"]), name
+        assert expected["reason_has"] in excerpt.reason, name
+        assert excerpt.infrastructure == (expected["cause"] == "infrastructure"), name

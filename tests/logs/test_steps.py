@@ -46,7 +46,7 @@ def test_without_times_that_fit_all_the_failed_steps_are_in_the_signature(given)
 
 
 def test_more_failed_steps_than_are_read_give_no_signature():
-    assert not read(job(*(step(LINT.replace("os", name)) for name in "abcd"))).signature
+    assert not read(job(*(step(LINT.replace("os", name)) for name in "abcdef"))).signature
 
 
 def test_a_later_steps_error_does_not_identify_a_bare_failure():
@@ -168,7 +168,8 @@ def test_annotations_replace_a_missing_log():
     exit_code = "Process completed with exit code 1."
 
     assert excerpt_from_annotations([]) == excerpt_from_annotations([""]) == Excerpt()
-    assert excerpt_from_annotations([exit_code]) == Excerpt((exit_code,), exit_code, (exit_code,))
+    assert excerpt_from_annotations([exit_code]).lines == (exit_code,)
+    assert not excerpt_from_annotations([exit_code]).signature
     assert excerpt_from_annotations([exit_code, TEST]).lines == (TEST,)
     assert excerpt_from_annotations([exit_code, TEST]).signature
 

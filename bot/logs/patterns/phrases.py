@@ -23,6 +23,9 @@ OUTAGES = (
     *("failed to download action", "download has timed out", "hash sum mismatch"),
     *("could not get lock /var/lib/", "cannot connect to the docker daemon"),
     *("could not fetch content descriptor", "you are running out of disk space"),
+    *("no server is currently available", "couldn't respond to your request in time"),
+    *("our services aren't available right now", "egress is over the account limit"),
+    *("mirror sync in progress", "something went wrong while executing your query"),
 )
 """These phrases mean an infrastructure failure, whichever tool prints them."""
 
@@ -34,21 +37,35 @@ NETWORK_ERRORS = (
     r"|unexpected disconnect|early eof|remote end hung up|rpc failed|network aborted"
     r"|bad gateway|service (?:temporarily )?unavailable|gateway time-?out"
     r"|too many (?:requests|5\d\d error)"
-    r"|(?:http|status|code|error|response)\W{1,3}(?:50[0234]|429)\b"
+    r"|(?:http|status|code|error|response)\W{1,3}(?:50[0234]|52[0-4]|429)\b"
+    r"|(?:success|got|status code|responded with|http/[\d.]+)\W{1,3}(?:50[0234]|52[0-4]|429)\b"
+    r"|connection was (?:reset|forcibly closed)|no route to host|ehostunreach|ssl connect error"
+    r"|ssl_error_syscall|(?:recv|send) failure|not closed cleanly|transfer closed with"
+    r"|empty reply from server|remote host terminated|remote end closed|premature end of content"
+    r"|internal_error; received from peer|gnutls recv error|getaddrinfo enotfound|: no such host"
+    r"|net::(?:open|read)timeout|sockettimeoutexception|bad_record_mac|failure sending data"
 )
 """These are outages on or near a line that matches `FETCHING`, or in an action's own error."""
 
 POSSIBLE_NETWORK_ERRORS = (
     r"timed out|: timeout\b|(?:failed to|could not|couldn't|unable to) connect|unexpected eof"
     r"|connection (?:closed|failed)|internal server error|stream error|network error"
+    r"|deadline exceeded|error sending request|broken pipe|error while copying content"
+    r"|\b50[0234] server error|error occurred while sending the request"
 )
 """These are outages only on a line that also matches `FETCHING`."""
 
 WELL_KNOWN_HOSTS = (
-    r"github(?:usercontent)?\.com|pypi\.org|pythonhosted|npmjs|yarnpkg|crates\.io|golang\.org"
-    r"|maven\.(?:apache\.)?org|gradle\.org|docker\.(?:io|com)|ghcr\.io|quay\.io|rubygems"
-    r"|nuget\.org|packagist|ubuntu\.com|debian\.org|anaconda|huggingface\.co"
+    r"github(?:usercontent)?\.com|pypi\.org|pythonhosted|npmjs\.(?:org|com)|yarnpkg\.com"
+    r"|crates\.io|golang\.org|rubygems\.org"
+    r"|maven\.(?:apache\.)?org|gradle\.org|docker\.(?:io|com)|ghcr\.io|quay\.io"
+    r"|nuget\.org|packagist\.org|ubuntu\.com|debian\.org|anaconda\.(?:org|com)|huggingface\.co"
+    r"|nodejs\.org|rust-lang\.org|go\.dev|dl\.google\.com|gcr\.io|registry\.k8s\.io|public\.ecr\.aws"
+    r"|mcr\.microsoft\.com|alpinelinux\.org|fedoraproject\.org|hashicorp\.com|terraform\.io"
+    r"|cocoapods\.org|pub\.dev|hex\.pm|jitpack\.io|sonatype\.(?:org|com)|maven\.org|sigstore\.dev"
 )
+ACTION_DOWNLOAD = r"action download info|download (?:immutable )?action|codeload\.github\.com"
+"""The runner prints these while it fetches a job's actions from GitHub."""
 FETCHING = (
     r"(?:fail\w*|error|not|unable)\W(?:to |while )?(?:download|clon(?:e|ing)|pull)(?:ing)?\b"
     r"|\bdownload(?:ing)? (?:of |from |failed|error)|could not (?:transfer|install|(?:get|head) ')"
@@ -56,21 +73,50 @@ FETCHING = (
     r"|^(?:e|gh|tar|gzip): "
     r"|^npm \S+ (?:network|code|errno|5\d\d) |err_pnpm_\w*fetch|from daemon|service index|condahttp"
     r"|failed to (?:resolve source|do request|copy|fetch \w+ token)|\.(?:tar\.\w+|tgz|zip)\b"
-    rf"|(?://|host\W{{1,2}}|to |lookup |again )[\w.-]{{0,40}}(?:{WELL_KNOWN_HOSTS})"
+    r"|as a dependency of package|unable to update registry|failed to fetch:? `?https?:"
+    r"|remotefetcher|could not fetch specs|could not be downloaded|^ssh: connect to host \S+ port"
+    r"|failed to (?:create|finalize|list|get\w*)artifact|failed to (?:push|install provider)"
+    r"|^received unexpected http status|network failure seems"
+    rf"|{ACTION_DOWNLOAD}"
+    rf"|(?://|notfound |host\W{{1,2}}|to |lookup |again )[\w.-]{{0,40}}(?:{WELL_KNOWN_HOSTS})"
 )
-NO_SUCH_HOST = r"could(?: not|n't) resolve host"
+NO_SUCH_HOST = r"could(?: not|n't) resolve host|enotfound|no such host"
 """A DNS failure may be a mistyped or retired name, so it counts only for a well-known host."""
 LINK_CHECKERS = (
     r"lychee|link[-_ ]?(?:check|inator|spector)|check[-_ :]?links|html-?(?:proofer|test)"
 )
 """For a link checker, an unreachable host is a finding and not an outage."""
 NOT_AN_OUTAGE = (
-    r"localhost|\b(?:(?:127|10|0)\.\d+|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.\d+\.\d+:|::1\b"
-    r"|127\.0\.0\.1|0\.0\.0\.0|\.(?:local|invalid|test)\b"
-    r"|(?:://|resolve host: |connect to )[\w-]++(?::\d| port|$)"
+    r"localhost|\b(?:(?:127|10|0)\.\d+|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.\d+\.\d+(?::| port)"
+    r"|::1\b|127\.0\.0\.1|0\.0\.0\.0|\.(?:local|invalid|test)\b"
+    r"|(?:://|resolve host: |connect to (?:host )?)[\w-]++(?::\d| port|$)"
     r"|assert|expect(?!ed )|\bexpected|mock|simulat|retrying|will retry|\b40[134] |: 40[134]\b"
 )
 """These rule out an outage: local hosts, test output, a pending retry and HTTP refusals."""
+
+PERMANENT_ERRORS = (
+    r"manifest unknown|manifest for \S+ not found|no matching (?:manifest|version|distribution)"
+    r"|(?:repository|package|module|tag|ref|branch|image)\b.{0,120} (?:not found|does not exist)"
+    r"|: not found|\be40[134]\b|\b40[14]\b(?![.:/-]\d)|unauthorized|denied|authentication failed"
+    r"|unable to (?:locate package|resolve action)|no installation candidate|unknown revision"
+    r"|couldn't find remote ref|not our ref|could not find artifact|eresolve|etarget"
+    r"|unmet dependencies|forbidden(?!.*rate limit)|error: 403"
+)
+"""A server answered, and a retry would get the same answer."""
+DAMAGED_ARCHIVE = (
+    r"zip end header not found|error (?:in opening zip|on zipfile|reading zip)"
+    r"|truncated (?:zip|tar)"
+    r"|unexpected end of (?:zlib|archive|file)|unexpected eof in archive|invalid or corrupt jarfile"
+    # From gzip itself, this usually means that a wrong address returned an error page.
+    r"|(?<!stdin: )(?<!gz: )not in gzip format"
+)
+DOWNLOAD_STARTED = r"^downloading:? (?:from )?https?://|preparing sdk package"
+"""A damaged archive is an outage only near one of these lines."""
+MISSING_OUTPUT = (
+    r"no such file|not found|cannot find|could not find|does not exist|missing|no (?:output|files)"
+    r"|(?:earlier|previous) (?:\w+ )?step|enoent"
+)
+"""These errors may be the result of a build that failed unnoticed in an earlier step."""
 
 WARNINGS_ARE_ERRORS = (
     r"warnings? (?:found and -werror|(?:are |being )?(?:treated )?as errors?|in strict mode)"
@@ -81,6 +127,8 @@ OUTAGE_CONSEQUENCES = (
     r"network|connect|retry|try again|attempts|proxy|index-pack|rate limit|\b(?:disk|space)\b"
     r"|\b(?:fail\w*|error|not|unable) (?:to |while )?(?:fetch|writ|restore)|error\(s\)"
     r"|^(?:errno|code|syscall|request-?id|status|url|headers|data)\b|^'|^[\w-]+: \S+,$"
+    r"|^(?:rsync|scp)\b|read from remote repository|correct access rights|the repository exists"
+    r"|githubstatus|request failed after|max retries|^elapsed: |http error occurred"
 )
 """Lines with these phrases may follow an outage without being a separate failure."""
 

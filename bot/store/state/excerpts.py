@@ -28,6 +28,11 @@ class ExcerptStore(Store):
             "read_at": int(self.clock()),
         }
         insert_missing(db, excerpts, [_key(run, job) | columns])
+        # The first result is kept so that all nodes agree, unless an older parser produced it.
+        text = scalar_text(db, select(excerpts.c.log_result).filter_by(**_key(run, job)))
+        stored = msgspec.json.decode(text or "{}", type=LogResult)
+        if stored.excerpt.parser_version < log_result.excerpt.parser_version:
+            db.execute(excerpts.update().filter_by(**_key(run, job)).values(columns))
 
     @writes
     def mark_flake(self, db: Connection, run: Run, job: Job) -> None:
