@@ -39,7 +39,22 @@ class JobDag(Struct, frozen=True, dict=True):
     @cached_property
     def topological_order(self) -> tuple[int, ...]:
         """The vertices, each after its predecessors. A cycle raises CycleError."""
-        return tuple(TopologicalSorter(dict(enumerate(self.predecessors))).static_order())
+        # A back-test sorts thousands of graphs, and `graphlib` takes several times as long.
+        unmet = [len(needs) for needs in self.predecessors]
+        successors: list[list[int]] = [[] for _ in unmet]
+        for index, needs in enumerate(self.predecessors):
+            for need in needs:
+                successors[need].append(index)
+        order = [index for index, count in enumerate(unmet) if not count]
+        for index in order:
+            for successor in successors[index]:
+                unmet[successor] -= 1
+                if not unmet[successor]:
+                    order.append(successor)
+        if len(order) < len(unmet):
+            # This raises the error, with the vertices of the cycle.
+            TopologicalSorter(dict(enumerate(self.predecessors))).prepare()
+        return tuple(order)
 
     @cached_property
     def actual_ends(self) -> list[int]:
@@ -59,13 +74,17 @@ class JobDag(Struct, frozen=True, dict=True):
         ]
 
     def ready_time(self, index: int, ends: Sequence[int]) -> int:
-        return max([ends[need] for need in self.predecessors[index]], default=0)
+        needs = self.predecessors[index]
+        if len(needs) == 1:
+            return ends[needs[0]]
+        return max([ends[need] for need in needs]) if needs else 0
 
     def compute_ends(self, durations: Sequence[int]) -> list[int]:
         """Compute every vertex's end time, given the seconds each job takes once it is ready."""
         ends = [*durations, *[0] * (len(self.predecessors) - len(durations))]
         for index in self.topological_order:
-            ends[index] += self.ready_time(index, ends)
+            if self.predecessors[index]:
+                ends[index] += self.ready_time(index, ends)
         return ends
 
     def with_needs(self, needs: Mapping[int, Collection[int]]) -> "JobDag":
