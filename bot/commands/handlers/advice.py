@@ -12,6 +12,7 @@ from bot.commands.resolve.jobs import find_job_by_id
 from bot.commands.resolve.period import load_requested_period, resolve_timespan
 from bot.commands.resolve.repos import resolve_link, resolve_repos, saved_page_path
 from bot.commands.resolve.runs import refers_to_commit, resolve_main_series, resolve_run
+from bot.features.advice.goal import parse_goal
 from bot.features.advice.load_advice import load_advice
 from bot.features.advice.simulation import JobOverride, find_job_ids, replay
 from bot.features.advice.view_advice import advice_report, yaml_report
@@ -35,7 +36,7 @@ async def advise(ctx: Context) -> Report:
     request = ctx.request
     scope = await resolve_repos(ctx)
     timespan = resolve_timespan(ctx, 14)
-    goal = parse_duration_option("goal:", request.text("goal")) if request.text("goal") else None
+    goal = parse_goal(request.text("goal")) if request.text("goal") else None
     workflow_id = None
     if name := request.text("workflow"):
         if len(scope.repos) > 1:
@@ -50,7 +51,9 @@ async def advise(ctx: Context) -> Report:
     if "item" in request.ids:
         return await ctx.history.compute(yaml_report, advice, request.ids["item"])
     repeat = None if ctx.caller.in_terminal else await ctx.repeat_action()
-    if not (repeat or request.flag("yaml")) and advice.result.recommendations:
+    if not (repeat or request.flag("yaml")) and any(
+        change.edits for change in advice.result.recommendations
+    ):
         ctx.notes.append("Add yaml:yes to see the lines to change.")
     subtitle = f"{join_names(scope.repos_by_pattern)} · {timespan.label}"
     return await ctx.history.compute(

@@ -23,7 +23,9 @@ COMMANDS = (
         (
             REPOS,
             period_options(14)[0],
-            Option("goal", "An elapsed time to reach, such as 20m"),
+            Option(
+                "goal", "A time to reach, such as 20m, or a share of the bill to save, such as 33%"
+            ),
             Option("yaml", "Show the lines to change", "flag"),
             WORKFLOW,
             PUBLIC,

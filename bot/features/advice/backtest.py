@@ -7,7 +7,9 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 
 from bot.features.advice.simulation import JobOverride, RunReplayer, SetupTimes
-from bot.features.graph.run_graph import JobGraph
+from bot.features.graph.matcher import JobMatcher
+from bot.features.graph.run_graph import JobGraph, build_graph
+from bot.model.run import Run
 
 
 class ElapsedSaving(Struct, frozen=True):
@@ -56,3 +58,16 @@ class Backtest:
             replayer = self._replayers[run_index]
             saved[run_index] = replayer.actual_elapsed_seconds - replayer.elapsed_seconds(by_vertex)
         return ElapsedSaving(saved)
+
+
+def examined_graphs(runs: Iterable[Run], matcher: JobMatcher | None) -> list[JobGraph]:
+    """Build the graph of every run that executed a job, whatever its result."""
+    graphs = (build_graph(_last_full_attempt(run), matcher) for run in runs if run.executed_jobs)
+    return [graph for graph in graphs if graph.spans]
+
+
+def _last_full_attempt(run: Run) -> Run:
+    """Return the attempt to replay. A re-run of some jobs says little about the whole workflow."""
+    if not run.is_partial_rerun:
+        return run
+    return next(attempt for attempt in reversed(run.attempts()) if not attempt.is_partial_rerun)

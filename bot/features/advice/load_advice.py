@@ -4,7 +4,9 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from bot.features.advice.backtest import examined_graphs
 from bot.features.advice.ranking import Advice, advise
+from bot.features.advice.time_use import TimeUse, find_time_use
 from bot.features.advice.workflow_history import WorkflowRuns
 from bot.features.graph.load_graph import has_workflow_file, load_workflow_files
 from bot.history.history import History
@@ -22,6 +24,7 @@ async def load_advice(
     """
     workflows = await history.compute(_by_workflow, runs, since)
     unreadable: dict[str, str] = {}
+    runs_without_file: list[list[Run]] = []
 
     async def with_files(repo: Repo, workflow_runs: list[Run]) -> WorkflowRuns | None:
         latest = max(workflow_runs, key=lambda run: run.sort_key)
@@ -31,13 +34,21 @@ async def load_advice(
             )
         except LaptimeError as error:
             unreadable[f"{repo.name} {latest.workflow}"] = str(error)
+            runs_without_file.append(workflow_runs)
             return None
 
     loaded = await asyncio.gather(
         *(with_files(repo, workflow_runs) for (repo, _), workflow_runs in workflows.items())
     )
     findings = await history.compute(advise, filter(None, loaded), prices)
-    return Advice(findings, dict(sorted(unreadable.items())), any(repo.public for repo in runs))
+    time_use = await history.compute(_infer_time_use, runs_without_file)
+    public = any(repo.public for repo in runs)
+    return Advice(findings, dict(sorted(unreadable.items())), public, time_use)
+
+
+def _infer_time_use(workflows: Sequence[Sequence[Run]]) -> list[TimeUse]:
+    busiest_first = sorted(workflows, key=lambda runs: -sum(run.executed_seconds for run in runs))
+    return [find_time_use(runs, examined_graphs(runs, None), None) for runs in busiest_first]
 
 
 def _by_workflow(

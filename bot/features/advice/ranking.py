@@ -3,14 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+from more_itertools import partition
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.features.advice.backtest import Backtest
 from bot.features.advice.recommendation import Recommendation, Usage, combined_savings
 from bot.features.advice.registry import run_rules
+from bot.features.advice.time_use import TimeUse, find_time_use
 from bot.features.advice.workflow_history import NOTICEABLE_SECONDS, WorkflowHistory, WorkflowRuns
 
 _MIN_SAVING_SHARE = 0.01
+_MAX_JOINT_CANDIDATES = 12
+"""The most changes to try together with the others. Each try replays every run."""
 
 
 class WorkflowAdvice(Struct, frozen=True):
@@ -19,6 +24,7 @@ class WorkflowAdvice(Struct, frozen=True):
     runs: int
     usage: Usage
     backtest: Backtest
+    time_use: TimeUse
     recommendations: tuple[Recommendation, ...]
     candidates: tuple[Recommendation, ...]
     """All recommendations, including those that save too little on their own."""
@@ -52,11 +58,7 @@ def advise(workflows: Iterable[WorkflowRuns], custom_prices: Mapping[str, float]
         latest = workflow.runs[-1]
         candidates = run_rules(workflow)
         repo_usage = _sum_totals(history.usage for history in workflow.repo_workflows)
-        kept = [
-            recommendation
-            for recommendation in candidates
-            if _is_worth_doing(recommendation, repo_usage, workflow)
-        ]
+        kept = _worth_doing(candidates, repo_usage, workflow.backtest)
         weight = len(workflow.backtest.graphs) / max(1, total_elapsed)
         workflow_scores = [
             (
@@ -73,6 +75,7 @@ def advise(workflows: Iterable[WorkflowRuns], custom_prices: Mapping[str, float]
                 runs=len(workflow.runs),
                 usage=workflow.usage,
                 backtest=workflow.backtest,
+                time_use=find_time_use(workflow.runs, workflow.backtest.graphs, workflow.matcher),
                 recommendations=_sort_by_score(workflow_scores),
                 candidates=candidates,
             )
@@ -96,10 +99,52 @@ def _saving_share(recommendation: Recommendation, usage: Usage) -> float:
     return max(of_time, recommendation.saved_usd / usage.usd) if usage.usd else of_time
 
 
-def _is_worth_doing(recommendation: Recommendation, repo: Usage, workflow: WorkflowHistory) -> bool:
-    if recommendation.elapsed_saved_seconds >= max(
-        NOTICEABLE_SECONDS, _MIN_SAVING_SHARE * workflow.backtest.elapsed_seconds
-    ):
+def speed_ups(recommendations: Iterable[Recommendation]) -> list[Recommendation]:
+    """Return the recommendations that can shorten a run, alone or with others."""
+    return [
+        recommendation
+        for recommendation in recommendations
+        if recommendation.overrides and recommendation.elapsed_saved_seconds >= 0
+    ]
+
+
+def mean_saving(backtest: Backtest, recommendations: Sequence[Recommendation]) -> int:
+    """Return the mean elapsed time that some recommendations of one workflow save together."""
+    if len(recommendations) == 1:
+        return recommendations[0].elapsed_saved_seconds
+    return backtest.saving(
+        override for recommendation in recommendations for override in recommendation.overrides
+    ).mean
+
+
+def _worth_doing(
+    candidates: Sequence[Recommendation], repo: Usage, backtest: Backtest
+) -> list[Recommendation]:
+    """Return the candidates that save enough alone, or together with the others.
+
+    When two parallel jobs are equally slow, shortening either one alone saves nothing.
+    """
+    enough = max(NOTICEABLE_SECONDS, _MIN_SAVING_SHARE * backtest.elapsed_seconds)
+    weak, kept = map(list, partition(lambda item: _saves_enough(item, repo, enough), candidates))
+    undecided = sorted(speed_ups(weak), key=lambda candidate: -candidate.elapsed_saved_seconds)
+    if not (undecided := undecided[:_MAX_JOINT_CANDIDATES]):
+        return kept
+    best = mean_saving(backtest, speed_ups(kept) + undecided)
+    if best - mean_saving(backtest, speed_ups(kept)) < enough:
+        return kept
+    while undecided:
+        candidate = undecided.pop()
+        without = mean_saving(backtest, speed_ups(kept) + undecided)
+        if best - without >= enough:
+            evidence = {**candidate.evidence, "saved_with_others_seconds": best - without}
+            kept.append(replace(candidate, evidence=evidence))
+        else:
+            best = without
+    return kept
+
+
+def _saves_enough(recommendation: Recommendation, repo: Usage, enough_seconds: float) -> bool:
+    if recommendation.elapsed_saved_seconds >= enough_seconds:
         return True
     # Splitting and rebalancing lower the bill only through rounding, which is no reason to do them.
     return (
@@ -117,3 +162,5 @@ class Advice(Struct, frozen=True):
     unreadable: Mapping[str, str]
     """The workflows whose file could not be read, and why."""
     public: bool
+    time_use_without_file: Sequence[TimeUse] = ()
+    """Where the time goes in the unreadable workflows, from inferred graphs."""

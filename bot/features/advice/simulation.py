@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.features.cost.billing import compute_bill
+from bot.features.cost.prices import runner_for
 from bot.features.graph.critical_path import JobSpan
 from bot.features.graph.precedence import JobDag
 from bot.features.graph.run_graph import JobGraph
@@ -68,6 +69,8 @@ class Replay(Struct, frozen=True):
     """The runner pools that may be too small to deliver the saving."""
     repeated_setup_seconds: int
     """The set-up that splitting repeats. It is 0 if the jobs' steps have expired."""
+    changes_unpriced_job: bool
+    """Whether a changed job ran on a self-hosted runner, or on another with no known price."""
 
 
 SimulatedJob = tuple[int, int, int]
@@ -213,7 +216,9 @@ def replay(
     }
     before, after = replayer.figures({}, custom_prices), replayer.figures(overrides, custom_prices)
     limits = tuple(runner_limits(before.spans, after.spans))
-    return Replay(before, after, limits, replayer.repeated_setup_seconds(overrides))
+    labels = {job.labels for vertex in overrides if (job := graph.spans[vertex].job).ran}
+    unpriced = any(runner_for(own, custom_prices).price is None for own in labels)
+    return Replay(before, after, limits, replayer.repeated_setup_seconds(overrides), unpriced)
 
 
 def simulate_job(
@@ -233,7 +238,8 @@ def simulate_job(
         saved += change.setup_seconds_saved
     if not job.ran:
         return actual_seconds, 1, 0
-    total = max(0, seconds * factor - saved)
+    if (total := seconds * factor - saved) <= 0:
+        return 0, parts, 0
     if parts == 1:
         return round(total), 1, 0
     setup = max(0, min(setups.of(job), seconds) * factor - saved)

@@ -6,10 +6,13 @@ from collections.abc import Iterator, Mapping
 from more_itertools import map_reduce
 from msgspec import to_builtins
 
-from bot.features.advice.goal import Plan, build_plan, plan_for_goal
+from bot.features.advice.backtest import ElapsedSaving
+from bot.features.advice.goal import BillGoal, Plan, TimeGoal
 from bot.features.advice.ranking import Advice, WorkflowAdvice
 from bot.features.advice.recommendation import Recommendation, Usage
+from bot.features.advice.view_goal import choose_answer
 from bot.features.advice.view_rules import describe_recommendation
+from bot.features.advice.view_time_use import time_use_data, time_use_sections
 from bot.features.cost.view_cost import format_usd
 from bot.features.runs.view_coverage import join_names
 from bot.features.trends.view_before_after import price_note
@@ -22,46 +25,46 @@ _MAX_SHOWN = 5
 
 
 def advice_report(
-    advice: Advice, subtitle: str, goal: int | None, again: Action | None, *, with_yaml: bool
+    advice: Advice,
+    subtitle: str,
+    goal: TimeGoal | BillGoal | None,
+    again: Action | None,
+    *,
+    with_yaml: bool,
 ) -> Report:
-    """Build the `advise` report.
-
-    A goal applies to the workflow with the most job time among those that have not reached it.
-    """
-    findings = advice.result
-    timed = [workflow for workflow in findings.workflows if workflow.backtest.graphs]
-    main = next(
-        (workflow for workflow in timed if workflow.backtest.elapsed_seconds > (goal or 0)),
-        timed[0] if timed else None,
-    )
-    plan: Plan | None
-    if main and goal is not None:
-        plan = plan_for_goal(main, goal)
-        chosen, total, title = plan.recommendations, plan.total, _goal_title(main, plan, goal)
-    else:
-        plan = build_plan(main, main.recommendations) if main else None
-        chosen, total, title = findings.recommendations, findings.total_saved, _title(advice)
+    findings, answer = advice.result, choose_answer(advice, goal)
+    chosen, total, main, plan = answer.recommendations, answer.saved, answer.main, answer.plan
+    main_first = sorted(findings.workflows, key=lambda workflow: workflow is not main)
+    time_use = [*(workflow.time_use for workflow in main_first), *advice.time_use_without_file]
     several = len(findings.workflows) > 1
     rows = (
         advice_row(recommendation, f"{number}.", show_repo=several, with_yaml=with_yaml)
         for number, recommendation in enumerate(chosen, start=1)
     )
+    delays_left_out = goal is None and any(change.elapsed_saved_seconds < 0 for change in chosen)
     summary = (
-        _elapsed_row(main, plan, show_repo=several) if main and plan else None,
+        _elapsed_row(main, plan, show_repo=several, delays_left_out=delays_left_out)
+        if main and plan
+        else None,
         _bill_row(findings.usage, total) if findings.workflows else None,
     )
     return Report(
-        title,
+        answer.title,
         subtitle=subtitle,
-        sections=(section("", summary), section("", rows, _MAX_SHOWN)),
+        sections=(
+            section("", summary),
+            section("", rows, _MAX_SHOWN),
+            *time_use_sections(time_use),
+        ),
         notes=(
             *_unreadable_notes(advice.unreadable),
-            "No complete run matches its workflow file, so the goal cannot be checked."
+            "No run executed a job, so the goal cannot be checked."
             if goal is not None and not main and findings.workflows
             else "",
             "Savings cover this period, for each change on its own. Laptime edits nothing."
             if chosen
             else "",
+            _unpriced_note(findings.usage, total),
             price_note(public=advice.public and bool(findings.usage.usd)),
         ),
         actions=tuple(
@@ -71,7 +74,7 @@ def advice_report(
                 {**again.ids, "item": _recommendation_id(recommendation)},
             )
             for number, recommendation in enumerate(chosen[:_MAX_SHOWN], start=1)
-            if again and not with_yaml
+            if again and not with_yaml and recommendation.edits
         ),
         data={
             "advice": list(map(advice_data, chosen)),
@@ -79,7 +82,12 @@ def advice_report(
             "usd": findings.usage.usd,
             "saved_seconds": total.seconds,
             "saved_usd": total.usd,
-            "goal": _goal_data(main, plan, goal) if main and plan and goal is not None else None,
+            "unpriced_minutes": findings.usage.unpriced_minutes,
+            "saved_unpriced_minutes": total.unpriced_minutes,
+            "elapsed_seconds": plan.elapsed_seconds if plan else None,
+            "new_elapsed_seconds": plan.new_elapsed_seconds if plan else None,
+            **time_use_data(time_use),
+            "goal": answer.goal_data,
             "unread": list(advice.unreadable),
         },
     )
@@ -90,7 +98,7 @@ def yaml_report(advice: Advice, identity: int) -> Report:
     matching = (
         recommendation
         for workflow in advice.result.workflows
-        for recommendation in workflow.candidates
+        for recommendation in (*workflow.recommendations, *workflow.candidates)
         if _recommendation_id(recommendation) == identity
     )
     if (selected := next(matching, None)) is None:
@@ -104,7 +112,9 @@ def yaml_report(advice: Advice, identity: int) -> Report:
         action,
         subtitle=f"{selected.repo} · {truncate(one_line(selected.workflow), 60)}",
         sections=(
-            section("", [row(f"{_savings_text(selected)}: {reason_text}.")]),
+            section(
+                "", [row(f"{_savings_text(selected)}: {reason_text}.{_tradeoff_text(selected)}")]
+            ),
             section("", edits),
         ),
         notes=("Remove the lines marked -, and add those marked +.", *_caveats(selected)),
@@ -127,8 +137,12 @@ def advice_row(
     return row(
         Span(action, "strong"),
         f": {reason_text}. {_savings_text(recommendation)}",
+        f".{_tradeoff_text(recommendation)}".removesuffix("."),
         aside(
-            file, "the YAML is only a start" if with_yaml and not recommendation.complete else None
+            file,
+            "the YAML is only a start"
+            if with_yaml and recommendation.edits and not recommendation.complete
+            else None,
         ),
         lead=lead,
         lines=lines if with_yaml else (),
@@ -138,10 +152,14 @@ def advice_row(
 def advice_data(recommendation: Recommendation) -> dict[str, object]:
     keys = (
         "kind", "repo", "workflow", "job", "file", "line", "saved_seconds", "saved_usd",
-        "elapsed_saved_seconds", "upper_bound", "complete",
+        "elapsed_saved_seconds", "upper_bound", "complete", "tradeoff",
     )  # fmt: skip
     return {
         **{key: getattr(recommendation, key) for key in keys},
+        "elapsed_saved_median_seconds": recommendation.elapsed_saving.median,
+        "runs_improved": recommendation.elapsed_saving.runs_improved,
+        "runs_examined": len(recommendation.elapsed_saving.by_run),
+        "unpriced_minutes": recommendation.saved.unpriced_minutes,
         "evidence": dict(recommendation.evidence),
         "edits": list(map(to_builtins, recommendation.edits)),
     }
@@ -160,42 +178,21 @@ def _recommendation_id(recommendation: Recommendation) -> int:
     return 1 + zlib.crc32(ascii(identity).encode())
 
 
-def _title(advice: Advice) -> str:
-    if recommendations := advice.result.recommendations:
-        return f"{pluralize(len(recommendations), 'change')} worth making"
-    if advice.result.workflows and advice.unreadable:
-        return "Nothing worth changing in the files that could be read"
-    if advice.result.workflows:
-        return "Nothing worth changing"
-    if advice.unreadable:
-        return "No advice without the workflows' files"
-    return "No finished runs in this period"
-
-
-def _goal_title(main: WorkflowAdvice, plan: Plan, goal: int) -> str:
-    name, wanted = truncate(one_line(main.workflow), 60), format_estimate(goal)
-    if plan.elapsed_seconds <= goal:
-        return f"{name} already takes {wanted} or less"
-    if not plan.recommendations:
-        return f"No change that Laptime knows brings {name} nearer to {wanted}"
-    changes = pluralize(len(plan.recommendations), "change")
-    if plan.new_elapsed_seconds <= goal:
-        return f"{changes} {'could' if plan.upper_bound else 'would'} bring {name} within {wanted}"
-    return (
-        f"{name} would not reach {wanted}: the nearest is "
-        f"{format_estimate(plan.new_elapsed_seconds)}"
-    )
-
-
-def _elapsed_row(main: WorkflowAdvice, plan: Plan, *, show_repo: bool) -> Row:
+def _elapsed_row(
+    main: WorkflowAdvice, plan: Plan, *, show_repo: bool, delays_left_out: bool
+) -> Row:
     name = truncate(one_line(main.workflow), 60)
     if show_repo:
         name += f" in {main.repo}"
-    now = f"A run of {name} takes {format_estimate(plan.elapsed_seconds)}."
+    runs = pluralize(len(main.backtest.graphs), "run")
+    now = f"A run of {name} takes {format_estimate(plan.elapsed_seconds)} on average, over {runs}."
     if (new := format_estimate(plan.new_elapsed_seconds)) == format_estimate(plan.elapsed_seconds):
         return row(now)
     about = "as little as" if plan.upper_bound else "about"
-    return row(f"{now} With the changes it would take {about} ", Span(new, "strong"), ".")
+    changes = "the changes"
+    if delays_left_out:
+        changes += " that save time"
+    return row(f"{now} With {changes} it would take {about} ", Span(new, "strong"), ".")
 
 
 def _bill_row(spent: Usage, saved: Usage) -> Row:
@@ -215,7 +212,7 @@ def _savings_text(recommendation: Recommendation) -> str:
     figures = (
         (
             recommendation.elapsed_saved_seconds,
-            f"{format_estimate(abs(recommendation.elapsed_saved_seconds))} on each run",
+            _elapsed_text(recommendation.elapsed_saving),
         ),
         (
             minutes := round(recommendation.saved_seconds / MINUTE),
@@ -227,7 +224,35 @@ def _savings_text(recommendation: Recommendation) -> str:
     adds = ", ".join(text for amount, text in figures if amount < 0)
     bound = "up to " if recommendation.upper_bound else ""
     summary = f"Saves {bound}{saves or 'nothing alone'}"
-    return f"{summary}; adds {adds}" if adds else summary
+    if isinstance(together := recommendation.evidence.get("saved_with_others_seconds"), int):
+        summary += f", but {format_estimate(together)} a run with the other changes"
+    if adds:
+        summary += f"; adds {adds}"
+    if unpriced := abs(recommendation.saved.unpriced_minutes):
+        summary += (
+            f" ({pluralize(unpriced, 'minute')} on unpriced runners, which no price includes)"
+        )
+    return summary
+
+
+def _elapsed_text(saving: ElapsedSaving) -> str:
+    mean = f"{format_estimate(abs(saving.mean))} a run"
+    if saving.mean <= 0 or saving.runs_improved == len(saving.by_run):
+        return mean
+    return f"{mean} on average ({saving.runs_improved:,} of {len(saving.by_run):,} runs gain)"
+
+
+def _tradeoff_text(recommendation: Recommendation) -> str:
+    return f" Trade-off: {recommendation.tradeoff}" if recommendation.tradeoff else ""
+
+
+def _unpriced_note(spent: Usage, saved: Usage) -> str:
+    if not spent.unpriced_minutes:
+        return ""
+    note = f"Prices leave out {pluralize(spent.unpriced_minutes, 'minute')} on unpriced runners"
+    if saved.unpriced_minutes > 0:
+        note += f", of which the changes save {saved.unpriced_minutes:,}"
+    return f"{note}. Price them under [prices] in the settings."
 
 
 def _caveats(recommendation: Recommendation) -> Iterator[str]:
@@ -243,13 +268,3 @@ def _unreadable_notes(unreadable: Mapping[str, str]) -> Iterator[str]:
     names_by_reason = map_reduce(unreadable, lambda name: unreadable[name])
     for reason, names in list(names_by_reason.items())[:3]:
         yield f"Left out: {join_names(names)}. {reason}"
-
-
-def _goal_data(main: WorkflowAdvice, plan: Plan, goal: int) -> dict[str, object]:
-    return {
-        "workflow": main.workflow,
-        "seconds": goal,
-        "elapsed_seconds": plan.elapsed_seconds,
-        "new_elapsed_seconds": plan.new_elapsed_seconds,
-        "reached": plan.new_elapsed_seconds <= goal,
-    }

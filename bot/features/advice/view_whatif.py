@@ -1,6 +1,6 @@
 """Builds the report for the `whatif` command."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from statistics import median
 from typing import NamedTuple
 
@@ -14,9 +14,9 @@ from bot.features.runs.view_job_labels import JobLabels
 from bot.features.trends.view_before_after import metric_change_row, price_note
 from bot.model.durations import format_duration, format_estimate
 from bot.report.charts.shapes import Bar, Timeline
-from bot.report.report import Report, Row, pluralize, row, section
+from bot.report.report import Report, Row, Span, aside, pluralize, row, section
 
-_METRICS = ("elapsed_seconds", "executed_seconds", "billable_minutes", "usd")
+_METRICS = ("elapsed_seconds", "executed_seconds", "billable_minutes", "usd", "unpriced_minutes")
 
 
 class ReplayedRun(NamedTuple):
@@ -56,7 +56,6 @@ def whatif_report(trials: Sequence[ReplayedRun], why_inferred: str, *, public: b
         path_heading += f" in #{run.number}"
     if graph.source == "inferred":
         path_heading += ", inferred"
-    keys = _METRICS if figures["usd"] else _METRICS[:2]
     return Report(
         f"{name} would {verdict}",
         "" if several else run.url,
@@ -72,13 +71,7 @@ def whatif_report(trials: Sequence[ReplayedRun], why_inferred: str, *, public: b
                     *map(_limit_row, replay.runner_limits[:2]),
                 ],
             ),
-            section(
-                "",
-                (
-                    metric_change_row(key, figures[key], figures[f"new_{key}"], format_time)
-                    for key in keys
-                ),
-            ),
+            section("", _metric_rows(shown, figures, format_time)),
             section(
                 path_heading,
                 (span_row(span, labels) for span in replay.after.critical_path),
@@ -109,11 +102,30 @@ def whatif_report(trials: Sequence[ReplayedRun], why_inferred: str, *, public: b
     )
 
 
+def _metric_rows(
+    trial: ReplayedRun, figures: Mapping[str, float], format_time: Callable[[float], str]
+) -> Iterator[Row]:
+    """Format the figures before and after. A change to an unpriced job is never "no change"."""
+    for key in _METRICS[:4] if figures["usd"] else _METRICS[:2]:
+        old, new = figures[key], figures[f"new_{key}"]
+        reads_same = format_time(old) == format_time(new) if key.endswith("seconds") else old == new
+        if not (reads_same and trial.replay.changes_unpriced_job):
+            yield metric_change_row(key, old, new, format_time)
+    if old := figures["unpriced_minutes"]:
+        new = figures["new_unpriced_minutes"]
+        minutes = f"{old:,}" if new == old else f"{old:,} → {new:,}"
+        yield row(
+            "Minutes on unpriced runners ", Span(minutes, "strong"), aside("not in the price")
+        )
+
+
 def _replay_notes(trial: ReplayedRun) -> Iterator[str]:
     if repeated := trial.replay.repeated_setup_seconds:
         yield f"The parts repeat {format_duration(repeated)} of set-up in all."
     elif trial.override.parts > 1:
         yield "No set-up steps were found, so the parts may take longer than this."
+    if trial.replay.changes_unpriced_job:
+        yield "The changed job's runner has no price. Give it one under [prices] in the settings."
     if not trial.graph.run.finished:
         yield "The run has not ended, so this replays it so far."
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from msgspec import Struct, field
 
-from bot.features.advice.backtest import Backtest
+from bot.features.advice.backtest import Backtest, examined_graphs
 from bot.features.advice.recommendation import (
     TRADEOFFS,
     AdviceKind,
@@ -22,7 +22,6 @@ from bot.features.advice.yaml_edits import Edit, compute_edits
 from bot.features.cost.prices import runner_for
 from bot.features.graph.job_tree import JobNode
 from bot.features.graph.matcher import JobMatch, JobMatcher
-from bot.features.graph.run_graph import build_graph
 from bot.features.runners.runner_limits import RunnerLimit
 from bot.model.job import Job
 from bot.model.run import Run
@@ -136,10 +135,7 @@ class WorkflowHistory:
 
     @cached_property
     def backtest(self) -> Backtest:
-        """The replay of every run that executed a job, whatever its result."""
-        attempts = (_last_full_attempt(run) for run in self.runs if run.executed_jobs)
-        graphs = (build_graph(attempt, self.matcher) for attempt in attempts)
-        return Backtest([graph for graph in graphs if graph.spans], self._setups)
+        return Backtest(examined_graphs(self.runs, self.matcher), self._setups)
 
     @cached_property
     def critical_seconds(self) -> Counter[str]:
@@ -263,13 +259,6 @@ def _price_or_none(labels: Sequence[str], custom_prices: Mapping[str, float]) ->
     """Return the price per minute, or None if it is unknown. Self-hosted runners are not billed."""
     runner = runner_for(labels, custom_prices)
     return 0.0 if runner.self_hosted else runner.price
-
-
-def _last_full_attempt(run: Run) -> Run:
-    """Return the attempt to replay. A re-run of some jobs says little about the whole workflow."""
-    if not run.is_partial_rerun:
-        return run
-    return next(attempt for attempt in reversed(run.attempts()) if not attempt.is_partial_rerun)
 
 
 def ids_of(jobs: Iterable[Job]) -> frozenset[int]:

@@ -41,7 +41,10 @@ def test_each_recommendation_has_its_location_and_its_saving(slow_runs, laptime)
     assert [found["cache"][key] for key in keys] == ["CI", "test", TOP, 7, 5 * 300, 5 * 300 / 6]
     assert [found["timeout"][key] for key in keys] == ["CI", "test", TOP, 3, 7800, 7800 / 6]
     assert found["timeout"]["saved_usd"] == pytest.approx(130 * 0.006)
-    assert "up to 4m 10s on each run, 25 job minutes, $0.15" in laptime.text("advise acme/widgets")
+    assert (
+        "up to 4m 10s a run on average (5 of 6 runs gain), 25 job minutes, $0.15"
+        in laptime.text("advise acme/widgets")
+    )
 
 
 def test_a_weekly_digest_ends_with_the_best_advice(slow_runs, laptime):
@@ -99,12 +102,18 @@ def test_across_repositories_one_unreadable_file_does_not_affect_the_others(
     assert (len(report.data["advice"]), report.data["unread"]) == (3, ["acme/other CI"])
 
 
-def test_an_efficient_workflow_has_nothing_worth_changing(github, repo, laptime):
+def test_with_no_advice_the_reply_says_where_the_time_goes(github, repo, laptime):
     github.files.put(repo, {TOP: "on: push\njobs:\n  build:\n    steps:\n      - run: make"})
-    repo.series([[job("build", 200)]] * 5)
+    repo.series([[job("build", 200, steps={"Run make": 200})]] * 5)
     repo.run(workflow="Dependabot", event="dynamic", path="dynamic/dependabot/updates")
 
-    assert laptime.ask("advise acme/widgets").title == "Nothing worth changing"
+    data, text = laptime.data("advise acme/widgets"), laptime.text("advise acme/widgets")
+
+    where = {"repo": "acme/widgets", "workflow": "CI", "job": "build"}
+    assert (data["advice"], data["bottlenecks"]) == ([], [{**where, "last_share": 1}])
+    assert data["costliest_steps"] == [{**where, "step": "Run make", "seconds": 1000}]
+    assert "build ends last in 100% of runs" in text
+    assert "Run make in build: 17m in all" in text
 
 
 def test_without_the_permission_it_does_not_claim_that_all_is_well(github, slow_runs, laptime):
@@ -113,6 +122,7 @@ def test_without_the_permission_it_does_not_claim_that_all_is_well(github, slow_
     text = laptime.text("advise acme/widgets")
 
     assert (text.startswith("No advice without"), "Contents: read" in text) == (True, True)
+    assert "test ends last in 100% of runs" in text
 
 
 def test_in_an_outage_the_cached_file_answers(github, slow_runs, laptime):

@@ -4,6 +4,7 @@ import pytest
 
 from bot.features.advice.goal import build_plan, plan_for_goal
 from bot.features.advice.ranking import advise
+from bot.features.advice.recommendation import combined_savings
 from bot.features.advice.workflow_history import WorkflowRuns
 from bot.github.workflow_file import parse_workflow_file
 from tests.workflows import edited, files_of, make_job, make_run, real_case, recorded
@@ -63,9 +64,14 @@ def test_a_total_counts_an_install_in_a_duplicate_run_once(advice_for):
         for recommendation in found.recommendations
     }
 
-    assert list(saved) == ["duplicate_trigger", "cache", "needless_wait"]
+    assert list(saved) == ["duplicate_trigger", "cache", "needless_wait", "split"]
     assert (saved["duplicate_trigger"], saved["cache"]) == (5 * 4440, 10 * 480)
-    assert found.total_saved == (5 * 4440 + 5 * 480, 5 * 74 + 5 * 8, pytest.approx(410 * 0.006), 0)
+    assert combined_savings(found.recommendations[:3]) == (
+        5 * 4440 + 5 * 480,
+        5 * 74 + 5 * 8,
+        pytest.approx(410 * 0.006),
+        0,
+    )
 
 
 def test_workflows_are_ranked_together_and_savings_under_one_percent_are_omitted():
