@@ -180,15 +180,16 @@ def test_a_partial_rerun_is_replayed_as_its_full_attempt(advice_for):
 
 
 def test_evening_out_shards_is_replayed_on_real_job_times(shared, advice_for):
-    names, rows = history_runs(shared / "history" / "coco-caa-nightly.csv.gz")
-    shards = {names[0]: "test (1)", names[-2]: "test (2)", names[-1]: "test (3)"}
+    names, rows = history_runs(shared / "history" / "kata-nightly.csv.gz")
+    shards = {name: f"test ({number})" for number, name in enumerate(names, start=1)}
     runs, saved = [], []
     for day, jobs in enumerate(rows):
         made = [make_job(shards[n], 0, jobs[n][1], jobs[n][0]) for n in shards if n in jobs]
         if times := [job.seconds for job in made]:
             runs.append(make_run(*made, at=day * 86400))
             saved.append(max(times) - fmean(times))
-    text = "on: push\njobs:\n  test:\n    strategy: {matrix: {shard: [1, 2, 3]}}"
+    numbers = list(range(1, len(shards) + 1))
+    text = f"on: push\njobs:\n  test:\n    strategy: {{matrix: {{shard: {numbers}}}}}"
 
     found = advice_for(text, runs).recommendations
 
