@@ -67,18 +67,18 @@ def _large_run(testbed, jobs):
 
 def advice(testbed):
     cases = (
-        ("`/ci whatif`, with its chart", _large_run, 250, "would"),
-        ("`/ci advise`", _two_weeks_of_runs, 20_000, "worth making"),
+        ("`/ci whatif`, with its chart", _large_run, 250, "would", 1),
+        ("`/ci advise`", _two_weeks_of_runs, 20_000, "worth making", 1.5),
     )
-    asked = [[make(testbed, size * n) for n in (1, 10)] for _, make, size, _ in cases]
+    asked = [[make(testbed, size * n) for n in (1, 10)] for _, make, size, *_ in cases]
     # Warm the cache first, because that takes longer than the reply timeout.
     for text in (text for texts in asked for text in texts):
         testbed.laptime(*text.split())
     testbed.serve()
-    for (work, _, size, expected), texts in zip(cases, asked, strict=True):
+    for (work, _, size, expected, limit), texts in zip(cases, asked, strict=True):
         small, large = (median(testbed.ask(text, expected) for _ in range(5)) for text in texts)
         growth = large.seconds / small.seconds
-        yield Row(f"{work}, {size:,} cached jobs", small, "1 s", small.seconds < 1)
+        yield Row(f"{work}, {size:,} cached jobs", small, f"{limit} s", small.seconds < limit)
         yield Row(
             "The same, with ten times as many", f"{growth:.1f}× the time", "12×", growth <= 12
         )

@@ -1,7 +1,7 @@
 """Recommends rebalancing test shards when one usually takes much longer than the others."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
 from bot.features.advice.recommendation import Recommendation, Saving
@@ -25,17 +25,16 @@ def rebalance(workflow: WorkflowHistory) -> Iterator[Recommendation]:
         job = history.node.job
         if job.matrix and not balances_by_time(job):
             axis, sets = _shard_sets(workflow, history)
-            if uneven := [names for names in sets if _is_uneven(_median_durations(history, names))]:
+            uneven = [
+                names for names in sets if _is_uneven(_usual_seconds(workflow, history, names))
+            ]
+            if uneven:
                 yield _recommend(workflow, history, axis, uneven)
 
 
 def _shard_sets(workflow: WorkflowHistory, history: JobHistory) -> tuple[str, list[list[str]]]:
     """Return the shard axis, and groups of job names that differ only in their shard."""
-    matches = {
-        n: m
-        for n in history.median_passes
-        if n in workflow.current_names and (m := workflow.exact_match(n))
-    }
+    matches = {name: match for name in history.by_name if (match := workflow.exact_match(name))}
     values = {name: workflow.matcher.matrix_values(match) for name, match in matches.items()}
     values_by_axis: defaultdict[str, set[str]] = defaultdict(set)
     for axis, value in (pair for job_values in values.values() for pair in job_values.items()):
@@ -54,11 +53,20 @@ def _shard_sets(workflow: WorkflowHistory, history: JobHistory) -> tuple[str, li
     return axis, list(sets.values())
 
 
-def _median_durations(history: JobHistory, names: Sequence[str]) -> list[int]:
-    return [history.median_passes[name].listed_seconds for name in names]
+def _usual_seconds(
+    workflow: WorkflowHistory, history: JobHistory, names: Sequence[str]
+) -> dict[str, int]:
+    """Return the median time of each shard that the latest runs still have."""
+    return {
+        name: history.median_passes[name].listed_seconds
+        for name in names
+        if name in workflow.current_names and name in history.median_passes
+    }
 
 
-def _is_uneven(times: Sequence[int]) -> bool:
+def _is_uneven(seconds_by_name: Mapping[str, int]) -> bool:
+    if not (times := seconds_by_name.values()):
+        return False
     mean = fmean(times)
     return max(times) >= max(_MIN_IMBALANCE_RATIO * mean, mean + NOTICEABLE_SECONDS)
 
@@ -81,8 +89,9 @@ def _recommend(
     workflow: WorkflowHistory, history: JobHistory, axis: str, sets: Sequence[Sequence[str]]
 ) -> Recommendation:
     node, job = history.node, history.node.job
-    worst = max(sets, key=lambda names: max(_median_durations(history, names)))
-    times = _median_durations(history, worst)
+    usual = (_usual_seconds(workflow, history, names) for names in sets)
+    worst = max(usual, key=lambda seconds_by_name: max(seconds_by_name.values()))
+    times = worst.values()
     attempts = [jobs for names in sets for jobs in workflow.executions_by_attempt(names)]
     matrix = job.node.get("strategy").get("matrix")
     return workflow.recommend(
@@ -99,7 +108,7 @@ def _recommend(
         evidence={
             "axis": axis,
             "shards": len(worst),
-            "slowest": worst[times.index(max(times))],
+            "slowest": max(worst, key=worst.__getitem__),
             "slowest_seconds": max(times),
             "others_seconds": round((sum(times) - max(times)) / (len(times) - 1)),
             "even_seconds": round(fmean(times)),
