@@ -5,7 +5,7 @@ GitHub does not say whether a run's ref is a branch or a tag, so the name decide
 
 import re
 
-_MERGE_QUEUE_PATTERN = r"(gh-readonly-queue/.+/)pr-[0-9]+-[0-9a-f]+"
+_MERGE_QUEUE_PATTERN = r"(gh-readonly-queue/.+/)pr-([0-9]+)-[0-9a-f]+"
 _VERSION_PATTERN = (
     r"(.+@v?|[\w.]+(?:[-/][\w.]+){0,3}?[-/]v|v?)[0-9]+(?:\.[0-9]+){2,}(?:[-+.]?[a-z][\w.-]*)?"
 )
@@ -25,3 +25,9 @@ def ref_family(ref: str, event: str) -> str | None:
     if event == "release":
         return f"{version[1] if version else ''}*"
     return f"{version[1]}*" if version and not re.match(_BRANCH_PATTERN, ref.lower()) else None
+
+
+def queued_pull_number(ref: str) -> int | None:
+    """Return the number of the pull request that a merge queue branch tests."""
+    queued = re.fullmatch(_MERGE_QUEUE_PATTERN, ref)
+    return int(queued[2]) if queued else None

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from bot.model.job import FAILED_CONCLUSIONS, Job
-from bot.model.refs import ref_family
+from bot.model.refs import queued_pull_number, ref_family
 
 PASS_OR_FAIL = ("success", "failure", "timed_out")
 """The conclusions of a run that can stand as "the previous run"."""
@@ -59,6 +59,7 @@ class PullDetails(Struct, frozen=True):
     title: str
     open: bool
     base_branch: str
+    author: str = ""
 
 
 class CalledWorkflow(Struct, frozen=True, array_like=True):
@@ -174,6 +175,21 @@ class Run(Struct, frozen=True, eq=False, dict=True):
     def series(self) -> Series:
         branch = ref_family(self.branch, self.event) or self.branch
         return Series(self.workflow_id, self.head_repo_id, branch, self.event)
+
+    @property
+    def queued_pr(self) -> int | None:
+        """The number of the pull request, if this run tests a merge queue entry."""
+        return queued_pull_number(self.branch)
+
+    @property
+    def streak_series(self) -> Series:
+        """The series within which failures form a streak.
+
+        A merge queue's runs share their timings, but each pull request passes or fails alone.
+        """
+        if not self.queued_pr:
+            return self.series
+        return self.series._replace(branch=f"{self.branch.rpartition('-')[0]}-*")
 
     @property
     def from_fork(self) -> bool:
