@@ -66,6 +66,6 @@ def _build_line(text: str, mark: str, extra_indent: bool) -> Line:
         # Half a credential might not be recognised, so cut between words where possible.
         space = text.rfind(" ", MAX_LINE_CHARS * 3 // 4, MAX_LINE_CHARS)
         text = text[: space if space > 0 else MAX_LINE_CHARS]
-    text = text.replace("\t", "  ").rstrip()
+    text = text.replace("\t", "  ").replace("\N{NO-BREAK SPACE}", " ").rstrip()
     bare = text.lstrip()
     return Line(bare, len(text) - len(bare) + extra_indent, mark)

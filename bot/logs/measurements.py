@@ -13,6 +13,7 @@ from bot.logs.roles import ERROR_ROLES, UNCLASSIFIED_ROLES, Entry, Role
 from bot.model.excerpt import MAX_LINE_LENGTH, MAX_MEASUREMENTS, Measurement
 
 _LAST_LINES = 6
+_MAX_ERROR_LINES = 300
 _MEASURED = (
     r"budget|\b(?:max)?size\b|exceed|threshold|coverage|covered|\blimit\b|\b(?:max|min)imum\b"
     r"|too (?:many|large|big|long|high|low|complex)|\b(?:larger|bigger|greater|less|more) than"
@@ -39,13 +40,11 @@ _UNIT_FACTORS = {
 def find_measurements(entries: Sequence[Entry], *, has_tests: bool) -> tuple[Measurement, ...]:
     """List the quantities in a step's errors. Of several with one name, the worst is kept."""
     worst: dict[str, Measurement] = {}
-    for entry in reversed(entries):
-        if len(worst) >= MAX_MEASUREMENTS:
-            break
-        if _reports_failure(entry, has_tests):
-            for measurement in _parse_quantities(entry):
-                if measurement.is_worse_than(worst.setdefault(measurement.name, measurement)):
-                    worst[measurement.name] = measurement
+    errors = [entry for entry in entries if _reports_failure(entry, has_tests)]
+    for entry in reversed(errors[-_MAX_ERROR_LINES:]):
+        for measurement in _parse_quantities(entry):
+            if measurement.is_worse_than(worst.setdefault(measurement.name, measurement)):
+                worst[measurement.name] = measurement
     return tuple(worst.values())[:MAX_MEASUREMENTS]
 
 

@@ -48,7 +48,8 @@ def _ignore_nested_test_runs(entries: list[Entry]) -> None:
         if starts and entry.workspace != starts[0].workspace:
             continue
         if re.match(r"Running \d+ tests? using \d+ worker", entry.text):
-            starts = [*starts[:-1], entry] if has_summary else [*starts, entry]
+            outer_has_ended = has_summary and len(starts) == 1
+            starts = [entry] if outer_has_ended else [*starts[:1], entry]
             has_summary = False
         elif starts and re.match(r"\d+ (?:failed|passed)\b", entry.text):
             has_summary = True

@@ -11,6 +11,7 @@ from bot.model.excerpt import InfrastructureKind
 
 _MAX_LINES_FROM_END = 25
 _NEARBY_LINES = 6
+_MAX_RETRY_LINES = 200
 _CODE_FAILURE_ROLES = (*TEST_ROLES, Role.SUITE, Role.ASSERTION, Role.DIAGNOSTIC, Role.CRASH)
 _OUTAGE_CANDIDATE_ROLES = (Role.CAUSE, Role.ERROR, *UNCLASSIFIED_ROLES)
 _KIND_PATTERNS = (
@@ -51,7 +52,7 @@ def mark_outages(entries: Sequence[Entry], command: str, is_action: bool) -> Non
             and _is_damaged_download(entry, [entry])
         ):
             entry.role = Role.OUTAGE
-    _supersede_transient_errors(entries[-1000:])
+    _supersede_transient_errors(entries[-_MAX_RETRY_LINES:])
 
 
 def infrastructure_kind(entries: Sequence[Entry], is_action: bool) -> InfrastructureKind | None:
@@ -137,7 +138,9 @@ def _indicates_outage(entry: Entry, nearby: Sequence[Entry], command: str, is_ac
         return True
     if not re.search(phrases.NETWORK_ERRORS, text):
         # Cargo and uv put the download on one line, and its error on the next.
-        is_chained = entry.line.indent or text.startswith(("caused by", "├─▶", "╰─▶"))
+        is_chained = text.startswith(("caused by", "├─▶", "╰─▶")) or any(
+            line.index == entry.index - 1 and line.text == "Caused by:" for line in nearby
+        )
         is_fetching = _mentions(phrases.FETCHING, nearby if is_chained else [entry])
         return is_fetching and bool(re.search(phrases.POSSIBLE_NETWORK_ERRORS, text))
     if is_action and entry.line.mark == "error":
@@ -151,7 +154,9 @@ def _is_github_error(text: str, nearby: Sequence[Entry], command: str) -> bool:
         return bool(re.search(f"{phrases.NETWORK_ERRORS}|{phrases.POSSIBLE_NETWORK_ERRORS}", text))
     if re.match(_GITHUB_ACTION, command):
         return "server error" in text
-    return not command and bool(re.fullmatch(_BARE_SERVER_ERROR, text))
+    # An exit code shows that a step ran, so the error may be from the project's own server.
+    step_ran = command or _mentions("exit code", nearby)
+    return not step_ran and bool(re.fullmatch(_BARE_SERVER_ERROR, text))
 
 
 def _is_permanent(entry: Entry) -> bool:

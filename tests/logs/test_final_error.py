@@ -97,8 +97,15 @@ def test_the_kind_of_infrastructure_is_recorded(message, kind):
         "ssh: connect to host a.example.net port 22: Connection refused",
         "Downloading https://a.dev/v9.tgz\ngzip: stdin: not in gzip format",
         "npm error network request to https://npmjs.acme.dev/a failed: getaddrinfo ENOTFOUND a.dev",
+        "Unpacked fixtures.zip\n  Error: waiting for the queue timed out",
         "Error: the health check responded with 503",
     ],
 )
 def test_errors_that_a_wrong_address_or_the_projects_server_can_cause_are_not_outages(output):
     assert not failure_excerpt(output).infrastructure
+
+
+def test_a_server_error_that_a_step_reported_in_an_annotation_is_not_githubs():
+    annotations = ["Internal Server Error", "Process completed with exit code 1."]
+
+    assert not excerpt_from_annotations(annotations).infrastructure

@@ -97,8 +97,18 @@ def test_the_echo_of_the_script_is_not_its_output():
         lambda log: log.replace("FAILED", " 10% [#  ]\r 90% [###]\rFAILED"),
         lambda log: "".join(f"test (3)\tCheck\t{line}\n" for line in log.splitlines()),
         lambda log: "\n".join(line.partition("Z ")[2] for line in log.splitlines()),
+        lambda log: log.replace("FAILED ", "FAILED\N{NO-BREAK SPACE}"),
     ],
-    ids=["CRLF", "BOMs", "colours", "colours by gh", "progress", "gh's columns", "no timestamps"],
+    ids=[
+        "CRLF",
+        "BOMs",
+        "colours",
+        "colours by gh",
+        "progress",
+        "gh's columns",
+        "no timestamps",
+        "no-break spaces",
+    ],
 )
 def test_the_form_of_the_log_makes_no_difference(change):
     log = job(step(TEST))
