@@ -41,6 +41,7 @@ class Backtest:
             for run_index, graph in enumerate(graphs)
             for vertex, span in enumerate(graph.spans)
         }
+        self._saving_by_overrides: dict[tuple[JobOverride, ...], ElapsedSaving] = {}
         self.job_count = len(self._position_by_job_id)
         elapsed = [replayer.actual_elapsed_seconds for replayer in self._replayers]
         self.elapsed_seconds = round(statistics.fmean(elapsed or [0]))
@@ -48,6 +49,11 @@ class Backtest:
 
     def saving(self, overrides: Iterable[JobOverride]) -> ElapsedSaving:
         """Replay every run with the overrides of its jobs. A run with none saves nothing."""
+        if (key := tuple(overrides)) not in self._saving_by_overrides:
+            self._saving_by_overrides[key] = self._replay(key)
+        return self._saving_by_overrides[key]
+
+    def _replay(self, overrides: Iterable[JobOverride]) -> ElapsedSaving:
         by_run: defaultdict[int, dict[int, list[JobOverride]]] = defaultdict(dict)
         for override in overrides:
             for job_id in override.job_ids:

@@ -110,8 +110,6 @@ def speed_ups(recommendations: Iterable[Recommendation]) -> list[Recommendation]
 
 def mean_saving(backtest: Backtest, recommendations: Sequence[Recommendation]) -> int:
     """Return the mean elapsed time that some recommendations of one workflow save together."""
-    if len(recommendations) == 1:
-        return recommendations[0].elapsed_saved_seconds
     return backtest.saving(
         override for recommendation in recommendations for override in recommendation.overrides
     ).mean

@@ -3,7 +3,7 @@
 A job starts when its last need ends, plus the start delay that it had in the real run.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from graphlib import CycleError
 from operator import add
 
@@ -98,14 +98,17 @@ class RunReplayer:
         self._seconds = [span.seconds for span in graph.spans]
         self._durations = list(map(add, graph.dag.start_delays, self._seconds))
         self._setups = setups
+        self._dag_by_needs: dict[Hashable, JobDag] = {(): graph.dag}
         last_end, elapsed = max(graph.dag.actual_ends), graph.run.elapsed_seconds
         self.actual_elapsed_seconds = last_end if elapsed is None else elapsed
         self._seconds_after_last_job = self.actual_elapsed_seconds - last_end
 
     def elapsed_seconds(self, overrides: _OverridesByVertex) -> int:
         """Compute only the elapsed time, which is all that a back-test needs."""
-        jobs = self._simulate_jobs(overrides)
-        return self._elapsed_seconds(self._ends(self._dag(overrides), jobs), jobs)
+        dag, jobs = self._dag(overrides), self._simulate_jobs(overrides)
+        if dag is self._graph.dag and self._only_shortens_jobs_with_slack(jobs):
+            return self.actual_elapsed_seconds
+        return self._elapsed_seconds(self._ends(dag, jobs), jobs)
 
     def figures(
         self, overrides: _OverridesByVertex, custom_prices: Mapping[str, float]
@@ -135,6 +138,12 @@ class RunReplayer:
         jobs = self._simulate_jobs(overrides).values()
         return sum(setup * (parts - 1) for _, parts, setup in jobs if parts)
 
+    def _only_shortens_jobs_with_slack(self, jobs: Mapping[int, SimulatedJob]) -> bool:
+        return jobs.keys().isdisjoint(self._graph.critical_vertices) and all(
+            parts and seconds <= self._seconds[vertex]
+            for vertex, (seconds, parts, _) in jobs.items()
+        )
+
     def _simulate_jobs(self, overrides: _OverridesByVertex) -> dict[int, SimulatedJob]:
         spans = self._graph.spans
         return {
@@ -143,15 +152,18 @@ class RunReplayer:
         }
 
     def _dag(self, overrides: _OverridesByVertex) -> JobDag:
-        dag = self._graph.dag
-        needs = {
-            vertex: change.needs
+        needs = tuple(
+            (vertex, change.needs)
             for vertex, changes in overrides.items()
             for change in changes
             if change.needs is not None
-        }
-        if not needs:
-            return dag
+        )
+        if needs not in self._dag_by_needs:
+            self._dag_by_needs[needs] = self._dag_with_needs(dict(needs))
+        return self._dag_by_needs[needs]
+
+    def _dag_with_needs(self, needs: Mapping[int, frozenset[int]]) -> JobDag:
+        dag = self._graph.dag
         known = dag.vertex_by_job_id
         vertices = {
             job_ids: frozenset(known[job_id] for job_id in job_ids if job_id in known)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from msgspec import to_builtins
 
+from bot.features.advice.recommendation import round_up_to_minutes
 from bot.features.advice.time_use import TimeUse
-from bot.model.durations import format_estimate
 from bot.report.fitting import one_line, truncate
-from bot.report.report import Section, Span, aside, row, section
+from bot.report.report import Section, Span, aside, pluralize, row, section
 
 _MAX_SHOWN = 3
 
@@ -26,7 +26,8 @@ def time_use_sections(workflows: Sequence[TimeUse]) -> tuple[Section, ...]:
     step_rows = (
         row(
             Span(_short(step.step), "strong"),
-            f" in {_short(step.job)}: {format_estimate(step.seconds)} in all",
+            f" in {_short(step.job)}: ",
+            pluralize(round_up_to_minutes(step.seconds), "job minute"),
             aside(_short(step.workflow) if len(workflows) > 1 else None),
         )
         for step in steps[:_MAX_SHOWN]

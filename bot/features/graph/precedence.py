@@ -82,9 +82,13 @@ class JobDag(Struct, frozen=True, dict=True):
     def compute_ends(self, durations: Sequence[int]) -> list[int]:
         """Compute every vertex's end time, given the seconds each job takes once it is ready."""
         ends = [*durations, *[0] * (len(self.predecessors) - len(durations))]
+        predecessors = self.predecessors
+        # This repeats `ready_time`, because a back-test would call it millions of times.
         for index in self.topological_order:
-            if self.predecessors[index]:
-                ends[index] += self.ready_time(index, ends)
+            if len(needs := predecessors[index]) == 1:
+                ends[index] += ends[needs[0]]
+            elif needs:
+                ends[index] += max([ends[need] for need in needs])
         return ends
 
     def with_needs(self, needs: Mapping[int, Collection[int]]) -> "JobDag":

@@ -79,19 +79,19 @@ class JobGraph(Struct, frozen=True, dict=True):
         return dict(zip(self.dag.vertex_by_job_id, self.dag.slack(), strict=True))
 
     @cached_property
-    def _critical_vertices(self) -> list[int]:
+    def critical_vertices(self) -> list[int]:
         return self.dag.critical_path(self.dag.actual_ends, range(len(self.spans)))
 
     @property
     def critical_spans(self) -> list[JobSpan]:
         """The jobs of the critical path, which cost less to find than the whole `critical_path`."""
-        return [self.spans[index] for index in self._critical_vertices]
+        return [self.spans[index] for index in self.critical_vertices]
 
     @cached_property
     def critical_path(self) -> CriticalPath | None:
         """The sequence of jobs that determined the elapsed time, or None if there are no spans."""
         dag, spans = self.dag, self.spans
-        if not (path := self._critical_vertices):
+        if not (path := self.critical_vertices):
             return None
         longest = max(reversed(path), key=lambda index: spans[index].seconds)
         durations = [gap + span.seconds for gap, span in zip(dag.start_delays, spans, strict=True)]

@@ -113,7 +113,7 @@ def test_with_no_advice_the_reply_says_where_the_time_goes(github, repo, laptime
     assert (data["advice"], data["bottlenecks"]) == ([], [{**where, "last_share": 1}])
     assert data["costliest_steps"] == [{**where, "step": "Run make", "seconds": 1000}]
     assert "build ends last in 100% of runs" in text
-    assert "Run make in build: 17m in all" in text
+    assert "Run make in build: 17 job minutes" in text
 
 
 def test_without_the_permission_it_does_not_claim_that_all_is_well(github, slow_runs, laptime):
