@@ -166,6 +166,26 @@ class GitHub(Struct, frozen=True):
             response.head.sha, response.title, response.state == "open", response.base.ref
         )
 
+    async def pull_request_base(self, repo: str, run: Run) -> str | None:
+        """Find the target branch of a run that lists no pull request, such as a fork's.
+
+        Return None if there is no such pull request, or several with different targets.
+        """
+        head = await self._get(repo, f"/repos/{repo}/actions/runs/{run.id}", payloads.RunHead)
+        if not head.head_repository:
+            return None
+        label = f"{head.head_repository.full_name.partition('/')[0]}:{run.branch}"
+        url = self.client.url(f"/repos/{repo}/pulls", head=label, state="all")
+        page = await self.client.get(url, list[payloads.PullRequestDetails], repo, self.reserve)
+        # A branch can be used again after its pull request is closed.
+        pulls = (
+            [pull for pull in page.content if pull.head.sha == run.sha]
+            or [pull for pull in page.content if pull.state == "open"]
+            or page.content
+        )
+        targets = {pull.base.ref for pull in pulls}
+        return targets.pop() if len(targets) == 1 else None
+
     async def full_sha(self, repo: str, short: str) -> str:
         try:
             return (await self._get(repo, f"/repos/{repo}/commits/{short}", payloads.Sha)).sha

@@ -110,6 +110,14 @@ class PullRequestDetails(Payload, frozen=True, kw_only=True):
     base: PullRequestRef
 
 
+class NamedRepository(Payload, frozen=True):
+    full_name: str = ""
+
+
+class RunHead(Payload, frozen=True):
+    head_repository: NamedRepository | None = None
+
+
 class LinkedPullRequest(Payload, frozen=True):
     number: Id
     base: PullRequestRef

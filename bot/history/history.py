@@ -105,6 +105,9 @@ class History:
     async def pull_request(self, repo: Repo, number: int) -> PullDetails:
         return await self._source.github.pull_request(repo.name, number)
 
+    async def pull_request_base(self, repo: Repo, run: Run) -> str | None:
+        return await self._source.github.pull_request_base(repo.name, run)
+
     async def full_sha(self, repo: Repo, short: str) -> str:
         return await self._source.github.full_sha(repo.name, short)
 

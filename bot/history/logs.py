@@ -98,12 +98,10 @@ class Logs:
         """List the recorded flaky failures of jobs with this name in the same workflow."""
         with _tolerate_storage_error("list the flakes of", job):
             if not self._disabled_reason():
-                from bot.logs.stored import remask_signature
+                from bot.logs.stored import remask_flake
 
                 flakes = await self._resources.store().flakes(run, job, since)
-                return [
-                    replace(flake, signature=remask_signature(flake.signature)) for flake in flakes
-                ]
+                return list(map(remask_flake, flakes))
         return []
 
     async def mark_flake(self, run: Run, job: Job) -> None:

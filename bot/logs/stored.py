@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from bot.logs.masking import mask
-from bot.model.excerpt import MAX_LINE_LENGTH, Excerpt, FailedStep
+from bot.model.excerpt import MAX_LINE_LENGTH, Excerpt, FailedStep, FailedTest
+from bot.model.failure import Flake
 
 
 def remask(excerpt: Excerpt) -> Excerpt:
@@ -21,6 +22,11 @@ def remask(excerpt: Excerpt) -> Excerpt:
         step=excerpt.step and _remask_text(excerpt.step),
         failed_steps=tuple(map(_remask_step, excerpt.failed_steps)),
     )
+
+
+def remask_flake(flake: Flake) -> Flake:
+    signature = remask_signature(flake.signature)
+    return replace(flake, signature=signature, tests=tuple(map(_remask_test, flake.tests)))
 
 
 def remask_signature(signature: Sequence[str]) -> tuple[str, ...]:
@@ -38,16 +44,17 @@ def _remask_step(step: FailedStep) -> FailedStep:
         step,
         heading=step.heading and _remask_text(step.heading),
         reason=step.reason and _remask_text(step.reason),
-        tests=tuple(
-            replace(test, id=_remask_text(test.id), name=_remask_text(test.name))
-            for test in step.tests
-        ),
+        tests=tuple(map(_remask_test, step.tests)),
         signature=remask_signature(step.signature),
         measurements=tuple(
             replace(measurement, name=_remask_text(measurement.name))
             for measurement in step.measurements
         ),
     )
+
+
+def _remask_test(test: FailedTest) -> FailedTest:
+    return replace(test, id=_remask_text(test.id), name=_remask_text(test.name))
 
 
 def _remask_text(text: str) -> str:

@@ -5,12 +5,24 @@ from typing import Literal
 from msgspec import Struct, field
 
 from bot.model.durations import DAY
-from bot.model.excerpt import Excerpt
+from bot.model.excerpt import Excerpt, FailedTest, InfrastructureKind
 from bot.model.job import Job
 from bot.model.run import Run
+from bot.model.suspects import Origin, Suspect
 
 Diagnosis = Literal["new", "unknown", "infrastructure", "flaky", "inherited"]
 """The diagnoses, ordered from the most to the least likely to need the author's attention."""
+
+Finding = Literal[
+    "several_causes",
+    "recurring_flake",
+    "recurring_outage",
+    "pull_request_check",
+    "assumed_base",
+    "worse_than_base",
+    "more_than_base",
+]
+"""A fact that qualifies a diagnosis. All but the first say why a failure was not excused."""
 
 FLAKE_WINDOW_SECONDS = 14 * DAY
 
@@ -30,6 +42,7 @@ class Flake(Struct, frozen=True, array_like=True):
     url: str
     ended_at: int
     signature: tuple[str, ...]
+    tests: tuple[FailedTest, ...] = ()
 
 
 class BaseResult(Struct, frozen=True):
@@ -38,8 +51,6 @@ class BaseResult(Struct, frozen=True):
     run: Run
     jobs: tuple[Job, ...]
     """The jobs with that name. Names are not unique, so there can be several."""
-    signatures: tuple[tuple[str, ...], ...] = ()
-    """The failure signatures of the jobs that did not pass and whose logs were read."""
     pending_run: Run | None = None
     """A later run in the failing run's series, in which the job has no result yet."""
 
@@ -62,6 +73,26 @@ class Failure(Struct, frozen=True):
     """Whether the job seems to have failed only because a job that it needs failed."""
     matches_unrelated_legs: bool = False
     """Whether the log was not read, but the job resembles matrix jobs with unrelated failures."""
+    finding: Finding | None = None
+    infrastructure_kind: InfrastructureKind | None = None
+    """The infrastructure that failed in an excused job, if it is known."""
+    origins: tuple[Origin, ...] = ()
+    """Where each distinct failure of the job began, newest first."""
+
+    @property
+    def suspects(self) -> tuple[Suspect, ...]:
+        return tuple(dict.fromkeys(item for origin in self.origins for item in origin.suspects))
+
+    @property
+    def may_pass_on_rerun(self) -> bool:
+        """Whether every failed step is flaky or an outage that a re-run can get past.
+
+        A job that never started for an unknown reason may have been refused over billing.
+        """
+        kind = self.infrastructure_kind
+        if kind is InfrastructureKind.BILLING:
+            return False
+        return self.diagnosis == "flaky" or (self.diagnosis == "infrastructure" and bool(kind))
 
     @property
     def unrelated(self) -> bool:

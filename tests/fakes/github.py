@@ -238,11 +238,22 @@ class FakeGitHub(Server):
                 return self.files.answer(request, repo, "/".join(path))
             case ["check-runs", number, "annotations"]:
                 return list(map(shapes.annotation, self.notes.get(int(number), [])))
+            case ["pulls"]:
+                return self._pull_list(request, repo)
             case ["pulls", number] if int(number) in repo.pulls:
                 return shapes.pull_request(self.api, repo, int(number), repo.pulls[int(number)])
             case ["commits", short]:
                 return self._commit(repo, short)
         return None
+
+    def _pull_list(self, request, repo):
+        head, state = request.query.get("head"), request.query.get("state", "open")
+        pulls = (shapes.pull_request(self.api, repo, *pull) for pull in repo.pulls.items())
+        return [
+            pull
+            for pull in pulls
+            if head in (None, pull["head"]["label"]) and state in ("all", pull["state"])
+        ]
 
     def _commit(self, repo, short):
         """The fake's only commits are those of its runs, so a repository with no run is empty."""

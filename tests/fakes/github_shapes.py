@@ -127,6 +127,7 @@ def job(api, repo, run_facts, job_id):
 def pull_request(api, repo, number, sha):
     url, author = f"{api}/repos/{repo.name}/pulls/{number}", user(api, "author")
     side = {"label": "fix", "ref": "fix", "sha": sha, "user": author, "repo": full_repo(api, repo)}
+    label, base = repo.pull_refs.get(number, ("acme:fix", "main"))
     relations = "comments commits statuses html issue review_comments review_comment self"
     return {
         "id": number,
@@ -136,8 +137,8 @@ def pull_request(api, repo, number, sha):
         "url": url,
         "state": "closed" if number in repo.closed_pulls else "open",
         "user": author,
-        "head": side,
-        "base": side | {"ref": "main", "sha": "0" * 40},
+        "head": side | {"label": label, "ref": label.partition(":")[2]},
+        "base": side | {"ref": base, "sha": "0" * 40},
         "labels": [],
         "author_association": "NONE",
         "mergeable_state": "clean",

@@ -135,6 +135,8 @@ class FakeRepo:
         self.runs = []
         self.workflows = {}
         self.pulls, self.closed_pulls = {}, set()
+        self.pull_refs = {}
+        """By number, a pull request's head as `owner:branch` and its base branch."""
         self.workflow_states = {}
         """By name. `deleted` and `required` (by a ruleset) are left out of the list."""
         self.indexed_until = None

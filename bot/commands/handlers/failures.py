@@ -23,6 +23,7 @@ from bot.commands.resolve.runs import (
     resolve_run,
 )
 from bot.features.failures.diagnosis import diagnose
+from bot.features.failures.evidence import Evidence
 from bot.features.failures.flakes import find_flaky_jobs
 from bot.features.failures.load_failures import find_failures
 from bot.features.failures.load_flakes import load_flaky_tests
@@ -150,7 +151,7 @@ async def _diagnose_log_file(ctx: Context, path: Path) -> Failures:
 
     def diagnosed(name: str) -> Failure:
         job = Job(0, name, 1, "completed", "failure", None, None, None, 0, ran=True)
-        failure = diagnose(Run(), job, logs[name], None, ())
+        failure = diagnose(Evidence(Run(), job, logs[name]))
         return (
             replace(failure, diagnosis="new")
             if base and failure.diagnosis == "unknown"
@@ -164,11 +165,12 @@ async def flaky(ctx: Context) -> Report:
     timespan, scope = resolve_timespan(ctx, 7), await resolve_repos(ctx)
     runs = (await load_requested_period(ctx, scope, timespan)).all_runs
     flaky_jobs = await ctx.history.compute(find_flaky_jobs, runs, timespan.since, timespan.until)
+    tests = await load_flaky_tests(ctx.history, scope.repos, flaky_jobs)
     return await ctx.history.compute(
         flaky_report,
         f"{join_names(scope.repos_by_pattern)} · {timespan.label}",
-        flaky_jobs,
-        await load_flaky_tests(ctx.history, scope.repos, flaky_jobs),
+        list(tests),
+        tests,
         several_repos=len(scope.repos) > 1,
         as_csv=ctx.request.flag("csv"),
     )

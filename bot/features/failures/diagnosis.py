@@ -1,7 +1,4 @@
-"""Decide whether a failure is new, inherited, flaky or caused by the infrastructure.
-
-The worst mistake is to call a real failure unrelated, so an unclear case is never called that.
-"""
+"""Diagnose a failed job as new, inherited, flaky or caused by the infrastructure."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -9,10 +6,12 @@ from typing import get_args
 
 from msgspec.structs import replace
 
+from bot.features.failures import rules
+from bot.features.failures.evidence import Evidence, FailedJob, symptoms_of
 from bot.features.failures.flakes import failed_gate_jobs
 from bot.features.runs.job_names import matrix_stem
 from bot.model.excerpt import Excerpt
-from bot.model.failure import BaseResult, Diagnosis, Failure, Failures, Flake, LogResult
+from bot.model.failure import BaseResult, Diagnosis, Failure, Failures, Flake
 from bot.model.job import Job
 from bot.model.run import Run
 
@@ -28,75 +27,66 @@ _OWN_ERROR = r"\w\.[a-z]+[:(]\d|\d ?%|(?i:threshold)"
 _MIN_MATRIX_JOBS = 3
 
 
-def diagnose(
-    run: Run, job: Job, log_result: LogResult, base: BaseResult | None, flakes: Iterable[Flake]
-) -> Failure:
-    excerpt, parts = log_result.excerpt, set(log_result.excerpt.signature)
-    outage = is_outage(job, excerpt)
-    # With no signature, only this very failure's own pass shows it to be a flake.
-    matching_flakes = [
-        flake
-        for flake in flakes
-        if (set(flake.signature) == parts if parts else flake.job_id == job.id and not outage)
-    ]
-    diagnosis: Diagnosis = "unknown"
-    if base and is_inherited(run, job, excerpt, base):
-        diagnosis = "inherited"
-    elif matching_flakes:
-        diagnosis = "flaky"
-    elif outage:
-        diagnosis = "infrastructure"
-    elif base and (not base.failed_jobs or _differs_from_base(parts, base)):
-        diagnosis = "new"
-    matching_flakes.sort(key=lambda flake: -flake.ended_at)
+def diagnose(evidence: Evidence) -> Failure:
+    """Apply the rules to each failed step. A job is excused only if every step is."""
+    failed, job = evidence.failed, evidence.job
+    excuses = [rules.excuses_for(evidence, step) for step in failed.steps]
+    unexcused = [step for step, found in zip(failed.steps, excuses, strict=True) if not found]
     # This can also be a mistake in the workflow file, so it does not change the diagnosis.
-    never_set_up = not excerpt.lines and job.failed_step and job.failed_step.name == "Set up job"
-    outage = outage or bool(never_set_up)
-    is_gate = _looks_like_gate(job, excerpt) and job in failed_gate_jobs(run)
-    return Failure(
-        job, excerpt, log_result.missing, diagnosis, base, tuple(matching_flakes), outage, is_gate
+    never_set_up = job.failed_step and job.failed_step.name == "Set up job"
+    is_outage = failed.is_outage or rules.never_started(evidence)
+    failure = Failure(
+        job,
+        failed.excerpt,
+        evidence.log.missing if evidence.log else "The log did not arrive in time.",
+        base=evidence.base,
+        is_outage=is_outage or bool(never_set_up and not failed.excerpt.lines),
+        is_gate=_looks_like_gate(job, failed.excerpt) and job in failed_gate_jobs(evidence.run),
     )
-
-
-def is_inherited(run: Run, job: Job, excerpt: Excerpt, base: BaseResult) -> bool:
-    """Check whether the job already failed in the same way on the base branch."""
-    parts = set(excerpt.signature)
-    # Jobs with the same name cannot be told apart, so any extra failure may be this job's.
-    no_more = sum(other.name == job.name for other in run.failed_jobs) <= len(base.failed_jobs)
-    return bool(parts) and no_more and any(parts <= set(other) for other in base.signatures)
+    if unexcused:
+        new = [step for step in unexcused if rules.is_new(evidence, step)]
+        finding = rules.finding_for(evidence, (new or unexcused)[0])
+        return replace(
+            failure,
+            diagnosis="new" if new else "unknown",
+            finding=finding,
+            is_outage=failure.is_outage and finding != "recurring_outage",
+        )
+    found = set[Diagnosis]().union(*excuses)
+    kinds = (step.infrastructure_kind for step in failed.steps if step.infrastructure_kind)
+    return replace(
+        failure,
+        # `inherited` wins over the others, because a re-run would not make such a job pass.
+        diagnosis=max(found, key=get_args(Diagnosis).index),
+        finding="several_causes" if len(found) > 1 else None,
+        base=_inherited_result(evidence) if "inherited" in found else evidence.base,
+        flakes=_matching_flakes(evidence),
+        infrastructure_kind=next(kinds, None),
+    )
 
 
 def is_outage(job: Job, excerpt: Excerpt) -> bool:
-    failed_by_itself = excerpt.tests or excerpt.signature or excerpt.timed_out
-    return excerpt.infrastructure or (runner_died(job) and not failed_by_itself)
+    return FailedJob(Run(), job, excerpt).is_outage
 
 
-def runner_died(job: Job) -> bool:
-    """Check whether a job failed with unfinished steps but no failed step."""
-    stopped = any(step.conclusion in (None, "cancelled") for step in job.steps)
-    return job.conclusion == "failure" and job.ran and stopped and not job.failed_step
-
-
-def find_base_result(job: Job, run: Run) -> BaseResult | None:
-    """Find the same job's result in another run, in the last attempt that has one."""
-    # A job that reaches its time limit is reported as cancelled.
-    ends = ("success", job.conclusion)
-    for attempt in reversed(run.attempts()):
-        named = (other for other in attempt.final_jobs if other.name == job.name and other.finished)
-        if found := tuple(job for job in named if job.failed or job.conclusion in ends):
-            return BaseResult(attempt, found)
-    return None
-
-
-def base_skipped_failed_step(job: Job, base: BaseResult) -> bool:
-    """Check whether the base job passed but skipped the step that now fails."""
-    tried = (
-        step.conclusion != "skipped"
-        for base_job in base.jobs
-        for step in base_job.steps
-        if job.failed_step and step.name == job.failed_step.name
+def _inherited_result(evidence: Evidence) -> BaseResult:
+    source = next(
+        source
+        for step in evidence.failed.steps
+        for symptom in sorted(symptoms_of(step), key=str)
+        if (source := rules.inherited_from(evidence, step, symptom))
     )
-    return not base.failed_jobs and set(tried) == {False}
+    return BaseResult(source.run, (source.job,))
+
+
+def _matching_flakes(evidence: Evidence) -> tuple[Flake, ...]:
+    symptoms = evidence.failed.symptoms
+    matching = (
+        flake
+        for flake in evidence.flakes
+        if flake.job_id == evidence.job.id or symptoms & symptoms_of(flake)
+    )
+    return tuple(sorted(matching, key=lambda flake: -flake.ended_at))
 
 
 def infer_from_matrix(unread: Failure, read: Iterable[Failure]) -> Failure:
@@ -118,16 +108,6 @@ def infer_from_matrix(unread: Failure, read: Iterable[Failure]) -> Failure:
     return replace(unread, diagnosis=unsure, is_outage=outage, matches_unrelated_legs=unrelated)
 
 
-def find_fail_fast_result(job: Job, run: Run) -> BaseResult | None:
-    """Find the jobs of its matrix whose failure cancelled a job in another run."""
-    stem = matrix_stem(job.name)
-    matrix_jobs = tuple(job for job in run.failed_jobs if matrix_stem(job.name) == stem)
-    stopped = any(
-        other.name == job.name and other.conclusion == "cancelled" for other in run.final_jobs
-    )
-    return BaseResult(run, matrix_jobs) if matrix_jobs and stopped else None
-
-
 def sort_by_urgency(failures: Iterable[Failure]) -> tuple[Failure, ...]:
     order = get_args(Diagnosis).index
     return tuple(
@@ -147,7 +127,7 @@ def sort_by_urgency(failures: Iterable[Failure]) -> tuple[Failure, ...]:
 
 
 def group_similar_failures(failures: Sequence[Failure]) -> list[list[Failure]]:
-    """Put together the jobs that failed alike."""
+    """Group the jobs that have the same diagnosis and the same error."""
     groups: dict[object, list[Failure]] = {}
     for failure in failures:
         step = failure.job.failed_step
@@ -161,7 +141,7 @@ def group_similar_failures(failures: Sequence[Failure]) -> list[list[Failure]]:
 
 
 def has_new_failure(now: Failures, before: Failures) -> bool:
-    """Tell whether something fails that certainly did not in an earlier red run."""
+    """Check whether a run has a failure that an earlier failed run certainly did not have."""
     unclear = {failure.job.name for failure in before.jobs if not failure.excerpt.signature}
     return bool(before.signature) and any(
         set(failure.excerpt.signature) - before.signature
@@ -178,7 +158,3 @@ def _looks_like_gate(job: Job, excerpt: Excerpt) -> bool:
         return False
     without_matrix = job.name.rpartition(" / ")[2].partition(" (")[0]
     return bool(re.search(_GATE_JOB_NAME, without_matrix.lower().replace("_", " ")))
-
-
-def _differs_from_base(parts: set[str], base: BaseResult) -> bool:
-    return bool(parts) and len(base.signatures) == len(base.failed_jobs) and all(base.signatures)

@@ -1,21 +1,29 @@
-"""Jobs that failed and then passed with nothing changed."""
+"""Find the jobs that failed and then passed on the same code."""
 
 import math
+import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 
 from msgspec import Struct
 
+from bot.features.failures.base_results import queue_entry
 from bot.model.job import Job
 from bot.model.run import Run
 
 _MAX_GATE_SECONDS = 60
 """A gate job only checks the results of other jobs, so it is short."""
+_PULL_REQUEST_CHECK_NAME = (
+    r"\b(labels?|titles?|description|approvals?|approved|reviewers?|milestone|checklist|cla"
+    r"|linked issues?|do not merge|semantic (pr|pull)|(pr|pull request) (body|lint|name|template)"
+    r"|(lint|validate) (pr|pull request))\b"
+)
+_CODE_CHECK_NAME = r"\b(tests?|specs?|e2e|build|compile)\b"
 
 
 class FlakyJob(Struct, frozen=True):
     failures: tuple[tuple[Run, Job], ...]
-    """Each was followed by a pass on its commit. Oldest first."""
+    """The failures that were followed by a pass on the same code, oldest first."""
 
     @property
     def name(self) -> str:
@@ -26,8 +34,11 @@ class FlakyJob(Struct, frozen=True):
         return sum(job.listed_seconds for _, job in self.failures)
 
 
-def find_flaky_jobs(runs: Iterable[Run], since: int = 0, until: float = math.inf) -> list[FlakyJob]:
-    """List jobs with a flake that ended between two times, the costliest first."""
+def find_flaky_jobs(runs: Sequence[Run], since: int = 0, until: float = math.inf) -> list[FlakyJob]:
+    """List jobs with a flake that ended between two times, the costliest first.
+
+    Runs without jobs still help: they show whether a queued pull request's code changed.
+    """
     on_commit: defaultdict[Hashable, list[Run]] = defaultdict(list)
     failures: defaultdict[tuple[int, int, str], list[tuple[Run, Job]]] = defaultdict(list)
     for run in runs:
@@ -35,48 +46,92 @@ def find_flaky_jobs(runs: Iterable[Run], since: int = 0, until: float = math.inf
         for job in run.jobs:
             if job.failed and job.executed and since <= (job.completed_at or 0) < until:
                 failures[run.repo_id, run.workflow_id, job.name].append((run, job))
+
+    def is_flake(run: Run, job: Job) -> bool:
+        candidates = on_commit[tested_code_key(run)]
+        same_code = (other for other in candidates if _tests_same_code(run, other, runs))
+        return not is_pull_request_check(run, job) and _passed_later(run, job, same_code)
+
     flaky_jobs = []
     for job_failures in failures.values():
         if all(
             _follows_other_failure(run, job, include_cancelled=True) for run, job in job_failures
         ):
             continue
-        flakes = [
-            (run, job)
-            for run, job in job_failures
-            if _passed_later(run, job, on_commit[tested_code_key(run)])
-        ]
-        if flakes:
-            flaky_jobs.append(
-                FlakyJob(tuple(sorted(flakes, key=lambda pair: pair[1].started_at or 0)))
-            )
+        if flakes := [(run, job) for run, job in job_failures if is_flake(run, job)]:
+            flakes.sort(key=lambda pair: pair[1].started_at or 0)
+            flaky_jobs.append(FlakyJob(tuple(flakes)))
     return sorted(flaky_jobs, key=lambda job: (-job.lost_seconds, -len(job.failures), job.name))
 
 
+def is_pull_request_check(run: Run, job: Job) -> bool:
+    """Guess from its names whether a job checks a pull request's labels, title or approvals."""
+    if not run.event.startswith(("pull_request", "merge_group")):
+        return False
+    step = job.failed_step.name if job.failed_step else ""
+    # The most specific name that says anything decides.
+    for name in (step, job.name, run.workflow):
+        words = re.sub(r"[\W_]+", " ", name.lower())
+        if re.search(_CODE_CHECK_NAME, words):
+            return False
+        if re.search(_PULL_REQUEST_CHECK_NAME, words):
+            return True
+    return False
+
+
 def tested_code_key(run: Run) -> Hashable:
-    """Return a key that is equal for runs that tested the same code in the same way."""
+    """Return a key that is equal for runs that may have tested the same code in the same way."""
+    if entry := queue_entry(run.branch):
+        return run.repo_id, run.workflow_id, entry.base_branch, entry.number
     # The same commit can take other steps on another ref, such as a deploy on main alone.
     commit = run.repo_id, run.workflow_id, run.sha, run.series.branch
     if run.event in ("push", "merge_group"):
         return commit
     if run.event == "workflow_dispatch":
-        # Its inputs show, if anywhere, in a `run-name`.
+        # GitHub does not report the inputs, but a `run-name` may contain them.
         return (*commit, run.title) if run.title != run.workflow else commit
-    # A pull request's run tests a merge that moves, and a comment's only carries main's commit.
+    # A pull request's run tests a merge with a base that moves, so only its re-runs are equal.
     return (*commit, run.event) if run.event == "schedule" else run.id
 
 
+def _tests_same_code(failed: Run, other: Run, runs: Sequence[Run]) -> bool:
+    """Check two runs with one `tested_code_key`. Only merge queue entries can still differ.
+
+    Each entry is a new commit. It counts as the same code unless the first entry was built on a
+    commit that did not pass, or the pull request may have been pushed to between the entries.
+    """
+    entry = queue_entry(failed.branch)
+    if not entry or other.sha == failed.sha:
+        return True
+    in_repo = [run for run in runs if run.repo_id == failed.repo_id]
+    if any(
+        (run.workflow_id, run.sha) == (failed.workflow_id, entry.base_sha) and not run.succeeded
+        for run in in_repo
+        if run.event in ("push", "merge_group")
+    ):
+        return False
+    # GitHub names no pull request on the runs of a fork or of a merged pull request.
+    pushes = [
+        run
+        for run in in_repo
+        if run.event == "pull_request"
+        and (not run.pull_requests or entry.number in (pull.number for pull in run.pull_requests))
+    ]
+    heads = {run.sha for run in pushes if run.created_at <= failed.created_at}
+    return all(run.sha in heads for run in pushes if run.created_at <= other.created_at)
+
+
 def failed_gate_jobs(run: Run) -> list[Job]:
-    """List the failed jobs that seem only to pass on another's failure, under `if: always()`."""
+    """List the short jobs that failed after another job did, as an `if: always()` gate does."""
     return [job for job in run.failed_jobs if job.ran and _follows_other_failure(run, job)]
 
 
 def _follows_other_failure(run: Run, job: Job, *, include_cancelled: bool = False) -> bool:
     others = (other for other in run.jobs if other.attempt == job.attempt and other.id != job.id)
     ends = (
-        job.completed_at
-        for job in others
-        if (job.failed and job.ran) or (include_cancelled and job.conclusion == "cancelled")
+        other.completed_at
+        for other in others
+        if (other.failed and other.ran) or (include_cancelled and other.conclusion == "cancelled")
     )
     brief = job.listed_seconds <= _MAX_GATE_SECONDS
     return brief and any(end and end <= (job.started_at or 0) for end in ends)

@@ -1,19 +1,29 @@
-"""The runs that a failure is compared with."""
+"""Load the runs that a failure is compared with."""
 
 import asyncio
-import re
+import logging
 from collections.abc import AsyncIterator
-from functools import partial
-from itertools import count
+from itertools import count, takewhile
 
 from msgspec.structs import replace
 
+from bot.features.failures.base_results import (
+    entries_ahead,
+    is_too_old,
+    order_base_runs,
+    queue_entry,
+)
 from bot.history.history import History
-from bot.model.names import passes_globs
+from bot.model.durations import MINUTE
+from bot.model.errors import Forbidden, NotFound
 from bot.model.query import RunQuery
 from bot.model.run import INDIRECT_EVENTS, Repo, Run
+from bot.model.subscription import on_default_branch
+
+logger = logging.getLogger(__name__)
 
 _MAX_BASE_RUNS = 6
+_MAX_QUEUE_RUNS = 30
 
 
 class BaseBranch:
@@ -23,12 +33,9 @@ class BaseBranch:
     """
 
     def __init__(self, history: History, repo: Repo, run: Run, name: str = "") -> None:
-        self._history, self._repo, self._run = history, repo, run
-        self._name = name or _base_branch_name(repo, run)
-        self._is_branch_run = run.series.branch == run.branch
-        is_a_push = run.event == "push" and self._is_branch_run
-        self._may_be_shared = is_a_push and not (name or run.pull_requests or history.anonymous)
-        """A branch that several people push to, such as `develop`, is its own base."""
+        self._history, self._repo, self._run, self._given_name = history, repo, run, name
+        self.is_assumed = False
+        """Whether the default branch stands in for the unknown target of a fork's pull request."""
         self._loaded: list[Run] = []
         self._not_loaded: list[Run] | None = None
         self._load_lock = asyncio.Lock()
@@ -43,7 +50,7 @@ class BaseBranch:
             yield self._loaded[index]
 
     async def _load_more(self, index: int) -> None:
-        """Read the latest run alone, as it mostly has every job, and then the rest together."""
+        """Load the latest run first, since it usually has every job, and then all the others."""
         async with self._load_lock:
             if index < len(self._loaded):
                 return
@@ -54,34 +61,69 @@ class BaseBranch:
             self._not_loaded = unread[len(batch) :]
 
     async def _list_runs(self) -> list[Run]:
+        run = self._run
+        if own_runs := await self._runs_of_own_branch():
+            return own_runs
+        base_runs = await self._runs_of_branch(await self._find_name())
+        if queue_entry(run.branch):
+            return [*await self._entries_ahead(), *base_runs]
+        is_tag = run.series.branch != run.branch
+        if is_tag and not base_runs:
+            return await self._search(RunQuery.series_of(run))
+        return base_runs
+
+    async def _runs_of_own_branch(self) -> list[Run]:
+        """List the earlier runs of the default branch, or of a branch that several people share."""
+        run = self._run
+        on_default = on_default_branch(run, self._repo)
+        is_branch_push = run.event == "push" and run.series.branch == run.branch
+        has_target = self._given_name or run.pull_requests
+        if not (on_default or (is_branch_push and not (has_target or self._history.anonymous))):
+            return []
+        earlier = await self._search(RunQuery.series_of(run))
+        if on_default:
+            return list(
+                takewhile(lambda other: other.succeeded or not is_too_old(other, run), earlier)
+            )
+        people = {other.actor for other in earlier if not other.actor.endswith("[bot]")}
+        return earlier if people - {run.actor} else []
+
+    async def _runs_of_branch(self, name: str) -> list[Run]:
+        branch = RunQuery(self._run.workflow_id, name, head_repo_id=self._repo.id)
+        runs = await self._search(replace(branch, excluded_events=INDIRECT_EVENTS))
+        others = [run for run in runs if run.event != "push"]
+        if not others:
+            return runs
+        pushes = await self._search(replace(branch, event="push"))
+        # A path filter can keep this workflow from running on the latest push.
+        any_workflow = await self._search(replace(branch, workflow_id=None, event="push"))
+        return order_base_runs(self._run, pushes, others, (any_workflow or others)[0].sha)
+
+    async def _entries_ahead(self) -> list[Run]:
+        run = self._run
+        # The runs of entries that are queued together are created in any order.
+        query = RunQuery(run.workflow_id, event="merge_group", before=(run.created_at + MINUTE, 0))
+        queue_runs = await self._history.search(self._repo, query, _MAX_QUEUE_RUNS)
+        return entries_ahead(run, queue_runs)[:_MAX_BASE_RUNS]
+
+    async def _find_name(self) -> str:
         run, repo = self._run, self._repo
-        search = partial(
-            self._history.search, repo, limit=1 if self._history.anonymous else _MAX_BASE_RUNS
-        )
-        series = RunQuery.series_of(run, run.sort_key)
-        on_default = _is_on_default(repo, run)
-        earlier = await search(series) if on_default or self._may_be_shared else []
-        if earlier and (on_default or any(map(self._is_by_other_person, earlier))):
-            return earlier
-        on_branch = RunQuery(run.workflow_id, self._name, head_repo_id=repo.id)
-        earlier = await search(
-            replace(on_branch, excluded_events=INDIRECT_EVENTS, before=run.sort_key)
-        )
-        is_a_tag = run.event != "merge_group" and not self._is_branch_run
-        return await search(series) if is_a_tag and not earlier else earlier
+        if entry := queue_entry(run.branch):
+            return entry.base_branch
+        if self._given_name:
+            return self._given_name
+        if run.pull_requests and not on_default_branch(run, repo):
+            return run.pull_requests[0].base_branch
+        if run.event.startswith("pull_request") and not self._history.anonymous:
+            try:
+                if name := await self._history.pull_request_base(repo, run):
+                    return name
+            except (Forbidden, NotFound) as error:
+                logger.info("Could not find the pull request of run %s: %s", run.id, error)
+            self.is_assumed = run.from_fork
+        return repo.default_branch
 
-    def _is_by_other_person(self, earlier: Run) -> bool:
-        return earlier.actor != self._run.actor and not earlier.actor.endswith("[bot]")
-
-
-def _base_branch_name(repo: Repo, run: Run) -> str:
-    if queued := re.fullmatch(r"gh-readonly-queue/(.+)/pr-[^/]+", run.branch):
-        return queued[1]
-    if run.pull_requests and not _is_on_default(repo, run):
-        return run.pull_requests[0].base_branch
-    return repo.default_branch
-
-
-def _is_on_default(repo: Repo, run: Run) -> bool:
-    on_branch = (run.branch, run.head_repo_id) == (repo.default_branch, repo.id)
-    return on_branch and not passes_globs([run.event], INDIRECT_EVENTS)
+    async def _search(self, query: RunQuery) -> list[Run]:
+        limit = 1 if self._history.anonymous else _MAX_BASE_RUNS
+        earlier = replace(query, before=self._run.sort_key)
+        return await self._history.search(self._repo, earlier, limit)

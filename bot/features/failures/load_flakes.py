@@ -1,4 +1,4 @@
-"""A workflow's recent flakes, and what their logs say."""
+"""Load a workflow's recent flakes and read their logs."""
 
 import asyncio
 import logging
@@ -31,7 +31,8 @@ async def load_recent_flaky_jobs(
     if not query.sha:
         await history.search(repo, query, _RECENT_RUNS, page_size=_RECENT_RUNS)
     commits: defaultdict[Hashable, list[Run]] = defaultdict(list)
-    for run in await history.cached_runs(repo, query, _MAX_CACHED_RUNS):
+    recent = await history.cached_runs(repo, query, _MAX_CACHED_RUNS)
+    for run in recent:
         if run.updated_at >= since:
             commits[tested_code_key(run)].append(run)
     tried_again = [
@@ -42,13 +43,19 @@ async def load_recent_flaky_jobs(
     cached = [runs for runs in tried_again if all(run.jobs_cached for run in runs)]
     fresh = [runs for runs in tried_again if not all(run.jobs_cached for run in runs)]
     chosen = [run for runs in (*cached, *fresh[:_MAX_FETCHED_COMMITS]) for run in runs]
-    return find_flaky_jobs(await history.with_jobs(repo, chosen), since)
+    if any(run.event == "merge_group" for run in chosen):
+        # A push to a queued pull request may show only in the runs of another workflow.
+        recent += await history.search(
+            repo, RunQuery(event="pull_request"), _RECENT_RUNS, page_size=_RECENT_RUNS
+        )
+    runs = {run.id: run for run in (*recent, *await history.with_jobs(repo, chosen))}
+    return find_flaky_jobs(list(runs.values()), since)
 
 
 async def read_flake_log(
     history: History, repo: Repo, run: Run, job: Job, deadline: float
 ) -> Excerpt:
-    """Read a flake's log, and have its signature remembered as one."""
+    """Read a flake's log, and record the flake so that it outlasts the cached run."""
     (with_steps,) = await history.with_jobs(repo, [run], steps=True)
     job = next((other for other in with_steps.jobs if other.id == job.id), job)
     excerpt = (await history.read_log(repo, run, job, deadline)).excerpt
@@ -60,31 +67,39 @@ async def read_flake_log(
 async def load_flaky_tests(
     history: History, repos: Iterable[Repo], flaky: Sequence[FlakyJob]
 ) -> dict[FlakyJob, list[str]]:
-    """Name the tests that failed in the first jobs' latest flakes, the most frequent first."""
-    by_id, deadline = (
-        {repo.id: repo for repo in repos},
-        asyncio.get_running_loop().time() + _FLAKE_LOG_TIMEOUT_SECONDS,
-    )
-    tests = [
-        (job, Counter[str]()) for job in flaky[:_MAX_JOBS_WITH_TEST_NAMES] if not history.anonymous
-    ]
+    """Map flaky jobs to the tests that failed in their latest flakes, the most frequent first.
 
-    async def read(names: Counter[str], run: Run, job: Job) -> None:
+    A job is left out if its logs show that it checks a pull request's labels or title.
+    """
+    repos_by_id = {repo.id: repo for repo in repos}
+    deadline = asyncio.get_running_loop().time() + _FLAKE_LOG_TIMEOUT_SECONDS
+    excerpts: dict[int, Excerpt] = {}
+
+    async def read(run: Run, job: Job) -> None:
         with history.tolerate_unavailable():
-            names.update(
-                (await read_flake_log(history, by_id[run.repo_id], run, job, deadline)).tests
-            )
+            repo = repos_by_id[run.repo_id]
+            excerpts[job.id] = await read_flake_log(history, repo, run, job, deadline)
 
     # Every job's latest flake comes before any job's second.
     reads = (
-        read(names, *job.failures[-nth])
+        read(*flaky_job.failures[-nth])
         for nth in range(1, MAX_FLAKE_LOGS + 1)
-        for job, names in tests
-        if nth <= len(job.failures)
+        for flaky_job in flaky[:_MAX_JOBS_WITH_TEST_NAMES]
+        if nth <= len(flaky_job.failures) and not history.anonymous
     )
     try:
         async with asyncio.timeout_at(deadline):
             await asyncio.gather(*reads)
     except TimeoutError:
         logger.info("Timed out while reading the logs of flaky jobs")
-    return {job: [name for name, _ in names.most_common()] for job, names in tests}
+    tests = {}
+    for flaky_job in flaky:
+        found = [excerpts[job.id] for _, job in reversed(flaky_job.failures) if job.id in excerpts]
+        if not (found and all(map(_checks_pull_request, found))):
+            names = Counter(name for excerpt in found for name in excerpt.tests)
+            tests[flaky_job] = [name for name, _ in names.most_common()]
+    return tests
+
+
+def _checks_pull_request(excerpt: Excerpt) -> bool:
+    return not excerpt.tests and any(step.checks_pull_request for step in excerpt.failed_steps)

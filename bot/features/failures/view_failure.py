@@ -1,4 +1,4 @@
-"""A failure, wherever it is shown: the diagnosis, the lines, and since when."""
+"""Show a failure's diagnosis, its log lines and the run in which it began."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -6,23 +6,21 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from bot.features.failures.diagnosis import group_similar_failures, runner_died
+from bot.features.failures.diagnosis import group_similar_failures
+from bot.features.failures.view_evidence import TextParts, evidence_text, short_branch
 from bot.features.runs import view_run
 from bot.features.runs.outcome import failing_jobs
-from bot.model.durations import DAY, format_duration
-from bot.model.failure import FLAKE_WINDOW_SECONDS, BaseResult, Failure, Failures
+from bot.model.durations import format_duration
+from bot.model.failure import Failure, Failures
 from bot.model.job import Job
 from bot.model.run import Run
 from bot.report.fitting import one_line, truncate
 from bot.report.report import Action, Row, Section, Span, aside, link, pluralize, row, section
 
-TextParts = tuple[str | Span, ...]
-
 _NO_JOB_FAILED = "The workflow file may have a mistake, which the run's page names."
 _MAX_FAILURE_GROUPS = 4
-_WORKSPACE_PATH = r"(?:/(?:home|Users)/runner/work|/__w|D:\\a)[/\\]([\w.-]+)[/\\]\1[/\\]"
 _MAX_BRIEF_EXCERPT_CHARS = 450
-"""Characters of a log that leave room on a phone for the rest of a message."""
+"""The longest excerpt that leaves room on a phone's screen for the rest of a message."""
 _CODE_CHANGE_EVENTS = ("push", "pull_request", "pull_request_target", "merge_group")
 _DIAGNOSIS_LABELS = {
     "new": "new",
@@ -84,12 +82,15 @@ def _failed_outside_its_jobs(run: Run) -> bool:
 
 
 def without_workspace(line: str) -> str:
-    """Start paths at the repository, not at a hosted runner's home."""
-    return re.sub(_WORKSPACE_PATH, "", line)
+    """Make the paths in a log line relative to the repository."""
+    # Imported here because the log patterns are slow to load.
+    from bot.logs.normalize import WORKSPACE_PATH
+
+    return re.sub(WORKSPACE_PATH, "", line)
 
 
 def trim_lines(lines: Sequence[str], max_chars: float, needed: Collection[str | None]) -> list[str]:
-    """Keep the lines that are needed, and those nearest them that there is room for."""
+    """Keep the needed lines, and as many of the nearest other lines as fit."""
     anchors = [index for index, line in enumerate(lines) if line in needed] or [0]
     kept = set()
     for index in sorted(
@@ -114,7 +115,7 @@ def verdict_row(failures: Failures) -> Row:
         )
         verdict = "Probably this change" if changed and failure.excerpt.lines else "New failure"
     name = view_run.job_labels_for(run)(failure.job.name)
-    return row(Span(f"{verdict}. ", "strong"), "The job ", name, " ", *_evidence_text(run, failure))
+    return row(Span(f"{verdict}. ", "strong"), "The job ", name, " ", *evidence_text(failure))
 
 
 def since_row(failures: Failures) -> Row | None:
@@ -130,7 +131,7 @@ def since_row(failures: Failures) -> Row | None:
         )
     title = "" if first.title == first.workflow else f" ({truncate(one_line(first.title), 60)})"
     return row(
-        f"Red on {_short_branch(first)} since run ",
+        f"Red on {short_branch(first)} since run ",
         view_run.run_link(first),
         f"{title} by {first.actor}" if first.actor else title,
         *((" · ", link("commits since the last pass", url)) if url else ()),
@@ -171,7 +172,7 @@ def failed_step_name(failure: Failure) -> str | None:
 
 
 def missing_log_notes(*failures: Failures) -> tuple[str, ...]:
-    """Say once each why logs are missing."""
+    """List the distinct reasons why logs are missing."""
     reasons = (
         failure.missing_reason
         for run_failures in failures
@@ -204,7 +205,7 @@ def failures_data(failures: Failures) -> dict[str, Any]:
 
 def _failure_data(run: Run, failure: Failure) -> dict[str, Any]:
     job, excerpt = failure.job, failure.excerpt
-    words = row(job.name, " ", *_evidence_text(run, failure)).spans
+    words = row(job.name, " ", *evidence_text(failure)).spans
     url = next((span.url for span in words if span.url), run.job_url(job))
     return {
         "id": view_run.job_id(run, job),
@@ -233,7 +234,7 @@ def _other_group_row(run: Run, group: Sequence[Failure], detailed: bool) -> Row:
         " · ",
         Span(f"{_diagnosis_label(failure)}: ", "strong"),
         "it ",
-        *_evidence_text(run, failure),
+        *evidence_text(failure),
         lines=map(without_workspace, lines),
     )
 
@@ -246,62 +247,3 @@ def _diagnosis_label(failure: Failure) -> str:
         if failure.is_gate
         else _DIAGNOSIS_LABELS[failure.diagnosis]
     )
-
-
-def _evidence_text(run: Run, failure: Failure) -> TextParts:
-    """Describe the evidence for a diagnosis, as text that follows the job's name."""
-    if failure.is_gate:
-        return ("seems only to report that another job failed",)
-    if failure.matches_unrelated_legs:
-        return ("stopped at the same step as the rest of its matrix, and its log was not read",)
-    if failure.diagnosis == "flaky":
-        return _flake_text(failure)
-    if failure.diagnosis == "infrastructure":
-        if failure.excerpt.infrastructure and not runner_died(failure.job):
-            return ("was stopped by its runner, the network or the disk",)
-        return ("seems to have lost its runner",)
-    if not failure.base:
-        return ("has no earlier result on the base branch to compare with",)
-    return _base_comparison_text(failure, failure.base)
-
-
-def _base_comparison_text(failure: Failure, base: BaseResult) -> TextParts:
-    base_job = (base.failed_jobs or base.jobs)[0]
-    where = (
-        f" on {_short_branch(base.run)} in run ",
-        link(f"#{base.run.number}", base.run.job_url(base_job)),
-    )
-    if base_job.name != failure.job.name:
-        return "failed as another job of its matrix already did", *where
-    if failure.diagnosis == "inherited":
-        return "already failed the same way", *where
-    if not base.failed_jobs and base.pending_run:
-        between = view_run.run_link(base.pending_run)
-        return (
-            "passed",
-            *where,
-            ", and fails now. Run ",
-            between,
-            " came in between, and has not ended",
-        )
-    if not base.failed_jobs:
-        return "passed", *where, ", and fails now"
-    if failure.diagnosis == "unknown":
-        return "also failed", *where, ", but Laptime cannot tell if it was the same way"
-    parts = set(failure.excerpt.signature)
-    if any(parts & set(signature) for signature in base.signatures):
-        return "also failed", *where, ", but with more errors here"
-    return "failed for another reason", *where
-
-
-def _flake_text(failure: Failure) -> TextParts:
-    flakes = failure.flakes
-    if [flake.job_id for flake in flakes] == [failure.job.id]:
-        return ("passed when it was run again",)
-    times = link("once" if len(flakes) == 1 else f"{len(flakes)} times", flakes[0].url)
-    days = max(FLAKE_WINDOW_SECONDS, flakes[0].ended_at - flakes[-1].ended_at) // DAY
-    return "failed like this and then passed ", times, f" in {days} days"
-
-
-def _short_branch(run: Run) -> str:
-    return truncate(one_line(view_run.branch_label(run)), 40)

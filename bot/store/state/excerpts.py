@@ -3,6 +3,7 @@
 import msgspec
 from sqlalchemy import Connection, select
 
+from bot.model.excerpt import PARSER_VERSION
 from bot.model.failure import Flake, LogResult
 from bot.model.job import Job
 from bot.model.run import Run
@@ -45,10 +46,14 @@ class ExcerptStore(Store):
             repo_id=run.repo_id, workflow_id=run.workflow_id, name=_strip_nul(job.name), flaked=1
         )
         decode = msgspec.json.Decoder(LogResult).decode
-        return [
-            Flake(row.job_id, row.url, row.ended_at, decode(row.log_result).excerpt.signature)
-            for row in db.execute(query.where(excerpts.c.ended_at >= since))
-        ]
+        flakes = []
+        for row in db.execute(query.where(excerpts.c.ended_at >= since)):
+            excerpt = decode(row.log_result).excerpt
+            # An older parser's signatures cannot be compared with today's.
+            if excerpt.parser_version >= PARSER_VERSION:
+                tests = excerpt.failed_tests
+                flakes.append(Flake(row.job_id, row.url, row.ended_at, excerpt.signature, tests))
+        return flakes
 
     @writes
     def prune(self, db: Connection, before: int) -> None:

@@ -1,0 +1,75 @@
+"""The facts that a failed job's diagnosis is based on. `load_evidence` collects them."""
+
+from msgspec import Struct, field
+
+from bot.model.excerpt import Excerpt, FailedStep, InfrastructureKind
+from bot.model.failure import BaseResult, Flake, LogResult
+from bot.model.job import FAILED_CONCLUSIONS, Job
+from bot.model.run import Run
+
+Symptom = tuple[str, str | None]
+"""A part of a signature and, if that part is a test, the kind of error that it failed with."""
+
+
+class FailedJob(Struct, frozen=True):
+    """A job that did not pass. Its excerpt is empty if the log has not been read."""
+
+    run: Run
+    job: Job
+    excerpt: Excerpt = field(default_factory=Excerpt)
+
+    @property
+    def steps(self) -> tuple[FailedStep, ...]:
+        """List every failed step. A step that the log does not describe is empty."""
+        excerpt = self.excerpt
+        explained = excerpt.tests or excerpt.signature or excerpt.timed_out
+        if runner_died(self.job) and not (explained or excerpt.infrastructure):
+            return (FailedStep(infrastructure_kind=InfrastructureKind.RUNNER),)
+        count = sum(step.conclusion in FAILED_CONCLUSIONS for step in self.job.steps)
+        unread = max(count, 1) - len(excerpt.failed_steps)
+        return (*excerpt.failed_steps, *[FailedStep()] * unread)
+
+    @property
+    def symptoms(self) -> set[Symptom]:
+        return {symptom for step in self.steps for symptom in symptoms_of(step)}
+
+    @property
+    def is_outage(self) -> bool:
+        return all(step.infrastructure for step in self.steps)
+
+
+class Evidence(Struct, frozen=True):
+    """What is known about one failed job. A field keeps its default until it has been loaded."""
+
+    run: Run
+    job: Job
+    log: LogResult | None = None
+    base: BaseResult | None = None
+    """The job's latest result on the base that says whether the failed step works there."""
+    base_failures: tuple[FailedJob, ...] = ()
+    """The unfixed failures on the base, of this job and of its other shards, newest first."""
+    base_is_assumed: bool = False
+    """The run is for a fork's pull request whose target is unknown, so the default is used."""
+    flakes: tuple[Flake, ...] = ()
+    """The failures of this job and its shards that were followed by a pass on the same code."""
+    adjacent_failures: tuple[FailedJob, ...] = ()
+    """The job's failures in other attempts of this commit, and in the runs before and after it."""
+
+    @property
+    def failed(self) -> FailedJob:
+        return FailedJob(self.run, self.job, self.log.excerpt if self.log else Excerpt())
+
+    @property
+    def passed_later(self) -> bool:
+        return any(flake.job_id == self.job.id for flake in self.flakes)
+
+
+def symptoms_of(failure: FailedStep | Flake) -> set[Symptom]:
+    kinds = {test.id: test.error_kind for test in failure.tests}
+    return {(part, kinds.get(part)) for part in failure.signature}
+
+
+def runner_died(job: Job) -> bool:
+    """Check whether a job failed with unfinished steps but no failed step."""
+    stopped = any(step.conclusion in (None, "cancelled") for step in job.steps)
+    return job.conclusion == "failure" and job.ran and stopped and not job.failed_step

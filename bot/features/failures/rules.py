@@ -1,0 +1,141 @@
+"""The rules that excuse a failed step, or call it new. Each is a pure function of the evidence.
+
+The worst mistake is to excuse a real failure, so missing evidence never excuses anything.
+"""
+
+from bot.features.failures.evidence import Evidence, FailedJob, Symptom, symptoms_of
+from bot.features.failures.flakes import is_pull_request_check
+from bot.model.excerpt import FailedStep, InfrastructureKind
+from bot.model.failure import Diagnosis, Finding, Flake
+
+_KINDS_A_CHANGE_CAN_CAUSE = (InfrastructureKind.RUNNER, InfrastructureKind.DISK)
+
+
+def excuses_for(evidence: Evidence, step: FailedStep) -> set[Diagnosis]:
+    """Return the diagnoses that together explain all of a step, or none if anything is left."""
+    if step.infrastructure_kind is InfrastructureKind.BILLING or never_started(evidence):
+        return {"infrastructure"}
+    symptoms = symptoms_of(step)
+    if symptoms and not depends_on_a_person(evidence, step):
+        inherited = {symptom for symptom in symptoms if inherited_from(evidence, step, symptom)}
+        flaky = {symptom for symptom in symptoms - inherited if is_flaky(evidence, symptom)}
+        if inherited | flaky == symptoms:
+            return {"inherited" if symptom in inherited else "flaky" for symptom in symptoms}
+    if step.infrastructure:
+        return set() if exhausts_its_runner(evidence, step) else {"infrastructure"}
+    if evidence.passed_later and not depends_on_a_person(evidence, step):
+        return {"flaky"}
+    return set()
+
+
+def never_started(evidence: Evidence) -> bool:
+    """Check whether a job failed with no runner, no steps and no explanation from GitHub."""
+    job, log = evidence.job, evidence.log
+    unexplained = log is not None and not log.excerpt.lines
+    return job.conclusion == "failure" and unexplained and not (job.ran or job.steps or job.blocked)
+
+
+def depends_on_a_person(evidence: Evidence, step: FailedStep) -> bool:
+    """Check whether a step is about a pull request's labels, title, description or approvals."""
+    if step.tests or step.infrastructure:
+        return False
+    return step.checks_pull_request or is_pull_request_check(evidence.run, evidence.job)
+
+
+def inherited_from(evidence: Evidence, step: FailedStep, symptom: Symptom) -> FailedJob | None:
+    """Find the failure on the base that has a symptom too, and is at least as bad."""
+    if evidence.base_is_assumed or _has_extra_namesake(evidence):
+        return None
+    for base in evidence.base_failures:
+        # The branch's previous run was excused as a flake, so nobody has been told of this yet.
+        was_excused = base.run.series == evidence.run.series and flakes_with(evidence, symptom)
+        if was_excused and evidence.run.event != "merge_group":
+            continue
+        if symptom in base.symptoms and not _is_worse(step, base):
+            return base
+    return None
+
+
+def flakes_with(evidence: Evidence, symptom: Symptom) -> list[Flake]:
+    return [flake for flake in evidence.flakes if symptom in symptoms_of(flake)]
+
+
+def is_flaky(evidence: Evidence, symptom: Symptom) -> bool:
+    return bool(flakes_with(evidence, symptom)) and not _keeps_failing(evidence, symptom)
+
+
+def exhausts_its_runner(evidence: Evidence, step: FailedStep) -> bool:
+    """Check whether a lost runner or a full disk recurs on this change while the base passes."""
+    kind = step.infrastructure_kind
+    if kind not in _KINDS_A_CHANGE_CAN_CAUSE or evidence.passed_later:
+        return False
+    base_has_it = any(_has_outage(base, kind) for base in evidence.base_failures)
+    recurs = any(_has_outage(other, kind) for other in evidence.adjacent_failures)
+    return recurs and evidence.base is not None and not base_has_it
+
+
+def is_new(evidence: Evidence, step: FailedStep) -> bool:
+    """Check whether a step that has no excuse certainly does not fail like this on the base."""
+    if not evidence.base:
+        return False
+    read = {base.job.id for base in evidence.base_failures if base.excerpt.signature}
+    if not evidence.base.failed_jobs:
+        return True
+    if any(job.id not in read for job in evidence.base.failed_jobs) or not step.signature:
+        return False
+    return (
+        bool(symptoms_of(step) - _base_symptoms(evidence))
+        or _is_worse_than_base(evidence, step)
+        or _has_extra_namesake(evidence)
+    )
+
+
+def finding_for(evidence: Evidence, step: FailedStep) -> Finding | None:
+    """Say why a step has no excuse, where a reader might expect one."""
+    symptoms = symptoms_of(step)
+    if exhausts_its_runner(evidence, step):
+        return "recurring_outage"
+    if depends_on_a_person(evidence, step):
+        return "pull_request_check"
+    if symptoms and all(flakes_with(evidence, symptom) for symptom in symptoms):
+        return "recurring_flake"
+    if not symptoms or not evidence.failed.symptoms & _base_symptoms(evidence):
+        return None
+    if evidence.base_is_assumed:
+        return "assumed_base"
+    return "worse_than_base" if _is_worse_than_base(evidence, step) else "more_than_base"
+
+
+def _keeps_failing(evidence: Evidence, symptom: Symptom) -> bool:
+    """Check for a repeat with no pass. A failure whose log was not read may be a repeat."""
+    return not evidence.passed_later and any(
+        symptom in other.symptoms or not (other.excerpt.lines or other.is_outage)
+        for other in evidence.adjacent_failures
+    )
+
+
+def _has_extra_namesake(evidence: Evidence) -> bool:
+    """Check whether more jobs of this name fail than on the base. They cannot be told apart."""
+    count = sum(job.name == evidence.job.name for job in evidence.run.failed_jobs)
+    return count > max(1, len(evidence.base.failed_jobs) if evidence.base else 0)
+
+
+def _is_worse(step: FailedStep, base: FailedJob) -> bool:
+    before = {value.name: value for other in base.steps for value in other.measurements}
+    return any(
+        value.is_worse_than(before[value.name])
+        for value in step.measurements
+        if value.name in before
+    )
+
+
+def _is_worse_than_base(evidence: Evidence, step: FailedStep) -> bool:
+    return any(_is_worse(step, base) for base in evidence.base_failures)
+
+
+def _base_symptoms(evidence: Evidence) -> set[Symptom]:
+    return {symptom for base in evidence.base_failures for symptom in base.symptoms}
+
+
+def _has_outage(failed: FailedJob, kind: InfrastructureKind | None) -> bool:
+    return any(step.infrastructure_kind is kind for step in failed.steps)
