@@ -1,7 +1,7 @@
 """Parsing of a workflow file. Unknown keys are ignored, because GitHub keeps adding keys."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from bot.github.bounded_yaml import UnreadableFile, read_yaml
@@ -16,6 +16,8 @@ from bot.model.workflow_file import (
     WorkflowFile,
 )
 from bot.model.yaml_node import Node
+
+_CONTROL_STEP_KEYS = frozenset({"wait", "wait-all", "cancel"})
 
 
 def parse_workflow_file(content: str | bytes, ref: FileRef) -> WorkflowFile:
@@ -55,7 +57,10 @@ def _parse_triggers(on: Node) -> dict[str, Trigger]:
 
 def _parse_concurrency(node: Node) -> Concurrency | None:
     group = node.text or node.get("group").text
-    return Concurrency(group, node.get("cancel-in-progress").text, node.line) if group else None
+    if not group:
+        return None
+    keeps_queue = node.get("queue").text.lower() not in ("", "single")
+    return Concurrency(group, node.get("cancel-in-progress").text, node.line, keeps_queue)
 
 
 def _parse_jobs(node: Node) -> dict[str, JobDefinition]:
@@ -85,15 +90,19 @@ def _parse_job(key: str, node: Node, ids: Mapping[str, str]) -> JobDefinition:
         environment=environment.text or environment.get("name").text,
         condition=node.get("if").text,
         concurrency=_parse_concurrency(node.get("concurrency")),
-        steps=tuple(map(_parse_step, node.get("steps").items)),
+        steps=tuple(_parse_steps(node.get("steps"), ("steps",))),
         outputs=tuple(node.get("outputs").entries),
         node=node,
     )
 
 
-def _parse_step(node: Node) -> StepDefinition:
-    name, uses, run = (node.get(key).text for key in ("name", "uses", "run"))
-    return StepDefinition(name, uses, run, _parse_inputs(node), node.line)
+def _parse_steps(steps: Node, path: tuple[str | int, ...]) -> Iterator[StepDefinition]:
+    for index, node in enumerate(steps.items):
+        if "parallel" in node.entries:
+            yield from _parse_steps(node.get("parallel"), (*path, index, "parallel"))
+        elif _CONTROL_STEP_KEYS.isdisjoint(node.entries):
+            name, uses, run = (node.get(key).text for key in ("name", "uses", "run"))
+            yield StepDefinition(name, uses, run, _parse_inputs(node), node, (*path, index))
 
 
 def _parse_inputs(node: Node) -> dict[str, str]:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 FAILED_CONCLUSIONS = frozenset({"failure", "timed_out", "startup_failure"})
 BLOCKED_STATUSES = frozenset({"waiting", "pending"})
 """The statuses of a job that waits for an approval or for a concurrency group."""
+_WAIT_STEP_NAMES = ("Parallel group", "Wait for all background steps")
 
 
 class Step(Struct, frozen=True, array_like=True):
@@ -17,6 +18,11 @@ class Step(Struct, frozen=True, array_like=True):
     conclusion: str | None
     seconds: int | None
     started_at: int | None = None
+
+    @property
+    def is_wait(self) -> bool:
+        """Whether GitHub added this step to wait for others, whose time and result it repeats."""
+        return self.name in _WAIT_STEP_NAMES
 
 
 class Job(Struct, frozen=True, array_like=True):
@@ -121,6 +127,17 @@ class Job(Struct, frozen=True, array_like=True):
         if (wait := self.runner_wait) is None or self.seconds is None:
             return None
         return wait if self.ran else max(0, wait - self.listed_seconds)
+
+    @property
+    def work_steps(self) -> list[Step]:
+        """The steps that took time, without waits and background steps that the job cancelled."""
+        return [
+            step
+            for step in self.steps
+            if step.seconds
+            and not step.is_wait
+            and not (step.conclusion == "cancelled" and self.succeeded)
+        ]
 
     @property
     def failed_step(self) -> Step | None:

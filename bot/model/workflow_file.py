@@ -1,13 +1,13 @@
 """A parsed workflow file and the files that it calls. Expressions are kept as text."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from msgspec import Struct, field
 
 from bot.model.names import REPO_PATTERN
-from bot.model.yaml_node import Node
+from bot.model.yaml_node import Data, Node
 
 MAX_CALL_DEPTH = 10
 """GitHub's limit on the nesting of calls, counting the top file."""
@@ -17,9 +17,12 @@ MAX_CALLED_BYTES = 1_000_000
 """The limit on the total size of the files that one workflow calls."""
 
 EXPRESSION = re.compile(r"\$\{\{((?:'[^']*'|[^'$])*?)\}\}")
+LOCAL_PREFIX = r"[.$]/"
+"""Matches the start of a `uses` value that names the repository and commit of its own file."""
 
 _CALL_PATTERN = re.compile(
-    rf"(?:\.|(?P<repo>{REPO_PATTERN}))/(?P<path>\.github/workflows/[\w .+-]{{1,200}}\.ya?ml)"
+    rf"(?:{LOCAL_PREFIX}|(?P<repo>{REPO_PATTERN})/)"
+    r"(?P<path>\.github/workflows/[\w .+-]{1,200}\.ya?ml)"
     r"(?(repo)@(?P<ref>[\w./+@-]{1,255}))"
 )
 
@@ -35,7 +38,7 @@ class FileRef(Struct, frozen=True):
         return f"{self.repo}/{self.path}@{self.ref}" if self.repo else self.path
 
     def resolve(self, uses: str) -> "FileRef | None":
-        """Resolve a `uses` value in this file. `./` means this file's repository and commit."""
+        """Resolve a `uses` value in this file to the workflow file that it calls."""
         if not (call := _CALL_PATTERN.fullmatch(uses)):
             return None
         return FileRef(call["path"], call["repo"] or self.repo, call["ref"] or self.ref)
@@ -54,6 +57,8 @@ class Concurrency(Struct, frozen=True):
     group: str
     cancel_in_progress: str
     line: int
+    keeps_queue: bool
+    """Whether `queue` asks for every pending run to be kept. An expression counts as true."""
 
     @property
     def cancels(self) -> bool:
@@ -83,7 +88,37 @@ class StepDefinition(Struct, frozen=True):
     uses: str
     run: str
     inputs: Mapping[str, str]
-    line: int
+    node: Node
+    path: tuple[str | int, ...]
+    """The step's position in its job's node, such as `("steps", 1, "parallel", 0)`."""
+
+    @property
+    def line(self) -> int:
+        return self.node.line
+
+    @property
+    def id(self) -> str:
+        return self.node.get("id").text
+
+    @property
+    def background(self) -> bool:
+        """Whether the step goes on while later steps run. An expression counts as true."""
+        return self.node.get("background").text.lower() not in ("", "false")
+
+    @property
+    def action(self) -> str:
+        """The action that the step uses, in lower case and without its version."""
+        return self.uses.partition("@")[0].lower()
+
+    @property
+    def is_local(self) -> bool:
+        return bool(re.match(LOCAL_PREFIX, self.uses))
+
+    @property
+    def commands(self) -> list[str]:
+        """The commands of the step's script, without comment lines."""
+        parts = re.split(r"[\n;]|&&", self.run.replace("\\\n", " "))
+        return [command for part in parts if (command := part.strip()) and command[0] != "#"]
 
     @property
     def title(self) -> str:
@@ -106,6 +141,7 @@ class JobDefinition(Struct, frozen=True, dict=True):
     """The job's `if` expression."""
     concurrency: Concurrency | None
     steps: tuple[StepDefinition, ...]
+    """The steps in file order, including those in `parallel` groups, and without waits."""
     outputs: tuple[str, ...]
     node: Node
 
@@ -117,6 +153,11 @@ class JobDefinition(Struct, frozen=True, dict=True):
     def max_parallel(self) -> int | None:
         written = self.node.get("strategy").get("max-parallel").text
         return int(written) if re.fullmatch("[0-9]{1,4}", written) else None
+
+    def with_steps_before(self, step: StepDefinition, added: Sequence[Data]) -> Node:
+        """Return the job's node with new steps before a step, or before the group that holds it."""
+        items, index = self.node.get("steps").items, int(step.path[1])
+        return self.node.with_value(["steps"], [*items[:index], *added, *items[index:]])
 
     @cached_property
     def text(self) -> str:

@@ -69,7 +69,8 @@ def job_report(failures: Failures, job: Job, baseline: Baseline) -> Report:
 
 
 def _steps_section(job: Job) -> Section:
-    steps = sorted(job.steps, key=lambda step: (step != job.failed_step, -(step.seconds or 0)))
+    listed = (step for step in job.steps if step == job.failed_step or not step.is_wait)
+    steps = sorted(listed, key=lambda step: (step != job.failed_step, -(step.seconds or 0)))
     rows = (
         row(
             truncate(one_line(step.name), 70),

@@ -10,6 +10,8 @@ from bot.model.workflow_file import MAX_CALL_DEPTH, FileSet, JobDefinition, Work
 
 _MAX_CALLED_NODES = 5000
 """Without a limit, ten files with ten calls each would expand to billions of nodes."""
+_LOW_TRUST_EVENTS = frozenset({"pull_request_target", "issue_comment", "workflow_run"})
+"""The events whose runs can only read caches, unless the file sets `cache-mode`."""
 
 
 class JobNode(Struct, frozen=True, eq=False, dict=True):
@@ -35,6 +37,26 @@ class JobNode(Struct, frozen=True, eq=False, dict=True):
     def needs(self) -> tuple[str, ...]:
         """The keys of the jobs listed in this job's `needs`."""
         return tuple(map(self.sibling_key, self.job.needs))
+
+    @property
+    def can_restore_cache(self) -> bool:
+        return self._cache_modes <= {"write", "read"}
+
+    @property
+    def can_save_cache(self) -> bool:
+        if not self._cache_modes:
+            events = self.path[0].file.triggers.keys()
+            return not (events and events <= _LOW_TRUST_EVENTS)
+        return self._cache_modes <= {"write", "write-only"}
+
+    @property
+    def _cache_modes(self) -> set[str]:
+        """Each `cache-mode` that limits the job. A job's own mode replaces that of its file."""
+        modes = (
+            node.job.node.get("cache-mode").text or node.file.root.get("cache-mode").text
+            for node in self.path
+        )
+        return {mode.lower() for mode in modes if mode}
 
     def sibling_key(self, job_id: str) -> str:
         return f"{self.scope}/{job_id}" if self.caller else job_id

@@ -111,7 +111,7 @@ def has_too_few_common_jobs(run: Run, previous: Run) -> bool:
 
 def step_seconds(job: Job) -> Counter[str]:
     times: Counter[str] = Counter()
-    for step in job.steps:
+    for step in job.work_steps:
         times[step.name] += step.seconds or 0
     return times
 
@@ -128,6 +128,8 @@ def most_changed_step(
     moves = {
         name: _median_step_seconds(new, name) - _median_step_seconds(old, name) for name in names
     }
+    if not names:
+        return None
     name = max(names, key=lambda name: moves[name] / change)
     return (name, moves[name]) if moves[name] / change >= 1 / 3 else None
 

@@ -28,12 +28,11 @@ class StepTotal(Struct, frozen=True):
 
 
 def step_totals(jobs: Iterable[Job]) -> list[StepTotal]:
-    """Add steps up by name across jobs, the costliest first. Skipped steps are left out."""
+    """Add steps up by name across jobs, the costliest first. Waits are left out."""
     times: defaultdict[str, defaultdict[int, int]] = defaultdict(lambda: defaultdict(int))
     for job in jobs:
-        for step in job.steps:
-            if step.seconds:
-                times[step.name][job.id] += step.seconds
+        for step in job.work_steps:
+            times[step.name][job.id] += step.seconds or 0
     totals = (
         StepTotal(name, len(by_job), sum(by_job.values()), max(by_job.values()))
         for name, by_job in times.items()
@@ -62,25 +61,40 @@ def is_build(name: str) -> bool:
 
 def main_step(job: Job) -> Step | None:
     """Find the longest step that is not set-up."""
-    work = [step for step in job.steps if step.seconds and not is_setup(step.name)]
+    work = [step for step in job.work_steps if not is_setup(step.name)]
     return max(work, key=lambda step: step.seconds or 0, default=None)
 
 
+def covered_seconds(steps: Iterable[Step]) -> int:
+    """Measure the time in which any of these steps ran, so that parallel steps count once."""
+    total = covered_until = 0
+    for start, seconds in sorted([(step.started_at or 0, step.seconds or 0) for step in steps]):
+        if not start or start >= covered_until:
+            total += seconds
+            covered_until = start + seconds if start else 0
+        elif start + seconds > covered_until:
+            total += start + seconds - covered_until
+            covered_until = start + seconds
+    return total
+
+
 def setup_seconds(job: Job) -> int:
-    """Add up what each part of a split job repeats: set-up, and a build before its tests."""
-    setup = built = work = 0
-    for step in job.steps:
-        if not (seconds := step.seconds):
-            continue
+    """Measure what each part of a split job repeats: set-up, and a build before its tests.
+
+    Set-up that runs in the background counts only while no work is running.
+    """
+    steps = job.work_steps
+    builds: list[Step] = []
+    work: list[Step] = []
+    for step in steps:
         if is_setup(step.name):
-            setup += seconds
-        elif is_build(step.name):
-            built += seconds
+            continue
+        if is_build(step.name):
+            builds.append(step)
         else:
-            work += seconds
+            work.append(step)
             if mentions_tests(step.name):
-                setup, built = setup + built, 0
-    if not work and not built:
-        # Every step is named like setup, so assume that the longest one is the real work.
-        setup -= max((step.seconds or 0 for step in job.steps), default=0)
-    return min(setup, job.listed_seconds)
+                builds = []
+    # If every step is named like setup, assume that the longest one is the real work.
+    divisible = work + builds or sorted(steps, key=lambda step: step.seconds or 0)[-1:]
+    return min(covered_seconds(steps) - covered_seconds(divisible), job.listed_seconds)

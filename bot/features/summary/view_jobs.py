@@ -108,7 +108,7 @@ def _step_total_row(total: StepTotal) -> Row:
 
 def step_rows(job: Job, limit: int) -> list[Row]:
     """List a job's slowest steps, less those too short to matter."""
-    steps = sorted(job.steps, key=lambda step: -(step.seconds or 0))[:limit]
+    steps = sorted(job.work_steps, key=lambda step: -(step.seconds or 0))[:limit]
     return [
         row(f"{format_duration(step.seconds)} {truncate(one_line(step.name), 60)}", nested=True)
         for step in steps

@@ -139,17 +139,16 @@ def _cache_edits(installs: Sequence[_Install]) -> list[Edit]:
 def _job_with_cache(job_node: JobNode, installer: Installer, position: int) -> Node:
     job = job_node.job
     if (index := _find_setup_action(job, installer, position)) is not None:
-        node = job.node.with_value(["steps", index, "with", "cache"], installer.name)
+        node = job.node.with_value([*job.steps[index].path, "with", "cache"], installer.name)
         # setup-node looks for a lock file in the root alone.
         if installer.setup_action == "setup-node" and _uses_subdirectory(job_node):
             lock = f"**/{installer.lock_files[0]}"
-            return node.with_value(["steps", index, "with", "cache-dependency-path"], lock)
+            return node.with_value([*job.steps[index].path, "with", "cache-dependency-path"], lock)
         return node
     locks = ", ".join(f"'**/{name}'" for name in installer.lock_files)
     key = f"{installer.name}-${{{{ runner.os }}}}-${{{{ hashFiles({locks}) }}}}"
     added = Node.of({"uses": "actions/cache@v4", "with": {"path": installer.path, "key": key}})
-    steps = job.node.get("steps").items
-    return job.node.with_value(["steps"], [*steps[:position], added, *steps[position:]])
+    return job.with_steps_before(job.steps[position], [added])
 
 
 def _find_setup_action(job: JobDefinition, installer: Installer, position: int) -> int | None:

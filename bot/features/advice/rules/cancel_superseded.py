@@ -24,6 +24,8 @@ def cancel_superseded(workflow: WorkflowHistory) -> Iterator[Recommendation]:
     group = workflow.top_file.concurrency
     if group and (group.cancel_in_progress or not _PER_BRANCH_GROUP.search(group.group)):
         return
+    if group and group.keeps_queue:
+        return
     runs = _runs_safe_to_cancel(workflow)
     pairs = list(_superseded_pairs(runs))
     superseded = [

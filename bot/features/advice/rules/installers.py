@@ -57,7 +57,7 @@ def installer_of(step: StepDefinition) -> Installer | None:
     gives None.
     """
     if any(
-        mentions_tests(command) and not is_install_step_name(command) for command in _commands(step)
+        mentions_tests(command) and not is_install_step_name(command) for command in step.commands
     ):
         return None
     if installer := _find_installer(step.run):
@@ -66,7 +66,7 @@ def installer_of(step: StepDefinition) -> Installer | None:
 
 
 def only_installs(step: StepDefinition) -> bool:
-    return bool(step.run) and all(map(_find_installer, _commands(step)))
+    return bool(step.run) and all(map(_find_installer, step.commands))
 
 
 def is_install_step_name(step_name: str) -> bool:
@@ -76,15 +76,10 @@ def is_install_step_name(step_name: str) -> bool:
 def has_cache(job: JobDefinition) -> bool:
     return any(
         _CACHING_ACTION.search(step.uses)
-        or (step.uses.startswith("./") and "cache" in step.name.lower())
+        or (step.is_local and "cache" in step.name.lower())
         or any("cache" in key and value not in ("", "false") for key, value in step.inputs.items())
         for step in job.steps
     )
-
-
-def _commands(step: StepDefinition) -> list[str]:
-    parts = re.split(r"[\n;]|&&", step.run.replace("\\\n", " "))
-    return [command for part in parts if (command := part.strip())]
 
 
 @lru_cache(maxsize=1024)

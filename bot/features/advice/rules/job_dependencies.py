@@ -11,9 +11,11 @@ from bot.features.advice.rules.deploy_detection import (
 )
 from bot.features.advice.rules.installers import installer_of
 from bot.features.graph.job_tree import JobNode, JobTree
+from bot.model.workflow_file import LOCAL_PREFIX
 
-_UPLOADS = re.compile(r"upload-(?:pages-)?artifact|uses: \./(?!\.github/workflows)")
-_DOWNLOADS = re.compile(r"download|uses: \./(?!\.github/workflows)")
+_LOCAL_ACTION = rf"uses: {LOCAL_PREFIX}(?!\.github/workflows)"
+_UPLOADS = re.compile(rf"upload-(?:pages-)?artifact|{_LOCAL_ACTION}")
+_DOWNLOADS = re.compile(rf"download|{_LOCAL_ACTION}")
 _DOWNLOADS_ARTIFACT = re.compile(r"download-artifact|gh run download")
 _WRITES_SHARED_STATE = re.compile(
     r"cache/save|key: [^\n]{0,200}github\.(?:sha|run_id)|\b(?:s3|gsutil) cp"

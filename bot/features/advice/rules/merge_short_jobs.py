@@ -9,7 +9,7 @@ from bot.features.advice.recommendation import Recommendation, Saving, round_up_
 from bot.features.advice.rules.deploy_detection import may_deploy
 from bot.features.advice.simulation import JobOverride
 from bot.features.advice.workflow_history import JobHistory, WorkflowHistory, ids_of, job_edits
-from bot.features.runs.steps import is_setup, setup_seconds
+from bot.features.runs.steps import covered_seconds, is_setup, setup_seconds
 from bot.model.job import Job
 from bot.model.workflow_file import JobDefinition, WorkflowFile
 from bot.model.yaml_node import Node
@@ -64,7 +64,10 @@ def _is_short(workflow: WorkflowHistory, history: JobHistory) -> bool:
         return False
     if usual.listed_seconds > max(_SHORT_JOB_SECONDS, 2 * setup_seconds(usual)):
         return False
-    if job.outputs or job.concurrency or "steps.id:" in job.text or not job.steps:
+    if job.outputs or job.concurrency or not job.steps:
+        return False
+    # Ids would clash, and a background step would go on during the other jobs' steps.
+    if any(step.id or step.background for step in job.steps):
         return False
     return not may_deploy(history.node, workflow.matcher.tree)
 
@@ -80,8 +83,9 @@ def _merge_definitions(file: WorkflowFile, jobs: Sequence[JobDefinition]) -> _Jo
     first, removed = jobs[0], {job.id for job in jobs[1:]}
     steps = list(first.node.get("steps").items)
     for job in jobs[1:]:
-        job_steps = zip(job.steps, job.node.get("steps").items, strict=True)
-        steps += [node for step, node in job_steps if not (is_setup(step.title) and node in steps)]
+        work = {step.path[1] for step in job.steps if not is_setup(step.title)}
+        items = enumerate(job.node.get("steps").items)
+        steps += [node for index, node in items if index in work or node not in steps]
     changed: _JobNodesById = {
         first.id: _with_raised_timeout(first.node.with_value(["steps"], steps))
     }
@@ -107,12 +111,11 @@ def _without_matrix(job: JobDefinition) -> Node | None:
     if job.matrix is None or not job.matrix.is_plain or len(job.matrix.axes) > 1:
         return None
     (axis,), steps = job.matrix.axes, job.node.get("steps").items
-    using = [index for index, step in enumerate(steps) if _uses_matrix(step)]
-    if not using or any(
-        job.steps[index].uses or is_setup(job.steps[index].title) for index in using
-    ):
+    using = [step for step in job.steps if _uses_matrix(step.node)]
+    if not using or any(step.uses or is_setup(step.title) for step in using):
         return None
-    shared, leg_steps = steps[: using[0]], steps[using[0] :]
+    first = int(using[0].path[1])
+    shared, leg_steps = steps[:first], steps[first:]
     if len(axis.values) * len(leg_steps) > _MAX_REPEATED_STEPS:
         return None
     legs = itertools.product(axis.values, leg_steps)
@@ -131,6 +134,8 @@ def _substitute_matrix_values(node: Node, values: Mapping[str, str]) -> Node:
         return Node.of(
             {key: _substitute_matrix_values(child, values) for key, child in node.entries.items()}
         )
+    if isinstance(node.value, tuple):
+        return Node.of([_substitute_matrix_values(item, values) for item in node.value])
     text = _MATRIX_VALUE.sub(lambda match: values.get(match[1], match[0]), node.text)
     return node if text == node.text else Node(text)
 
@@ -140,7 +145,7 @@ def _merged_seconds(jobs: Sequence[Job]) -> int:
     done: set[str] = set()
     seconds = sum([job.listed_seconds for job in jobs])
     for job in jobs:
-        seconds -= sum([step.seconds or 0 for step in job.steps if step.name in done])
+        seconds -= covered_seconds([step for step in job.work_steps if step.name in done])
         done.update([step.name for step in job.steps if is_setup(step.name)])
     return max(0, seconds)
 

@@ -50,7 +50,7 @@ def with_shards(job: JobDefinition, step_name: str, count: int) -> tuple[Node, b
     node = job.node.with_value(["strategy", "matrix", "shard"], range(1, count + 1), before="steps")
     if "matrix." in job.name:
         node = node.with_value(["name"], f"{job.name} ({index})")
-    for step_index, step in enumerate(job.steps):
+    for step in job.steps:
         command = step.run.strip()
         templates = (
             template
@@ -60,7 +60,7 @@ def with_shards(job: JobDefinition, step_name: str, count: int) -> tuple[Node, b
         flags = next(templates, None)
         if flags and step.title == step_name and not re.search(r"[\n;&|#>]", command):
             added = flags.format(index=index, count=count)
-            sharded = node.with_value(["steps", step_index, "run"], f"{command} {added}")
+            sharded = node.with_value([*step.path, "run"], f"{command} {added}")
             # `--splits` also needs the pytest-split plugin to be installed.
             return sharded, "--splits" not in added
     return _with_env_variable(node, "SHARD", f"{index}/{count}"), False
@@ -68,10 +68,10 @@ def with_shards(job: JobDefinition, step_name: str, count: int) -> tuple[Node, b
 
 def with_balanced_shards(job: JobDefinition) -> Node:
     """Make pytest-split balance by recorded times. Other test runners get a `SPLIT_BY` variable."""
-    for index, step in enumerate(job.steps):
+    for step in job.steps:
         if "--splits" in step.run:
             flags = "--splitting-algorithm least_duration --splits"
-            return job.node.with_value(["steps", index, "run"], step.run.replace("--splits", flags))
+            return job.node.with_value([*step.path, "run"], step.run.replace("--splits", flags))
     return _with_env_variable(job.node, "SPLIT_BY", "timings")
 
 
