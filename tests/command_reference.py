@@ -41,6 +41,8 @@ def _command_section(command, shared):
         intro = f"{command.summary}. In a terminal only. For example: `laptime {command.example}`"
     else:
         intro = f"{command.summary}. For example: `/ci {command.example}`"
+    if command.in_channel_group:
+        intro += ". In Discord it follows `/ci-channel`."
     parts = [f"### `{command.usage}`\n", f"{intro}\n"]
     if own := [option for option in command.options if option not in shared]:
         parts.append(_option_table(own))

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from msgspec import Struct, field
 
 from bot.app import App
-from bot.commands.definition import Request
+from bot.commands.definition import Command, Request, channel_group_name
 from bot.features.runs.view_run import Paging
 from bot.history.history import History
 from bot.model.caller import Caller
@@ -46,6 +46,16 @@ class Context(Struct):
     def prefix(self) -> str:
         """Return the text that the caller types before a command: `laptime` or `/ci`."""
         return "laptime" if self.caller.in_terminal else f"/{self.settings.command}"
+
+    @property
+    def channel_prefix(self) -> str:
+        """Return the text before a command that manages a channel: in Discord, `/ci-channel`."""
+        if self.caller.platform == "discord":
+            return f"/{channel_group_name(self.settings.command)}"
+        return self.prefix
+
+    def prefix_for(self, command: Command) -> str:
+        return self.channel_prefix if command.in_channel_group else self.prefix
 
     @property
     def paging(self) -> Paging:

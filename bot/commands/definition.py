@@ -17,6 +17,11 @@ MAX_COMMAND_LENGTH = 2000
 Handler = Callable[["Context"], Awaitable["Report"]]
 
 
+def channel_group_name(command: str) -> str:
+    """Name the Discord command that holds the channel commands, within Discord's 32 characters."""
+    return f"{command[:24]}-channel"
+
+
 class Option(Struct, frozen=True):
     name: str
     help: str
@@ -64,6 +69,8 @@ class Command(Struct, frozen=True):
     """If true, using any option changes the channel, which needs a manager and is announced."""
     acts_without_options: bool = False
     """If true, the command changes the channel even when no option is given."""
+    in_channel_group: bool = False
+    """If true, Discord lists the command under `/ci-channel`, as `/ci` holds only 25 commands."""
     surfaces: Literal["all", "terminal", "button"] = "all"
     priority: Priority = COMMAND
 

@@ -91,12 +91,34 @@ def test_a_forum_cannot_be_subscribed(repo, discord, laptime):
     assert "is a forum, which takes no" in discord.command("subscribe acme/widgets").text
 
 
-def test_the_whole_command_is_within_discords_limits(discord, laptime):
-    command, menu = discord.tree
+def test_both_commands_are_within_discords_limits(discord, laptime):
+    main, channel, menu = discord.tree
 
-    assert len(command["options"]) == sum(command.surfaces == "all" for command in COMMANDS) <= 25
-    assert tree_size(command) <= 8000
-    assert menu["name"] == "Explain this run"
+    assert (main["name"], channel["name"], menu["name"]) == ("ci", "ci-channel", "Explain this run")
+    assert {option["name"] for option in channel["options"]} == {
+        *("subscribe", "unsubscribe", "schedule", "unschedule", "subscriptions", "mute", "repo")
+    }
+    listed = len(main["options"]) + len(channel["options"])
+    assert listed == sum(command.surfaces == "all" for command in COMMANDS)
+    for command in main, channel:
+        assert len(command["options"]) <= 25
+        assert tree_size(command) <= 8000
+
+
+def test_hints_in_discord_name_the_channel_command(repo, discord, laptime):
+    for command, hint in [
+        ("why", "as in /ci why owner/repo, or set a default with /ci-channel repo owner/repo"),
+        ("watch actor:octocat", "/ci-channel subscribe"),
+        ("subscriptions", "/ci-channel subscribe or /ci-channel schedule"),
+        ("subscribe acme/widgets", "/ci-channel unsubscribe 1"),
+        ("schedule acme/widgets", "/ci-channel unschedule 1"),
+        ("unsubscribe 9", "/ci-channel subscriptions"),
+        ("mute 2h", "/ci-channel mute off"),
+        ("help", "/ci-channel subscribe"),
+        ("help mute", "For example: /ci-channel mute 2h"),
+        ("help why", "For example: /ci why"),
+    ]:
+        assert hint in discord.command(command).text, command
 
 
 def test_a_thread_can_be_subscribed_with_only_thread_permissions(repo, discord, laptime):

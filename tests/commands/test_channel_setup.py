@@ -1,5 +1,6 @@
 """Test the commands that add, list and remove a channel's subscriptions and digests."""
 
+import re
 import time
 
 import pytest
@@ -24,7 +25,7 @@ def test_the_confirmation_says_what_will_be_posted_and_how_often(repo, chat, lap
     assert not reply.private
     assert "whenever a run fails.\nThat is for branch release/* other than release/0." in reply.text
     assert "Last week that would have been about 2 messages." in reply.text
-    assert "/ci unsubscribe 1" in reply.text
+    assert re.search("To stop: /ci(-channel)? unsubscribe 1", reply.text)
 
 
 def test_subscribing_checks_the_repository_and_the_channel_first(repo, slack, discord, laptime):

@@ -88,12 +88,18 @@ class FakeDiscord(Server):
     def reply_to(self, number):
         return eventually(lambda: self.replies.get(number))
 
-    def _options(self, name):
-        (command,) = (
-            option
-            for option in eventually(lambda: self.tree)[0]["options"]
+    def _subcommand(self, name):
+        """Return the name of the top-level command that holds a subcommand, and the subcommand."""
+        (found,) = (
+            (group["name"], option)
+            for group in eventually(lambda: self.tree)
+            for option in group.get("options", [])
             if option["name"] == name
         )
+        return found
+
+    def _options(self, name):
+        _, command = self._subcommand(name)
         return {option["name"]: option["type"] for option in command.get("options", [])}
 
     def _data(self, name, values, focused=None):
@@ -108,7 +114,7 @@ class FakeDiscord(Server):
             for key, value in values.items()
         ]
         return {
-            "name": self.tree[0]["name"],
+            "name": self._subcommand(name)[0],
             "options": [{"type": 1, "name": name, "options": options}],
         }
 

@@ -15,7 +15,7 @@ from bot.chat.discord.api import signed_in_client, translate_errors
 from bot.chat.discord.embeds import Message, as_edit, message_variants
 from bot.chat.discord.invite import missing_permissions
 from bot.chat.discord.poster import REFUSAL_ERRORS, DiscordChat
-from bot.chat.discord.tree import command_group
+from bot.chat.discord.tree import command_groups
 from bot.chat.in_flight import InFlight
 from bot.chat.posting import log_and_ignore, render_chart, send_with_fallback
 from bot.commands.buttons import decode
@@ -67,9 +67,10 @@ class DiscordListener:
             )
 
     async def attach(self, client: discord.Client) -> None:
-        """Register the slash command and the context menu, and subscribe to the client's events."""
+        """Register the slash commands and the context menu, and listen to the client's events."""
         tree, name = app_commands.CommandTree(client), self._dispatcher.app.settings.command
-        tree.add_command(command_group(name, self._on_command, self._on_autocomplete))
+        for group in command_groups(name, self._on_command, self._on_autocomplete):
+            tree.add_command(group)
         tree.add_command(
             app_commands.ContextMenu(name=EXPLAIN_LABEL, callback=self._on_context_menu)
         )

@@ -1,4 +1,4 @@
-"""Builds one Discord command group from the command table, with types and autocomplete."""
+"""Builds Discord's command groups from the command table, with types and autocomplete."""
 
 import inspect
 from collections.abc import Awaitable, Callable, Mapping
@@ -7,19 +7,24 @@ from typing import Any, Literal
 import discord
 from discord import app_commands
 
-from bot.commands.definition import MAX_COMMAND_LENGTH, Command, Option
+from bot.commands.definition import MAX_COMMAND_LENGTH, Command, Option, channel_group_name
 from bot.commands.table import COMMANDS
 
 Answer = Callable[[discord.Interaction, Command, Mapping[str, str]], Awaitable[None]]
 Suggest = Callable[[discord.Interaction, Option, Mapping[str, str]], Awaitable[list[str]]]
 
 
-def command_group(name: str, answer: Answer, suggest: Suggest) -> app_commands.Group:
-    group = app_commands.Group(name=name, description="Where your GitHub Actions time goes")
+def command_groups(name: str, answer: Answer, suggest: Suggest) -> list[app_commands.Group]:
+    """Build `/ci` and `/ci-channel`. Discord allows each 25 subcommands and 8,000 characters."""
+    main = app_commands.Group(name=name, description="Where your GitHub Actions time goes")
+    channel = app_commands.Group(
+        name=channel_group_name(name), description="What Laptime posts in this channel"
+    )
     for command in COMMANDS:
         if command.surfaces == "all":
+            group = channel if command.in_channel_group else main
             group.add_command(_subcommand(command, answer, suggest))
-    return group
+    return [main, channel]
 
 
 def _subcommand(

@@ -19,7 +19,7 @@ async def explain(ctx: Context) -> Report:
             sections=tuple(
                 section(
                     group.HEADING,
-                    (_command_row(member) for member in group.COMMANDS if member in listed),
+                    (_command_row(ctx, member) for member in group.COMMANDS if member in listed),
                 )
                 for group in GROUPS
             ),
@@ -38,14 +38,14 @@ async def explain(ctx: Context) -> Report:
         raise UsageError(f"There is no command {quoted(wanted)} to explain.{hint}")
     options = command.options_for(terminal=terminal)
     return Report(
-        f"{ctx.prefix} {command.usage}",
+        f"{ctx.prefix_for(command)} {command.usage}",
         subtitle=command.summary,
         sections=(
             section(
                 "", (row(Span(f"{option.name}:", "code"), f" {option.help}") for option in options)
             ),
         ),
-        notes=(f"For example: {ctx.prefix} {command.example}",),
+        notes=(f"For example: {ctx.prefix_for(command)} {command.example}",),
         data={
             "name": command.name,
             "options": [{"name": option.name, "help": option.help} for option in options],
@@ -53,5 +53,7 @@ async def explain(ctx: Context) -> Report:
     )
 
 
-def _command_row(command: Command) -> Row:
-    return row(Span(command.name, "code"), f" {command.summary}")
+def _command_row(ctx: Context, command: Command) -> Row:
+    prefix = ctx.prefix_for(command)
+    name = command.name if prefix == ctx.prefix else f"{prefix} {command.name}"
+    return row(Span(name, "code"), f" {command.summary}")

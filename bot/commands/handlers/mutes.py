@@ -34,7 +34,7 @@ async def mute(ctx: Context) -> Report:
     seconds = parse_mute_duration(duration) if duration else button_seconds or DEFAULT_MUTE_SECONDS
     requested = replace(requested, until=now + seconds)
     await store.mute(requested)
-    return view_mutes.muted_report(requested, label, ctx.caller.name, ctx.prefix)
+    return view_mutes.muted_report(requested, label, ctx.caller.name, ctx.channel_prefix)
 
 
 async def _narrow_mute(ctx: Context, channel_mute: Mute) -> tuple[Mute, str]:

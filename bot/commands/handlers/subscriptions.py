@@ -75,7 +75,7 @@ async def subscribe(ctx: Context) -> Report:
     if chat := ctx.app.chats.get(platform_of(channel)):
         ctx.notes.append(await chat.mention_warning(channel, mentions))
     ctx.notes += [await _overlap_note(ctx, added), await _typo_note(ctx, repos, filters)]
-    return reports.subscribed_report(added, expected, ctx.caller.name, ctx.prefix)
+    return reports.subscribed_report(added, expected, ctx.caller.name, ctx.channel_prefix)
 
 
 async def schedule(ctx: Context) -> Report:
@@ -88,7 +88,7 @@ async def schedule(ctx: Context) -> Report:
     digest = replace(digest, repos=tuple((await _require_full_scope(ctx)).repos_by_pattern))
     await _check_ready(ctx, channel)
     added = replace(digest, id=await ctx.app.state.subscriptions.add_schedule(digest))
-    return reports.scheduled_report(added, now, ctx.caller.name, ctx.prefix)
+    return reports.scheduled_report(added, now, ctx.caller.name, ctx.channel_prefix)
 
 
 async def subscriptions(ctx: Context) -> Report:
@@ -97,7 +97,12 @@ async def subscriptions(ctx: Context) -> Report:
     pauses = await ctx.app.state.messages.paused_channels()
     poll_errors = await _poll_errors_by_subscription(ctx, subscribed)
     report = reports.subscriptions_report(
-        subscribed, scheduled, pauses, poll_errors, all_channels=not channel, prefix=ctx.prefix
+        subscribed,
+        scheduled,
+        pauses,
+        poll_errors,
+        all_channels=not channel,
+        prefix=ctx.channel_prefix,
     )
     mutes = [
         (mute, await _mute_label(ctx, mute)) for mute in await ctx.app.state.mutes.mutes(channel)
@@ -180,8 +185,8 @@ async def _overlap_note(ctx: Context, added: Sequence[Subscription]) -> str:
     older = ",".join(
         str(entry.id) for entry in existing if entry.id not in ids and entry.repo.lower() in names
     )
-    note = f"This adds to an older subscription. To end that: {ctx.prefix} unsubscribe {older}"
-    return note if older else ""
+    command = f"{ctx.channel_prefix} unsubscribe {older}"
+    return f"This adds to an older subscription. To end that: {command}" if older else ""
 
 
 async def _typo_note(ctx: Context, repos: Sequence[Repo], filters: Filters) -> str:
@@ -238,7 +243,9 @@ def _select_entries(ctx: Context, entries: Sequence[Entry], noun: str) -> list[E
                 entry for entry in entries if name in map(str.lower, reports.repos_of(entry))
             ]
         if not matches:
-            raise NotFound(f"No {noun} here matches {word}. {ctx.prefix} subscriptions lists them.")
+            raise NotFound(
+                f"No {noun} here matches {word}. {ctx.channel_prefix} subscriptions lists them."
+            )
         if all(entry.from_settings for entry in matches):
             raise Refused(
                 f"That {noun} comes from the settings file, and can only be removed there."

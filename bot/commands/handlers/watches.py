@@ -85,7 +85,9 @@ async def _watch_actor(ctx: Context) -> Report:
         raise UsageError(f"actor: takes one GitHub login, not {quoted(login)}.")
     added = await _start_watch(ctx, WatchTarget(actor=login.lower()), f"{login}'s pushes", None, {})
     if not await ctx.app.state.subscriptions.subscriptions():
-        ctx.notes.append(f"Laptime watches no repository yet. Start with {ctx.prefix} subscribe.")
+        ctx.notes.append(
+            f"Laptime watches no repository yet. Start with {ctx.channel_prefix} subscribe."
+        )
     return reports.watch_started_report(added, "", (), ctx.prefix)
 
 

@@ -52,8 +52,8 @@ async def default_repo(ctx: Context) -> str | int:
     needs_key = command.option("repo") in command.options[command.positional :]
     key = "repo:" if needs_key else ""
     raise UsageError(
-        f"Which repository? Name one, as in {ctx.prefix} {command.name} {key}owner/repo, or "
-        f"set a default with {ctx.prefix} repo owner/repo."
+        f"Which repository? Name one, as in {ctx.prefix_for(command)} {command.name} "
+        f"{key}owner/repo, or set a default with {ctx.channel_prefix} repo owner/repo."
     )
 
 

@@ -14,7 +14,7 @@ from bot.commands.table.options import (
 from bot.github.quota import FRESH
 
 HEADING = "Setting up"
-COMMANDS = (
+_CHANNEL_COMMANDS = (
     Command(
         "subscribe",
         "Tell this channel when runs finish",
@@ -92,6 +92,9 @@ COMMANDS = (
         "repo acme/widgets workflow:test",
         changes_channel=True,
     ),
+)
+COMMANDS = (
+    *(replace(command, in_channel_group=True) for command in _CHANNEL_COMMANDS),
     Command(
         "sync",
         "Fill the cache with a repository's recent runs",
