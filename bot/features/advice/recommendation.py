@@ -25,7 +25,7 @@ AdviceKind = Literal[
 TRADEOFFS: Mapping[AdviceKind, str] = {
     "cancel_superseded": "A commit that a newer push replaces gets no result of its own.",
     "duplicate_trigger": (
-        "A branch is not tested until it has a pull request, or while that has a merge conflict."
+        "Such a branch is not tested until it has a pull request, or while that has a conflict."
     ),
     "cheaper_runner": "The job no longer runs on the larger runner.",
     "idle_schedule": "A failure with a cause outside the repository is noticed later.",
@@ -73,6 +73,8 @@ class Recommendation(Struct, frozen=True, dict=True):
     """What the team gives up, as a full sentence."""
     finding_only: bool = False
     """True if the right lines are not known, so the recommendation has no edits."""
+    warnings: tuple[str, ...] = ()
+    """What else must be done for the change to work, as full sentences."""
 
     @cached_property
     def elapsed_saved_seconds(self) -> int:

@@ -11,6 +11,7 @@ from bot.features.advice.rules.needless_wait import needless_wait
 from bot.features.advice.rules.rebalance import rebalance
 from bot.features.advice.rules.split import split
 from bot.features.advice.rules.timeout import timeout
+from bot.features.advice.safety.check import make_safe
 from bot.features.advice.workflow_history import WorkflowHistory
 
 _RULES = (
@@ -29,10 +30,5 @@ _RULES = (
 
 def run_rules(workflow: WorkflowHistory) -> tuple[Recommendation, ...]:
     candidates = (recommendation for rule in _RULES for recommendation in rule(workflow))
-    # Removing a YAML anchor would break its aliases elsewhere in the file.
-    return tuple(
-        candidate
-        for candidate in candidates
-        if (candidate.edits or candidate.finding_only)
-        and not any(edit.removes_anchor for edit in candidate.edits)
-    )
+    checked = (make_safe(candidate, workflow) for candidate in candidates)
+    return tuple(recommendation for recommendation in checked if recommendation)

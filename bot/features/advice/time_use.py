@@ -1,22 +1,19 @@
 """Finds where a workflow's time goes: the jobs that end last, and the costliest steps."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
+from bot.features.advice.safety.gates import only_reports
 from bot.features.graph.critical_path import JobSpan
 from bot.features.graph.matcher import JobMatcher
 from bot.features.graph.run_graph import JobGraph
 from bot.model.run import Run
-from bot.model.workflow_file import JobDefinition
 
 _MAX_LISTED = 5
 """The most jobs, and the most steps, to list for one workflow."""
 _MAX_GATE_SECONDS = 60
-_READS_RESULTS = re.compile(r"needs\.[\w*-]+\.result|(?i:tojson)\(needs\)")
-_REPORTING_LINE = re.compile(r"\s*(?:$|#|(?:echo|exit|true|false)\b)")
 
 
 class Bottleneck(Struct, frozen=True):
@@ -74,15 +71,8 @@ def _is_gate(graph: JobGraph, span: JobSpan) -> bool:
     if span.seconds > _MAX_GATE_SECONDS:
         return False
     if match := graph.matches.get(span.job.id):
-        return bool(match.node.needs) and _only_reports(match.node.job)
+        return bool(match.node.needs) and only_reports(match.node.job)
     return bool(graph.needs(span.job.id))
-
-
-def _only_reports(job: JobDefinition) -> bool:
-    if _READS_RESULTS.search(job.text) or re.search(r"always\(|cancelled\(", job.condition):
-        return True
-    lines = (line for step in job.steps for line in step.run.splitlines())
-    return not any(step.uses for step in job.steps) and all(map(_REPORTING_LINE.match, lines))
 
 
 def _step_seconds(runs: Iterable[Run], matcher: JobMatcher | None) -> Counter[tuple[str, str]]:

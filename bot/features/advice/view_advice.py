@@ -113,7 +113,8 @@ def yaml_report(advice: Advice, identity: int) -> Report:
         subtitle=f"{selected.repo} · {truncate(one_line(selected.workflow), 60)}",
         sections=(
             section(
-                "", [row(f"{_savings_text(selected)}: {reason_text}.{_tradeoff_text(selected)}")]
+                "",
+                [row(f"{_savings_text(selected)}: {reason_text}.{_consequences_text(selected)}")],
             ),
             section("", edits),
         ),
@@ -137,7 +138,7 @@ def advice_row(
     return row(
         Span(action, "strong"),
         f": {reason_text}. {_savings_text(recommendation)}",
-        f".{_tradeoff_text(recommendation)}".removesuffix("."),
+        f".{_consequences_text(recommendation)}".removesuffix("."),
         aside(
             file,
             "the YAML is only a start"
@@ -160,6 +161,7 @@ def advice_data(recommendation: Recommendation) -> dict[str, object]:
         "runs_improved": recommendation.elapsed_saving.runs_improved,
         "runs_examined": len(recommendation.elapsed_saving.by_run),
         "unpriced_minutes": recommendation.saved.unpriced_minutes,
+        "warnings": list(recommendation.warnings),
         "evidence": dict(recommendation.evidence),
         "edits": list(map(to_builtins, recommendation.edits)),
     }
@@ -242,8 +244,9 @@ def _elapsed_text(saving: ElapsedSaving) -> str:
     return f"{mean} on average ({saving.runs_improved:,} of {len(saving.by_run):,} runs gain)"
 
 
-def _tradeoff_text(recommendation: Recommendation) -> str:
-    return f" Trade-off: {recommendation.tradeoff}" if recommendation.tradeoff else ""
+def _consequences_text(recommendation: Recommendation) -> str:
+    sentences = [f"Trade-off: {recommendation.tradeoff}"] if recommendation.tradeoff else []
+    return "".join(f" {sentence}" for sentence in (*sentences, *recommendation.warnings))
 
 
 def _unpriced_note(spent: Usage, saved: Usage) -> str:
@@ -260,8 +263,6 @@ def _caveats(recommendation: Recommendation) -> Iterator[str]:
         yield "This YAML is only a start: fit it to your own commands."
     if recommendation.upper_bound:
         yield "The saving is an upper bound, since a cache takes time to restore."
-    if recommendation.kind in ("split", "merge_short_jobs", "cheaper_runner"):
-        yield "This changes the names of jobs, which matters to required status checks."
 
 
 def _unreadable_notes(unreadable: Mapping[str, str]) -> Iterator[str]:

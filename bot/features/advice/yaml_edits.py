@@ -28,9 +28,13 @@ class Edit(Struct, frozen=True):
     def diff(self) -> str:
         return "\n".join([*(f"-{line}" for line in self.old), *(f"+{line}" for line in self.new)])
 
-    @property
-    def removes_anchor(self) -> bool:
-        return any(re.search(r"[:,\[-] *&\w", line) for line in self.old)
+
+def apply_edits(file: WorkflowFile, edits: Sequence[Edit]) -> str:
+    """Return a file's text with its edits made. The edits are in order from the top down."""
+    lines = list(file.lines)
+    for edit in reversed(edits):
+        lines[edit.line - 1 : edit.line - 1 + len(edit.old)] = edit.new
+    return "\n".join(lines)
 
 
 def compute_edits(file: WorkflowFile, root: Node) -> tuple[Edit, ...]:

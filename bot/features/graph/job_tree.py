@@ -97,6 +97,16 @@ class JobTree:
         needs = next((level.needs for level in reversed(node.path) if level.needs), ())
         return tuple(leaf.key for need in needs for leaf in self.leaves(need))
 
+    def upstream_keys(self, node: JobNode) -> set[str]:
+        """Return the keys of all the leaves that end before a node starts."""
+        found: set[str] = set()
+        waiting = [node]
+        while waiting:
+            new = set(self.leaf_needs(waiting.pop())) - found
+            found |= new
+            waiting += [self.by_key[key] for key in new]
+        return found
+
     def _add_file(self, file: WorkflowFile, caller: JobNode | None) -> list[JobNode]:
         prefix = f"{caller.key}/" if caller else ""
         nodes = [JobNode(prefix + job.id, job, file, caller) for job in file.jobs.values()]

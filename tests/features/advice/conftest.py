@@ -47,6 +47,7 @@ def apply_advice(advice_for, advice_kinds):
             if recommendation.kind == kind
         )
         assert all(describe_recommendation(advice)), "The evidence must fill the message templates"
+        assert advice.edits
         texts.append(edited(files_of(text).top, advice.edits))
         assert kind not in advice_kinds(texts[-1], runs)
         return AppliedAdvice(advice, texts[-1])

@@ -24,8 +24,6 @@ def cancel_superseded(workflow: WorkflowHistory) -> Iterator[Recommendation]:
     group = workflow.top_file.concurrency
     if group and (group.cancel_in_progress or not _PER_BRANCH_GROUP.search(group.group)):
         return
-    if group and group.keeps_queue:
-        return
     runs = _runs_safe_to_cancel(workflow)
     pairs = list(_superseded_pairs(runs))
     superseded = [
@@ -124,7 +122,9 @@ def _with_cancel_in_progress(workflow: WorkflowHistory, pushes: bool) -> Node:
             name += "-${{ github.event.pull_request.number }}"
         return root.with_value(["concurrency"], {"group": name, "cancel-in-progress": cancel})
     # A run that is not to be cancelled gets a group of its own, so that it never queues either.
-    others = " && ".join(map(_not_branch_expression, long_lived_branches(workflow)))
+    # A lasting branch may have had no run in these days, but it is usually protected.
+    lasting = map(_not_branch_expression, long_lived_branches(workflow))
+    others = " && ".join(["!github.ref_protected", *lasting])
     branch = f"(github.event_name == 'push' && {others} && github.ref) || " if pushes else ""
     key = f"github.event.pull_request.number || {branch}github.run_id"
     # Called from another workflow, `github.workflow` is the caller's name, and would cancel it.

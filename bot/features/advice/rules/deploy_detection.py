@@ -1,4 +1,4 @@
-"""Detects jobs that may deploy or publish, which must not be cancelled or started earlier."""
+"""Detects jobs that may deploy or publish, which must not be cancelled, hurried or re-run."""
 
 import re
 from functools import lru_cache
@@ -17,6 +17,9 @@ _DEPLOY_STEP = re.compile(
     r"|\bkubectl\b[^\n]{0,80} (?:apply|set|patch|rollout|scale)\b|argocd app|ansible-playbook"
     r"| --push\b|s3 sync|\b(?:aws|az|gcloud) [^\n]{0,40}\b(?:update|create-invalidation)"
     r"|\b(?:vercel|netlify|wrangler|flyctl|heroku)(?![\w/])|\b(?:ssh|scp)-action"
+    r"|changesets/action|\b(?:maturin|anaconda) upload|\b(?:podman|buildah|crane|oras|trunk) push"
+    r"|skopeo copy|imagetools create|cosign sign|\bfastlane\b|npm dist-tag|gh pr merge|\bjib\b"
+    r"|release:perform|push=true|\bpublish(?:to(?!mavenlocal)|all|plugin)|\bcdk destroy"
     r"|\b(?:rsync|scp) [^\n]{0,200}\S:|\bssh [^\n]{0,100}@"
 )
 _CI_WORKFLOW_NAME = re.compile(r"(?i)\b(?:ci|tests?|build|checks?|lint)\b")

@@ -4,7 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from bot.features.advice.recommendation import Recommendation
-from bot.features.advice.rules.branches import long_lived_branches, matches_branch_filter
+from bot.features.advice.rules.branches import (
+    lasting_branch_samples,
+    long_lived_branches,
+    matches_branch_filter,
+    short_lived_patterns,
+    triggers_on_branch,
+)
 from bot.features.advice.rules.deploy_detection import may_deploy
 from bot.features.advice.workflow_history import WorkflowHistory
 from bot.features.advice.yaml_edits import compute_edits
@@ -26,20 +32,30 @@ def duplicate_trigger(workflow: WorkflowHistory) -> Iterator[Recommendation]:
     pushes = [
         run
         for run in workflow.runs
-        if run.event == "push" and _triggers_on_branch(push, run.branch)
+        if run.event == "push" and triggers_on_branch(push, run.branch)
         if not any(matches_branch_filter(pattern, run.branch) for pattern in long_lived)
     ]
     duplicates = _duplicate_push_runs(workflow, pushes)
     if not duplicates or _any_job_may_deploy(workflow, pushes):
         return
+    # Listing the branches to keep would drop any lasting branch that had no run in these days.
+    ignored = short_lived_patterns(
+        (run.branch for run in duplicates), lasting_branch_samples(workflow)
+    )
+    avoided = [
+        run
+        for run in duplicates
+        if any(matches_branch_filter(pattern, run.branch) for pattern in ignored)
+    ]
+    edits = None
+    if 2 * len(avoided) >= len(duplicates):
+        duplicates = avoided
+        edits = compute_edits(workflow.top_file, _ignoring(workflow.top_file, push, ignored))
     yield workflow.recommend(
         "duplicate_trigger",
         None,
         push.line,
-        edits=compute_edits(
-            workflow.top_file,
-            _with_narrower_push_trigger(workflow.top_file, push, long_lived, duplicates),
-        ),
+        edits=edits,
         savings=workflow.savings_without(duplicates),
         evidence={"commits": len({run.sha for run in duplicates}), "branch_pushes": len(pushes)},
     )
@@ -66,19 +82,6 @@ def _has_fork_only_condition(file: WorkflowFile) -> bool:
     return all("head.repo" in job.condition for job in file.jobs.values() if not job.needs)
 
 
-def _triggers_on_branch(push: Trigger, branch: str) -> bool:
-    if push.branches:
-        matching = [
-            pattern
-            for pattern in push.branches
-            if matches_branch_filter(pattern.removeprefix("!"), branch)
-        ]
-        return bool(matching) and not matching[-1].startswith("!")
-    if push.branches_ignore:
-        return not any(matches_branch_filter(pattern, branch) for pattern in push.branches_ignore)
-    return not push.filters_tags
-
-
 def _duplicate_push_runs(workflow: WorkflowHistory, pushes: Sequence[Run]) -> list[Run]:
     """Return the push runs whose jobs all ran for a pull request on the same commit too."""
     covered: defaultdict[str, set[str]] = defaultdict(set)
@@ -98,24 +101,17 @@ def _any_job_may_deploy(workflow: WorkflowHistory, pushes: Sequence[Run]) -> boo
     return any(may_deploy(node, workflow.matcher.tree) for node in nodes)
 
 
-def _with_narrower_push_trigger(
-    file: WorkflowFile, push: Trigger, long_lived: Sequence[str], duplicates: Sequence[Run]
-) -> Node:
-    duplicated_branches = {run.branch for run in duplicates}
-    kept = [
-        pattern
-        for pattern in push.branches
-        if not any(matches_branch_filter(pattern, branch) for branch in duplicated_branches)
-    ]
-    branches = dict.fromkeys(
-        [*(pattern for pattern in long_lived if _triggers_on_branch(push, pattern)), *kept]
-    )
-    root = _with_triggers_as_keys(file).with_value(["on", "push", "branches-ignore"], None)
-    if all(pattern.startswith("!") for pattern in branches):
-        only_tags = root.with_value(["on", "push", "branches"], None)
-        return only_tags if push.filters_tags else root.with_value(["on", "push"], None)
-    root = root.with_value(["on", "push", "branches"], list(branches))
-    if push.branches or push.branches_ignore or push.filters_tags:
+def _ignoring(file: WorkflowFile, push: Trigger, patterns: Sequence[str]) -> Node:
+    root = _with_triggers_as_keys(file)
+    written = root.get("on").get("push")
+    if push.branches:
+        negated = (f"!{pattern}" for pattern in patterns)
+        return root.with_value(
+            ["on", "push", "branches"], [*written.get("branches").items, *negated]
+        )
+    ignored = [*written.get("branches-ignore").items, *patterns]
+    root = root.with_value(["on", "push", "branches-ignore"], ignored)
+    if push.branches_ignore or push.filters_tags:
         return root
     # With a filter for branches alone, tags would stop starting runs.
     return root.with_value(["on", "push", "tags"], ["**"])

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from bot.features.advice.recommendation import Recommendation
 from bot.features.advice.rules.deploy_detection import may_deploy, runs_after_failure
+from bot.features.advice.safety.toolchains import follows_outside_change
 from bot.features.advice.workflow_history import WorkflowHistory
 from bot.features.advice.yaml_edits import compute_edits
 from bot.model.run import Run
@@ -20,9 +21,6 @@ _MAINTENANCE_NAME = re.compile(
     r"|updat|monitor|health|uptime|scrap|fuzz|triage|remind|links?(?![a-z]))"
 )
 """Matches the names of maintenance tasks, whose results depend on more than the commit."""
-_FETCHES_UPSTREAM = re.compile(
-    r"with\.repository: |git clone| --pre(?![\w-])|\b(?:cargo|npm|pnpm|composer|bundle) update"
-)
 _READS_COMMITS = re.compile(r"github[._]sha|git (?:log|rev-list|rev-parse|diff)|skip-duplicate")
 
 
@@ -34,17 +32,29 @@ def idle_schedule(workflow: WorkflowHistory) -> Iterator[Recommendation]:
     if any(may_deploy(node, tree) for node in tree.children[""]):
         return
     failures = sum(run.failed for run in runs)
+    tests_outside = any(
+        follows_outside_change(node.job, node.file) for node in tree.by_key.values()
+    )
     if failures >= _MIN_FAILURES and not any(map(_was_useful, runs)):
-        reason, idle, root = "always_fails", runs, _without_schedule(file)
-    elif len(idle := _runs_on_passed_commits(runs)) >= _MIN_REPEATED_RUNS and not _is_exempt(file):
-        reason, root = "unchanged", _with_guard_job(file)
+        # Such a schedule exists to report this failure, so it has to be fixed and not removed.
+        reason, idle, root = (
+            "always_fails",
+            runs,
+            None if tests_outside else _without_schedule(file),
+        )
+    elif tests_outside or _is_exempt(file):
+        return
+    elif len(idle := _runs_on_passed_commits(runs)) >= _MIN_REPEATED_RUNS:
+        # A called workflow cannot start if it asks for a permission that its caller lacks.
+        is_called = "workflow_call" in file.triggers
+        reason, root = "unchanged", None if is_called else _with_guard_job(file)
     else:
         return
     yield workflow.recommend(
         "idle_schedule",
         None,
         file.triggers["schedule"].line,
-        edits=compute_edits(file, root),
+        edits=compute_edits(file, root) if root else None,
         savings=workflow.savings_without(idle),
         evidence={"reason": reason, "idle_runs": len(idle), "runs": len(runs)},
     )
@@ -68,8 +78,7 @@ def _runs_on_passed_commits(runs: Sequence[Run]) -> list[Run]:
 def _is_exempt(file: WorkflowFile) -> bool:
     """Return whether a scheduled workflow has a reason to run on an unchanged commit.
 
-    It may do maintenance, vary by cron entry, fetch upstream code, or already check for new
-    commits.
+    It may do maintenance, vary by cron entry, or already check for new commits.
     """
     jobs = file.jobs.values()
     names = [f"{job.id} {job.name}" for job in jobs]
@@ -80,9 +89,7 @@ def _is_exempt(file: WorkflowFile) -> bool:
         return True
     if all(_MAINTENANCE_NAME.search(name.lower()) for name in names):
         return True
-    if any(
-        "github.event.schedule" in job.text or _FETCHES_UPSTREAM.search(job.text) for job in jobs
-    ):
+    if any("github.event.schedule" in job.text for job in jobs):
         return True
     output_sources = {
         need for job in jobs if ".outputs." in job.condition for need in job.needs_read
@@ -104,6 +111,9 @@ def _with_guard_job(file: WorkflowFile) -> Node:
         'echo "passes=$passes" >> "$GITHUB_OUTPUT"\n'
     )
     step = {"id": "count", "if": "github.event_name == 'schedule'", "run": script}
+    if file.root.get("defaults").get("run").entries:
+        # The workflow's default folder and shell may not exist in a job with no checkout.
+        step |= {"shell": "bash", "working-directory": "."}
     guard = Node.of(
         {
             "runs-on": "ubuntu-latest",

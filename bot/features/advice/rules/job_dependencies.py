@@ -10,6 +10,7 @@ from bot.features.advice.rules.deploy_detection import (
     runs_after_failure,
 )
 from bot.features.advice.rules.installers import installer_of
+from bot.features.advice.safety.gates import is_gate
 from bot.features.graph.job_tree import JobNode, JobTree
 from bot.model.workflow_file import LOCAL_PREFIX
 
@@ -80,7 +81,7 @@ def _depends_on(node: JobNode, need: JobNode, tree: JobTree) -> bool:
     job = node.job
     if need.job.id in job.needs_read or runs_after_failure(job) or may_deploy(node, tree):
         return True
-    if _FINAL_JOB_NAME.search(f"{job.id} {job.name}".lower()):
+    if is_gate(job) or _FINAL_JOB_NAME.search(f"{job.id} {job.name}".lower()):
         return True
     if "actions/cache" in definition_text(need, tree) and _requires_cache_hit(node, tree):
         return True

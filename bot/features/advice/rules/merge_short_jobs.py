@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from bot.features.advice.recommendation import Recommendation, Saving, round_up_to_minutes
 from bot.features.advice.rules.deploy_detection import may_deploy
+from bot.features.advice.safety.gates import is_gate
+from bot.features.advice.safety.toolchains import selected_tools
 from bot.features.advice.simulation import JobOverride
 from bot.features.advice.workflow_history import JobHistory, WorkflowHistory, ids_of, job_edits
 from bot.features.runs.steps import covered_seconds, is_setup, setup_seconds
@@ -37,7 +39,7 @@ def merge_short_jobs(workflow: WorkflowHistory) -> Iterator[Recommendation]:
                 if pair[0].split(".")[0] not in _KEYS_THAT_MAY_DIFFER
             )
             compatible[
-                job_node.scope, frozenset(job.needs), frozenset(shared), _tool_versions(job)
+                job_node.scope, frozenset(job.needs), frozenset(shared), selected_tools(job)
             ].append(history)
         elif node := _without_matrix(job):
             yield from _recommend(workflow, [history], {job.id: node})
@@ -64,18 +66,12 @@ def _is_short(workflow: WorkflowHistory, history: JobHistory) -> bool:
         return False
     if usual.listed_seconds > max(_SHORT_JOB_SECONDS, 2 * setup_seconds(usual)):
         return False
-    if job.outputs or job.concurrency or not job.steps:
+    if job.outputs or job.concurrency or not job.steps or is_gate(job):
         return False
     # Ids would clash, and a background step would go on during the other jobs' steps.
     if any(step.id or step.background for step in job.steps):
         return False
     return not may_deploy(history.node, workflow.matcher.tree)
-
-
-def _tool_versions(job: JobDefinition) -> frozenset[tuple[str, str, str]]:
-    """List the versions that a job asks of its tools. Jobs that differ in them stay apart."""
-    inputs = ((step.uses, key, value) for step in job.steps for key, value in step.inputs.items())
-    return frozenset(entry for entry in inputs if "version" in entry[1] or entry[1] == "ref")
 
 
 def _merge_definitions(file: WorkflowFile, jobs: Sequence[JobDefinition]) -> _JobNodesById:

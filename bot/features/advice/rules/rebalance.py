@@ -93,12 +93,13 @@ def _recommend(
     worst = max(usual, key=lambda seconds_by_name: max(seconds_by_name.values()))
     times = worst.values()
     attempts = [jobs for names in sets for jobs in workflow.executions_by_attempt(names)]
+    balanced = with_balanced_shards(job)
     matrix = job.node.get("strategy").get("matrix")
     return workflow.recommend(
         "rebalance",
         node,
         matrix.get(axis).line or matrix.line or job.line,
-        edits=job_edits(node.file, {job.id: with_balanced_shards(job)}),
+        edits=job_edits(node.file, {job.id: balanced}) if balanced else None,
         savings=[saving for jobs in attempts for saving in _savings_if_balanced(workflow, jobs)],
         overrides=[
             JobOverride(ids_of(jobs), round(fmean([job.listed_seconds for job in jobs])))

@@ -45,12 +45,16 @@ def balances_by_time(job: JobDefinition) -> bool:
 
 
 def with_shards(job: JobDefinition, step_name: str, count: int) -> tuple[Node, bool]:
-    """Return the job with a shard axis added, and whether that edit is all that is needed."""
+    """Return the job with a shard axis added, and whether that edit is all that is needed.
+
+    For an unknown test runner no step gets the shard, so the safety check withholds the edit.
+    """
     index = "${{ matrix.shard }}"
     node = job.node.with_value(["strategy", "matrix", "shard"], range(1, count + 1), before="steps")
     if "matrix." in job.name:
         node = node.with_value(["name"], f"{job.name} ({index})")
-    for step in job.steps:
+    # A shard covers only part of the code, so it would miss a threshold for coverage.
+    for step in () if "fail-under" in job.text else job.steps:
         command = step.run.strip()
         templates = (
             template
@@ -63,17 +67,13 @@ def with_shards(job: JobDefinition, step_name: str, count: int) -> tuple[Node, b
             sharded = node.with_value([*step.path, "run"], f"{command} {added}")
             # `--splits` also needs the pytest-split plugin to be installed.
             return sharded, "--splits" not in added
-    return _with_env_variable(node, "SHARD", f"{index}/{count}"), False
+    return node, False
 
 
-def with_balanced_shards(job: JobDefinition) -> Node:
-    """Make pytest-split balance by recorded times. Other test runners get a `SPLIT_BY` variable."""
+def with_balanced_shards(job: JobDefinition) -> Node | None:
+    """Make pytest-split balance by recorded times. Return None for other test runners."""
     for step in job.steps:
         if "--splits" in step.run:
             flags = "--splitting-algorithm least_duration --splits"
             return job.node.with_value([*step.path, "run"], step.run.replace("--splits", flags))
-    return _with_env_variable(job.node, "SPLIT_BY", "timings")
-
-
-def _with_env_variable(job: Node, name: str, value: str) -> Node:
-    return job.with_value(["env", name], value, before="steps")
+    return None

@@ -1,6 +1,9 @@
 """Recommends splitting a long test job into shards that run in parallel."""
 
+import re
 from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from bot.features.advice.recommendation import Recommendation
 from bot.features.advice.rules.deploy_detection import may_deploy
@@ -16,6 +19,18 @@ _DEFAULT_PARTS = 4
 _MAX_PARTS = 8
 _MAX_JOBS = 6
 _NEARLY_ALL_SHARE = 0.9
+_SKIPS_TESTS = re.compile(
+    r"(?i)-D(?:skipTests|maven\.test\.skip)(?!=false)"
+    r"|-D(?!skip|maven|disable)\w{0,40}TEST\w{0,20}(?::BOOL)?=(?:OFF|0|false)"
+    r"|(?:gradle.{0,200} -x|--exclude-task)[ =]\S{0,80}(?:test|check)\b"
+    r"|--no-run\b|--collect-only|\bgo test\b.{0,80} -c\b|build-for-testing|nextest archive"
+    r"|\btest-?(?:classes|compile)\b|\bcargo (?:build|check|clippy)\b"
+    r"|\b(?:bazel|bazelisk|dotnet|swift|go) build\b|cmake --build"
+)
+_NAMED_WITHOUT_TESTS = re.compile(
+    r"(?i)(?<![a-z])(?:no|without|skip(?:ping)?|w/o)[-_ ]tests?(?![a-z])"
+    r"|^(?:build|compile)(?: the| all| unit)? tests?$"
+)
 
 
 def split(workflow: WorkflowHistory) -> Iterator[Recommendation]:
@@ -54,8 +69,15 @@ def _can_be_sharded(job: JobDefinition) -> bool:
 
 def _runs_tests(job: JobDefinition, median_pass: Job) -> bool:
     name = step.name if (step := main_step(median_pass)) else ""
-    scripts = (definition.run for definition in job.steps if definition.title == name)
-    if any(map(mentions_tests, (name, *scripts))):
+    if any(map(_NAMED_WITHOUT_TESTS.search, (name, job.id, job.name, median_pass.name))):
+        return False
+    if any(_SKIPS_TESTS.search(value) for _, value in job.node.get("env").leaves()):
+        return False
+    commands = [command for step in job.steps if step.title == name for command in step.commands]
+    others = [command for command in commands if not _SKIPS_TESTS.search(command)]
+    if len(others) < len(commands) or (not commands and _SKIPS_TESTS.search(name)):
+        return any(map(mentions_tests, others))
+    if any(map(mentions_tests, (name, *commands))):
         return True
     return not is_build(name) and mentions_tests(f"{job.id} {job.name}".replace("_", " "))
 
@@ -90,13 +112,13 @@ def _recommend(workflow: WorkflowHistory, history: JobHistory, median_pass: Job)
     runners = (
         {"runners_needed": limit.peak_needed, "runners_seen": limit.peak_seen} if limit else {}
     )
-    return workflow.recommend(
+    recommendation = workflow.recommend(
         "split",
         job_node,
         job_node.job.line,
         edits=job_edits(job_node.file, {job_node.job.id: node}),
         overrides=changes,
-        complete=complete and "upload-artifact" not in job_node.job.text,
+        complete=complete,
         evidence={
             "parts": parts,
             "step": step_name,
@@ -105,3 +127,7 @@ def _recommend(workflow: WorkflowHistory, history: JobHistory, median_pass: Job)
             **runners,
         },
     )
+    needs_plugin = any("--splits" in value for _, value in node.leaves())
+    if needs_plugin and "pytest-split" not in job_node.job.text:
+        return replace(recommendation, warnings=("Install the pytest-split plugin first.",))
+    return recommendation

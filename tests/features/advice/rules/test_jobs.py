@@ -57,7 +57,6 @@ def test_advice_on_a_called_job_points_into_its_own_file(advice_for):
         ("uses: actions/setup-node@v4", "run: npm ci", "Run npm ci", "cache: npm"),
         ("uses: actions/setup-node@v4", "{name: Modules, run: npm ci}", "Modules", "cache: npm"),
         ("uses: actions/checkout@v4", "{name: Deps, run: poetry install}", "Deps", "poetry.lock"),
-        ("uses: actions/checkout@v4", "{name: Install it, run: ./get}", "Install it", "lock/file"),
     ],
 )
 def test_an_install_is_summed_across_jobs_as_an_upper_bound(
@@ -136,8 +135,14 @@ def sharded(axis, values, command="make"):
     return text, daily_runs(lambda: [make_job(*job) for job in rows])
 
 
-@pytest.mark.parametrize("command", ["make", "pytest --splits 4 --group ${{ matrix.group }}"])
-def test_uneven_shards_are_rebalanced(apply_advice, command):
+def test_uneven_shards_of_an_unknown_test_runner_get_no_edit(advice_for):
+    (advice,) = advice_for(*sharded("group", [1, 2, 3, 4])).recommendations
+
+    assert (advice.kind, advice.edits) == ("rebalance", ())
+
+
+def test_uneven_shards_are_rebalanced(apply_advice):
+    command = "pytest --splits 4 --group ${{ matrix.group }}"
     advice, _ = apply_advice("rebalance", *sharded("group", [1, 2, 3, 4], command))
 
     assert (advice.job, advice.line, advice.saved_seconds) == ("test", 7, 0)
@@ -309,10 +314,10 @@ def long_tests(command, **facts):
         ("docker compose run app sh -c 'npx jest --ci'", False),
     ],
 )
-def test_a_shard_flag_is_added_only_where_the_runner_gets_it(apply_advice, command, complete):
-    advice, text = apply_advice("split", *long_tests(command))
+def test_a_shard_flag_is_added_only_where_the_runner_gets_it(advice_for, command, complete):
+    (advice,) = advice_for(*long_tests(command)).recommendations
 
-    assert advice.complete == ("--shard" in text) == complete
+    assert advice.complete == bool(advice.edits) == complete
 
 
 def test_a_job_that_is_a_shard_already_or_has_become_quick_is_not_split(advice_kinds):
@@ -384,12 +389,12 @@ def test_a_set_up_action_before_the_checkout_is_not_asked_to_cache(apply_advice)
     assert (advice.complete, "cache: npm" in text, "path: ~/.npm" in text) == (True, False, True)
 
 
-def test_a_path_for_linux_is_marked_incomplete_on_windows(apply_advice):
+def test_a_path_for_linux_is_not_written_for_windows(advice_for):
     runs = daily_runs(lambda: [make_job("a", steps={"Run npm ci": 90}, labels=("windows-latest",))])
 
-    assert not apply_advice(
-        "cache", workflow(job("a", steps=["run: npm ci"])), runs
-    ).advice.complete
+    (advice,) = advice_for(workflow(job("a", steps=["run: npm ci"])), runs).recommendations
+
+    assert (advice.kind, advice.edits) == ("cache", ())
 
 
 def test_a_split_that_shards_one_of_two_long_steps_is_marked_incomplete(apply_advice):

@@ -96,10 +96,10 @@ def duplicate_runs(*push_only, branch="fix", **facts):
 @pytest.mark.parametrize(
     ("on", "line", "becomes"),
     [
-        ("on: [push, pull_request]", 1, "    branches: [main]\n    tags: ['**']\n"),
-        ("on:\n  pull_request:\n  push:", 3, "    branches: [main]\n    tags: ['**']\n"),
-        ("on:\n  push:\n    branches: ['**', v1]\n  pull_request:", 2, "[main, v1]\n  pull"),
-        ("on:\n  push:\n    branches-ignore: [x]\n  pull_request:", 2, "branches: [main]\n  pull"),
+        ("on: [push, pull_request]", 1, "    branches-ignore: [fix**]\n    tags: ['**']\n"),
+        ("on:\n  pull_request:\n  push:", 3, "    branches-ignore: [fix**]\n    tags: ['**']\n"),
+        ("on:\n  push:\n    branches: ['**', v1]\n  pull_request:", 2, "- '!fix**'\n  pull"),
+        ("on:\n  push:\n    branches-ignore: [x]\n  pull_request:", 2, "[x, fix**]\n  pull"),
     ],
 )
 def test_a_duplicate_push_trigger_is_narrowed(apply_advice, on, line, becomes):
@@ -183,7 +183,7 @@ def test_a_long_lived_branch_is_neither_cancelled_nor_dropped(apply_advice, advi
     _, narrowed = apply_advice("duplicate_trigger", text, [*long_lived, *duplicate_runs()])
 
     assert f"'{branch.removesuffix('1.0')}'" in cancelling
-    assert branch.replace("1.0", "**") in narrowed
+    assert "- '**'\n      - live\n      - '!fix**'\n" in narrowed
 
 
 def test_pull_requests_that_share_a_ref_do_not_cancel_each_other(apply_advice):
