@@ -7,7 +7,7 @@ from bot.features.advice.ranking import advise
 from bot.features.advice.recommendation import combined_savings
 from bot.features.advice.workflow_history import WorkflowRuns
 from bot.github.workflow_file import parse_workflow_file
-from tests.workflows import edited, files_of, make_job, make_run, real_case, recorded
+from tests.workflows import edited, files_of, make_job, make_run, parse, real_case, recorded
 
 EFFICIENT = """
     on: {push: {branches: [main]}, pull_request: }
@@ -107,12 +107,15 @@ def test_a_goal_takes_the_fewest_changes_or_reaches_the_nearest_time(
     assert plan == build_plan(advice, plan.recommendations)
 
 
-def test_an_edit_that_would_orphan_an_alias_is_not_offered(advice_kinds):
+def test_an_edit_that_would_orphan_an_alias_is_not_offered(advice_for):
     text = WASTEFUL.replace("unit: {needs: lint", "unit: {needs: &first lint")
+    text = text.replace("e2e: {needs: lint", "e2e: {needs: *first")
 
-    assert not advice_kinds(
-        text.replace("e2e: {needs: lint", "e2e: {needs: *first"), wasteful_runs()
-    )
+    found = advice_for(text, wasteful_runs()).recommendations
+
+    assert {item.kind for item in found if item.finding_only} >= {"split"}
+    for item in found:
+        assert parse(edited(parse(text), item.edits)).jobs.keys() == parse(text).jobs.keys()
 
 
 def test_advice_on_real_workflows_leaves_files_that_can_be_read(shared):

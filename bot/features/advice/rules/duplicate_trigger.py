@@ -109,7 +109,7 @@ def _ignoring(file: WorkflowFile, push: Trigger, patterns: Sequence[str]) -> Nod
         return root.with_value(
             ["on", "push", "branches"], [*written.get("branches").items, *negated]
         )
-    ignored = [*written.get("branches-ignore").items, *patterns]
+    ignored = [*written.get("branches-ignore").items, *map(Node, patterns)]
     root = root.with_value(["on", "push", "branches-ignore"], ignored)
     if push.branches_ignore or push.filters_tags:
         return root

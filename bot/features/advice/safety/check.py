@@ -30,6 +30,7 @@ _SPOIL_THE_EDIT = (
     invariants.unique_step_ids,
     invariants.no_placeholders,
 )
+_SKIP_NO_PULL_REQUEST = frozenset({"idle_schedule", "repeat_after_queue"})
 
 
 def make_safe(recommendation: Recommendation, workflow: WorkflowHistory) -> Recommendation | None:
@@ -78,7 +79,9 @@ def _skips_pull_request_checks(change: Change) -> bool:
         for event in "pull_request", "pull_request_target":
             if before.get(event) != after.get(event):
                 return True
-    return change.recommendation.kind == "path_filter" and any(
+    if change.recommendation.kind in _SKIP_NO_PULL_REQUEST:
+        return False
+    return "pull_request" in change.workflow.top_file.triggers and any(
         (new.job.matrix or new.job.uses) and old.job.condition != new.job.condition
         for old, new in change.changed_jobs
     )
