@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from bot.github.payloads import WorkflowJobs, WorkflowRun, decode
 from bot.github.usage_page import read_usage_page
-from bot.github.workflow_file import parse_workflow_file
 from bot.model.job import Job, Step, mark_carried_over
 from bot.model.run import Run
 from bot.model.workflow_file import FileRef, FileSet
+from bot.model.workflow_parser import parse_workflow_file
 
 EPOCH = 1_790_000_000
 FOLDER = ".github/workflows"

@@ -55,7 +55,7 @@ async def load_run_graph(history: History, repo: Repo, run: Run) -> RunGraph:
 async def load_workflow_files(history: History, repo: Repo, run: Run, ref: str) -> FileSet:
     """Read a run's workflow file at a ref, with the called workflows that the user may see."""
     # PyYAML is slow to load, and most answers read no file.
-    from bot.github.workflow_file import parse_workflow_file
+    from bot.model.workflow_parser import parse_workflow_file
 
     if (top := _workflow_file_ref(run)) is None:
         raise NotFound("This workflow has no file.")

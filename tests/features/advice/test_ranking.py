@@ -6,7 +6,7 @@ from bot.features.advice.goal import build_plan, plan_for_goal
 from bot.features.advice.ranking import advise
 from bot.features.advice.recommendation import combined_savings
 from bot.features.advice.workflow_history import WorkflowRuns
-from bot.github.workflow_file import parse_workflow_file
+from bot.model.workflow_parser import parse_workflow_file
 from tests.workflows import edited, files_of, make_job, make_run, parse, real_case, recorded
 
 EFFICIENT = """

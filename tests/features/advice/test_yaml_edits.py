@@ -5,7 +5,7 @@ import random
 import pytest
 
 from bot.features.advice.yaml_edits import compute_edits
-from bot.github.bounded_yaml import read_yaml
+from bot.model.bounded_yaml import read_yaml
 from tests.workflows import edited, parse, real_case
 
 

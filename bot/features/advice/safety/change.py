@@ -64,7 +64,7 @@ def job_leaves(job: JobDefinition) -> set[tuple[str, str]]:
 def apply_change(recommendation: Recommendation, workflow: WorkflowHistory) -> Change:
     """Apply the edits as a user would. Raise UnreadableFile if they break a file."""
     # PyYAML is slow to load, and most answers read no file.
-    from bot.github.workflow_file import parse_workflow_file
+    from bot.model.workflow_parser import parse_workflow_file
 
     old = {str(node.file.ref): node.file for node in workflow.matcher.tree.by_key.values()}
     new = {

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
-from bot.github.bounded_yaml import UnreadableFile, read_yaml
+from bot.model.bounded_yaml import UnreadableFile, read_yaml
 from bot.model.workflow_file import (
     Concurrency,
     FileRef,

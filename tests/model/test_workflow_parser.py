@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from bot.github.bounded_yaml import UnreadableFile
-from bot.github.workflow_file import parse_workflow_file
+from bot.model.bounded_yaml import UnreadableFile
 from bot.model.workflow_file import FileRef, FileSet
+from bot.model.workflow_parser import parse_workflow_file
 from tests.harness import ROOT
 from tests.workflows import FOLDER, files_of, load, parse
 
@@ -90,7 +90,7 @@ BOMBS = """
 import resource
 resource.setrlimit(resource.RLIMIT_AS, (300 << 20, 300 << 20))
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-from bot.github.workflow_file import parse_workflow_file
+from bot.model.workflow_parser import parse_workflow_file
 from bot.model.errors import LaptimeError
 from bot.model.workflow_file import FileRef
 
