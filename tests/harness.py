@@ -1,5 +1,6 @@
 """Laptime's real parts, wired to the fakes: in the test's process, or in one of its own."""
 
+import asyncio
 import os
 import re
 import signal
@@ -21,6 +22,7 @@ from bot.commands.parsing import parse_words, split_words
 from bot.github.webhooks import parse_event
 from bot.model.caller import TERMINAL_USER, Caller
 from bot.notify.deliver import DeliveryHooks, deliver
+from bot.notify.diagnose import diagnose, due_diagnoses
 from bot.notify.ingest import ingest
 from bot.notify.poll import Poller
 from bot.notify.render.message import render_again
@@ -134,14 +136,21 @@ class InProcess(Background):
     def tick(self, now=None):
         self.call(tick(self.app, int(now or self.clock())))
 
-    def deliver(self, *, ignore_delays=False):
-        """Deliver the messages that are due, or all pending ones with `ignore_delays`."""
+    async def diagnose(self):
+        """Run the diagnoses that are due, concurrently, as their workflows would."""
+        await asyncio.gather(*(diagnose(self.app, key) for key in await due_diagnoses(self.app)))
+
+    def deliver(self, *, ignore_delays=False, diagnose=True):
+        """Diagnose and deliver what is due, or all that is pending with `ignore_delays`."""
         if ignore_delays:
             self.sql(
                 "UPDATE messages SET due_at = 0",
                 "UPDATE pauses SET retry_at = 0",
                 "DELETE FROM edit_limits",
+                "UPDATE diagnoses SET retry_at = 0",
             )
+        if diagnose:
+            self.call(self.diagnose())
         for channel in self.call(self.state.messages.due_channels(self.clock())):
             self.call(deliver(self.app, channel, DeliveryHooks()))
 

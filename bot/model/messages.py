@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bot.model.diagnoses import DiagnosisKey, Phase
 from bot.model.mutes import Mute
 from bot.model.run import Outcome, Transition
 from bot.model.watches import Attempt, StuckAlert, WatchNotice
@@ -32,13 +33,33 @@ class RunNotice(Struct, frozen=True, tag_field="kind", tag="run"):
     on: tuple[str, ...] = ()
     """The triggers of the channel's subscriptions that matched the run."""
     actor_pings: tuple[str, ...] = ()
-    """The entries of `pings` that are included only because they name the run's actor."""
+    """The entries of `pings` that stand for `mention:actor`, as stored by release 0.2."""
+    mentions_suspects: bool = False
+    """Whether a subscription has `mention:actor`, so that the failure's suspects are mentioned."""
     previous: Attempt | None = None
     """The failed attempt just before this one in the same series."""
 
     @property
     def topics(self) -> set[object]:
         return {(self.repo_id, self.workflow)}
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome in ("failed", "timeout")
+
+    @property
+    def explicit_pings(self) -> tuple[str, ...]:
+        """The mentions that do not depend on the diagnosis."""
+        return tuple(ping for ping in self.pings if ping not in self.actor_pings)
+
+    @property
+    def wants_suspects(self) -> bool:
+        return self.mentions_suspects or bool(self.actor_pings)
+
+    @property
+    def diagnosis_key(self) -> DiagnosisKey:
+        phase: Phase = "final" if self.failed else "first_failure"
+        return DiagnosisKey(self.repo_id, self.run_id, self.attempt, phase)
 
     def key(self, channel: str) -> str:
         return run_key(self.repo_id, (self.run_id, self.attempt), channel)
@@ -88,18 +109,35 @@ class FirstFailure(Struct, frozen=True, tag_field="kind", tag="first_failure"):
         return {self.sha}
 
 
+class LateMention(Struct, frozen=True, tag_field="kind", tag="late_mention"):
+    """A reply that mentions the suspects of a failure which was posted before its diagnosis."""
+
+    notice: RunNotice
+
+    @property
+    def topics(self) -> set[object]:
+        return {self.notice.diagnosis_key}
+
+
 class IncidentFailure(Struct, frozen=True):
-    """A series of runs that failed because of the infrastructure."""
+    """A series of runs whose failure may be part of an incident."""
 
     notice: RunNotice
     reason: str = ""
     ending: Literal["", "recovered", "broke"] = ""
     """How the failure ended. `broke` means that the series then failed for another reason."""
+    signature: str = ""
+    """A hash of the failure's signature, or empty for an infrastructure failure."""
 
 
 class Incident(Struct, frozen=True, tag_field="kind", tag="incident"):
     began: int
     failures: tuple[IncidentFailure, ...]
+
+    @property
+    def signature(self) -> str:
+        """The signature that all the failures share, or empty for an infrastructure incident."""
+        return self.failures[0].signature
 
     @property
     def topics(self) -> set[object]:
@@ -141,6 +179,7 @@ Subject = (
     | StuckAlert
     | CommitNotice
     | FirstFailure
+    | LateMention
     | Incident
     | MuteEnded
 )
@@ -195,7 +234,7 @@ def notices_in(subject: Subject) -> list[RunNotice]:
     match subject:
         case RunNotice():
             return [subject]
-        case FirstFailure():
+        case FirstFailure() | LateMention():
             return [subject.notice]
         case CatchUp():
             return list(subject.notices)
@@ -203,6 +242,23 @@ def notices_in(subject: Subject) -> list[RunNotice]:
             return [run.notice for run in subject.runs]
         case Incident():
             return [failure.notice for failure in subject.failures]
+    return []
+
+
+def diagnoses_for(subject: Subject) -> list[DiagnosisKey]:
+    """List the diagnoses that a message reads."""
+    match subject:
+        case RunNotice() if subject.failed and (subject.matches_trigger or "changes" in subject.on):
+            return [subject.diagnosis_key]
+        case FirstFailure() | LateMention():
+            return [subject.notice.diagnosis_key]
+        case WatchNotice():
+            phase: Phase = "final" if subject.event == "ended" else "first_failure"
+            return [
+                DiagnosisKey(subject.repo_id, *attempt, phase)
+                for attempt in subject.attempts
+                if attempt not in subject.without_failure
+            ]
     return []
 
 

@@ -56,6 +56,8 @@ class WatchNotice(Struct, frozen=True, tag_field="kind", tag="watch"):
     attempts: tuple[Attempt, ...] = ()
     job_id: int | None = None
     """The first job that failed, or None if the run failed without any job."""
+    without_failure: tuple[Attempt, ...] = ()
+    """The entries of `attempts` that have nothing to diagnose."""
 
     @property
     def topics(self) -> set[object]:

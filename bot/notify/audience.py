@@ -1,7 +1,7 @@
 """Builds the messages for a finished attempt: one per channel, however many rules match."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from more_itertools import map_reduce
 from msgspec.structs import replace
@@ -13,17 +13,16 @@ from bot.features.runs.outcome import (
     result_of,
     series_change,
 )
-from bot.model.caller import platform_of
 from bot.model.messages import Message, RunNotice
 from bot.model.run import Result, Run
 from bot.model.subscription import Subscription
+from bot.notify.mentions import explicit_pings, mentions_actor
 
-People = Mapping[str, Sequence[str]]
 _FAILURE_TRIGGERS = frozenset({"changes", "failures", "commits"})
 
 
 def messages_for(
-    run: Run, audience: Sequence[Subscription], people: People, series_results: Sequence[Result]
+    run: Run, audience: Sequence[Subscription], series_results: Sequence[Result]
 ) -> Iterator[Message]:
     """Yield a message for each channel that may need to be told about a finished attempt.
 
@@ -53,15 +52,16 @@ def messages_for(
         ]
         if result.outcome not in FAILED_OUTCOMES:
             pinging = []
-        notice = build_notice(run, subscriptions, pinging, people)
-        pinged_in_reply = pings_for(
-            run,
-            [subscription for subscription in subscriptions if "commits" in subscription.on],
-            people,
-        )
+        notice = build_notice(run, subscriptions, pinging)
+        # The reply under the commit's message has mentioned these already.
+        with_reply = [
+            subscription for subscription in subscriptions if "commits" in subscription.on
+        ]
+        pinged_in_reply = explicit_pings(with_reply)
         notice = replace(
             notice,
             pings=tuple(ping for ping in notice.pings if ping not in pinged_in_reply),
+            mentions_suspects=notice.mentions_suspects and not mentions_actor(with_reply),
             transition=change.transition,
             broken_for=change.broken_since and run.updated_at - change.broken_since,
             matches_trigger=bool(triggered),
@@ -76,11 +76,9 @@ def group_by_channel(subscriptions: Iterable[Subscription]) -> dict[str, list[Su
 
 
 def build_notice(
-    run: Run, subscriptions: Sequence[Subscription], pinging: Sequence[Subscription], people: People
+    run: Run, subscriptions: Sequence[Subscription], pinging: Sequence[Subscription]
 ) -> RunNotice:
     """Build a run's notice for one channel, with the mentions of the `pinging` subscriptions."""
-    pings = pings_for(run, pinging, people)
-    explicit_pings = pings_for(run, pinging, {})
     return RunNotice(
         run.repo_id,
         run.id,
@@ -89,33 +87,12 @@ def build_notice(
         run.workflow,
         run.number,
         run.url,
-        pings=pings,
+        pings=explicit_pings(pinging),
         workflow_id=run.workflow_id,
         series=json.dumps(run.series),
         finished_at=run.updated_at,
         on=tuple(
             sorted({trigger for subscription in subscriptions for trigger in subscription.on})
         ),
-        actor_pings=tuple(ping for ping in pings if ping not in explicit_pings),
+        mentions_suspects=mentions_actor(pinging),
     )
-
-
-def pings_for(run: Run, subscriptions: Sequence[Subscription], people: People) -> tuple[str, ...]:
-    """List the subscriptions' mentions, with `actor` replaced by the actor's chat accounts."""
-    accounts = [
-        account
-        for login, user_accounts in people.items()
-        if login.lower() == run.actor.lower()
-        for account in user_accounts
-    ]
-    pings: list[str] = []
-    for subscription in subscriptions:
-        platform = f"{platform_of(subscription.channel)}:"
-        actor = [
-            f"user:{account.removeprefix(platform)}"
-            for account in accounts
-            if account.startswith(platform)
-        ]
-        for mention in subscription.mentions:
-            pings += actor if mention == "actor" else [mention]
-    return tuple(dict.fromkeys(pings))

@@ -68,7 +68,7 @@ async def commit_messages(
         live = {(run.id, run.attempt) for run in (*active, *announced)}
         for sha, attempts in by_sha.items():
             runs = [
-                _build_commit_run(app, run, matching, attempt in live, attempt in failing)
+                _build_commit_run(run, matching, attempt in live, attempt in failing)
                 for attempt, run in attempts.items()
                 if (
                     matching := [
@@ -124,10 +124,10 @@ async def poll_jobs(
 
 
 def _build_commit_run(
-    app: App, run: Run, matching: Sequence[Subscription], live: bool, failing: bool
+    run: Run, matching: Sequence[Subscription], live: bool, failing: bool
 ) -> CommitRun:
     is_failing = outcome_of(run) in FAILED_OUTCOMES if run.is_final else failing
-    notice = build_notice(run, matching, matching if is_failing else (), app.settings.people)
+    notice = build_notice(run, matching, matching if is_failing else ())
     return CommitRun(
         replace(notice, matches_trigger=live or (is_failing and not run.is_final)),
         run.is_final,

@@ -69,7 +69,7 @@ async def deliver(app: App, channel: str, hooks: DeliveryHooks) -> float | None:
     Edits run one at a time, concurrently with the posts, so that no post waits for an edit.
     """
     store = app.state.messages
-    started_at = touched_at = app.clock()
+    touched_at = app.clock()
     renderings: dict[str, _Rendering] = {}
     editing: asyncio.Task[None] | None = None
     try:
@@ -86,7 +86,7 @@ async def deliver(app: App, channel: str, hooks: DeliveryHooks) -> float | None:
             )
             next_keys = list(posts)[:_MAX_CONCURRENT_RENDERS]
             renderings |= {
-                key: _start_render(RenderContext(app, posts[key], started_at))
+                key: _start_render(RenderContext(app, posts[key]))
                 for key in next_keys
                 if key not in renderings
             }
@@ -109,7 +109,7 @@ async def deliver(app: App, channel: str, hooks: DeliveryHooks) -> float | None:
 
 
 async def _edit(app: App, message: Message, hooks: DeliveryHooks) -> None:
-    rendering = _start_render(RenderContext(app, message, app.clock()))
+    rendering = _start_render(RenderContext(app, message))
     try:
         await asyncio.wait([rendering.task])
         hooks.on_outcome(await _handle_rendering(rendering, hooks))
@@ -214,7 +214,9 @@ async def _send(context: RenderContext, report: Report) -> str:
     shown = message if is_current else replace(message, wanted_revision=1)
     shown_hash = content_hash if is_current else ""
     await _retry_write(
-        lambda: store.mark_shown(shown, posted_id, shown_hash, context.edit_cooldown)
+        lambda: store.mark_shown(
+            shown, posted_id, shown_hash, context.edit_cooldown, context.replies
+        )
     )
     return "edited" if message.posted_id else "sent"
 

@@ -71,9 +71,7 @@ async def _ingest(app: App, repo_id: int, tries: int, on_unreadable: Callable[[]
         # A cancellation that is not announced still counts towards its series' state.
         if (audience := new_results.audience(run)) or new_results.may_match(run):
             (run,) = await with_cancel_reasons(history, repo, [run])
-        build_messages = (
-            partial(messages_for, run, audience, app.settings.people) if audience else None
-        )
+        build_messages = partial(messages_for, run, audience) if audience else None
         ended.append((run, result_of(run), build_messages))
     commits = await commit_messages(new_results, [*inbox_runs, *listed], [run for run, *_ in ended])
     await app.state.results.record(repo.id, ended, cursor, commits)

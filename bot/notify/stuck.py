@@ -17,7 +17,7 @@ from bot.model.job import Job
 from bot.model.run import Repo, Run
 from bot.model.subscription import Subscription
 from bot.model.watches import Alert, Stall, StuckAlert
-from bot.notify.audience import People, pings_for
+from bot.notify.mentions import People, pings_for
 
 logger = logging.getLogger(__name__)
 

@@ -1,10 +1,10 @@
-"""A node's DBOS workflows: ingest, check, deliver and tick. Their arguments are only ids."""
+"""A node's DBOS workflows: ingest, check, diagnose, deliver and tick. They take only ids."""
 
 import asyncio
 import contextlib
 import logging
 import math
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -14,8 +14,10 @@ from msgspec.structs import replace
 
 from bot.app import App
 from bot.chat.in_flight import InFlight
+from bot.model.diagnoses import DIAGNOSIS_WAIT_SECONDS, DiagnosisKey
 from bot.model.run import Repo
 from bot.notify.deliver import DeliveryHooks, deliver
+from bot.notify.diagnose import diagnose, due_diagnoses
 from bot.notify.ingest import ingest
 from bot.notify.tick import tick
 from bot.notify.watches.checks import check_repo, due_repos, needs_check
@@ -29,7 +31,8 @@ from bot.server.queue_migrations import retire_errands
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
-INGEST, CHECK, DELIVER, TICK = QUEUES = "ingest", "check", "deliver", "tick"
+QUEUES = "ingest", "check", "diagnose", "deliver", "tick"
+INGEST, CHECK, DIAGNOSE, DELIVER, TICK = QUEUES
 _INBOX_SWEEP_SECONDS = 30
 
 
@@ -62,6 +65,13 @@ class Workflows:
         async def check_workflow(repo_id: int) -> None:
             await self.start(await self._step(self._check, repo_id) or Work())
 
+        @DBOS.workflow(name=DIAGNOSE, max_recovery_attempts=None)
+        async def diagnose_workflow(key: DiagnosisKey) -> None:
+            if result := await self._step(self._diagnose, key):
+                retry_at, work = result
+                await self.start(work)
+                await self._enqueue_at(DIAGNOSE, retry_at, key)
+
         @DBOS.workflow(name=DELIVER, max_recovery_attempts=None)
         async def deliver_workflow(channel: str) -> None:
             await self._enqueue_at(DELIVER, await self._step(self._deliver, channel), channel)
@@ -73,12 +83,13 @@ class Workflows:
         self._workflows: dict[str, Callable[..., Any]] = {
             INGEST: ingest_workflow,
             CHECK: check_workflow,
+            DIAGNOSE: diagnose_workflow,
             DELIVER: deliver_workflow,
             TICK: tick_workflow,
         }
 
     async def register(self) -> None:
-        for name, seconds in (INGEST, 0.25), (CHECK, 1), (DELIVER, 0.25):
+        for name, seconds in (INGEST, 0.25), (CHECK, 1), (DIAGNOSE, 0.25), (DELIVER, 0.25):
             await DBOS.register_queue_async(
                 name, partition_concurrency=1, worker_concurrency=200, polling_interval_sec=seconds
             )
@@ -93,6 +104,8 @@ class Workflows:
         await self._enqueue_soon(INGEST, repo_id, 0)
 
     async def start(self, work: Work) -> None:
+        for key in work.diagnose:
+            await self._enqueue_soon(DIAGNOSE, key)
         for channel in work.deliver:
             await self._enqueue_soon(DELIVER, channel)
         for repo_id in work.ingest:
@@ -207,12 +220,18 @@ class Workflows:
         candidates = await app.state.subscriptions.candidates_for(repo_id)
         to_check = [repo_id] if await needs_check(app, repo_id, candidates) else []
         subscribed_channels = {subscription.channel for subscription in candidates}
-        channels = await app.state.messages.due_channels(app.clock(), among=subscribed_channels)
-        return retry_at, Work(check=to_check, deliver=channels)
+        work = await _due_work(app, repo_id, subscribed_channels)
+        return retry_at, work._replace(check=to_check)
 
     async def _check(self, app: App, term: int, repo_id: int) -> Work:
         await check_repo(app, repo_id)
-        return Work(deliver=await _due_channels(app))
+        return await _due_work(app, repo_id)
+
+    async def _diagnose(self, app: App, term: int, key: DiagnosisKey) -> tuple[float | None, Work]:
+        retry_at = await diagnose(app, key)
+        readers = await app.state.diagnoses.channels(key)
+        channels = await app.state.messages.due_channels(app.clock(), among=readers)
+        return retry_at, Work(deliver=channels)
 
     async def _deliver(self, app: App, term: int, channel: str) -> float | None:
         @contextlib.asynccontextmanager
@@ -228,8 +247,15 @@ class Workflows:
         await tick(app, int(now))
         if now > self._swept_at + _INBOX_SWEEP_SECONDS:
             self._swept_at, repo_ids = now, await app.state.results.repos_with_inbox(now)
-        return Work(repo_ids, await due_repos(app, int(now)), await _due_channels(app))
+        to_check = await due_repos(app, int(now))
+        return (await _due_work(app))._replace(ingest=repo_ids, check=to_check)
 
 
-async def _due_channels(app: App) -> list[str]:
-    return await app.state.messages.due_channels(app.clock())
+async def _due_work(
+    app: App, repo_id: int | None = None, among: Collection[str] | None = None
+) -> Work:
+    """List the diagnoses and deliveries to start, optionally for some repository and channels."""
+    keys = await due_diagnoses(app, repo_id)
+    # A delivery that finds its message waiting for a diagnosis schedules itself for the deadline.
+    horizon = app.clock() + (DIAGNOSIS_WAIT_SECONDS if keys else 0)
+    return Work(deliver=await app.state.messages.due_channels(horizon, among=among), diagnose=keys)

@@ -1,13 +1,10 @@
 """A failure's cause decides who is mentioned, and whether and where it is posted."""
 
-import asyncio
 import time
-from unittest.mock import Mock
 
 import pytest
 
 from bot.model.durations import DAY
-from bot.notify.render import run as render_run
 from tests.fakes.github_logs import pytest_output
 from tests.fakes.github_world import job
 from tests.harness import IN_SLACK
@@ -127,21 +124,3 @@ def test_a_failure_like_the_one_before_is_a_reply_under_the_first(repo, chat, la
 
     a, b = chat.posts[0].id, chat.posts[3].id
     assert [post.parent for post in chat.posts] == [None, a, a, None, b, None, None, None]
-
-
-def test_slow_logs_delay_notifications_by_one_timeout_in_total(
-    slack, laptime, fail, new_titles, monkeypatch
-):
-    assert render_run.DIAGNOSIS_TIMEOUT_SECONDS + render_run._MIN_DIAGNOSIS_SECONDS < 10
-    monkeypatch.setattr(render_run, "DIAGNOSIS_TIMEOUT_SECONDS", 1.5)
-    monkeypatch.setattr(render_run, "_MIN_DIAGNOSIS_SECONDS", 0.1)
-    monkeypatch.setattr(
-        render_run, "find_failures", find_failures := Mock(wraps=render_run.find_failures)
-    )
-    laptime.ask("subscribe acme/widgets on:failures", IN_SLACK)
-    for _ in range(9):
-        fail(log=lambda request: asyncio.sleep(60))
-
-    # Eight render concurrently, so the ninth has already used up its timeout.
-    assert (len(new_titles()), find_failures.call_args.kwargs["timeout_seconds"]) == (9, 0.1)
-    assert "did not arrive in time" in slack.posts[0].text

@@ -10,6 +10,9 @@ from collections import Counter
 
 import pytest
 
+from tests.fakes.github_events import end_job, end_run, running
+from tests.fakes.github_logs import pytest_output
+from tests.fakes.github_world import job
 from tests.fakes.loopback import eventually
 from tests.fakes.slack import refusal
 from tests.server.tally import tally
@@ -66,6 +69,37 @@ def test_the_others_go_on_without_a_dead_leader_and_without_any_disk(
     eventually(lambda: both_notified(slack, discord, 4) and not third.metric("queue_depth"))
     assert "acme/widgets" in slack.command("subscriptions").text
     assert [tally(slack, "C1"), tally(discord, "101")] == [Counter(runs=4)] * 2
+
+
+def test_two_channels_and_a_watch_get_one_diagnosis_from_three_nodes(
+    postgres, github, repo, slack, discord, node, cli
+):
+    log = pytest_output("test_auth")
+    github.logs.set(repo.run(job("test", 60, "failure"), at=int(time.time()) - 900), "test", log)
+    node("one"), node("two", "worker"), node("three", "worker")
+    for chat in slack, discord:
+        chat.command("subscribe acme/widgets on:failures branch:*")
+    run = running(repo, "test", branch="topic", event="pull_request")
+    slack.command(f"watch https://github.com/acme/widgets/actions/runs/{run.id}")
+
+    async def fail():
+        """Run on the fake's loop, so that no node sees a failed job in an unfinished run."""
+        end_job(run, "test", "failure")
+        end_run(run)
+        return github.logs.set(run, "test", log)
+
+    job_id = github.call(fail())
+
+    def verdicts():
+        return [post.text for post in (*slack.posts, *discord.posts) if "test_auth" in post.text]
+
+    eventually(lambda: len(verdicts()) == 3, 30)
+    assert all("Probably not this change" in text for text in verdicts())
+    assert sum(f"/jobs/{job_id}/logs" in asked.path for asked in github.log) == 1
+    cli("backup", "copy")
+    with contextlib.closing(sqlite3.connect("copy/state.db")) as copy:
+        readers = "SELECT phase, count(*) FROM diagnosis_readers GROUP BY run_id, attempt, phase"
+        assert copy.execute(readers).fetchall() == [("final", 3)]
 
 
 def test_a_restart_of_postgresql_loses_and_doubles_nothing(postgres, repo, slack, discord, node):

@@ -22,6 +22,7 @@ from bot.model.errors import LaptimeError, UsageError
 from bot.model.run import Repo
 from bot.model.schedule import Schedule
 from bot.notify.deliver import DeliveryHooks, deliver
+from bot.notify.diagnose import diagnose, due_diagnoses
 from bot.notify.ingest import ingest
 from bot.notify.tick import tick
 from bot.report.report import Report, row, section
@@ -114,6 +115,8 @@ async def _show_notifications(dispatcher: Dispatcher, sample: Sample) -> None:
     await _report(dispatcher, f"subscribe {name}")
     sample.runs.extend(reversed(to_come))
     await ingest(app, sample.repo["id"])
+    for key in await due_diagnoses(app):
+        await diagnose(app, key)
     show_heading(f"After /ci subscribe {name}")
     await deliver(app, DEMO_USER.channel, DeliveryHooks())
     show_heading("After /ci schedule sample/*")

@@ -32,10 +32,14 @@ def incident_report(failures: Sequence[IncidentFailure], repo_names: Mapping[int
         _incident_failure_row(failure, repo_names)
         for failure in sorted(failures, key=lambda failure: failure.ending)
     )
+    if failures[0].signature:
+        ongoing = f"⚠️ Probably one incident: {workflows} failed in the same way"
+        over = f"✅ The incident seems to be over: it hit {workflows}"
+    else:
+        ongoing = f"⚠️ Probably an infrastructure incident: {workflows} failed"
+        over = f"✅ The infrastructure incident seems to be over: it hit {workflows}"
     return Report(
-        f"⚠️ Probably an infrastructure incident: {workflows} failed"
-        if endings[""]
-        else f"✅ The infrastructure incident seems to be over: it hit {workflows}",
+        ongoing if endings[""] else over,
         subtitle=" · ".join(facts),
         sections=(
             section(

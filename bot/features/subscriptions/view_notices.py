@@ -19,6 +19,7 @@ from bot.features.summary.view_summary import rerun_row, summary_report, undiagn
 from bot.features.trends.shifts import JobShift
 from bot.features.trends.view_trend import shift_rows, trend_chart
 from bot.model.baseline import Baseline
+from bot.model.diagnoses import Novelty
 from bot.model.durations import format_rough
 from bot.model.failure import Failures
 from bot.model.messages import RunNotice
@@ -27,21 +28,25 @@ from bot.report.fitting import one_line, truncate
 from bot.report.report import Action, Report, Row, Section, aside, link, pluralize, row, section
 
 
+def shows_timings(notice: RunNotice) -> bool:
+    return not (notice.failed or notice.transition == "fixed")
+
+
 def run_notice(
     run: Run,
-    baseline: Baseline,
+    baseline: Baseline | None,
     notice: RunNotice,
     failures: Failures,
     *,
-    has_new_failure: bool = False,
+    novelty: Novelty = "unclear",
 ) -> Report:
     """Build the notification for a finished run.
 
-    `has_new_failure` means that a workflow which was already broken now fails in a new way.
+    Only a notice that `shows_timings` has a baseline.
     """
     run = replace(run, cancelled_as=notice.outcome)
     failures = without_gate_jobs(replace(failures, run=run))
-    if notice.outcome in FAILED_OUTCOMES or notice.transition == "fixed":
+    if baseline is None:
         report = _report_without_timings(failures)
     else:
         report = summary_report(failures, baseline, brief=True)
@@ -50,11 +55,13 @@ def run_notice(
     if notice.transition == "fixed":
         title += ": fixed"
         lead.append(section("", [row(f"It was broken for {format_rough(notice.broken_for or 0)}")]))
-    if has_new_failure:
+    if novelty == "new":
         title += ", in a new way"
+    elif novelty == "persistent":
+        title += ": it keeps failing, so it is probably not a flake"
     elif notice.transition == "broke" and not failures.unrelated:
         title += f": broke {truncate(one_line(view_run.branch_label(run)), 40)}"
-    return replace(report, title=title, sections=(*lead, *report.sections), pings=notice.pings)
+    return replace(report, title=title, sections=(*lead, *report.sections))
 
 
 def _report_without_timings(failures: Failures) -> Report:
@@ -86,10 +93,29 @@ def failure_notice(failures: Failures) -> Report:
         title_with_repo(run) if run.finished else add_repo_to_title(running_title, run.repo),
         run.url,
         view_run.byline(run),
-        sections=failure_sections(failures),
+        sections=(
+            *failure_sections(failures),
+            undiagnosed_section(failures, view_run.job_labels_for(run)),
+        ),
         notes=missing_log_notes(failures),
         tone="bad",
         actions=more_lines_button(failures),
+    )
+
+
+def with_pending_diagnosis_note(report: Report) -> Report:
+    note = "The logs did not arrive in time. Laptime will add the cause here once it has read them."
+    return replace(report, notes=(note, *report.notes))
+
+
+def late_mention_notice(failures: Failures) -> Report:
+    """Give the verdict on a failure that was posted without one, since edits notify nobody."""
+    failures = without_gate_jobs(failures)
+    return Report(
+        add_repo_to_title(f"❌ Why {view_run.run_name(failures.run)} failed", failures.run.repo),
+        failures.run.url,
+        sections=failure_sections(failures),
+        tone="bad",
     )
 
 
@@ -110,7 +136,7 @@ def fallback_notice(notice: RunNotice, repo: str, why: str) -> Report:
         repo,
         notes=(why,),
         tone="bad" if notice.outcome in FAILED_OUTCOMES else "plain",
-        pings=notice.pings,
+        pings=notice.explicit_pings,
     )
 
 
@@ -164,7 +190,9 @@ def catch_up_report(notices: Sequence[RunNotice], repo_names: Mapping[int, str])
             ),
         ),
         tone="bad" if outcomes["failed"] else "plain",
-        pings=tuple(dict.fromkeys(ping for notice in notices for ping in notice.pings))[:20],
+        pings=tuple(dict.fromkeys(ping for notice in notices for ping in notice.explicit_pings))[
+            :20
+        ],
     )
 
 

@@ -1,4 +1,4 @@
-"""Renders any message, with the same access check as a command. It writes no state."""
+"""Renders any message, with the same access check as a command."""
 
 from collections.abc import Iterable
 
@@ -19,6 +19,7 @@ from bot.model.messages import (
     DigestNotice,
     FirstFailure,
     Incident,
+    LateMention,
     MuteEnded,
     RunNotice,
 )
@@ -27,14 +28,14 @@ from bot.model.watches import StuckAlert, WatchNotice
 from bot.notify.render.commit import render_commit
 from bot.notify.render.context import RenderContext
 from bot.notify.render.mute import render_mute_ended
-from bot.notify.render.run import render_first_failure, render_run
+from bot.notify.render.run import render_first_failure, render_late_mention, render_run
 from bot.notify.render.slowdowns import unannounced_slowdowns
 from bot.notify.render.visibility import visible_repo_names
 from bot.notify.watches.render import render_stuck_alert, render_watch
 from bot.report.report import Report
 
 
-async def render(context: RenderContext) -> Report | None:
+async def render(context: RenderContext) -> Report | None:  # noqa: C901 (one case for each subject)
     """Render a message, or return None if there is nothing to report.
 
     Raises Refused if the channel may not see the repository.
@@ -46,6 +47,8 @@ async def render(context: RenderContext) -> Report | None:
             return await render_commit(context, subject)
         case FirstFailure():
             return await render_first_failure(context, subject)
+        case LateMention():
+            return await render_late_mention(context, subject.notice)
         case Incident():
             return await _render_incident(context, subject)
         case MuteEnded():
@@ -55,7 +58,7 @@ async def render(context: RenderContext) -> Report | None:
         case DigestNotice():
             return await _render_digest(context, subject)
         case WatchNotice():
-            return await render_watch(context.app, subject, past_deadline=context.past_deadline)
+            return await render_watch(context, subject)
         case StuckAlert():
             return await render_stuck_alert(
                 context.history(), subject, past_deadline=context.past_deadline
@@ -66,7 +69,7 @@ async def render_again(app: App, channel: str, key: str) -> Report | None:
     """Render a stored message again, for a user in its channel who asks to see all of it."""
     message = (await app.state.messages.find([key])).get(key)
     return (
-        await render(RenderContext(app, message, app.clock()))
+        await render(RenderContext(app, message))
         if message and message.channel == channel
         else None
     )

@@ -1,24 +1,22 @@
 """Renders a run's message. Its diagnosis decides the thread, the mentions and whether to post."""
 
-import asyncio
-import logging
 from collections.abc import Awaitable, Callable
 from functools import partial
 
 from msgspec.structs import replace
 
-from bot.features.failures.diagnosis import has_new_failure
-from bot.features.failures.load_failures import DIAGNOSIS_TIMEOUT_SECONDS, find_failures
+from bot.features.failures.novelty import signature_hash
 from bot.features.failures.view_failure import failed_step_name
 from bot.features.runners.load_waits import mark_blocked_jobs
 from bot.features.runs.load_baseline import find_baseline
-from bot.features.runs.load_outcomes import cached_streak
-from bot.features.runs.outcome import FAILED_OUTCOMES
 from bot.features.subscriptions.view_mutes import with_mute_button
 from bot.features.subscriptions.view_notices import (
     failure_notice,
     fallback_notice,
+    late_mention_notice,
     run_notice,
+    shows_timings,
+    with_pending_diagnosis_note,
     with_slowdowns,
 )
 from bot.features.summary.view_summary import with_rerun_button
@@ -27,26 +25,33 @@ from bot.features.trends.shifts import find_job_shifts
 from bot.github.quota import LATE_DELIVERY
 from bot.history.history import History
 from bot.model.caller import platform_of
+from bot.model.diagnoses import Novelty, StoredDiagnosis
 from bot.model.errors import Forbidden, NotFound, RateLimited, Unavailable
 from bot.model.failure import Failures
-from bot.model.messages import FirstFailure, IncidentFailure, RunNotice, run_key
+from bot.model.messages import (
+    FirstFailure,
+    IncidentFailure,
+    LateMention,
+    Message,
+    RunNotice,
+    diagnoses_for,
+    run_key,
+)
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
+from bot.notify.mentions import suspect_pings
 from bot.notify.render.context import RenderContext
 from bot.notify.render.slowdowns import unannounced_slowdowns, was_subscribed
 from bot.report.report import Report
 
-logger = logging.getLogger(__name__)
-
-_MAX_OUTAGES_SKIPPED = 2
-_MIN_DIAGNOSIS_SECONDS = 1.5
-"""The minimum time for reading logs, even if the message has used up its time in the queue."""
+_ALWAYS_POSTED = ("new", "persistent")
+"""These failures are posted although their workflow was already broken."""
 
 
 async def render_run(context: RenderContext, notice: RunNotice) -> Report | None:
     if notice.outcome == "passed" and notice.previous:
         context.recovery = notice
-    if not (notice.matches_trigger or notice.watch_slow or notice.outcome in FAILED_OUTCOMES):
+    if not (notice.matches_trigger or notice.watch_slow or notice.failed):
         return None
     return await _render_with_fallback(context, notice, partial(_render_full_run, context, notice))
 
@@ -64,29 +69,43 @@ async def render_first_failure(context: RenderContext, reply: FirstFailure) -> R
         message.subject
         for message in siblings
         if message.posted_id and isinstance(message.subject, FirstFailure)
+        # A reply that has been posted is edited, whatever was posted after it.
+        if not context.message.posted_id
     ]
     if not all(failure.unrelated for failure in reported):
         return None
 
     async def render_full(history: History) -> Report | None:
         notice = reply.notice
-        repo, run = await history.run(notice.repo_id, notice.run_id, notice.attempt)
+        _, run = await history.run(notice.repo_id, notice.run_id, notice.attempt)
         if not (run.finished or run.failed_jobs):
             raise Unavailable("GitHub's API does not show the failure yet.")
-        if not (notice.outcome in FAILED_OUTCOMES or (run.failed_jobs and not run.succeeded)):
+        if not (notice.failed or (run.failed_jobs and not run.succeeded)):
             return None
-        failures = await _diagnose(
-            context, history, repo, replace(run, cancelled_as=notice.outcome)
-        )
-        _record_incident_effect(context, notice, failures)
-        unrelated = failures.unrelated or bool(context.incident_failure)
+        diagnosis = await context.diagnosis(notice.diagnosis_key)
+        if diagnosis:
+            _record_incident_effect(context, notice, diagnosis.failures)
+        unrelated = bool(diagnosis and diagnosis.is_excused)
         if reported and unrelated:
             return None
         context.amended = replace(context.message, subject=replace(reply, unrelated=unrelated))
-        return _with_buttons_and_pings(context, failure_notice(failures), notice, failures)
+        failures = _failures_of(replace(run, cancelled_as=notice.outcome), diagnosis)
+        report = _with_buttons(context, failure_notice(failures), failures)
+        return _with_mentions(context, report, notice, diagnosis)
 
     failed = replace(reply.notice, outcome="failed", matches_trigger=not reported)
     return await _render_with_fallback(context, failed, render_full)
+
+
+async def render_late_mention(context: RenderContext, notice: RunNotice) -> Report | None:
+    """Render the reply that mentions a failure's suspects, if the late diagnosis names any."""
+    _, run = await context.history().run(notice.repo_id, notice.run_id, notice.attempt)
+    if not (diagnosis := await context.diagnosis(notice.diagnosis_key)):
+        return None
+    _record_incident_effect(context, notice, diagnosis.failures)
+    pings = suspect_pings(diagnosis, context.message.channel, context.app.settings.people)
+    report = late_mention_notice(_failures_of(run, diagnosis))
+    return replace(report, pings=pings) if pings else None
 
 
 async def _render_with_fallback(
@@ -118,123 +137,93 @@ async def _render_full_run(
         raise Unavailable("GitHub's API does not show the run as finished yet.")
     run = replace(run, cancelled_as=notice.outcome)
     report = None
-    failures, is_new = Failures(run), False
-    if notice.outcome in FAILED_OUTCOMES and (notice.matches_trigger or "changes" in notice.on):
-        failures, is_new = await _classify_failure(context, history, repo, run, notice)
-    if notice.matches_trigger or is_new:
-        (run,) = await mark_blocked_jobs(history, repo, [run])
-        report = run_notice(
-            run, await find_baseline(history, repo, run), notice, failures, has_new_failure=is_new
-        )
-        report = _with_buttons_and_pings(context, report, notice, failures)
+    diagnosis = await context.diagnosis(notice.diagnosis_key) if diagnoses_for(notice) else None
+    novelty = await _place_failure(context, notice, diagnosis) if diagnosis else "unclear"
+    if notice.matches_trigger or novelty in _ALWAYS_POSTED:
+        baseline = None
+        if shows_timings(notice):
+            (run,) = await mark_blocked_jobs(history, repo, [run])
+            baseline = await find_baseline(history, repo, run)
+        failures = _failures_of(run, diagnosis)
+        report = run_notice(run, baseline, notice, failures, novelty=novelty)
+        report = _with_buttons(context, report, failures)
+        if notice.failed:
+            report = _with_mentions(context, report, notice, diagnosis)
     if notice.watch_slow:
         with history.tolerate_unavailable():
             report = await _with_slowdowns(context, history, repo, run, report)
     return report
 
 
-async def _classify_failure(
-    context: RenderContext, history: History, repo: Repo, run: Run, notice: RunNotice
-) -> tuple[Failures, bool]:
-    """Diagnose a failure and the previous one, and also return whether this failure is new.
+def _failures_of(run: Run, diagnosis: StoredDiagnosis | None) -> Failures:
+    """Join the stored verdicts with the current state of their run, which has its jobs."""
+    return replace(diagnosis.failures, run=run) if diagnosis else Failures(run)
 
-    This also notes the effect on an incident, and puts a repeated failure in the earlier thread.
-    """
+
+async def _place_failure(
+    context: RenderContext, notice: RunNotice, diagnosis: StoredDiagnosis
+) -> Novelty:
+    """Note a failure's thread and its effect on an incident, and return how new it is here."""
     state, channel = context.app.state, context.message.channel
-    failures, previous = await asyncio.gather(
-        _diagnose(context, history, repo, run), _diagnose_previous(context, history, repo, notice)
-    )
-    is_new = await _differs_from_previous(context, history, repo, failures, previous)
-    in_an_incident = bool(notice.previous) and await state.incidents.covers_series(channel, notice)
-    if notice.matches_trigger or is_new or in_an_incident:
-        _record_incident_effect(context, notice, failures)
-    if notice.previous and "failures" in notice.on and _is_repeat(failures, previous):
+    if not notice.previous:
+        if notice.matches_trigger:
+            _record_incident_effect(context, notice, diagnosis.failures)
+        return "unclear"
+    novelty = diagnosis.novelty
+    incident = await state.incidents.covering_series(channel, notice)
+    if notice.matches_trigger or novelty in _ALWAYS_POSTED or incident:
+        _record_incident_effect(context, notice, diagnosis.failures)
+    if novelty == "repeat" and "failures" in notice.on and not context.message.posted_id:
         key = run_key(notice.repo_id, notice.previous, channel)
         last = (await state.messages.find([key])).get(key)
         if last and last.posted_id:
             context.amended = replace(context.message, parent=last.parent or key)
-    # If the series began failing in an incident, this failure has not been announced yet.
-    return failures, is_new or (in_an_incident and not context.incident_failure)
-
-
-async def _differs_from_previous(
-    context: RenderContext, history: History, repo: Repo, failures: Failures, previous: Failures
-) -> bool:
-    """Return whether a run fails in a new way.
-
-    An outage says nothing about the code, so the comparison skips back to an earlier failure.
-    """
-    if failures.is_outage or not previous.is_outage:
-        return has_new_failure(failures, previous)
-    try:
-        earlier = RunQuery.series_of(previous.run, previous.run.sort_key)
-        for run in (await cached_streak(history, repo, earlier))[:_MAX_OUTAGES_SKIPPED]:
-            candidate = await _diagnose(
-                context, history, repo, await history.require_jobs(repo, run)
-            )
-            if not candidate.is_outage:
-                return has_new_failure(failures, candidate)
-    except (Unavailable, Forbidden, NotFound) as error:
-        logger.info("Could not diagnose the runs before an outage in %s: %s", repo.name, error)
-    return bool(failures.signature)
-
-
-async def _diagnose(context: RenderContext, history: History, repo: Repo, run: Run) -> Failures:
-    waiting_since = max(context.message.created_at, context.delivery_started_at)
-    seconds_left = max(
-        _MIN_DIAGNOSIS_SECONDS, waiting_since + DIAGNOSIS_TIMEOUT_SECONDS - context.app.clock()
-    )
-    return await find_failures(history, repo, run, timeout_seconds=seconds_left)
-
-
-async def _diagnose_previous(
-    context: RenderContext, history: History, repo: Repo, notice: RunNotice
-) -> Failures:
-    if notice.previous and {"changes", "failures"} & {*notice.on}:
-        try:
-            _, run = await history.run(repo.id, *notice.previous)
-            return await _diagnose(context, history, repo, run)
-        except (Unavailable, Forbidden, NotFound) as error:
-            logger.info("Could not diagnose the failure before run %s: %s", notice.run_id, error)
-    return Failures(Run())
-
-
-def _is_repeat(failures: Failures, previous: Failures) -> bool:
-    """Return whether two runs failed in the same way. A job with no signature never matches."""
-    all_have_signatures = all(failure.excerpt.signature for failure in failures.jobs)
-    return (
-        all_have_signatures
-        and bool(failures.signature)
-        and failures.signature == previous.signature
-    )
+    # If the series began failing in an incident, its own failure has not been announced yet.
+    joining = context.incident_failure
+    stays = joining and incident and joining.signature in ("", incident.signature)
+    return "new" if incident and not stays else novelty
 
 
 def _record_incident_effect(context: RenderContext, notice: RunNotice, failures: Failures) -> None:
-    """Note that an outage may join an incident, or that any other failure leaves one."""
-    if failures.is_outage:
-        step = failed_step_name(failures.jobs[0])
-        # A run's `updated_at` may not change while it is in progress, so use the job's end too.
-        at = max(notice.finished_at, failures.jobs[0].job.completed_at or 0)
-        context.incident_failure = IncidentFailure(
-            replace(notice, finished_at=at),
-            failures.jobs[0].excerpt.reason or (f"Failed at {step}" if step else ""),
-        )
-    else:
+    """Note that a failure may join an incident, or that one with no known cause leaves it."""
+    signature = "" if failures.is_outage else signature_hash(failures)
+    if not (failures.is_outage or signature):
         context.recovery = notice
-
-
-def _with_buttons_and_pings(
-    context: RenderContext, report: Report, notice: RunNotice, failures: Failures
-) -> Report:
-    """Add buttons and mentions. The actor is not mentioned for a failure they did not cause."""
-    skipped_pings = notice.actor_pings if failures.unrelated or context.incident_failure else ()
-    offered = context.app.settings.offers_rerun(platform_of(context.message.channel))
-    report = with_rerun_button(report, failures.run, offered and failures.run.finished)
-    pings = tuple(ping for ping in notice.pings if ping not in skipped_pings)
-    return replace(
-        with_mute_button(report, failures.run) if failures.jobs or failures.run.failed else report,
-        pings=pings,
+        return
+    cause = next(failure for failure in failures.jobs if not failure.is_gate)
+    step = failed_step_name(cause)
+    # A run's `updated_at` may not change while it is in progress, so use the job's end too.
+    at = max(notice.finished_at, cause.job.completed_at or 0)
+    context.incident_failure = IncidentFailure(
+        replace(notice, finished_at=at),
+        cause.excerpt.reason or (f"Failed at {step}" if step else ""),
+        signature=signature,
     )
+
+
+def _with_buttons(context: RenderContext, report: Report, failures: Failures) -> Report:
+    run = failures.run
+    offered = context.app.settings.offers_rerun(platform_of(context.message.channel))
+    report = with_rerun_button(report, run, offered and run.finished)
+    return with_mute_button(report, run) if failures.jobs or run.failed else report
+
+
+def _with_mentions(
+    context: RenderContext, report: Report, notice: RunNotice, diagnosis: StoredDiagnosis | None
+) -> Report:
+    """Add a failure's mentions. If its diagnosis is late, a reply mentions the suspects."""
+    message, pings = context.message, notice.explicit_pings
+    if not diagnosis:
+        report = with_pending_diagnosis_note(report)
+        if notice.wants_suspects and not message.posted_id:
+            thread = (context.amended or message).parent or message.key
+            reply = Message(f"late-{message.key}", message.channel, LateMention(notice))
+            context.replies.append(
+                replace(reply, subscription_id=message.subscription_id, parent=thread)
+            )
+    elif notice.wants_suspects:
+        pings += suspect_pings(diagnosis, message.channel, context.app.settings.people)
+    return replace(report, pings=tuple(dict.fromkeys(pings)))
 
 
 async def _with_slowdowns(

@@ -6,18 +6,21 @@ import logging
 from msgspec.structs import replace
 
 from bot.app import App
-from bot.features.failures.load_failures import find_failures
 from bot.features.runners.view_stuck import stuck_report
 from bot.features.runs.load_outcomes import with_cancel_reasons
+from bot.features.subscriptions.view_notices import with_pending_diagnosis_note
 from bot.features.watches import view_watches as reports
-from bot.features.watches.commit_status import first_failure
+from bot.features.watches.commit_status import attempt_of, first_failure
 from bot.github.quota import DELIVERY, LATE_DELIVERY
 from bot.history.history import History
 from bot.model.caller import Caller
 from bot.model.durations import DAY
 from bot.model.errors import BadToken, ChannelClosed, NotFound, Refused
+from bot.model.failure import Failures
+from bot.model.messages import diagnoses_for
 from bot.model.run import Repo, Run
 from bot.model.watches import Attempt, StuckAlert, Watch, WatchNotice
+from bot.notify.render.context import RenderContext
 from bot.notify.render.visibility import visible_repo_names
 from bot.report.report import Report
 
@@ -27,22 +30,24 @@ _MAX_NOTICE_AGE_SECONDS = DAY
 """Older notices are dropped, so that a user who reopens direct messages gets no flood."""
 
 
-async def render_watch(app: App, notice: WatchNotice, *, past_deadline: bool) -> Report | None:
+async def render_watch(context: RenderContext, notice: WatchNotice) -> Report | None:
     """Render a watch's direct message, with the access of the channel where it was created.
 
-    With `past_deadline`, cached data is used for whatever GitHub does not return.
+    Past the deadline, cached data is used for whatever GitHub does not return.
     """
-    watch = notice.watch
+    app, watch = context.app, notice.watch
     if app.clock() > notice.at + _MAX_NOTICE_AGE_SECONDS:
         return None
     if not notice.repo_id:
         return reports.watch_expired_report(notice, "")
-    history = app.history(Caller(watch.channel), LATE_DELIVERY if past_deadline else DELIVERY)
+    history = app.history(
+        Caller(watch.channel), LATE_DELIVERY if context.past_deadline else DELIVERY
+    )
     try:
         report = await _build_report(
-            history, await _require_access(app, watch, notice.repo_id), notice
+            context, history, await _require_access(app, watch, notice.repo_id), notice
         )
-        # Reading a log takes a while, and a run can say that its repository has turned private.
+        # A run can say that its repository has turned private.
         repo = await _require_access(app, watch, notice.repo_id)
     except BadToken:
         raise
@@ -68,7 +73,9 @@ async def _require_access(app: App, watch: Watch, repo_id: int) -> Repo:
     return repo
 
 
-async def _build_report(history: History, repo: Repo, notice: WatchNotice) -> Report | None:
+async def _build_report(
+    context: RenderContext, history: History, repo: Repo, notice: WatchNotice
+) -> Report | None:
     async def load(attempt: Attempt) -> Run | None:
         try:
             return (await history.run(repo.id, *attempt))[1]
@@ -81,16 +88,19 @@ async def _build_report(history: History, repo: Repo, notice: WatchNotice) -> Re
     if not (runs := [run for run in await asyncio.gather(*map(load, notice.attempts)) if run]):
         return None
     runs = await with_cancel_reasons(history, repo, runs)
+    keys = {(key.run_id, key.attempt): key for key in diagnoses_for(notice)}
+    failed_runs = [run for run in runs if attempt_of(run) in keys]
+    diagnosed = [
+        replace(diagnosis.failures, run=run)
+        for run in sorted(failed_runs, key=lambda run: run.approximate_end)
+        if (diagnosis := await context.diagnosis(keys[attempt_of(run)]))
+    ]
     if notice.event == "ended":
-        failed_runs = sorted(
-            (run for run in runs if first_failure([run])), key=lambda run: run.approximate_end
+        failed = (failures for failures in diagnosed if first_failure([failures.run]))
+        main_failure = min(failed, key=lambda failures: failures.unrelated, default=None)
+        report = reports.runs_ended_report(runs, main_failure, notice.watch)
+    else:
+        report = reports.first_failure_report(
+            next(iter(diagnosed), Failures(runs[0])), notice.watch
         )
-        diagnoses = await asyncio.gather(
-            *(find_failures(history, repo, run) for run in failed_runs)
-        )
-        main_failure = min(diagnoses, key=lambda failures: failures.unrelated, default=None)
-        return reports.runs_ended_report(runs, main_failure, notice.watch)
-    failed_jobs = [job for job in runs[0].jobs if job.id == notice.job_id]
-    return reports.first_failure_report(
-        await find_failures(history, repo, runs[0], only=failed_jobs), notice.watch
-    )
+    return report if len(diagnosed) == len(failed_runs) else with_pending_diagnosis_note(report)

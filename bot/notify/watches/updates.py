@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from bot.app import App
 from bot.features.runs.load_current import latest_per_workflow, load_newest_runs
@@ -84,9 +85,9 @@ class _WatchUpdate(Struct):
         follows = self.watch.target.pr or self.watch.target.actor
         superseded = follows and any(run.cancelled_as == "superseded" for run in runs)
         if not superseded or any(map(has_failed, runs)):
-            self.notices.append(
-                WatchNotice(self.watch, "ended", self.now, runs[0].repo_id, attempts)
-            )
+            without_failure = tuple(attempt_of(run) for run in runs if not first_failure([run]))
+            notice = WatchNotice(self.watch, "ended", self.now, runs[0].repo_id, attempts)
+            self.notices.append(replace(notice, without_failure=without_failure))
 
 
 async def check_watch(app: App, history: History, repo: Repo, watch: Watch, now: int) -> None:

@@ -6,10 +6,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
+from bot.model.diagnoses import DIAGNOSIS_WAIT_SECONDS
 from bot.model.messages import (
     CatchUp,
     CommitNotice,
     DigestNotice,
+    LateMention,
     Message,
     RunNotice,
     Subject,
@@ -18,13 +20,15 @@ from bot.model.messages import (
 )
 from bot.model.mutes import Mute
 from bot.store.state import pacing
-from bot.store.state.incidents import resolve_series
+from bot.store.state.incidents import JOIN_WINDOW_SECONDS, MIN_SHARING_REPOS, resolve_series
 from bot.store.state.mutes import active_mutes
-from bot.store.state.outbox import ClosedState, close_messages, delete, enqueue, pending
-from bot.store.state.tables import pauses
+from bot.store.state.outbox import PENDING, close_messages, delete, enqueue, pending
+from bot.store.state.tables import READS_DIAGNOSIS, diagnoses, diagnosis_readers, messages, pauses
 
 MAX_BACKLOG_RUNS = 30
 """A channel's backlog of more runs than this is merged into one catch-up message."""
+_LONG_DIAGNOSIS_WAIT_SECONDS = 120
+"""How long a message waits if it has nothing to report without its diagnosis."""
 
 
 class ChannelQueue(Struct, frozen=True):
@@ -50,13 +54,16 @@ def load_queue(db: Connection, channel: str, now: float) -> ChannelQueue:
     unposted = {message.key for message in posts}
     unblocked: list[tuple[float, Message]] = []
     blocked_topics: set[object] = set()
+    undiagnosed = _undiagnosed_since(db, channel)
     for message in posts:
         if blocked_topics.isdisjoint(message.subject.topics) and message.parent not in unposted:
             # A digest waits for the mute to end, because the next digest would not cover its
             # period.
-            unblocked.append(
-                (muted_until if isinstance(message.subject, DigestNotice) else 0, message)
-            )
+            held_until: float = muted_until if isinstance(message.subject, DigestNotice) else 0
+            if message.key in undiagnosed:
+                since = max(undiagnosed[message.key], message.created_at)
+                held_until = since + _diagnosis_wait_seconds(message.subject)
+            unblocked.append((held_until, message))
         blocked_topics |= message.subject.topics
     if edits := sorted(
         (message for message in waiting if message.posted_id), key=lambda message: message.due_at
@@ -74,12 +81,14 @@ def load_queue(db: Connection, channel: str, now: float) -> ChannelQueue:
 
 def compact(db: Connection, channel: str, now: float) -> None:
     """Skip a channel's muted messages, and merge its backlog into one catch-up."""
-    _skip_messages(
-        db, _muted_messages(pending(db, channel), active_mutes(db, channel, now)), "muted", now
-    )
+    muted = _muted_messages(pending(db, channel), active_mutes(db, channel, now))
+    close_messages(db, [message.key for message in muted], "muted")
+    _resolve_incidents(db, muted, now)
+    # A fix that ends a part of an incident edits the incident, and so leaves the backlog.
+    _resolve_incidents(db, _foldable_backlog(pending(db, channel)), now)
     if not (backlog := _foldable_backlog(pending(db, channel))):
         return
-    _skip_messages(db, backlog, "folded", now)
+    close_messages(db, [message.key for message in backlog], "folded")
     # The new catch-up repeats every run of the earlier ones, so keeping those would be quadratic.
     delete(db, [message.key for message in backlog if isinstance(message.subject, CatchUp)])
     runs = _distinct_notices(backlog)
@@ -88,11 +97,26 @@ def compact(db: Connection, channel: str, now: float) -> None:
     enqueue(db, [Message(key, channel, CatchUp(tuple(runs)))], now)
 
 
-def _skip_messages(
-    db: Connection, messages: Sequence[Message], state: ClosedState, now: float
-) -> None:
-    close_messages(db, [message.key for message in messages], state)
-    for message in messages:
+def _undiagnosed_since(db: Connection, channel: str) -> dict[str, float]:
+    """Map the pending messages that lack a diagnosis to the time when it was requested."""
+    query = (
+        select(messages.c.key, diagnoses.c.requested_at)
+        .join(diagnosis_readers, diagnosis_readers.c.message == messages.c.key)
+        .join(diagnoses, READS_DIAGNOSIS)
+        .where(PENDING, messages.c.channel == channel, diagnoses.c.novelty.is_(None))
+    )
+    return {row.key: row.requested_at for row in db.execute(query)}
+
+
+def _diagnosis_wait_seconds(subject: Subject) -> int:
+    only_with_diagnosis = isinstance(subject, LateMention) or (
+        isinstance(subject, RunNotice) and not subject.matches_trigger
+    )
+    return _LONG_DIAGNOSIS_WAIT_SECONDS if only_with_diagnosis else DIAGNOSIS_WAIT_SECONDS
+
+
+def _resolve_incidents(db: Connection, skipped: Sequence[Message], now: float) -> None:
+    for message in skipped:
         if isinstance(message.subject, RunNotice) and message.subject.transition == "fixed":
             resolve_series(db, message, message.subject, now)
 
@@ -116,8 +140,11 @@ def _foldable_backlog(waiting: Sequence[Message]) -> list[Message]:
 
     Messages that may render as nothing are included, so that they do not follow the catch-up.
     """
+    kept = _possible_incident(waiting)
     foldable = [
-        message for message in waiting if _is_never_posted(message) and _has_ended(message.subject)
+        message
+        for message in waiting
+        if _is_never_posted(message) and _has_ended(message.subject) and message.key not in kept
     ]
     with_notices = [message for message in foldable if _distinct_notices([message])]
     # However many workflows a commit has, it is one message.
@@ -129,6 +156,25 @@ def _foldable_backlog(waiting: Sequence[Message]) -> list[Message]:
         return []
     keys = {message.key for message in foldable}
     return [message for message in waiting if message.key in keys or message.parent in keys]
+
+
+def _possible_incident(waiting: Sequence[Message]) -> set[str]:
+    """Find the latest failures, if they span enough repositories to be one incident.
+
+    Only their diagnoses can tell, so they are not merged into a catch-up.
+    """
+    notices = {
+        message.key: message.subject
+        for message in waiting
+        if isinstance(message.subject, RunNotice)
+    }
+    latest = max((notice.finished_at for notice in notices.values()), default=0)
+    failures = {
+        key: notice.repo_id
+        for key, notice in notices.items()
+        if notice.failed and notice.finished_at >= latest - JOIN_WINDOW_SECONDS
+    }
+    return set(failures) if len(set(failures.values())) >= MIN_SHARING_REPOS else set()
 
 
 def _is_never_posted(message: Message) -> bool:

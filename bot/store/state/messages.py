@@ -14,6 +14,7 @@ from bot.store.state.outbox import (
     PENDING,
     ClosedState,
     close_messages,
+    enqueue,
     find_messages,
     serialize_subject,
 )
@@ -97,8 +98,9 @@ class MessageStore(Store):
         posted_id: str,
         content_hash: str,
         edit_cooldown: float = 0,
+        replies: Sequence[Message] = (),
     ) -> None:
-        """Record a successful post or edit.
+        """Record a successful post or edit, and enqueue the replies that follow it.
 
         The next edit waits for `edit_cooldown` seconds, unless the subject has changed.
         """
@@ -111,6 +113,7 @@ class MessageStore(Store):
             shown_revision=message.wanted_revision,
             **reset,
         )
+        enqueue(db, replies, self.clock())
         if edit_cooldown:
             same = messages.update().filter_by(
                 key=message.key, subject=serialize_subject(message.subject)

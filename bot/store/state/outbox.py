@@ -6,9 +6,10 @@ from typing import Any, Literal
 import msgspec
 from sqlalchemy import Connection, RowMapping, select, text
 
-from bot.model.messages import Message, Subject
+from bot.model.diagnoses import DiagnosisKey
+from bot.model.messages import Message, Subject, diagnoses_for
 from bot.store.state.statements import insert_missing
-from bot.store.state.tables import announced_shifts, messages
+from bot.store.state.tables import announced_shifts, diagnoses, diagnosis_readers, messages
 
 ClosedState = Literal["dropped", "folded", "muted"]
 PENDING = text("state = 'pending'")
@@ -16,6 +17,8 @@ PENDING = text("state = 'pending'")
 
 
 def enqueue(db: Connection, new: Iterable[Message], now: float) -> None:
+    """Add messages to the outbox, together with a request for each diagnosis that they read."""
+    new = list(new)
     rows = [
         {
             "key": message.key,
@@ -30,6 +33,15 @@ def enqueue(db: Connection, new: Iterable[Message], now: float) -> None:
         for message in new
     ]
     insert_missing(db, messages, rows)
+    readers = [(key, message.key) for message in new for key in diagnoses_for(message.subject)]
+    request_diagnoses(db, {key for key, _ in readers}, now)
+    insert_missing(
+        db, diagnosis_readers, [key._asdict() | {"message": reader} for key, reader in readers]
+    )
+
+
+def request_diagnoses(db: Connection, keys: Iterable[DiagnosisKey], now: float) -> None:
+    insert_missing(db, diagnoses, [key._asdict() | {"requested_at": now} for key in keys])
 
 
 def request_edit(db: Connection, key: str, subject: Subject | None, now: float) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import Connection, exists, func, select
+from sqlalchemy import Connection, exists, func, select, tuple_
 
 from bot.model.messages import Message
 from bot.model.polls import Cursor
@@ -21,6 +21,7 @@ from bot.store.state.tables import cursors, inbox, results
 
 MessageFactory = Callable[[Sequence[Result]], Iterable[Message]]
 """Builds the messages for a result, given its series' results since the last pass."""
+_MAX_EARLIER_RESULTS = 100
 
 
 class ResultStore(Store):
@@ -65,6 +66,18 @@ class ResultStore(Store):
     def has_passed(self, db: Connection, repo_id: int, series: Series) -> bool:
         """Return whether a series has a recorded pass, and so a known state."""
         return any(result.outcome == "passed" for result in _since_last_pass(db, repo_id, series))
+
+    @reads
+    def before(self, db: Connection, run: Run) -> list[Result]:
+        """List the latest results that precede an attempt in its series."""
+        order = results.c.number, results.c.run_id, results.c.attempt
+        query = (
+            select(*(results.c[name] for name in Result._fields))
+            .filter_by(repo_id=run.repo_id, series=json.dumps(run.series))
+            .where(tuple_(*order) < (run.number, run.id, run.attempt))
+            .order_by(*(column.desc() for column in order))
+        )
+        return list(map(Result._make, db.execute(query.limit(_MAX_EARLIER_RESULTS))))
 
     @reads
     def by_series(self, db: Connection, repo_id: int) -> list[list[Result]]:

@@ -9,6 +9,7 @@ from bot.store.state.alerts import AlertStore
 from bot.store.state.channels import ChannelStore
 from bot.store.state.commits import CommitStore
 from bot.store.state.database import Database
+from bot.store.state.diagnoses import DiagnosisStore
 from bot.store.state.excerpts import ExcerptStore
 from bot.store.state.incidents import IncidentStore
 from bot.store.state.messages import MessageStore
@@ -32,6 +33,7 @@ class State:
         self.excerpts = ExcerptStore(self.database, clock)
         self.polls = PollStore(self.database, clock)
         self.results = ResultStore(self.database, clock)
+        self.diagnoses = DiagnosisStore(self.database, clock)
         self.messages = MessageStore(self.database, clock)
         self.commits = CommitStore(self.database, clock)
         self.incidents = IncidentStore(self.database, clock)
@@ -41,5 +43,6 @@ class State:
         await self.channels.prune(now - retention_days * DAY)
         await self.results.prune(now - _RETENTION_SECONDS)
         await self.excerpts.prune(now - _RETENTION_SECONDS)
+        await self.diagnoses.prune(now - _RETENTION_SECONDS)
         await self.commits.prune(now - 2 * DAY)
         await self.messages.prune(now - _RETENTION_SECONDS)

@@ -17,6 +17,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    and_,
     text,
 )
 
@@ -236,3 +237,30 @@ excerpts = Table(
     _integer("flaked", 0),
     _integer("read_at"),
 )
+diagnoses = Table(
+    "diagnoses",
+    metadata,
+    _integer_key("repo_id"),
+    _integer_key("run_id"),
+    _integer_key("attempt"),
+    _text("phase", primary_key=True),
+    Column("requested_at", Double, nullable=False),
+    Column("retry_at", Double, nullable=False, server_default="0"),
+    _integer("tries", 0),
+    _text("failures", nullable=True),
+    # A diagnosis is pending until this is set.
+    _text("novelty", nullable=True),
+    Index("diagnoses_by_novelty", "novelty"),
+)
+diagnosis_readers = Table(
+    "diagnosis_readers",
+    metadata,
+    _integer_key("repo_id"),
+    _integer_key("run_id"),
+    _integer_key("attempt"),
+    _text("phase", primary_key=True),
+    _text("message", primary_key=True),
+    Index("diagnosis_readers_by_message", "message"),
+)
+READS_DIAGNOSIS = and_(*(diagnosis_readers.c[key.name] == key for key in diagnoses.primary_key))
+"""The condition that joins a diagnosis with the keys of the messages that read it."""
