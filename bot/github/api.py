@@ -18,6 +18,7 @@ from bot.model.errors import Forbidden, NotFound
 from bot.model.job import Job
 from bot.model.query import RunQuery
 from bot.model.run import PullDetails, Repo, Run, Workflow
+from bot.model.suspects import Suspect
 
 logger = logging.getLogger(__name__)
 
@@ -162,9 +163,20 @@ class GitHub(Struct, frozen=True):
         response = await self._get(
             repo, f"/repos/{repo}/pulls/{number}", payloads.PullRequestDetails
         )
+        author = response.user.login if response.user else ""
         return PullDetails(
-            response.head.sha, response.title, response.state == "open", response.base.ref
+            response.head.sha, response.title, response.state == "open", response.base.ref, author
         )
+
+    async def commits_between(self, repo: str, base: str, head: str) -> list[Suspect]:
+        """List the commits after `base` up to `head`, oldest first. A force push gives none."""
+        path = f"/repos/{repo}/compare/{quote(base)}...{quote(head)}"
+        try:
+            response = await self._get(repo, path, payloads.Comparison)
+        except Unprocessable:
+            raise NotFound(f"GitHub cannot compare {base[:7]} with {head[:7]}.") from None
+        commits = response.commits if response.status == "ahead" else []
+        return [commit.to_suspect() for commit in commits]
 
     async def pull_request_base(self, repo: str, run: Run) -> str | None:
         """Find the target branch of a run that lists no pull request, such as a fork's.

@@ -15,6 +15,7 @@ from msgspec.structs import fields
 
 from bot.model.job import BLOCKED_STATUSES, Job, Step
 from bot.model.run import CalledWorkflow, PullRequest, Repo, Run, Workflow
+from bot.model.suspects import Suspect
 
 _UNTITLED_EVENTS = ("schedule", "workflow_dispatch", "workflow_run", "workflow_call", "merge_group")
 
@@ -90,8 +91,29 @@ class InstalledRepositories(Payload, frozen=True):
     repositories: list[Repository]
 
 
+class CommitAuthor(Payload, frozen=True):
+    name: str | None = None
+
+
 class Commit(Payload, frozen=True):
     message: str = ""
+    author: CommitAuthor | None = None
+
+
+class ComparedCommit(Payload, frozen=True):
+    sha: str
+    commit: Commit
+    author: Account | None = None
+
+    def to_suspect(self) -> Suspect:
+        name = self.commit.author.name if self.commit.author else None
+        title = self.commit.message.partition("\n")[0]
+        return Suspect(self.author.login if self.author else "", self.sha, title, name or "")
+
+
+class Comparison(Payload, frozen=True):
+    status: str
+    commits: list[ComparedCommit]
 
 
 class Sha(Payload, frozen=True):
@@ -106,6 +128,7 @@ class PullRequestRef(Payload, frozen=True):
 class PullRequestDetails(Payload, frozen=True, kw_only=True):
     title: str = ""
     state: str = "open"
+    user: Account | None = None
     head: Sha
     base: PullRequestRef
 

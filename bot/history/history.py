@@ -15,6 +15,7 @@ from bot.history.source import Source
 from bot.model.clock import Clock
 from bot.model.run import PullDetails, Repo, Run
 from bot.model.staleness import Staleness
+from bot.model.suspects import Suspect
 from bot.store.cache import Cache
 
 
@@ -107,6 +108,9 @@ class History:
 
     async def pull_request_base(self, repo: Repo, run: Run) -> str | None:
         return await self._source.github.pull_request_base(repo.name, run)
+
+    async def commits_between(self, repo: Repo, base: str, head: str) -> list[Suspect]:
+        return await self._source.github.commits_between(repo.name, base, head)
 
     async def full_sha(self, repo: Repo, short: str) -> str:
         return await self._source.github.full_sha(repo.name, short)

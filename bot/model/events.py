@@ -1,5 +1,8 @@
 """Which events start runs that can be compared with each other."""
 
+MERGE_QUEUE_BOT = "github-merge-queue[bot]"
+"""The actor of the runs and pushes that a merge queue makes."""
+
 _SCHEDULED_OR_MANUAL_EVENTS = ("schedule", "workflow_dispatch")
 _BUILD_EVENTS = ("push", "pull_request", "merge_group", *_SCHEDULED_OR_MANUAL_EVENTS)
 _OPTIONAL_BUILD_EVENTS = ("pull_request_target", "release")

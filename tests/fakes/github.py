@@ -242,6 +242,10 @@ class FakeGitHub(Server):
                 return self._pull_list(request, repo)
             case ["pulls", number] if int(number) in repo.pulls:
                 return shapes.pull_request(self.api, repo, int(number), repo.pulls[int(number)])
+            case ["compare", _] if self.files.forbidden:
+                return self.files.answer(request, repo, "")
+            case ["compare", commits]:
+                return shapes.comparison(self.api, repo, *commits.split("..."))
             case ["commits", short]:
                 return self._commit(repo, short)
         return None

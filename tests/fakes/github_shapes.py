@@ -124,8 +124,21 @@ def job(api, repo, run_facts, job_id):
     }
 
 
+def comparison(api, repo, base, head):
+    """Return the fields of a comparison that Laptime reads."""
+    hashes = [sha for sha, _, _ in repo.commits]
+    if not {base, head} <= set(hashes):
+        return None
+    commits = [
+        {"sha": sha, "author": user(api, login), "commit": {"message": message}}
+        for sha, login, message in repo.commits[hashes.index(base) + 1 : hashes.index(head) + 1]
+    ]
+    return {"status": "ahead" if commits else "behind", "commits": commits}
+
+
 def pull_request(api, repo, number, sha):
-    url, author = f"{api}/repos/{repo.name}/pulls/{number}", user(api, "author")
+    url = f"{api}/repos/{repo.name}/pulls/{number}"
+    author = user(api, repo.pull_authors.get(number, "author"))
     side = {"label": "fix", "ref": "fix", "sha": sha, "user": author, "repo": full_repo(api, repo)}
     label, base = repo.pull_refs.get(number, ("acme:fix", "main"))
     relations = "comments commits statuses html issue review_comments review_comment self"

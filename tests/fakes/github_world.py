@@ -137,6 +137,9 @@ class FakeRepo:
         self.pulls, self.closed_pulls = {}, set()
         self.pull_refs = {}
         """By number, a pull request's head as `owner:branch` and its base branch."""
+        self.pull_authors = {}
+        self.commits = []
+        """Each commit's hash, author and message, oldest first. Only these can be compared."""
         self.workflow_states = {}
         """By name. `deleted` and `required` (by a ruleset) are left out of the list."""
         self.indexed_until = None

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 from bot.commands.context import Context
 from bot.commands.resolve.repos import LINK_NOTE, resolve_link, saved_page_path
 from bot.features.runners.load_waits import mark_blocked_jobs
+from bot.features.runs.load_broken import broken_series
 from bot.features.runs.load_commit import Commit, find_commit
-from bot.features.runs.load_outcomes import broken_series, with_cancel_reasons
+from bot.features.runs.load_outcomes import with_cancel_reasons
 from bot.features.runs.load_workflows import find_workflow_by_name, ranked_workflows
 from bot.github.links import ID_PATTERN, Link, parse_link
 from bot.github.usage_page import read_usage_page
@@ -141,15 +142,16 @@ async def _latest_result(ctx: Context, repo: Repo, query: RunQuery, run: Run) ->
     Add a note and a button for each other event on which the workflow is failing.
     """
     query = replace(query, branch=run.branch, head_repo_id=run.head_repo_id)
-    red = [streak[0] for streak in await broken_series(ctx.history, repo, query)]
+    red = [streak.failures[0] for streak in await broken_series(ctx.history, repo, query)]
     results = [*red, run] if run.conclusion in _RESULT_CONCLUSIONS else red
     latest = max(results, key=lambda run: run.sort_key, default=run)
     for other in red:
-        if (
-            other.series != latest.series
-            and other.updated_at > latest.created_at - RERUN_WINDOW_SECONDS
-        ):
-            ctx.notes.append(f"On {other.event} it is broken: run #{other.number} did not pass.")
+        if other.id != latest.id and other.updated_at > latest.created_at - RERUN_WINDOW_SECONDS:
+            ctx.notes.append(
+                f"It is still broken: this run skipped what failed in run #{other.number}."
+                if other.series == latest.series
+                else f"On {other.event} it is broken: run #{other.number} did not pass."
+            )
             ids = {"repo": repo.id, "run": other.id}
             ctx.extra_actions.append(Action(f"{other.event} #{other.number}", "run", ids))
     return latest

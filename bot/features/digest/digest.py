@@ -8,10 +8,28 @@ from msgspec import Struct
 from bot.features.advice.recommendation import Recommendation
 from bot.features.digest.key_figures import KeyFigures
 from bot.features.failures.flakes import FlakyJob
-from bot.features.runs.period import BrokenWorkflow, Period
+from bot.features.runs.period import Period
 from bot.features.trends.shifts import JobShift
 from bot.features.trends.workflow_shifts import WorkflowShift
+from bot.model.failure import Failure
+from bot.model.job import Job
+from bot.model.run import Run
 from bot.model.timespan import Timespan
+
+
+class BrokenWorkflow(Struct, frozen=True):
+    """A workflow with a failure, or a likely timeout, that no later run has fixed."""
+
+    run: Run
+    """The latest run that failed."""
+    first_failure: Run
+    newly_failing: tuple[Job, ...]
+    failures: tuple[Failure, ...] = ()
+    """The diagnoses of the jobs that are still failing, apart from gate jobs."""
+
+    @property
+    def since(self) -> int:
+        return self.first_failure.approximate_end
 
 
 class Digest(Struct, frozen=True, dict=True):

@@ -1,7 +1,6 @@
 """Load everything that a digest reports about a period."""
 
 import asyncio
-import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -10,12 +9,14 @@ from msgspec.structs import replace
 from bot.features.advice.load_advice import load_advice
 from bot.features.advice.recommendation import Recommendation
 from bot.features.cost.billing import compute_bill
-from bot.features.digest.digest import Digest
+from bot.features.digest.digest import BrokenWorkflow, Digest
 from bot.features.digest.key_figures import KeyFigures
-from bot.features.failures.diagnosis import is_outage
-from bot.features.failures.flakes import failed_gate_jobs, find_flaky_jobs
+from bot.features.failures.flakes import find_flaky_jobs
+from bot.features.failures.load_failures import find_failures
+from bot.features.failures.view_failure import without_gate_jobs
 from bot.features.runners.load_waits import mark_blocked_jobs_by_repo
-from bot.features.runs.load_outcomes import broken_series, cached_streak
+from bot.features.runs.fixes import open_failures
+from bot.features.runs.load_broken import OpenStreak, broken_series, load_open_streak, with_steps
 from bot.features.runs.load_period import (
     PeriodRuns,
     RepoScope,
@@ -25,10 +26,8 @@ from bot.features.runs.load_period import (
 from bot.features.runs.load_workflows import inactive_workflow_ids
 from bot.features.runs.outcome import failing_jobs
 from bot.features.runs.period import (
-    BrokenWorkflow,
     FixedStreak,
     Period,
-    describe_broken_workflow,
     find_fixes,
 )
 from bot.features.trends.load_file_changes import load_shifts_after_file_changes
@@ -37,19 +36,14 @@ from bot.features.trends.shifts import JobShift, find_job_shifts
 from bot.features.trends.workflow_shifts import WorkflowShift
 from bot.history.history import History
 from bot.history.lists import RERUN_WINDOW_SECONDS
-from bot.model.errors import Forbidden, NotFound, Unavailable
-from bot.model.excerpt import Excerpt
-from bot.model.job import Job
-from bot.model.query import RunQuery
 from bot.model.run import Repo, Run, Series
 from bot.model.subscription import on_default_branch
 from bot.model.timespan import Timespan
 
-log = logging.getLogger(__name__)
-
 _MAX_EXPLAINED_WORKFLOWS = 10
 _MAX_RECOMMENDATIONS = 3
-_LOG_TIMEOUT_SECONDS = 4
+_MAX_FAILED_RUNS_READ = 10
+_DIAGNOSIS_TIMEOUT_SECONDS = 4
 
 
 async def load_digest(
@@ -67,23 +61,26 @@ async def load_digest(
     )
     now = await _load_key_figures(history, period_runs, timespan, prices)
     active = {(run.repo_id, run.workflow_id) for run in now.period.attempts}
-    broken: list[tuple[Repo, BrokenWorkflow]] = []
+    broken: list[tuple[Repo, OpenStreak]] = []
     slowdowns: list[JobShift] = []
     changes: list[WorkflowShift] = []
     for repo in period_runs.runs:
         for workflow in await history.cached_workflows(repo):
             broken += (
-                (repo, broken_workflow)
-                for broken_workflow in await _load_broken(history, repo, workflow.id, since)
+                (repo, streak) for streak in await _load_broken(history, repo, workflow.id, since)
             )
             if (repo.id, workflow.id) in active:
                 slowdowns += await _load_slowdowns(history, repo, workflow.id)
                 changes += await load_shifts_after_file_changes(
                     history, repo, workflow.id, days, prices
                 )
-    broken.sort(key=lambda pair: pair[1].since)
-    explained = await asyncio.gather(
-        *(_with_failure_reason(history, *pair) for pair in broken[:_MAX_EXPLAINED_WORKFLOWS])
+    broken.sort(key=lambda pair: pair[1].failures[-1].approximate_end)
+    explained = 0 if history.anonymous else _MAX_EXPLAINED_WORKFLOWS
+    described = await asyncio.gather(
+        *(
+            _describe_broken(history, repo, streak, since, diagnose=index < explained)
+            for index, (repo, streak) in enumerate(broken)
+        )
     )
     return Digest(
         names=tuple(scope.repos_by_pattern),
@@ -93,7 +90,7 @@ async def load_digest(
         previous=await _load_key_figures(history, period_runs, before, prices)
         if earlier < since
         else None,
-        broken=[*explained, *(workflow for _, workflow in broken[_MAX_EXPLAINED_WORKFLOWS:])],
+        broken=described,
         slowdowns=sorted(slowdowns, key=lambda shift: -shift.seconds),
         flaky=await history.compute(find_flaky_jobs, period_runs.all_runs, since, until),
         workflow_shifts=changes,
@@ -135,57 +132,57 @@ async def _load_fixes(history: History, repo: Repo, period: Period) -> list[Fixe
         if run.repo_id == repo.id and on_default_branch(run, repo):
             by_series[run.series].append(run)
     fixes: list[FixedStreak] = []
-    for attempts in by_series.values():
+    for series_attempts in by_series.values():
+        attempts = series_attempts
         first = min(attempts, key=lambda run: (run.sort_key, run.attempt))
-        streak = await cached_streak(history, repo, RunQuery.series_of(first, first.sort_key))
+        streak = await load_open_streak(history, repo, first, first.sort_key)
+        before = await with_steps(history, repo, streak.failures[:_MAX_FAILED_RUNS_READ])
+        before += (*streak.failures[_MAX_FAILED_RUNS_READ:], *streak.passes)
+        if before or any(run.failed for run in attempts):
+            # Only the steps show that a job passed by skipping what had failed.
+            attempts = await with_steps(history, repo, attempts)
         # The first run's earlier attempts ended before the period, so their fixes do not count.
         *earlier_attempts, _ = first.attempts()
-        ended = await history.compute(find_fixes, [*earlier_attempts, *attempts], streak)
+        ended = await history.compute(find_fixes, [*earlier_attempts, *attempts], before)
         fixes += (fix for fix in ended if fix.run not in earlier_attempts)
     return fixes
 
 
-async def _with_failure_reason(
-    history: History, repo: Repo, workflow: BrokenWorkflow
-) -> BrokenWorkflow:
-    """Add the failure's reason and whether an outage began it, if the logs can be read in time."""
-    deadline = asyncio.get_running_loop().time() + _LOG_TIMEOUT_SECONDS
-    try:
-        async with asyncio.timeout_at(deadline):
-            if latest := await _load_first_failure(history, repo, workflow.run, deadline):
-                workflow = replace(workflow, reason=latest[1].reason)
-            first = latest
-            if workflow.first_failure != workflow.run:
-                first = await _load_first_failure(history, repo, workflow.first_failure, deadline)
-            if first:
-                workflow = replace(workflow, began_in_outage=is_outage(*first))
-    except (TimeoutError, Unavailable, Forbidden, NotFound) as error:
-        log.info("Could not read why run %s failed, for a digest: %r", workflow.run.id, error)
-    return workflow
-
-
-async def _load_first_failure(
-    history: History, repo: Repo, run: Run, deadline: float
-) -> tuple[Job, Excerpt] | None:
-    (run,) = await history.with_jobs(repo, [run], steps=True)
-    jobs = [job for job in failing_jobs(run) if job not in failed_gate_jobs(run)]
-    if not jobs or history.anonymous:
-        return None
-    job = min(jobs, key=lambda job: job.completed_at or 0)
-    return job, (await history.read_log(repo, run, job, deadline)).excerpt
-
-
 async def _load_broken(
     history: History, repo: Repo, workflow_id: int, since: int
-) -> list[BrokenWorkflow]:
-    broken = []
-    for streak in await broken_series(history, repo, default_branch_query(repo, workflow_id)):
-        # A workflow that has not run for a month is retired, not broken.
-        if streak[0].updated_at >= since - RERUN_WINDOW_SECONDS:
-            before = [run for run in streak if run.updated_at < since][:1]
-            latest, first, *old = await history.with_jobs(repo, [streak[0], streak[-1], *before])
-            broken.append(describe_broken_workflow(latest, first, old[0] if old else None))
+) -> list[OpenStreak]:
+    streaks = await broken_series(history, repo, default_branch_query(repo, workflow_id))
+    # A workflow that has not run for a month is retired, not broken.
+    broken = [
+        streak
+        for streak in streaks
+        if max(run.updated_at for run in (*streak.failures, *streak.passes))
+        >= since - RERUN_WINDOW_SECONDS
+    ]
     return [] if broken and workflow_id in await inactive_workflow_ids(history, repo) else broken
+
+
+async def _describe_broken(
+    history: History, repo: Repo, streak: OpenStreak, since: int, *, diagnose: bool
+) -> BrokenWorkflow:
+    """Describe a streak, with the jobs that began to fail during the period."""
+    before = [run for run in streak.failures if run.updated_at < since][:1]
+    latest, first, *old = await with_steps(
+        history, repo, [streak.failures[0], streak.failures[-1], *before]
+    )
+    old_names = {job.name for run in old for job in failing_jobs(run)}
+    new = tuple(job for job in failing_jobs(latest) if job.name not in old_names)
+    if not diagnose:
+        return BrokenWorkflow(latest, first, new)
+    earlier = await with_steps(history, repo, streak.failures[1:_MAX_FAILED_RUNS_READ])
+    diagnosed = await asyncio.gather(
+        *(
+            find_failures(history, repo, run, only=jobs, timeout_seconds=_DIAGNOSIS_TIMEOUT_SECONDS)
+            for run, jobs in open_failures([latest, *earlier, *streak.passes]).items()
+        )
+    )
+    failures = (failure for found in diagnosed for failure in without_gate_jobs(found).jobs)
+    return BrokenWorkflow(latest, first, new, tuple(failures))
 
 
 async def _load_slowdowns(history: History, repo: Repo, workflow_id: int) -> list[JobShift]:

@@ -1,15 +1,15 @@
 """Build the digest: one message for a period, however many repositories it covers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from bot.features.advice.view_advice import advice_data, advice_row
 from bot.features.digest.digest import Digest
+from bot.features.digest.view_broken import broken_data, broken_rows, series_label, streak_data
 from bot.features.digest.view_key_figures import format_rate, key_figure_data, key_figure_rows
-from bot.features.failures.view_failure import without_workspace
 from bot.features.failures.view_flaky import flaky_rows
 from bot.features.runs import view_run
-from bot.features.runs.period import BrokenWorkflow, FixedStreak, Period
+from bot.features.runs.period import FixedStreak, Period
 from bot.features.runs.view_coverage import (
     join_names,
     missing_jobs_note,
@@ -24,11 +24,9 @@ from bot.features.trends.view_trend import (
     workflow_shift_rows,
 )
 from bot.model.durations import MINUTE, format_estimate, format_rough, format_total_time
-from bot.model.run import Run
 from bot.model.runner_labels import normalize_label
 from bot.report.charts.shapes import DailyChart, Day
 from bot.report.csv_file import csv_file
-from bot.report.fitting import one_line, truncate
 from bot.report.report import Report, Row, Section, aside, pluralize, row, section
 
 _COLUMNS = (
@@ -71,7 +69,7 @@ def digest_report(digest: Digest, *, as_csv: bool = False) -> Report:
                 (
                     broken_row
                     for workflow in digest.broken
-                    for broken_row in _broken_rows(workflow, digest)
+                    for broken_row in broken_rows(workflow, digest)
                 ),
                 5,
             ),
@@ -90,12 +88,9 @@ def digest_report(digest: Digest, *, as_csv: bool = False) -> Report:
             **key_figure_data(digest.previous, "previous_"),
             "runs_without_jobs": period.attempts_without_jobs,
             "workflows": table,
-            "broken": [
-                _streak_data(streak.run, streak.first_failure) | {"reason": streak.reason}
-                for streak in digest.broken
-            ],
+            "broken": list(map(broken_data, digest.broken)),
             "fixed": [
-                _streak_data(streak.run, streak.first_failure) | {"red_seconds": streak.seconds}
+                streak_data(streak.run, streak.first_failure) | {"red_seconds": streak.seconds}
                 for streak in fixed
             ],
             "shifts": list(map(shift_data, digest.slowdowns)),
@@ -105,56 +100,11 @@ def digest_report(digest: Digest, *, as_csv: bool = False) -> Report:
     )
 
 
-def _series_label(run: Run, digest: Digest) -> str:
-    label = f"{view_run.workflow_label(run, digest.several_repos)} on {run.branch} "
-    return label if run.event == "push" else f"{label}({run.event}) "
-
-
-def _broken_rows(workflow: BrokenWorkflow, digest: Digest) -> Iterator[Row]:
-    run, first = workflow.run, workflow.first_failure
-    red_for = aside(f"red for {format_rough(digest.created_at - workflow.since)}")
-    yield row(_series_label(run, digest), view_run.run_link(run), red_for)
-    since = ("since ", view_run.run_link(first)) if first.id != run.id else ("broke",)
-    origin = (
-        ", probably by the infrastructure"
-        if workflow.began_in_outage
-        else _first_failure_text(first)
-    )
-    if origin or first.id != run.id:
-        yield row(*since, origin, nested=True)
-    labels = view_run.job_labels_for(run)
-    more = len(workflow.newly_failing) - 2
-    names = ", ".join(labels.text(job.name) for job in workflow.newly_failing[:2])
-    text = f"newly failing: {names}" if names else "fails with"
-    if more > 0:
-        text += f" and {more} more"
-    if names or workflow.reason:
-        yield row(
-            text,
-            nested=True,
-            lines=[without_workspace(workflow.reason)] if workflow.reason else [],
-        )
-
-
-def _first_failure_text(first: Run) -> str:
-    """Name the commit and the actor of the first failed run.
-
-    A scheduled run's actor is left out, because that is only the person who last edited the
-    schedule.
-    """
-    title = (
-        "" if first.title == first.workflow else f" with “{truncate(one_line(first.title), 60)}”"
-    )
-    if first.actor and first.event != "schedule":
-        return f"{title} by {first.actor}"
-    return title
-
-
 def _fix_row(streak: FixedStreak, digest: Digest) -> Row:
     again = streak.run.id == streak.first_failure.id
     fix = (", passed on a re-run",) if again else (", fixed by run ", view_run.run_link(streak.run))
     return row(
-        _series_label(streak.run, digest),
+        series_label(streak.run, digest),
         view_run.run_link(streak.first_failure),
         *fix,
         aside(f"red for {format_rough(streak.seconds)}"),
@@ -228,10 +178,6 @@ def _chart(digest: Digest) -> DailyChart:
     return DailyChart(
         title, "Runs that passed and failed, and runner time, for each day", tuple(days)
     )
-
-
-def _streak_data(run: Run, first: Run) -> dict[str, Any]:
-    return {**(view_run.run_data(run) or {}), "first_failed": view_run.run_data(first)}
 
 
 def _workflow_table(digest: Digest, workflows: Sequence[Period]) -> list[dict[str, Any]]:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from bot.features.failures.diagnosis import diagnose, infer_from_matrix, sort_by_urgency
 from bot.features.failures.load_evidence import EvidenceLoader, or_none
 from bot.features.failures.load_streaks import load_streak
+from bot.features.failures.load_suspects import with_origins
 from bot.features.runs.load_outcomes import timed_out_among, with_cancel_reasons
 from bot.features.runs.outcome import FAILED_OUTCOMES, failing_jobs, outcome_of
 from bot.history.history import History
@@ -46,7 +47,7 @@ async def find_failures(
             await collector.collect(only)
     except TimeoutError:
         logger.info("The diagnosis of run %s of %s timed out", run.id, repo.name)
-    return collector.failures()
+    return await with_origins(history, repo, collector.failures(), collector.deadline)
 
 
 class _FailureCollector:

@@ -2,7 +2,9 @@
 
 from msgspec.structs import replace
 
-from bot.features.runs.load_outcomes import cached_streak, with_cancel_reasons
+from bot.features.runs.fixes import open_failures
+from bot.features.runs.load_broken import load_open_streak, with_steps
+from bot.features.runs.load_outcomes import with_cancel_reasons
 from bot.features.runs.outcome import FAILED_OUTCOMES, outcome_of
 from bot.history.history import History
 from bot.model.failure import Streak
@@ -11,6 +13,7 @@ from bot.model.run import Repo, Run
 
 _SEARCH_SIZES = (30, 300)
 _RECENT_RUNS = 100
+_MAX_PASSES_CHECKED = 10
 _MAX_CANCELLED_RUNS_CHECKED = 3
 """The most cancelled runs since the latest failure that are checked for a timeout."""
 
@@ -20,18 +23,28 @@ async def load_streak(history: History, repo: Repo, run: Run) -> Streak:
     earlier = RunQuery.series_of(run, before=run.sort_key)
     for size in _SEARCH_SIZES[:1] if history.anonymous else _SEARCH_SIZES:
         listed = await history.search(repo, earlier, size)
-        last_pass = next((run for run in listed if run.succeeded), None)
-        if last_pass or len(listed) < size:
+        if any(other.succeeded for other in listed) or len(listed) < size:
             break
-    streak = await cached_streak(history, repo, earlier)
-    return Streak(streak[-1] if streak else run, last_pass)
+    streak = await load_open_streak(history, repo, run, run.sort_key)
+    first = streak.failures[-1] if streak.failures else run
+    passes = (other for other in listed if other.succeeded and other.queued_pr == run.queued_pr)
+    return Streak(first, next((other for other in passes if other.sort_key < first.sort_key), None))
 
 
 async def find_later_pass(history: History, repo: Repo, run: Run) -> Run | None:
-    """Find the first later run of the same series that passed, if it is cached."""
+    """Find the first later cached run of the series that passed without skipping what failed."""
     latest = await history.cached_runs(repo, RunQuery.series_of(run), _RECENT_RUNS)
-    passes = [later for later in latest if later.succeeded and later.sort_key > run.sort_key]
-    return passes[-1] if passes else None
+    passes = [
+        later
+        for later in reversed(latest)
+        if later.succeeded and later.sort_key > run.sort_key and later.queued_pr == run.queued_pr
+    ]
+    attempts = [run]
+    for later in passes[: 1 if history.anonymous else _MAX_PASSES_CHECKED]:
+        attempts += await with_steps(history, repo, [later])
+        if not open_failures(attempts):
+            return later
+    return None
 
 
 async def find_latest_failure(history: History, repo: Repo, query: RunQuery) -> Run | None:

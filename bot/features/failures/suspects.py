@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bot.model.events import MERGE_QUEUE_BOT
 from bot.model.excerpt import Excerpt
 from bot.model.run import Run
 from bot.model.suspects import Origin, Suspect
 
-MERGE_QUEUE_BOT = "github-merge-queue[bot]"
 _CHANGE_EVENTS = ("push", "pull_request", "pull_request_target")
 """The events whose actor made the change that the run tests."""
 _MERGED_PULL_PATTERN = r"^Merge pull request #(\d{1,9}) |\(#(\d{1,9})\)$"
@@ -49,7 +49,6 @@ def find_origins(
     earlier: Sequence[Observation],
     *,
     complete: bool = True,
-    pull_authors: Mapping[int, str] | None = None,
 ) -> tuple[Origin, ...]:
     """Find the origin of each distinct failure of a job, the newest first.
 
@@ -68,7 +67,7 @@ def find_origins(
         in_range = [observation.run for observation in reversed(observations[first:good])]
         # Without a good run, the failure may be older than every run that was examined.
         is_known = good_sha != first_run.sha and (complete or good is not None)
-        suspects = suspects_from_runs(in_range, good_sha, pull_authors or {}) if is_known else ()
+        suspects = suspects_from_runs(in_range, good_sha, {}) if is_known else ()
         reason = excerpt.reason if len(parts_by_range) == 1 else _line_for(parts, excerpt)
         origins.append(
             Origin(replace(first_run, jobs=()), good_sha, tuple(parts), reason, suspects)

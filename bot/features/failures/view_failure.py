@@ -8,8 +8,16 @@ from msgspec.structs import replace
 
 from bot.features.failures.diagnosis import group_similar_failures
 from bot.features.failures.view_evidence import TextParts, evidence_text, short_branch
+from bot.features.failures.view_suspects import (
+    commits_between_url,
+    group_by_origin,
+    origin_text,
+    origins_data,
+    own_origin_rows,
+)
 from bot.features.runs import view_run
 from bot.features.runs.outcome import failing_jobs
+from bot.features.runs.view_coverage import join_names
 from bot.model.durations import format_duration
 from bot.model.failure import Failure, Failures
 from bot.model.job import Job
@@ -46,10 +54,10 @@ def failure_sections(failures: Failures, *, detailed: bool = False) -> tuple[Sec
 
     Unless `detailed` is set, the other groups of failures show only one log line each.
     """
-    since = since_row(failures)
+    since = since_rows(failures)
     if not failures.jobs:
         hint = row(_NO_JOB_FAILED) if _failed_outside_its_jobs(failures.run) else None
-        return (section("", [hint, since]),)
+        return (section("", [hint, *since]),)
     first, *others = group_similar_failures(failures.jobs)
     excerpt = first[0].excerpt
     lines, reason = list(map(without_workspace, excerpt.lines)), excerpt.reason or ""
@@ -62,10 +70,10 @@ def failure_sections(failures: Failures, *, detailed: bool = False) -> tuple[Sec
     apart = first[0].diagnosis in ("flaky", "infrastructure")
     rows = (_other_group_row(failures.run, group, detailed) for group in others)
     return (
-        section("", [verdict_row(failures), None if apart else since]),
+        section("", [verdict_row(failures), *([] if apart else since)]),
         section("", [row(*job_description(failures.run, first), lines=lines)]),
         section("", rows, None if detailed else _MAX_FAILURE_GROUPS - 1),
-        section("", [since if apart else None]),
+        section("", since if apart else []),
     )
 
 
@@ -118,33 +126,48 @@ def verdict_row(failures: Failures) -> Row:
     return row(Span(f"{verdict}. ", "strong"), "The job ", name, " ", *evidence_text(failure))
 
 
-def since_row(failures: Failures) -> Row | None:
-    """Name the run that started the failure streak, and link to the commits that it added."""
+def since_rows(failures: Failures) -> list[Row]:
+    """Say when each distinct failure began and who may have caused it."""
+    origins = group_by_origin(failures.jobs)
+    if not origins:
+        return _streak_rows(failures)
+    run, (origin, _) = failures.run, origins[0]
+    if len(origins) == 1 and origin.first_run.id == run.id:
+        return own_origin_rows(origin)
+    if len(origins) == 1:
+        return [row(f"Red on {short_branch(origin.first_run)} ", *origin_text(origin))]
+    labels = view_run.job_labels_for(run)
+    # A job's name identifies a failure, unless that job was broken more than once.
+    needs_error = any(len(failure.origins) > 1 for failure in failures.jobs)
+    return [
+        row(
+            f"{join_names(map(labels.text, names), 2)}: ",
+            *origin_text(origin),
+            lines=[without_workspace(origin.reason)] if origin.reason and needs_error else [],
+        )
+        for origin, names in origins[::-1][:_MAX_FAILURE_GROUPS]
+    ]
+
+
+def _streak_rows(failures: Failures) -> list[Row]:
+    """Name the run that started the streak, for failures that were not traced one by one."""
     if not failures.streak:
-        return None
+        return []
     first, url = failures.streak.first, commits_url(failures)
     if first.id == failures.run.id:
         return (
-            row(link("Commits since the last pass", url))
+            [row(link("Commits since the last pass", url))]
             if url and not failures.unrelated
-            else None
+            else []
         )
-    title = "" if first.title == first.workflow else f" ({truncate(one_line(first.title), 60)})"
-    return row(
-        f"Red on {short_branch(first)} since run ",
-        view_run.run_link(first),
-        f"{title} by {first.actor}" if first.actor else title,
-        *((" · ", link("commits since the last pass", url)) if url else ()),
-    )
+    commits = (" · ", link("commits since the last pass", url)) if url else ()
+    return [row(f"Red on {short_branch(first)} since run ", view_run.run_link(first), *commits)]
 
 
 def commits_url(failures: Failures) -> str:
-    if not failures.streak:
+    if not (failures.streak and failures.streak.last_pass):
         return ""
-    first, last_pass = failures.streak.first, failures.streak.last_pass
-    if not last_pass or last_pass.sha == first.sha or not first.url:
-        return ""
-    return f"{first.url.rpartition('/actions/runs/')[0]}/compare/{last_pass.sha}...{first.sha}"
+    return commits_between_url(failures.streak.last_pass.sha, failures.streak.first)
 
 
 def job_description(run: Run, group: Sequence[Failure]) -> TextParts:
@@ -220,6 +243,7 @@ def _failure_data(run: Run, failure: Failure) -> dict[str, Any]:
         "timed_out": excerpt.timed_out,
         "gate": failure.is_gate,
         "missing": failure.missing_reason or None,
+        **origins_data(failure.origins),
     }
 
 

@@ -80,12 +80,13 @@ def commit_failures_report(
     }
     workflows = pluralize(len(runs), "workflow")
     verdict = f"{len(failed)} of {workflows} failed" if red else "nothing failed"
+    date = view_run.result_date(max(runs, key=attrgetter("approximate_end")))
     lead = view_failure.failures_data(red[0] if red else Failures(runs[0]))
     return Report(
         f"{'❌' if red else '⏳' if unfinished else '✅'} {subject}: {verdict}"
         + (f", {unfinished} not finished" if unfinished else ""),
         subtitle=" · ".join(
-            filter(None, (truncate(one_line(title), 100), runs[0].repo, runs[0].sha[:7]))
+            filter(None, (truncate(one_line(title), 100), runs[0].repo, runs[0].sha[:7], date))
         ),
         sections=tuple(
             part for run_failures in red for part in _workflow_sections(run_failures, len(red) == 1)
@@ -154,7 +155,12 @@ def _log_file_evidence(found: Failure) -> str:
 def _workflow_sections(failures: Failures, detailed: bool) -> tuple[Section, ...]:
     run = failures.run
     first, *rest = view_failure.failure_sections(failures, detailed=detailed)
-    heading = view_run.run_name(run) + ("" if run.finished else ", still running")
+    facts = (
+        view_run.run_name(run),
+        view_run.branch_label(run) if run.queued_pr else "",
+        view_run.result_date(run) if run.finished else "still running",
+    )
+    heading = ", ".join(filter(None, facts))
     return (replace(first, title=heading), *rest)
 
 

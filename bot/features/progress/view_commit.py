@@ -40,7 +40,7 @@ def live_report(repo: Repo, progresses: Sequence[RunProgress]) -> Report:
         repo.name,
         view_run.branch_label(first),
         first.sha[:7],
-        first.actor and f"by {first.actor}",
+        view_run.actor_label(first),
     )
     is_complete = not unfinished and all(run.jobs_cached for run in runs)
     names = [run.workflow for run in runs]

@@ -1,5 +1,7 @@
 """The runs of one commit."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -8,9 +10,14 @@ from bot.model.errors import NotFound
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 
+_MAX_QUEUE_RUNS = 100
+
 
 class Commit(Struct, frozen=True):
-    """The latest run of each workflow on one commit, the longest first."""
+    """The latest run of each workflow on one commit, the longest first.
+
+    A pull request's runs are followed by those of its latest merge queue entry.
+    """
 
     repo: Repo
     subject: str
@@ -37,6 +44,20 @@ async def find_commit(
     latest = {(run.workflow_id, run.event): run for run in reversed(found)}
     if not latest:
         raise NotFound(f"{subject} of {repo.name} has no runs.")
-    runs = await history.with_jobs(repo, list(latest.values()), steps=True)
-    runs.sort(key=lambda run: -run.total_seconds)
+    queued = []
+    if pr and query.event in (None, "merge_group"):
+        in_queue = RunQuery(query.workflow_id, event="merge_group")
+        listed = await history.search(repo, in_queue, _MAX_QUEUE_RUNS, page_size=_MAX_QUEUE_RUNS)
+        queued = latest_queue_entry(listed, pr, min(run.created_at for run in found))
+    runs = await history.with_jobs(repo, [*latest.values(), *queued], steps=True)
+    runs.sort(key=lambda run: (bool(run.queued_pr), -run.total_seconds))
     return Commit(repo, subject, title or runs[0].title, runs, base)
+
+
+def latest_queue_entry(runs: Sequence[Run], pr: int, pushed_at: int) -> list[Run]:
+    """Pick the runs of a pull request's latest merge queue entry since it was last pushed to.
+
+    `runs` are listed newest first.
+    """
+    own = [run for run in runs if run.queued_pr == pr and run.created_at >= pushed_at]
+    return list({run.workflow_id: run for run in reversed(own) if run.sha == own[0].sha}.values())

@@ -1,4 +1,4 @@
-"""Load the reasons for cancellations and the current failure streaks."""
+"""Load the reasons why runs and jobs were cancelled."""
 
 import asyncio
 from collections.abc import Sequence
@@ -8,9 +8,6 @@ from msgspec.structs import replace
 from bot.features.runs.outcome import (
     cancel_reason,
     cancelled_jobs,
-    failure_streak,
-    outcome_of,
-    result_of,
 )
 from bot.history.history import History
 from bot.model.job import Job
@@ -18,10 +15,6 @@ from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 
 _MAX_TIMEOUT_CHECKS = 3
-
-_MAX_STREAK_RUNS = 1000
-_MAX_FETCHED_STREAK_RUNS = 20
-"""The most cancelled or re-run runs in a streak whose jobs are fetched."""
 
 
 async def with_cancel_reasons(history: History, repo: Repo, attempts: Sequence[Run]) -> list[Run]:
@@ -43,36 +36,6 @@ async def with_cancel_reasons(history: History, repo: Repo, attempts: Sequence[R
     if not any(run.conclusion == "cancelled" for run in attempts):
         return list(attempts)
     return await asyncio.gather(*map(with_reason, attempts))
-
-
-async def broken_series(history: History, repo: Repo, query: RunQuery) -> list[list[Run]]:
-    """List the failure streak of each broken series of a workflow and branch, from the cache."""
-    rest, streaks = replace(query, conclusions=()), []
-    while latest := await history.cached_runs(repo, rest, 1):
-        streaks.append(await cached_streak(history, repo, RunQuery.series_of(latest[0])))
-        rest = replace(rest, excluded_events=(*rest.excluded_events, latest[0].event))
-    return list(filter(None, streaks))
-
-
-async def cached_streak(history: History, repo: Repo, series: RunQuery) -> list[Run]:
-    """List a series' failed attempts since its last pass, latest first, from the cache."""
-    attempts: list[Run] = []
-    budget = _MAX_FETCHED_STREAK_RUNS
-    latest = await history.cached_runs(repo, series, 1)
-    if not latest or latest[0].succeeded:
-        return []
-    for run in await history.cached_runs(repo, series, _MAX_STREAK_RUNS):
-        undecided = not (run.succeeded or run.failed)
-        run_attempts = [run]
-        if budget and undecided and (run.conclusion == "cancelled" or run.attempt > 1):
-            budget -= 1
-            (with_jobs,) = await history.with_jobs(repo, [run])
-            run_attempts = await with_cancel_reasons(history, repo, with_jobs.attempts())
-        attempts += (run for run in run_attempts if run.is_final)
-        if any(outcome_of(run) == "passed" for run in run_attempts):
-            break
-    by_result = {result_of(run): run for run in attempts}
-    return [by_result[result] for result in failure_streak(by_result)]
 
 
 async def _with_jobs(history: History, repo: Repo, attempt: Run) -> Run:

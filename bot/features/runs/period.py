@@ -3,15 +3,15 @@
 import math
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import cache, cached_property
 
 from msgspec import Struct
 
+from bot.features.runs.fixes import series_result
 from bot.features.runs.outcome import (
     FAILED_OUTCOMES,
-    failing_jobs,
     outcome_of,
     result_of,
     series_change,
@@ -116,17 +116,6 @@ class Period(Struct, frozen=True, dict=True):
         return sorted(longest.values(), key=lambda entry: -entry[0])
 
 
-class BrokenWorkflow(Struct, frozen=True):
-    """A workflow whose latest run failed, or likely timed out."""
-
-    run: Run
-    since: int
-    newly_failing: tuple[Job, ...]
-    first_failure: Run
-    reason: str | None = None
-    began_in_outage: bool = False
-
-
 class FixedStreak(Struct, frozen=True):
     """A failure streak that a passing run has ended."""
 
@@ -138,21 +127,16 @@ class FixedStreak(Struct, frozen=True):
         return max(0, self.run.approximate_end - self.first_failure.approximate_end)
 
 
-def find_fixes(attempts: Iterable[Run], streak: Iterable[Run]) -> list[FixedStreak]:
+def find_fixes(attempts: Iterable[Run], streak: Sequence[Run]) -> list[FixedStreak]:
     """Find the fixes among a series' attempts, given the failure streak that preceded them."""
-    known, fixes = {result_of(run): run for run in streak}, []
+    known, fixes = {result_of(run): run for run in streak if not run.succeeded}, []
+    known |= {result_of(run)._replace(outcome="other"): run for run in streak if run.succeeded}
     for run in sorted(attempts, key=lambda run: (run.approximate_end, run.number, run.attempt)):
-        change = series_change(result := result_of(run), list(known))
+        result = series_result(run, known.values())
+        change = series_change(result, list(known))
         if change.transition == "fixed":
             fixes.append(FixedStreak(known[change.streak[-1]], run))
-        if run.succeeded:
+        if result.outcome == "passed":
             known = {other: later for other, later in known.items() if other > result}
         known[result] = run
     return fixes
-
-
-def describe_broken_workflow(latest: Run, first: Run, before_period: Run | None) -> BrokenWorkflow:
-    """Describe a streak from its latest and first runs, and its last run before the period."""
-    old = {job.name for job in failing_jobs(before_period)} if before_period else set()
-    new = tuple(job for job in failing_jobs(latest) if job.name not in old)
-    return BrokenWorkflow(latest, first.approximate_end, new, first)

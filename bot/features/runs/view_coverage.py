@@ -2,11 +2,15 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from more_itertools import map_reduce
+
 from bot.features.runs.period import Period
 from bot.model.durations import MINUTE, format_rough
 from bot.model.staleness import Staleness
 from bot.model.timespan import Timespan
 from bot.report.report import pluralize
+
+_MAX_DATES = 5
 
 
 def join_names(names: Iterable[str], limit: int = 3) -> str:
@@ -26,11 +30,16 @@ def missing_jobs_note(period: Period) -> str:
 def missing_runs_note(begins: Mapping[str, int], timespan: Timespan) -> str:
     if not (late := {repo: at for repo, at in begins.items() if at > timespan.since}):
         return ""
-    day = timespan.date_of(max(late.values()))
+    by_day = map_reduce(late, lambda repo: timespan.date_of(late[repo]))
+    gaps = ", or ".join(
+        f"of {join_names(repos)} from before {day.day} {day:%B}"
+        for day, repos in sorted(by_day.items(), reverse=True)[:_MAX_DATES]
+    )
+    if others := sum(len(by_day[day]) for day in sorted(by_day)[:-_MAX_DATES]):
+        gaps += f", or of {others} more from before earlier dates"
     return (
-        f"This does not cover the whole period: Laptime has no runs of {join_names(late)} "
-        "from before "
-        f"{day.day} {day:%B}, and GitHub no longer lists any."
+        f"This does not cover the whole period: Laptime has no runs {gaps}, "
+        "and GitHub no longer lists any."
     )
 
 

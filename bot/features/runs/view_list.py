@@ -18,7 +18,7 @@ def runs_report(scope: str, runs: Sequence[Run], now: int) -> Report:
             run,
             (run.title != run.workflow and truncate(one_line(run.title), 50)) or None,
             view_run.branch_label(run),
-            run.actor and f"by {run.actor}",
+            view_run.actor_label(run),
             f"{format_rough(now - run.created_at)} ago",
             several_repos=run.repo != scope,
         )
@@ -47,7 +47,12 @@ def commit_report(repo: Repo, subject: str, title: str, runs: Sequence[Run]) -> 
             section(
                 "",
                 (
-                    _run_row(run, f"{format_duration(run.total_seconds)} of job time")
+                    _run_row(
+                        run,
+                        view_run.branch_label(run) if run.queued_pr else None,
+                        f"{format_duration(run.total_seconds)} of job time",
+                        view_run.result_date(run),
+                    )
                     for run in runs
                 ),
             ),
@@ -67,6 +72,7 @@ def _run_row(run: Run, *remarks: str | None, several_repos: bool = False) -> Row
         aside(
             None if run.succeeded else words,
             f"attempt {run.attempt}" if run.attempt > 1 else None,
+            "time of the re-run only" if run.is_partial_rerun else None,
             *remarks,
         ),
         lead="–" if run.elapsed_seconds is None else format_duration(run.elapsed_seconds),

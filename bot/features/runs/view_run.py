@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.features.runs.view_job_labels import JobLabels
-from bot.model.durations import format_duration
+from bot.model.durations import DAY, format_duration
+from bot.model.events import MERGE_QUEUE_BOT
 from bot.model.job import FAILED_CONCLUSIONS, Job, describe_status
 from bot.model.run import Run
 from bot.report.fitting import one_line, truncate
@@ -51,10 +53,24 @@ def headline(run: Run) -> str:
     if run.elapsed_seconds is not None:
         joint = "in" if run.succeeded else "after" if run.finished else "for"
         words += f" {joint} {format_duration(run.elapsed_seconds)}"
+        if run.is_partial_rerun:
+            words += " (re-run of some jobs)"
+    if date := result_date(run):
+        words += f" {date}"
     return f"{icon} {run_name(run)} {words}"
 
 
+def result_date(run: Run) -> str:
+    """Say when a run ended, such as `on 3 May 2026`, if that was more than a day ago."""
+    if not run.finished or run.is_saved_page or run.seen_at - run.approximate_end <= DAY:
+        return ""
+    ended = datetime.fromtimestamp(run.approximate_end, UTC)
+    return f"on {ended.day} {ended:%B %Y}"
+
+
 def branch_label(run: Run) -> str:
+    if run.queued_pr:
+        return f"merge queue, #{run.queued_pr}"
     return f"{run.branch} (fork)" if run.from_fork else run.branch
 
 
@@ -66,8 +82,15 @@ def steps_note(jobs: Sequence[Job]) -> str:
 
 def byline(run: Run) -> str:
     title = "" if run.title == run.workflow else truncate(one_line(run.title), 100)
-    facts = (title, run.repo, branch_label(run), run.sha[:7], run.actor and f"by {run.actor}")
+    facts = (title, run.repo, branch_label(run), run.sha[:7], actor_label(run))
     return " · ".join(filter(None, facts))
+
+
+def actor_label(run: Run) -> str:
+    """Say who started a run. A schedule's actor is only the last person who edited it."""
+    if run.event == "schedule":
+        return "scheduled"
+    return "" if run.actor in ("", MERGE_QUEUE_BOT) else f"by {run.actor}"
 
 
 def base_report(run: Run, topic: str) -> Report:

@@ -165,7 +165,7 @@ def test_a_digest_lists_five_broken_workflows_with_authors_and_counts_the_rest(r
     text = laptime.text("digest acme/widgets", IN_SLACK).partition("Broken now")[2]
 
     assert text.partition("… and ")[2].startswith("9 more")
-    assert "broke with “Fix the widget” by sam" in text
+    assert "since run #1 (Fix the widget) by sam" in text
 
 
 @pytest.mark.parametrize("tz", ZONES)

@@ -95,10 +95,11 @@ def test_jobs_that_fail_alike_are_shown_once_and_the_new_failure_leads(add_run, 
 
     text = laptime.text(f"run {run.link}")
 
-    assert (
-        text.split("\n\n")[1]
-        == "Probably this change. The job e2e passed on main in run #1, and fails now"
-    )
+    assert text.split("\n\n")[1].splitlines() == [
+        "Probably this change. The job e2e passed on main in run #1, and fails now",
+        "e2e: since run #2 (Fix the widget) by author",
+        "test (1), test (2) and 2 more: since run #1 (Fix the widget) by author",
+    ]
     assert "test (1) and 3 more jobs" in text
     assert text.count(REASON) == 1
 

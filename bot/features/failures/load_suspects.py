@@ -1,0 +1,165 @@
+"""Load the earlier runs and the commits that show where each failure began."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from bot.features.failures.diagnosis import is_outage
+from bot.features.failures.suspects import (
+    Observation,
+    actor_made_change,
+    find_origins,
+    is_traced,
+    pull_number,
+    suspects_from_runs,
+)
+from bot.features.runs.fixes import has_passed, is_absent, skipped_step
+from bot.history.history import History
+from bot.model.errors import Forbidden, NotFound, Unavailable
+from bot.model.events import MERGE_QUEUE_BOT
+from bot.model.failure import Failure, Failures
+from bot.model.job import Job
+from bot.model.query import RunQuery
+from bot.model.run import Repo, Run
+from bot.model.suspects import Origin, Suspect
+
+logger = logging.getLogger(__name__)
+
+_MAX_EARLIER_RUNS = 30
+_BATCH_SIZE = 6
+_MAX_TRACED_JOBS = 12
+_MAX_PULL_LOOKUPS = 5
+
+
+async def with_origins(
+    history: History, repo: Repo, failures: Failures, deadline: float
+) -> Failures:
+    """Add each failure's origins. Failures that cannot be traced by the deadline get none."""
+    if history.anonymous:
+        return failures
+    tracer = _Tracer(history, repo, deadline)
+    origins: dict[int, tuple[Origin, ...]] = {}
+
+    async def trace(failure: Failure) -> None:
+        try:
+            async with asyncio.timeout_at(deadline):
+                origins[failure.job.id] = await tracer.trace(failures.run, failure)
+        except (TimeoutError, Unavailable, Forbidden, NotFound) as error:
+            logger.info("Could not find where job %s began to fail: %r", failure.job.id, error)
+
+    await asyncio.gather(*map(trace, list(filter(_has_suspects, failures.jobs))[:_MAX_TRACED_JOBS]))
+    traced = (
+        replace(failure, origins=origins.get(failure.job.id, ())) for failure in failures.jobs
+    )
+    return replace(failures, jobs=tuple(traced))
+
+
+def _has_suspects(failure: Failure) -> bool:
+    return not failure.is_gate and (failure.diagnosis == "inherited" or not failure.unrelated)
+
+
+class _Tracer:
+    """Traces the failures of one run, and shares their requests."""
+
+    def __init__(self, history: History, repo: Repo, deadline: float) -> None:
+        self._history, self._repo, self._deadline = history, repo, deadline
+        self._lock = asyncio.Lock()
+        self._earlier: dict[int, list[Run]] = {}
+        self._suspects: dict[tuple[str, str], tuple[Suspect, ...]] = {}
+
+    async def trace(self, run: Run, failure: Failure) -> tuple[Origin, ...]:
+        job, excerpt, base = failure.job, failure.excerpt, failure.base
+        if failure.diagnosis == "inherited" and base and base.failed_jobs:
+            run, job = base.run, base.failed_jobs[0]
+        earlier = await self._earlier_runs(run)
+        observations: list[Observation] = []
+        while len(observations) < len(earlier) and not is_traced(excerpt, observations):
+            # The previous run is usually enough, so it is read alone.
+            batch = earlier[len(observations) :][: _BATCH_SIZE if observations else 1]
+            async with self._lock:
+                batch = await self._history.with_jobs(self._repo, batch, steps=True)
+            observations += await asyncio.gather(*(self._observe(other, job) for other in batch))
+        complete = len(earlier) < _MAX_EARLIER_RUNS
+        origins = find_origins(run, excerpt, observations, complete=complete)
+        return tuple([await self._with_commits(origin, earlier) for origin in origins])
+
+    async def _earlier_runs(self, run: Run) -> list[Run]:
+        """List the runs before one in its series. A scheduled or manual run also follows pushes."""
+        async with self._lock:
+            if run.id not in self._earlier:
+                series = RunQuery.series_of(run, run.sort_key)
+                found = await self._history.search(self._repo, series, _MAX_EARLIER_RUNS)
+                if run.event in ("schedule", "workflow_dispatch"):
+                    pushes = replace(series, event="push")
+                    found += await self._history.search(self._repo, pushes, _MAX_EARLIER_RUNS)
+                found.sort(key=lambda other: other.sort_key, reverse=True)
+                self._earlier[run.id] = [
+                    other for other in found[:_MAX_EARLIER_RUNS] if other.queued_pr == run.queued_pr
+                ]
+        return self._earlier[run.id]
+
+    async def _observe(self, run: Run, job: Job) -> Observation:
+        if has_passed(run, job):
+            return Observation(run, passed=True)
+        # A job that reaches its time limit is reported as cancelled.
+        ended_alike = (
+            other
+            for other in run.final_jobs
+            if other.name == job.name and (other.failed or other.conclusion == job.conclusion)
+        )
+        failed = next(ended_alike, None)
+        if not failed or skipped_step(run, job):
+            return Observation(run, absent=is_absent(run, job.name))
+        excerpt = (await self._history.read_log(self._repo, run, failed, self._deadline)).excerpt
+        says_nothing = is_outage(failed, excerpt) or not (failed.failed or excerpt.timed_out)
+        return Observation(run, failure=None if says_nothing else excerpt)
+
+    async def _with_commits(self, origin: Origin, earlier: Sequence[Run]) -> Origin:
+        """Replace the suspects that the runs show with the authors of every commit in the range."""
+        first, good_sha = origin.first_run, origin.last_good_sha
+        # A pull request's range can hold a merge of its base, whose authors did not change it.
+        if good_sha == first.sha or first.event.startswith("pull_request"):
+            return origin
+        if first.queued_pr or not (good_sha or len(earlier) >= _MAX_EARLIER_RUNS):
+            return replace(origin, suspects=origin.suspects or await self._run_authors([first], ""))
+        if not good_sha:
+            return origin
+        async with self._lock:
+            if (key := (good_sha, first.sha)) not in self._suspects:
+                self._suspects[key] = await self._commit_authors(*key) or await self._run_authors(
+                    await self._runs_in_range(origin, earlier), good_sha
+                )
+        return replace(origin, suspects=self._suspects[key])
+
+    async def _commit_authors(self, good_sha: str, bad_sha: str) -> tuple[Suspect, ...]:
+        try:
+            commits = await self._history.commits_between(self._repo, good_sha, bad_sha)
+        except (Unavailable, Forbidden, NotFound) as error:
+            logger.debug("Could not compare two commits of %s: %s", self._repo.name, error)
+            return ()
+        return tuple(commit for commit in commits if commit.author not in ("", MERGE_QUEUE_BOT))
+
+    async def _runs_in_range(self, origin: Origin, earlier: Sequence[Run]) -> list[Run]:
+        """List the runs after the last good one up to the first bad one, oldest first."""
+        first = origin.first_run
+        runs = [first, *(run for run in earlier if run.sort_key < first.sort_key)]
+        if first.event != "push":
+            # Another workflow's runs show who pushed, even if this one does not run on pushes.
+            pushes = RunQuery(None, first.branch, "push", first.head_repo_id, before=first.sort_key)
+            runs += await self._history.search(self._repo, pushes, _MAX_EARLIER_RUNS)
+        since = min(run.sort_key for run in runs if run.sha == origin.last_good_sha)
+        in_range = (run for run in runs if run.sort_key > since)
+        return sorted(in_range, key=lambda run: run.sort_key)
+
+    async def _run_authors(self, runs: Sequence[Run], good_sha: str) -> tuple[Suspect, ...]:
+        """Name the actors of runs, or the pull request's author where the actor changed nothing."""
+        numbers = {pull_number(run) for run in runs if not actor_made_change(run)}
+        authors = {}
+        for number in sorted(filter(None, numbers))[-_MAX_PULL_LOOKUPS:]:
+            try:
+                authors[number] = (await self._history.pull_request(self._repo, number)).author
+            except (Unavailable, Forbidden, NotFound) as error:
+                logger.debug("Could not read #%s of %s: %s", number, self._repo.name, error)
+        return suspects_from_runs(runs, good_sha, authors)
