@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from bot.features.runs.outcome import (
     FAILED_OUTCOMES,
+    SeriesChange,
     matches_triggers,
     outcome_of,
-    result_of,
     series_change,
 )
 from bot.model.messages import Message, RunNotice
@@ -22,15 +22,15 @@ _FAILURE_TRIGGERS = frozenset({"changes", "failures", "commits"})
 
 
 def messages_for(
-    run: Run, audience: Sequence[Subscription], series_results: Sequence[Result]
+    run: Run, result: Result, audience: Sequence[Subscription], series_results: Sequence[Result]
 ) -> Iterator[Message]:
     """Yield a message for each channel that may need to be told about a finished attempt.
 
     `audience` holds the subscriptions whose filters the run passes. `series_results` holds the
     recorded results of the run's series.
     """
-    result = result_of(run)
-    change = series_change(result, series_results)
+    skipped_failure = run.succeeded and result.outcome != "passed"
+    change = SeriesChange() if skipped_failure else series_change(result, series_results)
     for channel, subscriptions in group_by_channel(audience).items():
         triggered = [
             subscription

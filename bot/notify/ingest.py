@@ -6,7 +6,6 @@ from functools import partial
 
 from bot.app import App
 from bot.features.runs.load_outcomes import with_cancel_reasons
-from bot.features.runs.outcome import result_of
 from bot.github.quota import DELIVERY, LATE_DELIVERY
 from bot.model.backoff import backoff
 from bot.model.caller import SYSTEM
@@ -71,8 +70,9 @@ async def _ingest(app: App, repo_id: int, tries: int, on_unreadable: Callable[[]
         # A cancellation that is not announced still counts towards its series' state.
         if (audience := new_results.audience(run)) or new_results.may_match(run):
             (run,) = await with_cancel_reasons(history, repo, [run])
-        build_messages = partial(messages_for, run, audience) if audience else None
-        ended.append((run, result_of(run), build_messages))
+        result = await new_results.result_for(run)
+        build_messages = partial(messages_for, run, result, audience) if audience else None
+        ended.append((run, result, build_messages))
     commits = await commit_messages(new_results, [*inbox_runs, *listed], [run for run, *_ in ended])
     await app.state.results.record(repo.id, ended, cursor, commits)
 

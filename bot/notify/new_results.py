@@ -1,18 +1,22 @@
 """Separates the new results to announce from older runs that only set a series' state."""
 
+import asyncio
 import logging
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.app import App
+from bot.features.runs.fixes import series_result
+from bot.features.runs.outcome import failure_streak, result_of
 from bot.history.history import History
 from bot.model.durations import DAY, HOUR
-from bot.model.errors import NotFound
+from bot.model.errors import Forbidden, NotFound, RateLimited, Unavailable
 from bot.model.polls import NO_RUN_SEEN, Cursor
 from bot.model.query import RunQuery
-from bot.model.run import Repo, Run
+from bot.model.run import Repo, Result, Run, Series
 from bot.model.subscription import Subscription
 
 logger = logging.getLogger(__name__)
@@ -22,6 +26,7 @@ _MAX_RESULT_AGE_SECONDS = 40 * DAY
 _MAX_RUN_SECONDS = 7 * DAY
 _MAX_JOB_SECONDS = 6 * HOUR
 _SERIES_LOOKBACK_RUNS = 30
+_MAX_ATTEMPTS_READ = 10
 _Attempts = dict[tuple[int, int], Run]
 
 
@@ -37,6 +42,7 @@ class NewResults(Struct, dict=True):
     def __post_init__(self) -> None:
         self._recorded: set[tuple[int, int]] = set()
         self._latest: set[tuple[int, int]] = set()
+        self._unsaved: defaultdict[Series, list[Result]] = defaultdict(list)
         self._workflow_names: dict[int, str] | None = None
 
     @property
@@ -62,6 +68,45 @@ class NewResults(Struct, dict=True):
             ended = dict(zip(ended, await self.with_workflow_names(ended.values()), strict=True))
         ended = await self._earlier_series_runs(ended.values()) | ended
         return sorted(ended.values(), key=lambda run: (run.updated_at, run.number, run.attempt))
+
+    async def result_for(self, run: Run) -> Result:
+        """Return an attempt's result for its series. Call this in the order the attempts ended."""
+        result = (
+            await self._pass_result(run)
+            if run.succeeded and self.may_match(run)
+            else result_of(run)
+        )
+        self._unsaved[run.streak_series].append(result)
+        return result
+
+    async def _pass_result(self, run: Run) -> Result:
+        """Return a passed run's result, which is no pass if the run skipped a failing job."""
+        result = result_of(run)
+        known = await self.app.state.results.since_last_pass(self.repo.id, run.streak_series)
+        known += self._unsaved[run.streak_series]
+        if not (streak := failure_streak(other for other in known if other < result)):
+            return result
+        # A run that passed in part is recorded as "other", and may have fixed some of the jobs.
+        partial = sorted(
+            other for other in known if other.outcome == "other" and other > streak[-1]
+        )
+        wanted = [*streak[:_MAX_ATTEMPTS_READ], *partial[-_MAX_ATTEMPTS_READ:], result]
+        *earlier, latest = await asyncio.gather(*map(self._attempt_with_jobs, wanted))
+        return series_result(latest, filter(None, earlier)) if latest else result
+
+    async def _attempt_with_jobs(self, result: Result) -> Run | None:
+        try:
+            query = RunQuery(run_id=result.run_id)
+            cached = await self.history.cached_runs(self.repo, query, 1)
+            run = cached[0] if cached else await self.history.fetch_run(self.repo, result.run_id)
+            (run,) = await self.history.with_jobs(self.repo, [run], steps=True)
+        except (Forbidden, NotFound, Unavailable) as error:
+            if isinstance(error, RateLimited):
+                raise
+            logger.info("Could not read run %s of %s: %s", result.run_id, self.repo.name, error)
+            return None
+        attempt = next((other for other in run.attempts() if other.attempt == result.attempt), None)
+        return attempt and replace(attempt, cancelled_as=result.outcome)
 
     def audience(self, run: Run) -> list[Subscription]:
         """List the subscriptions that existed when the run ended and whose filters it passes."""
@@ -119,13 +164,17 @@ class NewResults(Struct, dict=True):
     async def _earlier_series_runs(self, ended: Iterable[Run]) -> _Attempts:
         """Fetch earlier runs of series in an unknown state, so that a pass can count as a fix."""
         runs = sorted(ended, key=lambda run: run.sort_key, reverse=True)
-        quiet_passes = {run.series for run in runs if run.succeeded and not self.audience(run)}
+        quiet_passes = {
+            run.streak_series for run in runs if run.succeeded and not self.audience(run)
+        }
         earliest = {
-            run.series: run for run in runs if self.audience(run) and run.series not in quiet_passes
+            run.streak_series: run
+            for run in runs
+            if self.audience(run) and run.streak_series not in quiet_passes
         }
         past: list[Run] = []
         for run in earliest.values():
-            if not await self.app.state.results.has_passed(self.repo.id, run.series):
+            if not await self.app.state.results.has_passed(self.repo.id, run.streak_series):
                 with self.history.tolerate_unavailable():
                     query = RunQuery.series_of(run, before=run.sort_key)
                     past += await self.history.search(self.repo, query, _SERIES_LOOKBACK_RUNS)

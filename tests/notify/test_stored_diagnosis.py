@@ -7,7 +7,7 @@ import time
 import pytest
 from aiohttp import web
 
-from bot.model.durations import DAY, MINUTE
+from bot.model.durations import MINUTE
 from tests.fakes.github_logs import pytest_output
 from tests.fakes.github_world import job
 from tests.harness import IN_SLACK

@@ -59,7 +59,7 @@ def run_notice(
         title += ", in a new way"
     elif novelty == "persistent":
         title += ": it keeps failing, so it is probably not a flake"
-    elif notice.transition == "broke" and not failures.unrelated:
+    elif notice.transition == "broke" and not (failures.unrelated or run.queued_pr):
         title += f": broke {truncate(one_line(view_run.branch_label(run)), 40)}"
     return replace(report, title=title, sections=(*lead, *report.sections))
 
@@ -153,7 +153,7 @@ def with_slowdowns(
         "Lasting slowdowns" if report else "",
         (shift_row for shift in shifts for shift_row in shift_rows(shift, labels)),
     )
-    report = report or Report(title, latest.url, f"{latest.repo} · {latest.branch}")
+    report = report or Report(title, latest.url, f"{latest.repo} · {view_run.branch_label(latest)}")
     return replace(report, sections=(*report.sections, rows), chart=trend_chart(runs, shifts))
 
 

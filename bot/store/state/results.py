@@ -73,11 +73,15 @@ class ResultStore(Store):
         order = results.c.number, results.c.run_id, results.c.attempt
         query = (
             select(*(results.c[name] for name in Result._fields))
-            .filter_by(repo_id=run.repo_id, series=json.dumps(run.series))
+            .filter_by(repo_id=run.repo_id, series=json.dumps(run.streak_series))
             .where(tuple_(*order) < (run.number, run.id, run.attempt))
             .order_by(*(column.desc() for column in order))
         )
         return list(map(Result._make, db.execute(query.limit(_MAX_EARLIER_RESULTS))))
+
+    @reads
+    def since_last_pass(self, db: Connection, repo_id: int, series: Series) -> list[Result]:
+        return _since_last_pass(db, repo_id, series)
 
     @reads
     def by_series(self, db: Connection, repo_id: int) -> list[list[Result]]:
@@ -98,8 +102,8 @@ class ResultStore(Store):
     ) -> None:
         """Record results, their messages and the polling cursor in one transaction."""
         for run, result, build_messages in ended:
-            before = _since_last_pass(db, repo_id, run.series) if build_messages else []
-            row = {"repo_id": repo_id, "series": json.dumps(run.series), **result._asdict()}
+            before = _since_last_pass(db, repo_id, run.streak_series) if build_messages else []
+            row = {"repo_id": repo_id, "series": json.dumps(run.streak_series), **result._asdict()}
             if (
                 insert_missing(db, results, [row | {"recorded_at": int(self.clock())}])
                 and build_messages
