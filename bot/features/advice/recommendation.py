@@ -21,6 +21,14 @@ AdviceKind = Literal[
     "needless_wait",
     "cheaper_runner",
     "idle_schedule",
+    "cache_miss",
+    "build_cache",
+    "slow_setup",
+    "stop_early",
+    "repeat_after_queue",
+    "path_filter",
+    "smaller_matrix",
+    "faster_runner",
 ]
 TRADEOFFS: Mapping[AdviceKind, str] = {
     "cancel_superseded": "A commit that a newer push replaces gets no result of its own.",
@@ -29,6 +37,19 @@ TRADEOFFS: Mapping[AdviceKind, str] = {
     ),
     "cheaper_runner": "The job no longer runs on the larger runner.",
     "idle_schedule": "A failure with a cause outside the repository is noticed later.",
+    "stop_early": (
+        "A run shows only its first failure, and a re-run has to repeat the jobs that were stopped."
+    ),
+    "repeat_after_queue": (
+        "A push that bypasses the queue is not tested, and the branch gets no caches or status "
+        "from these jobs."
+    ),
+    "path_filter": (
+        "Those changes are not tested. Give the jobs a condition, because a required workflow "
+        "that paths-ignore skips blocks merging."
+    ),
+    "smaller_matrix": "A fault that needs both that system and an older version is not caught.",
+    "faster_runner": "The job runs on another kind of machine, whose price and tools may differ.",
 }
 """What a team gives up with each kind of change that runs less, or runs elsewhere."""
 Evidence = Mapping[str, int | float | str | tuple[str, ...]]

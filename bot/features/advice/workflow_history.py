@@ -23,6 +23,7 @@ from bot.features.cost.prices import runner_for
 from bot.features.graph.job_tree import JobNode
 from bot.features.graph.matcher import JobMatch, JobMatcher
 from bot.features.runners.runner_limits import RunnerLimit
+from bot.model.build_log import BuildLog
 from bot.model.job import Job
 from bot.model.run import Run
 from bot.model.workflow_file import FileRef, FileSet, WorkflowFile
@@ -40,6 +41,10 @@ class WorkflowRuns(Struct, frozen=True):
     files: FileSet
     """The current workflow files, so that advice that was already followed is not repeated."""
     default_branch: str
+    build_logs: Mapping[int, BuildLog] = {}
+    """The sampled logs of passing jobs, by job id."""
+    changed_files: Mapping[int, Sequence[str]] = {}
+    """The paths that the sampled runs' pushes or pull requests changed, by run id."""
 
 
 class JobHistory(Struct, frozen=True, dict=True):
@@ -99,6 +104,8 @@ class WorkflowHistory:
         )
         self.top_file = workflow.files.top
         self.default_branch = workflow.default_branch
+        self.build_logs = workflow.build_logs
+        self.changed_files = workflow.changed_files
         self.matcher = JobMatcher(workflow.files)
         self._price = functools.cache(lambda labels: _price_or_none(labels, custom_prices))
         self._setups = SetupTimes()

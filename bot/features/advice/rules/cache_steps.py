@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from bot.features.advice.rules.installers import Installer
 from bot.features.advice.safety.caching import cache_action
 from bot.features.advice.workflow_history import JobHistory
 from bot.features.graph.job_tree import JobNode
-from bot.model.workflow_file import StepDefinition
+from bot.model.workflow_file import JobDefinition, StepDefinition
 from bot.model.yaml_node import Data, Node
 
 _USES_SUBDIRECTORY = re.compile(r"working-directory|\bcd |--prefix|--cwd|--dir\b|with\.path: ")
@@ -21,6 +23,7 @@ _PNPM_STORE_STEP = {
     "run": 'echo "path=$(pnpm store path --silent)" >> "$GITHUB_OUTPUT"',
     "shell": "bash",
 }
+_PNPM_STORE_PATH = "${{ steps.pnpm-store.outputs.path }}"
 
 
 def job_with_cache(history: JobHistory, installer: Installer, position: int) -> Node | None:
@@ -43,7 +46,7 @@ def job_with_cache(history: JobHistory, installer: Installer, position: int) -> 
     if installer.name == "pnpm" and _provides_pnpm(earlier):
         # The store moves with PNPM_HOME, so only pnpm knows where it is.
         added.append(_PNPM_STORE_STEP)
-        path = "${{ steps.pnpm-store.outputs.path }}"
+        path = _PNPM_STORE_PATH
     elif installer.name == "bundler" and "vendor/bundle" in job.text:
         path = "**/vendor/bundle"
     elif installer.path and not re.search("(?i)windows|macos", labels):
@@ -56,6 +59,15 @@ def job_with_cache(history: JobHistory, installer: Installer, position: int) -> 
     key = f"{installer.name}-{job.id}{legs}-${{{{ runner.os }}}}-${{{{ hashFiles({locks}) }}}}"
     added.append({"uses": cache_action(node.file), "with": {"path": path, "key": key}})
     return job.with_steps_before(install, added)
+
+
+def job_with_pnpm_store_path(job: JobDefinition, cache: StepDefinition) -> Node | None:
+    """Return a job whose cache of pnpm's store asks pnpm for the path, or None if it cannot."""
+    earlier = [step for step in job.steps if int(step.path[1]) < int(cache.path[1])]
+    if not re.fullmatch(r"\S*pnpm\S*", cache.inputs.get("path", "")) or not _provides_pnpm(earlier):
+        return None
+    corrected = job.node.with_value([*cache.path, "with", "path"], _PNPM_STORE_PATH)
+    return replace(job, node=corrected).with_steps_before(cache, [_PNPM_STORE_STEP])
 
 
 def _find_setup_action(

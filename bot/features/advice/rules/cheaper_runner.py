@@ -36,7 +36,7 @@ def _recommend_for_axis(
     advised = set()
     for cheap, expensive in permutations(sorted(price, key=price.__getitem__), 2):
         costs_more = price[expensive] >= _MIN_PRICE_RATIO * price[cheap] > 0
-        if not costs_more or expensive in advised or _platform_of(cheap) != _platform_of(expensive):
+        if not costs_more or expensive in advised or platform_of(cheap) != platform_of(expensive):
             continue
         slow, fast = _comparable_durations(by_label[cheap], cheap, by_label[expensive], expensive)
         if slow and fast >= _MIN_DURATION_RATIO * slow:
@@ -48,7 +48,7 @@ def _recommend_for_axis(
             )
 
 
-def _platform_of(label: str) -> tuple[str, bool]:
+def platform_of(label: str) -> tuple[str, bool]:
     """Return a runner label's operating system, and whether its processor is a non-default one.
 
     Different platforms add test coverage, so they are never compared on price.
