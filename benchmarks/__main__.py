@@ -3,7 +3,7 @@
 import argparse
 import runpy
 
-from benchmarks import advice, answers, digests, live, load, logs, polling, scale, soak
+from benchmarks import advice, answers, digests, live, load, logs, polling, scale, soak, verdicts
 from benchmarks.testbed import Testbed
 from tests.harness import ROOT
 
@@ -22,6 +22,7 @@ BENCHMARKS = {
     "in-progress": live.runs_in_progress,
     "many-runs": live.many_runs,
     "advice": advice.advice,
+    "verdicts": verdicts.confusion,
     "soak": soak.on_sqlite,
     "soak-nodes": soak.on_three_nodes,
     "nodes": soak.rates,

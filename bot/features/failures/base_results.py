@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from bot.features.runs.job_names import matrix_stem
@@ -54,12 +55,14 @@ def order_base_runs(run: Run, pushes: Sequence[Run], others: Sequence[Run], head
 def entries_ahead(run: Run, queue_runs: Sequence[Run]) -> list[Run]:
     """List the queue entries that a run was built on, nearest first, up to one that passed."""
     ahead: list[Run] = []
+    number = run.queued_pr
     while (entry := queue_entry(run.branch)) and not (ahead and run.succeeded):
         parent = next((other for other in queue_runs if other.sha == entry.base_sha), None)
         if not parent or parent in ahead:
             break
         ahead.append(run := parent)
-    return ahead
+    # Entries that contain an earlier entry of this pull request also contain its change.
+    return list(takewhile(lambda other: other.queued_pr != number, reversed(ahead)))[::-1]
 
 
 def find_base_result(job: Job, run: Run) -> BaseResult | None:

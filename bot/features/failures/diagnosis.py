@@ -74,7 +74,7 @@ def _inherited_result(evidence: Evidence) -> BaseResult:
         source
         for step in evidence.failed.steps
         for symptom in sorted(symptoms_of(step), key=str)
-        if (source := rules.inherited_from(evidence, step, symptom))
+        if not step.infrastructure and (source := rules.inherited_from(evidence, step, symptom))
     )
     return BaseResult(source.run, (source.job,))
 

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable, Sequence
 
 from msgspec import Struct
 
-from bot.features.failures.base_results import queue_entry
+from bot.features.failures.base_results import are_shards, queue_entry
 from bot.model.job import Job
 from bot.model.run import Run
 
@@ -47,9 +47,14 @@ def find_flaky_jobs(runs: Sequence[Run], since: int = 0, until: float = math.inf
             if job.failed and job.executed and since <= (job.completed_at or 0) < until:
                 failures[run.repo_id, run.workflow_id, job.name].append((run, job))
 
+    queue = _MergeQueue(runs)
+
     def is_flake(run: Run, job: Job) -> bool:
-        candidates = on_commit[tested_code_key(run)]
-        same_code = (other for other in candidates if _tests_same_code(run, other, runs))
+        same_code = (
+            other
+            for other in on_commit[tested_code_key(run)]
+            if other.sha == run.sha or queue.is_retry(run, job, other)
+        )
         return not is_pull_request_check(run, job) and _passed_later(run, job, same_code)
 
     flaky_jobs = []
@@ -94,31 +99,40 @@ def tested_code_key(run: Run) -> Hashable:
     return (*commit, run.event) if run.event == "schedule" else run.id
 
 
-def _tests_same_code(failed: Run, other: Run, runs: Sequence[Run]) -> bool:
-    """Check two runs with one `tested_code_key`. Only merge queue entries can still differ.
+class _MergeQueue:
+    """Compares the merge queue entries of one pull request, each of which is a new commit."""
 
-    Each entry is a new commit. It counts as the same code unless the first entry was built on a
-    commit that did not pass, or the pull request may have been pushed to between the entries.
-    """
-    entry = queue_entry(failed.branch)
-    if not entry or other.sha == failed.sha:
-        return True
-    in_repo = [run for run in runs if run.repo_id == failed.repo_id]
-    if any(
-        (run.workflow_id, run.sha) == (failed.workflow_id, entry.base_sha) and not run.succeeded
-        for run in in_repo
-        if run.event in ("push", "merge_group")
-    ):
-        return False
-    # GitHub names no pull request on the runs of a fork or of a merged pull request.
-    pushes = [
-        run
-        for run in in_repo
-        if run.event == "pull_request"
-        and (not run.pull_requests or entry.number in (pull.number for pull in run.pull_requests))
-    ]
-    heads = {run.sha for run in pushes if run.created_at <= failed.created_at}
-    return all(run.sha in heads for run in pushes if run.created_at <= other.created_at)
+    def __init__(self, runs: Iterable[Run]) -> None:
+        self._on_commit: defaultdict[tuple[int, str], list[Run]] = defaultdict(list)
+        self._pushes: defaultdict[tuple[int, int | None], dict[str, int]] = defaultdict(dict)
+        """When each head commit first ran, by repository and pull request."""
+        for run in runs:
+            if run.event in ("push", "merge_group"):
+                self._on_commit[run.workflow_id, run.sha].append(run)
+            if run.event == "pull_request":
+                # GitHub names no pull request on the runs of a fork or of a merged pull request.
+                for number in [pull.number for pull in run.pull_requests] or [None]:
+                    times = self._pushes[run.repo_id, number]
+                    times[run.sha] = min(run.created_at, times.get(run.sha, run.created_at))
+
+    def is_retry(self, failed: Run, job: Job, later: Run) -> bool:
+        """Check that nothing but chance can explain why a job failed in only the first entry."""
+        entry = queue_entry(failed.branch)
+        if not entry:
+            return False
+        # The failure may have come from the commit that the first entry was built on.
+        for base in self._on_commit[failed.workflow_id, entry.base_sha]:
+            skipped = any(other.name == job.name and not other.ran for other in base.jobs)
+            if skipped or not base.succeeded:
+                return False
+        # On another commit, the failing test may have moved to another shard.
+        names = [other.name for other in later.jobs]
+        shards = (other for other in later.final_jobs if are_shards(job.name, other.name, names))
+        return all(shard.succeeded for shard in shards) and not any(
+            failed.created_at < pushed_at <= later.created_at
+            for number in (entry.number, None)
+            for pushed_at in self._pushes[failed.repo_id, number].values()
+        )
 
 
 def failed_gate_jobs(run: Run) -> list[Job]:

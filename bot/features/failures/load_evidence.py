@@ -73,6 +73,8 @@ class EvidenceLoader:
         find_pass = partial(self._find_passing_job, job)
         log = await self._history.read_log(self._repo, self._run, job, self._deadline, find_pass)
         self._update(job, log=log)
+        if all(map(rules.is_external, self.evidence(job).failed.steps)):
+            return
         await or_none(self._load_base_failures(job))
         evidence = self.evidence(job)
         is_own_base = any(base.run.series == self._run.series for base in evidence.base_failures)

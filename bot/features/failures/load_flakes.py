@@ -5,6 +5,7 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
+from bot.features.failures.base_results import queue_entry
 from bot.features.failures.flakes import FlakyJob, find_flaky_jobs, tested_code_key
 from bot.history.history import History
 from bot.model.excerpt import Excerpt
@@ -43,7 +44,8 @@ async def load_recent_flaky_jobs(
     cached = [runs for runs in tried_again if all(run.jobs_cached for run in runs)]
     fresh = [runs for runs in tried_again if not all(run.jobs_cached for run in runs)]
     chosen = [run for runs in (*cached, *fresh[:_MAX_FETCHED_COMMITS]) for run in runs]
-    if any(run.event == "merge_group" for run in chosen):
+    if built_on := {entry.base_sha for run in chosen if (entry := queue_entry(run.branch))}:
+        chosen += [run for run in recent if run.sha in built_on and run.succeeded]
         # A push to a queued pull request may show only in the runs of another workflow.
         recent += await history.search(
             repo, RunQuery(event="pull_request"), _RECENT_RUNS, page_size=_RECENT_RUNS

@@ -13,19 +13,27 @@ _KINDS_A_CHANGE_CAN_CAUSE = (InfrastructureKind.RUNNER, InfrastructureKind.DISK)
 
 def excuses_for(evidence: Evidence, step: FailedStep) -> set[Diagnosis]:
     """Return the diagnoses that together explain all of a step, or none if anything is left."""
-    if step.infrastructure_kind is InfrastructureKind.BILLING or never_started(evidence):
+    if never_started(evidence):
         return {"infrastructure"}
-    symptoms = symptoms_of(step)
-    if symptoms and not depends_on_a_person(evidence, step):
-        inherited = {symptom for symptom in symptoms if inherited_from(evidence, step, symptom)}
-        flaky = {symptom for symptom in symptoms - inherited if is_flaky(evidence, symptom)}
-        if inherited | flaky == symptoms:
-            return {"inherited" if symptom in inherited else "flaky" for symptom in symptoms}
     if step.infrastructure:
         return set() if exhausts_its_runner(evidence, step) else {"infrastructure"}
-    if evidence.passed_later and not depends_on_a_person(evidence, step):
-        return {"flaky"}
-    return set()
+    if depends_on_a_person(evidence, step):
+        return set()
+    excuses = set[Diagnosis]()
+    for symptom in symptoms_of(step):
+        if inherited_from(evidence, step, symptom):
+            excuses.add("inherited")
+        elif is_flaky(evidence, symptom):
+            excuses.add("flaky")
+        else:
+            return set()
+    # A step without a signature matches no other failure, so only its own later pass excuses it.
+    return excuses or ({"flaky"} if evidence.passed_later else set())
+
+
+def is_external(step: FailedStep) -> bool:
+    """Check for an outage that no change can cause, so that no other evidence matters."""
+    return step.infrastructure and step.infrastructure_kind not in _KINDS_A_CHANGE_CAN_CAUSE
 
 
 def never_started(evidence: Evidence) -> bool:
@@ -37,7 +45,7 @@ def never_started(evidence: Evidence) -> bool:
 
 def depends_on_a_person(evidence: Evidence, step: FailedStep) -> bool:
     """Check whether a step is about a pull request's labels, title, description or approvals."""
-    if step.tests or step.infrastructure:
+    if step.tests:
         return False
     return step.checks_pull_request or is_pull_request_check(evidence.run, evidence.job)
 
@@ -61,13 +69,15 @@ def flakes_with(evidence: Evidence, symptom: Symptom) -> list[Flake]:
 
 
 def is_flaky(evidence: Evidence, symptom: Symptom) -> bool:
+    if evidence.passed_later:
+        return True
     return bool(flakes_with(evidence, symptom)) and not _keeps_failing(evidence, symptom)
 
 
 def exhausts_its_runner(evidence: Evidence, step: FailedStep) -> bool:
     """Check whether a lost runner or a full disk recurs on this change while the base passes."""
     kind = step.infrastructure_kind
-    if kind not in _KINDS_A_CHANGE_CAN_CAUSE or evidence.passed_later:
+    if not kind or is_external(step) or evidence.passed_later:
         return False
     base_has_it = any(_has_outage(base, kind) for base in evidence.base_failures)
     recurs = any(_has_outage(other, kind) for other in evidence.adjacent_failures)
@@ -78,9 +88,9 @@ def is_new(evidence: Evidence, step: FailedStep) -> bool:
     """Check whether a step that has no excuse certainly does not fail like this on the base."""
     if not evidence.base:
         return False
-    read = {base.job.id for base in evidence.base_failures if base.excerpt.signature}
     if not evidence.base.failed_jobs:
         return True
+    read = {base.job.id for base in evidence.base_failures if base.excerpt.signature}
     if any(job.id not in read for job in evidence.base.failed_jobs) or not step.signature:
         return False
     return (
@@ -107,8 +117,8 @@ def finding_for(evidence: Evidence, step: FailedStep) -> Finding | None:
 
 
 def _keeps_failing(evidence: Evidence, symptom: Symptom) -> bool:
-    """Check for a repeat with no pass. A failure whose log was not read may be a repeat."""
-    return not evidence.passed_later and any(
+    """Check whether a symptom repeats. A failure whose log was not read may be a repeat."""
+    return any(
         symptom in other.symptoms or not (other.excerpt.lines or other.is_outage)
         for other in evidence.adjacent_failures
     )
@@ -137,5 +147,5 @@ def _base_symptoms(evidence: Evidence) -> set[Symptom]:
     return {symptom for base in evidence.base_failures for symptom in base.symptoms}
 
 
-def _has_outage(failed: FailedJob, kind: InfrastructureKind | None) -> bool:
+def _has_outage(failed: FailedJob, kind: InfrastructureKind) -> bool:
     return any(step.infrastructure_kind is kind for step in failed.steps)

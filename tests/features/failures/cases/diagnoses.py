@@ -282,3 +282,18 @@ def a_queue_entry_passes_once_the_entry_ahead_is_removed(world, twin):
     world.enqueue(7, world.enqueue(6, main, None if twin else REFRESH), REFRESH)
     world.enqueue(7, main)
     return world.flaky_jobs()
+
+
+@case([], twin=["test"])
+def a_queue_entry_was_built_on_a_commit_that_skipped_the_job(world, twin):
+    main = world.run({}, job("test", conclusion="success" if twin else "skipped"))
+    world.enqueue(7, main, REFRESH)
+    world.enqueue(7, world.run())
+    return world.flaky_jobs()
+
+
+@case([], twin=["test (1)"])
+def a_failing_test_moves_to_another_shard_between_queue_entries(world, twin):
+    world.enqueue(7, world.run(), {"test (1)": REFRESH, "test (2)": None})
+    world.enqueue(7, world.run(), {"test (1)": None, "test (2)": None if twin else REFRESH})
+    return world.flaky_jobs()

@@ -1,0 +1,30 @@
+"""The accuracy of diagnoses in simulated repositories, where every failure's cause is known."""
+
+import asyncio
+from typing import get_args
+
+from benchmarks.testbed import Row
+from bot.model.failure import Diagnosis
+from tests.simulation.scoring import (
+    EXCUSES,
+    confusion_matrix,
+    recognised,
+    simulate,
+    wrongly_excused,
+)
+
+FAILURES = 10_000
+
+
+def confusion(testbed):
+    verdicts = asyncio.run(simulate(FAILURES))
+    matrix = confusion_matrix(verdicts)
+    for truth in ("real", "disguised", *EXCUSES):
+        counts = (f"{matrix[truth, diagnosis]} {diagnosis}" for diagnosis in get_args(Diagnosis))
+        yield Row(f"Diagnoses of {truth} failures", ", ".join(counts))
+    excused = len(wrongly_excused(verdicts))
+    yield Row(f"Real failures excused, of {FAILURES:,} failures", str(excused), "0", not excused)
+    for excuse in EXCUSES:
+        right, total = recognised(verdicts, excuse)
+        measured = f"{right / total:.1%} of {total}"
+        yield Row(f"Recognised as {excuse}, given evidence", measured, "85%", right >= 0.85 * total)

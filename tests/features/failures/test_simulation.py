@@ -1,0 +1,13 @@
+"""Diagnose simulated repositories, in which the cause of every failure is known."""
+
+from tests.simulation.scoring import EXCUSES, recognised, simulate, wrongly_excused
+
+
+async def test_no_real_failure_is_excused_and_most_other_failures_are_recognised():
+    verdicts = await simulate(600)
+
+    assert sum(verdict.truth == "real" for verdict in verdicts) > 100
+    assert wrongly_excused(verdicts) == []
+    for excuse in EXCUSES:
+        right, with_evidence = recognised(verdicts, excuse)
+        assert right >= 0.85 * with_evidence > 10, excuse
