@@ -10,6 +10,8 @@ from itertools import islice
 
 from bot.model.excerpt import Excerpt
 from bot.model.failure import Flake, LogResult
+from bot.model.run import PullDetails
+from bot.model.suspects import Suspect
 from tests.logs import builders
 
 _EQUAL_FIELDS = ("workflow_id", "branch", "event", "head_repo_id", "sha", "number", "actor")
@@ -55,6 +57,16 @@ class SimulatedHistory:
 
     async def read_annotations(self, repo, run, job):
         return Excerpt()
+
+    async def pull_request(self, repo, number):
+        return PullDetails("", "", True, "main", self._repository.pull_authors[number])
+
+    async def commits_between(self, repo, good_sha, bad_sha):
+        commit, commits = self._repository.commits[bad_sha], []
+        while commit and commit.sha != good_sha:
+            commits.append(Suspect(commit.author, commit.sha))
+            commit = commit.parent
+        return commits[::-1] if commit else []
 
     async def mark_flake(self, run, job):
         excerpt = parse(self._repository.logs[job.id])

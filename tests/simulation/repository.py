@@ -223,7 +223,11 @@ class SimulatedRepository:
             return Truth((), (), (), True), (NETWORK,)
         if self._chance(0.004):
             return Truth((), (), (), True), (SHUTDOWN,)
-        bugs = {bug.test: bug for bug in commit.bugs if _job_of(bug.test, commit) == name}
+        # A test shows its latest bug. A bug that only repeats an earlier one changes nothing.
+        distinct = {}
+        for bug in commit.bugs:
+            distinct.setdefault((bug.test, bug.error), bug)
+        bugs = {bug.test: bug for bug in distinct.values() if _job_of(bug.test, commit) == name}
         fatal = [bug for bug in bugs.values() if bug.error == KILLS_RUNNER]
         shown = fatal or bugs.values()
         flaky = [

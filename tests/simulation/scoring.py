@@ -90,8 +90,13 @@ class _Judge:
         had_evidence = self._proven_flaky.issuperset(truth.flaky_tests) and all(
             self._was_shown_on_base(run, bug) for bug in truth.inherited_bugs
         )
+        # A change is not asked to answer for its base's bugs, unless it is said to inherit them.
+        culprits = truth.own_bugs if kind == "real" else ()
+        if kind == failure.diagnosis == "inherited":
+            culprits = truth.inherited_bugs
+        missing = {bug.author for bug in culprits} - {item.login for item in failure.suspects}
         where = seed, run.id, run.attempt, failure.job.name
-        return Verdict(kind, failure.diagnosis, had_evidence, frozenset(), where)
+        return Verdict(kind, failure.diagnosis, had_evidence, frozenset(missing), where)
 
     def _was_shown_on_base(self, run, bug):
         parent = self._repository.commits[run.sha].parent
