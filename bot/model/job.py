@@ -140,6 +140,15 @@ class Job(Struct, frozen=True, array_like=True):
         ]
 
     @property
+    def failed_steps(self) -> list[Step]:
+        """The steps that failed, without the waits that only repeat their failure."""
+        return [
+            step
+            for step in self.steps
+            if step.conclusion in FAILED_CONCLUSIONS and not step.is_wait
+        ]
+
+    @property
     def failed_step(self) -> Step | None:
         return next((step for step in self.steps if step.conclusion in FAILED_CONCLUSIONS), None)
 

@@ -80,9 +80,8 @@ def _step_seconds(runs: Iterable[Run], matcher: JobMatcher | None) -> Counter[tu
     for run in runs:
         for job in run.executed_jobs:
             by_step = by_job_name[job.name]
-            for step in job.steps:
-                if step.seconds:
-                    by_step[step.name] += step.seconds
+            for step in job.work_steps:
+                by_step[step.name] += step.seconds or 0
     totals: Counter[tuple[str, str]] = Counter()
     for name, by_step in by_job_name.items():
         matches = matcher.candidates(name) if matcher else ()

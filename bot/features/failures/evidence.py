@@ -4,7 +4,7 @@ from msgspec import Struct, field
 
 from bot.model.excerpt import Excerpt, FailedStep, InfrastructureKind
 from bot.model.failure import BaseResult, Flake, LogResult
-from bot.model.job import FAILED_CONCLUSIONS, Job
+from bot.model.job import Job
 from bot.model.run import Run
 
 Symptom = tuple[str, str | None]
@@ -25,8 +25,7 @@ class FailedJob(Struct, frozen=True):
         explained = excerpt.tests or excerpt.signature or excerpt.timed_out
         if runner_died(self.job) and not (explained or excerpt.infrastructure):
             return (FailedStep(infrastructure_kind=InfrastructureKind.RUNNER),)
-        count = sum(step.conclusion in FAILED_CONCLUSIONS for step in self.job.steps)
-        unread = max(count, 1) - len(excerpt.failed_steps)
+        unread = max(len(self.job.failed_steps), 1) - len(excerpt.failed_steps)
         return (*excerpt.failed_steps, *[FailedStep()] * unread)
 
     @property

@@ -1,13 +1,15 @@
 """Test that steps which run side by side are measured once."""
 
 import random
+import time
 
 from msgspec.structs import replace
 
 from bot.features.runs.steps import covered_seconds, main_step, setup_seconds, step_totals
 from bot.features.summary.view_jobs import step_rows
 from bot.model.job import Step
-from tests.workflows import EPOCH, make_job
+from tests.fakes.github_world import JobSpec, iso
+from tests.workflows import EPOCH, FOLDER, make_job
 
 
 def job_with(*rows):
@@ -45,3 +47,33 @@ def test_covered_time_is_the_number_of_seconds_in_which_a_step_ran():
         seconds = {step.started_at + offset for step in steps for offset in range(step.seconds)}
 
         assert covered_seconds(steps) == len(seconds)
+
+
+def test_a_group_that_fails_with_its_step_is_one_failure():
+    job = job_with(("Test", 0, 9, "failure"), ("Parallel group", 0, 9, "failure"))
+
+    assert [step.name for step in job.failed_steps] == ["Test"]
+
+
+def test_commands_follow_a_dollar_call_and_count_a_group_once(github, repo, laptime):
+    files = {"ci": f"jobs: {{a: {{uses: $/{FOLDER}/one.yml}}}}", "one": "jobs: {test: {}}"}
+    github.files.put(repo, {f"{FOLDER}/{name}.yml": text for name, text in files.items()})
+    began = int(time.time()) - 7200
+    rows = (
+        ("Install a", 0, 200),
+        ("Install b", 0, 200),
+        ("Parallel group", 0, 200),
+        ("Test", 200, 1000),
+    )
+    steps = [
+        {"number": number, "name": name, "status": "completed", "conclusion": "success"}
+        | {"started_at": iso(began + start), "completed_at": iso(began + end)}
+        for number, (name, start, end) in enumerate(rows, start=1)
+    ]
+    run = repo.run(JobSpec("a / test", 1000, raw={"steps": steps}), at=began)
+
+    split = laptime.data(f"whatif {run.link} name:test split:2")
+    costliest = laptime.data(f"advise {repo.name}")["costliest_steps"]
+
+    assert (split["graph"], split["new_executed_seconds"]) == ("file", 2 * (200 + 400))
+    assert {row["step"] for row in costliest} == {"Install a", "Install b", "Test"}
