@@ -29,6 +29,7 @@ MAX_SEARCH_RESULTS = 1000
 """GitHub silently truncates a filtered list at this many results."""
 
 _SMALL_PAGE_SIZE = 30
+_MAX_COMPARED_FILES = 300
 _MAX_PREFETCHED_PAGES = 6
 _MAX_UNREADABLE_RUNS = 100
 """Listing stops when this many runs at the start of the list cannot be decoded."""
@@ -170,13 +171,26 @@ class GitHub(Struct, frozen=True):
 
     async def commits_between(self, repo: str, base: str, head: str) -> list[Suspect]:
         """List the commits after `base` up to `head`, oldest first. A force push gives none."""
-        path = f"/repos/{repo}/compare/{quote(base)}...{quote(head)}"
-        try:
-            response = await self._get(repo, path, payloads.Comparison)
-        except Unprocessable:
-            raise NotFound(f"GitHub cannot compare {base[:7]} with {head[:7]}.") from None
+        response = await self._compare(repo, base, head)
         commits = response.commits if response.status == "ahead" else []
         return [commit.to_suspect() for commit in commits]
+
+    async def changed_files(self, repo: str, base: str, head: str) -> list[str] | None:
+        """List the paths that `head` changed since it left `base`, or None if that is not known.
+
+        GitHub truncates a long list, and lists nothing once `base` contains `head`.
+        """
+        files = (await self._compare(repo, base, head)).files
+        if not 0 < len(files) < _MAX_COMPARED_FILES:
+            return None
+        return [path for file in files for path in (file.filename, file.previous_filename) if path]
+
+    async def _compare(self, repo: str, base: str, head: str) -> payloads.Comparison:
+        path = f"/repos/{repo}/compare/{quote(base)}...{quote(head)}"
+        try:
+            return await self._get(repo, path, payloads.Comparison)
+        except Unprocessable:
+            raise NotFound(f"GitHub cannot compare {base[:7]} with {head[:7]}.") from None
 
     async def pull_request_base(self, repo: str, run: Run) -> str | None:
         """Find the target branch of a run that lists no pull request, such as a fork's.

@@ -111,9 +111,15 @@ class ComparedCommit(Payload, frozen=True):
         return Suspect(self.author.login if self.author else "", self.sha, title, name or "")
 
 
+class ChangedFile(Payload, frozen=True):
+    filename: str
+    previous_filename: str | None = None
+
+
 class Comparison(Payload, frozen=True):
     status: str
     commits: list[ComparedCommit]
+    files: list[ChangedFile] = []
 
 
 class Sha(Payload, frozen=True):

@@ -11,6 +11,7 @@ from bot.history.lists import RunLists
 from bot.history.logs import LogResources, Logs
 from bot.history.lookup import RunLookup
 from bot.history.repos import Repos
+from bot.history.samples import Samples
 from bot.history.source import Source
 from bot.model.clock import Clock
 from bot.model.run import PullDetails, Repo, Run
@@ -65,6 +66,10 @@ class History:
         self.read_annotations = logs.read_annotations
         self.flakes = logs.flakes
         self.mark_flake = logs.mark_flake
+
+        samples = Samples(source, read_logs=read_logs)
+        self.build_logs = samples.build_logs
+        self.changed_files = samples.changed_files
 
         self.search = lists.search
         self.cached_runs = lists.cached_runs

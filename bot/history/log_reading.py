@@ -13,6 +13,8 @@ import webencodings  # type: ignore[import-untyped]
 from msgspec.structs import replace
 
 from bot.logs import LogReader, PassingLog, StepHint, excerpt_from_annotations
+from bot.logs.build_log import BuildLogReader
+from bot.model.build_log import BuildLog
 from bot.model.errors import UsageError
 from bot.model.excerpt import PARSER_VERSION, Excerpt
 from bot.model.failure import LogResult
@@ -75,6 +77,13 @@ async def passing_fingerprints(log: LogStream, deadline: float | None = None) ->
 
     await _stream_log(log, feed, _MAX_PASSING_LOG_BYTES, deadline)
     return passing.fingerprints
+
+
+async def read_build_log(log: LogStream) -> BuildLog | None:
+    """Parse a passing log. Return None if it is not whole, because caches are saved at its end."""
+    reader = BuildLogReader()
+    outcome = await _stream_log(log, reader.feed, _MAX_PASSING_LOG_BYTES, None)
+    return await asyncio.to_thread(reader.finish) if outcome == "whole" else None
 
 
 async def parse_annotations(annotations: list[str]) -> Excerpt:

@@ -126,6 +126,8 @@ def job(api, repo, run_facts, job_id):
 
 def comparison(api, repo, base, head):
     """Return the fields of a comparison that Laptime reads."""
+    if paths := repo.changed_files.get(head):
+        return {"status": "ahead", "commits": [], "files": [{"filename": path} for path in paths]}
     hashes = [sha for sha, _, _ in repo.commits]
     if not {base, head} <= set(hashes):
         return None

@@ -138,6 +138,8 @@ class FakeRepo:
         self.pull_refs = {}
         """By number, a pull request's head as `owner:branch` and its base branch."""
         self.pull_authors = {}
+        self.changed_files = {}
+        """The paths that a comparison lists, by its head commit."""
         self.commits = []
         """Each commit's hash, author and message, oldest first. Only these can be compared."""
         self.workflow_states = {}

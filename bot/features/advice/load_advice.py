@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from bot.features.advice.backtest import examined_graphs
+from bot.features.advice.load_samples import load_samples
 from bot.features.advice.ranking import Advice, advise
 from bot.features.advice.time_use import TimeUse, find_time_use
 from bot.features.advice.workflow_history import WorkflowRuns
@@ -40,7 +41,9 @@ async def load_advice(
     loaded = await asyncio.gather(
         *(with_files(repo, workflow_runs) for (repo, _), workflow_runs in workflows.items())
     )
-    findings = await history.compute(advise, filter(None, loaded), prices)
+    repos = {run.repo: repo for (repo, _), own in workflows.items() for run in own}
+    sampled = await load_samples(history, list(filter(None, loaded)), repos)
+    findings = await history.compute(advise, sampled, prices)
     time_use = await history.compute(_infer_time_use, runs_without_file)
     public = any(repo.public for repo in runs)
     return Advice(findings, dict(sorted(unreadable.items())), public, time_use)

@@ -9,6 +9,7 @@ from bot.store.cache.etags import ETagStore
 from bot.store.cache.files import FileStore
 from bot.store.cache.repos import RepoStore
 from bot.store.cache.runs import RunStore
+from bot.store.cache.samples import SampleStore
 from bot.store.cache.schema import MIGRATIONS
 
 FILE = "history.db"
@@ -20,10 +21,12 @@ class Cache:
         self.repos = RepoStore(self.database, host, clock)
         self.runs = RunStore(self.database, host, clock)
         self.files = FileStore(self.database, host, clock)
+        self.samples = SampleStore(self.database, host, clock)
         self.etags = ETagStore(self.database, host, clock)
 
     async def prune(self, now: int, runs_before: int, steps_before: int) -> None:
         while await self.runs.prune(runs_before, steps_before):
             pass
         await self.files.prune(now - 30 * DAY)
+        await self.samples.prune(now - 30 * DAY)
         await self.etags.prune(now - 30 * DAY)

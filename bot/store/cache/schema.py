@@ -154,4 +154,26 @@ def add_job_release_time(db: Database) -> None:
     db.execute("ALTER TABLE jobs ADD COLUMN released_at INTEGER")
 
 
-MIGRATIONS = (create_history, keep_runners_and_calls, use_plain_names, add_job_release_time)
+def add_samples(db: Database) -> None:
+    execute_schema(
+        db,
+        """
+        CREATE TABLE samples (
+            host TEXT NOT NULL,
+            repo_id INTEGER NOT NULL,
+            key TEXT NOT NULL,
+            stored_at INTEGER NOT NULL,
+            content BLOB NOT NULL,
+            PRIMARY KEY (host, repo_id, key)
+        )
+        """,
+    )
+
+
+MIGRATIONS = (
+    create_history,
+    keep_runners_and_calls,
+    use_plain_names,
+    add_job_release_time,
+    add_samples,
+)
