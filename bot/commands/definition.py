@@ -65,6 +65,8 @@ class Command(Struct, frozen=True):
     example: str = ""
     positional: int = 1
     """How many of the first options can be given without their keys."""
+    takes_files: bool = False
+    """If true, the first option can be several paths in a terminal. It holds one on each line."""
     changes_channel: bool = False
     """If true, using any option changes the channel, which needs a manager and is announced."""
     acts_without_options: bool = False

@@ -46,7 +46,10 @@ def parse_arguments(
     command: Command, words: Sequence[str], given: Mapping[str, str], *, terminal: bool
 ) -> Request:
     """Combine typed words with the already named options in `given`, and validate them all."""
-    _check_length(" ".join((*words, *given.values())))
+    # A shell's wildcard can expand to any number of paths.
+    takes_files = terminal and command.takes_files
+    if not takes_files:
+        _check_length(" ".join((*words, *given.values())))
     positional: list[str] = []
     pairs = list(given.items())
     rest = iter(words)
@@ -59,9 +62,15 @@ def parse_arguments(
             pairs.append(("base" if is_base else "number", word))
         else:
             positional.append(_unwrap(word))
+    if takes_files and not _is_repo_and_run_id(positional):
+        positional = ["\n".join(positional)]
     pairs += _assign_positionals(
         command, list(filter(None, positional)), taken=[key for key, _ in pairs]
     )
+    return Request(command, _validate(command, pairs))
+
+
+def _validate(command: Command, pairs: list[tuple[str, str]]) -> dict[str, str]:
     values: dict[str, str] = {}
     for key, text in pairs:
         option = command.option(key)
@@ -73,7 +82,7 @@ def parse_arguments(
     for option in command.options:
         if option.required and option.name not in values:
             raise UsageError(f"{command.name} needs more. For example: {command.example}")
-    return Request(command, values)
+    return values
 
 
 def _parse_option(
@@ -116,7 +125,7 @@ def _assign_positionals(
     ):
         return [(slots[0], ",".join(words))]
     if words and slots[:1] == ["run"] and ("name" not in slots or _is_repo_or_link(words[0])):
-        size = 2 if re.fullmatch(rf"{REPO_PATTERN}/? [0-9]+", " ".join(words[:2])) else 1
+        size = 2 if _is_repo_and_run_id(words) else 1
         pairs.append(("run", " ".join(words[:size])))
         words = words[size:]
     slots = [slot for slot in slots if slot != "run"]
@@ -139,6 +148,10 @@ def _names_a_run(words: Sequence[str]) -> bool:
         rf"[0-9]{{7}})"
     )
     return bool(re.search(marks, " ".join(words)))
+
+
+def _is_repo_and_run_id(words: Sequence[str]) -> bool:
+    return bool(re.fullmatch(rf"{REPO_PATTERN}/? [0-9]+", " ".join(words[:2])))
 
 
 def _is_repo_or_link(word: str) -> bool:

@@ -27,6 +27,8 @@ class Caller(Struct, frozen=True):
     """Whether the caller sees every repository that the token does, without an access rule."""
     may_read_files: bool = False
     """Whether a command may read local files and the git checkout for the caller."""
+    reads_data: bool = True
+    """Whether the reply's data may be used. If not, a command can leave its long lists out."""
     is_admin: bool = False
     """Whether the caller manages the subscriptions of every channel."""
 

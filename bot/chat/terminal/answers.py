@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from bot.commands.definition import Request
 from bot.commands.dispatch import Dispatcher
 from bot.model.caller import Caller
@@ -19,6 +21,7 @@ from bot.report.report import Report
 async def answer(
     dispatcher: Dispatcher, request: Request, caller: Caller, *, as_json: bool
 ) -> None:
+    caller = replace(caller, reads_data=as_json)
     if request.command.name == "watch":
         from bot.chat.terminal.live import follow
 

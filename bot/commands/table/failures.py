@@ -1,7 +1,14 @@
 """The commands that answer: why is it red, and is it me?"""
 
 from bot.commands.definition import Command, Option
-from bot.commands.table.options import PUBLIC, REPOS, RUN, RUN_LOOKUP_OPTIONS, period_options
+from bot.commands.table.options import (
+    PUBLIC,
+    REPOS,
+    RUN,
+    RUN_LOOKUP_OPTIONS,
+    WORKFLOW,
+    period_options,
+)
 from bot.github.quota import FRESH, PERIOD
 
 HEADING = "Why is it red, and is it me?"
@@ -33,6 +40,28 @@ COMMANDS = (
         "failures.flaky",
         (REPOS, *period_options(7), PUBLIC),
         "flaky acme/* days:14",
+        priority=PERIOD,
+    ),
+    Command(
+        "tests",
+        "Slow, failed and flaky tests, from test reports",
+        "tests.tests",
+        (
+            Option("run", "A run's link, or owner/repo for its history", suggest="repo"),
+            Option("name", "Only tests with this in their name"),
+            Option("owner", "Only this owner's tests, or none"),
+            Option("sort", "time, flaky or failures", "choice", ("time", "flaky", "failures")),
+            Option("top", "How many tests to list", "number", maximum=1_000_000),
+            Option("shards", "Plan this many even shards", "number", maximum=256),
+            Option("days", "How many days (default 14)", "number", maximum=400),
+            WORKFLOW,
+            Option("branch", "Only this branch"),
+            Option("csv", "Give the table as CSV", "flag"),
+            Option("durations", "Write pytest-split's timing file here", terminal_only=True),
+            PUBLIC,
+        ),
+        "tests acme/widgets sort:flaky",
+        takes_files=True,
         priority=PERIOD,
     ),
     Command("more-lines", "Show more of a failure's log", "failures.more_lines", surfaces="button"),

@@ -1,0 +1,1 @@
+"""Slow, failed and flaky tests, and balanced shards, from test reports."""
