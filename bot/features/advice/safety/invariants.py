@@ -104,10 +104,14 @@ def queue_is_kept(change: Change) -> Iterator[str]:
 
 def matrix_steps_still_run(change: Change) -> Iterator[str]:
     for old, new in change.changed_jobs:
-        before = _matrix_values(old.job)
-        conditions = " ".join(step.node.get("if").text for step in new.job.steps)
-        for axis, values in _matrix_values(new.job).items():
-            if any(f"'{value}'" in conditions for value in before.get(axis, set()) - values):
+        before, after = _matrix_values(old.job), _matrix_values(new.job)
+        removed: list[tuple[str, ...]] = [
+            (value,) for axis in after for value in before.get(axis, set()) - after[axis]
+        ]
+        removed += _exclusions(new.job) - _exclusions(old.job)
+        for step in new.job.steps:
+            condition = step.node.get("if").text
+            if any(all(f"'{value}'" in condition for value in values) for values in removed):
                 yield f"a step of {old.key} runs only in a matrix job that is removed"
 
 
@@ -209,6 +213,11 @@ def _is_unrolled(old: JobDefinition, new: JobDefinition) -> bool:
     """Return whether a matrix has become a sequence of steps, with its values written out."""
     values = (value for values in _matrix_values(old).values() for value in values)
     return bool(old.matrix) and not new.matrix and all(v.lower() in new.text for v in values)
+
+
+def _exclusions(job: JobDefinition) -> set[tuple[str, ...]]:
+    entries = job.node.get("strategy").get("matrix").get("exclude").items
+    return {tuple(value for _, value in entry.leaves()) for entry in entries}
 
 
 def _matrix_values(job: JobDefinition) -> dict[str, set[str]]:

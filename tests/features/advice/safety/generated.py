@@ -27,12 +27,15 @@ MATRICES = [
     {"dir": list("abcd")},
     {"group": [1, 2, 3]},
     {"os": ["ubuntu-latest", "ubuntu-8-cores"]},
+    {"os": ["ubuntu-latest", "macos-latest"], "python": ["3.11", "3.12", "3.13"]},
 ]
 
 
 def generate_workflow(rng):
     on = {"push": rng.choice(PUSHES), "pull_request": None}
     on |= rng.choice([{}, {"schedule": [{"cron": "0 3 * * *"}]}, {"merge_group": None}])
+    if "merge_group" in on:
+        on["push"] = rng.choice([None, {"branches": ["main"]}, {"branches": ["main", "2.x"]}])
     group = {"group": "ci-${{ github.ref }}"}
     extra = [{}, {}, {"concurrency": group}, {"concurrency": group | {"queue": "max"}}]
     jobs, alike, tools = {}, rng.random() < 0.4, rng.choice(TOOLS)
@@ -56,7 +59,7 @@ def _job(rng, name, tools, earlier, plain):
     if earlier and rng.random() < 0.7:
         job["needs"] = rng.sample(earlier, 1)
     if not plain and rng.random() < 0.4:
-        job["strategy"] = {"matrix": (matrix := rng.choice(MATRICES))}
+        job["strategy"] = {"fail-fast": False, "matrix": (matrix := rng.choice(MATRICES))}
         if "os" in matrix:
             job["runs-on"] = "${{ matrix.os }}"
         elif "group" in matrix:
@@ -75,11 +78,19 @@ def generate_runs(rng, file):
     is_short = rng.random() < (0.8 if len(file.jobs) > 4 else 0.2)
     pace = {name: 2 if is_short else rng.choice([40, 200, 900]) for name in file.jobs}
     runs = []
-    for day, event in itertools.product(range(4), file.triggers):
-        branch = "fix/a" if day and event in ("push", "pull_request") else "main"
+    for day, event in itertools.product(range(6), file.triggers):
+        is_merged = event == "push" and (not day or "merge_group" in file.triggers)
+        branch = "main" if is_merged or event == "schedule" else "fix/a"
         facts = {"event": event, "branch": branch, "sha": "a" if event == "schedule" else str(day)}
         starts = [day * 86400 + offset for offset in ((0, 10) if event == "pull_request" else (0,))]
         runs += [make_run(*_executions(file, pace), at=start, **facts) for start in starts]
+    sharded = [f"{job.id} (" for job in file.jobs.values() if job.matrix]
+    for day in range(3) if sharded and rng.random() < 0.5 else ():
+        jobs = list(_executions(file, pace))
+        first = next(job for job in jobs if job.name.startswith(sharded[0]))
+        failed = make_job(first.name, first.started_at, 5, "failure")
+        others = (job for job in jobs if job is not first and job.started_at <= first.started_at)
+        runs.append(make_run(failed, *others, at=day * 86400 + 40_000, event="pull_request"))
     return [*runs, make_run(make_job("a", 0, 21600, "cancelled"))]
 
 
@@ -88,11 +99,12 @@ def _executions(file, pace):
     for name in TopologicalSorter({j.id: j.needs for j in file.jobs.values()}).static_order():
         job = file.jobs[name]
         start = max((ends[need] for need in job.needs), default=0)
-        for index, leg in enumerate(job.matrix.axes[0].values if job.matrix else [""]):
-            slow = 3 if leg == "1" else 1
+        legs = itertools.product(*(axis.values for axis in job.matrix.axes)) if job.matrix else [()]
+        for index, leg in enumerate(legs):
+            slow = 3 if leg == ("1",) else 1
             steps = {s.title: pace[name] * (slow if s.name else 1) for s in job.steps}
-            labels = (leg if leg.startswith("ubuntu") else "ubuntu-latest",)
-            title = f"{name} ({leg})" if leg else name
+            labels = leg[:1] if "matrix.os" in job.runs_on[0] else job.runs_on
+            title = f"{name} ({', '.join(leg)})" if leg else name
             execution = make_job(title, start, steps=steps, labels=labels)
             ends[name] = max(ends[name] if index else 0, execution.completed_at)
             yield execution

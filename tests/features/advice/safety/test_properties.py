@@ -17,7 +17,8 @@ from tests.workflows import edited, files_of
 LASTING = ["main", "release/2.4", "2.x", "an-unusual-lasting-branch"]
 PROVOKED = {
     "cancel_superseded", "duplicate_trigger", "timeout", "cache", "split", "rebalance",
-    "merge_short_jobs", "needless_wait", "cheaper_runner", "idle_schedule",
+    "merge_short_jobs", "needless_wait", "cheaper_runner", "idle_schedule", "slow_setup",
+    "build_cache", "smaller_matrix", "repeat_after_queue", "stop_early",
 }  # fmt: skip
 
 
@@ -25,7 +26,7 @@ PROVOKED = {
 def applied():
     """List each edit of every registered rule, with the text before and after it."""
     results = []
-    for seed in range(60):
+    for seed in range(80):
         rng = random.Random(seed)
         files = files_of(text := generate_workflow(rng))
         found = advise([WorkflowRuns(generate_runs(rng, files.top), files, "main")], PRICES)

@@ -76,6 +76,16 @@ def dropping_a_runner(only_on):
     return "cheaper_runner", f"{text}        if: matrix.os == '{only_on}'\n", runs
 
 
+def dropping_versions(only_on):
+    systems, versions = ("ubuntu-latest", "macos-latest"), ("3.11", "3.12", "3.13")
+    matrix = f"strategy: {{matrix: {{os: {list(systems)}, python: {list(versions)}}}}}"
+    condition = f"matrix.os == 'macos-latest' && matrix.python == '{only_on}'"
+    text = workflow(job("a", matrix, on="${{ matrix.os }}")) + f"        if: {condition}\n"
+    legs = [(f"a ({system}, {version})", (system,)) for system in systems for version in versions]
+    runs = daily_runs(lambda: [make_job(name, labels=labels) for name, labels in legs], 12)
+    return "smaller_matrix", text, runs
+
+
 def dated_key(command):
     key = "{uses: actions/cache@v4, with: {path: a, key: 'a-${{ steps.k.outputs.k }}'}}"
     return nightly(f'{{id: k, run: echo "k=$({command})" >> $GITHUB_OUTPUT}}\n      - {key}')
@@ -131,6 +141,7 @@ CASES = {
         merging("run: rustup default beta"),
     ),
     "repeated id": (merging("parallel: [{id: x, run: a}]"), merging("parallel: [{run: a}]")),
+    "step of an excluded leg": (dropping_versions("3.11"), dropping_versions("3.13")),
     "queue max": (queueing("max"), queueing("single")),
     "skipTests": (splitting("mvn verify -DskipTests"), splitting("mvn verify -DskipTests=false")),
     "no-run": (splitting("cargo nextest run --no-run"), splitting("cargo nextest run")),
