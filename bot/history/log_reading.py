@@ -18,7 +18,7 @@ from bot.model.build_log import BuildLog
 from bot.model.errors import UsageError
 from bot.model.excerpt import PARSER_VERSION, Excerpt
 from bot.model.failure import LogResult
-from bot.model.job import FAILED_CONCLUSIONS, Job, Step
+from bot.model.job import Job, Step
 
 LogStream = AbstractAsyncContextManager[AsyncIterator[bytes]]
 ReadOutcome = Literal["whole", "too long", "too slow", "not text"]
@@ -40,8 +40,8 @@ class FailedLog:
     """Parses the log of one failed job and records whether all of it was read."""
 
     def __init__(self, job: Job | None = None) -> None:
-        steps = job.steps if job else ()
-        hints = [_step_hint(step) for step in steps if step.conclusion in FAILED_CONCLUSIONS]
+        steps = job.failed_steps if job else ()
+        hints = [_step_hint(step) for step in steps]
         self._reader = LogReader(hints[0] if hints else None, hints[1:])
         self.outcome: ReadOutcome = "too slow"
 
