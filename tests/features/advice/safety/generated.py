@@ -91,7 +91,7 @@ def generate_runs(rng, file):
         failed = make_job(first.name, first.started_at, 5, "failure")
         others = (job for job in jobs if job is not first and job.started_at <= first.started_at)
         runs.append(make_run(failed, *others, at=day * 86400 + 40_000, event="pull_request"))
-    return [*runs, make_run(make_job("a", 0, 21600, "cancelled"))]
+    return [*runs, make_run(make_job("a", 0, 21600, "cancelled"), event="pull_request")]
 
 
 def _executions(file, pace):
