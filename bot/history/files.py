@@ -42,7 +42,7 @@ class Files:
         if skip_download:
             raise NotFound(not_found_message)
         try:
-            content = await self._download(repo, path, ref)
+            content = await self.download(repo, path, ref, MAX_FILE_BYTES)
         except Unavailable as error:
             self._failures[repo.id] = error
             if cached is None or content is None:
@@ -61,7 +61,8 @@ class Files:
         await store.save(repo.id, ref, path, content)
         return content
 
-    async def _download(self, repo: Repo, path: str, ref: str) -> bytes:
+    async def download(self, repo: Repo, path: str, ref: str, max_bytes: int) -> bytes:
+        """Download a file without the cache, truncated to one byte more than `max_bytes`."""
         content = bytearray()
         async with self._slots:
             self._source.raise_if_failed(repo.name)
@@ -72,11 +73,11 @@ class Files:
                 async with asyncio.timeout(_DOWNLOAD_TIMEOUT_SECONDS), download as chunks:
                     async for chunk in chunks:
                         content += chunk
-                        if len(content) > MAX_FILE_BYTES:
+                        if len(content) > max_bytes:
                             break
             except TimeoutError:
                 raise Unavailable("GitHub is not answering.") from None
-        return bytes(content[: MAX_FILE_BYTES + 1])
+        return bytes(content[: max_bytes + 1])
 
 
 def _is_commit_sha(ref: str) -> bool:

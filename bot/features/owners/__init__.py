@@ -1,0 +1,1 @@
+"""Who owns a file, a test or a failure, according to CODEOWNERS."""
