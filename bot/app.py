@@ -16,6 +16,7 @@ from bot.github.auth import Auth, TokenAuth
 from bot.github.client import Client, Transport
 from bot.github.quota import COMMAND, Priority
 from bot.history.access import Access
+from bot.history.artifacts import ArtifactResources
 from bot.history.computing import ComputeQueue
 from bot.history.history import History
 from bot.history.logs import LogResources
@@ -62,6 +63,7 @@ class App(Struct, frozen=True):
     cache: Cache
     chats: Mapping[str, Chat]
     log_resources: LogResources
+    artifact_resources: ArtifactResources
     computing: ComputeQueue
     _state: _LazyState
 
@@ -79,6 +81,7 @@ class App(Struct, frozen=True):
             access,
             priority,
             self.log_resources,
+            self.artifact_resources,
             self.computing,
             self.clock,
             read_logs=self.settings.read_logs,
@@ -115,9 +118,10 @@ async def open_app(
         transport=transport,
     )
     logs = LogResources(lambda: lazy.opened.excerpts)
+    artifacts = ArtifactResources(settings.tests.artifacts, enabled=settings.reads_artifacts)
     computing = ComputeQueue()
     try:
-        yield App(settings, clock, GitHub(client), cache, chats, logs, computing, lazy)
+        yield App(settings, clock, GitHub(client), cache, chats, logs, artifacts, computing, lazy)
     finally:
         computing.close()
         await client.close()

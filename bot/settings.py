@@ -149,6 +149,11 @@ class DigestTable(Table, frozen=True):
         return Schedule(self.channel, self.repo, self.at, self.tz, self.every, from_settings=True)
 
 
+class TestsTable(Table, frozen=True):
+    artifacts: Words = ()
+    read_artifacts: bool = True
+
+
 class Settings(Struct, frozen=True):
     github_token: Token | None = None
     github_app_id: Annotated[str, Before(str)] | None = None
@@ -180,6 +185,7 @@ class Settings(Struct, frozen=True):
     step_retention_days: Annotated[int, between(1)] = 30
     commands_per_minute: Annotated[int, between(1)] = 240
     read_logs: bool = True
+    read_artifacts: bool = True
     chart_font: str | None = None
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"], Before(lambda v: str(v).lower())
@@ -193,6 +199,7 @@ class Settings(Struct, frozen=True):
     access: tuple[AccessRule, ...] = ()
     subscription: tuple[SubscriptionTable, ...] = ()
     digest: tuple[DigestTable, ...] = ()
+    tests: TestsTable = TestsTable()
     people: dict[str, People] = field(default_factory=dict)
     prices: dict[str, Annotated[float, between(0)]] = field(default_factory=dict)
 
@@ -214,6 +221,11 @@ class Settings(Struct, frozen=True):
     def needs_lasting_disk(self) -> bool:
         """Whether state is kept in the data directory, and its loss has not been accepted."""
         return not (self.postgres_url or self.ephemeral)
+
+    @property
+    def reads_artifacts(self) -> bool:
+        """Whether test reports are read. The switch works at the top level and in `[tests]`."""
+        return self.read_artifacts and self.tests.read_artifacts
 
     @property
     def shared_json(self) -> str:

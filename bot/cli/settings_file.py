@@ -25,7 +25,7 @@ MAX_BYTES = 1_000_000
 
 _ENVIRONMENT = "the environment"
 _LIBRARY_VARIABLES = (*trust.PROXIES, *trust.CERTIFICATES)
-_TABLES = ("access", "subscription", "digest", "people", "prices")
+_TABLES = ("access", "subscription", "digest", "people", "prices", "tests")
 """A variable holds one of these settings as JSON."""
 _FIELDS = (*Settings.__struct_fields__, *_LIBRARY_VARIABLES)
 _SERVER_FIELDS = ("port", *(field for field in _FIELDS if field.startswith(("slack_", "discord_"))))

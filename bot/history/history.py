@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from bot.github.api import GitHub
 from bot.github.quota import Priority
 from bot.history.access import Access
+from bot.history.artifacts import ArtifactResources, Artifacts
 from bot.history.computing import ComputeQueue
 from bot.history.files import Files
 from bot.history.lists import RunLists
@@ -36,6 +37,7 @@ class History:
         access: Access,
         priority: Priority,
         log_resources: LogResources,
+        artifact_resources: ArtifactResources,
         computing: ComputeQueue,
         clock: Clock,
         *,
@@ -59,11 +61,13 @@ class History:
         self.fetch_run = lookup.fetch_run
         self.annotations = lookup.annotations
         self.run_id_of_job = lookup.run_id_of_job
+        self.artifacts = Artifacts(source, artifact_resources)
         self.file = Files(source).read
 
         logs = Logs(source, lookup, log_resources, enabled=read_logs)
         self.read_log = logs.read_log
         self.read_annotations = logs.read_annotations
+        self.read_log_start = logs.read_start
         self.flakes = logs.flakes
         self.mark_flake = logs.mark_flake
 

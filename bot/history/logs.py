@@ -30,6 +30,7 @@ _MAX_CONCURRENT_PER_ANSWER, _MAX_CONCURRENT_PER_NODE = 4, 12
 _ANNOTATIONS_RESERVE_SECONDS = 1.5
 """The time before the deadline that is kept for annotations when a log is slow."""
 _PASSING_LOG_TIMEOUT_SECONDS = 2
+_LOG_START_BYTES, _LOG_START_TIMEOUT_SECONDS = 2_000_000, 3
 
 
 class LogResources:
@@ -93,6 +94,21 @@ class Logs:
         except Unavailable as error:
             logger.info("Could not read the annotations of job %s: %s", job.id, error)
             return Excerpt()
+
+    async def read_start(self, repo: Repo, job: Job) -> str:
+        """Return the start of a log, or "" if there is none. It is not masked, so never show it."""
+        content = bytearray()
+        if not self._disabled_reason() and self._try_reserve_download():
+            download = self._source.github.log(repo.name, job.id)
+            try:
+                async with asyncio.timeout(_LOG_START_TIMEOUT_SECONDS), download as chunks:
+                    async for chunk in chunks:
+                        content += chunk
+                        if len(content) > _LOG_START_BYTES:
+                            break
+            except (TimeoutError, LaptimeError) as error:
+                logger.info("Could not read the start of the log of job %s: %r", job.id, error)
+        return content.decode(errors="replace")
 
     async def flakes(self, run: Run, job: Job, since: int) -> list[Flake]:
         """List the recorded flaky failures of jobs with this name in the same workflow."""

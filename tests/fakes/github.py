@@ -14,6 +14,7 @@ import jwt
 from aiohttp import web
 
 from tests.fakes import github_shapes as shapes
+from tests.fakes.github_artifacts import FakeArtifacts
 from tests.fakes.github_files import FakeFiles
 from tests.fakes.github_logs import FakeLogs
 from tests.fakes.github_world import FakeRepo
@@ -56,6 +57,7 @@ class FakeGitHub(Server):
         self.repos, self.old_names, self.notes = {}, {}, {}
         self.log, self.reruns = [], []
         self.logs, self.files = FakeLogs(), FakeFiles()
+        self.artifacts = FakeArtifacts(self.logs)
         self.latency = 0
         self.interfere = lambda request: None
         """Return a response to send in place of the real one, or something that will give it."""
@@ -236,6 +238,10 @@ class FakeGitHub(Server):
         match parts:
             case ["contents", *path]:
                 return self.files.answer(request, repo, "/".join(path))
+            case ["actions", "artifacts"]:
+                return self._page(request, self.artifacts.listed(repo), "artifacts", repo)
+            case ["actions", "artifacts", number, "zip"]:
+                return self.artifacts.redirect(request, repo, number)
             case ["check-runs", number, "annotations"]:
                 return list(map(shapes.annotation, self.notes.get(int(number), [])))
             case ["pulls"]:
@@ -288,6 +294,9 @@ class FakeGitHub(Server):
                 wanted = int(parts[1]) if parts[1:] else run.facts.get("run_attempt", 1)
                 rows = [row for row in run.jobs if row.get("run_attempt", 1) == wanted]
                 return self._page(request, rows, "jobs", run.repo)
+            case ["artifacts"]:
+                rows = self.artifacts.listed(run.repo, run)
+                return self._page(request, rows, "artifacts", run.repo)
             case ["rerun-failed-jobs"] if request.method == "POST":
                 self.reruns.append(run.id)
                 return web.json_response({}, status=201)

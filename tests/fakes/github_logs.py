@@ -64,8 +64,11 @@ class FakeLogs:
             return web.json_response({"message": "Gone"}, status=410)
         if job["id"] not in self.bodies or job["status"] != "completed":
             return web.Response(status=404, text=_NO_BLOB, content_type="application/xml")
+        return self.storage_redirect(request, job["id"])
+
+    def storage_redirect(self, request, number):
         self._storage = self._storage or _Storage(self, request.get_extra_info("sslcontext"))
-        link = f"{self._storage.url}/{job['id']}?sig={self._storage.signature}"
+        link = f"{self._storage.url}/{number}?sig={self._storage.signature}"
         return web.Response(status=302, headers={"Location": link})
 
     def close(self):

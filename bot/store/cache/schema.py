@@ -170,10 +170,84 @@ def add_samples(db: Database) -> None:
     )
 
 
+def add_test_results(db: Database) -> None:
+    execute_schema(
+        db,
+        """
+        CREATE TABLE artifact_lists (
+            host TEXT NOT NULL,
+            repo_id INTEGER NOT NULL,
+            since INTEGER NOT NULL,
+            until INTEGER NOT NULL,
+            PRIMARY KEY (host, repo_id)
+        );
+        CREATE TABLE artifacts (
+            host TEXT NOT NULL,
+            repo_id INTEGER NOT NULL,
+            id INTEGER NOT NULL,
+            name TEXT NOT NULL,
+            run_id INTEGER NOT NULL,
+            created_at INTEGER NOT NULL,
+            size INTEGER NOT NULL,
+            expired INTEGER NOT NULL,
+            read_at INTEGER,
+            workflow_id INTEGER,
+            branch TEXT,
+            from_fork INTEGER,
+            run_passed INTEGER,
+            attempt INTEGER,
+            job TEXT,
+            digests TEXT,
+            reports INTEGER,
+            problem TEXT,
+            hides_retries INTEGER,
+            failures TEXT,
+            PRIMARY KEY (host, repo_id, id)
+        );
+        CREATE INDEX artifacts_by_creation ON artifacts (host, repo_id, created_at);
+        CREATE INDEX artifacts_by_run ON artifacts (host, repo_id, run_id, created_at);
+        CREATE TABLE tests (
+            host TEXT NOT NULL,
+            repo_id INTEGER NOT NULL,
+            number INTEGER NOT NULL,
+            id TEXT NOT NULL,
+            file TEXT NOT NULL,
+            classname TEXT NOT NULL,
+            name TEXT NOT NULL,
+            last_day INTEGER NOT NULL,
+            PRIMARY KEY (host, repo_id, number)
+        ) WITHOUT ROWID;
+        CREATE TABLE test_counts (
+            host TEXT NOT NULL,
+            repo_id INTEGER NOT NULL,
+            created_at INTEGER NOT NULL,
+            workflow_id INTEGER NOT NULL,
+            branch TEXT NOT NULL,
+            runs BLOB NOT NULL,
+            skips BLOB NOT NULL,
+            PRIMARY KEY (host, repo_id, created_at, workflow_id, branch)
+        );
+        CREATE TABLE test_times (
+            host TEXT NOT NULL,
+            repo_id INTEGER NOT NULL,
+            on_default_branch INTEGER NOT NULL,
+            workflow_id INTEGER NOT NULL,
+            leg TEXT NOT NULL,
+            created_at INTEGER NOT NULL,
+            run_id INTEGER NOT NULL,
+            tests BLOB NOT NULL,
+            milliseconds BLOB NOT NULL
+        );
+        CREATE INDEX test_times_by_day ON test_times (host, repo_id, on_default_branch, created_at)
+        """,
+    )
+
+
 MIGRATIONS = (
     create_history,
     keep_runners_and_calls,
     use_plain_names,
     add_job_release_time,
     add_samples,
+    add_test_results,
 )
