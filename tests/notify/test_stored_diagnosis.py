@@ -7,7 +7,8 @@ import time
 import pytest
 from aiohttp import web
 
-from bot.model.durations import MINUTE
+from bot.model.durations import DAY, MINUTE
+from tests.fakes.github_events import running
 from tests.fakes.github_logs import pytest_output
 from tests.fakes.github_world import job
 from tests.harness import IN_SLACK
@@ -75,7 +76,7 @@ def test_a_message_that_is_delivered_later_keeps_the_stored_verdict(slack, lapti
     failed = fail(pytest_output("test_race"))
     laptime.poll()
     laptime.call(laptime.diagnose())
-    failed.rerun(job("test"))
+    failed.rerun(job("test", 20))
     laptime.notify()
 
     assert "flaky" not in slack.posts[0].text
@@ -104,6 +105,38 @@ def test_muted_and_merged_messages_cost_no_diagnosis(laptime, fail, mute, failur
     laptime.notify()
 
     assert laptime.sql("SELECT count(*), count(failures) FROM diagnoses") == [(failures, 0)]
+
+
+def test_a_flaky_test_that_breaks_for_good_is_posted_again_with_a_mention(
+    repo, slack, laptime, fail
+):
+    log, yesterday = pytest_output("test_race"), int(time.time()) - DAY
+    fail(log, at=yesterday).rerun(job("test"), at=yesterday + 100)
+    laptime.ask("subscribe acme/widgets mention:actor", IN_SLACK)
+    for actor in "alice", "bob", "bob", "bob":
+        fail(log, actor=actor)
+        laptime.notify()
+
+    first, second = slack.posts
+    assert ("Probably flaky" in first.text, first.pings) == (True, [])
+    assert ("probably not a flake" in second.text, second.pings) == (True, ["<@U7>"])
+
+
+@pytest.mark.parametrize(
+    ("earlier_authors", "expected"),
+    [(["alice"], ["<@U7>", "<@U8>"]), (["alice", "carol", "dave"], [])],
+)
+def test_authors_whose_runs_have_not_ended_are_mentioned_unless_there_are_too_many(
+    repo, slack, laptime, fail, earlier_authors, expected
+):
+    repo.run(job("test"), at=int(time.time()) - 600)
+    laptime.ask("subscribe acme/widgets mention:actor", IN_SLACK)
+    for author in earlier_authors:
+        running(repo, "test", actor=author, at=int(time.time()) - 300)
+    fail(pytest_output("test_auth"), actor="bob")
+    laptime.notify()
+
+    assert pings(slack) == [expected]
 
 
 def test_a_schedules_actor_is_not_mentioned(slack, laptime, fail):
