@@ -24,6 +24,8 @@ def confusion(testbed):
         yield Row(f"Diagnoses of {truth} failures", ", ".join(counts))
     excused = len(wrongly_excused(verdicts))
     yield Row(f"Real failures excused, of {FAILURES:,} failures", str(excused), "0", not excused)
+    missed = sum(bool(verdict.missing_suspects) for verdict in verdicts)
+    yield Row("Failures whose author is not a suspect", str(missed), "0", not missed)
     for excuse in EXCUSES:
         right, total = recognised(verdicts, excuse)
         measured = f"{right / total:.1%} of {total}"

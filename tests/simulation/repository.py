@@ -108,6 +108,7 @@ class SimulatedRepository:
         commit, own = self._commit(author, self._main, kept), ()
         if not merged and self._chance(0.2):
             own = (self._new_bug(author, commit.sha),)
+            kept = [bug for bug in kept if bug.test != own[0].test]
         self._main = self.commits[commit.sha] = commit._replace(bugs=(*kept, *own))
         facts = {"actor": "github-merge-queue[bot]", "title": f"Merge (#{merged})"}
         self._start(self._main, own, "main", "push", **(facts if merged else {}))

@@ -92,7 +92,7 @@ class _Judge:
         )
         # A change is not asked to answer for its base's bugs, unless it is said to inherit them.
         culprits = truth.own_bugs if kind == "real" else ()
-        if kind == failure.diagnosis == "inherited":
+        if kind == failure.diagnosis == "inherited" and had_evidence:
             culprits = truth.inherited_bugs
         missing = {bug.author for bug in culprits} - {item.login for item in failure.suspects}
         where = seed, run.id, run.attempt, failure.job.name

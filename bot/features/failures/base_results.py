@@ -92,7 +92,7 @@ def related_failed_jobs(job: Job, base_run: Run) -> list[Job]:
 
     These are its other shards, and the rest of its matrix if fail-fast cancelled it.
     """
-    names = [other.name for other in base_run.jobs]
+    shards = other_shards(job, base_run)
     was_cancelled = any(
         other.name == job.name and other.conclusion == "cancelled" for other in base_run.final_jobs
     )
@@ -101,9 +101,18 @@ def related_failed_jobs(job: Job, base_run: Run) -> list[Job]:
         for other in base_run.failed_jobs
         if other.name != job.name
         and (
-            are_shards(job.name, other.name, names)
-            or (was_cancelled and matrix_stem(other.name) == matrix_stem(job.name))
+            other in shards or (was_cancelled and matrix_stem(other.name) == matrix_stem(job.name))
         )
+    ]
+
+
+def other_shards(job: Job, run: Run) -> list[Job]:
+    """List the last execution of each of a job's other shards in a run."""
+    names = [other.name for other in run.jobs]
+    return [
+        other
+        for other in run.final_jobs
+        if other.name != job.name and are_shards(job.name, other.name, names)
     ]
 
 

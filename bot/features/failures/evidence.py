@@ -63,8 +63,9 @@ class Evidence(Struct, frozen=True):
         return any(flake.job_id == self.job.id for flake in self.flakes)
 
 
-def symptoms_of(failure: FailedStep | Flake) -> set[Symptom]:
-    kinds = {test.id: test.error_kind for test in failure.tests}
+def symptoms_of(failure: Excerpt | FailedStep | Flake) -> set[Symptom]:
+    tests = failure.failed_tests if isinstance(failure, Excerpt) else failure.tests
+    kinds = {test.id: test.error_kind for test in tests}
     return {(part, kinds.get(part)) for part in failure.signature}
 
 

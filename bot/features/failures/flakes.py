@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable, Sequence
 
 from msgspec import Struct
 
-from bot.features.failures.base_results import are_shards, queue_entry
+from bot.features.failures.base_results import other_shards, queue_entry
 from bot.model.job import Job
 from bot.model.run import Run
 
@@ -126,9 +126,7 @@ class _MergeQueue:
             if skipped or not base.succeeded:
                 return False
         # On another commit, the failing test may have moved to another shard.
-        names = [other.name for other in later.jobs]
-        shards = (other for other in later.final_jobs if are_shards(job.name, other.name, names))
-        return all(shard.succeeded for shard in shards) and not any(
+        return all(shard.succeeded for shard in other_shards(job, later)) and not any(
             failed.created_at < pushed_at <= later.created_at
             for number in (entry.number, None)
             for pushed_at in self._pushes[failed.repo_id, number].values()

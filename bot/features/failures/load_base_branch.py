@@ -66,7 +66,7 @@ class BaseBranch:
             return own_runs
         base_runs = await self._runs_of_branch(await self._find_name())
         if queue_entry(run.branch):
-            return [*await self._entries_ahead(), *base_runs]
+            return [*await load_entries_ahead(self._history, self._repo, run), *base_runs]
         is_tag = run.series.branch != run.branch
         if is_tag and not base_runs:
             return await self._search(RunQuery.series_of(run))
@@ -99,13 +99,6 @@ class BaseBranch:
         any_workflow = await self._search(replace(branch, workflow_id=None, event="push"))
         return order_base_runs(self._run, pushes, others, (any_workflow or others)[0].sha)
 
-    async def _entries_ahead(self) -> list[Run]:
-        run = self._run
-        # The runs of entries that are queued together are created in any order.
-        query = RunQuery(run.workflow_id, event="merge_group", before=(run.created_at + MINUTE, 0))
-        queue_runs = await self._history.search(self._repo, query, _MAX_QUEUE_RUNS)
-        return entries_ahead(run, queue_runs)[:_MAX_BASE_RUNS]
-
     async def _find_name(self) -> str:
         run, repo = self._run, self._repo
         if entry := queue_entry(run.branch):
@@ -127,3 +120,10 @@ class BaseBranch:
         limit = 1 if self._history.anonymous else _MAX_BASE_RUNS
         earlier = replace(query, before=self._run.sort_key)
         return await self._history.search(self._repo, earlier, limit)
+
+
+async def load_entries_ahead(history: History, repo: Repo, run: Run) -> list[Run]:
+    """List the merge queue entries that a run was built on, nearest first."""
+    # The runs of entries that are queued together are created in any order.
+    query = RunQuery(run.workflow_id, event="merge_group", before=(run.created_at + MINUTE, 0))
+    return entries_ahead(run, await history.search(repo, query, _MAX_QUEUE_RUNS))[:_MAX_BASE_RUNS]

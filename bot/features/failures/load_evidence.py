@@ -127,14 +127,16 @@ class EvidenceLoader:
                 same_job = await self._read_result(result)
                 failures += same_job
                 self._update(job, base=result, base_failures=tuple(failures))
-            if not self._is_inherited(job):
+            if not _shows_all(failures, run, failed):
                 related = related_failed_jobs(job, run)
                 related = [other for other in related if other.name not in has_later_result]
                 failures += await self._read_logs(run, related[:_MAX_RELATED_JOBS])
                 self._update(job, base_failures=tuple(failures))
             was_outage = same_job and all(other.is_outage for other in same_job)
             is_decisive = result and not (was_outage or skipped_failed_step(job, result))
-            if is_decisive or self._is_inherited(job):
+            # An entry ahead may have inherited the failure in its turn, so look further back.
+            passed_it_on = run.queued_pr and _shows_all(failures, run, failed)
+            if (is_decisive or self._is_inherited(job)) and not passed_it_on:
                 return
             has_later_result |= {other.name for other in run.final_jobs if other.succeeded}
             has_later_result |= {other.job.name for other in failures if not other.is_outage}
@@ -208,6 +210,12 @@ class EvidenceLoader:
             if result := find_base_result(job, run):
                 return await self._read_result(result)
         return []
+
+
+def _shows_all(failures: Iterable[FailedJob], run: Run, failed: FailedJob) -> bool:
+    """Check whether the failures of one base run have every symptom of a failed job."""
+    in_run = (other.symptoms for other in failures if other.run.id == run.id)
+    return failed.symptoms <= set().union(*in_run)
 
 
 async def or_none(work: Awaitable[T]) -> T | None:

@@ -3,10 +3,14 @@
 import asyncio
 import logging
 from collections.abc import Sequence
+from functools import partial
+from itertools import dropwhile, takewhile
 
 from msgspec.structs import replace
 
+from bot.features.failures.base_results import other_shards, queue_entry
 from bot.features.failures.diagnosis import is_outage
+from bot.features.failures.load_base_branch import load_entries_ahead
 from bot.features.failures.suspects import (
     Observation,
     actor_made_change,
@@ -19,6 +23,7 @@ from bot.features.runs.fixes import has_passed, is_absent, skipped_step
 from bot.history.history import History
 from bot.model.errors import Forbidden, NotFound, Unavailable
 from bot.model.events import MERGE_QUEUE_BOT
+from bot.model.excerpt import Excerpt
 from bot.model.failure import Failure, Failures
 from bot.model.job import Job
 from bot.model.query import RunQuery
@@ -30,7 +35,7 @@ logger = logging.getLogger(__name__)
 _MAX_EARLIER_RUNS = 30
 _BATCH_SIZE = 6
 _MAX_TRACED_JOBS = 12
-_MAX_PULL_LOOKUPS = 5
+_MAX_PULL_LOOKUPS = 8
 
 
 async def with_origins(
@@ -71,7 +76,7 @@ class _Tracer:
 
     async def trace(self, run: Run, failure: Failure) -> tuple[Origin, ...]:
         job, excerpt, base = failure.job, failure.excerpt, failure.base
-        if failure.diagnosis == "inherited" and base and base.failed_jobs:
+        if failure.diagnosis == "inherited" and base and base.failed_jobs and not run.queued_pr:
             run, job = base.run, base.failed_jobs[0]
         earlier = await self._earlier_runs(run)
         observations: list[Observation] = []
@@ -80,25 +85,43 @@ class _Tracer:
             batch = earlier[len(observations) :][: _BATCH_SIZE if observations else 1]
             async with self._lock:
                 batch = await self._history.with_jobs(self._repo, batch, steps=True)
-            observations += await asyncio.gather(*(self._observe(other, job) for other in batch))
+            observations += await asyncio.gather(
+                *(self._observe_shards(other, job, excerpt) for other in batch)
+            )
         complete = len(earlier) < _MAX_EARLIER_RUNS
         origins = find_origins(run, excerpt, observations, complete=complete)
-        return tuple([await self._with_commits(origin, earlier) for origin in origins])
+        return tuple([await self._with_commits(origin, [run, *earlier]) for origin in origins])
 
     async def _earlier_runs(self, run: Run) -> list[Run]:
-        """List the runs before one in its series. A scheduled or manual run also follows pushes."""
         async with self._lock:
             if run.id not in self._earlier:
-                series = RunQuery.series_of(run, run.sort_key)
-                found = await self._history.search(self._repo, series, _MAX_EARLIER_RUNS)
-                if run.event in ("schedule", "workflow_dispatch"):
-                    pushes = replace(series, event="push")
-                    found += await self._history.search(self._repo, pushes, _MAX_EARLIER_RUNS)
-                found.sort(key=lambda other: other.sort_key, reverse=True)
-                self._earlier[run.id] = [
-                    other for other in found[:_MAX_EARLIER_RUNS] if other.queued_pr == run.queued_pr
-                ]
+                self._earlier[run.id] = (await self._list_earlier_runs(run))[:_MAX_EARLIER_RUNS]
         return self._earlier[run.id]
+
+    async def _list_earlier_runs(self, run: Run) -> list[Run]:
+        """List the runs before one in its series, newest first.
+
+        A scheduled or manual run also follows pushes. A merge queue entry follows the entries
+        ahead of it, and then its base branch.
+        """
+        search = partial(self._history.search, self._repo, limit=_MAX_EARLIER_RUNS)
+        if entry := queue_entry(run.branch):
+            base = RunQuery(run.workflow_id, entry.base_branch, "push", run.repo_id)
+            ahead = await load_entries_ahead(self._history, self._repo, run)
+            return [*ahead, *await search(replace(base, before=run.sort_key))]
+        series = RunQuery.series_of(run, run.sort_key)
+        found = await search(series)
+        if run.event in ("schedule", "workflow_dispatch"):
+            found += await search(replace(series, event="push"))
+        return sorted(found, key=lambda other: other.sort_key, reverse=True)
+
+    async def _observe_shards(self, run: Run, job: Job, excerpt: Excerpt) -> Observation:
+        """Observe a job and, if tests failed, the other shards in which they may have run."""
+        shards = other_shards(job, run) if excerpt.tests else []
+        own, *others = await asyncio.gather(
+            *(self._observe(run, replace(job, name=other.name)) for other in (job, *shards))
+        )
+        return replace(own, other_shards=tuple(others))
 
     async def _observe(self, run: Run, job: Job) -> Observation:
         if has_passed(run, job):
@@ -122,7 +145,12 @@ class _Tracer:
         # A pull request's range can hold a merge of its base, whose authors did not change it.
         if good_sha == first.sha or first.event.startswith("pull_request"):
             return origin
-        if first.queued_pr or not (good_sha or len(earlier) >= _MAX_EARLIER_RUNS):
+        if first.queued_pr:
+            since_first = dropwhile(lambda run: run.id != first.id, earlier)
+            in_range = list(takewhile(lambda run: run.sha != good_sha, since_first))
+            runs = in_range[::-1] if good_sha else [first]
+            return replace(origin, suspects=await self._run_authors(runs, good_sha))
+        if not (good_sha or len(earlier) > _MAX_EARLIER_RUNS):
             return replace(origin, suspects=origin.suspects or await self._run_authors([first], ""))
         if not good_sha:
             return origin

@@ -54,14 +54,17 @@ def inherited_from(evidence: Evidence, step: FailedStep, symptom: Symptom) -> Fa
     """Find the failure on the base that has a symptom too, and is at least as bad."""
     if evidence.base_is_assumed or _has_extra_namesake(evidence):
         return None
+    source = None
+    # The oldest match is the source, since a merge queue entry passes on what it inherited.
     for base in evidence.base_failures:
         # The branch's previous run was excused as a flake, so nobody has been told of this yet.
-        was_excused = base.run.series == evidence.run.series and flakes_with(evidence, symptom)
-        if was_excused and evidence.run.event != "merge_group":
+        is_own_branch = base.run.series == evidence.run.series and not base.run.queued_pr
+        if symptom not in base.symptoms or (is_own_branch and flakes_with(evidence, symptom)):
             continue
-        if symptom in base.symptoms and not _is_worse(step, base):
-            return base
-    return None
+        if _is_worse(step, base):
+            break
+        source = base
+    return source
 
 
 def flakes_with(evidence: Evidence, symptom: Symptom) -> list[Flake]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bot.features.failures.evidence import Symptom, symptoms_of
 from bot.model.events import MERGE_QUEUE_BOT
 from bot.model.excerpt import Excerpt
 from bot.model.run import Run
@@ -28,19 +29,27 @@ class Observation(Struct, frozen=True):
     failure: Excerpt | None = None
     absent: bool = False
     """Whether the job was not part of the workflow in this run."""
+    other_shards: tuple["Observation", ...] = ()
+    """What the run shows about the job's other shards, between which tests can move."""
 
-    def has(self, part: str | None) -> bool | None:
-        """Tell whether the job failed with a signature part, or return None if that is unknown.
+    def has(self, symptom: Symptom | None) -> bool | None:
+        """Tell whether the job or a shard failed with a symptom, or return None if that is unknown.
 
-        The part None stands for a failure without a signature.
+        The symptom None stands for a failure without a signature.
         """
+        answers = {self._job_has(symptom), *(shard.has(symptom) for shard in self.other_shards)}
+        if True in answers:
+            return True
+        return None if None in answers else False
+
+    def _job_has(self, symptom: Symptom | None) -> bool | None:
         if self.passed:
             return False
         if self.failure is None:
             return None
         if not self.failure.signature:
-            return True if part is None else None
-        return None if part is None else part in self.failure.signature
+            return True if symptom is None else None
+        return None if symptom is None else symptom in symptoms_of(self.failure)
 
 
 def find_origins(
@@ -57,9 +66,9 @@ def find_origins(
     """
     observations = [Observation(run, failure=excerpt), *earlier]
     parts_by_range: dict[tuple[int, int | None], list[str]] = {}
-    for part in excerpt.signature or (None,):
-        parts = parts_by_range.setdefault(_find_range(part, observations), [])
-        parts += [part] if part else []
+    for symptom in _symptoms_to_trace(excerpt):
+        parts = parts_by_range.setdefault(_find_range(symptom, observations), [])
+        parts += [symptom[0]] if symptom else []
     origins = []
     for (first, good), parts in sorted(parts_by_range.items(), key=lambda item: item[0][0]):
         first_run = observations[first].run
@@ -78,8 +87,8 @@ def find_origins(
 def is_traced(excerpt: Excerpt, earlier: Sequence[Observation]) -> bool:
     """Tell whether every part of a failure has an earlier run in which it did not appear."""
     return all(
-        any(observation.has(part) is False for observation in earlier)
-        for part in excerpt.signature or (None,)
+        any(observation.has(symptom) is False for observation in earlier)
+        for symptom in _symptoms_to_trace(excerpt)
     )
 
 
@@ -107,11 +116,18 @@ def pull_number(run: Run) -> int | None:
     return run.queued_pr or (int(merged[1] or merged[2]) if merged else None)
 
 
-def _find_range(part: str | None, observations: Sequence[Observation]) -> tuple[int, int | None]:
+def _symptoms_to_trace(excerpt: Excerpt) -> Sequence[Symptom | None]:
+    kinds = dict(symptoms_of(excerpt))
+    return [(part, kinds[part]) for part in excerpt.signature] or [None]
+
+
+def _find_range(
+    symptom: Symptom | None, observations: Sequence[Observation]
+) -> tuple[int, int | None]:
     """Return the indexes of a part's first run and of the last run before it without the part."""
     first = 0
     for index, observation in enumerate(observations):
-        has_part = observation.has(part)
+        has_part = observation.has(symptom)
         if has_part is False:
             return first, index
         if has_part:

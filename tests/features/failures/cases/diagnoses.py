@@ -297,3 +297,10 @@ def a_failing_test_moves_to_another_shard_between_queue_entries(world, twin):
     world.enqueue(7, world.run(), {"test (1)": REFRESH, "test (2)": None})
     world.enqueue(7, world.run(), {"test (1)": None, "test (2)": None if twin else REFRESH})
     return world.flaky_jobs()
+
+
+@case(True, twin=False)
+def a_queue_entry_inherits_from_main_through_the_entry_ahead(world, twin):
+    main = world.run(None if twin else REFRESH)
+    entry = world.enqueue(7, world.enqueue(6, main, REFRESH), REFRESH)
+    return "the same way on main" in world.failure(entry)["evidence"]
