@@ -93,7 +93,7 @@ class _Judge:
         # A change is not asked to answer for its base's bugs, unless it is said to inherit them.
         culprits = truth.own_bugs if kind == "real" else ()
         if kind == failure.diagnosis == "inherited" and had_evidence:
-            culprits = truth.inherited_bugs
+            culprits = [bug for bug in truth.inherited_bugs if bug.error != FLAKE_ERROR]
         missing = {bug.author for bug in culprits} - {item.login for item in failure.suspects}
         where = seed, run.id, run.attempt, failure.job.name
         return Verdict(kind, failure.diagnosis, had_evidence, frozenset(missing), where)

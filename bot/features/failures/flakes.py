@@ -13,6 +13,7 @@ from bot.model.run import Run
 
 _MAX_GATE_SECONDS = 60
 """A gate job only checks the results of other jobs, so it is short."""
+_UNKNOWN_PULL = 0
 _PULL_REQUEST_CHECK_NAME = (
     r"\b(labels?|titles?|description|approvals?|approved|reviewers?|milestone|checklist|cla"
     r"|linked issues?|do not merge|semantic (pr|pull)|(pr|pull request) (body|lint|name|template)"
@@ -104,14 +105,14 @@ class _MergeQueue:
 
     def __init__(self, runs: Iterable[Run]) -> None:
         self._on_commit: defaultdict[tuple[int, str], list[Run]] = defaultdict(list)
-        self._pushes: defaultdict[tuple[int, int | None], dict[str, int]] = defaultdict(dict)
+        self._pushes: defaultdict[tuple[int, int], dict[str, int]] = defaultdict(dict)
         """When each head commit first ran, by repository and pull request."""
         for run in runs:
             if run.event in ("push", "merge_group"):
                 self._on_commit[run.workflow_id, run.sha].append(run)
             if run.event == "pull_request":
                 # GitHub names no pull request on the runs of a fork or of a merged pull request.
-                for number in [pull.number for pull in run.pull_requests] or [None]:
+                for number in [pull.number for pull in run.pull_requests] or [_UNKNOWN_PULL]:
                     times = self._pushes[run.repo_id, number]
                     times[run.sha] = min(run.created_at, times.get(run.sha, run.created_at))
 
@@ -128,7 +129,7 @@ class _MergeQueue:
         # On another commit, the failing test may have moved to another shard.
         return all(shard.succeeded for shard in other_shards(job, later)) and not any(
             failed.created_at < pushed_at <= later.created_at
-            for number in (entry.number, None)
+            for number in (entry.number, _UNKNOWN_PULL)
             for pushed_at in self._pushes[failed.repo_id, number].values()
         )
 
