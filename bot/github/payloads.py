@@ -99,6 +99,10 @@ class Commit(Payload, frozen=True):
     message: str = ""
     author: CommitAuthor | None = None
 
+    @property
+    def author_name(self) -> str:
+        return (self.author.name or "") if self.author else ""
+
 
 class ComparedCommit(Payload, frozen=True):
     sha: str
@@ -106,9 +110,9 @@ class ComparedCommit(Payload, frozen=True):
     author: Account | None = None
 
     def to_suspect(self) -> Suspect:
-        name = self.commit.author.name if self.commit.author else None
+        login = self.author.login if self.author else ""
         title = self.commit.message.partition("\n")[0]
-        return Suspect(self.author.login if self.author else "", self.sha, title, name or "")
+        return Suspect(login, self.sha, title, self.commit.author_name)
 
 
 class ChangedFile(Payload, frozen=True):
@@ -197,6 +201,7 @@ class WorkflowRun(Payload, frozen=True, kw_only=True):
             branch=self.head_branch or "",
             head_repo_id=self.head_repository.id if self.head_repository else 0,
             sha=self.head_sha,
+            commit_author=self.head_commit.author_name if self.head_commit else "",
             event=self.event,
             actor=self.actor.login if self.actor else "",
             status=self.status or "unknown",

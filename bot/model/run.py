@@ -129,6 +129,8 @@ class Run(Struct, frozen=True, eq=False, dict=True):
     """The pull requests that were open on the run's branch. GitHub lists none for a fork."""
     called_workflows: tuple[CalledWorkflow, ...] = ()
     jobs: tuple[Job, ...] = ()
+    commit_author: str = ""
+    """The name of the author of the run's commit. A run does not give that person's login."""
 
     def __eq__(self, other: object) -> bool:
         """Compare every field except `seen_at`."""

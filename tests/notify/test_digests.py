@@ -116,8 +116,8 @@ def test_several_repositories_make_one_ranked_digest(github, repo, laptime):
     assert lines[0] == "CI digest: 4 runs, 75% of attempts passed"
     assert under("Broken now", 3) == [
         "widgets / CI on main #3 · red for 3d",
-        "since #2 with “Fix the widget” by author",
-        "newly failing: lint",
+        "test: since run #2 (Fix the widget) by author · commits since the last pass",
+        "lint: since run #3 (Fix the widget) by author · commits since the last pass",
     ]
     assert under("Most runner time", 1) == [
         "1h 40m  big / CI · 3 runs · typically 38m, 95% within 55m"

@@ -104,13 +104,14 @@ def test_a_failure_matching_two_triggers_mentions_its_author_once(slack, laptime
     assert [ping for post in slack.posts for ping in post.pings] == ["<@U9>"]
 
 
-def test_a_digest_blames_nobody_for_a_streak_that_began_in_an_outage(laptime, fail):
+def test_a_digest_dates_a_failure_from_its_own_run_and_not_from_an_outage(laptime, fail):
     fail(log=OUTAGE, at=int(time.time()) - 8000, actor="alice")
     fail("test_a", at=int(time.time()) - 7000, actor="bob")
 
     text = laptime.text("digest acme/widgets")
 
-    assert ("alice" in text, "since #1, probably by the infrastructure" in text) == (False, True)
+    # The outage kept the first commit from being tested.
+    assert "test: since run #2, suspects: alice, bob" in text
 
 
 def test_a_failure_like_the_one_before_is_a_reply_under_the_first(repo, chat, laptime, fail):

@@ -15,6 +15,7 @@ from bot.features.failures.suspects import (
     Observation,
     actor_made_change,
     find_origins,
+    is_measurably_worse,
     is_traced,
     pull_number,
     suspects_from_runs,
@@ -88,6 +89,11 @@ class _Tracer:
             observations += await asyncio.gather(
                 *(self._observe_shards(other, job, excerpt) for other in batch)
             )
+        # A job that only runs on a schedule is missing from the runs of pushes.
+        observations = [
+            seen if seen.run.event == run.event else replace(seen, absent=False)
+            for seen in observations
+        ]
         complete = len(earlier) < _MAX_EARLIER_RUNS
         origins = find_origins(run, excerpt, observations, complete=complete)
         return tuple([await self._with_commits(origin, [run, *earlier]) for origin in origins])
@@ -95,7 +101,7 @@ class _Tracer:
     async def _earlier_runs(self, run: Run) -> list[Run]:
         async with self._lock:
             if run.id not in self._earlier:
-                self._earlier[run.id] = (await self._list_earlier_runs(run))[:_MAX_EARLIER_RUNS]
+                self._earlier[run.id] = await self._list_earlier_runs(run)
         return self._earlier[run.id]
 
     async def _list_earlier_runs(self, run: Run) -> list[Run]:
@@ -121,6 +127,8 @@ class _Tracer:
         own, *others = await asyncio.gather(
             *(self._observe(run, replace(job, name=other.name)) for other in (job, *shards))
         )
+        if own.failure and is_measurably_worse(excerpt, own.failure):
+            return Observation(run, passed=True)
         return replace(own, other_shards=tuple(others))
 
     async def _observe(self, run: Run, job: Job) -> Observation:
@@ -150,8 +158,14 @@ class _Tracer:
             in_range = list(takewhile(lambda run: run.sha != good_sha, since_first))
             runs = in_range[::-1] if good_sha else [first]
             return replace(origin, suspects=await self._run_authors(runs, good_sha))
+        if not good_sha and first.event != "push":
+            # Nothing shows that this scheduled or manual run has ever passed on other code.
+            return replace(origin, suspects=())
         if not (good_sha or len(earlier) > _MAX_EARLIER_RUNS):
-            return replace(origin, suspects=origin.suspects or await self._run_authors([first], ""))
+            # There is no range to compare, and only the first run's commit may lack a login.
+            own = await self._run_authors([first], "")
+            others = (suspect for suspect in origin.suspects if suspect.sha != first.sha)
+            return replace(origin, suspects=(*others, *own))
         if not good_sha:
             return origin
         async with self._lock:

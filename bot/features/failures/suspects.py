@@ -92,6 +92,18 @@ def is_traced(excerpt: Excerpt, earlier: Sequence[Observation]) -> bool:
     )
 
 
+def is_measurably_worse(current: Excerpt, earlier: Excerpt) -> bool:
+    """Tell whether each failed step reports a worse size or count, which makes a new failure."""
+    before = {value.name: value for step in earlier.failed_steps for value in step.measurements}
+    return bool(current.failed_steps) and all(
+        any(
+            value.name in before and value.is_worse_than(before[value.name])
+            for value in step.measurements
+        )
+        for step in current.failed_steps
+    )
+
+
 def suspects_from_runs(
     runs: Iterable[Run], good_sha: str, pull_authors: Mapping[int, str]
 ) -> tuple[Suspect, ...]:
@@ -99,10 +111,12 @@ def suspects_from_runs(
     by_sha: dict[str, Suspect] = {}
     for run in runs:
         login = run.actor if actor_made_change(run) else pull_authors.get(pull_number(run) or 0)
-        if login and run.sha != good_sha:
+        if run.sha != good_sha and not (run.sha in by_sha and by_sha[run.sha].login):
             title = "" if run.title == run.workflow else run.title
-            by_sha.setdefault(run.sha, Suspect(login, run.sha, title))
-    return tuple(by_sha.values())
+            by_sha[run.sha] = Suspect(login or "", run.sha, title, run.commit_author)
+    return tuple(
+        suspect for suspect in by_sha.values() if suspect.author not in ("", MERGE_QUEUE_BOT)
+    )
 
 
 def actor_made_change(run: Run) -> bool:

@@ -24,7 +24,7 @@ from bot.store.cache.repos import MARK_PRIVATE_SQL
 _RUN_COLUMNS = (
     "id", "repo_id", "repo", "number", "attempt", "workflow_id", "workflow", "workflow_file",
     "title", "branch", "head_repo_id", "sha", "event", "actor", "status", "conclusion", "url",
-    "created_at", "started_at", "updated_at", "seen_at", "workflow_path",
+    "created_at", "started_at", "updated_at", "seen_at", "workflow_path", "commit_author",
 )  # fmt: skip
 _JOB_COLUMNS = (
     "id", "name", "attempt", "status", "conclusion", "created_at", "started_at", "completed_at",

@@ -243,6 +243,10 @@ def add_test_results(db: Database) -> None:
     )
 
 
+def add_commit_author(db: Database) -> None:
+    db.execute("ALTER TABLE runs ADD COLUMN commit_author TEXT NOT NULL DEFAULT ''")
+
+
 MIGRATIONS = (
     create_history,
     keep_runners_and_calls,
@@ -250,4 +254,5 @@ MIGRATIONS = (
     add_job_release_time,
     add_samples,
     add_test_results,
+    add_commit_author,
 )

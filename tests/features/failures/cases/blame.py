@@ -101,6 +101,46 @@ def the_merge_queue_pushed_the_commit(world, twin):
     return suspects(world, world.run(PAYMENTS, actor=actor, title="Round the total (#7)"))
 
 
+@case(["Alice Ng"], twin=[])
+def only_the_run_names_the_author_of_a_merged_commit(world, twin):
+    world.run()
+    head = {"message": "Round", "author": {"name": QUEUE_BOT if twin else "Alice Ng"}}
+    return suspects(world, world.run(PAYMENTS, actor=QUEUE_BOT, head_commit=head))
+
+
+@case(["bob"], twin=["alice"])
+def a_failing_test_fails_with_another_kind_of_error(world, twin):
+    world.run(actor="zoe")
+    world.run(pytest_output("test_sync", error="TimeoutError: no answer"), actor="alice")
+    error = "TimeoutError: no answer" if twin else "NameError: name 'x' is not defined"
+    return suspects(world, world.run(pytest_output("test_sync", error=error), actor="bob"))
+
+
+@case(["bob"], twin=["alice"])
+def a_push_exceeds_a_size_budget_by_more(world, twin):
+    world.run(actor="zoe")
+    message = "Error: bundle size budget exceeded by {} bytes"
+    world.run(message.format(201), actor="alice")
+    return suspects(world, world.run(message.format(201 if twin else 950), actor="bob"))
+
+
+@case(["alice"], twin=["zoe", "alice"])
+def a_job_that_only_runs_nightly_passed_the_night_before(world, twin):
+    world.run({"e2e": None}, event="schedule", sha="0" * 40)
+    world.run(actor="zoe", sha="a" * 40)
+    last_night = job("e2e", 20, "cancelled" if twin else "success")
+    world.run({}, last_night, event="schedule", sha="a" * 40)
+    world.run(actor="alice", sha="b" * 40)
+    return suspects(world, world.run({"e2e": PAYMENTS}, event="schedule", sha="b" * 40))
+
+
+@case([], twin=["alice"])
+def a_nightly_job_has_never_passed(world, twin):
+    world.run({"e2e": None} if twin else None, actor="zoe")
+    world.run(actor="alice", sha="b" * 40)
+    return suspects(world, world.run({"e2e": PAYMENTS}, event="schedule", sha="b" * 40))
+
+
 @case((1, 0), twin=(0, 1))
 def a_push_skips_the_failing_job(world, twin):
     world.run({"test": PAYMENTS, "lint": None})
