@@ -12,8 +12,17 @@ from msgspec.structs import asdict, astuple, replace
 
 from bot.model.errors import UsageError
 from bot.model.names import is_repo_pattern
+from bot.model.owners import parse_owners
 from bot.model.schedule import Schedule, parse_every, parse_time, parse_zone
-from bot.model.subscription import Filters, Subscription, parse_list, parse_mentions, parse_triggers
+from bot.model.subscription import (
+    Filters,
+    Subscription,
+    check_triggers,
+    parse_job_globs,
+    parse_list,
+    parse_mentions,
+    parse_triggers,
+)
 from bot.model.trust import DEFAULT_ADDRESSES, github_api_address
 from bot.validation import After, Before, Secret, between, validate
 
@@ -124,12 +133,24 @@ class SubscriptionTable(Table, frozen=True):
     branch: Words = ()
     event: Words = ()
     actor: Words = ()
+    owner: Annotated[
+        tuple[str, ...], _parser_validator(parse_owners, "names such as @acme/payments, or none")
+    ] = ()
+    job: Annotated[tuple[str, ...], _parser_validator(parse_job_globs, "job names")] = ()
     mention: Annotated[
-        tuple[str, ...], _parser_validator(parse_mentions, "a chat id, role:ID or actor")
+        tuple[str, ...], _parser_validator(parse_mentions, "a chat id, role:ID, actor or owners")
     ] = ()
 
+    def __post_init__(self) -> None:
+        try:
+            check_triggers(self.on, Filters(owner=self.owner, job=self.job))
+        except UsageError:
+            raise ValueError(
+                "should have on = changes, failures or all with owner or job"
+            ) from None
+
     def subscriptions(self) -> list[Subscription]:
-        filters = Filters(self.workflow, self.branch, self.event, self.actor)
+        filters = Filters(self.workflow, self.branch, self.event, self.actor, self.owner, self.job)
         return [
             Subscription(self.channel, repo, self.on, filters, self.mention, from_settings=True)
             for repo in self.repo

@@ -313,7 +313,10 @@ class _Doctor:
         github = self._app.github
         paths = (workflow.path for workflow in await github.workflows(repo.name))
         path = next((candidate for candidate in paths if candidate.startswith(".github/")), None)
-        gain = "timeline and whatif would follow the real needs, and advise would name the lines"
+        gain = (
+            "timeline and whatif would follow the real needs, advise would name the lines, and "
+            "CODEOWNERS would give each failure its owners"
+        )
         download = github.file(repo.name, path, repo.default_branch) if path else None
         return await _try_download(download, repo, "Contents: read", gain)
 

@@ -7,6 +7,7 @@ from bot.github.quota import Priority
 from bot.history.access import Access
 from bot.history.artifacts import ArtifactResources, Artifacts
 from bot.history.computing import ComputeQueue
+from bot.history.default_branch import DefaultBranch
 from bot.history.files import Files
 from bot.history.lists import RunLists
 from bot.history.logs import LogResources, Logs
@@ -62,7 +63,12 @@ class History:
         self.annotations = lookup.annotations
         self.run_id_of_job = lookup.run_id_of_job
         self.artifacts = Artifacts(source, artifact_resources)
-        self.file = Files(source).read
+
+        files = Files(source)
+        default_branch = DefaultBranch(source, files)
+        self.file = files.read
+        self.codeowners = default_branch.codeowners
+        self.file_listing = default_branch.file_listing
 
         logs = Logs(source, lookup, log_resources, enabled=read_logs)
         self.read_log = logs.read_log

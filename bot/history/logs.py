@@ -157,7 +157,8 @@ class Logs:
     ) -> LogResult:
         if not self._try_reserve_download():
             return LogResult(
-                missing=f"Laptime reads at most {MAX_LOG_DOWNLOADS} logs for one answer."
+                missing=f"Laptime reads at most {MAX_LOG_DOWNLOADS} logs for one answer.",
+                is_temporary=True,
             )
         try:
             self._source.raise_if_failed(repo.name)
@@ -168,7 +169,7 @@ class Logs:
         except Forbidden as error:
             return LogResult(missing=f"The log is not open to Laptime. {error}")
         except LaptimeError as error:
-            return LogResult(missing=f"The log could not be read. {error}")
+            return LogResult(missing=f"The log could not be read. {error}", is_temporary=True)
 
     async def _download(
         self, repo: Repo, run: Run, job: Job, deadline: float, find_pass: FindPassingJob | None

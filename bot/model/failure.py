@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from bot.model.durations import DAY
 from bot.model.excerpt import Excerpt, FailedTest, InfrastructureKind
 from bot.model.job import Job
+from bot.model.owners import OwnedPart
 from bot.model.run import Run
 from bot.model.suspects import Origin, Suspect
 
@@ -33,6 +34,8 @@ class LogResult(Struct, frozen=True):
     excerpt: Excerpt = field(default_factory=Excerpt)
     missing: str = ""
     """Why the log was not read, or not all of it, as a sentence."""
+    is_temporary: bool = False
+    """Whether the log is missing only because of an error or a limit on this occasion."""
 
 
 class Flake(Struct, frozen=True, array_like=True):
@@ -78,6 +81,12 @@ class Failure(Struct, frozen=True):
     """The infrastructure that failed in an excused job, if it is known."""
     origins: tuple[Origin, ...] = ()
     """Where each distinct failure of the job began, newest first."""
+    parts: tuple[OwnedPart, ...] = ()
+    """The failure, divided among its owners. It is empty if they could not be determined."""
+
+    @property
+    def owners(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(owner for part in self.parts for owner in part.owners))
 
     @property
     def suspects(self) -> tuple[Suspect, ...]:
@@ -115,6 +124,18 @@ class Failures(Struct, frozen=True):
     jobs: tuple[Failure, ...] = ()
     streak: Streak | None = None
     """The run's failure streak, or the base branch's streak if the failure is inherited."""
+    workflow_owners: tuple[str, ...] | None = None
+    """The owners of the workflow file, or None if CODEOWNERS could not be read."""
+    jobs_not_run: tuple[str, ...] = ()
+    """The names of the jobs that neither passed nor failed, and so fixed nothing."""
+
+    @property
+    def owners(self) -> tuple[str, ...]:
+        """The owners of the failures other than gate jobs, or else of a broken workflow file."""
+        if not self.jobs:
+            return self.workflow_owners or ()
+        causes = [failure for failure in self.jobs if not failure.is_gate] or self.jobs
+        return tuple(dict.fromkeys(owner for failure in causes for owner in failure.owners))
 
     @property
     def first_failed(self) -> Run | None:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from bot.model.diagnoses import DiagnosisKey, Phase
 from bot.model.mutes import Mute
+from bot.model.owners import Route
 from bot.model.run import Outcome, Transition
 from bot.model.watches import Attempt, StuckAlert, WatchNotice
 
@@ -38,6 +39,9 @@ class RunNotice(Struct, frozen=True, tag_field="kind", tag="run"):
     """Whether a subscription has `mention:actor`, so that the failure's suspects are mentioned."""
     previous: Attempt | None = None
     """The failed attempt just before this one in the same series."""
+    mentions_owners: bool = False
+    routes: tuple[Route, ...] = ()
+    """The subscriptions with `owner:` or `job:`. The other fields leave those out."""
 
     @property
     def topics(self) -> set[object]:
@@ -55,6 +59,16 @@ class RunNotice(Struct, frozen=True, tag_field="kind", tag="run"):
     @property
     def wants_suspects(self) -> bool:
         return self.mentions_suspects or bool(self.actor_pings)
+
+    @property
+    def has_diagnosed_mentions(self) -> bool:
+        routed = any(route.mentions_suspects or route.mentions_owners for route in self.routes)
+        return self.wants_suspects or self.mentions_owners or routed
+
+    @property
+    def follows_failures(self) -> bool:
+        """Whether a subscription without `owner:` or `job:` may be told of this failure."""
+        return self.matches_trigger or "changes" in self.on
 
     @property
     def diagnosis_key(self) -> DiagnosisKey:
@@ -248,7 +262,7 @@ def notices_in(subject: Subject) -> list[RunNotice]:
 def diagnoses_for(subject: Subject) -> list[DiagnosisKey]:
     """List the diagnoses that a message reads."""
     match subject:
-        case RunNotice() if subject.failed and (subject.matches_trigger or "changes" in subject.on):
+        case RunNotice() if subject.failed and (subject.follows_failures or subject.routes):
             return [subject.diagnosis_key]
         case FirstFailure() | LateMention():
             return [subject.notice.diagnosis_key]

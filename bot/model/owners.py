@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from typing import Literal
 
 from msgspec import Struct
 
@@ -22,6 +23,29 @@ class FileListing(Struct, frozen=True):
 
     paths: tuple[str, ...] = ()
     is_complete: bool = False
+
+
+class OwnedPart(Struct, frozen=True):
+    """The part of a failed step that belongs to one set of owners, which may be empty."""
+
+    owners: tuple[str, ...]
+    source: Literal["tests", "files", "workflow"]
+    """Whose owners these are: the failed tests', the files' in errors, or the workflow file's."""
+    signature: tuple[str, ...] = ()
+    step: str | None = None
+    names: tuple[str, ...] = ()
+    """The tests or files, as the log names them."""
+
+
+class Route(Struct, frozen=True):
+    """What a message keeps of a subscription that selects failures by `owner:` or `job:`."""
+
+    on: tuple[str, ...] = ()
+    owner: tuple[str, ...] = ()
+    job: tuple[str, ...] = ()
+    pings: tuple[str, ...] = ()
+    mentions_suspects: bool = False
+    mentions_owners: bool = False
 
 
 def is_owner(text: str) -> bool:

@@ -10,6 +10,8 @@ from bot.model.names import is_same_name, matches_glob, passes_globs
 from bot.model.run import INDIRECT_EVENTS, Repo, Run
 
 TRIGGERS = ("changes", "failures", "all", "slow", "commits", "stuck")
+DIAGNOSED_MENTIONS = ("actor", "owners")
+"""The mentions that stand for whomever a failure's diagnosis names."""
 
 
 class Filters(Struct, frozen=True):
@@ -19,6 +21,13 @@ class Filters(Struct, frozen=True):
     branch: tuple[str, ...] = ()
     event: tuple[str, ...] = ()
     actor: tuple[str, ...] = ()
+    owner: tuple[str, ...] = ()
+    """Lowercase code owners. This and `job` select a run's failures, so `allow` ignores them."""
+    job: tuple[str, ...] = ()
+
+    @property
+    def selects_failures(self) -> bool:
+        return bool(self.owner or self.job)
 
     @property
     def default_branch_only(self) -> bool:
@@ -57,7 +66,7 @@ class Subscription(Struct, frozen=True):
     on: tuple[str, ...] = ("changes",)
     filters: Filters = Filters()
     mentions: tuple[str, ...] = ()
-    """Each is `user:ID`, `group:ID` or `actor`."""
+    """Each is `user:ID`, `group:ID`, `actor` or `owners`."""
     repo_id: int | None = None
     """Set once a name has been looked up, so that the subscription follows a rename."""
     since: int = 0
@@ -109,12 +118,28 @@ def parse_triggers(text: str) -> tuple[str, ...]:
     return tuple(sorted(triggers))
 
 
+def parse_job_globs(text: str) -> tuple[str, ...]:
+    """Parse a list of job names, in which a matrix job's values keep their commas."""
+    names = re.findall(r"(?:\([^()]*\)|[^,])+", text)
+    return tuple(dict.fromkeys(filter(None, map(str.strip, names))))
+
+
+def check_triggers(triggers: Iterable[str], filters: Filters) -> None:
+    """Refuse a trigger that would ignore `owner:` and `job:`."""
+    others = [trigger for trigger in triggers if trigger not in ("changes", "failures", "all")]
+    if filters.selects_failures and others:
+        raise UsageError(
+            "owner: and job: select failures, so they go with on:changes, failures or all. "
+            f"Use a separate subscription for on:{others[0]}."
+        )
+
+
 def parse_mentions(text: str) -> tuple[str, ...]:
     """Parse mentions in Slack's or Discord's markup, or the plain ids used in the settings."""
     mentions = []
     for word in re.findall(r"<[^>]*>|[^\s,]+", text):
-        if word.lower() == "actor":
-            mentions.append("actor")
+        if word.lower() in DIAGNOSED_MENTIONS:
+            mentions.append(word.lower())
         elif group := re.fullmatch(
             r"<(?:!subteam\^|@&)(\w+)(?:\|.*)?>|(S[A-Z0-9]+)|role:(\d+)", word
         ):
@@ -124,6 +149,6 @@ def parse_mentions(text: str) -> tuple[str, ...]:
         else:
             raise UsageError(
                 "mention: takes a user or a group picked from the list that @ opens, or the word "
-                "actor."
+                "actor or owners."
             )
     return tuple(dict.fromkeys(mentions))

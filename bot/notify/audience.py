@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 
-from more_itertools import map_reduce
+from more_itertools import map_reduce, partition
 from msgspec.structs import replace
 
 from bot.features.runs.outcome import (
@@ -14,9 +14,10 @@ from bot.features.runs.outcome import (
     series_change,
 )
 from bot.model.messages import Message, RunNotice
+from bot.model.owners import Route
 from bot.model.run import Result, Run
 from bot.model.subscription import Subscription
-from bot.notify.mentions import explicit_pings, mentions_actor
+from bot.notify.mentions import explicit_pings, mentions_actor, mentions_owners
 
 _FAILURE_TRIGGERS = frozenset({"changes", "failures", "commits"})
 
@@ -31,7 +32,12 @@ def messages_for(
     """
     skipped_failure = run.succeeded and result.outcome != "passed"
     change = SeriesChange() if skipped_failure else series_change(result, series_results)
-    for channel, subscriptions in group_by_channel(audience).items():
+    may_concern_routes = result.outcome in FAILED_OUTCOMES or change.transition == "fixed"
+    for channel, in_channel in group_by_channel(audience).items():
+        subscriptions, routed = map(
+            list, partition(lambda subscription: subscription.filters.selects_failures, in_channel)
+        )
+        routes = tuple(map(_route_of, routed)) if may_concern_routes else ()
         triggered = [
             subscription
             for subscription in subscriptions
@@ -45,7 +51,7 @@ def messages_for(
             and on & _FAILURE_TRIGGERS
             and result.outcome in ("passed", *FAILED_OUTCOMES)
         )
-        if not (triggered or watch_slow or follows_failure):
+        if not (triggered or watch_slow or follows_failure or routes):
             continue
         pinging = triggered or [
             subscription for subscription in subscriptions if "changes" in subscription.on
@@ -62,13 +68,26 @@ def messages_for(
             notice,
             pings=tuple(ping for ping in notice.pings if ping not in pinged_in_reply),
             mentions_suspects=notice.mentions_suspects and not mentions_actor(with_reply),
+            mentions_owners=notice.mentions_owners and not mentions_owners(with_reply),
             transition=change.transition,
             broken_for=change.broken_since and run.updated_at - change.broken_since,
             matches_trigger=bool(triggered),
             watch_slow=watch_slow,
+            routes=routes,
             previous=next(((result.run_id, result.attempt) for result in change.streak), None),
         )
-        yield Message(notice.key(channel), channel, notice, (triggered or subscriptions)[0].id)
+        yield Message(notice.key(channel), channel, notice, (triggered or in_channel)[0].id)
+
+
+def _route_of(subscription: Subscription) -> Route:
+    return Route(
+        subscription.on,
+        subscription.filters.owner,
+        subscription.filters.job,
+        explicit_pings([subscription]),
+        mentions_actor([subscription]),
+        mentions_owners([subscription]),
+    )
 
 
 def group_by_channel(subscriptions: Iterable[Subscription]) -> dict[str, list[Subscription]]:
@@ -95,4 +114,5 @@ def build_notice(
             sorted({trigger for subscription in subscriptions for trigger in subscription.on})
         ),
         mentions_suspects=mentions_actor(pinging),
+        mentions_owners=mentions_owners(pinging),
     )

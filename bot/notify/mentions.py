@@ -2,11 +2,16 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from msgspec.structs import replace
+
+from bot.features.failures.routing import select
 from bot.features.failures.suspects import actor_made_change
 from bot.model.caller import platform_of
 from bot.model.diagnoses import StoredDiagnosis
+from bot.model.messages import RunNotice
+from bot.model.owners import Route, matches_owners
 from bot.model.run import Run
-from bot.model.subscription import Subscription
+from bot.model.subscription import DIAGNOSED_MENTIONS, Subscription
 
 People = Mapping[str, Sequence[str]]
 _ACTOR = "actor"
@@ -17,11 +22,17 @@ _MAX_SUSPECTS = 3
 def explicit_pings(subscriptions: Iterable[Subscription]) -> tuple[str, ...]:
     """List the users, groups and roles that the subscriptions name."""
     mentions = (mention for subscription in subscriptions for mention in subscription.mentions)
-    return tuple(dict.fromkeys(mention for mention in mentions if mention != _ACTOR))
+    return tuple(
+        dict.fromkeys(mention for mention in mentions if mention not in DIAGNOSED_MENTIONS)
+    )
 
 
 def mentions_actor(subscriptions: Iterable[Subscription]) -> bool:
     return any(_ACTOR in subscription.mentions for subscription in subscriptions)
+
+
+def mentions_owners(subscriptions: Iterable[Subscription]) -> bool:
+    return any("owners" in subscription.mentions for subscription in subscriptions)
 
 
 def pings_for(run: Run, subscriptions: Sequence[Subscription], people: People) -> tuple[str, ...]:
@@ -32,9 +43,35 @@ def pings_for(run: Run, subscriptions: Sequence[Subscription], people: People) -
     return tuple(dict.fromkeys(pings))
 
 
-def suspect_pings(diagnosis: StoredDiagnosis, channel: str, people: People) -> tuple[str, ...]:
-    """List the chat accounts that `mention:actor` stands for in a failure's message."""
-    return _accounts(suspects_to_mention(diagnosis), channel, people)
+def diagnosed_pings(
+    notice: RunNotice, diagnosis: StoredDiagnosis, channel: str, people: People
+) -> tuple[str, ...]:
+    """List the chat accounts that `mention:actor` and `mention:owners` stand for."""
+    names = suspects_to_mention(diagnosis) if notice.wants_suspects else set()
+    if notice.mentions_owners:
+        names |= _owners_to_mention(diagnosis, Route())
+    for route in notice.routes:
+        if not (selected := tuple(select(route, diagnosis.failures))):
+            continue
+        failures = replace(diagnosis.failures, jobs=selected if diagnosis.failures.jobs else ())
+        if route.mentions_suspects:
+            names |= suspects_to_mention(replace(diagnosis, failures=failures))
+        if route.mentions_owners:
+            names |= _owners_to_mention(diagnosis, route)
+    return _accounts(names, channel, people)
+
+
+def _owners_to_mention(diagnosis: StoredDiagnosis, route: Route) -> set[str]:
+    """List the owners, without `@`, of the route's failures that somebody needs to act on."""
+    if diagnosis.is_excused:
+        return set()
+    return {
+        owner.lower().removeprefix("@")
+        for failure in select(route, diagnosis.failures)
+        if not failure.unrelated or diagnosis.novelty == "persistent"
+        for owner in failure.owners
+        if matches_owners(route.owner, [owner])
+    }
 
 
 def suspects_to_mention(diagnosis: StoredDiagnosis) -> set[str]:
@@ -60,11 +97,15 @@ def suspects_to_mention(diagnosis: StoredDiagnosis) -> set[str]:
 
 
 def _accounts(logins: set[str], channel: str, people: People) -> tuple[str, ...]:
-    platform = f"{platform_of(channel)}:"
     return tuple(
-        f"user:{account.removeprefix(platform)}"
+        _ping_of(account)
         for login, accounts in people.items()
-        if login.lower() in logins
+        if login.lower().removeprefix("@") in logins
         for account in accounts
-        if account.startswith(platform)
+        if account.startswith(platform_of(channel))
     )
+
+
+def _ping_of(account: str) -> str:
+    is_group = account.startswith(("slack:S", "discord-role:"))
+    return f"{'group' if is_group else 'user'}:{account.partition(':')[2]}"

@@ -248,6 +248,12 @@ class FakeGitHub(Server):
                 return self._pull_list(request, repo)
             case ["pulls", number] if int(number) in repo.pulls:
                 return shapes.pull_request(self.api, repo, int(number), repo.pulls[int(number)])
+        return self._in_git(request, repo, parts)
+
+    def _in_git(self, request, repo, parts):
+        match parts:
+            case ["git", "trees", *ref]:
+                return self.files.tree(request, repo, "/".join(ref))
             case ["compare", _] if self.files.forbidden:
                 return self.files.answer(request, repo, "")
             case ["compare", commits]:

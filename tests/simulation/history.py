@@ -36,6 +36,12 @@ class SimulatedHistory:
     def now(self):
         return self._repository.now
 
+    async def codeowners(self, repo):
+        return ""
+
+    async def compute(self, work, *args):
+        return work(*args)
+
     async def cached_runs(self, repo, query, limit):
         wanted = [(name, value) for name in _EQUAL_FIELDS if (value := getattr(query, name))]
         runs = reversed(self._repository.listed_runs.values())

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from bot.commands.context import Context
 from bot.commands.resolve.filters import resolve_filters
+from bot.commands.resolve.owners import owner_notes
 from bot.commands.resolve.repos import (
     default_repo,
     parse_repo_patterns,
@@ -37,6 +38,7 @@ from bot.model.schedule import Schedule, parse_every, parse_time, parse_zone
 from bot.model.subscription import (
     Filters,
     Subscription,
+    check_triggers,
     parse_list,
     parse_mentions,
     parse_triggers,
@@ -51,6 +53,7 @@ async def subscribe(ctx: Context) -> Report:
     on, mentions = parse_triggers(request.text("on")), parse_mentions(request.text("mention"))
     scope = await _require_full_scope(ctx)
     filters = await resolve_filters(ctx, scope.repos)
+    check_triggers(on, filters)
     subscription = Subscription(channel, "", on, filters, mentions)
     await _check_ready(ctx, channel)
     repos, since = scope.repos, int(ctx.app.clock())
@@ -74,6 +77,7 @@ async def subscribe(ctx: Context) -> Report:
         )
     if chat := ctx.app.chats.get(platform_of(channel)):
         ctx.notes.append(await chat.mention_warning(channel, mentions))
+    ctx.notes += await owner_notes(ctx, repos, subscription)
     ctx.notes += [await _overlap_note(ctx, added), await _typo_note(ctx, repos, filters)]
     return reports.subscribed_report(added, expected, ctx.caller.name, ctx.channel_prefix)
 

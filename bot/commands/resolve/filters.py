@@ -6,8 +6,9 @@ from bot.commands.context import Context
 from bot.commands.resolve.repos import LINK_NOTE, parse_links
 from bot.features.runs.load_period import gather_partial
 from bot.model.errors import LaptimeError, UsageError
+from bot.model.owners import parse_owners
 from bot.model.run import Repo
-from bot.model.subscription import Filters, parse_list, parse_names
+from bot.model.subscription import Filters, parse_job_globs, parse_list, parse_names
 
 _MAX_REPOS_LOOKED_UP = 30
 
@@ -33,5 +34,11 @@ async def resolve_filters(ctx: Context, repos: Sequence[Repo]) -> Filters:
             repos[:_MAX_REPOS_LOOKED_UP], ctx.history.workflows, tolerate=(LaptimeError,)
         )
         workflow_names = [workflow.name for workflows in by_repo.values() for workflow in workflows]
-    others = map(parse_list, (branch, event, request.text("actor")))
-    return Filters(parse_names(workflow, workflow_names), *others)
+    return Filters(
+        parse_names(workflow, workflow_names),
+        parse_list(branch),
+        parse_list(event),
+        parse_list(request.text("actor")),
+        parse_owners(request.text("owner")),
+        parse_job_globs(request.text("job")),
+    )

@@ -11,6 +11,10 @@ from bot.features.failures.diagnosis import diagnose, infer_from_matrix, sort_by
 from bot.features.failures.load_evidence import EvidenceLoader, or_none
 from bot.features.failures.load_streaks import load_streak
 from bot.features.failures.load_suspects import with_origins
+from bot.features.failures.routing import jobs_not_run
+from bot.features.owners.attribution import with_owners
+from bot.features.owners.load_owners import load_ownership
+from bot.features.owners.ownership import Ownership
 from bot.features.runs.load_outcomes import timed_out_among, with_cancel_reasons
 from bot.features.runs.outcome import FAILED_OUTCOMES, failing_jobs, outcome_of
 from bot.history.history import History
@@ -47,7 +51,9 @@ async def find_failures(
             await collector.collect(only)
     except TimeoutError:
         logger.info("The diagnosis of run %s of %s timed out", run.id, repo.name)
-    return await with_origins(history, repo, collector.failures(), collector.deadline)
+    return await with_origins(
+        history, repo, await collector.failures_with_owners(), collector.deadline
+    )
 
 
 class _FailureCollector:
@@ -62,6 +68,7 @@ class _FailureCollector:
         self._limit = _MAX_JOBS_WITHOUT_TOKEN if history.anonymous else MAX_DIAGNOSED_JOBS
         self._jobs: list[Job] = failing_jobs(run)
         self._streaks: dict[int, Streak] = {}
+        self._ownership: Ownership | None = None
 
     async def collect(self, only: Sequence[Job] | None) -> None:
         if only:
@@ -74,6 +81,7 @@ class _FailureCollector:
         work = (
             *map(self._loader.load_base_result, jobs),
             self._load_streak(self._run),
+            self._load_ownership(),
             *map(self._loader.load, jobs[: self._limit]),
         )
         await asyncio.gather(*map(or_none, work))
@@ -90,6 +98,19 @@ class _FailureCollector:
         )
         found = Failures(self._run, sort_by_urgency([*read, *unread]))
         return replace(found, streak=self._streaks.get((_inherited_from(found) or self._run).id))
+
+    async def failures_with_owners(self) -> Failures:
+        failures = replace(self.failures(), jobs_not_run=jobs_not_run(self._run))
+        if not self._ownership:
+            return failures
+        logs = {job.id: self._loader.evidence(job).log for job in self._jobs}
+        unread = {job_id for job_id, log in logs.items() if not log or log.is_temporary}
+        return await self._history.compute(with_owners, failures, self._ownership, unread)
+
+    async def _load_ownership(self) -> None:
+        # Without a token, the few requests that GitHub allows are needed for the logs.
+        if not self._history.anonymous:
+            self._ownership = await load_ownership(self._history, self._repo)
 
     def _diagnose(self, job: Job) -> Failure:
         return diagnose(self._loader.evidence(job))

@@ -174,6 +174,8 @@ def job_description(run: Run, group: Sequence[Failure]) -> TextParts:
     """Describe a group of jobs: `test (3) and 11 more jobs · at “Run pytest” · log`."""
     failure, more = group[0], len(group) - 1
     job, step = failure.job, failed_step_name(failure)
+    causes = (member for member in group if not member.is_gate)
+    owners = join_names(dict.fromkeys(owner for member in causes for owner in member.owners))
     timed_out = failure.excerpt.timed_out or job.conclusion == "timed_out"
     ending = "timed out" if timed_out else "stopped" if job.conclusion == "cancelled" else ""
     return (
@@ -182,6 +184,7 @@ def job_description(run: Run, group: Sequence[Failure]) -> TextParts:
         aside(
             step and f"at “{truncate(one_line(step), 60)}”",
             ending and f"{ending} after {format_duration(job.listed_seconds)}",
+            owners and f"owned by {owners}",
         ),
         *view_run.log_link(run, job),
     )
@@ -242,6 +245,7 @@ def _failure_data(run: Run, failure: Failure) -> dict[str, Any]:
         "evidence": "".join(span.text for span in words) + (f": {url}" if url else ""),
         "timed_out": excerpt.timed_out,
         "gate": failure.is_gate,
+        "owners": list(failure.owners),
         "missing": failure.missing_reason or None,
         **origins_data(failure.origins),
     }

@@ -15,6 +15,7 @@ _MAX_NAME_PARTS = 30
 _CLASS_EXTENSIONS = (".java", ".kt", ".scala", ".groovy", ".cs", ".fs", ".vb", ".php", ".swift")
 """In these languages a file is named after its class, but may be in any directory."""
 _MODULE_EXTENSIONS = (".py", ".rb", ".rs", ".exs", ".dart")
+_TEST_NAME = r"^[Tt]est|(?:Test|Spec|_test|_spec)s?$|(?:IT|TestCase|Suite|Facts)$"
 _PACKAGE_FILES = ("__init__", "mod")
 _THIRD_PARTY = r"(?:^|/)(?:node_modules|site-packages|\.venv)/"
 
@@ -65,18 +66,24 @@ class FileTree:
         parts = import_path[:_MAX_NAME_CHARS].removeprefix("./").split("/")
         if not self._listing.is_complete:
             return []
+        names = {*parts[-2:], ""}
         scores = {
             directory: score
-            for directory, module in self._go_modules.items()
+            for name in names
+            for directory, module in self._go_packages.get(name, [])
             if (score := _go_package_score(parts, directory, module))
         }
         return [file for directory in _best(scores) for file in self._go_tests[directory]]
 
     def _files_of_module(self, module: Sequence[str], rest: Sequence[str]) -> list[str]:
         scores = {}
+        # One ordinary word, such as the title of a Jest suite, fits a file only by chance.
+        is_distinctive = re.search(_TEST_NAME, module[-1]) or "tests" in rest[:1]
         for file, parts in self._by_module.get(module[-1], []):
             shared = _shared_suffix(parts, module)
             if not (self._listing.is_complete or shared == len(module) == len(parts)):
+                continue
+            if shared == 1 and not is_distinctive:
                 continue
             if file.endswith(_CLASS_EXTENSIONS):
                 if module[-1][:1].isupper():
@@ -96,7 +103,8 @@ class FileTree:
         directory, name = posixpath.split(path)
         if not directory:
             return []
-        parents = sorted(known for known in self._directories if known.endswith(f"/{directory}"))
+        namesakes = self._directories_by_name.get(posixpath.basename(directory), [])
+        parents = [known for known in namesakes if known.endswith(f"/{directory}")]
         if parents:
             return [f"{parent}/{name}" for parent in parents]
         return [path] if path.partition("/")[0] in self._directories else []
@@ -114,6 +122,10 @@ class FileTree:
         return directories
 
     @cached_property
+    def _directories_by_name(self) -> dict[str, list[str]]:
+        return map_reduce(sorted(self._directories), posixpath.basename)
+
+    @cached_property
     def _by_module(self) -> dict[str, list[tuple[str, list[str]]]]:
         extensions = _CLASS_EXTENSIONS + _MODULE_EXTENSIONS
         sources = (path for path in self._listing.paths if path.endswith(extensions))
@@ -125,8 +137,8 @@ class FileTree:
         return map_reduce(tests, posixpath.dirname)
 
     @cached_property
-    def _go_modules(self) -> dict[str, str]:
-        """Map each directory with Go tests to the directory of its `go.mod`."""
+    def _go_packages(self) -> dict[str, list[tuple[str, str]]]:
+        """Pair each directory that has Go tests with that of its `go.mod`, by its last name."""
         roots = set(map(posixpath.dirname, self._by_name.get("go.mod", [])))
         modules = {}
         for directory in self._go_tests:
@@ -134,7 +146,7 @@ class FileTree:
             while root and root not in roots:
                 root = root.rpartition("/")[0]
             modules[directory] = root
-        return modules
+        return map_reduce(modules.items(), lambda pair: posixpath.basename(pair[0]))
 
 
 def _module_parts(path: str) -> list[str]:

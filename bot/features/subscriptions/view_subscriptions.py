@@ -26,6 +26,8 @@ def subscribed_report(
     ids = ",".join(str(subscription.id) for subscription in added)
     hedge = "about" if complete else "at least"
     guess = f"Last week that would have been {hedge} {pluralize(messages, 'message')}"
+    if subscription.filters.selects_failures:
+        guess += " for all owners and jobs together"
     rows = [
         row(f"Laptime will post {_triggers_text(subscription)}."),
         row(f"That is {_filters_text(subscription)}."),
@@ -166,6 +168,12 @@ def _triggers_text(subscription: Subscription) -> str:
         "commits": "a live status for each commit",
         "stuck": "when a job hangs or a queue does not move",
     }
+    if subscription.filters.selects_failures:
+        words |= {
+            "all": "every matching failure, and its fix",
+            "changes": "when a matching failure starts or is fixed",
+            "failures": "every matching failure",
+        }
     return ", and ".join(words[trigger] for trigger in subscription.on)
 
 
@@ -187,7 +195,9 @@ def _globs_text(globs: Sequence[str]) -> str:
 
 def _mentions_text(subscription: Subscription) -> str:
     people = (
-        mention.replace(":", " ").replace("actor", "whoever started the run")
+        "its code owners"
+        if mention == "owners"
+        else mention.replace(":", " ").replace("actor", "whoever started the run")
         for mention in subscription.mentions
     )
     return " and ".join(people)

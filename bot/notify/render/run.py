@@ -19,6 +19,11 @@ from bot.features.subscriptions.view_notices import (
     with_pending_diagnosis_note,
     with_slowdowns,
 )
+from bot.features.subscriptions.view_routes import (
+    partial_fix_notice,
+    with_partial_fix,
+    with_unknown_owners_note,
+)
 from bot.features.summary.view_summary import with_rerun_button
 from bot.features.trends.load_series import TREND_RUNS, load_trend_runs
 from bot.features.trends.shifts import find_job_shifts
@@ -39,8 +44,9 @@ from bot.model.messages import (
 )
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
-from bot.notify.mentions import suspect_pings
+from bot.notify.mentions import diagnosed_pings
 from bot.notify.render.context import RenderContext
+from bot.notify.render.routes import Routing, apply_routing, route_run
 from bot.notify.render.slowdowns import unannounced_slowdowns, was_subscribed
 from bot.report.report import Report
 
@@ -51,7 +57,7 @@ _ALWAYS_POSTED = ("new", "persistent")
 async def render_run(context: RenderContext, notice: RunNotice) -> Report | None:
     if notice.outcome == "passed" and notice.previous:
         context.recovery = notice
-    if not (notice.matches_trigger or notice.watch_slow or notice.failed):
+    if not (notice.matches_trigger or notice.watch_slow or notice.failed or notice.routes):
         return None
     return await _render_with_fallback(context, notice, partial(_render_full_run, context, notice))
 
@@ -103,7 +109,7 @@ async def render_late_mention(context: RenderContext, notice: RunNotice) -> Repo
     if not (diagnosis := await context.diagnosis(notice.diagnosis_key)):
         return None
     _record_incident_effect(context, notice, diagnosis.failures)
-    pings = suspect_pings(diagnosis, context.message.channel, context.app.settings.people)
+    pings = diagnosed_pings(notice, diagnosis, context.message.channel, context.app.settings.people)
     report = late_mention_notice(_failures_of(run, diagnosis))
     return replace(report, pings=pings) if pings else None
 
@@ -126,7 +132,9 @@ async def _render_with_fallback(
         reason = "The run was deleted before Laptime could read its jobs."
     except (Unavailable, Forbidden) as error:
         reason = f"Laptime could not read its jobs. {error}"
-    return fallback_notice(notice, repo.name, reason) if notice.matches_trigger else None
+    # Nothing shows whose failure this is, so every route hears of it.
+    is_posted = notice.matches_trigger or (notice.routes and notice.failed)
+    return fallback_notice(notice, repo.name, reason) if is_posted else None
 
 
 async def _render_full_run(
@@ -136,23 +144,59 @@ async def _render_full_run(
     if not run.finished:
         raise Unavailable("GitHub's API does not show the run as finished yet.")
     run = replace(run, cancelled_as=notice.outcome)
-    report = None
     diagnosis = await context.diagnosis(notice.diagnosis_key) if diagnoses_for(notice) else None
-    novelty = await _place_failure(context, notice, diagnosis) if diagnosis else "unclear"
-    if notice.matches_trigger or novelty in _ALWAYS_POSTED:
-        baseline = None
-        if shows_timings(notice):
-            (run,) = await mark_blocked_jobs(history, repo, [run])
-            baseline = await find_baseline(history, repo, run)
-        failures = _failures_of(run, diagnosis)
-        report = run_notice(run, baseline, notice, failures, novelty=novelty)
-        report = _with_buttons(context, report, failures)
-        if notice.failed:
-            report = _with_mentions(context, report, notice, diagnosis)
+    routing = await route_run(context, notice, run, diagnosis)
+    notice, diagnosis = apply_routing(notice, diagnosis, routing)
+    report = await _render_result(context, notice, history, repo, run, diagnosis)
+    if notice.failed:
+        report = _with_routing(context, report, notice, _failures_of(run, diagnosis), routing)
     if notice.watch_slow:
         with history.tolerate_unavailable():
             report = await _with_slowdowns(context, history, repo, run, report)
     return report
+
+
+async def _render_result(
+    context: RenderContext,
+    notice: RunNotice,
+    history: History,
+    repo: Repo,
+    run: Run,
+    diagnosis: StoredDiagnosis | None,
+) -> Report | None:
+    novelty: Novelty = "unclear"
+    if diagnosis and notice.follows_failures:
+        novelty = await _place_failure(context, notice, diagnosis)
+    # A failure that was routed before its owners were known is edited, whoever they turn out to be.
+    is_shown = notice.failed and context.message.posted_id and not notice.watch_slow
+    if not (notice.matches_trigger or novelty in _ALWAYS_POSTED or is_shown):
+        return None
+    baseline = None
+    if shows_timings(notice):
+        (run,) = await mark_blocked_jobs(history, repo, [run])
+        baseline = await find_baseline(history, repo, run)
+    failures = _failures_of(run, diagnosis)
+    report = run_notice(run, baseline, notice, failures, novelty=novelty)
+    report = _with_buttons(context, report, failures)
+    return _with_mentions(context, report, notice, diagnosis) if notice.failed else report
+
+
+def _with_routing(
+    context: RenderContext,
+    report: Report | None,
+    notice: RunNotice,
+    failures: Failures,
+    routing: Routing,
+) -> Report | None:
+    """Add what the routes need to know about a failed run: a fix, or that its owner is unknown."""
+    if report and routing.owners_unknown:
+        report = with_unknown_owners_note(report)
+    if not routing.fixed:
+        return report
+    if routing.failing or (report and notice.follows_failures):
+        return report and with_partial_fix(report, routing.fixed)
+    context.recovery = notice
+    return partial_fix_notice(failures, routing.fixed, routing.broken_for)
 
 
 def _failures_of(run: Run, diagnosis: StoredDiagnosis | None) -> Failures:
@@ -215,14 +259,14 @@ def _with_mentions(
     message, pings = context.message, notice.explicit_pings
     if not diagnosis:
         report = with_pending_diagnosis_note(report)
-        if notice.wants_suspects and not message.posted_id:
+        if notice.has_diagnosed_mentions and not message.posted_id:
             thread = (context.amended or message).parent or message.key
             reply = Message(f"late-{message.key}", message.channel, LateMention(notice))
             context.replies.append(
                 replace(reply, subscription_id=message.subscription_id, parent=thread)
             )
-    elif notice.wants_suspects:
-        pings += suspect_pings(diagnosis, message.channel, context.app.settings.people)
+    else:
+        pings += diagnosed_pings(notice, diagnosis, message.channel, context.app.settings.people)
     return replace(report, pings=tuple(dict.fromkeys(pings)))
 
 

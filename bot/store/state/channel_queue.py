@@ -145,6 +145,7 @@ def _foldable_backlog(waiting: Sequence[Message]) -> list[Message]:
         message
         for message in waiting
         if _is_never_posted(message) and _has_ended(message.subject) and message.key not in kept
+        if not _is_routed(message.subject)
     ]
     with_notices = [message for message in foldable if _distinct_notices([message])]
     # However many workflows a commit has, it is one message.
@@ -185,6 +186,11 @@ def _has_ended(subject: Subject) -> bool:
     if isinstance(subject, CommitNotice):
         return all(run.is_final for run in subject.runs)
     return isinstance(subject, RunNotice | CatchUp)
+
+
+def _is_routed(subject: Subject) -> bool:
+    """Only a diagnosis shows whether a routed run concerns a channel, so it is never merged."""
+    return isinstance(subject, RunNotice) and bool(subject.routes)
 
 
 def _distinct_notices(backlog: Sequence[Message]) -> list[RunNotice]:

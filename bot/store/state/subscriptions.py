@@ -139,9 +139,13 @@ def _to_subscription(stored: Row[Any]) -> Subscription:
 
 
 def _save_subscription(db: Connection, subscription: Subscription, since: int) -> int:
+    filters = asdict(subscription.filters)
+    if not subscription.filters.selects_failures:
+        # Rows are compared as text, and those stored before these filters existed lack the keys.
+        del filters["owner"], filters["job"]
     lists = {
         "triggers": subscription.on,
-        "filters": asdict(subscription.filters),
+        "filters": filters,
         "mentions": subscription.mentions,
     }
     columns = {
