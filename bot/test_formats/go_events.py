@@ -33,6 +33,7 @@ def read_go_events(chunks: Iterable[str], budget: Budget) -> ParsedReport:
     for event in _events(chunks, budget):
         package, result = event.package, _RESULTS.get(event.action)
         if event.action == "run":
+            budget.announced_tests.spend(1)
             budget.names.spend(len(event.test) + (0 if package in running else len(package)))
             running.setdefault(package, {})[event.test] = None
         elif result and event.test:

@@ -21,6 +21,7 @@ class JsonStream:
     def keys(self) -> Iterator[object]:
         """Yield each key of an object. The caller must then read that key's value."""
         for _ in self._members("{", "}"):
+            self._elements.spend(1)
             key = self.value()
             self._expect(":")
             yield key
@@ -32,7 +33,8 @@ class JsonStream:
 
     def value(self) -> object:
         self.peek()
-        self._fill(_LONGEST_NUMBER)
+        if len(self._text) - self._position <= _LONGEST_NUMBER:
+            self._fill(_LONGEST_NUMBER)
         while True:
             start = self._position
             try:
@@ -46,8 +48,6 @@ class JsonStream:
                 if not self._fill(min(2 * available, MAX_TOKEN_BYTES)):
                     raise _damaged() from error
             else:
-                self._elements.spend(1 + self._text.count("{", start, self._position))
-                self._elements.spend(self._text.count("[", start, self._position))
                 return value
 
     def peek(self) -> str:
@@ -61,10 +61,11 @@ class JsonStream:
 
     def _members(self, opening: str, closing: str) -> Iterator[None]:
         self._expect(opening)
-        while self.peek() != closing:
+        if self.peek() != closing:
             yield
-            if self.peek() != closing:
-                self._expect(",")
+            while self.peek() == ",":
+                self._position += 1
+                yield
         self._expect(closing)
 
     def _expect(self, character: str) -> None:
@@ -78,6 +79,8 @@ class JsonStream:
         while len(self._text) - self._position <= wanted:
             if (chunk := next(self._chunks, None)) is None:
                 break
+            # Four plain values take about as long to read as one object.
+            self._elements.spend(chunk.count("[") + chunk.count("{") + chunk.count(",") // 4)
             self._text, self._position, added = self._text[self._position :] + chunk, 0, True
         return added
 

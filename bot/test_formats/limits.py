@@ -45,6 +45,8 @@ class Budget:
         self.bytes = Allowance(MAX_EXPANDED_BYTES, "expanded bytes")
         self.files = Allowance(MAX_FILES, "files")
         self.tests = Allowance(MAX_TESTS, "tests")
+        self.announced_tests = Allowance(MAX_TESTS, "tests")
+        """The tests that a report defines or starts, apart from their results."""
         self.elements = Allowance(MAX_ELEMENTS, "elements or lines")
         self.names = Allowance(MAX_NAME_CHARACTERS, "characters of test names")
         self.masked = Allowance(MAX_MASKED_CHARACTERS, "characters that may hold secrets")

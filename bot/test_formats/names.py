@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from string import ascii_lowercase, digits
 
 from bot.logs.masking import mask
 from bot.test_formats.limits import Budget
@@ -9,36 +10,58 @@ from bot.test_formats.limits import Budget
 MAX_NAME_LENGTH = 1000
 # Masking takes far longer than parsing, so it is kept for text with one of these signs: an
 # assignment, an address, an argument, a label with a value, a token's prefix, or a random word.
-_MAY_HOLD_SECRET = (
-    r"[=@]|:[ /\"']| -|(?:pass|pwd|secret|token|key|auth|cred|bearer|basic)\w{0,20}+[^\w\]]."
-    r"|gh[pousr]_|_pat_|gl\w{2,3}-|xox|xapp-|sk[-_]|akia|aiza|eyj|\.com/"
-    r"|(?<![a-z0-9])(?=[a-z]*+\d)[a-z0-9]{12}|[a-z0-9]{40}"
+_SIGNS = (
+    *(b"=", b"@", b": ", b":/", b':"', b":'", b" -", b".com/", b"_pat_", b"xox", b"xapp-", b"akia"),
+    *(b"ghp_", b"gho_", b"ghu_", b"ghs_", b"ghr_", b"glpat-", b"sk-", b"k_live_", b"aiza", b"eyj"),
+    *(b"'-", b'"-', b"identified ", b"securestring"),
 )
+_LABELS = (b"pass", b"pwd", b"secret", b"token", b"key", b"auth", b"cred", b"bearer", b"basic")
+_VALUE_AFTER_LABEL = rb"\w{0,20}+[^\w\]]."
+_RANDOM_WORD = rb"(?<![a-z0-9])(?:(?=[a-z]*+\d)[a-z0-9]{12}|[a-z]{40})"
+_LONG_WORD = b"a" * 12
 
 
 class NameCleaner:
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
-        self._may_hold_secret = re.compile(_MAY_HOLD_SECRET).search
-        self._same_digits = bytes.maketrans(b"0123456789", b"7777777777")
+        labelled = (label + _VALUE_AFTER_LABEL for label in _LABELS)
+        self._has_sign = re.compile(b"|".join((*map(re.escape, _SIGNS), *labelled))).search
+        self._has_random_word = re.compile(_RANDOM_WORD).search
+        self._letters_alike = bytes.maketrans((ascii_lowercase + digits).encode(), b"a" * 36)
+        self._digits_alike = bytes.maketrans(digits.encode(), b"7" * 10)
         self._harmless: set[bytes] = set()
-        """The texts that needed no masking, with all digits alike, as parameters often differ."""
+        """The texts that masking left as they were. Parameters often differ only in digits."""
+
+    def clean_all(self, texts: list[str]) -> list[str]:
+        """Clean many names. Checking them together is much faster, and usually finds nothing."""
+        joined = "|".join(texts)
+        if joined.isprintable() and max(map(len, texts)) <= MAX_NAME_LENGTH:
+            lower = joined.encode().lower()
+            if not (any(map(lower.__contains__, _SIGNS + _LABELS)) or self._looks_random(lower)):
+                return list(map(str.strip, texts))
+        return list(map(self.clean, texts))
 
     def clean(self, text: str) -> str:
         cleaned = text[: 2 * MAX_NAME_LENGTH]
         if not cleaned.isprintable():
             cleaned = re.sub(r"\x1b\[[\d;]*m", "", cleaned.encode(errors="replace").decode())
             cleaned = re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", cleaned)
-        cleaned = self._masked(cleaned).strip()
+        lower = cleaned.encode().lower()
+        if self._has_sign(lower) or self._looks_random(lower):
+            cleaned = self._masked(cleaned)
         if len(cleaned) > MAX_NAME_LENGTH:
             # The checksum keeps apart long names that differ only near the end.
             checksum = zlib.crc32(text.encode(errors="replace"))
             return f"{cleaned[: MAX_NAME_LENGTH - 9]}…{checksum:08x}"
-        return cleaned
+        return cleaned.strip()
+
+    def _looks_random(self, lower: bytes) -> bool:
+        has_long_word = _LONG_WORD in lower.translate(self._letters_alike)
+        return has_long_word and bool(self._has_random_word(lower))
 
     def _masked(self, text: str) -> str:
-        shape = text.encode().translate(self._same_digits)
-        if shape in self._harmless or not self._may_hold_secret(text.lower()):
+        shape = text.encode().translate(self._digits_alike)
+        if shape in self._harmless:
             return text
         self._budget.masked.spend(len(text))
         masked = mask(text)

@@ -1,8 +1,10 @@
 """The rules that all formats share: how a test is identified, and how its attempts are joined."""
 
 import re
-from collections.abc import Iterator
+from itertools import groupby
+from operator import attrgetter
 
+from more_itertools import map_reduce
 from msgspec import Struct
 
 from bot.model.test_results import CaseResult, Result
@@ -45,26 +47,41 @@ class CaseCollector:
     def __init__(self, budget: Budget) -> None:
         self.cases: list[CaseResult] = []
         self._budget = budget
-        self._clean = NameCleaner(budget).clean
+        self._cleaner = NameCleaner(budget)
         self._shared_text: dict[str, str] = {}
+        self._previous = Attempt("", "", "", 0, "passed")
 
     def add(self, suite: Suite, attempt: Attempt) -> None:
+        name, classname, previous = attempt.name, attempt.classname, self._previous
         self._budget.tests.spend(1)
-        self._budget.names.spend(len(attempt.name))
-        attempt.classname = self._share(attempt.classname)
-        attempt.file = self._share(attempt.file)
+        self._budget.names.spend(len(name))
+        # Jest and Mocha put the test's own title where the class belongs.
+        if name.endswith(classname) and f" {name}".endswith(f" {classname}"):
+            classname = ""
+        if classname == previous.classname and attempt.file == previous.file:
+            attempt.classname, attempt.file = previous.classname, previous.file
+        else:
+            attempt.classname, attempt.file = self._share(classname), self._share(attempt.file)
         suite.attempts.append(attempt)
+        self._previous = attempt
 
     def close(self, suite: Suite) -> None:
-        clean, place, location = self._clean, None, ("", "", "")
-        for test in _join_attempts(suite):
-            name, classname = test.name, test.classname
-            key = classname, test.file, _includes(name, classname), _includes(name, suite.name)
-            if key != place:
-                place, location = key, self._locate(suite, test)
-            self.cases.append(
-                CaseResult(clean(name) or "(unnamed)", test.result, test.seconds, *location)
-            )
+        suite_name = suite.name
+        for (classname, file), attempts in _take_classes(suite).items():
+            locations: dict[tuple[bool, bool], tuple[str, str, str]] = {}
+            tests = _join_attempts(attempts, suite.has_unique_names)
+            cleaned_names = self._cleaner.clean_all([test.name for test in tests])
+            for test, cleaned in zip(tests, cleaned_names, strict=True):
+                name = test.name
+                # A name that includes its class or suite has a shorter scope.
+                key = (
+                    classname != "" and classname in name and _includes(name, classname),
+                    suite_name != "" and suite_name in name and _includes(name, suite_name),
+                )
+                if key not in locations:
+                    locations[key] = self._locate(suite, classname, file, name)
+                name = cleaned or "(unnamed)"
+                self.cases.append(CaseResult(name, test.result, test.seconds, *locations[key]))
 
     def _share(self, text: str) -> str:
         """Keep one copy of a text that many cases repeat."""
@@ -72,25 +89,21 @@ class CaseCollector:
             self._budget.names.spend(len(text))
         return self._shared_text.setdefault(text, text)
 
-    def _locate(self, suite: Suite, test: Attempt) -> tuple[str, str, str]:
+    def _locate(self, suite: Suite, classname: str, file: str, name: str) -> tuple[str, str, str]:
         """Return a test's scope, class and file."""
         suite_name = "" if suite.name.lower() in _GENERIC_SUITE_NAMES else suite.name
-        classname = test.classname
-        # Jest and Mocha put the test's own title where the class belongs.
-        if classname == test.name or test.name.endswith(f" {classname}"):
-            classname = ""
-        file = test.file or next(filter(is_source_file, (classname, suite_name)), "")
+        file = file or next(filter(is_source_file, (classname, suite_name)), "")
         parts = [] if _overlap(suite_name, classname) else [suite_name]
         scope = "::".join(
             normalize_path(part) if part == file else part
             for part in (*parts, classname)
-            if not _includes(test.name, part)
+            if not _includes(name, part)
         )
         scope = scope or normalize_path(file)
         if suite.project:
             scope = f"[{suite.project}] {scope}"
         scope, classname, file = (
-            self._share(self._clean(text))
+            self._share(self._cleaner.clean(text))
             for text in (scope, classname or suite_name, normalize_path(file))
         )
         return scope, classname, file
@@ -110,30 +123,32 @@ def _overlap(suite_name: str, classname: str) -> bool:
     return _includes(classname, suite_name) or suite_name.partition("::")[0] == classname
 
 
-def _join_attempts(suite: Suite) -> Iterator[Attempt]:
-    """Yield each test once, and empty the suite so that its memory is freed on the way."""
+def _take_classes(suite: Suite) -> dict[tuple[str, str], list[Attempt]]:
+    """Move a suite's attempts into one list for each class and file."""
     by_class: dict[tuple[str, str], list[Attempt]] = {}
-    for attempt in suite.attempts:
-        by_class.setdefault((attempt.classname, attempt.file), []).append(attempt)
+    for key, attempts in groupby(suite.attempts, attrgetter("classname", "file")):
+        by_class.setdefault(key, []).extend(attempts)
     suite.attempts.clear()
-    for attempts in by_class.values():
-        first: dict[str, Attempt] = {}
-        repeated: dict[str, list[Attempt]] = {}
-        for attempt in attempts:
-            if (earlier := first.setdefault(attempt.name, attempt)) is not attempt:
-                repeated.setdefault(attempt.name, [earlier]).append(attempt)
-        attempts.clear()
-        for name, attempt in first.items():
-            if name in repeated:
-                yield from _join_repeats(repeated[name], suite.has_unique_names)
-            else:
-                yield attempt
+    return by_class
+
+
+def _join_attempts(attempts: list[Attempt], has_unique_names: bool) -> list[Attempt]:
+    """List each test of a class once. This empties `attempts`, to free their memory early."""
+    if len({attempt.name for attempt in attempts}) == len(attempts):
+        tests = attempts.copy()
+    else:
+        by_name = map_reduce(attempts, attrgetter("name"))
+        tests = [
+            test for same in by_name.values() for test in _join_repeats(same, has_unique_names)
+        ]
+    attempts.clear()
+    return tests
 
 
 def _join_repeats(attempts: list[Attempt], has_unique_names: bool) -> list[Attempt]:
     """Decide whether cases of one name are retries, and if so give their one result."""
     has_failure = any(attempt.result == "failed" for attempt in attempts)
-    if not (has_failure or has_unique_names):
+    if len(attempts) == 1 or not (has_failure or has_unique_names):
         return attempts
     last = attempts[-1]
     if has_failure:

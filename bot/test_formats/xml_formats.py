@@ -8,10 +8,10 @@ from bot.model.test_results import Result
 
 
 class XmlFormat(Struct, frozen=True):
-    """Where a format keeps each fact. Of several attributes, the first that has a value counts."""
+    """Where a format keeps each fact. Of several attributes, the first that is present counts."""
 
     name: str
-    roots: tuple[str, ...]
+    root_pattern: str
     case_tag: str
     suite_tags: tuple[str, ...]
     name_keys: tuple[str, ...]
@@ -43,7 +43,7 @@ class Dialect(Struct, frozen=True):
 FORMATS = (
     XmlFormat(
         "JUnit",
-        roots=("testsuites", "testsuite", "testrun"),
+        root_pattern="testsuites|testsuite|testrun",
         case_tag="testcase",
         suite_tags=("testsuite",),
         name_keys=("name",),
@@ -63,7 +63,7 @@ FORMATS = (
     ),
     XmlFormat(
         "TRX",
-        roots=("TestRun",),
+        root_pattern="TestRun",
         case_tag="UnitTestResult",
         suite_tags=(),
         name_keys=("testName",),
@@ -74,7 +74,7 @@ FORMATS = (
     ),
     XmlFormat(
         "NUnit",
-        roots=("test-run", "test-results", "test-suite"),
+        root_pattern="test-run|test-results|test-suite",
         case_tag="test-case",
         suite_tags=("test-suite",),
         name_keys=("fullname", "name"),
@@ -84,7 +84,8 @@ FORMATS = (
     ),
     XmlFormat(
         "xUnit",
-        roots=("assemblies", "assembly"),
+        # Manifests and Maven descriptors also have the root `assembly`.
+        root_pattern=r"assemblies|assembly(?=[^>]*\stotal=)",
         case_tag="test",
         suite_tags=("assembly",),
         name_keys=("name", "method"),

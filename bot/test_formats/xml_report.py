@@ -1,7 +1,9 @@
 """Reads JUnit, TRX, NUnit and xUnit reports, following the tables in `xml_formats`."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+
+from msgspec import Struct
 
 from bot.model.test_results import Result
 from bot.test_formats.limits import MAX_DEPTH, Budget, NotAReport, Unreadable, too_deep
@@ -23,20 +25,40 @@ _UNKNOWN_DIALECT = Dialect("", "", "", "")
 
 def read_xml(head: str, chunks: Iterable[str], budget: Budget) -> ParsedReport:
     reader = _Reader(_format_of(head), budget)
-    stream_elements(chunks, reader.start, reader.end)
+    stream_elements(chunks, budget.elements, reader.start, reader.end)
     return reader.finish()
 
 
 def _format_of(head: str) -> XmlFormat:
     """Recognise a format by its root element."""
     before_root = r"(?s)(?:[^<]++|<!--.*?-->|<[?!](?!--))*+"
-    root = re.match(rf"{before_root}<([\w:-]+)", head)
+    root = re.match(rf"{before_root}<([^>]*)", head)
     for xml_format in FORMATS:
-        if root and root[1] in xml_format.roots:
+        if root and re.match(rf"(?:{xml_format.root_pattern})(?![\w:.-])", root[1]):
             return xml_format
     if "<!ENTITY" in head and "<svg" not in head:
         raise Unreadable("it has XML entity declarations, which are not allowed")
     raise NotAReport
+
+
+class _CaseKeys(Struct, frozen=True):
+    """The attributes that hold a case's facts. Neighbouring cases nearly always use the same."""
+
+    name: str = ""
+    classname: str = ""
+    file: str = ""
+    time: str = ""
+    statuses: tuple[str, ...] = ()
+
+    @classmethod
+    def find(cls, xml_format: XmlFormat, present: Collection[str]) -> "_CaseKeys":
+        return cls(
+            _first_key(xml_format.name_keys, present),
+            _first_key(xml_format.class_keys, present),
+            _first_key(FILE_KEYS, present),
+            _first_key(xml_format.time_keys, present),
+            tuple(key for key in xml_format.status_keys if key in present),
+        )
 
 
 class _Reader:
@@ -51,6 +73,9 @@ class _Reader:
         self._open_cases: list[tuple[Attempt, int]] = []
         """The open cases, each with its depth."""
         self._last_case: Attempt | None = None
+        self._layout: tuple[str, ...] = ()
+        self._keys = _CaseKeys()
+        self._root_suite_file = ""
         self._definition_id = ""
         self._classes_by_id: dict[str, str] = {}
 
@@ -58,21 +83,20 @@ class _Reader:
         self._depth += 1
         if self._depth > MAX_DEPTH:
             raise too_deep()
-        self._budget.elements.spend(1)
         xml_format = self._format
         if tag == xml_format.case_tag:
             self._last_case = self._read_case(attributes)
             self._open_cases.append((self._last_case, self._depth))
-        elif self._open_cases:
-            case, depth = self._open_cases[-1]
-            if self._depth == depth + 1 and (result := xml_format.child_results.get(tag)):
-                case.result = max(case.result, result, key=_PRECEDENCE.index)
+        elif self._open_cases and tag not in xml_format.suite_tags:
+            if tag in xml_format.child_results:
+                self._read_result(xml_format.child_results[tag])
         elif tag in xml_format.definition_tags:
             self._read_definition(tag, attributes)
-        elif self._dialect is _UNKNOWN_DIALECT and not xml_format.has_qualified_names:
-            self._dialect = _dialect_of(tag, attributes)
-        if tag in xml_format.suite_tags:
-            self._open_suite(attributes)
+        else:
+            if self._dialect is _UNKNOWN_DIALECT and not xml_format.has_qualified_names:
+                self._dialect = _dialect_of(tag, attributes)
+            if tag in xml_format.suite_tags:
+                self._open_suite(attributes)
 
     def end(self, tag: str) -> None:
         self._depth -= 1
@@ -89,18 +113,26 @@ class _Reader:
         name = self._dialect.name or self._format.name
         return ParsedReport(name, self._dialect.shows_retries, self._collector.cases)
 
-    def _read_case(self, attributes: Mapping[str, str]) -> Attempt:
-        xml_format = self._format
-        time = _first(attributes, xml_format.time_keys)
+    def _read_case(self, attributes: dict[str, str]) -> Attempt:
+        layout = tuple(attributes)
+        if layout != self._layout:
+            self._layout, self._keys = layout, _CaseKeys.find(self._format, layout)
+        keys, get = self._keys, attributes.get
+        time = get(keys.time, "")
         if self._dialect.groups_thousands and not time.startswith("0"):
             time = time.replace(",", "")
         return Attempt(
-            _first(attributes, xml_format.name_keys),
-            _first(attributes, xml_format.class_keys),
-            _first(attributes, FILE_KEYS) or self._suites[-1][1],
+            get(keys.name, ""),
+            get(keys.classname, ""),
+            get(keys.file) or self._suites[-1][1],
             parse_seconds(time),
-            _stated_result(attributes, xml_format.status_keys),
+            _stated_result(attributes, keys.statuses) if keys.statuses else "passed",
         )
+
+    def _read_result(self, result: Result) -> None:
+        case, depth = self._open_cases[-1]
+        if self._depth == depth + 1:
+            case.result = max(case.result, result, key=_PRECEDENCE.index)
 
     def _read_definition(self, tag: str, attributes: Mapping[str, str]) -> None:
         if tag == self._format.definition_tags[0]:
@@ -108,6 +140,7 @@ class _Reader:
             return
         # The class may be followed by its assembly and version.
         classname = attributes.get("className", "").partition(",")[0]
+        self._budget.announced_tests.spend(1)
         self._budget.names.spend(len(self._definition_id) + len(classname))
         self._classes_by_id[self._definition_id] = classname
 
@@ -115,8 +148,11 @@ class _Reader:
         name = "" if self._format.has_qualified_names else attributes.get("name", "")
         project = attributes.get(self._dialect.project_key, "")
         suite = Suite(name[:1000], project[:100], self._dialect.has_unique_names)
-        file = _first(attributes, FILE_KEYS)[:1000] or self._suites[-1][1]
-        self._suites.append((suite, file))
+        file = attributes.get(_first_key(FILE_KEYS, attributes), "")[:1000]
+        # Cypress names the file only in an empty suite that comes before the file's others.
+        if name == "Root Suite":
+            self._root_suite_file = file
+        self._suites.append((suite, file or self._suites[-1][1] or self._root_suite_file))
 
     def _close_suite(self) -> None:
         suite, _ = self._suites.pop()
@@ -137,17 +173,13 @@ def _dialect_of(tag: str, attributes: Mapping[str, str]) -> Dialect:
     return _UNKNOWN_DIALECT
 
 
-def _first(attributes: Mapping[str, str], keys: tuple[str, ...]) -> str:
-    for key in keys:
-        if value := attributes.get(key):
-            return value
-    return ""
+def _first_key(keys: tuple[str, ...], present: Collection[str]) -> str:
+    return next((key for key in keys if key in present), "")
 
 
 def _stated_result(attributes: Mapping[str, str], keys: tuple[str, ...]) -> Result:
     for key in keys:
-        if key in attributes:
-            status = attributes[key].lower()
-            if result := STATUS_RESULTS.get(status) or STATUS_RESULTS.get(f"{key}={status}"):
-                return result
+        status = attributes[key].lower()
+        if result := STATUS_RESULTS.get(status) or STATUS_RESULTS.get(f"{key}={status}"):
+            return result
     return "passed"

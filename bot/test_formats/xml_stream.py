@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from xml.parsers import expat
 
-from bot.test_formats.limits import MAX_TOKEN_BYTES, Unreadable, too_long
+from bot.test_formats.limits import MAX_TOKEN_BYTES, Allowance, Unreadable, too_long
 
 _MAX_DISTINCT_NAMES = 10_000
 # Tools copy a test's output into the report, with characters that XML forbids, such as ESC.
@@ -18,6 +18,7 @@ _LONGEST_REFERENCE = 12
 
 def stream_elements(
     chunks: Iterable[str],
+    elements: Allowance,
     on_start: Callable[[str, dict[str, str]], None],
     on_end: Callable[[str], None],
 ) -> None:
@@ -28,6 +29,7 @@ def stream_elements(
     fed = 0
     try:
         for data in _without_forbidden_characters(chunks):
+            elements.spend(data.count(b"<") - data.count(b"</"))
             parser.Parse(data)
             fed += len(data)
             # Expat keeps an unfinished tag, and every distinct name, in memory.

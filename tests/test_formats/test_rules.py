@@ -57,7 +57,7 @@ def test_a_report_shows_retries_only_if_its_writer_is_known_to_or_it_holds_one()
             [("N.C.a", "skipped"), ("N.C.b", "failed")],
         ),
         (
-            '<assembly><class><test name="a" type="N.C" result="Fail"/></class></assembly>',
+            '<assembly total="1"><test name="a" type="N.C" result="Fail"/></assembly>',
             [("N.C::a", "failed")],
         ),
         (
@@ -77,6 +77,15 @@ def test_a_report_shows_retries_only_if_its_writer_is_known_to_or_it_holds_one()
 )
 def test_less_common_forms_are_read(report, expected):
     assert results(report) == expected
+
+
+def test_cypress_tests_have_the_file_of_their_root_suite():
+    root = '<testsuite name="Root Suite" file="e2e/cart.cy.js"/>'
+    suite = junit(case("Cart adds an item", classname="adds an item"), suite="Cart")
+
+    (found,) = read(f"<testsuites>{root}{suite}</testsuites>").cases
+
+    assert (found.id, found.file) == ("e2e/cart.cy.js::Cart adds an item", "e2e/cart.cy.js")
 
 
 def test_a_go_package_that_panics_or_does_not_build_has_a_failure():
@@ -130,6 +139,7 @@ def test_a_path_loses_the_runners_workspace(start):
         "postgres://me:hunter2secret@db",
         "--token hunter2secret",
         "api_key: hunter2secret",
+        "['mysql', '-phunter2']",
         "ghp_" + "hunter2secret" * 3,
         "npm_" + "hunter2secret" * 3,
     ],
@@ -149,6 +159,7 @@ def test_a_zip_gives_each_report_once_and_a_damaged_one_spoils_no_other():
         "a.txt": first,
         "merged/a.xml": first,
         "inner.zip": zipped({"b.xml": second}),
+        "app.manifest": "<assembly/>",
         "coverage.xml": "<coverage/>",
         "page.html": "<!doctype html><html><br>",
         "package.json": '{"results": {"other": 1}}',
