@@ -59,7 +59,7 @@ def test_version_tags_and_queued_merges_are_families_and_branches_are_not(ref, e
     [
         ("push", "v1.0.0", "v1.1.0"),
         ("release", "v1.0.0", "v1.1.0"),
-        ("merge_group", "gh-readonly-queue/main/pr-1-aa", "gh-readonly-queue/main/pr-2-bb"),
+        ("merge_group", "gh-readonly-queue/main/pr-1-aa", "gh-readonly-queue/main/pr-1-bb"),
     ],
 )
 def test_a_tag_follows_the_tag_before_and_can_fix_it(repo, slack, laptime, event, first, second):
