@@ -10,7 +10,7 @@ from bot.model.test_results import Result
 from bot.test_formats.json_stream import JsonStream
 from bot.test_formats.limits import Budget, NotAReport, Unreadable
 from bot.test_formats.suites import Attempt, CaseCollector, ParsedReport, Suite
-from bot.test_formats.values import valid_seconds
+from bot.test_formats.values import STATUS_RESULTS, valid_seconds
 
 
 class _Test(Struct, rename="camel"):
@@ -25,11 +25,13 @@ class _Test(Struct, rename="camel"):
 
     @property
     def result(self) -> Result:
-        status = self.status.lower()
+        status = self.status.strip().lower()
         if status == "passed":
             is_flaky = bool(self.retries) if self.flaky is None else self.flaky
             return "flaky" if is_flaky else "passed"
-        return "failed" if status == "failed" else "skipped"
+        if status not in STATUS_RESULTS:
+            raise Unreadable("it has a test with a status that CTRF does not define")
+        return STATUS_RESULTS[status]
 
 
 def is_ctrf(head: str) -> bool:

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from bot.model.test_results import Result
-from bot.test_formats.limits import MAX_TOKEN_BYTES, Budget, too_deep, too_long
+from bot.test_formats.limits import MAX_TOKEN_BYTES, Budget, Unreadable, too_deep, too_long
 from bot.test_formats.suites import Attempt, CaseCollector, ParsedReport, Suite
 from bot.test_formats.values import valid_seconds
 
@@ -60,7 +60,10 @@ def _events(chunks: Iterable[str], budget: Budget) -> Iterator[_Event]:
             continue
         try:
             yield decode(line)
-        except msgspec.DecodeError:
+        except msgspec.DecodeError as error:
+            # Losing a result would make its test look unfinished. A killed run's last line is cut.
+            if line.rstrip().endswith("}") and re.search('"Action": ?"(?:pass|fail|skip)"', line):
+                raise Unreadable("it has a damaged result") from error
             budget.elements.spend(2)
         except RecursionError:
             raise too_deep() from None

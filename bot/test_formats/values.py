@@ -1,6 +1,9 @@
-"""Reads the times and paths in a report, which each tool and locale writes differently."""
+"""Reads the statuses, times and paths in a report, which each tool and locale writes differently."""
 
 import re
+from collections.abc import Mapping
+
+from bot.model.test_results import Result
 
 _MAX_SECONDS = 10_000_000
 _CLOCK_PATTERN = r"(?:(\d+)\.)?(\d+):(\d+):(\d+(?:\.\d+)?)"
@@ -8,6 +11,18 @@ _SOURCE_FILE_PATTERN = (
     r"[^\s:]+\.(?:[cm]?[jt]sx?|vue|py|rb|php|go|rs|exs|dart|feature|bats|swift|c|cc|cpp|lua)"
 )
 _WORKSPACE_PATTERN = r"^(?:(?:.*/(?:runner/work|_work|__w)|[A-Z]:/a)/([^/]+)/\1/|(?:\./)+)"
+
+_FAILED = "failed fail failure error errored timeout timedout aborted cancelled success=false"
+_SKIPPED = (
+    "skipped skip ignored disabled pending suppressed inconclusive notrun notexecuted notrunnable "
+    "todo other executed=false"
+)
+STATUS_RESULTS: Mapping[str, Result] = {
+    **dict.fromkeys(_FAILED.split(), "failed"),
+    **dict.fromkeys(_SKIPPED.split(), "skipped"),
+    "flaky": "flaky",
+}
+"""The result for a status in lower case, or for `attribute=status`. Passes are not listed."""
 
 
 def parse_seconds(text: str) -> float:

@@ -112,15 +112,3 @@ DIALECTS = (
     Dialect("Playwright", "testsuites", "id", "", project_key="hostname"),
 )
 FILE_KEYS = ("file", "filepath", "filename", "source-file")
-
-_FAILED = "failed fail failure error errored timeout timedout aborted cancelled success=false"
-_SKIPPED = (
-    "skipped skip ignored disabled pending suppressed inconclusive notrun notexecuted notrunnable "
-    "executed=false"
-)
-STATUS_RESULTS: Mapping[str, Result] = {
-    **dict.fromkeys(_FAILED.split(), "failed"),
-    **dict.fromkeys(_SKIPPED.split(), "skipped"),
-    "flaky": "flaky",
-}
-"""The result for a status, or for `attribute=status`. Any other status is a pass."""

@@ -8,12 +8,11 @@ from msgspec import Struct
 from bot.model.test_results import Result
 from bot.test_formats.limits import MAX_DEPTH, Budget, NotAReport, Unreadable, too_deep
 from bot.test_formats.suites import Attempt, CaseCollector, ParsedReport, Suite
-from bot.test_formats.values import parse_seconds
+from bot.test_formats.values import STATUS_RESULTS, parse_seconds
 from bot.test_formats.xml_formats import (
     DIALECTS,
     FILE_KEYS,
     FORMATS,
-    STATUS_RESULTS,
     Dialect,
     XmlFormat,
 )

@@ -79,6 +79,19 @@ def test_less_common_forms_are_read(report, expected):
     assert results(report) == expected
 
 
+@pytest.mark.parametrize(
+    "report",
+    [
+        '{"results": {"tests": [{"name": "a", "status": "green"}]}}',
+        '{"Action":"run","Test":"T"}\n{"Action":"pass","Test":"T","Elapsed":"n/a"}\n',
+    ],
+)
+def test_a_result_that_cannot_be_read_is_not_guessed(report):
+    found = read(report)
+
+    assert (len(found.reports), len(found.notes)) == (0, 1)
+
+
 def test_cypress_tests_have_the_file_of_their_root_suite():
     root = '<testsuite name="Root Suite" file="e2e/cart.cy.js"/>'
     suite = junit(case("Cart adds an item", classname="adds an item"), suite="Cart")
