@@ -78,8 +78,13 @@ class EvidenceLoader:
         await or_none(self._load_base_failures(job))
         evidence = self.evidence(job)
         is_own_base = any(base.run.series == self._run.series for base in evidence.base_failures)
-        if self._history.anonymous or (self._is_inherited(job) and not is_own_base):
+        if self._history.anonymous:
             return
+        if self._is_inherited(job) and not is_own_base:
+            # Only a recorded flake justifies the requests that could overturn this diagnosis.
+            since = self._run.created_at - FLAKE_WINDOW_SECONDS
+            if not await self._history.flakes(self._run, job, since):
+                return
         flakes = await or_none(self._load_flakes(job, log.excerpt)) or []
         evidence = replace(evidence, flakes=tuple(flakes))
         may_be_excused = any(rules.excuses_for(evidence, step) for step in evidence.failed.steps)

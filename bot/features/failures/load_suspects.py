@@ -114,7 +114,8 @@ class _Tracer:
         if entry := queue_entry(run.branch):
             base = RunQuery(run.workflow_id, entry.base_branch, "push", run.repo_id)
             ahead = await load_entries_ahead(self._history, self._repo, run)
-            return [*ahead, *await search(replace(base, before=run.sort_key))]
+            # Later pushes are not part of what the entries were built on.
+            return [*ahead, *await search(replace(base, before=[run, *ahead][-1].sort_key))]
         series = RunQuery.series_of(run, run.sort_key)
         found = await search(series)
         if run.event in ("schedule", "workflow_dispatch"):

@@ -54,6 +54,9 @@ def inherited_from(evidence: Evidence, step: FailedStep, symptom: Symptom) -> Fa
     """Find the failure on the base that has a symptom too, and is at least as bad."""
     if evidence.base_is_assumed or _has_extra_namesake(evidence):
         return None
+    # A known flake may have hit the base by chance, which does not explain repeats here.
+    if flakes_with(evidence, symptom) and not is_flaky(evidence, symptom):
+        return None
     source = None
     # The oldest match is the source, since a merge queue entry passes on what it inherited.
     for base in evidence.base_failures:

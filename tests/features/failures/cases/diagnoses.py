@@ -304,3 +304,11 @@ def a_queue_entry_inherits_from_main_through_the_entry_ahead(world, twin):
     main = world.run(None if twin else REFRESH)
     entry = world.enqueue(7, world.enqueue(6, main, REFRESH), REFRESH)
     return "the same way on main" in world.failure(entry)["evidence"]
+
+
+@case("unknown", twin="inherited")
+def a_flaky_test_keeps_failing_here_and_has_also_just_failed_on_main(world, twin):
+    flake(world, TIMEOUT)
+    world.diagnosis(world.run(TIMEOUT, pr=8 if twin else 7))
+    world.run(TIMEOUT)
+    return world.diagnosis(world.run(TIMEOUT, pr=7))
