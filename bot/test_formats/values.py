@@ -1,4 +1,4 @@
-"""Reads the statuses, times and paths in a report, which each tool and locale writes differently."""
+"""Reads the statuses, times and paths in a report, which tools and locales write differently."""
 
 import re
 from collections.abc import Mapping
