@@ -3,7 +3,19 @@
 import argparse
 import runpy
 
-from benchmarks import advice, answers, digests, live, load, logs, polling, scale, soak, verdicts
+from benchmarks import (
+    advice,
+    answers,
+    digests,
+    live,
+    load,
+    logs,
+    polling,
+    scale,
+    soak,
+    test_history,
+    verdicts,
+)
 from benchmarks.testbed import Testbed
 from tests.harness import ROOT
 
@@ -23,6 +35,7 @@ BENCHMARKS = {
     "many-runs": live.many_runs,
     "advice": advice.advice,
     "verdicts": verdicts.confusion,
+    "test-history": test_history.history,
     "soak": soak.on_sqlite,
     "soak-nodes": soak.on_three_nodes,
     "nodes": soak.rates,

@@ -51,8 +51,8 @@ def sync(testbed):
         first, second = cold.seconds / peer_cold.seconds, again.seconds / peer_again.seconds
         free = all(asked.status == 304 for asked in again.requests)
         worst = max(own.seconds / peer.seconds for own, _, peer, _ in rounds)
-        targets = ("53 requests, 0.9×", "only 304s, 0.6×") if steps > 1 else ("", "")
-        met = (len(cold.requests) <= 53 and first <= 0.9, free and second <= 0.6)
+        targets = ("54 requests, 0.9×", "only 304s, 0.6×") if steps > 1 else ("", "")
+        met = (len(cold.requests) <= 54 and first <= 0.9, free and second <= 0.6)
         met = met if steps > 1 else (None, None)
         work = f"50 runs of 63 jobs of {steps} {'steps' if steps > 1 else 'step'}"
         yield Row(f"ci-time-tracker, {work}", f"{peer_cold}; again {peer_again}")

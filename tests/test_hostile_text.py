@@ -6,6 +6,7 @@ import time
 import pytest
 
 from bot.commands.table import COMMANDS
+from tests.fakes.github_artifacts import junit
 from tests.fakes.github_logs import pytest_output
 from tests.fakes.github_world import job
 
@@ -20,7 +21,7 @@ ARGUMENTS = {
     "repo": "acme/widgets workflow:everyone",
 }
 """These commands need arguments that their first option does not imply."""
-QUOTING = {"why", "run", "runs", "job", "jobs", "slowest", "compare", "flaky", "digest"}
+QUOTING = {"tests", "why", "run", "runs", "job", "jobs", "slowest", "compare", "flaky", "digest"}
 """These commands must show the hostile text, so that the test checks something."""
 
 
@@ -35,6 +36,9 @@ def links(github, repo):
         texts = dict.fromkeys(("title", "workflow", "actor"), HOSTILE)
         run = repo.run(*jobs, at=int(time.time()) - hours_ago * 3600, **texts, **more)
         github.logs.set(run, HOSTILE, pytest_output(f"test[{ON_ONE_LINE}]", error=ON_ONE_LINE))
+        name = HOSTILE.replace("\x1b", "")
+        github.artifacts.add(run, "junit", junit({name: (2, "failed")}, file=name))
+        github.artifacts.add(run, f"junit {HOSTILE}", b"no report")
         return run
 
     add("failure", 5).rerun(job(HOSTILE), at=int(time.time()) - 4 * 3600)
@@ -91,6 +95,13 @@ def test_hostile_text_stays_text_in_every_command(links, chat, environment, star
         quoting |= {command.name} if "everyone" in reply.text else set()
 
     assert quoting >= QUOTING
+
+
+def test_hostile_text_stays_text_in_the_test_history(links, chat, laptime):
+    reply = chat.command("tests acme/widgets public:yes")
+
+    assert "everyone" in reply.text
+    assert_only_text(chat, reply)
 
 
 def test_hostile_text_stays_text_in_the_plain_form(links, chat, laptime):

@@ -48,6 +48,11 @@ class Poller:
         self._list_budget = 0.0
         """How many lists of runs the rate limit allows now. Sweeps and ingests can overdraw it."""
 
+    @property
+    def repos(self) -> list[Repo]:
+        """The subscribed repositories, as of the last step."""
+        return self._subscribed.repos
+
     async def step(self) -> None:
         """Start the polls that are due, without waiting for them to finish."""
         self.tasks.reap()

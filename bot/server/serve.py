@@ -23,6 +23,7 @@ from bot.model.errors import LaptimeError, Unavailable
 from bot.notify.backfill import Backfill
 from bot.notify.poll import Poller
 from bot.notify.render.message import render_again
+from bot.notify.test_reports import ReportCollector
 from bot.notify.webhook_events import checks_for_webhook, handle_webhook
 from bot.notify.work import Work
 from bot.server import dbos_runtime, web
@@ -182,9 +183,13 @@ class _Server:
                     await node.confirm_lock(node.term)
                     await poller.step()
 
+        collector = ReportCollector(self._app, lambda: poller.repos if node.is_leader else [])
         self._stack.push_async_callback(poller.tasks.close)
+        self._stack.push_async_callback(collector.tasks.close)
         if not self._app.github.anonymous:
             self._add_periodic_task("watcher", PeriodicTask(poll, 0.3))
+            # Notifications do not depend on this task, so it is no part of the health check.
+            self._stack.push_async_callback(PeriodicTask(collector.step, 2).close)
         self._add_periodic_task(
             "queue_pruning", PeriodicTask(dbos_runtime.prune, 300, initial_delay=300)
         )

@@ -8,6 +8,7 @@ from bot.commands.table import COMMANDS
 from bot.model.caller import Caller
 from bot.model.errors import LaptimeError, Refused
 from tests.fakes.github import failure
+from tests.fakes.github_artifacts import junit
 from tests.fakes.github_world import job
 from tests.harness import IN_SLACK
 
@@ -45,6 +46,18 @@ def test_no_command_shows_a_private_repository_even_from_the_cache(private, repo
     assert refusal(laptime, f"run {private.runs[0].link}")
     assert refusal(laptime, f"compare {repo.run().link} base:{private.runs[0].link}")
     assert SECRET not in laptime.text("digest acme/*", IN_SLACK)
+
+
+def test_a_private_repositorys_test_reports_are_neither_downloaded_nor_shown(
+    github, private, laptime
+):
+    github.artifacts.add(private.runs[0], "junit", junit({SECRET: 1}))
+    questions = "tests acme/secret", f"tests {private.runs[0].link}"
+
+    assert all(refusal(laptime, text) for text in questions)
+    assert github.artifacts.downloads == []
+    assert all(SECRET in laptime.text(text) for text in questions)
+    assert all(refusal(laptime, text) for text in questions)
 
 
 @pytest.mark.parametrize("visibility", ["private", "internal"])

@@ -81,7 +81,7 @@ def test_sync_has_eight_requests_in_flight_and_is_free_the_second_time(github, r
     github.latency = 0.5
 
     assert cli("sync", "acme/widgets", "--json").json["fetched"] == 50
-    assert (len(github.log), github.max_in_flight) == (53, 8)
+    assert (len(github.log), github.max_in_flight) == (54, 8)
     assert {
         request.status for request in requests_of(github, lambda: cli("sync", "acme/widgets"))
     } == {304}

@@ -27,7 +27,9 @@ async def answer(
 
         report = await follow(dispatcher, request, caller)
     else:
-        with _progress_bar(request.command.name == "sync" and sys.stderr.isatty()) as progress:
+        with _progress_bar(
+            request.command.name in ("sync", "tests") and sys.stderr.isatty()
+        ) as progress:
             report = await dispatcher.report(request, caller, progress)
     if path := request.text("chart"):
         await _save_chart(report, Path(path), dispatcher.app.settings.chart_font)

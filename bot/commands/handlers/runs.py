@@ -14,14 +14,17 @@ from bot.commands.resolve.runs import refers_to_commit, resolve_query
 from bot.features.runs.load_period import RepoScope, gather_partial
 from bot.features.runs.view_coverage import unreadable_repos_note
 from bot.features.runs.view_list import runs_report
+from bot.features.test_reports.load_uploads import read_missing
+from bot.features.test_reports.view_artifacts import unread_note
 from bot.github.links import Link
-from bot.model.durations import DAY
+from bot.model.durations import DAY, MINUTE
 from bot.model.errors import Forbidden, NotFound, Unavailable, UsageError, did_you_mean, quoted
 from bot.model.job import FAILED_CONCLUSIONS
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 from bot.report.report import Report, pluralize
 
+_SYNC_REPORTS_TIMEOUT_SECONDS = 10 * MINUTE
 _STATUS_QUERIES = MappingProxyType(
     {
         "failed": RunQuery(conclusions=tuple(sorted(FAILED_CONCLUSIONS))),
@@ -103,11 +106,28 @@ async def sync(ctx: Context) -> Report:
     missing = [run for run in listed if not run.jobs_cached]
     done = itertools.count(1)
     await history.cache_jobs(repo, missing, lambda: ctx.progress(next(done), len(missing)))
-    # Nothing else prunes the cache without `serve`. The synced runs are kept, however old.
     now, oldest = int(ctx.app.clock()), min((run.created_at for run in listed), default=0)
+    coverage = await read_missing(
+        history,
+        repo,
+        oldest or now,
+        _SYNC_REPORTS_TIMEOUT_SECONDS,
+        run_ids={run.id for run in listed},
+        progress=ctx.progress,
+    )
+    # Nothing else prunes the cache without `serve`. The synced runs are kept, however old.
     kept_days = ctx.settings.retention_days, ctx.settings.step_retention_days
     await history.prune(*(min(oldest, now - days * DAY) for days in kept_days))
     return Report(
         f"{repo.name}: {pluralize(len(listed), 'run')} cached, {len(missing):,} fetched now",
-        data={"repo": repo.name, "runs": len(listed), "fetched": len(missing)},
+        subtitle=f"Read {pluralize(coverage.read, 'artifact')} for test reports"
+        if coverage.read
+        else "",
+        notes=(unread_note(coverage.unread, coverage.reason),),
+        data={
+            "repo": repo.name,
+            "runs": len(listed),
+            "fetched": len(missing),
+            "artifacts": coverage.read,
+        },
     )

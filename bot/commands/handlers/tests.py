@@ -1,10 +1,11 @@
 """The `tests` command."""
 
 import asyncio
+from functools import partial
 from pathlib import Path
 
 from bot.commands.context import Context
-from bot.commands.resolve.runs import resolve_run
+from bot.commands.handlers.tests_on_github import answer_from_github
 from bot.features.test_reports.listing import ResultSet, Selection
 from bot.features.test_reports.view_tests import Output, listing_report
 from bot.model.errors import UsageError
@@ -15,11 +16,19 @@ _GITHUB_OPTIONS = ("days", "workflow", "branch", "owner")
 
 
 async def tests(ctx: Context) -> Report:
-    paths = _local_paths(ctx)
-    return await _answer(ctx, await (_from_files(ctx, paths) if paths else _from_github(ctx)))
+    request = ctx.request
+    selection = Selection(
+        request.text("name"),
+        request.text("owner"),
+        request.text("sort") or "time",
+        request.number("top"),
+    )
+    if paths := _local_paths(ctx):
+        return await _answer(ctx, selection, await _from_files(ctx, paths))
+    return await answer_from_github(ctx, selection, partial(_answer, ctx, selection))
 
 
-async def _answer(ctx: Context, results: ResultSet) -> Report:
+async def _answer(ctx: Context, selection: Selection, results: ResultSet) -> Report:
     request, caller = ctx.request, ctx.caller
     if path := request.text("durations"):
         from bot.features.test_reports.load_files import write_durations
@@ -27,12 +36,6 @@ async def _answer(ctx: Context, results: ResultSet) -> Report:
         cases = [case for group in results.groups for case in group]
         count = await asyncio.to_thread(write_durations, cases, Path(path))
         ctx.notes.append(f"Wrote the times of {pluralize(count, 'test')} to {path}.")
-    selection = Selection(
-        request.text("name"),
-        request.text("owner"),
-        request.text("sort") or "time",
-        request.number("top"),
-    )
     output = Output(
         request.number("shards"), request.flag("csv"), caller.reads_data, caller.in_terminal
     )
@@ -59,9 +62,3 @@ async def _from_files(ctx: Context, paths: list[Path]) -> ResultSet:
             raise UsageError(f"{option}: goes with a run or a repository, not with local files.")
     found = await ctx.history.compute(read_local_reports, paths)
     return ResultSet.from_reports(paths[0].name if len(paths) == 1 else "", found)
-
-
-async def _from_github(ctx: Context) -> ResultSet:
-    repo, _ = await resolve_run(ctx)
-    note = "Laptime does not read artifacts yet. Download them, and run laptime tests FOLDER."
-    return ResultSet(repo.name, (), 0, notes=(note,))

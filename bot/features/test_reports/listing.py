@@ -17,6 +17,7 @@ class CaseStats(Struct, frozen=True):
     failures: int = 0
     flakes: int = 0
     lost_seconds: float = 0
+    lost_usd: float = 0
 
 
 class ResultSet(Struct, frozen=True):

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from bot.features.cost.view_cost import format_usd
 from bot.features.test_reports.listing import ResultSet, Selection, filter_results, sort_cases
 from bot.features.test_reports.shards import Shard, plan_shards, unit_of, without_subtests
 from bot.features.test_reports.view_shards import format_test_time, shard_notes, shards_section
@@ -112,12 +113,13 @@ def _row(results: ResultSet, case: CaseResult) -> Row:
     remarks = ["skipped" if case.result == "skipped" else ""]
     if results.stats is not None:
         stats = results.stats_of(case)
+        price = f" ({format_usd(stats.lost_usd)})" if stats.lost_usd else ""
         remarks = [
             f"failed {stats.failures:,} of {pluralize(stats.runs, 'run')}"
             if stats.failures
             else "",
             pluralize(stats.flakes, "flake") if stats.flakes else "",
-            f"{format_test_time(stats.lost_seconds)} lost" if stats.lost_seconds else "",
+            f"{format_test_time(stats.lost_seconds)} lost{price}" if stats.lost_seconds else "",
         ]
     return row(
         Span(shown, full_text=case.id),

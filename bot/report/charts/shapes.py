@@ -38,9 +38,9 @@ class Timeline(Struct, frozen=True, tag_field="kind", tag="timeline"):
 
 class Series(Struct, frozen=True):
     label: str
-    points: tuple[tuple[int, int], ...]
+    points: tuple[tuple[int, float], ...]
     """Pairs of run number and seconds, oldest first."""
-    shifts: tuple[tuple[int, int, int], ...] = ()
+    shifts: tuple[tuple[int, float, float], ...] = ()
     """For each shift, its first run's number and the median seconds before and after."""
 
 

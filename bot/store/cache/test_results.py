@@ -144,7 +144,7 @@ class TestResultStore(Store):
         indexes = {test: row[1] for test, row in known.items()}
         used = set(indexes.values())
         free = (index for index in itertools.count() if index not in used)
-        changed = []
+        changed: list[tuple[object, ...]] = []
         for test, case in cases.items():
             if test not in known:
                 indexes[test] = next(free)
