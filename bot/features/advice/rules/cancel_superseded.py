@@ -8,9 +8,9 @@ from more_itertools import map_reduce
 
 from bot.features.advice.recommendation import Recommendation, Saving
 from bot.features.advice.rules.branches import long_lived_branches, matches_branch_filter
-from bot.features.advice.rules.deploy_detection import is_deploy_name, may_deploy
 from bot.features.advice.workflow_history import WorkflowHistory
 from bot.features.advice.yaml_edits import compute_edits
+from bot.features.graph.deploy_detection import is_deploy_name, may_deploy
 from bot.model.job import Job
 from bot.model.run import Run
 from bot.model.yaml_node import Node

@@ -11,9 +11,9 @@ from bot.features.advice.rules.branches import (
     short_lived_patterns,
     triggers_on_branch,
 )
-from bot.features.advice.rules.deploy_detection import may_deploy
 from bot.features.advice.workflow_history import WorkflowHistory
 from bot.features.advice.yaml_edits import compute_edits
+from bot.features.graph.deploy_detection import may_deploy
 from bot.model.run import Run
 from bot.model.workflow_file import Trigger, WorkflowFile
 from bot.model.yaml_node import Node

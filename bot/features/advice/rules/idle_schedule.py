@@ -5,10 +5,10 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from bot.features.advice.recommendation import Recommendation
-from bot.features.advice.rules.deploy_detection import may_deploy, runs_after_failure
 from bot.features.advice.safety.toolchains import follows_outside_change
 from bot.features.advice.workflow_history import WorkflowHistory
 from bot.features.advice.yaml_edits import compute_edits
+from bot.features.graph.deploy_detection import may_deploy, runs_after_failure
 from bot.model.run import Run
 from bot.model.workflow_file import EXPRESSION, JobDefinition, WorkflowFile
 from bot.model.yaml_node import Node

@@ -4,13 +4,13 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from graphlib import TopologicalSorter
 
-from bot.features.advice.rules.deploy_detection import (
+from bot.features.advice.rules.installers import installer_of
+from bot.features.advice.safety.gates import is_gate
+from bot.features.graph.deploy_detection import (
     definition_text,
     may_deploy,
     runs_after_failure,
 )
-from bot.features.advice.rules.installers import installer_of
-from bot.features.advice.safety.gates import is_gate
 from bot.features.graph.job_tree import JobNode, JobTree
 from bot.model.workflow_file import LOCAL_PREFIX
 

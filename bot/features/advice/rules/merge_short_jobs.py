@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from bot.features.advice.recommendation import Recommendation, Saving, round_up_to_minutes
-from bot.features.advice.rules.deploy_detection import may_deploy
 from bot.features.advice.safety.gates import is_gate
 from bot.features.advice.safety.toolchains import selected_tools
 from bot.features.advice.simulation import JobOverride
 from bot.features.advice.workflow_history import JobHistory, WorkflowHistory, ids_of, job_edits
+from bot.features.graph.deploy_detection import may_deploy
 from bot.features.runs.steps import covered_seconds, is_setup, setup_seconds
 from bot.model.job import Job
 from bot.model.workflow_file import JobDefinition, WorkflowFile

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from bot.features.advice.recommendation import Recommendation
 from bot.features.advice.rules.branches import matches_branch_filter
-from bot.features.advice.rules.deploy_detection import may_deploy, runs_after_failure
 from bot.features.advice.simulation import JobOverride
 from bot.features.advice.workflow_history import JobHistory, WorkflowHistory, ids_of
 from bot.features.advice.yaml_edits import compute_edits
+from bot.features.graph.deploy_detection import may_deploy, runs_after_failure
 from bot.model.run import Run
 
 _FILTER_KEYS = ("paths", "paths-ignore")

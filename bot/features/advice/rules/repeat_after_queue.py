@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from bot.features.advice.recommendation import Recommendation
 from bot.features.advice.rules.branches import triggers_on_branch
 from bot.features.advice.rules.build_steps import restores_cache
-from bot.features.advice.rules.deploy_detection import may_deploy
 from bot.features.advice.workflow_history import WorkflowHistory
 from bot.features.advice.yaml_edits import Edit, compute_edits
+from bot.features.graph.deploy_detection import may_deploy
 
 _MIN_COMMITS = 3
 _LEAVES_RESULTS = re.compile(

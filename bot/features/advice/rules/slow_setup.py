@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from bot.features.advice.recommendation import Recommendation
-from bot.features.advice.rules.deploy_detection import may_deploy
 from bot.features.advice.rules.step_times import (
     MIN_PASSES,
     established_jobs,
@@ -20,6 +19,7 @@ from bot.features.advice.rules.step_times import (
     usual_seconds,
 )
 from bot.features.advice.workflow_history import JobHistory, WorkflowHistory, job_edits
+from bot.features.graph.deploy_detection import may_deploy
 from bot.model.workflow_file import StepDefinition
 from bot.model.yaml_node import Node
 

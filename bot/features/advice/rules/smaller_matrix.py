@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping
 
 from bot.features.advice.recommendation import Recommendation
-from bot.features.advice.rules.deploy_detection import may_deploy
 from bot.features.advice.rules.shards import is_shard_axis
 from bot.features.advice.simulation import JobOverride
 from bot.features.advice.workflow_history import JobHistory, WorkflowHistory, ids_of, job_edits
+from bot.features.graph.deploy_detection import may_deploy
 from bot.model.workflow_file import MatrixAxis
 from bot.model.yaml_node import Node
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from bot.features.advice.recommendation import Recommendation
-from bot.features.advice.rules.deploy_detection import may_deploy
 from bot.features.advice.rules.shards import has_shard_flag, is_shard_axis, with_shards
 from bot.features.advice.simulation import JobOverride
 from bot.features.advice.workflow_history import JobHistory, WorkflowHistory, ids_of, job_edits
+from bot.features.graph.deploy_detection import may_deploy
 from bot.features.runs.steps import is_build, main_step, mentions_tests, setup_seconds
 from bot.model.job import Job
 from bot.model.workflow_file import JobDefinition

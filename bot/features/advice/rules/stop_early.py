@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from more_itertools import map_reduce
 
 from bot.features.advice.recommendation import Recommendation
-from bot.features.advice.rules.deploy_detection import may_deploy, runs_after_failure
 from bot.features.advice.simulation import JobOverride
 from bot.features.advice.workflow_history import WorkflowHistory, job_edits
+from bot.features.graph.deploy_detection import may_deploy, runs_after_failure
 from bot.features.graph.job_tree import JobNode, JobTree
 from bot.model.job import Job
 from bot.model.run import Run

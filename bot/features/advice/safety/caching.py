@@ -2,8 +2,8 @@
 
 import re
 
-from bot.features.advice.rules.deploy_detection import definition_text, may_deploy
 from bot.features.advice.workflow_history import WorkflowHistory
+from bot.features.graph.deploy_detection import definition_text, may_deploy
 from bot.features.graph.job_tree import JobNode, JobTree
 from bot.model.workflow_file import JobDefinition, StepDefinition, WorkflowFile
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from more_itertools import all_unique, map_reduce
 
 from bot.features.advice.rules.branches import lasting_branch_samples, triggers_on_branch
-from bot.features.advice.rules.deploy_detection import may_deploy, runs_after_failure
 from bot.features.advice.safety.allowances import is_under
 from bot.features.advice.safety.caching import may_add_cache
 from bot.features.advice.safety.change import Change, job_leaves
 from bot.features.advice.safety.gates import is_gate
 from bot.features.advice.safety.toolchains import selected_tools
+from bot.features.graph.deploy_detection import may_deploy, runs_after_failure
 from bot.features.graph.job_tree import JobNode
 from bot.model.workflow_file import JobDefinition, WorkflowFile
 from bot.model.yaml_node import Node
