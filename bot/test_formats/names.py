@@ -46,9 +46,7 @@ class NameCleaner:
         if not cleaned.isprintable():
             cleaned = re.sub(r"\x1b\[[\d;]*m", "", cleaned.encode(errors="replace").decode())
             cleaned = re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", cleaned)
-        lower = cleaned.encode().lower()
-        if self._has_sign(lower) or self._looks_random(lower):
-            cleaned = self._masked(cleaned)
+        cleaned = self._masked(cleaned) if cleaned else ""
         if len(cleaned) > MAX_NAME_LENGTH:
             # The checksum keeps apart long names that differ only near the end.
             checksum = zlib.crc32(text.encode(errors="replace"))
@@ -60,8 +58,9 @@ class NameCleaner:
         return has_long_word and bool(self._has_random_word(lower))
 
     def _masked(self, text: str) -> str:
-        shape = text.encode().translate(self._digits_alike)
-        if shape in self._harmless:
+        encoded = text.encode()
+        shape, lower = encoded.translate(self._digits_alike), encoded.lower()
+        if shape in self._harmless or not (self._has_sign(lower) or self._looks_random(lower)):
             return text
         self._budget.masked.spend(len(text))
         masked = mask(text)

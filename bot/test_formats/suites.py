@@ -1,10 +1,10 @@
 """The rules that all formats share: how a test is identified, and how its attempts are joined."""
 
 import re
-from itertools import groupby
+from collections.abc import Iterator
+from itertools import groupby, pairwise
 from operator import attrgetter
 
-from more_itertools import map_reduce
 from msgspec import Struct
 
 from bot.model.test_results import CaseResult, Result
@@ -12,6 +12,7 @@ from bot.test_formats.limits import Budget
 from bot.test_formats.names import NameCleaner
 from bot.test_formats.values import is_source_file, normalize_path
 
+_BATCH_SIZE = 1000
 _GENERIC_SUITE_NAMES = frozenset(
     ("pytest", "rspec", "mocha tests", "root suite", "undefined", "(empty)", "nosetests")
 )
@@ -69,9 +70,8 @@ class CaseCollector:
         suite_name = suite.name
         for (classname, file), attempts in _take_classes(suite).items():
             locations: dict[tuple[bool, bool], tuple[str, str, str]] = {}
-            tests = _join_attempts(attempts, suite.has_unique_names)
-            cleaned_names = self._cleaner.clean_all([test.name for test in tests])
-            for test, cleaned in zip(tests, cleaned_names, strict=True):
+            _join_attempts(attempts, suite.has_unique_names)
+            for test, cleaned in self._take_with_clean_names(attempts):
                 name = test.name
                 # A name that includes its class or suite has a shorter scope.
                 key = (
@@ -82,6 +82,13 @@ class CaseCollector:
                     locations[key] = self._locate(suite, classname, file, name)
                 name = cleaned or "(unnamed)"
                 self.cases.append(CaseResult(name, test.result, test.seconds, *locations[key]))
+
+    def _take_with_clean_names(self, tests: list[Attempt]) -> Iterator[tuple[Attempt, str]]:
+        """Empty the list a batch at a time, so that a large class is never in memory twice."""
+        while batch := tests[:_BATCH_SIZE]:
+            del tests[:_BATCH_SIZE]
+            names = self._cleaner.clean_all([test.name for test in batch])
+            yield from zip(batch, names, strict=True)
 
     def _share(self, text: str) -> str:
         """Keep one copy of a text that many cases repeat."""
@@ -132,23 +139,26 @@ def _take_classes(suite: Suite) -> dict[tuple[str, str], list[Attempt]]:
     return by_class
 
 
-def _join_attempts(attempts: list[Attempt], has_unique_names: bool) -> list[Attempt]:
-    """List each test of a class once. This empties `attempts`, to free their memory early."""
-    if len({attempt.name for attempt in attempts}) == len(attempts):
-        tests = attempts.copy()
-    else:
-        by_name = map_reduce(attempts, attrgetter("name"))
-        tests = [
-            test for same in by_name.values() for test in _join_repeats(same, has_unique_names)
-        ]
-    attempts.clear()
-    return tests
+def _join_attempts(attempts: list[Attempt], has_unique_names: bool) -> None:
+    """Replace the attempts of each retried test in a class with its one result."""
+    names = sorted(attempt.name for attempt in attempts)
+    repeats: dict[str, list[Attempt]] = {
+        name: [] for name, following in pairwise(names) if name == following
+    }
+    if not repeats:
+        return
+    for attempt in attempts:
+        if attempt.name in repeats:
+            repeats[attempt.name].append(attempt)
+    attempts[:] = (attempt for attempt in attempts if attempt.name not in repeats)
+    for same_name in repeats.values():
+        attempts += _join_repeats(same_name, has_unique_names)
 
 
 def _join_repeats(attempts: list[Attempt], has_unique_names: bool) -> list[Attempt]:
     """Decide whether cases of one name are retries, and if so give their one result."""
     has_failure = any(attempt.result == "failed" for attempt in attempts)
-    if len(attempts) == 1 or not (has_failure or has_unique_names):
+    if not (has_failure or has_unique_names):
         return attempts
     last = attempts[-1]
     if has_failure:
