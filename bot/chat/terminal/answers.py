@@ -5,8 +5,10 @@ import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
+from more_itertools import chunked
 from msgspec.structs import replace
 
 from bot.commands.definition import Request
@@ -39,7 +41,9 @@ async def answer(
 def write_report(report: Report, *, as_json: bool) -> None:
     notes = [one_line(note) for note in report.notes if note]
     if as_json:
-        sys.stdout.write(json.dumps({**report.data, "notes": notes}, indent=2) + "\n")
+        # The text of a long list would take several times the list's memory if joined at once.
+        pieces = json.JSONEncoder(indent=2).iterencode({**report.data, "notes": notes})
+        sys.stdout.writelines(map("".join, chunked(chain(pieces, "\n"), 10_000)))
     elif report.attachment:
         sys.stdout.write(report.attachment.text)
         sys.stderr.writelines(f"{note}\n" for note in notes)
