@@ -202,3 +202,32 @@ def test_the_settings_file_takes_owners_and_jobs(configure, start, cli):
 
     configure(f'{table}on = "stuck"')
     assert "with owner or job" in cli("subscriptions").err
+
+
+def test_a_large_matrix_that_fails_alike_reaches_only_its_owner(teams, heard):
+    legs = {f"test ({number})": failed_tests("pay") for number in range(13)}
+
+    assert heard(**legs).keys() == {"C1"}
+
+
+def test_a_broken_workflow_file_reaches_its_owner(laptime, repo, slack, clock):
+    laptime.ask("subscribe acme/widgets owner:@acme/platform", IN_SLACK)
+    laptime.ask("subscribe acme/widgets owner:@acme/web", IN_OTHER)
+    clock.advance(MINUTE)
+    repo.run(empty=True, conclusion="startup_failure")
+    laptime.notify()
+
+    assert [post.channel for post in slack.posts] == ["C1"]
+
+
+def test_the_end_of_a_mute_lists_only_the_teams_failures(teams, laptime, slack, finish):
+    laptime.ask("mute 1h", IN_SLACK)
+    finish(workflow="Checkout", test=failed_tests("pay"))
+    finish(workflow="Storefront", test=failed_tests("web"))
+    laptime.notify()
+    laptime.clock.advance(60 * MINUTE)
+    laptime.tick()
+    laptime.deliver()
+
+    (post,) = (post for post in slack.posts if post.channel == "C1")
+    assert ("Checkout" in post.text, "Storefront" in post.text) == (True, False)

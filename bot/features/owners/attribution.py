@@ -1,7 +1,7 @@
 """Divides a run's failures among their owners."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from more_itertools import map_reduce
 from msgspec.structs import replace
@@ -9,7 +9,10 @@ from msgspec.structs import replace
 from bot.features.owners.ownership import Ownership
 from bot.model.excerpt import FailedStep, FailedTest
 from bot.model.failure import Failure, Failures
+from bot.model.job import Job
 from bot.model.owners import OwnedPart
+
+_MIN_MATRIX_JOBS = 3
 
 
 def with_owners(failures: Failures, ownership: Ownership, unread: Collection[int]) -> Failures:
@@ -21,7 +24,23 @@ def with_owners(failures: Failures, ownership: Ownership, unread: Collection[int
         else replace(failure, parts=_parts_of(failure, ownership, workflow_owners))
         for failure in failures.jobs
     )
+    jobs = tuple(_with_matrix_parts(failure, jobs) for failure in jobs)
     return replace(failures, jobs=jobs, workflow_owners=workflow_owners)
+
+
+def _with_matrix_parts(failure: Failure, failures: Sequence[Failure]) -> Failure:
+    """Give an unread job the owners of its matrix, if all the jobs that were read fail alike."""
+    if failure.parts:
+        return failure
+
+    def place(job: Job) -> object:
+        return job.name.partition(" (")[0], job.failed_step and job.failed_step.name
+
+    read = [
+        other.parts for other in failures if other.parts and place(other.job) == place(failure.job)
+    ]
+    is_uniform = len(read) >= _MIN_MATRIX_JOBS and len(set(read)) == 1
+    return replace(failure, parts=read[0]) if is_uniform else failure
 
 
 def _parts_of(

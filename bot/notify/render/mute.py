@@ -16,6 +16,7 @@ from bot.model.query import RunQuery
 from bot.model.run import Repo
 from bot.model.subscription import Subscription, on_default_branch
 from bot.notify.render.context import RenderContext
+from bot.notify.render.routes import concerns
 from bot.report.report import Report
 
 logger = logging.getLogger(__name__)
@@ -66,8 +67,11 @@ async def _find_still_broken(
             run = cached[0] if cached else await history.fetch_run(repo, latest.run_id)
             # A branch that was left red has usually been merged or given up.
             current = on_default_branch(run, repo) or latest.finished_at > mute.since - DAY
-            is_subscribed = any(subscription.filters.allow(run, repo) for subscription in covering)
-            if current and is_subscribed and mute.covers(repo.id, run.workflow_id):
+            if not (current and mute.covers(repo.id, run.workflow_id)):
+                continue
+            matching = (entry for entry in covering if entry.filters.allow(run, repo))
+            concerned = [await concerns(context, run, entry) for entry in matching]
+            if any(concerned):
                 since = min(result.finished_at for result in (latest, *earlier))
                 still_broken.append(StillBroken(run, mute.until - since))
         except tolerated as error:

@@ -16,6 +16,7 @@ from bot.model.failure import Failure, Failures
 from bot.model.messages import RunNotice
 from bot.model.owners import Route
 from bot.model.run import Run
+from bot.model.subscription import Subscription
 from bot.notify.render.context import RenderContext
 
 _MAX_EARLIER_FAILURES = 30
@@ -46,7 +47,7 @@ async def route_run(
     changes = {route: change_for(route, current, earlier) for route in notice.routes}
     novelty = diagnosis.novelty if diagnosis else "unclear"
     # Only the diagnosis can show that a failure is not new.
-    may_be_new = not diagnosis or novelty == "persistent"
+    may_be_new = not diagnosis
     failing = {
         route: change
         for route, change in changes.items()
@@ -65,6 +66,16 @@ async def route_run(
         _novelty(list(failing.values()), novelty),
         owners_unknown=not all(failure.parts for failure in selected),
     )
+
+
+async def concerns(context: RenderContext, run: Run, subscription: Subscription) -> bool:
+    """Tell whether a failed run may have a failure that a subscription's filters select."""
+    if not subscription.filters.selects_failures:
+        return True
+    key = DiagnosisKey(run.repo_id, run.id, run.attempt)
+    diagnosis = await context.diagnosis(key)
+    route = Route(owner=subscription.filters.owner, job=subscription.filters.job)
+    return not diagnosis or bool(select(route, diagnosis.failures))
 
 
 def apply_routing(
@@ -91,7 +102,7 @@ def _is_told(route: Route, notice: RunNotice, *, is_new: bool) -> bool:
 
 
 def _novelty(changes: list[RouteChange], of_run: Novelty) -> Novelty:
-    if of_run != "outage" and any(change.started for change in changes):
+    if of_run not in ("outage", "persistent") and any(change.started for change in changes):
         return "new" if all(change.broken_since for change in changes) else "unclear"
     return "unclear" if of_run == "new" else of_run
 
