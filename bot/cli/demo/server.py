@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from bot.cli.demo.samples import Json, Sample
 
+_CODEOWNERS = b"* @sample/platform\n/tests/test_auth.py @sample/identity\n"
 _FAILURE_LOG_LINES = (
     "FAILED tests/test_auth.py::test_refresh - KeyError: 'exp'",
     "1 failed, 412 passed",
@@ -44,6 +45,10 @@ def _respond_for_other_paths(sample: Sample, path: list[str], query: Mapping[str
     match path:
         case ["actions", "jobs", job_id, "logs"] if job := jobs.get(job_id):
             return _log(job)
+        case ["contents", ".github", "codeowners"]:
+            return _CODEOWNERS
+        case ["git", "trees", _]:
+            return {"tree": [{"path": "tests/test_auth.py", "type": "blob", "sha": "0" * 40}]}
         case ["contents", *_]:
             return sample.files.get(query["ref"])
         case ["pulls", number] if run := sample.pulls.get(int(number)):
