@@ -1,6 +1,7 @@
 """GitHub's REST endpoints, with their responses converted to model types."""
 
 import asyncio
+import base64
 import contextlib
 import logging
 import re
@@ -14,6 +15,8 @@ from msgspec.structs import replace
 from bot.github import payloads
 from bot.github.auth import TokenAuth
 from bot.github.client import Client, Page, ServerError, Unprocessable
+from bot.github.deployments import PastReview, Pending
+from bot.model.approvals import PendingDeployment, Review
 from bot.model.errors import Forbidden, NotFound
 from bot.model.job import Job
 from bot.model.query import RunQuery
@@ -238,6 +241,20 @@ class GitHub(Struct, frozen=True):
     def file(self, repo: str, path: str, ref: str) -> Download:
         address = f"/repos/{repo}/contents/{quote(path)}"
         return self.client.download(address, repo, self.reserve, ref=ref)
+
+    async def current_file(self, repo: str, path: str) -> bytes:
+        """Read a small file of the default branch. Unlike a download, this is conditional."""
+        address = f"/repos/{repo}/contents/{quote(path)}"
+        return base64.b64decode((await self._get(repo, address, payloads.FileContent)).content)
+
+    async def pending_deployments(self, repo: str, run_id: int) -> list[PendingDeployment]:
+        path = f"/repos/{repo}/actions/runs/{run_id}/pending_deployments"
+        return [pending.to_deployment() for pending in await self._get(repo, path, list[Pending])]
+
+    async def deployment_reviews(self, repo: str, run_id: int) -> list[Review]:
+        path = f"/repos/{repo}/actions/runs/{run_id}/approvals"
+        response = await self._get(repo, path, list[PastReview])
+        return [review for entry in response for review in entry.to_reviews()]
 
     async def rerun_failed_jobs(self, repo: str, run_id: int) -> None:
         credential = await self.client.auth.credential(repo, self.client.send)

@@ -304,9 +304,22 @@ class WorkflowFile(Payload, frozen=True):
     name: str
     path: str = ""
     state: str = "active"
+    updated_at: datetime | None = None
 
     def to_workflow(self) -> Workflow:
-        return Workflow(self.id, self.name, self.path, self.state == "active")
+        return Workflow(
+            self.id,
+            self.name,
+            self.path,
+            active=self.state == "active",
+            disabled_for_inactivity=self.state == "disabled_inactivity",
+            updated_at=_epoch(self.updated_at) or 0,
+        )
+
+
+class FileContent(Payload, frozen=True):
+    content: str = ""
+    """The file in base64. It is empty for a file over 1 MB."""
 
 
 class WorkflowFiles(Payload, frozen=True):

@@ -14,7 +14,9 @@ from bot.history.logs import LogResources, Logs
 from bot.history.lookup import RunLookup
 from bot.history.repos import Repos
 from bot.history.samples import Samples
+from bot.history.schedules import Schedules
 from bot.history.source import Source
+from bot.model.approvals import PendingDeployment, Review
 from bot.model.clock import Clock
 from bot.model.run import PullDetails, Repo, Run
 from bot.model.staleness import Staleness
@@ -81,6 +83,10 @@ class History:
         self.build_logs = samples.build_logs
         self.changed_files = samples.changed_files
 
+        schedules = Schedules(source)
+        self.cached_schedules = schedules.find
+        self.cache_schedules = schedules.save
+
         self.search = lists.search
         self.cached_runs = lists.cached_runs
         self.cached_between = lists.cached_between
@@ -126,6 +132,17 @@ class History:
 
     async def commits_between(self, repo: Repo, base: str, head: str) -> list[Suspect]:
         return await self._source.github.commits_between(repo.name, base, head)
+
+    async def current_file(self, repo: Repo, path: str) -> bytes:
+        self._source.raise_if_failed(repo.name)
+        return await self._source.github.current_file(repo.name, path)
+
+    async def pending_deployments(self, repo: Repo, run_id: int) -> list[PendingDeployment]:
+        self._source.raise_if_failed(repo.name)
+        return await self._source.github.pending_deployments(repo.name, run_id)
+
+    async def deployment_reviews(self, repo: Repo, run_id: int) -> list[Review]:
+        return await self._source.github.deployment_reviews(repo.name, run_id)
 
     async def full_sha(self, repo: Repo, short: str) -> str:
         return await self._source.github.full_sha(repo.name, short)

@@ -1,6 +1,7 @@
 """Formatting and parsing of durations, in GitHub's notation."""
 
 import re
+from datetime import UTC, datetime
 
 from bot.model.errors import UsageError, quoted
 
@@ -49,6 +50,12 @@ def format_estimate(seconds: float) -> str:
 def format_total_time(seconds: float) -> str:
     """Format the total time of many runs, in hours and never in days: `8h 22m`, `901h`."""
     return f"{round(seconds / HOUR):,}h" if seconds >= DAY - MINUTE else format_estimate(seconds)
+
+
+def format_moment(at: int) -> str:
+    """Format a time for a message that stays in a channel, where an age would go out of date."""
+    moment = datetime.fromtimestamp(at, UTC)
+    return f"{moment.day} {moment:%b %Y, %H:%M} UTC"
 
 
 def parse_duration(text: str) -> int:

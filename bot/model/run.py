@@ -36,6 +36,8 @@ class Workflow(Struct, frozen=True):
     path: str
     active: bool = True
     """False if the workflow is known to be deleted or disabled."""
+    disabled_for_inactivity: bool = False
+    updated_at: int = 0
 
     @property
     def file(self) -> str:

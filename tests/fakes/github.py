@@ -303,6 +303,10 @@ class FakeGitHub(Server):
             case ["artifacts"]:
                 rows = self.artifacts.listed(run.repo, run)
                 return self._page(request, rows, "artifacts", run.repo)
+            case ["pending_deployments"]:
+                return [] if run.facts["status"] == "completed" else run.pending_deployments
+            case ["approvals"]:
+                return run.reviews
             case ["rerun-failed-jobs"] if request.method == "POST":
                 self.reruns.append(run.id)
                 return web.json_response({}, status=201)

@@ -1,5 +1,6 @@
 """The fake GitHub's files."""
 
+import base64
 from textwrap import dedent
 
 from aiohttp import web
@@ -22,10 +23,14 @@ class FakeFiles:
     def answer(self, request, repo, path):
         if self.forbidden:
             return _forbidden()
-        assert "raw" in request.headers["Accept"], "The fake knows only the raw form of a file"
         everywhere = self._contents.get((repo.id, path, None))
         content = self._contents.get((repo.id, path, request.query.get("ref", "main")), everywhere)
-        return None if content is None else web.Response(body=content)
+        if content is None:
+            return None
+        if "raw" in request.headers["Accept"]:
+            return web.Response(body=content)
+        encoded = base64.encodebytes(content).decode()
+        return {"type": "file", "path": path, "encoding": "base64", "content": encoded}
 
     def tree(self, request, repo, ref):
         """List the default branch's files. A directory's hash is its path in hexadecimal."""

@@ -83,7 +83,8 @@ def workflow(api, repo, workflow_id, name):
         "state": repo.workflow_states.get(name, "active"),
         "url": f"{api}/repos/{repo.name}/actions/workflows/{workflow_id}",
         **_links(f"{SERVER}/{repo.name}", "html badge"),
-        **dict.fromkeys(("created_at", "updated_at"), _LONG_AGO),
+        "created_at": _LONG_AGO,
+        "updated_at": iso(at) if (at := repo.workflow_updates.get(name)) else _LONG_AGO,
     }
 
 

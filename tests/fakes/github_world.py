@@ -68,6 +68,7 @@ class FakeRun:
         self.repo = repo
         self.attempts = attempts
         self.jobs = list(jobs)
+        self.pending_deployments, self.reviews = [], []
         self.lists_jobs = True
         """Just after a dispatch, the list of jobs can be a 404 while the run itself answers."""
         self.id = attempts[0]["id"]
@@ -144,6 +145,8 @@ class FakeRepo:
         """Each commit's hash, author and message, oldest first. Only these can be compared."""
         self.workflow_states = {}
         """By name. `deleted` and `required` (by a ruleset) are left out of the list."""
+        self.workflow_updates = {}
+        """By name, when a workflow was last enabled or disabled."""
         self.indexed_until = None
         """A list with a filter lacks the runs that began after this."""
         self._numbers = {}

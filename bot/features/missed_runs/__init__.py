@@ -1,0 +1,1 @@
+"""Scheduled workflows that have stopped running."""
