@@ -59,9 +59,10 @@ def _sparkline(series: Series, dates: Mapping[int, str], width: int) -> Iterator
     times = [seconds for _, seconds in points]
     low, high = min(times), max(times)
     # A floor on the range keeps a few seconds of noise from filling the height.
-    span = max(high - low, high / 4, 1)
+    span = max(high - low, high / 4) or 1
     first, last = (f"{dates.get(n, '')} #{n}".strip() for n, _ in (points[0], points[-1]))
-    extent = f"{first} to {last}, between {format_duration(low)} and {format_duration(high)}"
+    ends = (format_duration(end) if end >= 10 else f"{end:.2g}s" for end in (low, high))
+    extent = f"{first} to {last}, between {' and '.join(ends)}"
     yield Text.assemble(one_line(series.label), (f" · {extent}", "dim"))
     yield Text(
         "  " + "".join(_BAR_CHARACTERS[round(7 * (duration - low) / span)] for duration in times),

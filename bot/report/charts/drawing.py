@@ -36,6 +36,7 @@ _WIDTH_INCHES, _DPI = 8.0, 130
 _MAX_LABELLED_ROWS = 45
 """A timeline with more jobs than this labels only the most important ones."""
 _TICK_STEPS_SECONDS = (
+    0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5,
     1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 43200, 86400,
 )  # fmt: skip
 
@@ -271,8 +272,8 @@ def _draw_series(axes: Axes, series: Series) -> None:
             color=_TEXT_COLOR,
             weight="bold",
         )
-    axes.set_ylim(0, max(1, *times) * 1.2)
-    _format_time_axis(axes, "y", max(times) * 1.5)
+    axes.set_ylim(0, (max(times) or 1) * 1.2)
+    _format_time_axis(axes, "y", (max(times) or 1) * 1.5)
 
 
 def _draw_heatmap(chart: Heatmap) -> Figure:
@@ -344,9 +345,13 @@ def _format_time_axis(axes: Axes, which: str, end: float) -> None:
     axis = axes.xaxis if which == "x" else axes.yaxis
     step = next((step for step in _TICK_STEPS_SECONDS if end / step <= 6), end // 5 // HOUR * HOUR)
     axis.set_major_locator(MultipleLocator(step))
-    axis.set_major_formatter(
-        FuncFormatter(lambda t, _: re.sub(r" 0[ms]", "", format_duration(max(0, t))))
-    )
+
+    def label(seconds: float, _: int) -> str:
+        if step < 1:
+            return f"{seconds:g}s"
+        return re.sub(r" 0[ms]", "", format_duration(max(0, seconds)))
+
+    axis.set_major_formatter(FuncFormatter(label))
     axis.grid(color=_GRID_COLOR)
     _style_axes(axes)
 
