@@ -36,9 +36,8 @@ async def _answer(ctx: Context, selection: Selection, results: ResultSet) -> Rep
         cases = [case for group in results.groups for case in group]
         count = await asyncio.to_thread(write_durations, cases, Path(path))
         ctx.notes.append(f"Wrote the times of {pluralize(count, 'test')} to {path}.")
-    output = Output(
-        request.number("shards"), request.flag("csv"), caller.reads_data, caller.in_terminal
-    )
+    with_data = caller.reads_data and caller.platform not in ctx.app.chats
+    output = Output(request.number("shards"), request.flag("csv"), with_data, caller.in_terminal)
     return await ctx.history.compute(listing_report, results, selection, output)
 
 

@@ -68,6 +68,8 @@ async def _answer_for_run(ctx: Context, link: Link, answer: Answer) -> Report:
         return await answer(await _located(ctx, repo, results))
     if found.unread:
         raise Unavailable(f"The run's artifacts could not be read. {found.reason}")
+    if any(upload.problem for upload in found.uploads):
+        return replace(await answer(results), title="No test report could be read")
     hint = await find_runner_hint(ctx.history, repo, [run])
     return without_reports(await answer(results), subject, hint, found.other_names)
 
@@ -112,12 +114,13 @@ async def _with_changes(
     report: Report,
 ) -> Report:
     """Add the slowdowns of the tests that match and, if there is only one such test, its chart."""
-    ids = {case.id for case in matches.groups[0]}
-    name = ctx.request.text("name")
-    tests = [test for test in period.tests if test.case.id in ids]
+    name, tests = ctx.request.text("name"), period.tests
+    if len(matches.groups[0]) < len(tests):
+        ids = {case.id for case in matches.groups[0]}
+        tests = [test for test in tests if test.case.id in ids]
     shifts = await ctx.history.compute(find_slower_tests, tests, period.samples)
     # A full name also matches every longer name that begins with it.
-    charted = [test for test in tests if name in (test.case.id, test.case.name)] or tests
+    charted = [test for test in tests if name and name in (test.case.id, test.case.name)] or tests
     has_chart = bool(name) and len(charted) == 1
     runs: dict[int, Run] = {}
     if shifts or has_chart:

@@ -2,6 +2,7 @@
 
 from bot.commands.definition import Command, Option
 from bot.commands.table.options import (
+    CHART,
     PUBLIC,
     REPOS,
     RUN,
@@ -58,6 +59,7 @@ COMMANDS = (
             Option("branch", "Only this branch"),
             Option("csv", "Give the table as CSV", "flag"),
             Option("durations", "Write pytest-split's timing file here", terminal_only=True),
+            CHART,
             PUBLIC,
         ),
         "tests acme/widgets sort:flaky",

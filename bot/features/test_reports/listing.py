@@ -10,7 +10,7 @@ from bot.model.names import matches_glob, normalize_name
 from bot.model.test_results import CaseResult, FoundReports
 
 
-class CaseStats(Struct, frozen=True):
+class CaseStats(Struct, frozen=True, gc=False):
     """A test's history over a period."""
 
     runs: int = 0
@@ -43,7 +43,7 @@ class ResultSet(Struct, frozen=True):
 
     def stats_of(self, case: CaseResult) -> CaseStats:
         if self.stats is not None:
-            return self.stats.get(case.id, CaseStats())
+            return self.stats.get(case.id) or CaseStats()
         return CaseStats(1, int(case.result == "failed"), int(case.result == "flaky"))
 
 

@@ -3,13 +3,14 @@
 import logging
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.features.test_reports.load_uploads import ArtifactReader
 from bot.features.test_reports.origin import infer_attempt
 from bot.features.test_reports.uploads import final_reports
 from bot.history.history import History
 from bot.model.artifacts import Upload
-from bot.model.errors import Forbidden, Unavailable
+from bot.model.errors import Forbidden, NotFound, Unavailable
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 from bot.model.test_results import ReportFile
@@ -39,8 +40,14 @@ async def load_run_tests(history: History, repo: Repo, run: Run, max_seconds: fl
     wanted = [artifact for artifact in listed if reader.names.wants(artifact.name)]
     combined = await reader.read_run(latest, wanted, again=True)
     reports = await history.compute(final_reports, combined)
-    uploads = [upload for upload in combined.uploads if (upload.attempt or 1) <= run.attempt]
-    done = {upload.artifact.id for upload in uploads if not upload.reports} | set(combined.reports)
+    uploads = [
+        replace(upload, problem="It has expired or was deleted.")
+        if upload.reports and upload.artifact.id in reader.lost
+        else upload
+        for upload in combined.uploads
+        if (upload.attempt or 1) <= run.attempt
+    ]
+    done = reader.lost | combined.reports.keys()
     unread = sum(artifact.id not in done for artifact in wanted)
     others = [artifact.name for artifact in listed if artifact not in wanted]
     return RunTests(reports, uploads, unread, reader.last_error, others)
@@ -62,7 +69,7 @@ async def load_run_uploads(
         if wanted := [artifact for artifact in listed if reader.names.wants(artifact.name)]:
             latest = await _latest_state(history, repo, run)
             return list((await reader.read_run(latest, wanted)).uploads)
-    except (Unavailable, Forbidden) as error:
+    except (Unavailable, Forbidden, NotFound) as error:
         logger.info("Could not list the artifacts of run %s: %s", run.id, error)
     return await history.artifacts.results.run_uploads(repo.id, run.id)
 

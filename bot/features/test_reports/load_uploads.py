@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.features.test_reports.artifact_names import ReportNames
 from bot.features.test_reports.origin import infer_attempt
@@ -88,6 +89,8 @@ class ArtifactReader:
         self.names = ReportNames(history.artifacts.patterns)
         self.settled: set[int] = set()
         """The ids of the artifacts that need not be read again."""
+        self.lost: set[int] = set()
+        """The ids of the artifacts that were read earlier, and gave no report this time."""
         self.downloads = 0
         self.last_error = ""
 
@@ -152,6 +155,7 @@ class ArtifactReader:
                 for artifact, content in downloaded.items()
                 if content.reports or artifact.id not in known
             }
+            self.lost |= {artifact.id for artifact in downloaded if artifact not in found}
             combined = await self._history.compute(combine, run, stored, found)
             # Attempts are stored in order, because a pass is compared with the earlier failures.
             postponed = (item for item in wanted if item not in downloaded and item.id not in known)
@@ -173,7 +177,10 @@ class ArtifactReader:
     async def _read_listed_run(self, run: Run, artifacts: Sequence[Artifact]) -> None:
         if run.attempt > 1:
             # A re-run's artifact can have a low id, which puts it far down the repository's list.
-            artifacts = await self._history.artifacts.of_run(self._repo, run)
+            current = await self._history.artifacts.of_run(self._repo, run)
+            ids = {artifact.id for artifact in current}
+            removed = (replace(item, expired=True) for item in artifacts if item.id not in ids)
+            artifacts = [*removed, *current]
         if wanted := [artifact for artifact in artifacts if self.names.wants(artifact.name)]:
             (run,) = await self._history.with_jobs(self._repo, [run], steps=True)
             await self.read_run(run, wanted)

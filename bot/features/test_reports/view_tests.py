@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from bot.features.cost.view_cost import format_usd
 from bot.features.test_reports.listing import ResultSet, Selection, filter_results, sort_cases
@@ -95,9 +95,9 @@ def _test_sections(
     def having(sort: str, result: str, count: str) -> list[CaseResult]:
         if results.stats is None:
             return [case for case in cases if case.result == result]
-        return [
-            case for case in sort_cases(results, sort) if getattr(results.stats_of(case), count)
-        ]
+        troubled = [case for case in cases if case.result in ("failed", "flaky")]
+        counted = [case for case in troubled if getattr(results.stats_of(case), count)]
+        return sort_cases(replace(results, groups=[counted]), sort)
 
     failed = listing("Failed", having("failures", "failed", "failures"))
     flaky = listing("Flaky", having("flaky", "flaky", "flakes"))

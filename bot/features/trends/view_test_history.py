@@ -63,7 +63,7 @@ def _shift_row(shift: SlowerTest, run: Run | None) -> Row:
         )
     return row(
         Span(shown, full_text=shift.id),
-        aside(times),
+        aside(f"{times} in {truncate(one_line(shift.leg), 40)}"),
         *since,
         lead=f"+{format_test_time(shift.after_seconds - shift.before_seconds)}",
     )

@@ -62,6 +62,32 @@ def test_a_flake_is_known_after_a_full_rerun_has_removed_the_failed_report(
     assert counts(laptime) == {"a": [1, 0, 1, 0], "gone": [1, 1, 0, 0]}
 
 
+def test_an_artifact_that_was_removed_before_it_was_read_is_not_waited_for(
+    github, add_run, laptime
+):
+    run = add_run({"a": "failed"}, conclusion="failure")
+    github.interfere = lambda request: failure(500) if request.path.endswith("/zip") else None
+    assert "Not read yet: 1 artifact" in laptime.text("sync acme/widgets")
+    github.interfere = lambda request: None
+    github.artifacts.delete_all(run)
+    github.artifacts.add(run.rerun(job("test")), "junit", junit({"a": 1}))
+
+    text = laptime.text("tests acme/widgets")
+
+    assert ("was deleted" in text, "Not read yet" in text) == (True, False)
+
+
+def test_a_run_whose_reports_have_expired_says_so(github, repo, add_run, laptime):
+    run = add_run({"a": 1})
+    laptime.ask("sync acme/widgets")
+    github.artifacts.listed(repo)[0]["expired"] = True
+
+    text = laptime.text(f"tests {run.link}")
+
+    assert text.startswith("No test report could be read")
+    assert "“junit”: It has expired" in text
+
+
 def test_two_matrix_legs_give_two_results_and_no_flake(github, repo, laptime):
     run = repo.run(job(LINUX, 60, "failure"), job(WINDOWS), job("test (macos)"))
     github.artifacts.add(run, "junit-linux", junit({"a": "failed"}))
