@@ -136,14 +136,16 @@ def _read_dotenv() -> tuple[dict[str, str], dict[str, str]]:
     """
     try:
         # A directory of this name is usually a virtual environment.
-        text = _read_text(ENV_FILE) if ENV_FILE.is_file() or ENV_FILE.is_fifo() else ""
+        text = _read_text(ENV_FILE, "replace") if ENV_FILE.is_file() or ENV_FILE.is_fifo() else ""
     except OSError as error:
         raise LaptimeError(f"Cannot read {ENV_FILE}: {error.strerror}.") from None
     values = {"HOME": os.environ.get("HOME", "")}
     borrowed: dict[str, str] = {}
     problems: dict[str, str] = {}
     for line in parse_stream(io.StringIO(text, newline=None)):
-        if line.key and line.value is not None and not line.key.endswith(":"):
+        if line.key and "\N{REPLACEMENT CHARACTER}" in (line.value or ""):
+            problems[line.key] = f"{line.key} in {ENV_FILE} is not UTF-8 text. Save it as UTF-8."
+        elif line.key and line.value is not None and not line.key.endswith(":"):
             atoms = list(parse_variables(line.value))
             for used in (atom.name for atom in atoms if isinstance(atom, Variable)):
                 if used in borrowed or (used not in values and os.environ.get(used)):
@@ -161,10 +163,10 @@ def _read_dotenv() -> tuple[dict[str, str], dict[str, str]]:
     return _upper_case(values), _upper_case(problems)
 
 
-def _read_text(path: Path) -> str:
+def _read_text(path: Path, errors: str = "strict") -> str:
     """Read a file as UTF-8, or in the encoding that its byte order mark names."""
     try:
-        text: str = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")[0]
+        text: str = webencodings.decode(path.read_bytes(), "utf-8", errors=errors)[0]
     except UnicodeDecodeError:
         raise LaptimeError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     return text

@@ -277,3 +277,11 @@ def test_both_files_are_read_in_the_encoding_of_their_byte_order_mark(configure,
     settings = load_settings()
 
     assert (settings.retention_days, settings.worker_id) == (7, "é")
+
+
+def test_bytes_that_are_not_utf8_matter_only_in_a_setting_of_laptime():
+    Path(".env").write_bytes("# Größe\nOTHER=é\nLAPTIME_WORKER_ID=one\n".encode("latin-1"))
+    assert load_settings().worker_id == "one"
+
+    Path(".env").write_bytes("LAPTIME_WORKER_ID=é\n".encode("latin-1"))
+    assert "LAPTIME_WORKER_ID in .env is not UTF-8" in refusal()
