@@ -28,12 +28,15 @@ class WebhookEvent(Struct, frozen=True):
     sha: str = ""
     run: Run | None = None
     job_failed: bool = False
+    awaits_review: bool = False
+    """Whether the event concerns a deployment that may need a reviewer."""
 
 
 class _Job(Payload, frozen=True):
     run_id: Id
     run_attempt: Id | None = None
     head_sha: str = ""
+    status: str | None = None
     conclusion: str | None = None
 
 
@@ -52,8 +55,14 @@ def parse_event(name: str, body: bytes, now: float, *, form: bool) -> WebhookEve
         return WebhookEvent()
     repo_event = WebhookEvent(repo.id, repo.full_name, not repo.public)
     if not isinstance(event, _JobEvent):
-        return repo_event
+        return replace(repo_event, awaits_review=name == "deployment_review")
     job = event.workflow_job
     attempt = (job.run_id, job.run_attempt or 1)
     failed = job.conclusion in FAILED_CONCLUSIONS
-    return replace(repo_event, attempt=attempt, sha=job.head_sha, job_failed=failed)
+    return replace(
+        repo_event,
+        attempt=attempt,
+        sha=job.head_sha,
+        job_failed=failed,
+        awaits_review=job.status == "waiting",
+    )

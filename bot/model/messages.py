@@ -6,7 +6,9 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from bot.model.approvals import ApprovalAlert
 from bot.model.diagnoses import DiagnosisKey, Phase
+from bot.model.missed_runs import MissedAlert
 from bot.model.mutes import Mute
 from bot.model.owners import Route
 from bot.model.run import Outcome, Transition
@@ -191,6 +193,8 @@ Subject = (
     | DigestNotice
     | WatchNotice
     | StuckAlert
+    | ApprovalAlert
+    | MissedAlert
     | CommitNotice
     | FirstFailure
     | LateMention
@@ -267,7 +271,7 @@ def diagnoses_for(subject: Subject) -> list[DiagnosisKey]:
         case FirstFailure() | LateMention():
             return [subject.notice.diagnosis_key]
         case WatchNotice():
-            phase: Phase = "final" if subject.event == "ended" else "first_failure"
+            phase: Phase = "first_failure" if subject.event == "failed" else "final"
             return [
                 DiagnosisKey(subject.repo_id, *attempt, phase)
                 for attempt in subject.attempts
@@ -278,6 +282,8 @@ def diagnoses_for(subject: Subject) -> list[DiagnosisKey]:
 
 def workflows_in(subject: Subject) -> set[tuple[int, int]]:
     """List the repositories and workflows that a subscription's message is about."""
+    if isinstance(subject, ApprovalAlert | MissedAlert):
+        return {(subject.repo_id, subject.workflow_id)}
     if isinstance(subject, StuckAlert):
         return {
             (stall.repo_id, workflow_id)

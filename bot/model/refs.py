@@ -27,6 +27,12 @@ def ref_family(ref: str, event: str) -> str | None:
     return f"{version[1]}*" if version and not re.match(_BRANCH_PATTERN, ref.lower()) else None
 
 
+def queue_base_branch(ref: str) -> str | None:
+    """Return the branch that a merge queue branch would merge into."""
+    queued = re.fullmatch(_MERGE_QUEUE_PATTERN, ref)
+    return queued[1].removeprefix("gh-readonly-queue/").removesuffix("/") if queued else None
+
+
 def queued_pull_number(ref: str) -> int | None:
     """Return the number of the pull request that a merge queue branch tests."""
     queued = re.fullmatch(_MERGE_QUEUE_PATTERN, ref)

@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bot.model.errors import UsageError, did_you_mean, quoted
 from bot.model.names import is_same_name, matches_glob, passes_globs
+from bot.model.refs import queue_base_branch
 from bot.model.run import INDIRECT_EVENTS, Repo, Run
 
-TRIGGERS = ("changes", "failures", "all", "slow", "commits", "stuck")
+TRIGGERS = ("changes", "failures", "all", "slow", "commits", "stuck", "ejections", "approvals")
 DIAGNOSED_MENTIONS = ("actor", "owners")
 """The mentions that stand for whomever a failure's diagnosis names."""
 
@@ -75,6 +77,18 @@ class Subscription(Struct, frozen=True):
 
     def covers(self, repo_id: int, name: str) -> bool:
         return repo_id == self.repo_id if self.repo_id else matches_glob(name, self.repo)
+
+    def for_run(self, run: Run, repo: Repo) -> "Subscription | None":
+        """Return the part of this subscription that applies to a run, if any does.
+
+        For `ejections`, a merge queue run counts as work on the branch that it would merge into.
+        """
+        if self.filters.allow(run, repo):
+            return self
+        base_branch = queue_base_branch(run.branch) if "ejections" in self.on else None
+        if base_branch and self.filters.allow(replace(run, branch=base_branch), repo):
+            return replace(self, on=("ejections",))
+        return None
 
 
 def on_default_branch(run: Run, repo: Repo) -> bool:

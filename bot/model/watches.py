@@ -1,11 +1,13 @@
 """Personal watches and alerts about stuck jobs. Both are stored as JSON."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Generic, Literal, TypeVar
 
 from msgspec import Struct
 
+from bot.model.approvals import ApprovalAlert
 from bot.model.durations import DAY
+from bot.model.missed_runs import MissedAlert
 
 MAX_WATCHES = 20
 """The maximum number of watches for each user."""
@@ -50,7 +52,7 @@ class Watch(Struct, frozen=True):
 
 class WatchNotice(Struct, frozen=True, tag_field="kind", tag="watch"):
     watch: Watch
-    event: Literal["failed", "ended", "expired", "deleted"]
+    event: Literal["failed", "ended", "ejected", "expired", "deleted"]
     at: int
     repo_id: int = 0
     attempts: tuple[Attempt, ...] = ()
@@ -105,14 +107,22 @@ class StuckAlert(Struct, frozen=True, tag_field="kind", tag="stuck"):
     def open_stalls(self) -> list[Stall]:
         return [stall for stall in self.stalls if not stall.ending]
 
+    @property
+    def is_open(self) -> bool:
+        return bool(self.open_stalls)
 
-class Alert(Struct, frozen=True):
-    """A stuck alert's message in one channel."""
+
+AlertSubject = StuckAlert | ApprovalAlert | MissedAlert
+SubjectT = TypeVar("SubjectT", bound=AlertSubject)
+
+
+class Alert(Struct, Generic[SubjectT], frozen=True):
+    """An alert's message in one channel. It is edited until its subject is no longer open."""
 
     key: str
     channel: str
     subscription_id: int
-    subject: StuckAlert
+    subject: SubjectT
 
 
 class CheckSchedule(Struct, frozen=True):
@@ -123,6 +133,8 @@ class CheckSchedule(Struct, frozen=True):
     """When the last successful check began."""
     cost: int = 0
     """The number of requests that a check may need."""
+    scanned_at: int = 0
+    """When the repository was last checked for missed schedules and long-waiting deployments."""
 
 
 def is_within_watch_limit(user_watches: Sequence[Watch], target: WatchTarget) -> bool:

@@ -41,7 +41,7 @@ def messages_for(
         triggered = [
             subscription
             for subscription in subscriptions
-            if matches_triggers(subscription.on, result.outcome, change.transition)
+            if matches_triggers(subscription.on, run, result.outcome, change.transition)
         ]
         on = {trigger for subscription in subscriptions for trigger in subscription.on}
         watch_slow = (run.succeeded or run.failed) and "slow" in on

@@ -110,11 +110,8 @@ class NewResults(Struct, dict=True):
 
     def audience(self, run: Run) -> list[Subscription]:
         """List the subscriptions that existed when the run ended and whose filters it passes."""
-        return [
-            subscription
-            for subscription in self._subscribed_at_end(run)
-            if subscription.filters.allow(run, self.repo)
-        ]
+        subscribed = self._subscribed_at_end(run)
+        return list(filter(None, (entry.for_run(run, self.repo) for entry in subscribed)))
 
     def may_match(self, run: Run) -> bool:
         return may_match(self.subscriptions, self.repo, run)
@@ -202,6 +199,6 @@ class NewResults(Struct, dict=True):
 def may_match(subscriptions: Iterable[Subscription], repo: Repo, run: Run) -> bool:
     """Check a run against every filter but the workflow name, which a list may not include."""
     return any(
-        replace(subscription.filters, workflow=()).allow(run, repo)
+        replace(subscription, filters=replace(subscription.filters, workflow=())).for_run(run, repo)
         for subscription in subscriptions
     )

@@ -35,7 +35,7 @@ async def check_stuck(
     """Find a repository's stuck jobs, and open, update or close the alerts for them."""
     open_stalls = [
         (alert.subject.labels, stall)
-        for alert in await app.state.alerts.open_alerts()
+        for alert in await app.state.alerts.open_of_kind(StuckAlert)
         for stall in alert.subject.open_stalls
         if stall.repo_id == repo.id
     ]
@@ -57,22 +57,22 @@ async def check_stuck(
     allowed = [
         subscription
         for subscription in subscriptions
-        if await _may_see(app, subscription.channel, repo)
+        if await may_see(app, subscription.channel, repo)
     ]
     alerts = list(_AlertBuilder(repo, allowed, app.settings.people, now).alerts(stuck))
     jobs = {job.id: job for run in stuck.runs for job in run.latest_jobs}
     update = _AlertUpdate(
         repo.id, alerts, {subscription.channel for subscription in allowed}, jobs, now
     )
-    await app.state.alerts.update(update.changes)
+    await app.state.alerts.update(StuckAlert, update.changes)
 
 
 async def clear_stuck_alerts(app: App, repo_id: int) -> None:
     """Take a repository that is gone out of every alert."""
-    await app.state.alerts.update(_AlertUpdate(repo_id, [], set(), {}, 0).changes)
+    await app.state.alerts.update(StuckAlert, _AlertUpdate(repo_id, [], set(), {}, 0).changes)
 
 
-async def _may_see(app: App, channel: str, repo: Repo) -> bool:
+async def may_see(app: App, channel: str, repo: Repo) -> bool:
     """Return whether a channel may see a repository, or True if that is unknown.
 
     This keeps a hidden repository from opening an alert that other repositories would join.
@@ -93,7 +93,7 @@ class _AlertBuilder(Struct, frozen=True):
     people: People
     now: int
 
-    def alerts(self, stuck: Stuck) -> Iterator[Alert]:
+    def alerts(self, stuck: Stuck) -> Iterator[Alert[StuckAlert]]:
         for channel in dict.fromkeys(subscription.channel for subscription in self.subscriptions):
             for pool in stuck.pools:
                 if queue := [
@@ -119,7 +119,7 @@ class _AlertBuilder(Struct, frozen=True):
             if subscription.filters.allow(run, self.repo)
         ]
 
-    def _build_alert(self, channel: str, run: Run, subject: StuckAlert) -> Alert:
+    def _build_alert(self, channel: str, run: Run, subject: StuckAlert) -> Alert[StuckAlert]:
         subscriptions, first = self._matching_subscriptions(channel, run), subject.stalls[0]
         key = f"{'stalled' if first.waiting else 'hung'}:{first.repo_id}:{first.job_id}:{channel}"
         # The actor of the first queued run did not stall the pool, so they are not mentioned.
@@ -141,13 +141,13 @@ class _AlertUpdate(Struct, frozen=True):
     """Merges the result of checking one repository into the open alerts."""
 
     repo_id: int
-    found: Sequence[Alert]
+    found: Sequence[Alert[StuckAlert]]
     channels: Collection[str]
     """The channels that are still subscribed to the repository's stuck alerts."""
     jobs: dict[int, Job]
     now: int
 
-    def changes(self, open_alerts: Sequence[Alert]) -> Iterator[Alert]:
+    def changes(self, open_alerts: Sequence[Alert[StuckAlert]]) -> Iterator[Alert[StuckAlert]]:
         unmatched = {(alert.channel, alert.subject.topic): alert for alert in self.found}
         for alert in open_alerts:
             key = alert.channel, alert.subject.topic
@@ -163,7 +163,7 @@ class _AlertUpdate(Struct, frozen=True):
                 yield replace(alert, subject=replace(alert.subject, stalls=stalls))
         yield from unmatched.values()
 
-    def _merge_stalls(self, alert: Alert, found: Sequence[Stall]) -> tuple[Stall, ...]:
+    def _merge_stalls(self, alert: Alert[StuckAlert], found: Sequence[Stall]) -> tuple[Stall, ...]:
         def identity(stall: Stall) -> int:
             return stall.repo_id if stall.waiting else stall.job_id
 
@@ -196,7 +196,7 @@ def _is_abandoned(stall: Stall, moment: int) -> bool:
     return bool(stall.waiting) and moment - stall.since > ABANDONED_AFTER_SECONDS
 
 
-def _is_superseded(old: Alert, new: Alert) -> bool:
+def _is_superseded(old: Alert[StuckAlert], new: Alert[StuckAlert]) -> bool:
     """Tell whether a queue began after an alert's jobs were abandoned, and needs its own alert."""
     began = new.subject.stalls[0].since
     return all(_is_abandoned(stall, began) for stall in old.subject.open_stalls)

@@ -4,7 +4,8 @@ from bot.app import App
 from bot.github.webhooks import WebhookEvent
 from bot.model.caller import SYSTEM
 from bot.notify import commits
-from bot.notify.watches.checks import needs_check
+from bot.notify.wait_alerts import is_awaiting_approval
+from bot.notify.watches.checks import needs_check, subscribed_to
 from bot.notify.work import Work
 
 
@@ -34,11 +35,13 @@ async def handle_webhook(app: App, event: WebhookEvent) -> Work:
 
 
 async def checks_for_webhook(app: App, event: WebhookEvent) -> Work:
-    """Return an early check of the repository's watches, if the event calls for one.
+    """Return an early check of the repository's watches and alerts, if the event calls for one.
 
     The tick would run the check anyway, so this may be called after the response is sent.
     """
-    if not (event.job_failed or (event.run and event.run.is_final)):
+    if event.attempt and await is_awaiting_approval(app, event.attempt[0]):
+        return Work(check=[event.repo_id])
+    if not (event.awaits_review or event.job_failed or (event.run and event.run.is_final)):
         return Work()
     candidates = await app.state.subscriptions.candidates_for(event.repo_id)
     covering = [
@@ -46,6 +49,10 @@ async def checks_for_webhook(app: App, event: WebhookEvent) -> Work:
         for subscription in candidates
         if subscription.covers(event.repo_id, event.repo)
     ]
-    if await needs_check(app, event.repo_id, covering):
+    if event.awaits_review:
+        is_needed = bool(subscribed_to("approvals", covering))
+    else:
+        is_needed = await needs_check(app, event.repo_id, covering)
+    if is_needed:
         return Work(check=[event.repo_id])
     return Work()

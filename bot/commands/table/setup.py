@@ -21,7 +21,10 @@ _CHANNEL_COMMANDS = (
         "subscriptions.subscribe",
         (
             replace(REPOS, required=True),
-            Option("on", "changes (the default), failures, all, slow, commits or stuck"),
+            Option(
+                "on",
+                "changes (the default), failures, all, slow, commits, stuck, ejections, approvals",
+            ),
             Option(
                 "workflow", "Workflow names or files; globs, commas and ! work", suggest="workflow"
             ),

@@ -53,11 +53,14 @@ def series_change(result: Result, known: Sequence[Result]) -> SeriesChange:
     return SeriesChange("broke" if result.outcome in FAILED_OUTCOMES else "")
 
 
-def matches_triggers(triggers: Sequence[str], outcome: Outcome, transition: Transition) -> bool:
+def matches_triggers(
+    triggers: Sequence[str], run: Run, outcome: Outcome, transition: Transition
+) -> bool:
     return (
         ("all" in triggers and outcome != "superseded")
         or ("failures" in triggers and outcome in FAILED_OUTCOMES)
         or ("changes" in triggers and bool(transition))
+        or ("ejections" in triggers and bool(run.queued_pr) and outcome in FAILED_OUTCOMES)
     )
 
 

@@ -35,9 +35,11 @@ async def estimate_weekly_messages(
                 break
         runs = await history.cached_runs(repo, RunQuery(), 100 * pages_read)
         allowed = (
-            run for run in reversed(runs) if run.is_final and subscription.filters.allow(run, repo)
+            (run, applicable.on)
+            for run in reversed(runs)
+            if run.is_final and (applicable := subscription.for_run(run, repo))
         )
-        return _count_messages(allowed, subscription.on, now - _WEEK_SECONDS), complete
+        return _count_messages(allowed, now - _WEEK_SECONDS), complete
 
     counts, failed = await gather_partial(sample, count_for_repo, tolerate=(Unavailable,))
     complete = len(sample) == len(repos) and not (failed or history.stale)
@@ -46,15 +48,15 @@ async def estimate_weekly_messages(
     )
 
 
-def _count_messages(runs: Iterable[Run], triggers: tuple[str, ...], since: int) -> int:
+def _count_messages(runs: Iterable[tuple[Run, tuple[str, ...]]], since: int) -> int:
     known: defaultdict[Series, list[Result]] = defaultdict(list)
     messages, commits = 0, set()
-    for run in runs:
+    for run, triggers in runs:
         result, earlier = result_of(run), known[run.series]
         transition = series_change(result, earlier).transition
         known[run.series] = [result] if result.outcome == "passed" else [*earlier, result]
         messages += run.updated_at >= since and matches_triggers(
-            triggers, result.outcome, transition
+            triggers, run, result.outcome, transition
         )
         commits |= {run.sha} if run.created_at >= since and "commits" in triggers else set()
     return messages + len(commits)

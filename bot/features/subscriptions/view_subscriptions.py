@@ -35,7 +35,7 @@ def subscribed_report(
         if subscription.mentions
         else None,
         row(guess, ", not counting slowdowns" if "slow" in subscription.on else "", ".")
-        if subscription.on != ("slow",)
+        if set(subscription.on) - {"slow", "approvals"}
         else None,
     ]
     return Report(
@@ -166,7 +166,9 @@ def _triggers_text(subscription: Subscription) -> str:
         "failures": "whenever a run fails",
         "slow": "when a job gets slower and stays slower",
         "commits": "a live status for each commit",
-        "stuck": "when a job hangs or a queue does not move",
+        "stuck": "when a job hangs, a queue does not move or a schedule stops",
+        "ejections": "when a pull request fails in the merge queue",
+        "approvals": "when a deployment waits for approval",
     }
     if subscription.filters.selects_failures:
         words |= {

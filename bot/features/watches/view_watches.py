@@ -122,13 +122,13 @@ def runs_ended_report(runs: Sequence[Run], failures: Failures | None, watch: Wat
         first.url,
         view_run.byline(first),
         sections=(*reasons, section("", [None if failed else total_row(first)])),
-        notes=(f"From your watch on {watch.name}.",),
         tone="bad" if failed else "good" if passed else "plain",
         actions=tuple(
             Action(f"Show {truncate(view_run.run_name(run), 30)}", "run", view_run.action_ids(run))
             for run in (failed or runs)[:4]
         ),
     )
+    report = with_watch_note(report, watch)
     if len(runs) == 1:
         return report
     workflows = pluralize(len(runs), "workflow")
@@ -142,6 +142,10 @@ def runs_ended_report(runs: Sequence[Run], failures: Failures | None, watch: Wat
         url=worst_first[0].url,
         sections=(*reasons, progress_section([(run, None) for run in worst_first])),
     )
+
+
+def with_watch_note(report: Report, watch: Watch) -> Report:
+    return replace(report, notes=(*report.notes, f"From your watch on {watch.name}."))
 
 
 def watch_expired_report(notice: WatchNotice, repo: str) -> Report:

@@ -5,13 +5,16 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from bot.app import App
+from bot.features.approvals.view_approvals import approval_report
 from bot.features.digest.load_digest import load_digest
 from bot.features.digest.view_digest import digest_report
+from bot.features.missed_runs.view_missed import missed_report
 from bot.features.runs.load_period import resolve_scope
 from bot.features.runs.view_coverage import reruns_note, stale_notes, unreadable_note
 from bot.features.subscriptions.view_incidents import incident_report
 from bot.features.subscriptions.view_notices import catch_up_report
 from bot.github.quota import DELIVERY, LATE_DELIVERY
+from bot.model.approvals import ApprovalAlert
 from bot.model.errors import Unavailable
 from bot.model.messages import (
     CatchUp,
@@ -23,6 +26,7 @@ from bot.model.messages import (
     MuteEnded,
     RunNotice,
 )
+from bot.model.missed_runs import MissedAlert
 from bot.model.timespan import Timespan
 from bot.model.watches import StuckAlert, WatchNotice
 from bot.notify.render.commit import render_commit
@@ -59,6 +63,11 @@ async def render(context: RenderContext) -> Report | None:  # noqa: C901 (one ca
             return await _render_digest(context, subject)
         case WatchNotice():
             return await render_watch(context, subject)
+        case ApprovalAlert():
+            repo = await context.history().repo(subject.repo_id)
+            return approval_report(subject, repo.name)
+        case MissedAlert():
+            return missed_report(subject, (await context.history().repo(subject.repo_id)).name)
         case StuckAlert():
             return await render_stuck_alert(
                 context.history(), subject, past_deadline=context.past_deadline

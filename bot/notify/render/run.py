@@ -46,6 +46,7 @@ from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 from bot.notify.mentions import diagnosed_pings
 from bot.notify.render.context import RenderContext
+from bot.notify.render.ejection import render_ejection
 from bot.notify.render.routes import Routing, apply_routing, route_run
 from bot.notify.render.slowdowns import unannounced_slowdowns, was_subscribed
 from bot.report.report import Report
@@ -177,6 +178,8 @@ async def _render_result(
         baseline = await find_baseline(history, repo, run)
     failures = _failures_of(run, diagnosis)
     report = run_notice(run, baseline, notice, failures, novelty=novelty)
+    if notice.failed and run.queued_pr and "ejections" in notice.on:
+        report = await render_ejection(history, repo, run, report)
     report = _with_buttons(context, report, failures)
     return _with_mentions(context, report, notice, diagnosis) if notice.failed else report
 

@@ -1,21 +1,25 @@
-"""Checks a repository for watch updates and stuck jobs, independently of ingest."""
+"""Checks a repository for watch updates and alerts, independently of ingest."""
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Awaitable, Iterable, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.app import App
 from bot.github.quota import POLL, poll_interval
+from bot.model.approvals import ApprovalAlert
 from bot.model.caller import SYSTEM
 from bot.model.errors import LaptimeError, NotFound, RateLimited, StorageError
+from bot.model.missed_runs import MissedAlert
 from bot.model.polls import Cursor
 from bot.model.subscription import Subscription
-from bot.model.watches import CheckSchedule, Watch, WatchNotice
+from bot.model.watches import AlertSubject, CheckSchedule, StuckAlert, Watch, WatchNotice
 from bot.notify.stuck import check_stuck, clear_stuck_alerts
 from bot.notify.subscribed_repos import REPO_TTL_POLLS
+from bot.notify.wait_alerts import check_approvals, check_schedules, clear_wait_alerts
 from bot.notify.watches.updates import PUSH_GRACE_SECONDS, check_watch, message_for
 
 logger = logging.getLogger(__name__)
@@ -23,6 +27,9 @@ logger = logging.getLogger(__name__)
 _CHECK_TIMEOUT_SECONDS = 120
 _MISSING_REPO_RETRY_POLLS = 10
 """Polling intervals until a repository that is gone is asked for again."""
+_ALERT_TRIGGERS = frozenset({"stuck", "approvals"})
+_POLLS_BETWEEN_SCANS = 10
+"""Polling intervals between checks of an idle repository, whose schedules can still stop."""
 _REQUESTS_PER_WATCH = 3
 _QUOTA_COST_FACTOR = 2
 """Polling uses the same share of the quota, so checks plan to use only half of it."""
@@ -33,8 +40,8 @@ class _CheckTargets(Struct, frozen=True):
 
     watches: list[Watch]
     subscriptions: list[Subscription]
-    alerted_repo_ids: set[int]
-    """The repositories in which something is stuck."""
+    alerted: dict[type[AlertSubject], set[int]]
+    """For each kind of alert, the repositories that have an open one."""
 
     @classmethod
     async def load(cls, app: App) -> "_CheckTargets":
@@ -46,7 +53,8 @@ class _CheckTargets(Struct, frozen=True):
 
     @property
     def explicit_repo_ids(self) -> set[int]:
-        return self.alerted_repo_ids | {watch.target.repo_id for watch in self.watches} - {0}
+        watched = {watch.target.repo_id for watch in self.watches} - {0}
+        return watched | self.alerted[StuckAlert] | self.alerted[ApprovalAlert]
 
     @property
     def has_actor_watch(self) -> bool:
@@ -73,11 +81,28 @@ class _CheckTargets(Struct, frozen=True):
     async def request_cost(self, app: App, repo_id: int, unfinished: int) -> int:
         """Estimate the number of GitHub requests that one check needs."""
         watch_count = sum(watch.target.repo_id in (repo_id, 0) for watch in self.watches)
-        reads_all = any(
-            "stuck" in subscription.on
-            for subscription in await self.subscriptions_for(app, repo_id)
-        )
+        reads_all = _alerting(await self.subscriptions_for(app, repo_id))
         return _REQUESTS_PER_WATCH * watch_count + (unfinished if reads_all else 0)
+
+    def is_scan_due(
+        self,
+        app: App,
+        repo_id: int,
+        covering: Sequence[Subscription],
+        cursor: Cursor | None,
+        scanned_at: int,
+        now: int,
+    ) -> bool:
+        """Tell whether to look for what a poll cannot see: missed schedules and old waits."""
+        alerting, has_missed = _alerting(covering), repo_id in self.alerted[MissedAlert]
+        if not (alerting or has_missed):
+            return False
+        may_have_resumed = has_missed and cursor is not None and cursor.polled_at >= scanned_at
+        return (
+            may_have_resumed
+            or any(subscription.since >= scanned_at for subscription in alerting)
+            or now >= scanned_at + _POLLS_BETWEEN_SCANS * app.settings.poll_seconds
+        )
 
 
 async def due_repos(app: App, now: int) -> list[int]:
@@ -86,23 +111,22 @@ async def due_repos(app: App, now: int) -> list[int]:
     for watch in (watch for watch in targets.watches if watch.expires_at <= now):
         notice = WatchNotice(watch, "expired", now, watch.target.repo_id)
         await store.record(watch, notice.repo_id, {}, [message_for(notice)], finished=True)
-    polled = targets.has_actor_watch or any(
-        "stuck" in subscription.on for subscription in targets.subscriptions
+    polled = (
+        targets.has_actor_watch or _alerting(targets.subscriptions) or targets.alerted[MissedAlert]
     )
     if not (polled or targets.explicit_repo_ids):
         return []
     checks, cursors = await store.checks(), await app.state.polls.cursors() if polled else {}
 
     async def is_busy(repo_id: int, cursor: Cursor) -> bool:
-        changed = (
-            cursor.polled_at + PUSH_GRACE_SECONDS >= checks.get(repo_id, CheckSchedule()).done_at
-        )
-        if not (cursor.unfinished or (changed and targets.has_actor_watch)):
-            return False
-        subscriptions = await targets.subscriptions_for(app, repo_id)
-        return any(
-            targets.has_actor_watch or "stuck" in subscription.on for subscription in subscriptions
-        )
+        last = checks.get(repo_id, CheckSchedule())
+        covering = await targets.subscriptions_for(app, repo_id)
+        changed = cursor.polled_at + PUSH_GRACE_SECONDS >= last.done_at
+        if targets.has_actor_watch and covering and (cursor.unfinished or changed):
+            return True
+        if cursor.unfinished and _alerting(covering):
+            return True
+        return targets.is_scan_due(app, repo_id, covering, cursor, last.scanned_at, now)
 
     return [
         repo_id
@@ -116,13 +140,18 @@ async def needs_check(app: App, repo_id: int, covering: Sequence[Subscription]) 
     """Tell whether a webhook of a failed job or a finished run calls for a check."""
     if await app.state.watches.has_watch_for(repo_id, include_actor_watches=bool(covering)):
         return True
-    return any(
-        "stuck" in subscription.on for subscription in covering
-    ) and repo_id in await _alerted_repo_ids(app)
+    if not _alerting(covering):
+        return False
+    alerted = await _alerted_repo_ids(app)
+    return repo_id in alerted[StuckAlert] | alerted[ApprovalAlert]
+
+
+def subscribed_to(trigger: str, subscriptions: Iterable[Subscription]) -> list[Subscription]:
+    return [subscription for subscription in subscriptions if trigger in subscription.on]
 
 
 async def check_repo(app: App, repo_id: int) -> None:
-    """Check a repository's watches and stuck jobs.
+    """Check a repository's watches and alerts.
 
     A part that fails is retried at the next check, and does not delay the other parts.
     """
@@ -136,9 +165,8 @@ async def check_repo(app: App, repo_id: int) -> None:
     # A webhook triggers an early check of the watches, but does not change the schedule.
     is_due, planned = last.due_at <= now, last
     if is_due:
-        planned = CheckSchedule(
-            now, last.done_at, await targets.request_cost(app, repo_id, len(unfinished))
-        )
+        cost = await targets.request_cost(app, repo_id, len(unfinished))
+        planned = replace(last, due_at=now, cost=cost)
         planned = replace(
             planned, due_at=now + _check_interval(app, checks | {repo_id: planned}, now)
         )
@@ -152,6 +180,7 @@ async def check_repo(app: App, repo_id: int) -> None:
         _log_check_error(repo_id, error)
         if isinstance(error, NotFound):
             await clear_stuck_alerts(app, repo_id)
+            await clear_wait_alerts(app, repo_id)
             later = now + int(_MISSING_REPO_RETRY_POLLS * poll_seconds)
             await store.save_check(repo_id, replace(planned, due_at=later))
         return
@@ -165,16 +194,30 @@ async def check_repo(app: App, repo_id: int) -> None:
         for watch in targets.watches
         if watch.target.repo_id == repo.id or (watch.target.actor and covering)
     ]
-    stuck_subscriptions = [subscription for subscription in covering if "stuck" in subscription.on]
-    if repo.id in targets.alerted_repo_ids or (is_due and stuck_subscriptions and unfinished):
-        pending_checks.append(check_stuck(app, repo, stuck_subscriptions, unfinished, now))
+    stuck, approvals = subscribed_to("stuck", covering), subscribed_to("approvals", covering)
+    if repo.id in targets.alerted[StuckAlert] or (is_due and stuck and unfinished):
+        pending_checks.append(check_stuck(app, repo, stuck, unfinished, now))
+    if approvals or repo.id in targets.alerted[ApprovalAlert]:
+        pending_checks.append(check_approvals(app, repo, approvals, unfinished))
+    if targets.is_scan_due(app, repo.id, covering, cursor, last.scanned_at, now):
+        planned = replace(planned, scanned_at=now)
+        await store.save_check(repo_id, planned)
+        if stuck or repo.id in targets.alerted[MissedAlert]:
+            pending_checks.append(check_schedules(app, repo, stuck))
     if all(await asyncio.gather(*(_try_check(repo.id, check) for check in pending_checks))):
         await store.save_check(repo_id, replace(planned, done_at=now))
 
 
-async def _alerted_repo_ids(app: App) -> set[int]:
-    alerts = await app.state.alerts.open_alerts()
-    return {stall.repo_id for alert in alerts for stall in alert.subject.open_stalls}
+def _alerting(subscriptions: Iterable[Subscription]) -> list[Subscription]:
+    return [subscription for subscription in subscriptions if _ALERT_TRIGGERS & {*subscription.on}]
+
+
+async def _alerted_repo_ids(app: App) -> dict[type[AlertSubject], set[int]]:
+    alerted = defaultdict[type[AlertSubject], set[int]](set)
+    for subject in (alert.subject for alert in await app.state.alerts.open_alerts()):
+        sources = subject.open_stalls if isinstance(subject, StuckAlert) else [subject]
+        alerted[type(subject)] |= {source.repo_id for source in sources}
+    return alerted
 
 
 def _check_interval(app: App, checks: Mapping[int, CheckSchedule], now: int) -> int:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from bot.app import App
 from bot.features.runners.view_stuck import stuck_report
 from bot.features.runs.load_outcomes import with_cancel_reasons
-from bot.features.subscriptions.view_notices import with_pending_diagnosis_note
+from bot.features.subscriptions.view_notices import failure_notice, with_pending_diagnosis_note
 from bot.features.watches import view_watches as reports
 from bot.features.watches.commit_status import attempt_of, first_failure
 from bot.github.quota import DELIVERY, LATE_DELIVERY
@@ -21,6 +21,7 @@ from bot.model.messages import diagnoses_for
 from bot.model.run import Repo, Run
 from bot.model.watches import Attempt, StuckAlert, Watch, WatchNotice
 from bot.notify.render.context import RenderContext
+from bot.notify.render.ejection import render_ejection
 from bot.notify.render.visibility import visible_repo_names
 from bot.report.report import Report
 
@@ -99,6 +100,10 @@ async def _build_report(
         failed = (failures for failures in diagnosed if first_failure([failures.run]))
         main_failure = min(failed, key=lambda failures: failures.unrelated, default=None)
         report = reports.runs_ended_report(runs, main_failure, notice.watch)
+    elif notice.event == "ejected":
+        report = failure_notice(next(iter(diagnosed), Failures(runs[0])))
+        report = reports.with_watch_note(report, notice.watch)
+        report = await render_ejection(history, repo, runs[0], report)
     else:
         report = reports.first_failure_report(
             next(iter(diagnosed), Failures(runs[0])), notice.watch

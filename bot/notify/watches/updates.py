@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from bot.app import App
-from bot.features.runs.load_current import latest_per_workflow, load_newest_runs
+from bot.features.runs.load_current import RUNS_PER_PAGE, latest_per_workflow, load_newest_runs
 from bot.features.runs.load_outcomes import with_cancel_reasons
 from bot.features.watches.commit_status import (
     attempt_of,
@@ -78,6 +78,22 @@ class _WatchUpdate(Struct):
             )
         return False
 
+    async def add_ejections(self, history: History, repo: Repo) -> None:
+        """Record a notice for each failure of the watched pull request in the merge queue."""
+        target = self.watch.target
+        query = RunQuery(target.workflow_id, event="merge_group")
+        # Loading the pull request's runs has cached the repository's newest runs.
+        ended = [
+            run
+            for run in self.unreported(await history.cached_runs(repo, query, RUNS_PER_PAGE))
+            if run.queued_pr == target.pr and run.is_final and run.updated_at >= self.watch.since
+        ]
+        for run in await with_cancel_reasons(history, repo, ended):
+            self.stages[attempt_of(run)] = "ended"
+            if has_failed(run):
+                attempts = (attempt_of(run),)
+                self.notices.append(WatchNotice(self.watch, "ejected", self.now, repo.id, attempts))
+
     def _record_end(self, runs: Sequence[Run]) -> None:
         attempts = tuple(map(attempt_of, runs))
         self.stages |= dict.fromkeys(attempts, "ended")
@@ -122,6 +138,7 @@ async def _check_target(history: History, repo: Repo, update: _WatchUpdate) -> b
     add_runs = partial(update.add_commit_runs, history, repo)
     if not target.pr:
         return bool(watched.runs) and await add_runs(watched.runs)
+    await update.add_ejections(history, repo)
     # Runs that were active when the pull request closed or got a new push are followed to the end.
     latest = [
         run for run in watched.runs if attempt_of(run) in update.reported or not watched.closed

@@ -200,6 +200,7 @@ checks = Table(
     _integer("due_at"),
     _integer("done_at"),
     _integer("cost"),
+    _integer("scanned_at", 0),
 )
 failed_jobs = Table(
     "failed_jobs",

@@ -1,7 +1,6 @@
 """Fixtures for the tests of watches and stuck-job alerts."""
 
 import asyncio
-import time
 
 import pytest
 
@@ -18,7 +17,7 @@ def run_checks():
     def once(laptime, later=0):
         laptime.poll()
         laptime.sql("UPDATE checks SET due_at = 0")
-        laptime.call(check_all(laptime.app, int(time.time()) + later))
+        laptime.call(check_all(laptime.app, int(laptime.clock()) + later))
         laptime.deliver(ignore_delays=True)
 
     return once

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 from msgspec.structs import replace
 
+from bot.notify.watches.checks import due_repos
 from tests.fakes.github_events import end_job
 from tests.fakes.github_shapes import iso
 from tests.fakes.github_world import job
@@ -147,13 +148,14 @@ def test_an_alert_stops_being_kept_when_the_channel_unsubscribes(
 
 def test_no_jobs_are_read_of_idle_repositories_or_young_runs(github, repo, subscribed, run_checks):
     repo.run()
+    subscribed.clock.advance(MINUTE)
     run_checks(subscribed)
-    assert not subscribed.sql("SELECT * FROM checks")
+    assert not subscribed.call(due_repos(subscribed.app, int(subscribed.clock()) + 2 * MINUTE))
 
     running(repo, age=10 * MINUTE)
     run_checks(subscribed)
 
-    assert subscribed.sql("SELECT * FROM checks")
+    assert subscribed.call(due_repos(subscribed.app, int(subscribed.clock()) + 2 * MINUTE))
     assert not [asked for asked in github.log if "/jobs" in asked.path]
 
 
