@@ -8,6 +8,7 @@ from more_itertools import map_reduce
 
 from bot.features.advice.recommendation import Recommendation, Saving
 from bot.features.advice.rules.branches import long_lived_branches, matches_branch_filter
+from bot.features.advice.safety.outside_effects import leaks_if_cancelled
 from bot.features.advice.workflow_history import WorkflowHistory
 from bot.features.advice.yaml_edits import compute_edits
 from bot.features.graph.deploy_detection import is_deploy_name, may_deploy
@@ -49,9 +50,12 @@ def _runs_safe_to_cancel(workflow: WorkflowHistory) -> list[Run]:
     """Return the pull request and short-lived branch runs that are safe to cancel.
 
     If the workflow can deploy, only pull request runs qualify, and only if none ran a deploy job.
+    A job whose clean-up a cancellation would skip counts as one.
     """
     tree = workflow.matcher.tree
-    deploys = {job_node for job_node in tree.leaves() if may_deploy(job_node, tree)}
+    deploys = {
+        node for node in tree.leaves() if may_deploy(node, tree) or leaks_if_cancelled(node.job)
+    }
     if any(not any(node.job.condition for node in job_node.path) for job_node in deploys):
         return []
     events = set(_PULL_REQUEST_EVENTS)

@@ -6,12 +6,14 @@ from graphlib import TopologicalSorter
 
 from bot.features.advice.rules.installers import installer_of
 from bot.features.advice.safety.gates import is_gate
+from bot.features.advice.safety.outside_effects import service_secrets
 from bot.features.graph.deploy_detection import (
     definition_text,
     may_deploy,
     runs_after_failure,
 )
 from bot.features.graph.job_tree import JobNode, JobTree
+from bot.features.runs.steps import is_build
 from bot.model.workflow_file import LOCAL_PREFIX
 
 _LOCAL_ACTION = rf"uses: {LOCAL_PREFIX}(?!\.github/workflows)"
@@ -20,9 +22,17 @@ _DOWNLOADS = re.compile(rf"download|{_LOCAL_ACTION}")
 _DOWNLOADS_ARTIFACT = re.compile(r"download-artifact|gh run download")
 _WRITES_SHARED_STATE = re.compile(
     r"cache/save|key: [^\n]{0,200}github\.(?:sha|run_id)|\b(?:s3|gsutil) cp"
+    r"|run: [^\n]{0,200}(?<![a-z])(?:push|upload)(?![a-z])|packages: write"
 )
+_USES_IMAGE_OF_RUN = re.compile(
+    r"(?:container|image|docker (?:pull|run))\b[^\n]{0,200}github[._](?:sha|run_id|run_number)"
+)
+_SHARED_BUILD_CACHE = re.compile(r"with\.shared-key: .*|\b(?:s?ccache|turbo|nx|bazel)\b")
+_UNTRUSTED_EVENTS = ("pull_request_target", "issue_comment", "workflow_run")
+"""These events give secrets to a run that an outsider started, so any need may be the guard."""
 _SETUP_JOB_NAME = re.compile(
-    r"(?<![a-z])(?:set-?up|prepare|init|install|start|warm|cache|seed|auth|approv|gate)"
+    r"(?<![a-z])(?:set-?up|prepare|init|install|start|warm|cache|seed|auth|approv|gate"
+    r"|permission|member|trust|allow|guard|label)"
 )
 _FINAL_JOB_NAME = re.compile(
     r"(?<![a-z])(?:notif|report|summar|clean|tear-?down|stop|merge|comment)"
@@ -83,6 +93,8 @@ def _depends_on(node: JobNode, need: JobNode, tree: JobTree) -> bool:
         return True
     if is_gate(job) or _FINAL_JOB_NAME.search(f"{job.id} {job.name}".lower()):
         return True
+    if _shares_outside_state(node, need, tree):
+        return True
     if "actions/cache" in definition_text(need, tree) and _requires_cache_hit(node, tree):
         return True
     text = definition_text(node, tree)
@@ -91,6 +103,22 @@ def _depends_on(node: JobNode, need: JobNode, tree: JobTree) -> bool:
     # Some actions upload by themselves.
     others = (definition_text(tree.by_key[key], tree) for key in node.needs)
     return bool(_DOWNLOADS_ARTIFACT.search(text)) and not any(map(_UPLOADS.search, others))
+
+
+def _shares_outside_state(node: JobNode, need: JobNode, tree: JobTree) -> bool:
+    """Return whether the order may protect a secret or a service, or pass on a build."""
+    text, need_text = definition_text(node, tree), definition_text(need, tree)
+    if any(event in node.path[0].file.triggers for event in _UNTRUSTED_EVENTS) and re.search(
+        r"secrets[.:]|: write|\.head[._]|refs/pull/", text
+    ):
+        return True
+    own, needed = (
+        {secret for leaf in tree.leaves(job.key) for secret in service_secrets(leaf)}
+        for job in (node, need)
+    )
+    caches = set(_SHARED_BUILD_CACHE.findall(text)) & set(_SHARED_BUILD_CACHE.findall(need_text))
+    builds = is_build(f"{need.job.id} {need.job.name}".replace("_", " "))
+    return bool(own & needed or (builds and caches) or _USES_IMAGE_OF_RUN.search(text))
 
 
 def _requires_cache_hit(job_node: JobNode, tree: JobTree) -> bool:

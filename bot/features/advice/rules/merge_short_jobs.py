@@ -24,6 +24,11 @@ _MIN_MINUTES_SAVED = 2
 _MAX_REPEATED_STEPS = 100
 _KEYS_THAT_MAY_DIFFER = ("name", "steps", "needs", "timeout-minutes")
 _MATRIX_VALUE = re.compile(r"\$\{\{ *matrix\.([\w-]+) *\}\}")
+_NEEDS_OWN_WORKSPACE = re.compile(
+    r"--(?:write|fix|in-place|omit|production|prod|no-dev)(?![\w-])|sparse-checkout|\bsed -i"
+    r"|\brm -r|\b(?:prune|uninstall)\b|\bgit (?:diff|status|apply|reset|clean|stash)\b"
+)
+"""Matches steps that change the files which later steps would see, or check for changed files."""
 
 _JobNodesById = dict[str, Node | None]
 
@@ -67,6 +72,8 @@ def _is_short(workflow: WorkflowHistory, history: JobHistory) -> bool:
     if usual.listed_seconds > max(_SHORT_JOB_SECONDS, 2 * setup_seconds(usual)):
         return False
     if job.outputs or job.concurrency or not job.steps or is_gate(job):
+        return False
+    if _NEEDS_OWN_WORKSPACE.search(job.text):
         return False
     # Ids would clash, and a background step would go on during the other jobs' steps.
     if any(step.id or step.background for step in job.steps):

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from bot.features.advice.recommendation import Recommendation
 from bot.features.advice.rules.shards import has_shard_flag, is_shard_axis, with_shards
+from bot.features.advice.safety.outside_effects import service_secrets
 from bot.features.advice.simulation import JobOverride
 from bot.features.advice.workflow_history import JobHistory, WorkflowHistory, ids_of, job_edits
 from bot.features.graph.deploy_detection import may_deploy
@@ -30,6 +31,15 @@ _SKIPS_TESTS = re.compile(
 _NAMED_WITHOUT_TESTS = re.compile(
     r"(?i)(?<![a-z])(?:no|without|skip(?:ping)?|w/o)[-_ ]tests?(?![a-z])"
     r"|^(?:build|compile)(?: the| all| unit)? tests?$"
+)
+_BENCHMARK = re.compile(r"(?i)(?<![a-z])bench(?:marks?)?(?![a-z]|-(?:skip|disable))|codspeed")
+_MEASURES_COVERAGE = re.compile(r"-cov\b(?<!no-cov)|coverage(?![=:] ?(?:false|none))")
+_COVERAGE_WARNING = (
+    "Each shard covers only part of the code, so merge their coverage before any threshold is "
+    "checked."
+)
+_SERVICE_WARNING = (
+    "The job uses a secret, so check that its shards can use that service at the same time."
 )
 
 
@@ -71,6 +81,9 @@ def _runs_tests(job: JobDefinition, median_pass: Job) -> bool:
     name = step.name if (step := main_step(median_pass)) else ""
     if any(map(_NAMED_WITHOUT_TESTS.search, (name, job.id, job.name, median_pass.name))):
         return False
+    if _BENCHMARK.search(f"{job.id} {job.name} {name}"):
+        # Timings from different machines cannot be compared.
+        return False
     if any(_SKIPS_TESTS.search(value) for _, value in job.node.get("env").leaves()):
         return False
     commands = [command for step in job.steps if step.title == name for command in step.commands]
@@ -107,6 +120,11 @@ def _recommend(workflow: WorkflowHistory, history: JobHistory, median_pass: Job)
     node, complete = with_shards(job_node.job, step_name, parts)
     # Only one step gets the shard flag, so the user must split or move any other long steps.
     complete = complete and bool(step and (step.seconds or 0) >= _NEARLY_ALL_SHARE * work)
+    warnings = []
+    if _MEASURES_COVERAGE.search(job_node.job.text):
+        complete, warnings = False, [_COVERAGE_WARNING]
+    if service_secrets(job_node):
+        warnings.append(_SERVICE_WARNING)
     changes = [JobOverride(jobs, parts=parts)]
     limit = workflow.runner_limit(changes)
     runners = (
@@ -129,5 +147,5 @@ def _recommend(workflow: WorkflowHistory, history: JobHistory, median_pass: Job)
     )
     needs_plugin = any("--splits" in value for _, value in node.leaves())
     if needs_plugin and "pytest-split" not in job_node.job.text:
-        return replace(recommendation, warnings=("Install the pytest-split plugin first.",))
-    return recommendation
+        warnings.append("Install the pytest-split plugin first.")
+    return replace(recommendation, warnings=tuple(warnings))

@@ -4,8 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from more_itertools import map_reduce
+from msgspec.structs import replace
 
 from bot.features.advice.recommendation import Recommendation
+from bot.features.advice.safety.outside_effects import leaks_if_cancelled
 from bot.features.advice.simulation import JobOverride
 from bot.features.advice.workflow_history import WorkflowHistory, job_edits
 from bot.features.graph.deploy_detection import may_deploy, runs_after_failure
@@ -17,9 +19,19 @@ _MIN_RUNS = 3
 _MIN_SHARE_OF_JOB_TIME = 0.03
 _MIN_SHARE_FOR_FAIL_FAST = 0.95
 """`fail-fast` reaches one matrix only, so it is suggested only if it gives the whole saving."""
+_HOW_TO_STOP = (
+    "GitHub has no setting for this across jobs: add a step with “if: failure()” that runs "
+    "“gh run cancel”. The run may then show as cancelled."
+)
+_MOSTLY_FAILS = (
+    "Most runs fail, so the stopped jobs would rarely give a result. Fix the failures first."
+)
 
 
 def stop_early(workflow: WorkflowHistory) -> Iterator[Recommendation]:
+    if not any(run.succeeded for run in workflow.runs):
+        # The other jobs would never give a result again.
+        return
     nodes = {name: history.node for history in workflow.jobs for name in history.by_name}
     must_finish = {
         name
@@ -59,11 +71,12 @@ def stop_early(workflow: WorkflowHistory) -> Iterator[Recommendation]:
         elif node.job.matrix and not fail_fast:
             # The file already stops this matrix, so these runs are from before that change.
             return
-    yield workflow.recommend(
+    mostly_fails = 2 * len(run_ids) > len(workflow.runs)
+    recommendation = workflow.recommend(
         "stop_early",
         node,
         node.job.line if node else workflow.top_file.root.get("jobs").line,
-        edits=edits,
+        edits=None if mostly_fails else edits,
         overrides=[
             JobOverride(frozenset(job_ids), seconds=seconds, drop=not seconds)
             for seconds, job_ids in ids_by_seconds.items()
@@ -75,10 +88,14 @@ def stop_early(workflow: WorkflowHistory) -> Iterator[Recommendation]:
             "percent": round(100 * saved / workflow.usage.seconds),
         },
     )
+    warning = _MOSTLY_FAILS if mostly_fails else _HOW_TO_STOP
+    yield recommendation if recommendation.edits else replace(recommendation, warnings=(warning,))
 
 
 def _must_finish(node: JobNode, tree: JobTree) -> bool:
-    """Return whether a job deploys, or is there to report or clean up after a failure."""
+    """Return whether a job deploys, cleans up after itself, or is there for failures."""
+    if leaks_if_cancelled(node.job):
+        return True
     jobs = (level.job for level in node.path)
     return any(job.needs and runs_after_failure(job) for job in jobs) or may_deploy(node, tree)
 

@@ -21,7 +21,7 @@ from tests.features.advice.rules.test_runs import (
     nightly_runs,
     overlapping_runs,
 )
-from tests.workflows import edited, files_of, make_job
+from tests.workflows import edited, files_of, make_job, make_run
 
 NODE = "uses: actions/setup-node@v4"
 
@@ -56,6 +56,33 @@ def waiting(last_step, name="last"):
     text = workflow(job("a"), job("b", "needs: a"), job(name, "needs: b", steps=[last_step]))
     runs = daily_runs(lambda: [make_job("a", 0, 200), make_job("b", 200, 200), make_job(name, 400)])
     return "needless_wait", text, runs
+
+
+def following(first_step, second_step, *keys, need="build", event="push"):
+    jobs = job(need, steps=[first_step]), job("b", f"needs: {need}", *keys, steps=[second_step])
+    runs = daily_runs(lambda: [make_job(need, 0, 200), make_job("b", 200, 200)])
+    return "needless_wait", f"on: {event}\njobs:{workflow(*jobs).partition('jobs:')[2]}", runs
+
+
+def with_secret(name):
+    return f"{{run: make, env: {{A: '${{{{ secrets.{name} }}}}'}}}}"
+
+
+def rust_cache(key):
+    return f"{{uses: Swatinem/rust-cache@v2, with: {{shared-key: {key}}}}}"
+
+
+def cancelling(last_step):
+    return "cancel_superseded", f"{CI}      - {last_step}\n", overlapping_runs()
+
+
+def stopping(last_step="run: make", failures=3):
+    text = workflow(job("a"), job("b", steps=["run: ./create-cluster", last_step]))
+    runs = [
+        make_run(make_job("a", 0, 20, result), make_job("b", 0, 500), at=day * 86400)
+        for day, result in enumerate(["failure"] * failures + ["success"] * (8 - failures))
+    ]
+    return "stop_early", text, runs
 
 
 def nightly(step):
@@ -101,7 +128,36 @@ def node_with(inputs):
 
 
 RUST = "uses: dtolnay/rust-toolchain@"
+DELETE, ALWAYS_DELETE = "run: ./delete-cluster", "{run: ./delete-cluster, if: always()}"
+MAKE = "run: make"
 CASES = {
+    "need guards secrets": (
+        following(MAKE, with_secret("KEY"), event="pull_request_target"),
+        following(MAKE, with_secret("KEY"), event="pull_request"),
+    ),
+    "need checks permission": (
+        following(MAKE, MAKE, need="check-permission"),
+        following(MAKE, MAKE, need="check-style"),
+    ),
+    "shared service": (
+        following(with_secret("STAGING_DB"), with_secret("STAGING_DB")),
+        following(with_secret("CODECOV_TOKEN"), with_secret("CODECOV_TOKEN")),
+    ),
+    "script pushes": (following("run: make push-image", MAKE), following("run: make image", MAKE)),
+    "image of this run": (
+        following(MAKE, MAKE, "container: acme/app:${{ github.sha }}"),
+        following(MAKE, MAKE, "container: acme/app:1"),
+    ),
+    "shared build cache": (
+        following(rust_cache("ci"), rust_cache("ci")),
+        following(rust_cache("ci"), rust_cache("docs")),
+    ),
+    "cancelled clean-up": (cancelling(DELETE), cancelling(ALWAYS_DELETE)),
+    "stopped clean-up": (stopping(DELETE), stopping(ALWAYS_DELETE)),
+    "local clean-up": (stopping("run: eksctl delete a"), stopping("run: kind delete cluster")),
+    "never passes": (stopping(failures=8), stopping(failures=4)),
+    "rewrites files": (merging("run: prettier --write ."), merging("run: prettier --check .")),
+    "prunes packages": (merging("run: npm ci", "run: npm ci --omit=dev"), merging("run: npm ci")),
     "publishes": (installing(after=["run: npm publish"]), installing(after=["run: npm pack"])),
     "builds a release": (building_for("run: npm publish"), building_for("run: make")),
     "can publish": (
@@ -204,6 +260,10 @@ def test_only_the_families_of_duplicated_branches_stop_running_on_push(outcome):
         (merging(NODE), "required status checks"),
         (dropping_a_runner("ubuntu-latest"), "required status checks"),
         (installing("cache-mode: read"), "another job has to save"),
+        (splitting("npx jest --coverage"), "merge their coverage"),
+        (splitting("'npx jest --token=${{ secrets.STAGING }}'"), "at the same time"),
+        (stopping(), "gh run cancel"),
+        (stopping(failures=6), "Fix the failures first"),
         (installing(), None),
     ],
 )
