@@ -1,6 +1,7 @@
 """A recommended change to a workflow, its savings, and the combined savings of several changes."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -125,8 +126,8 @@ def combined_savings(recommendations: Iterable[Recommendation]) -> Usage:
     When several affect one job, each saves its proportion of the time that the earlier ones left.
     """
     saved: dict[Hashable, tuple[float, float, float | None]] = {}
-    for recommendation in recommendations:
-        for execution, seconds, minutes, price, actual_seconds in recommendation.savings:
+    for savings in _with_shorter_setup_in_shards(list(recommendations)):
+        for execution, seconds, minutes, price, actual_seconds in savings:
             if earlier := saved.get(execution):
                 saved[execution] = (
                     earlier[0]
@@ -143,6 +144,41 @@ def combined_savings(recommendations: Iterable[Recommendation]) -> Usage:
             else:
                 saved[execution] = seconds, minutes, price
     return _sum_savings(saved.values())
+
+
+def _with_shorter_setup_in_shards(
+    recommendations: Sequence[Recommendation],
+) -> Iterator[Iterable[Saving]]:
+    """Yield each recommendation's savings, with a shorter set-up counted in the job's split.
+
+    Every shard repeats the set-up, so a cache saves its time once for each shard.
+    """
+    overrides = [override for item in recommendations for override in item.overrides]
+    parts: dict[Hashable, int] = {
+        job_id: split.parts for split in overrides if split.parts > 1 for job_id in split.job_ids
+    }
+    setup_saved: Counter[Hashable] = Counter()
+    for override in overrides if parts else ():
+        for job_id in override.job_ids if override.setup_seconds_saved else ():
+            if job_id in parts:
+                setup_saved[job_id] += override.setup_seconds_saved
+    for item in recommendations:
+        if setup_saved and item.kind == "split":
+            yield (_split_saving(s, parts[s[0]], setup_saved[s[0]]) for s in item.savings)
+        elif setup_saved and any(override.setup_seconds_saved for override in item.overrides):
+            yield (saving for saving in item.savings if saving[0] not in setup_saved)
+        else:
+            yield item.savings
+
+
+def _split_saving(alone: Saving, parts: int, setup_saved: int) -> Saving:
+    execution, seconds, _, price, actual_seconds = alone
+    repeated_setup = max(0, -seconds - (parts - 1) * setup_saved)
+    total = max(0, actual_seconds - setup_saved) + repeated_setup
+    minutes = round_up_to_minutes(actual_seconds) - parts * round_up_to_minutes(
+        round(total / parts)
+    )
+    return execution, actual_seconds - total, minutes, price, actual_seconds
 
 
 def _sum_savings(savings: Collection[tuple[float, float, float | None]]) -> Usage:

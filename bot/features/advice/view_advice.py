@@ -231,9 +231,8 @@ def _savings_text(recommendation: Recommendation) -> str:
     if adds:
         summary += f"; adds {adds}"
     if unpriced := abs(recommendation.saved.unpriced_minutes):
-        summary += (
-            f" ({pluralize(unpriced, 'minute')} on unpriced runners, which no price includes)"
-        )
+        billable = pluralize(unpriced, "billable minute")
+        summary += f" ({billable} on unpriced runners, which no price includes)"
     return summary
 
 
@@ -262,7 +261,7 @@ def _caveats(recommendation: Recommendation) -> Iterator[str]:
     if not recommendation.complete:
         yield "This YAML is only a start: fit it to your own commands."
     if recommendation.upper_bound:
-        yield "The saving is an upper bound, since a cache takes time to restore."
+        yield "The saving is an upper bound: it assumes that all of this time goes away."
 
 
 def _unreadable_notes(unreadable: Mapping[str, str]) -> Iterator[str]:

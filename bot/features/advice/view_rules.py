@@ -8,7 +8,7 @@ from bot.model.durations import format_estimate
 from bot.report.fitting import truncate
 from bot.report.report import pluralize
 
-_BUILD_TIME = "“{step}” takes {median_seconds}"
+_BUILD_TIME = "the build in “{step}” takes {median_seconds}"
 _MISSES = (
     "judging by {source}, it missed {misses:,} of {restores:,} times, and a miss costs up to "
     "{miss_seconds}"

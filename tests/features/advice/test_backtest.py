@@ -9,6 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from bot.model.job import Step
+from tests.timed_runs import nightly_series
 from tests.workflows import make_job, make_run, recorded
 
 INSTALL, TEST = "Run npm ci", "Run npm test"
@@ -195,3 +196,28 @@ def test_evening_out_shards_is_replayed_on_real_job_times(shared, advice_for):
 
     (advice,) = (advice for advice in found if advice.kind == "rebalance")
     assert advice.elapsed_saved_seconds == pytest.approx(fmean(saved), abs=1)
+
+
+@pytest.mark.parametrize("index", range(3))
+def test_stopping_early_is_replayed_on_real_results(shared, advice_for, index):
+    runs = nightly_series(shared)[index]
+    elapsed_saved, seconds_saved = [], 0
+    for run in runs:
+        times = [job.seconds for job in run.jobs]
+        stop = min((job.seconds for job in run.jobs if job.failed), default=max(times))
+        elapsed_saved.append(max(times) - stop)
+        seconds_saved += sum(max(0, seconds - stop) for seconds in times)
+
+    (advice,) = advice_for("on: schedule\njobs: {other: {}}", runs).recommendations
+
+    assert (advice.kind, advice.saved_seconds) == ("stop_early", seconds_saved)
+    assert advice.elapsed_saved_seconds == pytest.approx(fmean(elapsed_saved), abs=1)
+
+
+def test_the_total_counts_a_cached_install_in_every_shard(advice_for):
+    runs = [make_run(make_job("unit", steps=steps_for(1500)), at=n * 9000) for n in range(5)]
+
+    result = advice_for(workflow_with({"unit": []}), runs)
+
+    assert {advice.kind for advice in result.recommendations} == {"cache", "split"}
+    assert result.total_saved[:2] == (5 * 300, 5 * 5)

@@ -93,6 +93,10 @@ def keyed_by_commit(*, read_later=False):
     )
 
 
+def always_missing():
+    return before._rust(lambda n: True, 0, 401, log_of=lambda n: "No cache found.")
+
+
 def queue(*steps, same_commit=True):
     def facts(n):
         event = (
@@ -118,12 +122,13 @@ def failing_matrix():
     )
 
 
-def titled(title):
+def titled(title, **more):
     return one_job(
         "test",
         job(run("Test", "just test")),
         {"Test": 300},
         facts_of=lambda n: {"title": "Fix" if n % 4 else title},
+        **more,
     )
 
 
@@ -147,7 +152,9 @@ def titled(title):
             "cache-from: type=gha,scope=image",
             20 * 360,
         ),
+        (lambda: cargo(script="cargo test"), "build_cache", "build", "rust-cache", 20 * 200),
         (keyed_by_commit, "cache_miss", "build", "restore-keys: ccache-", 20 * 400),
+        (always_missing, "cache_miss", "test", ..., 20 * 200),
         (before.basecamp, "cache_miss", "test", "save-if", 10 * (341 - 210)),
         (queue, "repeat_after_queue", None, "merge_group", 10 * 300),
         (lambda: queue(RUST_CACHE), "repeat_after_queue", None, None, 10 * 300),
@@ -184,6 +191,8 @@ def test_the_saving_is_what_the_runs_show(project, kind, job_key, added, saved_s
         (lambda: before.kache("docs/requirements.txt"), "path_filter"),
         (lambda: before.orca("package.json"), "path_filter"),
         (lambda: titled("Fix the docs command"), "path_filter"),
+        (lambda: titled("docs: a", files_of=lambda n: [] if n else ["a.py"]), "path_filter"),
+        (lambda: one_job("bench", job(run("Test", "pytest")), {"Test": 2000}), "split"),
         (
             lambda: before.crate(lambda n: [("macos-latest", "3.8")] if n == 3 else []),
             "smaller_matrix",

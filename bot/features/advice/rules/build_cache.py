@@ -1,6 +1,6 @@
 """Recommends a cache for a long build that starts from nothing in every run.
 
-The saving is the whole build time, an upper bound.
+The saving is the whole build time, an upper bound. Running tests is not build time.
 """
 
 import re
@@ -8,6 +8,7 @@ import statistics
 from collections.abc import Iterator, Sequence
 
 from more_itertools import map_reduce
+from msgspec.structs import replace
 
 from bot.features.advice.recommendation import Recommendation
 from bot.features.advice.rules.build_steps import (
@@ -17,10 +18,12 @@ from bot.features.advice.rules.build_steps import (
     text_with_env,
 )
 from bot.features.advice.rules.step_times import (
+    ASSUMED_SHARE_WARNING,
+    build_share,
     established_jobs,
     runs_on_hosted_ubuntu,
     sampled_logs,
-    seconds_in,
+    seconds_saved_without,
     shorten,
     step_names,
     usual_seconds,
@@ -104,11 +107,13 @@ def _recommend(
         return
     if not _builds_from_nothing(history, tool, logs):
         return
-    share = 1.0
+    share, warnings = 1.0, []
     if tool == "cargo" and (
         compile_times := [log.cargo_seconds for log in logs if log.cargo_seconds]
     ):
         share = min(share, statistics.median(compile_times) / seconds)
+    elif (share := build_share(history, names)) < 1:
+        warnings.append(ASSUMED_SHARE_WARNING)
     node = history.node
     publishes = not may_add_cache(node, workflow)
     jobs = [job for job in history.executions if not _is_release(workflow, job.id)]
@@ -116,12 +121,13 @@ def _recommend(
         return
     edited = None if publishes else _job_with_cache(history, tool, steps)
     longest = max(steps, key=lambda step: usual_seconds(history, step_names(history, [step])))
-    yield workflow.recommend(
+    saved = seconds_saved_without(history, names)
+    recommendation = workflow.recommend(
         "build_cache",
         node,
         longest.line,
         edits=job_edits(node.file, {node.job.id: edited}) if edited else None,
-        overrides=shorten({job.id: round(share * seconds_in(job, names)) for job in jobs}),
+        overrides=shorten({job.id: round(share * saved.get(job.id, 0)) for job in jobs}),
         upper_bound=True,
         tradeoff=_PUBLISHING_TRADEOFF if publishes else None,
         evidence={
@@ -131,6 +137,7 @@ def _recommend(
             "logs_read": len(logs),
         },
     )
+    yield replace(recommendation, warnings=tuple(warnings))
 
 
 def _only_tests(step: StepDefinition) -> bool:

@@ -4,6 +4,7 @@ import re
 from typing import Literal
 
 from bot.features.graph.job_tree import JobNode
+from bot.features.runs.steps import mentions_tests
 from bot.model.run import Run
 from bot.model.workflow_file import StepDefinition
 
@@ -24,6 +25,10 @@ _BUILD_COMMANDS: dict[BuildTool, re.Pattern[str]] = {
         re.MULTILINE,
     ),
 }
+_ONLY_BUILDS = re.compile(
+    r"\b(?:docker.{0,80}|cargo|go) (?:build|bake|check|clippy)\b|cmake |--no-run| -x \S*test"
+    r"|\b(?:install|sync|restore)\b"
+)
 _ALWAYS_RESTORES = re.compile(
     r"(?i)actions/cache(?:/restore)?@|rust-cache@|/ccache-action@|setup-gradle@"
     r"|gradle-build-action@|setup-go@(?!v[1-3]\b)|setup-uv@(?!v[1-4]\b)"
@@ -34,6 +39,12 @@ _CACHE_SWITCHES = ("cache", "enable-cache", "package-manager-cache")
 def build_tool(step: StepDefinition) -> BuildTool | None:
     text = step.uses or step.run
     return next((tool for tool, command in _BUILD_COMMANDS.items() if command.search(text)), None)
+
+
+def also_runs_tests(step: StepDefinition) -> bool:
+    return any(
+        mentions_tests(command) and not _ONLY_BUILDS.search(command) for command in step.commands
+    )
 
 
 def restores_cache(step: StepDefinition) -> bool:

@@ -4,7 +4,6 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from more_itertools import map_reduce
 from msgspec import Struct
 
 from bot.features.advice.recommendation import Recommendation
@@ -15,8 +14,8 @@ from bot.features.advice.rules.installers import (
     is_install_step_name,
     only_installs,
 )
+from bot.features.advice.rules.step_times import seconds_saved_without, shorten
 from bot.features.advice.safety.caching import has_cache, may_add_cache
-from bot.features.advice.simulation import JobOverride
 from bot.features.advice.workflow_history import JobHistory, WorkflowHistory, job_edits
 from bot.features.advice.yaml_edits import Edit
 from bot.features.runs.steps import is_setup
@@ -104,16 +103,17 @@ def _recommend(workflow: WorkflowHistory, installs: Sequence[_Install]) -> Recom
         if execution.id in times
     ]
     names = {execution.name for execution in jobs}
-    ids_by_seconds = map_reduce(times, times.__getitem__)
+    saved = {
+        job_id: seconds
+        for install in installs
+        for job_id, seconds in seconds_saved_without(install.history, {install.step_name}).items()
+    }
     return workflow.recommend(
         "cache",
         node,
         node.job.steps[first.step_index].line,
         edits=_cache_edits(installs),
-        overrides=[
-            JobOverride(frozenset(job_ids), setup_seconds_saved=seconds)
-            for seconds, job_ids in ids_by_seconds.items()
-        ],
+        overrides=shorten(saved),
         upper_bound=True,
         complete=all(install.history.node.can_save_cache for install in installs),
         evidence={

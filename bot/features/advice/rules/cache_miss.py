@@ -12,11 +12,12 @@ from bot.features.advice.rules.cache_restores import Restores, find_restores
 from bot.features.advice.rules.cache_steps import job_with_pnpm_store_path
 from bot.features.advice.rules.installers import installer_of
 from bot.features.advice.rules.step_times import (
+    build_share,
     established_jobs,
     sampled_logs,
+    seconds_saved_without,
     shorten,
     step_names,
-    step_seconds_by_job_id,
 )
 from bot.features.advice.safety.caching import may_add_cache
 from bot.features.advice.workflow_history import JobHistory, WorkflowHistory, ids_of, job_edits
@@ -106,6 +107,11 @@ def _passes_files_to_another_job(
     )
 
 
+def _build_seconds(history: JobHistory, names: set[str]) -> dict[int, int]:
+    share, saved = build_share(history, names), seconds_saved_without(history, names)
+    return {job_id: round(share * seconds) for job_id, seconds in saved.items()}
+
+
 def _cost_of_misses(history: JobHistory, restores: Restores) -> dict[int, int]:
     """Return the seconds that a hit would save, by job id.
 
@@ -113,9 +119,7 @@ def _cost_of_misses(history: JobHistory, restores: Restores) -> dict[int, int]:
     """
     if not restores.hits:
         # A cache that missed whenever its result is known is taken to miss in the other runs too.
-        return step_seconds_by_job_id(
-            history.executions, _cached_step_names(history, restores.step)
-        )
+        return _build_seconds(history, _cached_step_names(history, restores.step))
     warm = map_reduce(
         restores.hits, lambda job: job.name, lambda job: job.listed_seconds, statistics.median
     )
@@ -228,9 +232,7 @@ def _cold_builds(
             node,
             steps[0].line,
             edits=job_edits(node.file, {node.job.id: edited}) if edited else None,
-            overrides=shorten(
-                step_seconds_by_job_id(history.executions, step_names(history, steps))
-            ),
+            overrides=shorten(_build_seconds(history, step_names(history, steps))),
             upper_bound=True,
             evidence={
                 "reason": f"cold_{tools[0]}_cache",

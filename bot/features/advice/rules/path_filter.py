@@ -95,11 +95,7 @@ def _document_changes(workflow: WorkflowHistory) -> Iterator[Recommendation]:
     """
     events = {event for event in ("push", "pull_request") if not _has_filter(workflow, event)}
     events &= workflow.top_file.triggers.keys()
-    runs = [
-        run
-        for run in workflow.runs
-        if run.event in events and _changes_only_documents(workflow, run)
-    ]
+    runs = _runs_for_documents(workflow, [run for run in workflow.runs if run.event in events])
     if len(runs) < _MIN_RUNS or _READS_DOCUMENTS.search(workflow.top_file.name.lower()):
         return
     run_jobs = ids_of(job for run in runs for job in run.executed_jobs)
@@ -123,6 +119,7 @@ def _document_changes(workflow: WorkflowHistory) -> Iterator[Recommendation]:
         node.job.line,
         edits=None,
         overrides=[JobOverride(ids_of(job for _, jobs in skippable for job in jobs), drop=True)],
+        upper_bound=by_title,
         evidence={
             "reason": "only_documents",
             "jobs": tuple(history.node.key for history, _ in skippable),
@@ -132,10 +129,20 @@ def _document_changes(workflow: WorkflowHistory) -> Iterator[Recommendation]:
     )
 
 
-def _changes_only_documents(workflow: WorkflowHistory, run: Run) -> bool:
-    if paths := workflow.changed_files.get(run.id):
-        return all(map(_DOCUMENT.fullmatch, paths))
-    return bool(_DOCUMENTS_TITLE.match(run.title))
+def _runs_for_documents(workflow: WorkflowHistory, runs: Sequence[Run]) -> list[Run]:
+    """Find the runs for changes to documents alone, by their files or else by their titles.
+
+    Some teams also write `docs:` for comments in code, so one such known case discredits titles.
+    """
+    only_documents = {
+        run.id: all(map(_DOCUMENT.fullmatch, paths))
+        for run in runs
+        if (paths := workflow.changed_files.get(run.id))
+    }
+    titled = {run.id for run in runs if _DOCUMENTS_TITLE.match(run.title)}
+    if not all(only_documents.get(run_id, True) for run_id in titled):
+        titled = set()
+    return [run for run in runs if only_documents.get(run.id, run.id in titled)]
 
 
 def _can_skip(workflow: WorkflowHistory, history: JobHistory) -> bool:

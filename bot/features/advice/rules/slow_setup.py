@@ -13,9 +13,9 @@ from bot.features.advice.rules.step_times import (
     established_jobs,
     runs_on_hosted_ubuntu,
     sampled_logs,
+    seconds_saved_without,
     shorten,
     step_names,
-    step_seconds_by_job_id,
     usual_seconds,
 )
 from bot.features.advice.workflow_history import JobHistory, WorkflowHistory, job_edits
@@ -108,7 +108,7 @@ def _slow_steps(workflow: WorkflowHistory, history: JobHistory) -> Iterator[_Slo
             if has_filter_input and not may_deploy(history.node, workflow.matcher.tree):
                 edited = job.node.with_value([*step.path, "with", "filter"], "blob:none")
         name, line = (step.title, step.line) if step else (_CONTAINERS_STEP, job.line)
-        times = step_seconds_by_job_id(history.executions, names)
+        times = seconds_saved_without(history, names)
         yield _SlowStep(reason, history, name, line, seconds, times, edited)
 
 
@@ -124,6 +124,6 @@ def _man_db(workflow: WorkflowHistory, history: JobHistory) -> Iterator[_SlowSte
     if runs_on_hosted_ubuntu(history):
         added = {"run": "sudo rm -f /var/lib/man-db/auto-update"}
         edited = job.with_steps_before(steps[0], [added])
-    times = step_seconds_by_job_id(history.executions, step_names(history, steps))
+    times = seconds_saved_without(history, step_names(history, steps))
     saved = {job_id: min(gap, seconds) for job_id, seconds in times.items()}
     yield _SlowStep("man_db", history, steps[0].title, steps[0].line, gap, saved, edited)

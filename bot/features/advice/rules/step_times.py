@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from more_itertools import map_reduce
 
+from bot.features.advice.rules.build_steps import also_runs_tests
 from bot.features.advice.simulation import JobOverride
 from bot.features.advice.workflow_history import JobHistory, WorkflowHistory
 from bot.features.runs.steps import covered_seconds
@@ -13,6 +14,7 @@ from bot.model.job import Job
 from bot.model.workflow_file import EXPRESSION, StepDefinition
 
 MIN_PASSES = 3
+ASSUMED_SHARE_WARNING = "A step builds and runs tests, so half of it is assumed to be the build."
 
 
 def established_jobs(workflow: WorkflowHistory) -> list[JobHistory]:
@@ -65,8 +67,28 @@ def usual_seconds(history: JobHistory, names: Collection[str]) -> int:
     return round(max(medians, default=0))
 
 
+def build_share(history: JobHistory, names: Collection[str]) -> float:
+    """Return the share of these steps that a cache can save: half of any that also runs tests."""
+    testing = step_names(history, filter(also_runs_tests, history.node.job.steps)) & set(names)
+    return 1 - min(1, usual_seconds(history, testing) / max(1, usual_seconds(history, names))) / 2
+
+
 def step_seconds_by_job_id(jobs: Iterable[Job], names: Collection[str]) -> dict[int, int]:
     return {job.id: seconds for job in jobs if (seconds := seconds_in(job, names))}
+
+
+def seconds_saved_without(history: JobHistory, names: Collection[str]) -> dict[int, int]:
+    """Return how much shorter each execution would be without these steps, by job id.
+
+    A step saves nothing for as long as another step runs beside it.
+    """
+    if not any(step.background or "parallel" in step.path for step in history.node.job.steps):
+        return step_seconds_by_job_id(history.executions, names)
+    return {
+        job.id: covered_seconds(job.work_steps)
+        - covered_seconds(step for step in job.work_steps if step.name not in names)
+        for job in history.executions
+    }
 
 
 def shorten(seconds_by_job_id: Mapping[int, int]) -> list[JobOverride]:

@@ -31,8 +31,11 @@ MATRICES = [
 ]
 
 
-def generate_workflow(rng):
-    on = {"push": rng.choice(PUSHES), "pull_request": None}
+def generate_workflow(rng, *, filters_paths):
+    on = {
+        "push": rng.choice(PUSHES),
+        "pull_request": {"paths": ["src/**"]} if filters_paths else None,
+    }
     on |= rng.choice([{}, {"schedule": [{"cron": "0 3 * * *"}]}, {"merge_group": None}])
     if "merge_group" in on:
         on["push"] = rng.choice([None, {"branches": ["main"]}, {"branches": ["main", "2.x"]}])

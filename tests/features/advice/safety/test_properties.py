@@ -18,7 +18,7 @@ LASTING = ["main", "release/2.4", "2.x", "an-unusual-lasting-branch"]
 PROVOKED = {
     "cancel_superseded", "duplicate_trigger", "timeout", "cache", "split", "rebalance",
     "merge_short_jobs", "needless_wait", "cheaper_runner", "idle_schedule", "slow_setup",
-    "build_cache", "smaller_matrix", "repeat_after_queue", "stop_early",
+    "build_cache", "smaller_matrix", "repeat_after_queue", "stop_early", "path_filter",
 }  # fmt: skip
 
 
@@ -28,8 +28,10 @@ def applied():
     results = []
     for seed in range(80):
         rng = random.Random(seed)
-        files = files_of(text := generate_workflow(rng))
-        found = advise([WorkflowRuns(generate_runs(rng, files.top), files, "main")], PRICES)
+        files = files_of(text := generate_workflow(rng, filters_paths=seed % 8 == 0))
+        runs = generate_runs(rng, files.top)
+        changed = {run.id: [rng.choice(["src/a.py", "site/a.html", "site/b.html"])] for run in runs}
+        found = advise([WorkflowRuns(runs, files, "main", changed_files=changed)], PRICES)
         items = (item for item in found.workflows[0].candidates if item.edits)
         results += [(item, text, edited(files.top, item.edits)) for item in items]
     return results
@@ -97,6 +99,8 @@ def test_every_job_runs_for_the_same_events_after_the_same_gates_with_the_same_t
             assert is_queued or runs_on_push(old, branch) == runs_on_push(new, branch), context
         for key in "on", "concurrency":
             assert item.tradeoff or old.get(key) == new.get(key), context
+        paths = [(new["on"].get(event) or {}).get("paths") for event in ("push", "pull_request")]
+        assert paths[0] in (None, paths[1]), context
         if "queue: max" in texts[0]:
             assert old["concurrency"] == new["concurrency"], context
         after = describe_work(new["jobs"])
