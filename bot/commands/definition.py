@@ -71,10 +71,22 @@ class Command(Struct, frozen=True):
     """If true, using any option changes the channel, which needs a manager and is announced."""
     acts_without_options: bool = False
     """If true, the command changes the channel even when no option is given."""
+    has_effects: bool = False
+    """If true, the command changes something besides a channel, such as a watch or a run."""
     in_channel_group: bool = False
     """If true, Discord lists the command under `/ci-channel`, as `/ci` holds only 25 commands."""
     surfaces: Literal["all", "terminal", "button"] = "all"
     priority: Priority = COMMAND
+
+    @property
+    def is_read_only(self) -> bool:
+        """Return whether the command only answers, as mentions and MCP tools require."""
+        return not (self.changes_channel or self.has_effects)
+
+    def prefix(self, slash: str, platform: str) -> str:
+        """Return what is typed before the command in a chat, such as `/ci` or `/ci-channel`."""
+        in_group = self.in_channel_group and platform == "discord"
+        return f"/{channel_group_name(slash) if in_group else slash}"
 
     def load_handler(self) -> Handler:
         module, _, name = self.handler.rpartition(".")
