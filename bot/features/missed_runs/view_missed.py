@@ -50,10 +50,10 @@ def missed_report(alert: MissedAlert, repo: str) -> Report:
     }[alert.ending]
     rows = []
     if schedule.expected_at:
-        rows.append(row(f"No run came for {format_moment(schedule.expected_at)}"))
-    if schedule.last_run_at:
+        rows.append(row(f"The first missed run was due on {format_moment(schedule.expected_at)}"))
+    if schedule.last_run_at and alert.is_open:
         last_run = link("open", schedule.last_run_url)
-        rows.append(row(f"The last one was on {format_moment(schedule.last_run_at)} · ", last_run))
+        rows.append(row(f"Last run: {format_moment(schedule.last_run_at)} · ", last_run))
     rows += map(_cron_row, (schedule.crons or ())[:_MAX_CRONS_SHOWN])
     hint = _INACTIVITY_HINT if disabled else _OVERDUE_HINT
     return Report(

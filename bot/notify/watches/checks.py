@@ -30,6 +30,8 @@ _MISSING_REPO_RETRY_POLLS = 10
 _ALERT_TRIGGERS = frozenset({"stuck", "approvals"})
 _POLLS_BETWEEN_SCANS = 10
 """Polling intervals between checks of an idle repository, whose schedules can still stop."""
+_MAX_SCANS_PER_TICK = 10
+"""This spreads the scans of many repositories, which would exceed GitHub's limit for a minute."""
 _REQUESTS_PER_WATCH = 3
 _QUOTA_COST_FACTOR = 2
 """Polling uses the same share of the quota, so checks plan to use only half of it."""
@@ -84,6 +86,15 @@ class _CheckTargets(Struct, frozen=True):
         reads_all = _alerting(await self.subscriptions_for(app, repo_id))
         return _REQUESTS_PER_WATCH * watch_count + (unfinished if reads_all else 0)
 
+    def is_busy(
+        self, covering: Sequence[Subscription], cursor: Cursor, last: CheckSchedule
+    ) -> bool:
+        """Tell whether a repository has runs that an alert or a watch on a person may need."""
+        changed = cursor.polled_at + PUSH_GRACE_SECONDS >= last.done_at
+        if self.has_actor_watch and covering:
+            return changed or bool(cursor.unfinished)
+        return bool(cursor.unfinished and _alerting(covering))
+
     def is_scan_due(
         self,
         app: App,
@@ -118,22 +129,20 @@ async def due_repos(app: App, now: int) -> list[int]:
         return []
     checks, cursors = await store.checks(), await app.state.polls.cursors() if polled else {}
 
-    async def is_busy(repo_id: int, cursor: Cursor) -> bool:
-        last = checks.get(repo_id, CheckSchedule())
+    busy, to_scan = list[int](), list[int]()
+    for repo_id in sorted(targets.explicit_repo_ids | cursors.keys()):
+        last, cursor = checks.get(repo_id, CheckSchedule()), cursors.get(repo_id)
+        if last.due_at > now:
+            continue
         covering = await targets.subscriptions_for(app, repo_id)
-        changed = cursor.polled_at + PUSH_GRACE_SECONDS >= last.done_at
-        if targets.has_actor_watch and covering and (cursor.unfinished or changed):
-            return True
-        if cursor.unfinished and _alerting(covering):
-            return True
-        return targets.is_scan_due(app, repo_id, covering, cursor, last.scanned_at, now)
-
-    return [
-        repo_id
-        for repo_id in sorted(targets.explicit_repo_ids | cursors.keys())
-        if checks.get(repo_id, CheckSchedule()).due_at <= now
-        if repo_id in targets.explicit_repo_ids or await is_busy(repo_id, cursors[repo_id])
-    ]
+        if repo_id in targets.explicit_repo_ids or targets.is_busy(
+            covering, cursors[repo_id], last
+        ):
+            busy.append(repo_id)
+        elif targets.is_scan_due(app, repo_id, covering, cursor, last.scanned_at, now):
+            to_scan.append(repo_id)
+    to_scan.sort(key=lambda repo_id: checks.get(repo_id, CheckSchedule()).due_at)
+    return busy + to_scan[:_MAX_SCANS_PER_TICK]
 
 
 async def needs_check(app: App, repo_id: int, covering: Sequence[Subscription]) -> bool:

@@ -2,9 +2,11 @@
 
 import pytest
 
+from tests.fakes.github_deployments import waiting
 from tests.fakes.github_world import job
+from tests.fakes.loopback import eventually
 from tests.harness import IN_SLACK
-from tests.live_runs import DAY, HOUR, title
+from tests.live_runs import DAY, HOUR, ago, title
 
 FILE = ".github/workflows/nightly.yml"
 SCHEDULED = {"workflow": "Nightly", "event": "schedule"}
@@ -149,3 +151,30 @@ def test_filters_and_the_access_rule_apply(
     repo.visibility = visibility
 
     assert not new_posts(laptime, slack)
+
+
+def test_many_repositories_are_scanned_a_few_at_a_time(github, slack, laptime, clock, new_posts):
+    for number in range(12):
+        repo = github.repo(f"acme/service-{number}")
+        repo.run(**SCHEDULED)
+        repo.workflow_states["Nightly"] = "disabled_inactivity"
+    laptime.ask("subscribe acme/* on:stuck", IN_SLACK)
+    clock.advance(HOUR)
+
+    assert [len(new_posts(laptime, slack)) for _ in range(2)] == [10, 2]
+
+
+def test_a_server_tells_of_a_stop_and_a_wait_by_polling_alone(github, repo, slack, spawn):
+    github.files.put(repo, {FILE: "on: {schedule: [{cron: '0 3 * * *'}]}"})
+    repo.run(at=ago(9 * DAY), **SCHEDULED)
+    waiting(repo)
+    spawn(LAPTIME_POLL_SECONDS="1").ready()
+
+    slack.command("subscribe acme/widgets on:stuck,approvals")
+
+    def icons():
+        return sorted(post.now.text[0] for post in slack.posts)
+
+    eventually(lambda: icons() == ["⏰", "✋"], 30)
+    repo.run(**SCHEDULED)
+    eventually(lambda: icons() == ["✅", "✋"], 30)
