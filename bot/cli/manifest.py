@@ -1,4 +1,4 @@
-"""Builds the Slack and Discord setup instructions that `laptime manifest` prints."""
+"""Builds the setup instructions that `laptime manifest` prints."""
 
 import json
 import re
@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from bot.chat.discord.invite import application_id_in, invite_link
 from bot.chat.slack.manifest import app_manifest, creation_link
+from bot.github.registration import registration_link
 from bot.model.errors import UsageError
 from bot.settings import Settings
 
@@ -23,9 +24,13 @@ def setup_text(
         settings.command, url, urlsplit(settings.github_server_url).hostname or ""
     )
     link, invite = creation_link(manifest), invite_link(discord_id or "APPLICATION_ID")
+    reruns = bool(settings.rerun_users)
+    github_link = registration_link(settings.github_server_url, url, reruns=reruns)
+    mcp_config = {"mcpServers": {"laptime": {"command": "laptime", "args": ["mcp"]}}}
     if as_json:
         links = {"slack_link": link, "discord_link": invite if discord_id else None}
-        return json.dumps({"slack_manifest": manifest, **links}, indent=2)
+        others = {"github_link": github_link, "mcp_config": mcp_config}
+        return json.dumps({"slack_manifest": manifest, **links, **others}, indent=2)
     second_secret = (
         "On Basic Information, copy the signing secret to SLACK_SIGNING_SECRET."
         if url
@@ -39,6 +44,11 @@ def setup_text(
         else ""
     )
     fill_in = "" if discord_id else " With DISCORD_TOKEN set, this command fills in the id."
+    webhook_secret = (
+        "\n   Enter a webhook secret in the form, and copy it to GITHUB_WEBHOOK_SECRET."
+        if url
+        else ""
+    )
     return f"""\
 The Slack app manifest:
 
@@ -57,4 +67,17 @@ Discord
 3. Open this link to invite the bot.{fill_in}
    {invite}
 
-Put the tokens in .env, then run laptime doctor and laptime serve."""
+GitHub
+Set GITHUB_TOKEN, or create an App:
+1. Open this link, which has the permissions filled in. Choose a name and create the App. For an
+   organisation's App, put /organizations/ORG before /settings.
+   {github_link}{webhook_secret}
+2. On the App's page, copy the App ID to GITHUB_APP_ID. Generate a private key, and copy the file's
+   text to GITHUB_APP_PRIVATE_KEY.
+3. Under Install App, install it for your repositories.
+
+Put the tokens in .env, then run laptime doctor and laptime serve.
+
+Coding agents
+Add this to your MCP client's configuration. It needs no chat and no server.
+{json.dumps(mcp_config)}"""
