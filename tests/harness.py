@@ -45,6 +45,8 @@ def base_environment(directory):
         "MPLCONFIGDIR": str(ROOT / ".pytest_cache" / "matplotlib"),
         "PYTHONPATH": os.pathsep.join([str(ROOT / "tests" / "guard"), str(ROOT)]),
         "LAPTIME_DATA_DIR": str(directory / "data"),
+        # The real gh could find the developer's own login in the system's keyring.
+        "GH_PATH": str(directory / "gh"),
         "PORT": "0",
         "GITHUB_API_URL": f"http://{nowhere}",
         "SLACK_API_URL": f"http://{nowhere}/api/",

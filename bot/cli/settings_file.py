@@ -13,6 +13,7 @@ import webencodings  # type: ignore[import-untyped]
 from dotenv.parser import parse_stream
 from dotenv.variables import Variable, parse_variables
 
+from bot.cli.gh_login import with_gh_token
 from bot.model import trust
 from bot.model.errors import LaptimeError, did_you_mean
 from bot.model.trust import Conflict, Source, Trust
@@ -41,8 +42,13 @@ def variable_name(field: str) -> str:
 
 
 def load_settings(*, for_server: bool = True) -> Settings:
-    """Load the settings. Unless `for_server`, the port and chat settings in `.env` are ignored."""
-    return settings_from(read_sources(() if for_server else _SERVER_FIELDS))
+    """Load the settings.
+
+    Unless `for_server`, the port and chat settings in `.env` are ignored, and the user's login to
+    `gh` is used if no credential is set.
+    """
+    sources = read_sources() if for_server else with_gh_token(read_sources(_SERVER_FIELDS))
+    return settings_from(sources)
 
 
 def read_sources(ignored_in_dotenv: Collection[str] = ()) -> list[Source]:
@@ -225,12 +231,13 @@ def _describe_conflict(conflict: Conflict) -> str:
             "state.db away if it has been imported already. If it is not, run Laptime from another "
             "directory."
         )
+    trusted = _ENVIRONMENT if owner.trust is Trust.ENVIRONMENT else owner.name
     if _is_variables(source):
-        written, fix = setting, f"move {setting} to {owner.name}"
+        written, fix = setting, f"move {setting} to {trusted}"
     else:
         # A relative path would trust the file of that name in every directory.
         path = Path(source.name).absolute()
-        written, fix = conflict.setting, f"set LAPTIME_CONFIG={path} in {owner.name}"
+        written, fix = conflict.setting, f"set LAPTIME_CONFIG={path} in {trusted}"
     return (
         f"{written} in {source.name} is not trusted with {credential} from {owner.name}, so "
         f"nothing was sent. If {source.name} is yours, {fix}. If it is not, run Laptime from "

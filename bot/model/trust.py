@@ -88,6 +88,13 @@ def github_api_address(server_url: str) -> str:
     return f"{server_url}/api/v3"
 
 
+def github_host(values: Mapping[str, object]) -> str:
+    """Name the GitHub instance whose API these settings use, as `gh` names it."""
+    host = urlsplit(str(_resolve("github", values))).netloc.lower()
+    is_cloud = host == "api.github.com" or host.endswith(".ghe.com")
+    return host.removeprefix("api.") if is_cloud else host
+
+
 def find_conflict(sources: Sequence[Source], *, data_in_directory: bool) -> Conflict | None:
     """Find a credential whose route would be different without the less trusted sources.
 
