@@ -1,5 +1,6 @@
 """The long-lived parts that every command and every node is built from."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -14,14 +15,14 @@ from bot.chat.protocol import Chat
 from bot.github.api import GitHub
 from bot.github.auth import Auth, TokenAuth
 from bot.github.client import Client, Transport
-from bot.github.quota import COMMAND, Priority
+from bot.github.quota import COMMAND, Priority, poll_interval
 from bot.history.access import Access
 from bot.history.artifacts import ArtifactResources
 from bot.history.computing import ComputeQueue
 from bot.history.history import History
 from bot.history.logs import LogResources
 from bot.model.caller import Caller, platform_of
-from bot.model.clock import Clock
+from bot.model.clock import Clock, Sleep
 from bot.model.errors import ChannelClosed, LaptimeError
 from bot.settings import Settings
 from bot.store import state
@@ -66,6 +67,7 @@ class App(Struct, frozen=True):
     artifact_resources: ArtifactResources
     computing: ComputeQueue
     _state: _LazyState
+    sleep: Sleep
 
     @property
     def state(self) -> "State":
@@ -87,6 +89,10 @@ class App(Struct, frozen=True):
             read_logs=self.settings.read_logs,
         )
 
+    def poll_interval(self, seconds: float, requests: int) -> float:
+        """Lengthen the time between polls of `requests` requests, if the quota would run out."""
+        return poll_interval(seconds, requests, self.github.client.auth.quotas, self.clock())
+
     def chat_for(self, channel: str) -> Chat:
         if (platform := platform_of(channel)) not in self.chats:
             raise ChannelClosed(f"Laptime has no token for {platform.title()}.")
@@ -105,6 +111,7 @@ async def open_app(
     max_wait_seconds: float = 3,
     transport: Transport | None = None,
     clock: Clock = time.time,  # noqa: TID251
+    sleep: Sleep = asyncio.sleep,
 ) -> AsyncIterator[App]:
     """Build the app. Nothing is read, migrated or connected to until its first use."""
     cache = Cache(settings.data_dir, urlsplit(settings.api_url).netloc, clock)
@@ -121,7 +128,9 @@ async def open_app(
     artifacts = ArtifactResources(settings.tests.artifacts, enabled=settings.reads_artifacts)
     computing = ComputeQueue()
     try:
-        yield App(settings, clock, GitHub(client), cache, chats, logs, artifacts, computing, lazy)
+        yield App(
+            settings, clock, GitHub(client), cache, chats, logs, artifacts, computing, lazy, sleep
+        )
     finally:
         computing.close()
         await client.close()

@@ -59,7 +59,7 @@ class _TableCommand(click.Command):
 
     def _answer(self, words: tuple[str, ...], as_json: bool) -> None:
         request = parse_arguments(self._command, words, {}, terminal=True)
-        _run(_answer_request(_load_settings(for_server=False), request, as_json))
+        sys.exit(_run(_answer_request(_load_settings(for_server=False), request, as_json)))
 
 
 class _Program(click.Group):
@@ -120,7 +120,7 @@ def _run(work: Coroutine[Any, Any, T]) -> T:
     return asyncio.run(work)
 
 
-async def _answer_request(settings: "Settings", request: Request, as_json: bool) -> None:
+async def _answer_request(settings: "Settings", request: Request, as_json: bool) -> int:
     from bot.app import open_app
     from bot.chat.terminal.answers import answer
     from bot.commands.dispatch import Dispatcher
@@ -128,7 +128,7 @@ async def _answer_request(settings: "Settings", request: Request, as_json: bool)
 
     wait = _SYNC_MAX_WAIT_SECONDS if request.command.name == "sync" else 3
     async with open_app(settings, max_wait_seconds=wait) as app:
-        await answer(Dispatcher(app), request, TERMINAL_USER, as_json=as_json)
+        return await answer(Dispatcher(app), request, TERMINAL_USER, as_json=as_json)
 
 
 def _run_node(*, listens: bool) -> None:

@@ -30,6 +30,8 @@ class Context(Struct):
     """None for terminal commands, which do not ingest runs."""
     progress: Callable[[int, int], None] = lambda done, total: None
     render_notice: RenderNotice | None = None
+    show_update: Callable[[Report], None] | None = None
+    """Shows an interim report while a command waits. None if nobody would see it."""
     notes: list[str] = field(default_factory=list)
     """Notes to show under the reply, such as which workflow was chosen."""
     extra_actions: list[Action] = field(default_factory=list)

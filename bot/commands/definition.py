@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from bot.report.report import Report
 
 MAX_COMMAND_LENGTH = 2000
+HEAD = "HEAD"
+"""As a run, the current commit of the caller's git checkout."""
 Handler = Callable[["Context"], Awaitable["Report"]]
 
 

@@ -72,13 +72,21 @@ class Dispatcher:
         request: Request,
         caller: Caller,
         progress: Callable[[int, int], None] = lambda done, total: None,
+        show_update: Callable[[Report], None] | None = None,
     ) -> Report:
         """Check the caller's permission, run the handler, and add the common notes and buttons."""
         if request.changes_channel:
             _require_manager(self.app.settings, caller)
         history = self.app.history(caller, request.command.priority)
         ctx = Context(
-            self.app, caller, request, history, self._ingest, progress, self._render_notice
+            self.app,
+            caller,
+            request,
+            history,
+            self._ingest,
+            progress,
+            self._render_notice,
+            show_update,
         )
         report = await request.command.load_handler()(ctx)
         if ctx.resolved_run:

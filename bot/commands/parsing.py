@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from bot.commands.definition import MAX_COMMAND_LENGTH, Command, Request
+from bot.commands.definition import HEAD, MAX_COMMAND_LENGTH, Command, Request
 from bot.commands.table import find_command, typed_commands
 from bot.model.errors import UsageError, did_you_mean, quoted
 from bot.model.names import REPO_PATTERN
 
 _WORD_PATTERN = r"""(?:<[^<>]*>|"[^"]*"|(?<![^\s:=])'[^']*'(?!\w)|[^\s"])+"""
-_OPTION_PATTERN = r"(?s)(?:--|[—–])([a-z]+)(?:[=:](.*))?|([a-z_]{2,})[:=](?!//)(.*)"
+_OPTION_PATTERN = r"(?s)(?:--|[—–])([a-z][a-z-]*)(?:[=:](.*))?|([a-z_][a-z_-]+)[:=](?!//)(.*)"
 
 
 def parse_text(text: str) -> Request:
@@ -96,6 +96,9 @@ def _parse_option(
     if not match:
         return None
     key, value = (match[1] or match[3]).lower(), match[2] or match[4]
+    # A job's name, such as `build-linux:test`, can look like an option.
+    if "-" in key and match[3] and not command.option(key):
+        return None
     known = {
         option.name: option for option in command.options if terminal or not option.terminal_only
     }
@@ -124,7 +127,11 @@ def _assign_positionals(
         and all(map(_is_repo_or_link, words))
     ):
         return [(slots[0], ",".join(words))]
-    if words and slots[:1] == ["run"] and ("name" not in slots or _is_repo_or_link(words[0])):
+    if (
+        words
+        and slots[:1] == ["run"]
+        and ("name" not in slots or words[0] == HEAD or _is_repo_or_link(words[0]))
+    ):
         size = 2 if _is_repo_and_run_id(words) else 1
         pairs.append(("run", " ".join(words[:size])))
         words = words[size:]

@@ -26,7 +26,11 @@ class Caller(Struct, frozen=True):
     sees_all_repos: bool = False
     """Whether the caller sees every repository that the token does, without an access rule."""
     may_read_files: bool = False
-    """Whether a command may read local files and the git checkout for the caller."""
+    """Whether a command may read or write the local files that the caller names."""
+    may_read_checkout: bool = False
+    """Whether a command may take its repository and HEAD from the git checkout."""
+    can_wait_long: bool = False
+    """Whether an answer may take minutes. If not, a partial answer is better than a late one."""
     reads_data: bool = True
     """Whether the reply's data may be used. If not, a command can leave its long lists out."""
     is_admin: bool = False
@@ -46,8 +50,14 @@ TERMINAL_USER = Caller(
     in_terminal=True,
     sees_all_repos=True,
     may_read_files=True,
+    may_read_checkout=True,
+    can_wait_long=True,
     is_admin=True,
 )
 """The person who runs `laptime` in a terminal."""
+AGENT = Caller(
+    "terminal", paged=False, in_terminal=True, sees_all_repos=True, may_read_checkout=True
+)
+"""A coding agent that calls `laptime mcp`. It shares the terminal's default repository."""
 SYSTEM = Caller("system", paged=False, sees_all_repos=True)
 """Background work, which reads every repository and leaves the access check to each channel."""

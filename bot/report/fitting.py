@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -16,6 +17,11 @@ _MIN_LINES, _MAX_ROWS = 3, 100
 def one_line(text: str) -> str:
     """Remove escape sequences, and replace control and text-direction characters with a space."""
     return re.sub(rf"(?:{_UNPRINTABLE} *)+", " ", re.sub(_ESCAPE_SEQUENCE, "", text))
+
+
+def json_data(report: Report) -> dict[str, Any]:
+    """Return the object that `--json` prints: a report's data and its notes."""
+    return {**report.data, "notes": [one_line(note) for note in report.notes if note]}
 
 
 def truncate(text: str, limit: int) -> str:

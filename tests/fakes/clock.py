@@ -17,3 +17,20 @@ class FakeClock:
 
     def set(self, now):
         self._offset = now - time.time()
+
+
+class FakeSleep:
+    """A replacement for sleeping, which advances a clock and runs the events that fall due."""
+
+    def __init__(self, clock):
+        self._clock, self._events = clock, []
+        self.slept = 0
+
+    def after(self, seconds, event):
+        self._events.append((seconds, event))
+
+    async def __call__(self, seconds):
+        self._clock.advance(seconds)
+        self.slept += seconds
+        while self._events and self._events[0][0] <= self.slept:
+            self._events.pop(0)[1]()

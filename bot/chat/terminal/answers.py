@@ -16,18 +16,20 @@ from bot.commands.dispatch import Dispatcher
 from bot.model.caller import Caller
 from bot.model.errors import LaptimeError
 from bot.report.charts.renderer import ChartRenderer
-from bot.report.fitting import one_line, with_all_rows
+from bot.report.fitting import json_data, one_line, with_all_rows
 from bot.report.report import Report
 
+_EXIT_CODES = {"passed": 0, "failed": 3, "running": 4}
 
-async def answer(
-    dispatcher: Dispatcher, request: Request, caller: Caller, *, as_json: bool
-) -> None:
+
+async def answer(dispatcher: Dispatcher, request: Request, caller: Caller, *, as_json: bool) -> int:
+    """Print the answer to a request, and return the exit code."""
     caller = replace(caller, reads_data=as_json)
     if request.command.name == "watch":
-        from bot.chat.terminal.live import follow
+        from bot.chat.terminal.live import progress_display
 
-        report = await follow(dispatcher, request, caller)
+        with progress_display() as show:
+            report = await dispatcher.report(request, caller, show_update=show)
     else:
         with _progress_bar(
             request.command.name in ("sync", "tests") and sys.stderr.isatty()
@@ -36,17 +38,18 @@ async def answer(
     if path := request.text("chart"):
         await _save_chart(report, Path(path), dispatcher.app.settings.chart_font)
     write_report(report, as_json=as_json)
+    return _EXIT_CODES[report.data["state"]] if request.flag("exit-status") else 0
 
 
 def write_report(report: Report, *, as_json: bool) -> None:
-    notes = [one_line(note) for note in report.notes if note]
+    data = json_data(report)
     if as_json:
         # The text of a long list would take several times the list's memory if joined at once.
-        pieces = json.JSONEncoder(indent=2).iterencode({**report.data, "notes": notes})
+        pieces = json.JSONEncoder(indent=2).iterencode(data)
         sys.stdout.writelines(map("".join, chunked(chain(pieces, "\n"), 10_000)))
     elif report.attachment:
         sys.stdout.write(report.attachment.text)
-        sys.stderr.writelines(f"{note}\n" for note in notes)
+        sys.stderr.writelines(f"{note}\n" for note in data["notes"])
     else:
         # Imported here so that JSON and CSV output do not pay for importing rich.
         from bot.chat.terminal.screen import show

@@ -161,4 +161,4 @@ def _require_artifacts(ctx: Context) -> None:
 
 
 def _timeout(ctx: Context) -> float:
-    return _TERMINAL_TIMEOUT_SECONDS if ctx.caller.in_terminal else _CHAT_TIMEOUT_SECONDS
+    return _TERMINAL_TIMEOUT_SECONDS if ctx.caller.can_wait_long else _CHAT_TIMEOUT_SECONDS

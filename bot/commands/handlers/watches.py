@@ -1,30 +1,23 @@
-"""The `watch` command. In chat it manages watches, and in a terminal it reports progress."""
+"""The `watch` command. In chat it manages watches, and in a terminal it waits for a result."""
 
 import asyncio
 import logging
 import re
 import uuid
 
-from msgspec.structs import replace
-
 from bot.commands.context import Context
 from bot.commands.handlers.summary import run as summary
+from bot.commands.handlers.waiting import wait_for_result
 from bot.commands.resolve.repos import resolve_link
-from bot.commands.resolve.runs import refers_to_commit, resolve_linked_run, resolve_query
-from bot.features.progress.load_time_left import find_time_left
-from bot.features.runs.load_current import load_newest_runs
-from bot.features.runs.view_run import run_name
+from bot.commands.resolve.watch_target import resolve_watch_target
+from bot.features.progress.load_time_left import estimate_progress
 from bot.features.watches import view_watches as reports
 from bot.features.watches.commit_status import attempt_of
-from bot.features.watches.load_watched import WatchedRuns, load_watched_runs
-from bot.github.links import Link
 from bot.model.errors import Forbidden, LaptimeError, NotFound, Refused, UsageError, quoted
 from bot.model.names import OWNER_PATTERN
-from bot.model.run import Repo, Run
+from bot.model.run import Repo
 from bot.model.watches import MAX_WATCHES, Attempt, Stage, Watch, WatchTarget, is_within_watch_limit
-from bot.report.report import Action, Report
-
-_MAX_RUNS_SEARCHED = 100
+from bot.report.report import Report
 
 
 async def watch(ctx: Context) -> Report:
@@ -35,7 +28,7 @@ async def watch(ctx: Context) -> Report:
     if ctx.caller.in_terminal:
         if ends or word == "list" or request.text("actor"):
             raise UsageError("That is for chat. In a terminal, give watch a link or owner/repo.")
-        return await _watch_in_terminal(ctx)
+        return await wait_for_result(ctx)
     if ends:
         return await _end_watches(ctx)
     if word == "list" or not (request.values or "repo" in request.ids):
@@ -45,24 +38,8 @@ async def watch(ctx: Context) -> Report:
     return await (_watch_actor(ctx) if request.text("actor") else _watch_runs(ctx))
 
 
-async def _watch_in_terminal(ctx: Context) -> Report:
-    if not (chosen := await _resolve_target(ctx)):
-        return await _summary_with_note(ctx, "Nothing is running.")
-    repo, target, name, watched = chosen
-    if all(run.is_final for run in watched.runs):
-        return await summary(ctx)
-    # A newer run must not take the place of the one that was found.
-    repeat = Action("", "watch", {"repo": repo.id, "run": target.run_id}) if target.run_id else None
-    return replace(
-        reports.terminal_progress_report(
-            name, repo, await _estimate_progress(ctx, repo, watched.runs)
-        ),
-        repeat_action=repeat,
-    )
-
-
 async def _watch_runs(ctx: Context) -> Report:
-    if not (chosen := await _resolve_target(ctx)):
+    if not (chosen := await resolve_watch_target(ctx, await resolve_link(ctx, "run"))):
         return await _summary_with_note(ctx, "Nothing is running, so there is nothing to watch.")
     repo, target, name, watched = chosen
     finished = all(run.is_final for run in watched.runs)
@@ -73,7 +50,7 @@ async def _watch_runs(ctx: Context) -> Report:
         ctx, target, name, repo, {attempt_of(run): stage for run in watched.runs}
     )
     return reports.watch_started_report(
-        added, repo.name, await _estimate_progress(ctx, repo, watched.runs), ctx.prefix
+        added, repo.name, await estimate_progress(ctx.history, repo, watched.runs), ctx.prefix
     )
 
 
@@ -94,45 +71,6 @@ async def _watch_actor(ctx: Context) -> Report:
 async def _summary_with_note(ctx: Context, note: str) -> Report:
     ctx.notes.append(note)
     return await summary(ctx)
-
-
-async def _resolve_target(ctx: Context) -> tuple[Repo, WatchTarget, str, WatchedRuns] | None:
-    """Return the repository, target, display name and current runs of the requested watch.
-
-    A repository alone means its newest unfinished run. Return None if it has no such run.
-    """
-    link, history = await resolve_link(ctx, "run"), ctx.history
-    if not refers_to_commit(ctx, link):
-        if not (link.run_id or ctx.request.number("number")):
-            if not (newest := await _newest_unfinished(ctx, link)):
-                return None
-            link = Link(newest.repo_id, newest.id)
-        repo, run = await resolve_linked_run(ctx, replace(link, attempt=None))
-        return repo, WatchTarget(repo.id, run.id), run_name(run), WatchedRuns([run])
-    repo, pr = await history.repo(link.repo), ctx.request.number("pr") or link.pr or 0
-    name = f"pull request {pr}" if pr else f"commit {(link.sha or '')[:7]}"
-    workflow_id = (await resolve_query(ctx, repo, link)).workflow_id
-    try:
-        sha = "" if pr else await history.full_sha(repo, link.sha or "")
-        target = WatchTarget(repo.id, sha=sha, pr=pr, workflow_id=workflow_id)
-        return repo, target, name, await load_watched_runs(history, repo, target)
-    except NotFound:
-        raise NotFound(f"{repo.name} has no {name}.") from None
-
-
-async def _newest_unfinished(ctx: Context, link: Link) -> Run | None:
-    repo = await ctx.history.repo(link.repo)
-    query = await resolve_query(ctx, repo, link)
-    unfinished_ids = {
-        run.id for run in await load_newest_runs(ctx.history, repo) if not run.is_final
-    }
-    matching = await ctx.history.cached_runs(repo, query, _MAX_RUNS_SEARCHED)
-    return next((run for run in matching if run.id in unfinished_ids), None)
-
-
-async def _estimate_progress(ctx: Context, repo: Repo, runs: list[Run]) -> reports.Progress:
-    estimates = await asyncio.gather(*(find_time_left(ctx.history, repo, run) for run in runs))
-    return list(zip(runs, estimates, strict=True))
 
 
 async def _start_watch(

@@ -1,13 +1,14 @@
 """Resolves the repositories that a request refers to."""
 
-import asyncio
 import re
 from pathlib import Path
 
 from bot.commands.context import Context
+from bot.commands.definition import HEAD
+from bot.commands.resolve.checkout import head_sha, origin_repo
 from bot.features.runs.load_period import RepoScope, resolve_scope
 from bot.github.links import ID_PATTERN, Link, parse_link
-from bot.model.errors import UsageError, quoted
+from bot.model.errors import NotFound, UsageError, quoted
 from bot.model.names import is_repo_pattern
 from bot.model.subscription import parse_list
 
@@ -20,6 +21,8 @@ async def resolve_link(ctx: Context, option: str) -> Link:
     ids, text = ctx.request.ids, ctx.request.text(option)
     if "repo" in ids and not text:
         return Link(ids["repo"], ids.get("run"), ids.get("attempt"), ids.get("job"))
+    if text == HEAD:
+        return await resolve_head(ctx)
     if re.fullmatch(ID_PATTERN, text):
         return Link(await default_repo(ctx), int(text))
     link = parse_link(text, ctx.settings.link_hosts) if text else Link(await default_repo(ctx))
@@ -31,10 +34,30 @@ async def resolve_link(ctx: Context, option: str) -> Link:
     return link
 
 
+async def resolve_head(ctx: Context) -> Link:
+    """Return the checkout's current commit. Raise NotFound if GitHub does not have it."""
+    if not ctx.caller.may_read_checkout:
+        raise UsageError("HEAD works only in a terminal. Give a link to the commit instead.")
+    if not (sha := await head_sha()):
+        raise NotFound(
+            "There is no HEAD here, because this is not a git checkout with a commit. Give a link "
+            "to the commit instead."
+        )
+    repo = await ctx.history.repo(await default_repo(ctx))
+    try:
+        with ctx.history.tolerate_unavailable():
+            await ctx.history.full_sha(repo, sha)
+    except NotFound:
+        raise NotFound(
+            f"HEAD ({sha[:7]}) has not been pushed to {repo.name}. Push it first."
+        ) from None
+    return Link(repo.name, sha=sha)
+
+
 def saved_page_path(ctx: Context, option: str) -> Path | None:
     """Return the local file that an option names, or None. Chat users can never name a file."""
     text = ctx.request.text(option)
-    if not (ctx.caller.may_read_files and text) or "://" in text or len(text) > 250:
+    if not (ctx.caller.may_read_files and text) or text == HEAD or "://" in text or len(text) > 250:
         return None
     path = Path(text)
     looks_like_a_file = text.startswith(("/", "./", "../")) or path.suffix.lower() == ".txt"
@@ -43,7 +66,7 @@ def saved_page_path(ctx: Context, option: str) -> Path | None:
 
 async def default_repo(ctx: Context) -> str | int:
     """Return the git origin's repository (terminal only), or else the channel's default."""
-    if ctx.caller.may_read_files and (origin := await _git_origin_repo(ctx)):
+    if ctx.caller.may_read_checkout and (origin := await origin_repo(ctx.settings.link_hosts)):
         return origin
     if default := await ctx.app.default_repo(ctx.caller.channel):
         ctx.repo_id = default[0]
@@ -82,16 +105,3 @@ async def resolve_repos(ctx: Context, option: str = "repos") -> RepoScope:
         return await resolve_scope(ctx.history, patterns)
     repo = await ctx.history.repo((await resolve_link(ctx, option)).repo)
     return RepoScope({repo.name: [repo]})
-
-
-async def _git_origin_repo(ctx: Context) -> str | int | None:
-    try:
-        git = await asyncio.create_subprocess_exec(
-            *("git", "remote", "get-url", "origin"),
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.DEVNULL,
-        )
-        remote = (await git.communicate())[0].decode(errors="replace").strip()
-        return parse_link(remote, ctx.settings.link_hosts).repo if ":" in remote else None
-    except (FileNotFoundError, UsageError):
-        return None

@@ -21,6 +21,14 @@ async def find_time_left(history: History, repo: Repo, run: Run) -> TimeLeft | N
     )
 
 
+async def estimate_progress(
+    history: History, repo: Repo, runs: Sequence[Run]
+) -> list[tuple[Run, TimeLeft | None]]:
+    """Pair each run with the estimate of its time left."""
+    estimates = await asyncio.gather(*(find_time_left(history, repo, run) for run in runs))
+    return list(zip(runs, estimates, strict=True))
+
+
 async def _earlier_runs(history: History, repo: Repo, run: Run) -> Sequence[Run]:
     """Load earlier runs, searching GitHub only the first time or if cached runs lack their jobs."""
     if history.anonymous or await history.is_previous_known(run):

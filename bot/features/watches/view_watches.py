@@ -100,7 +100,6 @@ def terminal_progress_report(name: str, repo: Repo, progress: Progress) -> Repor
         f"Watching {name}",
         subtitle=repo.name,
         sections=(progress_section(progress), section("Failed", failed, _MAX_ROWS)),
-        data={"watching": len(progress)},
     )
 
 

@@ -76,10 +76,10 @@ def test_a_terminal_shows_progress_and_then_the_summary(github, repo, environmen
     def move_along(request):
         if request.path.endswith(f"/runs/{run.id}"):
             match next(polls):
-                case 1:
+                case 2:
                     end_job(run, "lint", "failure")
                     running(repo)
-                case 3:  # Jobs and run are fetched together, so a change may show one poll late.
+                case 4:  # Jobs and run are fetched together, so a change may show one poll late.
                     end_run(run)
 
     github.interfere = move_along

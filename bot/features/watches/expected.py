@@ -1,0 +1,58 @@
+"""Infer from a repository's history which workflows have yet to start for a commit."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from bot.model.durations import MINUTE
+from bot.model.refs import ref_family
+from bot.model.run import Run
+
+START_WINDOW_SECONDS = 5 * MINUTE
+"""How long after a commit's first run its other workflows may still appear."""
+
+_COMMIT_EVENTS = ("push", "pull_request", "pull_request_target", "merge_group")
+_COMMITS_COMPARED = 10
+_USUAL_SHARE = 1 / 3
+
+
+def absent_workflows(runs: Sequence[Run], recent: Sequence[Run], default_branch: str) -> list[str]:
+    """Name the workflows that similar commits ran, and that are not among this commit's `runs`.
+
+    A workflow is expected if it ran for the previous commit on the same kind of ref, or for a third
+    of the last ten. `recent` is listed newest first.
+    """
+    absent = {
+        workflow_id: name
+        for kind in {_ref_kind(run, default_branch) for run in runs}
+        for workflow_id, name in _usual_workflows(
+            [
+                run
+                for run in recent
+                if run.sha != runs[0].sha and _ref_kind(run, default_branch) == kind
+            ]
+        ).items()
+        if all(run.workflow_id != workflow_id for run in runs)
+    }
+    return sorted(absent.values())
+
+
+def _usual_workflows(earlier: Sequence[Run]) -> dict[int, str]:
+    by_commit: dict[str, dict[int, str]] = {}
+    for run in earlier:
+        if run.event in _COMMIT_EVENTS and run.conclusion != "skipped":
+            by_commit.setdefault(run.sha, {})[run.workflow_id] = run.workflow
+    commits = list(by_commit.values())[:_COMMITS_COMPARED]
+    counts = Counter(workflow_id for workflows in commits for workflow_id in workflows)
+    return {
+        workflow_id: name
+        for workflows in reversed(commits)
+        for workflow_id, name in workflows.items()
+        if workflow_id in commits[0] or counts[workflow_id] >= len(commits) * _USUAL_SHARE
+    }
+
+
+def _ref_kind(run: Run, default_branch: str) -> str:
+    """Classify a run's ref: the default branch, a family such as `v*`, or "" for other branches."""
+    if run.branch == default_branch and not run.from_fork:
+        return default_branch
+    return ref_family(run.branch, run.event) or ""
