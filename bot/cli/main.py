@@ -163,6 +163,15 @@ def _worker() -> None:
     _run_node(listens=False)
 
 
+@click.command("mcp", short_help="Serve a coding agent over the Model Context Protocol")
+def _mcp() -> None:
+    """Offer read-only tools to an MCP client on stdin and stdout."""
+    settings = _load_settings(for_server=False)
+    from bot.mcp.server import serve_stdio
+
+    _run(serve_stdio(settings))
+
+
 @click.command(
     "demo",
     short_help="Try it on sample data, with no token",
@@ -224,7 +233,7 @@ def build_cli() -> click.Group:
     )
     group = _Program(
         "laptime",
-        [_demo, *table_commands, _serve, _worker, _doctor, _manifest, _backup],
+        [_demo, *table_commands, _serve, _worker, _mcp, _doctor, _manifest, _backup],
         help="Where your GitHub Actions time goes. Start with laptime demo.",
         context_settings={"help_option_names": ["--help", "-h"], "token_normalize_func": str.lower},
     )
