@@ -50,7 +50,7 @@ class FileTree:
             # A bare name at the root says little about a relative path in another directory.
             best = max(shorter, key=len)
             return [best] if is_absolute or "/" in best else []
-        return [] if is_absolute else self._new_files(path)
+        return [path] if self._is_in_new_directory(path) else []
 
     def files_of_class(self, name: str) -> list[str]:
         """Find the files for a dotted name, which may go on to name an inner class or a test."""
@@ -98,16 +98,9 @@ class FileTree:
             return False
         return directory in self._directories or not self._listing.is_complete
 
-    def _new_files(self, path: str) -> list[str]:
-        """Place a file that is not in the tree under the directories that its path can start in."""
-        directory, name = posixpath.split(path)
-        if not directory:
-            return []
-        namesakes = self._directories_by_name.get(posixpath.basename(directory), [])
-        parents = [known for known in namesakes if known.endswith(f"/{directory}")]
-        if parents:
-            return [f"{parent}/{name}" for parent in parents]
-        return [path] if path.partition("/")[0] in self._directories else []
+    def _is_in_new_directory(self, path: str) -> bool:
+        """Tell whether a path that is not in the tree starts in one of the root's directories."""
+        return "/" in path and path.partition("/")[0] in self._directories
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -120,10 +113,6 @@ class FileTree:
             while (path := path.rpartition("/")[0]) and path not in directories:
                 directories.add(path)
         return directories
-
-    @cached_property
-    def _directories_by_name(self) -> dict[str, list[str]]:
-        return map_reduce(sorted(self._directories), posixpath.basename)
 
     @cached_property
     def _by_module(self) -> dict[str, list[tuple[str, list[str]]]]:
