@@ -13,11 +13,15 @@ MAX_NAME_LENGTH = 1000
 _SIGNS = (
     *(b"=", b"@", b": ", b":/", b':"', b":'", b" -", b".com/", b"_pat_", b"xox", b"xapp-", b"akia"),
     *(b"ghp_", b"gho_", b"ghu_", b"ghs_", b"ghr_", b"glpat-", b"sk-", b"k_live_", b"aiza", b"eyj"),
-    *(b"'-", b'"-', b"identified ", b"securestring"),
+    *(b"'-", b'"-', b"identified ", b"securestring", b"k_test_", b"ya29.", b"gocspx-", b"sg."),
+    *(b"asia", b"abia", b"acca", b"glrt-", b"gldt-", b"glptt-", b"glcbt-", b"pypi-ag", b"sntry"),
+    *(b"hvs.", b"hvb.", b"hvr.", b".org/bot"),
 )
 _LABELS = (b"pass", b"pwd", b"secret", b"token", b"key", b"auth", b"cred", b"bearer", b"basic")
 _VALUE_AFTER_LABEL = rb"\w{0,20}+[^\w\]]."
-_RANDOM_WORD = rb"(?<![a-z0-9])(?:(?=[a-z]*+\d)[a-z0-9]{12}|[a-z]{40})"
+_RANDOM_WORD = (
+    rb"(?<![a-z0-9])(?:(?=[a-z]*+\d)[a-z0-9]{12}|[a-z]{40}|(?<=_)[a-z]{24}|[mno][a-z]{23,27}\.)"
+)
 _LONG_WORD = b"a" * 12
 
 

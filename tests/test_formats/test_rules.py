@@ -182,3 +182,18 @@ def test_a_zip_gives_each_report_once_and_a_damaged_one_spoils_no_other():
 
     assert [report.name for report in found.reports] == ["a.txt", "b.xml"]
     assert found.notes == ("Skipped “cut.xml”: it is cut off or damaged at line 1.",)
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    [
+        *("hf_", "npm_", "gsk_", "whsec_", "lin_api_", "rubygems_", "sk_test_"),
+        *("ya29.", "GOCSPX-", "glrt-", "glcbt-"),
+        *("ASIA", "pypi-Ag", "hvs.", "sntrys_"),
+        *("dckr_pat_", "AGE-SECRET-KEY-", "api.telegram.org/bot"),
+    ],
+)
+def test_a_token_without_digits_is_masked_in_a_name(prefix):
+    token = prefix + "QZXWVJKQZXWVJKQZXWVJKQZXWV"
+
+    assert "QZXW" not in repr(read(junit(case(f"test_login[{token}]"))))
