@@ -17,7 +17,8 @@ def pytest_durations(
         key = case.classname, case.file
         if key not in prefixes:
             prefixes[key] = _node_prefix(*key, file_exists)
-        if prefixes[key] and case.name.partition("[")[0].isidentifier():
+        # A doctest has the dotted name of the object that it documents.
+        if prefixes[key] and case.name.partition("[")[0].replace(".", "_").isidentifier():
             times[f"{prefixes[key]}::{case.name}"].append(case.seconds)
     return {node_id: round(fmean(times[node_id]), 6) for node_id in sorted(times)}
 

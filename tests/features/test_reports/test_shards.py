@@ -56,3 +56,9 @@ def test_a_node_id_ends_the_module_where_the_file_does(classname, file, node_id)
     case = CaseResult("test_p[x.y]", "passed", 2, classname, classname, file)
 
     assert pytest_durations([case], "checks/Odd.py".__eq__) == ({node_id: 2} if node_id else {})
+
+
+def test_durations_include_doctests():
+    doctest = CaseResult("cart.total", "passed", 2, classname="shop.cart")
+
+    assert pytest_durations([doctest], "shop/cart.py".__eq__) == {"shop/cart.py::cart.total": 2}
