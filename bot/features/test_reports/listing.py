@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.model.names import matches_glob, normalize_name
+from bot.model.owners import matches_owners, parse_owners
 from bot.model.test_results import CaseResult, FoundReports
 
 
@@ -51,7 +52,7 @@ class Selection(Struct, frozen=True):
     name: str = ""
     """Part of a test's id or file. `*` matches any text."""
     owner: str = ""
-    """A user or team, or `none` for the tests that have no owner."""
+    """Users or teams separated by commas, or `none` for the tests that have no owner."""
     sort: str = "time"
     top: int | None = None
 
@@ -59,17 +60,14 @@ class Selection(Struct, frozen=True):
 def filter_results(results: ResultSet, selection: Selection) -> ResultSet:
     if not (selection.name or selection.owner):
         return results
-    name, owner = normalize_name(selection.name), selection.owner.lower().removeprefix("@")
+    name, owners = normalize_name(selection.name), parse_owners(selection.owner)
 
     def has_name(text: str) -> bool:
         return matches_glob(text, f"*{name}*") if "*" in name else name in normalize_name(text)
 
-    def has_owner(case: CaseResult) -> bool:
-        owners = [listed.lower().removeprefix("@") for listed in results.owners_of(case)]
-        return owner in (owners or ["none"])
-
     def is_wanted(case: CaseResult) -> bool:
-        return (has_name(case.id) or has_name(case.file)) and (not owner or has_owner(case))
+        is_named = has_name(case.id) or has_name(case.file)
+        return is_named and matches_owners(owners, results.owners_of(case))
 
     return replace(results, groups=[list(filter(is_wanted, group)) for group in results.groups])
 

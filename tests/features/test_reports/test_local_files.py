@@ -110,7 +110,11 @@ def test_a_chat_user_can_neither_read_nor_write_a_file(repo, laptime, folder):
 
 
 def test_a_history_lists_the_flakiest_first_and_can_be_filtered_by_owner():
-    cases = [CaseResult(name, "passed", 1) for name in "abc"]
+    cases = [
+        CaseResult("a", "flaky", 1),
+        CaseResult("b", "failed", 1),
+        CaseResult("c", "passed", 1),
+    ]
     stats = {"a": CaseStats(9, 0, 1, 60), "b": CaseStats(9, 2, 3, 600), "c": CaseStats(9)}
     results = ResultSet(
         "", [cases], 9, stats=stats, owners_of=lambda case: ("@x/pay",) if case.name == "b" else ()
