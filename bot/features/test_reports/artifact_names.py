@@ -22,23 +22,28 @@ _MAX_MISSES = 3
 
 
 class ReportNames:
-    """Chooses artifacts by the settings' patterns, or else by their names and past content."""
+    """Chooses artifacts by the settings' patterns, or else by their names and past content.
+
+    Content is remembered for each workflow, because two may use one name for different things.
+    """
 
     def __init__(self, patterns: Sequence[str]) -> None:
         self._patterns = [pattern.lower() for pattern in patterns]
-        self._had_reports: set[str] = set()
-        self._misses: Counter[str] = Counter()
+        self._had_reports: set[tuple[int | None, str]] = set()
+        self._misses: Counter[tuple[int | None, str]] = Counter()
 
-    def remember(self, record: NameRecord) -> None:
+    def remember(self, record: NameRecord, workflow_id: int) -> None:
+        family = workflow_id, _family(record.name)
         if record.had_reports:
-            self._had_reports.add(_family(record.name))
+            self._had_reports.add(family)
         else:
-            self._misses[_family(record.name)] += _MAX_MISSES if record.run_passed else 1
+            self._misses[family] += _MAX_MISSES if record.run_passed else 1
 
-    def wants(self, name: str) -> bool:
+    def wants(self, name: str, workflow_id: int | None) -> bool:
+        """Tell whether to download an artifact. If its workflow is unknown, the name decides."""
         if self._patterns:
             return any(fnmatchcase(name.lower(), pattern) for pattern in self._patterns)
-        family = _family(name)
+        family = workflow_id, _family(name)
         if family in self._had_reports:
             return True
         return suggests_reports(name) and self._misses[family] < _MAX_MISSES

@@ -37,7 +37,7 @@ async def load_run_tests(history: History, repo: Repo, run: Run, max_seconds: fl
         for artifact in await history.artifacts.of_run(repo, run)
         if (infer_attempt(artifact, latest) or 1) <= run.attempt
     ]
-    wanted = [artifact for artifact in listed if reader.names.wants(artifact.name)]
+    wanted = reader.wanted(listed, run)
     combined = await reader.read_run(latest, wanted, again=True)
     reports = await history.compute(final_reports, combined)
     uploads = [
@@ -66,7 +66,7 @@ async def load_run_uploads(
     try:
         if listed := await history.artifacts.of_run(repo, run):
             await reader.recall_names()
-        if wanted := [artifact for artifact in listed if reader.names.wants(artifact.name)]:
+        if wanted := reader.wanted(listed, run):
             latest = await _latest_state(history, repo, run)
             return list((await reader.read_run(latest, wanted)).uploads)
     except (Unavailable, Forbidden, NotFound) as error:

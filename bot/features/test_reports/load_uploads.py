@@ -68,15 +68,13 @@ async def read_missing(
         return Coverage(reason=f"Laptime could not list the artifacts. {error}".strip())
     await reader.read_runs(waiting, progress)
     unread = sum(
-        artifact.id not in reader.settled and reader.names.wants(artifact.name)
-        for _, artifacts in waiting
-        for artifact in artifacts
+        artifact.id not in reader.settled
+        for run, artifacts in waiting
+        for artifact in reader.wanted(artifacts, run)
     )
     reason = "" if is_complete else "There are too many artifacts to list the oldest."
-    others = {artifact.name for artifact in listed if not reader.names.wants(artifact.name)}
-    return Coverage(
-        reader.downloads, unread, reader.last_error if unread else reason, tuple(sorted(others))
-    )
+    others = tuple(sorted(reader.other_names))
+    return Coverage(reader.downloads, unread, reader.last_error if unread else reason, others)
 
 
 class ArtifactReader:
@@ -86,7 +84,9 @@ class ArtifactReader:
         self._history, self._repo = history, repo
         self._deadline = asyncio.get_running_loop().time() + max_seconds
         self._errors = 0
-        self.names = ReportNames(history.artifacts.patterns)
+        self._names = ReportNames(history.artifacts.patterns)
+        self.other_names: set[str] = set()
+        """The names of the artifacts that `wanted` left out."""
         self.settled: set[int] = set()
         """The ids of the artifacts that need not be read again."""
         self.lost: set[int] = set()
@@ -96,8 +96,15 @@ class ArtifactReader:
 
     async def recall_names(self) -> None:
         since = self._history.now() - _NAME_MEMORY_SECONDS
-        for record in await self._history.artifacts.name_records(self._repo.id, since):
-            self.names.remember(record)
+        for workflow_id, record in await self._history.artifacts.name_records(self._repo.id, since):
+            self._names.remember(record, workflow_id)
+
+    def wanted(self, artifacts: Sequence[Artifact], run: Run | None = None) -> list[Artifact]:
+        """Keep the artifacts that may hold reports, given what the run's workflow held before."""
+        workflow_id = run.workflow_id if run else None
+        others = {item.name for item in artifacts if not self._names.wants(item.name, workflow_id)}
+        self.other_names |= others
+        return [artifact for artifact in artifacts if artifact.name not in others]
 
     async def find_runs(
         self, artifacts: Sequence[Artifact], query: RunQuery, since: int
@@ -106,15 +113,15 @@ class ArtifactReader:
         if artifacts:
             await self.recall_names()
         by_run: defaultdict[int, list[Artifact]] = defaultdict(list)
-        for artifact in artifacts:
-            if self.names.wants(artifact.name):
-                by_run[artifact.run_id].append(artifact)
+        for artifact in self.wanted(artifacts):
+            by_run[artifact.run_id].append(artifact)
         runs = await self._current_runs(by_run, since) if by_run else {}
         waiting = []
         for run_id, run_artifacts in by_run.items():
             if not (run := runs.get(run_id)):
                 continue
-            ended = [item for item in run_artifacts if _has_ended(run, infer_attempt(item, run))]
+            wanted = self.wanted(run_artifacts, run)
+            ended = [item for item in wanted if _has_ended(run, infer_attempt(item, run))]
             in_workflow = query.workflow_id in (None, run.workflow_id)
             if ended and in_workflow and query.branch in (None, "", run.branch):
                 waiting.append((run, ended))
@@ -181,7 +188,7 @@ class ArtifactReader:
             ids = {artifact.id for artifact in current}
             removed = (replace(item, expired=True) for item in artifacts if item.id not in ids)
             artifacts = [*removed, *current]
-        if wanted := [artifact for artifact in artifacts if self.names.wants(artifact.name)]:
+        if wanted := self.wanted(artifacts, run):
             (run,) = await self._history.with_jobs(self._repo, [run], steps=True)
             await self.read_run(run, wanted)
 
@@ -255,7 +262,8 @@ class ArtifactReader:
             self.settled.add(upload.artifact.id)
             if not run.from_fork and (upload.digests or not upload.problem):
                 passed = run.succeeded and upload.attempt == run.attempt
-                self.names.remember(NameRecord(upload.artifact.name, bool(upload.digests), passed))
+                record = NameRecord(upload.artifact.name, bool(upload.digests), passed)
+                self._names.remember(record, run.workflow_id)
 
     def _record(self, error: LaptimeError) -> None:
         logger.info("Could not read an artifact of %s: %s", self._repo.name, error)

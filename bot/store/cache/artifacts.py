@@ -31,14 +31,15 @@ class ArtifactStore(Store):
         return [Artifact(*row) for row in self.db.execute(sql, [self.host, repo_id, since])]
 
     @reads
-    def name_records(self, repo_id: int, since: int) -> list[NameRecord]:
-        """Say which of the artifacts read since a time held reports. Forks' are left out."""
+    def name_records(self, repo_id: int, since: int) -> list[tuple[int, NameRecord]]:
+        """Say which artifacts read since a time held reports, by workflow. Forks' are left out."""
         sql = """
-            SELECT name, digests != '[]', run_passed FROM artifacts
+            SELECT workflow_id, name, digests != '[]', run_passed FROM artifacts
             WHERE host = ? AND repo_id = ? AND read_at >= ? AND NOT from_fork
                 AND (digests != '[]' OR problem = '')
         """
-        return [NameRecord(*row) for row in self.db.execute(sql, [self.host, repo_id, since])]
+        rows = self.db.execute(sql, [self.host, repo_id, since])
+        return [(workflow_id, NameRecord(*record)) for workflow_id, *record in rows]
 
     @reads
     def listed_range(self, repo_id: int) -> tuple[int, int] | None:

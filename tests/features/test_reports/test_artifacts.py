@@ -206,6 +206,13 @@ def test_each_artifact_is_read_once_and_a_name_without_reports_is_given_up(
     assert len(github.artifacts.downloads) == 9
 
 
+def test_a_name_without_reports_in_one_workflow_is_still_read_in_another(add_run, laptime):
+    add_run({"a": 1}, 5, name="test-results")
+    add_run(zipped({"page.png": "x"}), 1, name="test-results", workflow="Screenshots")
+
+    assert list(counts(laptime)) == ["a"]
+
+
 def test_sync_adds_one_request_for_a_repository_with_no_artifacts(github, repo, laptime):
     repo.series([[job("test")]] * 3)
 
@@ -247,6 +254,7 @@ def test_the_history_is_filtered_by_period_workflow_branch_and_owner(
     assert by_name(owned, "file", "owners", "flakes") == {
         "pay": ["pay/tests/test_pay.py", ["@acme/payments"], 1]
     }
+    assert set(counts(laptime, "owner:acme/web,ACME/payments")) == {"pay"}
     shards = laptime.data("tests acme/widgets shards:2")["shards"]
     assert [shard["files"] for shard in shards] == [
         ["tests/test_app.py"],

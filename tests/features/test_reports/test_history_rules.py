@@ -30,11 +30,11 @@ def test_names_that_suggest_reports():
 
 def test_one_failed_run_without_a_report_does_not_rule_a_name_out():
     names = ReportNames(())
-    names.remember(NameRecord("results-20001", had_reports=False, run_passed=False))
-    assert names.wants("results-20002")
+    names.remember(NameRecord("results-20001", had_reports=False, run_passed=False), 1)
+    assert names.wants("results-20002", 1)
 
-    names.remember(NameRecord("results-20002", had_reports=False, run_passed=True))
-    assert not names.wants("results-20003")
+    names.remember(NameRecord("results-20002", had_reports=False, run_passed=True), 1)
+    assert not names.wants("results-20003", 1)
 
 
 @pytest.mark.parametrize(
