@@ -1,7 +1,7 @@
 """Every setting, with its type and default. `settings_file` reads them from their sources."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 from urllib.parse import urlsplit
@@ -11,8 +11,9 @@ from msgspec import Struct, field, json
 from msgspec.structs import asdict, astuple, replace
 
 from bot.model.errors import UsageError
-from bot.model.names import is_repo_pattern
+from bot.model.names import is_repo_pattern, matches_glob, passes_globs
 from bot.model.owners import parse_owners
+from bot.model.reruns import DEFAULT_RERUNS_PER_DAY
 from bot.model.schedule import Schedule, parse_every, parse_time, parse_zone
 from bot.model.subscription import (
     Filters,
@@ -80,6 +81,13 @@ def _require_repo(patterns: tuple[str, ...]) -> tuple[str, ...]:
     if not patterns:
         raise ValueError("should name at least one repository")
     return patterns
+
+
+def _require_workflow(names: tuple[str, ...]) -> tuple[str, ...]:
+    # A list of exclusions alone would cover every other workflow.
+    if not any(name.strip() and not name.startswith("!") for name in names):
+        raise ValueError("should name at least one workflow")
+    return names
 
 
 def _validate_url(value: str) -> str:
@@ -170,6 +178,15 @@ class DigestTable(Table, frozen=True):
         return Schedule(self.channel, self.repo, self.at, self.tz, self.every, from_settings=True)
 
 
+class RetryTable(Table, frozen=True):
+    repos: Annotated[RepoPatterns, After(_require_repo)]
+    workflows: Annotated[Words, After(_require_workflow)]
+    per_day: Annotated[int, between(0)] = DEFAULT_RERUNS_PER_DAY
+
+    def covers(self, repo: str) -> bool:
+        return any(matches_glob(repo, pattern) for pattern in self.repos)
+
+
 class TestsTable(Table, frozen=True):
     artifacts: Words = ()
     read_artifacts: bool = True
@@ -220,6 +237,7 @@ class Settings(Struct, frozen=True):
     access: tuple[AccessRule, ...] = ()
     subscription: tuple[SubscriptionTable, ...] = ()
     digest: tuple[DigestTable, ...] = ()
+    retry: tuple[RetryTable, ...] = ()
     tests: TestsTable = TestsTable()
     people: dict[str, People] = field(default_factory=dict)
     prices: dict[str, Annotated[float, between(0)]] = field(default_factory=dict)
@@ -256,6 +274,14 @@ class Settings(Struct, frozen=True):
 
     def offers_rerun(self, platform: str) -> bool:
         return any(user.startswith(platform) for user in self.rerun_users)
+
+    def retries_in(self, repo: str) -> bool:
+        return any(rule.covers(repo) for rule in self.retry)
+
+    def retry_rule(self, repo: str, workflow_names: Sequence[str]) -> RetryTable | None:
+        """Find the first `[[retry]]` table that covers a workflow."""
+        rules = (rule for rule in self.retry if rule.covers(repo))
+        return next((rule for rule in rules if passes_globs(workflow_names, rule.workflows)), None)
 
     def with_shared(self, shared: str) -> "Settings":
         """Replace these settings with the shared ones that `serve` stored."""

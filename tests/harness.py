@@ -26,6 +26,7 @@ from bot.notify.diagnose import diagnose, due_diagnoses
 from bot.notify.ingest import ingest
 from bot.notify.poll import Poller
 from bot.notify.render.message import render_again
+from bot.notify.reruns import RerunHooks, rerun_if_due
 from bot.notify.tick import tick
 from bot.notify.webhook_events import handle_webhook
 from bot.report.fitting import plain_text, sanitize
@@ -139,8 +140,10 @@ class InProcess(Background):
         self.call(tick(self.app, int(now or self.clock())))
 
     async def diagnose(self):
-        """Run the diagnoses that are due, concurrently, as their workflows would."""
+        """Run the diagnoses and then the re-runs that are due, as their workflows would."""
         await asyncio.gather(*(diagnose(self.app, key) for key in await due_diagnoses(self.app)))
+        reruns = await self.state.reruns.due()
+        await asyncio.gather(*(rerun_if_due(self.app, key, RerunHooks()) for key in reruns))
 
     def deliver(self, *, ignore_delays=False, diagnose=True):
         """Diagnose and deliver what is due, or all that is pending with `ignore_delays`."""

@@ -113,6 +113,10 @@ class _Doctor:
         if sample := min(self._reachable_repos, key=lambda repo: repo.public, default=None):
             await self._run_check("Logs", partial(self._check_logs, sample))
             await self._run_check("Workflow files", partial(self._check_workflow_files, sample))
+        for pattern in dict.fromkeys(name for rule in self._settings.retry for name in rule.repos):
+            await self._run_check(f"Re-runs in {pattern}", partial(self._check_retries, pattern))
+        if sample and self._settings.rerun_users:
+            await self._run_check("Re-runs", partial(self._check_rerun_permission, sample))
         if self._settings.github_webhook_secret:
             await self._run_check("Webhook", self._check_webhook)
 
@@ -174,7 +178,7 @@ class _Doctor:
                 f"only {left}, so polling waits. Give Laptime a token of its own, or an App."
             )
         if scopes is not None and "repo" not in scopes:
-            if self._settings.rerun_users:
+            if self._settings.rerun_users or self._settings.retry:
                 raise LaptimeError("Re-running jobs takes the repo scope. Add it to the token.")
             return f"{left}; without the repo scope, public repositories only"
         return left
@@ -319,6 +323,21 @@ class _Doctor:
         )
         download = github.file(repo.name, path, repo.default_branch) if path else None
         return await _try_download(download, repo, "Contents: read", gain)
+
+    async def _check_retries(self, pattern: str) -> str:
+        repo = min(await self._fetch_repos(pattern), key=lambda repo: repo.public)
+        permitted = await self._check_rerun_permission(repo)
+        if not self._settings.read_logs:
+            raise SetupWarning("read_logs is off, so hardly any failure can qualify for a re-run.")
+        return permitted
+
+    async def _check_rerun_permission(self, repo: Repo) -> str:
+        if not await grants.may_rerun(self._app.github.client, repo.name):
+            raise LaptimeError(
+                f"Re-running jobs in {repo.name} takes the permission Actions: write. Grant it. "
+                "For an App, the installation's owner also has to accept it."
+            )
+        return f"Actions: write is not refused in {repo.name}"
 
     async def _check_webhook(self) -> str:
         gain = "progress and a failed job come within seconds, not at the next poll"

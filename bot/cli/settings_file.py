@@ -26,7 +26,7 @@ MAX_BYTES = 1_000_000
 
 _ENVIRONMENT = "the environment"
 _LIBRARY_VARIABLES = (*trust.PROXIES, *trust.CERTIFICATES)
-_TABLES = ("access", "subscription", "digest", "people", "prices", "tests")
+_TABLES = ("access", "subscription", "digest", "retry", "people", "prices", "tests")
 """A variable holds one of these settings as JSON."""
 _FIELDS = (*Settings.__struct_fields__, *_LIBRARY_VARIABLES)
 _SERVER_FIELDS = ("port", *(field for field in _FIELDS if field.startswith(("slack_", "discord_"))))
@@ -254,6 +254,6 @@ def _describe_error(error: InvalidValue, sources: Sequence[Source]) -> str:
     if isinstance(error, UnknownKey):
         return f"{source.name} has an unknown setting, {key}.{error.problem}"
     where = variable_name(field) if _is_variables(source) else f"{key} in {source.name}"
-    if not inner and field in ("access", "subscription", "digest"):
+    if not inner and field in ("access", "subscription", "digest", "retry"):
         return f"{where} needs double brackets: [[{field}]]."
     return f"{where} {error.problem}."

@@ -17,6 +17,7 @@ from bot.notify.audience import messages_for
 from bot.notify.commits import commit_messages
 from bot.notify.new_results import NewResults
 from bot.notify.poll_errors import record_poll_error
+from bot.notify.reruns import rerun_candidates
 from bot.notify.subscribed_repos import REPO_TTL_POLLS
 
 logger = logging.getLogger(__name__)
@@ -74,7 +75,8 @@ async def _ingest(app: App, repo_id: int, tries: int, on_unreadable: Callable[[]
         build_messages = partial(messages_for, run, result, audience) if audience else None
         ended.append((run, result, build_messages))
     commits = await commit_messages(new_results, [*inbox_runs, *listed], [run for run, *_ in ended])
-    await app.state.results.record(repo.id, ended, cursor, commits)
+    to_rerun = await rerun_candidates(new_results, [(run, result) for run, result, _ in ended])
+    await app.state.results.record(repo.id, ended, cursor, commits, to_rerun)
 
 
 async def _list_unless_backing_off(

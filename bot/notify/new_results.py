@@ -114,7 +114,9 @@ class NewResults(Struct, dict=True):
         return list(filter(None, (entry.for_run(run, self.repo) for entry in subscribed)))
 
     def may_match(self, run: Run) -> bool:
-        return may_match(self.subscriptions, self.repo, run)
+        """Return whether a subscription or a `[[retry]]` table may need the run's result."""
+        has_retries = self.app.settings.retries_in(self.repo.name)
+        return has_retries or may_match(self.subscriptions, self.repo, run)
 
     def is_active(self, run: Run) -> bool:
         """Return whether a run is unfinished, and either new or recently updated.

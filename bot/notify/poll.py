@@ -63,7 +63,11 @@ class Poller:
         cost = sum(state.request_cost for state in self._states.values())
         quotas, wanted = self._app.github.client.auth.quotas, self._app.settings.poll_seconds
         interval = poll_interval(wanted, cost, quotas, now)
-        self._subscribed.refresh(subscriptions, poll_errors, interval)
+        # A repository with automatic re-runs is polled even if no channel subscribes to it.
+        retried = [
+            Subscription("", pattern) for rule in self._app.settings.retry for pattern in rule.repos
+        ]
+        self._subscribed.refresh([*retried, *subscriptions], poll_errors, interval)
 
         def due_at(repo: Repo) -> float:
             poll_error = poll_errors.get(repo.name.lower())

@@ -21,6 +21,7 @@ async def handle_webhook(app: App, event: WebhookEvent) -> Work:
     channels: list[str] = []
     if run and run.is_final:
         covered = any(subscription.covers(repo_id, event.repo) for subscription in candidates)
+        covered = covered or app.settings.retries_in(event.repo)
         needs_ingest = covered and await state.results.add_to_inbox([run])
     elif subscriptions := commits.commit_subscriptions(candidates, repo_id, event.repo):
         if run:

@@ -19,6 +19,7 @@ class Metrics:
         self._deliveries = self._counter(
             "deliveries", "Attempts to deliver a notification", "outcome"
         )
+        self._reruns = self._counter("reruns", "Decisions about automatic re-runs", "decision")
         self._unreadable = self._counter("set_aside", "Runs and messages that could not be read")
         self._unreadable_list_items = 0
         self._queue_depth = self._gauge("queue_depth", "Messages waiting to be delivered")
@@ -32,6 +33,9 @@ class Metrics:
         self._deliveries.labels(outcome).inc()
         if outcome == "set_aside":
             self.count_unreadable()
+
+    def count_rerun(self, decision: str) -> None:
+        self._reruns.labels(decision).inc()
 
     def count_unreadable(self) -> None:
         self._unreadable.inc()

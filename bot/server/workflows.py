@@ -6,6 +6,7 @@ import logging
 import math
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from datetime import datetime
+from functools import partial
 from typing import Any, TypeVar
 
 from dbos import DBOS, SetEnqueueOptions, SetWorkflowID, StepOptions
@@ -19,6 +20,7 @@ from bot.model.run import Repo
 from bot.notify.deliver import DeliveryHooks, deliver
 from bot.notify.diagnose import diagnose, due_diagnoses
 from bot.notify.ingest import ingest
+from bot.notify.reruns import RerunHooks, rerun_if_due
 from bot.notify.tick import tick
 from bot.notify.watches.checks import check_repo, due_repos, needs_check
 from bot.notify.work import Work
@@ -229,18 +231,23 @@ class Workflows:
 
     async def _diagnose(self, app: App, term: int, key: DiagnosisKey) -> tuple[float | None, Work]:
         retry_at = await diagnose(app, key)
+        if retry_at is None:
+            hooks = RerunHooks(partial(self._acting, term), self._metrics.count_rerun)
+            await rerun_if_due(app, key, hooks)
         readers = await app.state.diagnoses.channels(key)
         channels = await app.state.messages.due_channels(app.clock(), among=readers)
         return retry_at, Work(deliver=channels)
 
     async def _deliver(self, app: App, term: int, channel: str) -> float | None:
-        @contextlib.asynccontextmanager
-        async def acting() -> AsyncIterator[None]:
-            await self._node.confirm_lock(term)
-            with self._in_flight:
-                yield
+        hooks = DeliveryHooks(partial(self._acting, term), self._metrics.count_delivery)
+        return await deliver(app, channel, hooks)
 
-        return await deliver(app, channel, DeliveryHooks(acting, self._metrics.count_delivery))
+    @contextlib.asynccontextmanager
+    async def _acting(self, term: int) -> AsyncIterator[None]:
+        """Guard a request that changes something: it needs the lock, and shutdown waits for it."""
+        await self._node.confirm_lock(term)
+        with self._in_flight:
+            yield
 
     async def _tick(self, app: App, term: int) -> Work:
         now, repo_ids = app.clock(), list[int]()
@@ -255,7 +262,10 @@ async def _due_work(
     app: App, repo_id: int | None = None, among: Collection[str] | None = None
 ) -> Work:
     """List the diagnoses and deliveries to start, optionally for some repository and channels."""
-    keys = await due_diagnoses(app, repo_id)
+    # The workflow that diagnoses an attempt also decides about its re-run.
+    keys = list(
+        dict.fromkeys([*await due_diagnoses(app, repo_id), *await app.state.reruns.due(repo_id)])
+    )
     # A delivery that finds its message waiting for a diagnosis schedules itself for the deadline.
     horizon = app.clock() + (DIAGNOSIS_WAIT_SECONDS if keys else 0)
     return Work(deliver=await app.state.messages.due_channels(horizon, among=among), diagnose=keys)

@@ -121,7 +121,11 @@ def test_every_command_answers_with_its_example_or_says_what_is_missing(repo, ch
     replies = {text: chat.command(text).text for text in examples}
 
     failed = [text for text, reply in replies.items() if "⚠️" in reply]
-    assert failed == ["compare acme/widgets number:162", "unsubscribe 3"]
+    assert failed == [
+        "rerun acme/widgets pr:42",
+        "compare acme/widgets number:162",
+        "unsubscribe 3",
+    ]
 
 
 def test_a_change_to_the_channel_is_announced_and_then_used(repo, chat, laptime):
@@ -173,13 +177,12 @@ def test_a_rerun_is_confirmed_first_and_then_announced(github, repo, chat, envir
         chat.click(failure, "Re-run failed jobs", user="8"),
         chat.click(question, "Yes, re-run", user="8"),
     ]
-    assert (question.private, github.reruns) == (True, [])
+    assert (question.private, github.reruns.requests) == (True, [])
     assert all("rerun_users" in refusal.text and refusal.private for refusal in refusals)
 
     done = chat.click(question, "Yes, re-run")
-    run.rerun(job("a"), status="in_progress")
     again = chat.click(question, "Yes, re-run")
 
-    assert (done.private, github.reruns) == (False, [run.id])
+    assert (done.private, github.reruns.requests) == (False, [run.id])
     assert "asker re-ran the failed jobs of CI #1" in done.text
     assert "has been run again since" in again.text

@@ -34,7 +34,7 @@ def test_no_command_shows_a_private_repository_even_from_the_cache(private, repo
         c for c in COMMANDS if c.surfaces == "all" and c.options and c.options[0].suggest == "repo"
     ]
 
-    assert len(repo_commands) == 21
+    assert len(repo_commands) == 22
     for command in repo_commands:
         assert (
             "no access rule"

@@ -17,6 +17,7 @@ from tests.fakes import github_shapes as shapes
 from tests.fakes.github_artifacts import FakeArtifacts
 from tests.fakes.github_files import FakeFiles
 from tests.fakes.github_logs import FakeLogs
+from tests.fakes.github_reruns import FakeReruns
 from tests.fakes.github_world import FakeRepo
 from tests.fakes.loopback import Server
 
@@ -55,7 +56,7 @@ class FakeGitHub(Server):
         self.clock = clock
         self.api = f"{self.url}/api/v3"
         self.repos, self.old_names, self.notes = {}, {}, {}
-        self.log, self.reruns = [], []
+        self.log, self.reruns = [], FakeReruns(clock)
         self.logs, self.files = FakeLogs(), FakeFiles()
         self.artifacts = FakeArtifacts(self.logs)
         self.latency = 0
@@ -229,6 +230,8 @@ class FakeGitHub(Server):
                 run = next(
                     (candidate for candidate in repo.runs if str(candidate.id) == number), None
                 )
+                if (request.method, rest) == ("POST", ["rerun-failed-jobs"]):
+                    return self.reruns.answer(run)
                 return run and self._in_run(request, run, rest)
             case ["actions", "jobs", number, *rest]:
                 return self._in_job(request, repo, number, rest)
@@ -307,9 +310,6 @@ class FakeGitHub(Server):
                 return [] if run.facts["status"] == "completed" else run.pending_deployments
             case ["approvals"]:
                 return run.reviews
-            case ["rerun-failed-jobs"] if request.method == "POST":
-                self.reruns.append(run.id)
-                return web.json_response({}, status=201)
         return None
 
     def _run_list(self, request, repo, workflow):
@@ -361,6 +361,7 @@ class FakeGitHub(Server):
             owner: shapes.installation(
                 self.api, number, owner, "selected" if owner in self.selected else "all"
             )
+            | {"permissions": {"actions": "write" if self.reruns.may_write else "read"}}
             for number, owner in enumerate(self.installed, start=1)
             if owner
         }

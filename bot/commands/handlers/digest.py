@@ -1,6 +1,9 @@
 """The `digest` command, which summarises a day, a week or a month."""
 
+from msgspec.structs import replace
+
 from bot.commands.context import Context
+from bot.commands.handlers.reruns import rerun_counts
 from bot.commands.resolve.period import resolve_timespan
 from bot.commands.resolve.repos import resolve_repos
 from bot.features.digest.load_digest import load_digest
@@ -13,4 +16,5 @@ async def digest(ctx: Context) -> Report:
     if timespan.is_week_or_longer:
         ctx.warm_up_charts()
     summary = await load_digest(ctx.history, scope, timespan, ctx.settings.prices)
+    summary = replace(summary, retries=await rerun_counts(ctx, scope.repos, timespan))
     return await ctx.history.compute(digest_report, summary, as_csv=ctx.request.flag("csv"))

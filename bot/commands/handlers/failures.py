@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from bot.commands.context import Context
+from bot.commands.handlers.reruns import automatic_rerun, rerun_counts, with_commit_rerun_button
 from bot.commands.resolve.jobs import (
     failed_among,
     failed_like,
@@ -27,9 +28,11 @@ from bot.features.failures.evidence import Evidence
 from bot.features.failures.flakes import find_flaky_jobs
 from bot.features.failures.load_failures import find_failures
 from bot.features.failures.load_flakes import load_flaky_tests
+from bot.features.failures.load_reruns import replay_rule
 from bot.features.failures.load_streaks import find_later_pass, find_latest_failure
 from bot.features.failures.view_flaky import flaky_report
 from bot.features.failures.view_job import job_report
+from bot.features.failures.view_reruns import with_decisions, with_retries
 from bot.features.failures.view_why import (
     commit_failures_report,
     log_file_report,
@@ -64,7 +67,16 @@ async def job(ctx: Context) -> Report:
 
 
 async def why(ctx: Context) -> Report:
-    return await more_lines(ctx) if ctx.request.flag("more") else (await _explain_failures(ctx))[0]
+    if ctx.request.flag("more"):
+        return await more_lines(ctx)
+    report, explained = await _explain_failures(ctx)
+    decisions = [
+        (failures.run, rerun)
+        for failures in explained
+        if (rerun := await automatic_rerun(ctx, failures.run))
+        if rerun.has_started or rerun.attempt == failures.run.attempt
+    ]
+    return with_decisions(report, decisions) if decisions else report
 
 
 async def more_lines(ctx: Context) -> Report:
@@ -127,7 +139,8 @@ async def _explain_commit(ctx: Context, link: Link) -> tuple[Report, list[Failur
             if jobs or not name
         )
     )
-    return commit_failures_report(commit.subject, commit.title, commit.runs, failures), failures
+    report = commit_failures_report(commit.subject, commit.title, commit.runs, failures)
+    return await with_commit_rerun_button(ctx, report, commit.runs), failures
 
 
 def _log_file_path(ctx: Context, option: str) -> Path | None:
@@ -163,10 +176,12 @@ async def _diagnose_log_file(ctx: Context, path: Path) -> Failures:
 
 async def flaky(ctx: Context) -> Report:
     timespan, scope = resolve_timespan(ctx, 7), await resolve_repos(ctx)
-    runs = (await load_requested_period(ctx, scope, timespan)).all_runs
+    period = await load_requested_period(ctx, scope, timespan)
+    runs = period.all_runs
     flaky_jobs = await ctx.history.compute(find_flaky_jobs, runs, timespan.since, timespan.until)
     tests = await load_flaky_tests(ctx.history, scope.repos, flaky_jobs)
-    return await ctx.history.compute(
+    replay = await replay_rule(ctx.history, period.runs, flaky_jobs, timespan)
+    report = await ctx.history.compute(
         flaky_report,
         f"{join_names(scope.repos_by_pattern)} · {timespan.label}",
         list(tests),
@@ -174,3 +189,5 @@ async def flaky(ctx: Context) -> Report:
         several_repos=len(scope.repos) > 1,
         as_csv=ctx.request.flag("csv"),
     )
+    counts = await rerun_counts(ctx, scope.repos, timespan)
+    return with_retries(report, counts, replay.eligible, replay.unchecked)

@@ -1,6 +1,7 @@
 """The commands that summarise one run: `run`, `jobs` and `slowest`."""
 
 from bot.commands.context import Context
+from bot.commands.handlers.reruns import with_commit_rerun_button
 from bot.commands.resolve.repos import resolve_link, saved_page_path
 from bot.commands.resolve.runs import (
     refers_to_commit,
@@ -44,7 +45,8 @@ async def run(ctx: Context) -> Report:
 
 async def answer_for_commit(ctx: Context, link: Link) -> Report:
     commit = await resolve_commit(ctx, link)
-    return commit_report(commit.repo, commit.subject, commit.title, commit.runs)
+    report = commit_report(commit.repo, commit.subject, commit.title, commit.runs)
+    return await with_commit_rerun_button(ctx, report, commit.runs)
 
 
 async def jobs(ctx: Context) -> Report:

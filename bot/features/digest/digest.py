@@ -13,6 +13,7 @@ from bot.features.trends.shifts import JobShift
 from bot.features.trends.workflow_shifts import WorkflowShift
 from bot.model.failure import Failure
 from bot.model.job import Job
+from bot.model.reruns import RerunCounts
 from bot.model.run import Run
 from bot.model.timespan import Timespan
 
@@ -48,6 +49,7 @@ class Digest(Struct, frozen=True, dict=True):
     public_repo_ids: Collection[int]
     unreadable: Sequence[str]
     history_starts: Mapping[str, int]
+    retries: RerunCounts = RerunCounts()
 
     @property
     def period(self) -> Period:

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+from msgspec.structs import asdict
+
 from bot.features.advice.view_advice import advice_data, advice_row
 from bot.features.digest.digest import Digest
 from bot.features.digest.view_broken import broken_data, broken_rows, series_label, streak_data
 from bot.features.digest.view_key_figures import format_rate, key_figure_data, key_figure_rows
 from bot.features.failures.view_flaky import flaky_rows
+from bot.features.failures.view_reruns import counts_row
 from bot.features.runs import view_run
 from bot.features.runs.period import FixedStreak, Period
 from bot.features.runs.view_coverage import (
@@ -78,6 +81,7 @@ def digest_report(digest: Digest, *, as_csv: bool = False) -> Report:
             section("Most runner time", (_workflow_row(period, digest) for period in workflows), 5),
             *_job_sections(digest, labels),
             section("Flaky", flaky_rows(digest.flaky, several_repos=digest.several_repos), 3),
+            section("", [counts_row(digest.retries)]),
             *_change_sections(digest, labels),
         ),
         tone="bad" if digest.broken else "plain",
@@ -88,6 +92,7 @@ def digest_report(digest: Digest, *, as_csv: bool = False) -> Report:
             **key_figure_data(digest.previous, "previous_"),
             "runs_without_jobs": period.attempts_without_jobs,
             "workflows": table,
+            "retries": asdict(digest.retries),
             "broken": list(map(broken_data, digest.broken)),
             "fixed": [
                 streak_data(streak.run, streak.first_failure) | {"red_seconds": streak.seconds}

@@ -32,6 +32,7 @@ from bot.model.watches import StuckAlert, WatchNotice
 from bot.notify.render.commit import render_commit
 from bot.notify.render.context import RenderContext
 from bot.notify.render.mute import render_mute_ended
+from bot.notify.render.reruns import with_rerun_all_button
 from bot.notify.render.run import render_first_failure, render_late_mention, render_run
 from bot.notify.render.slowdowns import unannounced_slowdowns
 from bot.notify.render.visibility import visible_repo_names
@@ -103,7 +104,10 @@ async def _render_incident(context: RenderContext, incident: Incident) -> Report
         for failure in incident.failures
         if failure.notice.repo_id in names
     ]
-    return incident_report(visible, names) if visible else None
+    if not visible:
+        return None
+    still_red = [failure.notice.diagnosis_key for failure in visible if not failure.ending]
+    return await with_rerun_all_button(context, incident_report(visible, names), still_red)
 
 
 async def _visible_repo_names(
@@ -132,6 +136,7 @@ async def _render_digest(context: RenderContext, notice: DigestNotice) -> Report
     if not digest.period.attempts:
         return None
     digest = replace(digest, slowdowns=await unannounced_slowdowns(context, digest.slowdowns))
+    digest = replace(digest, retries=await context.app.state.reruns.counts(scope.repos, timespan))
     report = await history.compute(digest_report, digest)
     quota_notes = ["GitHub's quota ran low, so the figures have gaps."]
     gaps = quota_notes if rate_limited else stale_notes(stale, context.app.clock())

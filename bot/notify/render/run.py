@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from bot.features.failures.novelty import signature_hash
 from bot.features.failures.view_failure import failed_step_name
+from bot.features.failures.view_reruns import with_started_rerun
 from bot.features.runners.load_waits import mark_blocked_jobs
 from bot.features.runs.load_baseline import find_baseline
 from bot.features.subscriptions.view_mutes import with_mute_button
@@ -47,6 +48,7 @@ from bot.model.run import Repo, Run
 from bot.notify.mentions import diagnosed_pings
 from bot.notify.render.context import RenderContext
 from bot.notify.render.ejection import render_ejection
+from bot.notify.render.reruns import adjust_for_rerun, started_rerun
 from bot.notify.render.routes import Routing, apply_routing, route_run
 from bot.notify.render.slowdowns import unannounced_slowdowns, was_subscribed
 from bot.report.report import Report
@@ -58,9 +60,12 @@ _ALWAYS_POSTED = ("new", "persistent")
 async def render_run(context: RenderContext, notice: RunNotice) -> Report | None:
     if notice.outcome == "passed" and notice.previous:
         context.recovery = notice
+    notice = await adjust_for_rerun(context, notice)
     if not (notice.matches_trigger or notice.watch_slow or notice.failed or notice.routes):
         return None
-    return await _render_with_fallback(context, notice, partial(_render_full_run, context, notice))
+    render_full = partial(_render_full_run, context, notice)
+    report = await _render_with_fallback(context, notice, render_full)
+    return await _with_rerun(context, report, notice)
 
 
 async def render_first_failure(context: RenderContext, reply: FirstFailure) -> Report | None:
@@ -101,7 +106,16 @@ async def render_first_failure(context: RenderContext, reply: FirstFailure) -> R
         return _with_mentions(context, report, notice, diagnosis)
 
     failed = replace(reply.notice, outcome="failed", matches_trigger=not reported)
-    return await _render_with_fallback(context, failed, render_full)
+    report = await _render_with_fallback(context, failed, render_full)
+    return await _with_rerun(context, report, failed)
+
+
+async def _with_rerun(
+    context: RenderContext, report: Report | None, notice: RunNotice
+) -> Report | None:
+    if report and notice.failed and (rerun := await started_rerun(context, notice.diagnosis_key)):
+        return with_started_rerun(report, rerun)
+    return report
 
 
 async def render_late_mention(context: RenderContext, notice: RunNotice) -> Report | None:

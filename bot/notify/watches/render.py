@@ -6,6 +6,7 @@ import logging
 from msgspec.structs import replace
 
 from bot.app import App
+from bot.features.failures.view_reruns import with_started_rerun
 from bot.features.runners.view_stuck import stuck_report
 from bot.features.runs.load_outcomes import with_cancel_reasons
 from bot.features.subscriptions.view_notices import failure_notice, with_pending_diagnosis_note
@@ -22,6 +23,7 @@ from bot.model.run import Repo, Run
 from bot.model.watches import Attempt, StuckAlert, Watch, WatchNotice
 from bot.notify.render.context import RenderContext
 from bot.notify.render.ejection import render_ejection
+from bot.notify.render.reruns import started_rerun, with_rerun_all_button
 from bot.notify.render.visibility import visible_repo_names
 from bot.report.report import Report
 
@@ -55,8 +57,25 @@ async def render_watch(context: RenderContext, notice: WatchNotice) -> Report | 
     except ChannelClosed as error:
         # Only the watch's channel is closed, so the user's other direct messages must not wait.
         raise Refused(str(error)) from None
-    # No access rule covers a direct message, so a button there would only be refused.
-    return report if repo.public or not report else replace(report, actions=())
+    if not report:
+        return None
+    if repo.public:
+        return await _with_reruns(context, notice, report, "")
+    # No access rule covers a direct message, so the usual buttons would only be refused.
+    return await _with_reruns(context, notice, replace(report, actions=()), watch.channel)
+
+
+async def _with_reruns(
+    context: RenderContext, notice: WatchNotice, report: Report, access_channel: str
+) -> Report:
+    """Show the automatic re-runs of a watch's failures, and offer to re-run the others."""
+    reruns = {key: await started_rerun(context, key) for key in diagnoses_for(notice)}
+    started = [rerun for rerun in reruns.values() if rerun]
+    others = [key for key, rerun in reruns.items() if not rerun]
+    if started and not others:
+        # The least favourable state stands for all the runs.
+        return with_started_rerun(report, min(started, key=lambda rerun: rerun.state == "passed"))
+    return await with_rerun_all_button(context, report, others, access_channel)
 
 
 async def render_stuck_alert(

@@ -19,11 +19,19 @@ from bot.model.messages import (
     workflows_in,
 )
 from bot.model.mutes import Mute
+from bot.model.reruns import UNDECIDED_STATES
 from bot.store.state import pacing
 from bot.store.state.incidents import JOIN_WINDOW_SECONDS, MIN_SHARING_REPOS, resolve_series
 from bot.store.state.mutes import active_mutes
 from bot.store.state.outbox import PENDING, close_messages, delete, enqueue, pending
-from bot.store.state.tables import READS_DIAGNOSIS, diagnoses, diagnosis_readers, messages, pauses
+from bot.store.state.tables import (
+    READS_DIAGNOSIS,
+    diagnoses,
+    diagnosis_readers,
+    messages,
+    pauses,
+    reruns,
+)
 
 MAX_BACKLOG_RUNS = 30
 """A channel's backlog of more runs than this is merged into one catch-up message."""
@@ -98,12 +106,20 @@ def compact(db: Connection, channel: str, now: float) -> None:
 
 
 def _undiagnosed_since(db: Connection, channel: str) -> dict[str, float]:
-    """Map the pending messages that lack a diagnosis to the time when it was requested."""
+    """Map the pending messages that lack a diagnosis to the time when it was requested.
+
+    The decision about an automatic re-run counts as part of the diagnosis.
+    """
+    awaits_rerun = select(reruns).where(
+        *(reruns.c[name] == diagnoses.c[name] for name in ("repo_id", "run_id", "attempt")),
+        reruns.c.state.in_(UNDECIDED_STATES),
+    )
     query = (
         select(messages.c.key, diagnoses.c.requested_at)
         .join(diagnosis_readers, diagnosis_readers.c.message == messages.c.key)
         .join(diagnoses, READS_DIAGNOSIS)
-        .where(PENDING, messages.c.channel == channel, diagnoses.c.novelty.is_(None))
+        .where(PENDING, messages.c.channel == channel)
+        .where(diagnoses.c.novelty.is_(None) | awaits_rerun.exists())
     )
     return {row.key: row.requested_at for row in db.execute(query)}
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 import msgspec
 from msgspec.structs import replace
@@ -12,6 +12,7 @@ from bot.model.messages import Message
 from bot.model.polls import Cursor
 from bot.model.run import Result, Run, Series
 from bot.model.watches import Attempt
+from bot.store.state import reruns
 from bot.store.state.commits import upsert_commit_messages
 from bot.store.state.database import Store, reads, writes
 from bot.store.state.outbox import enqueue
@@ -99,16 +100,21 @@ class ResultStore(Store):
         ended: Iterable[tuple[Run, Result, MessageFactory | None]],
         cursor: Cursor | None,
         commits: Iterable[Message] = (),
+        rerun_candidates: Collection[Run] = (),
     ) -> None:
-        """Record results, their messages and the polling cursor in one transaction."""
+        """Record results, the work that follows them and the polling cursor in one transaction."""
+        to_decide = {(run.id, run.attempt) for run in rerun_candidates}
         for run, result, build_messages in ended:
             before = _since_last_pass(db, repo_id, run.streak_series) if build_messages else []
             row = {"repo_id": repo_id, "series": json.dumps(run.streak_series), **result._asdict()}
-            if (
-                insert_missing(db, results, [row | {"recorded_at": int(self.clock())}])
-                and build_messages
-            ):
+            if not insert_missing(db, results, [row | {"recorded_at": int(self.clock())}]):
+                continue
+            if build_messages:
                 enqueue(db, build_messages(before), self.clock())
+            if run.attempt > 1:
+                reruns.record_result(db, run, result, self.clock())
+            if (run.id, run.attempt) in to_decide:
+                reruns.request_decision(db, run)
         upsert_commit_messages(db, commits, self.clock())
         recorded = exists().where(*(results.c[key.name] == key for key in inbox.primary_key))
         db.execute(inbox.delete().where(inbox.c.repo_id == repo_id, recorded))

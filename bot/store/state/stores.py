@@ -15,6 +15,7 @@ from bot.store.state.incidents import IncidentStore
 from bot.store.state.messages import MessageStore
 from bot.store.state.mutes import MuteStore
 from bot.store.state.polls import PollStore
+from bot.store.state.reruns import RerunStore
 from bot.store.state.results import ResultStore
 from bot.store.state.subscriptions import SubscriptionStore
 from bot.store.state.watches import WatchStore
@@ -34,6 +35,7 @@ class State:
         self.polls = PollStore(self.database, clock)
         self.results = ResultStore(self.database, clock)
         self.diagnoses = DiagnosisStore(self.database, clock)
+        self.reruns = RerunStore(self.database, clock)
         self.messages = MessageStore(self.database, clock)
         self.commits = CommitStore(self.database, clock)
         self.incidents = IncidentStore(self.database, clock)
@@ -44,5 +46,7 @@ class State:
         await self.results.prune(now - _RETENTION_SECONDS)
         await self.excerpts.prune(now - _RETENTION_SECONDS)
         await self.diagnoses.prune(now - _RETENTION_SECONDS)
+        # Digests count re-runs, so they are kept for as long as the runs are.
+        await self.reruns.prune(now - max(retention_days * DAY, _RETENTION_SECONDS))
         await self.commits.prune(now - 2 * DAY)
         await self.messages.prune(now - _RETENTION_SECONDS)

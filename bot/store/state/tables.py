@@ -263,5 +263,21 @@ diagnosis_readers = Table(
     _text("message", primary_key=True),
     Index("diagnosis_readers_by_message", "message"),
 )
+reruns = Table(
+    "reruns",
+    metadata,
+    _integer_key("repo_id"),
+    _integer_key("run_id"),
+    _integer("attempt"),
+    _integer("failed_at"),
+    _text("state", "pending"),
+    _text("reason", nullable=True),
+    _text("detail", ""),
+    _integer("requests", 0),
+    _integer("requested_at", 0),
+    _integer("finished_at", 0),
+    Column("due_at", Double, nullable=False, server_default="0"),
+    Index("reruns_by_state", "state"),
+)
 READS_DIAGNOSIS = and_(*(diagnosis_readers.c[key.name] == key for key in diagnoses.primary_key))
 """The condition that joins a diagnosis with the keys of the messages that read it."""
