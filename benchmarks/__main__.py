@@ -12,6 +12,7 @@ from benchmarks import (
     logs,
     polling,
     reports,
+    reruns,
     scale,
     soak,
     test_history,
@@ -41,6 +42,9 @@ BENCHMARKS = {
     "test-history": test_history.history,
     "soak": soak.on_sqlite,
     "soak-nodes": soak.on_three_nodes,
+    "reruns": reruns.simulated,
+    "soak-reruns": reruns.on_sqlite,
+    "soak-reruns-nodes": reruns.on_three_nodes,
     "nodes": soak.rates,
 }
 

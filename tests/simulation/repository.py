@@ -63,6 +63,7 @@ class SimulatedRepository:
         self._random, self._rerun_rate = random.Random(seed), rerun_rate
         self._ids = itertools.count(1)
         self._endings, self._tested, self._pulls, self._queue = [], {}, {}, []
+        self._delayed_reruns = []
         self._outage_until = 0
         self._main = self._commit("founder", None, ())
         self._start(self._main, (), "main", "push")
@@ -78,12 +79,17 @@ class SimulatedRepository:
                 yield run
                 self._react_to(run)
             self.now = next_step
+            while self._delayed_reruns and self._delayed_reruns[0][0] <= self.now:
+                self.rerun(self.runs[heapq.heappop(self._delayed_reruns)[1]])
             if self._chance(0.015):
                 self._outage_until = self.now + 1000
             self._random.choices(actions, (30, 45, 22, 3))[0]()
 
-    def rerun(self, run):
-        """Run the failed jobs of a finished run again."""
+    def rerun(self, run, delay=0):
+        """Run the failed jobs of a finished run again, now or after some seconds."""
+        if delay:
+            heapq.heappush(self._delayed_reruns, (self.now + delay, run.id))
+            return
         self._execute(replace(run, attempt=run.attempt + 1), [job.name for job in run.failed_jobs])
 
     def _chance(self, probability):

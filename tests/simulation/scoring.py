@@ -32,7 +32,7 @@ async def simulate(count):
     while len(verdicts) < count:
         seed = next(seeds)
         repository = SimulatedRepository(seed)
-        history, judge = SimulatedHistory(repository), _Judge(repository)
+        history, judge = SimulatedHistory(repository), Judge(repository)
         for run in repository.finished_attempts(_STEPS_PER_REPOSITORY):
             if run.failed:
                 failures = await find_failures(history, REPO, run, timeout_seconds=600)
@@ -57,7 +57,7 @@ def recognised(verdicts, truth):
     return sum(verdict.diagnosis == truth for verdict in known), len(known)
 
 
-class _Judge:
+class Judge:
     """Tracks what the finished runs have shown so far, using only the simulation's own records."""
 
     def __init__(self, repository):
