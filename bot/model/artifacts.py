@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct, field
 
+from bot.model.excerpt import FailedTest
 from bot.model.job import Job
 from bot.model.test_results import CaseResult
 
@@ -40,6 +41,8 @@ class Upload(Struct, frozen=True):
     """The tests that failed and then passed within a report."""
     recovered: tuple[str, ...] = ()
     """The tests in `failed` that passed in a later attempt."""
+    tests: tuple[FailedTest, ...] = ()
+    """The details of the first `MAX_TESTS` tests in `failed` and `retried`."""
 
 
 class Measurements(Struct, frozen=True):

@@ -34,6 +34,9 @@ class FailedTest(Struct, frozen=True):
     error_kind: str | None = None
     """An exception's class, `assertion`, `timeout` or `crash`. None if the log does not say."""
     file: str | None = None
+    classname: str | None = None
+    """The class, module or package. Only a test report gives it."""
+    from_report: bool = False
 
 
 class Measurement(Struct, frozen=True):

@@ -22,6 +22,8 @@ class CaseResult(Struct, frozen=True, gc=False):
     """The class, module or package, or else the suite."""
     file: str = ""
     """The source file, if the report names one. It may be relative to any directory."""
+    error_kind: str = ""
+    """The exception's class or `assertion` of a failed or flaky test, if the report gives it."""
 
     @property
     def id(self) -> str:

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from bot.model.test_results import CaseResult, Result
 from bot.test_formats.limits import Budget
-from bot.test_formats.names import NameCleaner
+from bot.test_formats.names import MAX_NAME_LENGTH, NameCleaner
 from bot.test_formats.values import is_source_file, normalize_path
 
 _BATCH_SIZE = 1000
@@ -24,6 +24,7 @@ class Attempt(Struct, gc=False):
     file: str
     seconds: float
     result: Result
+    error_kind: str = ""
 
 
 class Suite(Struct):
@@ -50,12 +51,15 @@ class CaseCollector:
         self._budget = budget
         self._cleaner = NameCleaner(budget)
         self._shared_text: dict[str, str] = {}
+        self._uncounted_names: list[str] = []
+        """The names that the budget does not count yet. Counting them in batches is faster."""
         self._previous = Attempt("", "", "", 0, "passed")
 
     def add(self, suite: Suite, attempt: Attempt) -> None:
         name, classname, previous = attempt.name, attempt.classname, self._previous
-        self._budget.tests.spend(1)
-        self._budget.names.spend(len(name))
+        self._uncounted_names.append(name)
+        if len(self._uncounted_names) == _BATCH_SIZE or len(name) > MAX_NAME_LENGTH:
+            self._spend_budget()
         # Jest and Mocha put the test's own title where the class belongs.
         if name.endswith(classname) and f" {name}".endswith(f" {classname}"):
             classname = ""
@@ -67,6 +71,7 @@ class CaseCollector:
         self._previous = attempt
 
     def close(self, suite: Suite) -> None:
+        self._spend_budget()
         suite_name = suite.name
         for (classname, file), attempts in _take_classes(suite).items():
             locations: dict[tuple[bool, bool], tuple[str, str, str]] = {}
@@ -81,7 +86,17 @@ class CaseCollector:
                 if key not in locations:
                     locations[key] = self._locate(suite, classname, file, name)
                 name = cleaned or "(unnamed)"
-                self.cases.append(CaseResult(name, test.result, test.seconds, *locations[key]))
+                scope, shown_class, path = locations[key]
+                self.cases.append(
+                    CaseResult(
+                        name, test.result, test.seconds, scope, shown_class, path, test.error_kind
+                    )
+                )
+
+    def _spend_budget(self) -> None:
+        self._budget.tests.spend(len(self._uncounted_names))
+        self._budget.names.spend(sum(map(len, self._uncounted_names)))
+        self._uncounted_names.clear()
 
     def _take_with_clean_names(self, tests: list[Attempt]) -> Iterator[tuple[Attempt, str]]:
         """Empty the list a batch at a time, so that a large class is never in memory twice."""
@@ -141,7 +156,7 @@ def _take_classes(suite: Suite) -> dict[tuple[str, str], list[Attempt]]:
 
 def _join_attempts(attempts: list[Attempt], has_unique_names: bool) -> None:
     """Replace the attempts of each retried test in a class with its one result."""
-    names = sorted(attempt.name for attempt in attempts)
+    names = sorted(map(attrgetter("name"), attempts))
     repeats: dict[str, list[Attempt]] = {
         name: [] for name, following in pairwise(names) if name == following
     }
@@ -165,4 +180,5 @@ def _join_repeats(attempts: list[Attempt], has_unique_names: bool) -> list[Attem
         last = next(attempt for attempt in reversed(attempts) if attempt.result != "skipped")
     if last.result == "passed":
         last.result = "flaky"
+        last.error_kind = next((item.error_kind for item in attempts if item.error_kind), "")
     return [last]

@@ -10,6 +10,7 @@ _CLOCK_PATTERN = r"(?:(\d+)\.)?(\d+):(\d+):(\d+(?:\.\d+)?)"
 _SOURCE_FILE_PATTERN = (
     r"[^\s:]+\.(?:[cm]?[jt]sx?|vue|py|rb|php|go|rs|exs|dart|feature|bats|swift|c|cc|cpp|lua)"
 )
+_EXCEPTION_PATTERN = r"(?:\w+[.:\\]+)*([A-Z][A-Za-z]{1,38}(?:Error|Exception|Failure))\b"
 _WORKSPACE_PATTERN = r"^(?:(?:.*/(?:runner/work|_work|__w)|[A-Z]:/a)/([^/]+)/\1/|(?:\./)+)"
 
 _FAILED = "failed fail failure error errored timeout timedout aborted cancelled success=false"
@@ -42,6 +43,14 @@ def parse_seconds(text: str) -> float:
 def valid_seconds(seconds: float) -> float:
     """Return 0 for a time that no test can take: negative, infinite or not a number."""
     return seconds if 0 < seconds < _MAX_SECONDS else 0
+
+
+def parse_error_kind(error_type: str, message: str) -> str:
+    """Name a failure's exception class, or `assertion`. A bare `Error` says nothing."""
+    for text in error_type[:200], message[:200]:
+        if named := re.match(_EXCEPTION_PATTERN, text):
+            return named[1]
+    return "assertion" if re.match(r"(?i)(?:error: )?(?:assert|expect)", message[:20]) else ""
 
 
 def is_source_file(text: str) -> bool:

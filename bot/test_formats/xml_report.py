@@ -8,7 +8,7 @@ from msgspec import Struct
 from bot.model.test_results import Result
 from bot.test_formats.limits import MAX_DEPTH, Budget, NotAReport, Unreadable, too_deep
 from bot.test_formats.suites import Attempt, CaseCollector, ParsedReport, Suite
-from bot.test_formats.values import STATUS_RESULTS, parse_seconds
+from bot.test_formats.values import STATUS_RESULTS, parse_error_kind, parse_seconds
 from bot.test_formats.xml_formats import (
     DIALECTS,
     FILE_KEYS,
@@ -88,7 +88,7 @@ class _Reader:
             self._open_cases.append((self._last_case, self._depth))
         elif self._open_cases and tag not in xml_format.suite_tags:
             if tag in xml_format.child_results:
-                self._read_result(xml_format.child_results[tag])
+                self._read_result(xml_format.child_results[tag], attributes)
         elif tag in xml_format.definition_tags:
             self._read_definition(tag, attributes)
         else:
@@ -128,10 +128,14 @@ class _Reader:
             _stated_result(attributes, keys.statuses) if keys.statuses else "passed",
         )
 
-    def _read_result(self, result: Result) -> None:
+    def _read_result(self, result: Result, attributes: Mapping[str, str]) -> None:
         case, depth = self._open_cases[-1]
         if self._depth == depth + 1:
             case.result = max(case.result, result, key=_PRECEDENCE.index)
+            # An earlier try's error does not describe a test that failed in the end.
+            if result == case.result != "skipped":
+                error_type = attributes.get("type") or attributes.get("exception-type", "")
+                case.error_kind = parse_error_kind(error_type, attributes.get("message", ""))
 
     def _read_definition(self, tag: str, attributes: Mapping[str, str]) -> None:
         if tag == self._format.definition_tags[0]:

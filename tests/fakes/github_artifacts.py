@@ -15,6 +15,9 @@ _RESULT_TAGS = {
     "failed": "<failure/>",
     "skipped": "<skipped/>",
     "flaky": "<flakyFailure/>",
+    "timed out": '<failure message="TimeoutError: no answer"/>',
+    "crashed": '<error type="builtins.NameError" message="x is not defined"/>',
+    "retried after a timeout": '<flakyFailure type="TimeoutError"/>',
 }
 
 

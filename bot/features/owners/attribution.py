@@ -84,4 +84,5 @@ def _parts_by_file(step: FailedStep, ownership: Ownership) -> list[OwnedPart]:
 def owners_of_test(test: FailedTest, ownership: Ownership) -> tuple[str, ...]:
     """Find the owners of a failed test from its file, its name, or the package in its id."""
     scope = re.search(r" \(in ([^()]+)\)$", test.id)
-    return ownership.locate(test.file, test.name, *(scope[1].split()[::-1] if scope else ())).owners
+    names = (test.classname or test.name, *(scope[1].split()[::-1] if scope else ()))
+    return ownership.locate(test.file, *names).owners

@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Callable
 
+from bot.features.test_reports.artifact_names import suggests_reports
 from bot.model.artifacts import Artifact
-from bot.model.job import Job
+from bot.model.job import Job, Step
 from bot.model.run import Run
 
 _CLOCK_SKEW_SECONDS = 2
@@ -44,11 +45,20 @@ def infer_job(artifact: Artifact, run: Run, *, has_failures: bool) -> Job | None
     return jobs[0] if len(jobs) == 1 else None
 
 
+def is_upload_step(step: Step) -> bool:
+    return step.conclusion != "skipped" and bool(
+        re.search(r"(?i)upload|artifact|archive", step.name)
+    )
+
+
+def uploads_reports(job: Job) -> bool:
+    """Guess from the names of its steps whether a job uploaded a test report."""
+    return any(is_upload_step(step) and suggests_reports(step.name) for step in job.steps)
+
+
 def _was_uploading(job: Job, at: int) -> bool:
     return any(
-        _is_during(at, step.started_at, step.seconds)
-        for step in job.steps
-        if step.conclusion != "skipped" and re.search(r"(?i)upload|artifact|archive", step.name)
+        _is_during(at, step.started_at, step.seconds) for step in job.steps if is_upload_step(step)
     )
 
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from bot.features.test_reports.origin import infer_attempt, infer_job
 from bot.model.artifacts import Artifact, Measurements, Upload
+from bot.model.excerpt import MAX_TESTS, FailedTest
 from bot.model.run import Run
 from bot.model.test_results import CaseResult, FoundReports, ReportFile
 
@@ -102,7 +103,23 @@ def _to_upload(
         hides_retries=not all(report.shows_retries for report in reports),
         failed=tuple(case.id for case in cases if case.result == "failed"),
         retried=tuple(case.id for case in cases if case.result == "flaky"),
+        tests=_describe_failures(cases),
     ), reports
+
+
+def _describe_failures(cases: Sequence[CaseResult]) -> tuple[FailedTest, ...]:
+    failures = [case for result in ("failed", "flaky") for case in cases if case.result == result]
+    return tuple(
+        FailedTest(
+            case.id,
+            case.name,
+            case.error_kind or None,
+            case.file or None,
+            case.classname or None,
+            from_report=True,
+        )
+        for case in failures[:MAX_TESTS]
+    )
 
 
 def _are_twins(upload: Upload, other: Upload) -> bool:

@@ -202,6 +202,7 @@ def add_test_results(db: Database) -> None:
             problem TEXT,
             hides_retries INTEGER,
             failures TEXT,
+            details TEXT,
             PRIMARY KEY (host, repo_id, id)
         );
         CREATE INDEX artifacts_by_creation ON artifacts (host, repo_id, created_at);

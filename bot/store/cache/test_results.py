@@ -18,6 +18,7 @@ from msgspec.structs import replace
 
 from bot.model.artifacts import Artifact, Measurements, StoredTests, TimeSample, Upload
 from bot.model.durations import DAY, HOUR
+from bot.model.excerpt import FailedTest
 from bot.model.job import Job
 from bot.model.query import RunQuery
 from bot.model.run import INDIRECT_EVENTS, Repo, Run
@@ -59,6 +60,20 @@ class TestResultStore(Store):
             for column in ("runs", "skips")
         )
         return StoredTests(tests, runs, skips, self._uploads(where, params, tests))
+
+    @reads
+    def with_flakes(self, repo_id: int, query: RunQuery, since: int, until: int) -> list[Upload]:
+        """List the artifacts in which a test failed and then passed, oldest first."""
+        where = f"""
+            {_IN_WORKFLOW} AND created_at >= :since AND created_at < :until
+            AND json_array_length(failures, '$[1]') + json_array_length(failures, '$[2]') > 0
+        """
+        return self._uploads(where, self._params(repo_id, query, since, until) | {"since": since})
+
+    @reads
+    def tests(self, repo_id: int) -> dict[int, tuple[str, str, str, str]]:
+        """Return each test's id, file, class and name, by its index."""
+        return self._tests(repo_id)
 
     @reads
     def times(
@@ -119,19 +134,23 @@ class TestResultStore(Store):
     ) -> list[Upload]:
         sql = f"""
             SELECT id, name, run_id, created_at, size, attempt, job, digests, reports, problem,
-                hides_retries, failures
+                hides_retries, failures, details
             FROM artifacts WHERE {_IN_REPO} AND read_at AND {where} ORDER BY created_at, id
         """
         uploads = []
         for row in self.db.execute(sql, params).fetchall():
-            attempt, job, digests, reports, problem, hides_retries, failures = row[5:]
+            attempt, job, digests, reports, problem, hides_retries, failures, details = row[5:]
             lists = decode(failures)
             if any(lists):
                 tests = tests or self._tests(params["repo_id"])
                 lists = [[tests[index][0] for index in indexes] for indexes in lists]
             job, digests = decode(job, type=Job | None), tuple(decode(digests))
             facts = attempt, job, digests, reports, problem, bool(hides_retries)
-            uploads.append(Upload(Artifact(*row[:5]), *facts, *map(tuple, lists)))
+            failed, retried, recovered = map(tuple, lists)
+            described = decode(details, type=tuple[FailedTest, ...])
+            uploads.append(
+                Upload(Artifact(*row[:5]), *facts, failed, retried, recovered, described)
+            )
         return uploads
 
     def _index_tests(self, run: Run, cases: Mapping[str, CaseResult], day: int) -> dict[str, int]:
@@ -183,6 +202,7 @@ class TestResultStore(Store):
             "problem": upload.problem,
             "hides_retries": upload.hides_retries,
             "failures": encode([[indexes[test] for test in tests] for tests in lists]).decode(),
+            "details": encode(upload.tests).decode(),
         }
         self.db.table("artifacts").insert(row, replace=True)
 
