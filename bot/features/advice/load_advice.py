@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from bot.features.advice.backtest import examined_graphs
 from bot.features.advice.load_samples import load_samples
+from bot.features.advice.load_test_times import load_test_times
 from bot.features.advice.ranking import Advice, advise
 from bot.features.advice.time_use import TimeUse, find_time_use
 from bot.features.advice.workflow_history import WorkflowRuns
@@ -43,7 +44,8 @@ async def load_advice(
     )
     repos = {run.repo: repo for (repo, _), own in workflows.items() for run in own}
     sampled = await load_samples(history, list(filter(None, loaded)), repos)
-    findings = await history.compute(advise, sampled, prices)
+    timed = await load_test_times(history, sampled, repos, since)
+    findings = await history.compute(advise, timed, prices)
     time_use = await history.compute(_infer_time_use, runs_without_file)
     public = any(repo.public for repo in runs)
     return Advice(findings, dict(sorted(unreadable.items())), public, time_use)

@@ -39,6 +39,8 @@ class JobOverride(Struct, frozen=True):
     parts: int = 1
     drop: bool = False
     needs: frozenset[int] | None = None
+    longest_share: float = 0
+    """The share of a split job's work that cannot be divided, such as its longest test file."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.faster_percent <= 100:
@@ -237,7 +239,7 @@ def simulate_job(
     job: Job, actual_seconds: int, changes: Iterable[JobOverride], setups: SetupTimes
 ) -> SimulatedJob:
     """Apply changes to one job execution."""
-    seconds, factor, saved, parts = actual_seconds, 1.0, 0, 1
+    seconds, factor, saved, parts, share = actual_seconds, 1.0, 0, 1, 0.0
     for change in changes:
         if change.drop:
             return 0, 0, 0
@@ -246,7 +248,7 @@ def simulate_job(
         if change.faster_percent:
             factor *= 1 - change.faster_percent / 100
         if change.parts > parts:
-            parts = change.parts
+            parts, share = change.parts, change.longest_share
         saved += change.setup_seconds_saved
     if not job.ran:
         return actual_seconds, 1, 0
@@ -255,7 +257,8 @@ def simulate_job(
     if parts == 1:
         return round(total), 1, 0
     setup = max(0, min(setups.of(job), seconds) * factor - saved)
-    return round(setup + (total - setup) / parts), parts, round(setup)
+    work = total - setup
+    return round(setup + max(work / parts, work * share)), parts, round(setup)
 
 
 def _simulated_spans(real: JobSpan, simulated: SimulatedJob, end: int) -> list[JobSpan]:

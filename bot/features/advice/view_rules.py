@@ -139,6 +139,9 @@ _TEMPLATES = {
         "it takes {seconds}, apparently under QEMU, and the x86 build takes {faster_seconds}",
     ),
 }
+_TEST_TIMES_TEMPLATE = (
+    ". In its test reports, the longest file or class is {longest_file}, at {longest_file_seconds}"
+)
 _RUNNER_LIMIT_TEMPLATE = (
     ". The gain needs {runners_needed} runners at once, and the run had {runners_seen}"
 )
@@ -161,6 +164,8 @@ def describe_recommendation(recommendation: Recommendation) -> tuple[str, str]:
         "commits": pluralize(evidence.get("commits", 0), "commit"),
     }
     action, reason = _TEMPLATES[evidence.get("reason", recommendation.kind)]
+    if "longest_file" in evidence:
+        reason += _TEST_TIMES_TEMPLATE
     if "runners_needed" in evidence:
         reason += _RUNNER_LIMIT_TEMPLATE
     return action.format_map(fields), reason.format_map(fields)

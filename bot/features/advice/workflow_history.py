@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from bot.features.advice.backtest import Backtest, examined_graphs
 from bot.features.advice.recommendation import (
@@ -23,6 +24,7 @@ from bot.features.cost.prices import runner_for
 from bot.features.graph.job_tree import JobNode
 from bot.features.graph.matcher import JobMatch, JobMatcher
 from bot.features.runners.runner_limits import RunnerLimit
+from bot.features.test_reports.file_times import FileTimes
 from bot.model.build_log import BuildLog
 from bot.model.job import Job
 from bot.model.run import Run
@@ -45,6 +47,8 @@ class WorkflowRuns(Struct, frozen=True):
     """The sampled logs of passing jobs, by job id."""
     changed_files: Mapping[int, Sequence[str]] = {}
     """The paths that the sampled runs' pushes or pull requests changed, by run id."""
+    file_times: Mapping[str, FileTimes] = {}
+    """The times in the test reports of the default branch, by job name."""
 
 
 class JobHistory(Struct, frozen=True, dict=True):
@@ -106,6 +110,7 @@ class WorkflowHistory:
         self.default_branch = workflow.default_branch
         self.build_logs = workflow.build_logs
         self.changed_files = workflow.changed_files
+        self.file_times = workflow.file_times
         self.matcher = JobMatcher(workflow.files)
         self._price = functools.cache(lambda labels: _price_or_none(labels, custom_prices))
         self._setups = SetupTimes()
@@ -204,8 +209,10 @@ class WorkflowHistory:
     def _savings_from(self, overrides: Iterable[JobOverride]) -> list[Saving]:
         by_job_id: defaultdict[int, list[JobOverride]] = defaultdict(list)
         for override in overrides:
+            # Uneven parts take the same time in total as even ones.
+            even = replace(override, longest_share=0)
             for job_id in override.job_ids:
-                by_job_id[job_id].append(override)
+                by_job_id[job_id].append(even)
         savings = []
         for job in (job for jobs in self._by_name.values() for job in jobs if job.id in by_job_id):
             actual_seconds = self.seconds_by_job_id[job.id]

@@ -1,10 +1,10 @@
 """Recommends rebalancing test shards when one usually takes much longer than the others."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
 
-from bot.features.advice.recommendation import Recommendation, Saving
+from bot.features.advice.recommendation import Evidence, Recommendation, Saving
 from bot.features.advice.rules.shards import balances_by_time, is_shard_axis, with_balanced_shards
 from bot.features.advice.simulation import JobOverride
 from bot.features.advice.workflow_history import (
@@ -14,6 +14,7 @@ from bot.features.advice.workflow_history import (
     ids_of,
     job_edits,
 )
+from bot.features.runs.steps import setup_seconds
 from bot.model.job import Job
 
 _MIN_IMBALANCE_RATIO = 1.25
@@ -85,6 +86,28 @@ def _savings_if_balanced(workflow: WorkflowHistory, jobs: Sequence[Job]) -> list
     ]
 
 
+def _longest_file(
+    workflow: WorkflowHistory, history: JobHistory, names: Iterable[str]
+) -> tuple[int, Evidence]:
+    """Return the time of a shard that runs only the longest test file, or 0 if it is unknown."""
+    found: list[tuple[int, Evidence]] = [(0, {})]
+    for name in names:
+        if (times := workflow.file_times.get(name)) and (job := history.median_passes.get(name)):
+            setup = setup_seconds(job)
+            seconds = times.shortest_shard_seconds(job.listed_seconds - setup)
+            evidence: Evidence = {
+                "longest_file": times.longest_file,
+                "longest_file_seconds": seconds,
+            }
+            found.append((setup + seconds, evidence))
+    return max(found, key=lambda pair: pair[0])
+
+
+def _balanced_seconds(jobs: Sequence[Job], floor: int) -> int:
+    seconds = [job.listed_seconds for job in jobs]
+    return max(round(fmean(seconds)), min(floor, max(seconds)))
+
+
 def _recommend(
     workflow: WorkflowHistory, history: JobHistory, axis: str, sets: Sequence[Sequence[str]]
 ) -> Recommendation:
@@ -92,7 +115,13 @@ def _recommend(
     usual = (_usual_seconds(workflow, history, names) for names in sets)
     worst = max(usual, key=lambda seconds_by_name: max(seconds_by_name.values()))
     times = worst.values()
-    attempts = [jobs for names in sets for jobs in workflow.executions_by_attempt(names)]
+    floor, measured = _longest_file(workflow, history, worst)
+    attempts = [
+        (jobs, set_floor)
+        for names in sets
+        for set_floor, _ in [_longest_file(workflow, history, names)]
+        for jobs in workflow.executions_by_attempt(names)
+    ]
     balanced = with_balanced_shards(job)
     matrix = job.node.get("strategy").get("matrix")
     return workflow.recommend(
@@ -100,10 +129,10 @@ def _recommend(
         node,
         matrix.get(axis).line or matrix.line or job.line,
         edits=job_edits(node.file, {job.id: balanced}) if balanced else None,
-        savings=[saving for jobs in attempts for saving in _savings_if_balanced(workflow, jobs)],
+        savings=[saving for jobs, _ in attempts for saving in _savings_if_balanced(workflow, jobs)],
         overrides=[
-            JobOverride(ids_of(jobs), round(fmean([job.listed_seconds for job in jobs])))
-            for jobs in attempts
+            JobOverride(ids_of(jobs), _balanced_seconds(jobs, set_floor))
+            for jobs, set_floor in attempts
         ],
         complete=False,
         evidence={
@@ -112,6 +141,7 @@ def _recommend(
             "slowest": max(worst, key=worst.__getitem__),
             "slowest_seconds": max(times),
             "others_seconds": round((sum(times) - max(times)) / (len(times) - 1)),
-            "even_seconds": round(fmean(times)),
+            "even_seconds": max(round(fmean(times)), floor),
+            **measured,
         },
     )

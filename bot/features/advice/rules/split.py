@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from bot.features.advice.recommendation import Recommendation
+from bot.features.advice.recommendation import Evidence, Recommendation
 from bot.features.advice.rules.shards import has_shard_flag, is_shard_axis, with_shards
 from bot.features.advice.safety.outside_effects import service_secrets
 from bot.features.advice.simulation import JobOverride
@@ -96,13 +96,14 @@ def _runs_tests(job: JobDefinition, median_pass: Job) -> bool:
 
 
 def _choose_part_count(
-    workflow: WorkflowHistory, jobs: frozenset[int], setup: int, work: int
+    workflow: WorkflowHistory, jobs: frozenset[int], setup: int, work: int, share: float
 ) -> int:
     """Return the fewest parts that give nearly all the gain, with more work than set-up in each."""
     wanted = min(_MAX_PARTS, max(_DEFAULT_PARTS, work // _MIN_WORK_SECONDS))
     counts = range(2, max(2, min(wanted, work // max(1, setup))) + 1)
     gains = {
-        count: workflow.backtest.saving([JobOverride(jobs, parts=count)]).mean for count in counts
+        count: workflow.backtest.saving([JobOverride(jobs, parts=count, longest_share=share)]).mean
+        for count in counts
     }
     best = max(gains.values())
     return next(
@@ -115,7 +116,12 @@ def _recommend(workflow: WorkflowHistory, history: JobHistory, median_pass: Job)
     jobs = ids_of(history.executions)
     setup = setup_seconds(median_pass)
     work = median_pass.listed_seconds - setup
-    parts = _choose_part_count(workflow, jobs, setup, work)
+    times = workflow.file_times.get(median_pass.name)
+    floor = times.shortest_shard_seconds(work) if times else 0
+    measured: Evidence = (
+        {"longest_file": times.longest_file, "longest_file_seconds": floor} if times else {}
+    )
+    parts = _choose_part_count(workflow, jobs, setup, work, floor / work)
     step_name = step.name if (step := main_step(median_pass)) else ""
     node, complete = with_shards(job_node.job, step_name, parts)
     # Only one step gets the shard flag, so the user must split or move any other long steps.
@@ -125,7 +131,7 @@ def _recommend(workflow: WorkflowHistory, history: JobHistory, median_pass: Job)
         complete, warnings = False, [_COVERAGE_WARNING]
     if service_secrets(job_node):
         warnings.append(_SERVICE_WARNING)
-    changes = [JobOverride(jobs, parts=parts)]
+    changes = [JobOverride(jobs, parts=parts, longest_share=floor / work)]
     limit = workflow.runner_limit(changes)
     runners = (
         {"runners_needed": limit.peak_needed, "runners_seen": limit.peak_seen} if limit else {}
@@ -142,6 +148,7 @@ def _recommend(workflow: WorkflowHistory, history: JobHistory, median_pass: Job)
             "step": step_name,
             "median_seconds": median_pass.listed_seconds,
             "setup_seconds": setup,
+            **measured,
             **runners,
         },
     )
