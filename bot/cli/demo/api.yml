@@ -28,7 +28,13 @@ jobs:
       - name: Install
         run: pip install -r requirements.txt
       - name: Run pytest
-        run: pytest --splits 4 --group ${{ matrix.shard }}
+        run: pytest --splits 4 --group ${{ matrix.shard }} --junitxml junit.xml
+      - name: Upload test results
+        if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: junit-${{ matrix.shard }}
+          path: junit.xml
 
   e2e:
     runs-on: [self-hosted, browser]

@@ -2,14 +2,8 @@
 
 from collections.abc import Mapping
 
+from bot.cli.demo import test_reports
 from bot.cli.demo.samples import Json, Sample
-
-_CODEOWNERS = b"* @sample/platform\n/tests/test_auth.py @sample/identity\n"
-_FAILURE_LOG_LINES = (
-    "FAILED tests/test_auth.py::test_refresh - KeyError: 'exp'",
-    "1 failed, 412 passed",
-    "##[error]Process completed with exit code 1.",
-)
 
 
 def respond(samples: Mapping[str, Sample], path: str, query: Mapping[str, str]) -> object:
@@ -18,6 +12,8 @@ def respond(samples: Mapping[str, Sample], path: str, query: Mapping[str, str]) 
         case ["orgs", "sample", "repos"]:
             return [sample.repo for sample in samples.values()]
         case ["repos", owner, name, *rest] if sample := samples.get(f"{owner}/{name}"):
+            if "artifacts" in rest:
+                return _respond_for_artifacts(sample, rest)
             return _respond_for_repo(sample, rest, query)
     return None
 
@@ -40,15 +36,30 @@ def _respond_for_repo(sample: Sample, path: list[str], query: Mapping[str, str])
     return _respond_for_other_paths(sample, path, query)
 
 
+def _respond_for_artifacts(sample: Sample, path: list[str]) -> object:
+    match path:
+        case ["actions", "artifacts", artifact_id, "zip"]:
+            jobs = ((run, job) for run in sample.runs for job in run.jobs)
+            return test_reports.junit_report(
+                *next(pair for pair in jobs if pair[1]["id"] == int(artifact_id))
+            )
+        case ["actions", "runs", run_id, "artifacts"]:
+            runs = [run for run in sample.runs if run.attempts[0]["id"] == int(run_id)]
+        case _:
+            runs = sample.runs[::-1]
+    return {"artifacts": [artifact for run in runs for artifact in test_reports.artifacts_of(run)]}
+
+
 def _respond_for_other_paths(sample: Sample, path: list[str], query: Mapping[str, str]) -> object:
     jobs = {str(job["id"]): job for run in sample.runs for job in run.jobs}
     match path:
         case ["actions", "jobs", job_id, "logs"] if job := jobs.get(job_id):
             return _log(job)
         case ["contents", ".github", "codeowners"]:
-            return _CODEOWNERS
+            return test_reports.CODEOWNERS
         case ["git", "trees", _]:
-            return {"tree": [{"path": "tests/test_auth.py", "type": "blob", "sha": "0" * 40}]}
+            blob = {"type": "blob", "sha": "0" * 40}
+            return {"tree": [blob | {"path": file} for file in test_reports.FILES]}
         case ["contents", *_]:
             return sample.files.get(query["ref"])
         case ["pulls", number] if run := sample.pulls.get(int(number)):
@@ -58,7 +69,16 @@ def _respond_for_other_paths(sample: Sample, path: list[str], query: Mapping[str
 
 
 def _log(job: Json) -> bytes:
-    ending = _FAILURE_LOG_LINES if job["conclusion"] == "failure" else ("413 passed",)
+    ending = ["60 passed"]
+    if job["conclusion"] == "failure":
+        module, test, error = test_reports.FAILURES.get(
+            job["name"], test_reports.FAILURES["test (3)"]
+        )
+        ending = [
+            f"FAILED tests/test_{module}.py::{test} - {error}",
+            "1 failed, 59 passed",
+            "##[error]Process completed with exit code 1.",
+        ]
     stamp = job["completed_at"].replace("Z", ".0000000Z")
     lines = ("##[group]Run pytest", "##[endgroup]", *ending)
     return "".join(f"{stamp} {line}\n" for line in lines).encode()

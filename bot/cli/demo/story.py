@@ -1,9 +1,11 @@
 """Builds the demo's made-up repository, with a speed-up, a failure and a run in progress."""
 
 import random
+from datetime import datetime
 from importlib import resources
 
 from bot.cli.demo.samples import TITLES, Json, Sample, SampleRun, job_payload, run_payload
+from bot.cli.demo.test_reports import TEST_STEP, UPLOAD_STEP
 from bot.github.payloads import iso_timestamp
 from bot.model.durations import HOUR, MINUTE
 
@@ -13,6 +15,8 @@ SPED_UP, BROKE, INHERITED, RUNNING = 578, 605, 606, 607
 """The numbers of the notable runs. Before SPED_UP, the tests waited for the lint job."""
 
 _FIRST_RUN_NUMBER = 546
+_FLAKY_RUNS = (583, 592, 598)
+"""In these runs of pull requests, the first shard failed and then passed on a re-run."""
 _INSTALL_SECONDS = 270
 _SHARD_SECONDS = (480, 450, 1200, 510)
 
@@ -31,7 +35,8 @@ def build_story(index: int, now: int) -> Sample:
         browser_free = start + _jitter(540, rng)
         steps = {"Run the browser tests": browser_free - start}
         jobs.append(job_payload("e2e", created, start, steps, ["self-hosted", "browser"]))
-        sample.runs.append(_run_as_of(now, payload, jobs))
+        run = _run_as_of(now, payload, jobs)
+        sample.runs.append(_with_rerun(run) if number in _FLAKY_RUNS else run)
         waits = "  test:\n    needs: lint\n" if number < SPED_UP else "  test:\n"
         sample.files[payload["head_sha"]] = workflow.replace("  test:\n", waits).encode()
     sample.files["main"] = workflow.encode()
@@ -73,9 +78,33 @@ def _hosted_jobs(number: int, created: int, rng: random.Random) -> list[Json]:
     lint = job("lint", created, "Lint", 200)
     ready = created + (8 * MINUTE + 30 if number < SPED_UP else 0)
     results = ["success"] * len(_SHARD_SECONDS)
+    results[0] = "failure" if number in _FLAKY_RUNS else "success"
     results[2] = "failure" if number in (BROKE, INHERITED) else "success"
     shards = enumerate(zip(_SHARD_SECONDS, results, strict=True), start=1)
-    return [lint, *(job(f"test ({n})", ready, "Run pytest", *shard) for n, shard in shards)]
+    tests = (job(f"test ({n})", ready, TEST_STEP, *shard) for n, shard in shards)
+    return [lint, *map(_with_upload, tests)]
+
+
+def _with_upload(job: Json) -> Json:
+    times = dict.fromkeys(("started_at", "completed_at"), job["completed_at"])
+    step = {"number": len(job["steps"]) + 1, "name": UPLOAD_STEP, "conclusion": "success", **times}
+    return job | {"steps": [*job["steps"], step]}
+
+
+def _with_rerun(run: SampleRun) -> SampleRun:
+    """Add an attempt in which the first shard passes, and the other jobs are carried over."""
+    (first,) = run.attempts
+    ready = int(datetime.fromisoformat(first["updated_at"]).timestamp()) + 10 * MINUTE
+    steps = {"Set up job": 3, "Install": _INSTALL_SECONDS, TEST_STEP: _SHARD_SECONDS[0]}
+    passed = _with_upload(job_payload("test (1)", ready, ready + 5, steps, ["ubuntu-latest"]))
+    jobs = [
+        (passed if job["conclusion"] == "failure" else job)
+        | {"id": job["id"] + len(run.jobs), "run_attempt": 2}
+        for job in run.jobs
+    ]
+    times = {"run_started_at": iso_timestamp(ready), "updated_at": passed["completed_at"]}
+    second = first | times | {"run_attempt": 2, "conclusion": "success"}
+    return SampleRun([first, second], [*run.jobs, *jobs])
 
 
 def _run_as_of(now: int, payload: Json, jobs: list[Json]) -> SampleRun:
