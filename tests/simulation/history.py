@@ -7,6 +7,7 @@ Logs go through the real parser. `tests/features/failures/test_verdicts.py` cove
 from fnmatch import fnmatchcase
 from functools import cache
 from itertools import islice
+from types import SimpleNamespace
 
 from bot.model.excerpt import Excerpt
 from bot.model.failure import Flake, LogResult
@@ -28,6 +29,7 @@ class SimulatedHistory:
     """Answers with what GitHub would show at the simulation's current time."""
 
     anonymous = False
+    artifacts = SimpleNamespace(disabled_reason="The simulation has no test reports.")
 
     def __init__(self, repository):
         self._repository = repository

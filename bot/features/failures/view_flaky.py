@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
+from typing import Any
 
 from bot.features.failures.flakes import FlakyJob
+from bot.features.failures.flaky_tests import FlakyTest
 from bot.features.runs import view_run
 from bot.features.runs.view_job_labels import JobLabels
+from bot.features.test_reports.view_tests import id_span
 from bot.model.durations import MINUTE, format_total_time
 from bot.report.csv_file import csv_file
 from bot.report.fitting import truncate
@@ -15,12 +18,14 @@ TestsByJob = Mapping[FlakyJob, Sequence[str]]
 
 _COLUMNS = ("repo", "workflow", "name", "flakes", "lost_seconds", "tests")
 _MAX_TESTS_SHOWN = 2
+_MAX_TEST_ROWS = 5
 
 
 def flaky_report(
     scope: str,
     flaky: Sequence[FlakyJob],
     tests: TestsByJob = MappingProxyType({}),
+    costliest_tests: Sequence[FlakyTest] = (),
     *,
     several_repos: bool,
     as_csv: bool = False,
@@ -40,12 +45,20 @@ def flaky_report(
     return Report(
         title=pluralize(len(flaky), "flaky job") + (f", {lost}" if lost else "")
         if flaky
-        else "No flaky jobs",
+        else "No flaky jobs"
+        + (f", but {pluralize(len(costliest_tests), 'flaky test')}" if costliest_tests else ""),
         subtitle=scope,
-        sections=(section("", flaky_rows(flaky, tests, several_repos=several_repos)),),
+        sections=(
+            section("", flaky_rows(flaky, tests, several_repos=several_repos)),
+            section(
+                "Costliest tests",
+                flaky_test_rows(costliest_tests, several_repos=several_repos),
+                _MAX_TEST_ROWS,
+            ),
+        ),
         notes=("A flake is a failure followed by a pass on the same commit.",),
         attachment=csv_file("flaky", _COLUMNS, jobs) if as_csv else None,
-        data={"jobs": jobs},
+        data={"jobs": jobs, "tests": list(map(flaky_test_data, costliest_tests))},
     )
 
 
@@ -64,6 +77,31 @@ def flaky_rows(
         if names := tests.get(flaky_job):
             rows.append(_tests_row(names))
     return rows
+
+
+def flaky_test_rows(tests: Sequence[FlakyTest], *, several_repos: bool) -> list[Row]:
+    return [
+        row(
+            id_span(flaky.test.id),
+            aside(
+                flaky.repo if several_repos else "",
+                _lost_time_text(flaky.lost_seconds),
+                ", ".join(flaky.owners),
+            ),
+            lead=f"{flaky.flakes}×",
+        )
+        for flaky in tests
+    ]
+
+
+def flaky_test_data(flaky: FlakyTest) -> dict[str, Any]:
+    return {
+        "id": flaky.test.id,
+        "flakes": flaky.flakes,
+        "lost_seconds": flaky.lost_seconds,
+        "owners": list(flaky.owners),
+        "repo": flaky.repo,
+    }
 
 
 def _tests_row(names: Sequence[str]) -> Row:

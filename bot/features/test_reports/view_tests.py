@@ -107,9 +107,13 @@ def _test_sections(
     return failed, flaky, section("Slowest", (_row(results, case) for case in slowest))
 
 
-def _row(results: ResultSet, case: CaseResult) -> Row:
+def id_span(test_id: str) -> Span:
     # The end of an id is the test's own name, so a long one loses its start.
-    shown = case.id if len(case.id) <= _NAME_LENGTH else f"…{case.id[1 - _NAME_LENGTH :]}"
+    shown = test_id if len(test_id) <= _NAME_LENGTH else f"…{test_id[1 - _NAME_LENGTH :]}"
+    return Span(shown, full_text=test_id)
+
+
+def _row(results: ResultSet, case: CaseResult) -> Row:
     remarks = ["skipped" if case.result == "skipped" else ""]
     if results.stats is not None:
         stats = results.stats_of(case)
@@ -122,7 +126,7 @@ def _row(results: ResultSet, case: CaseResult) -> Row:
             f"{format_test_time(stats.lost_seconds)} lost{price}" if stats.lost_seconds else "",
         ]
     return row(
-        Span(shown, full_text=case.id),
+        id_span(case.id),
         aside(*remarks, ", ".join(results.owners_of(case))),
         lead=format_test_time(case.seconds),
     )
