@@ -24,6 +24,7 @@ class Row(Struct, frozen=True):
     lead: str = ""
     """A short value, such as a duration, shown in its own column before the text."""
     nested: bool = False
+    """Whether the row is a detail of the row above, and is indented under it."""
     lines: tuple[str, ...] = ()
     """Lines from a log or a file, shown unchanged under the text in a fixed-width font."""
 
@@ -89,11 +90,8 @@ def row(
 def section(title: str, rows: Iterable[Row | None], limit: int | None = None) -> Section:
     """Build a section of up to `limit` rows, skipping None. Nested rows stay with their parent."""
     kept = [item for item in rows if item]
-    beyond = (
-        []
-        if limit is None
-        else [index for index, item in enumerate(kept) if not item.nested][limit:]
-    )
+    top_level = [index for index, item in enumerate(kept) if not item.nested]
+    beyond = [] if limit is None else top_level[limit:]
     end = min(beyond, default=len(kept))
     return Section(title, tuple(kept[:end]), len(beyond), tuple(kept[end:]))
 

@@ -2,10 +2,10 @@
 
 import functools
 import math
-from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from typing import TypeVar
 
+from more_itertools import map_reduce
 from msgspec import Struct
 
 from bot.features.cost.prices import Runner, runner_for
@@ -16,6 +16,8 @@ K = TypeVar("K", bound=Hashable)
 
 
 class Charge(Struct, frozen=True):
+    """The billable minutes of one job, and the runner that sets their price."""
+
     job: Job
     runner: Runner
     minutes: int
@@ -39,6 +41,7 @@ class Bill(Struct, frozen=True):
 
     @property
     def rounding_usd(self) -> float:
+        """The part of the price that comes from rounding each job up to a whole minute."""
         exact = sum(
             charge.job.listed_seconds / 60 * (charge.runner.price or 0) for charge in self.charges
         )
@@ -50,6 +53,7 @@ class Bill(Struct, frozen=True):
 
     @property
     def unpriced(self) -> "Bill":
+        """The charges for runners that have no known price and are not self-hosted."""
         return self.where(
             lambda charge: charge.runner.price is None and not charge.runner.self_hosted
         )
@@ -69,11 +73,10 @@ class Bill(Struct, frozen=True):
 
     def group_by(self, key: Callable[[Charge], K]) -> list[tuple[K, "Bill"]]:
         """Split the bill by `key`, the most expensive part first."""
-        groups: defaultdict[K, list[Charge]] = defaultdict(list)
-        for charge in self.charges:
-            groups[key(charge)].append(charge)
-        bills = [(name, Bill(tuple(charges))) for name, charges in groups.items()]
-        return sorted(bills, key=lambda item: (-item[1].usd, -item[1].minutes))
+        groups = map_reduce(self.charges, key)
+        bills = {name: Bill(tuple(charges)) for name, charges in groups.items()}
+        ranked = sorted(bills, key=lambda name: (-bills[name].usd, -bills[name].minutes))
+        return [(name, bills[name]) for name in ranked]
 
 
 def compute_bill(
@@ -81,12 +84,12 @@ def compute_bill(
 ) -> Bill:
     """Price jobs that ran, each with its run."""
     runner_of = functools.cache(lambda labels: runner_for(labels, custom_prices))
-    # GitHub rounds each job up on its own, so rounding the sum would come out too low.
-    charges = (
-        Charge(job, runner, math.ceil(job.listed_seconds / 60), run)
-        for run, jobs in executed
-        for billed in [not run.is_unbilled]
-        for job in jobs
-        if not (runner := runner_of(job.labels)).standard or billed
-    )
+    charges = []
+    for run, jobs in executed:
+        is_billed = not run.is_unbilled
+        for job in jobs:
+            runner = runner_of(job.labels)
+            if is_billed or not runner.standard:
+                # GitHub rounds each job up on its own, so rounding the sum would come out too low.
+                charges.append(Charge(job, runner, math.ceil(job.listed_seconds / 60), run))
     return Bill(tuple(charges))

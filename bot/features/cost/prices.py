@@ -25,8 +25,9 @@ _LARGER_RUNNER_PRICES = (
 class Runner(Struct, frozen=True):
     label: str
     price: float | None = None
+    """The price in US dollars a minute, or None if it is unknown."""
     standard: bool = False
-    """Free in a public repository."""
+    """Whether this is a standard GitHub runner, which is free in a public repository."""
     self_hosted: bool = False
 
 

@@ -20,7 +20,8 @@ _MAX_ROWS = 5
 
 def cost_report(heading: Report, bill: Bill, public: Collection[int], *, as_csv: bool) -> Report:
     """Add a bill's breakdown to `heading`. `public` holds the ids of public repositories."""
-    priced, unpriced = bill.priced, bill.unpriced
+    priced = bill.priced
+    unpriced = bill.unpriced
     runners = bill.group_by(lambda charge: charge.runner)
     repos = [part for _, part in bill.group_by(lambda charge: charge.run.repo_id)]
     workflows = [part for _, part in bill.group_by(_workflow_key)]

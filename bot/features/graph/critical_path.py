@@ -33,6 +33,8 @@ class JobSpan(Struct, frozen=True):
 
 
 class CriticalPath(Struct, frozen=True):
+    """The sequence of jobs that determined a run's elapsed time, first job first."""
+
     spans: tuple[JobSpan, ...]
     longest: JobSpan
     max_saving_seconds: int
@@ -63,13 +65,10 @@ def job_spans(run: Run) -> list[JobSpan]:
     origin = run.started_at or min(times, default=0)
     spans = []
     for job, start in jobs:
-        end = start + job.listed_seconds if start else job.completed_at or job.seen_at
+        end = start + job.listed_seconds if start else (job.completed_at or job.seen_at)
         created = min(job.created_at or job.started_at or end, start or end)
-        spans.append(
-            JobSpan(
-                job, *(max(0, timestamp - origin) for timestamp in (created, start or end, end))
-            )
-        )
+        offsets = (max(0, timestamp - origin) for timestamp in (created, start or end, end))
+        spans.append(JobSpan(job, *offsets))
     return sorted(spans, key=lambda span: (span.created, span.started, span.job.name))
 
 
@@ -78,7 +77,7 @@ def sort_by_end(spans: Iterable[JobSpan]) -> tuple[list[JobSpan], list[int]]:
     by_end = sorted(spans, key=lambda span: (span.ended, span.created))
     ends = [span.ended for span in by_end]
     return by_end, [
-        bisect_right(ends, s.needs_ended_by, hi=index) for index, s in enumerate(by_end)
+        bisect_right(ends, span.needs_ended_by, hi=index) for index, span in enumerate(by_end)
     ]
 
 

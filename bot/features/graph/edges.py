@@ -84,9 +84,11 @@ def find_edges(
         joins.needs_joins(match.node, match.name_parts) if match else [] for match in span_matches
     ]
     # A job that is still running cannot have let another start.
-    open_ended = [s if s.job.finished else JobSpan(s.job, 0, 0, _NEVER) for s in spans]
+    open_ended = [span if span.job.finished else JobSpan(span.job, 0, 0, _NEVER) for span in spans]
     ends = JobDag(open_ended, joins.predecessors).actual_ends
-    declared, uncertain, contradicted = [], set(), set()
+    declared = []
+    uncertain = set()
+    contradicted = set()
     for index, (span, match, levels) in enumerate(zip(spans, span_matches, waits, strict=True)):
         declared.append(_needs_ended_in_time(levels, span.needs_ended_by, joins.predecessors, ends))
         too_early = bool(levels) and ends[levels[0]] > span.needs_ended_by
@@ -128,7 +130,8 @@ def _infer_missing_edges(
     guesses = []
     for span, count in zip(by_end, ended_before, strict=True):
         last = by_end[count - 1]
-        index, guess = known.vertex_by_job_id[span.job.id], known.vertex_by_job_id[last.job.id]
+        index = known.vertex_by_job_id[span.job.id]
+        guess = known.vertex_by_job_id[last.job.id]
         just_ended = (
             count and last.job.finished and span.created - last.ended <= _MAX_CREATION_DELAY_SECONDS
         )

@@ -72,7 +72,7 @@ class JobTree:
     def __init__(self, files: FileSet) -> None:
         self.by_key: dict[str, JobNode] = {}
         self.children: dict[str, list[JobNode]] = {}
-        """The places under each open call's key, and the top file's under the empty key."""
+        """The nodes inside each expanded call, by its key. The top file has the empty key."""
         waiting = deque(self._add_file(files.top, None))
         nodes_left = _MAX_CALLED_NODES
         while waiting:
@@ -99,13 +99,13 @@ class JobTree:
 
     def upstream_keys(self, node: JobNode) -> set[str]:
         """Return the keys of all the leaves that end before a node starts."""
-        found: set[str] = set()
+        upstream: set[str] = set()
         waiting = [node]
         while waiting:
-            new = set(self.leaf_needs(waiting.pop())) - found
-            found |= new
+            new = set(self.leaf_needs(waiting.pop())) - upstream
+            upstream |= new
             waiting += [self.by_key[key] for key in new]
-        return found
+        return upstream
 
     def _add_file(self, file: WorkflowFile, caller: JobNode | None) -> list[JobNode]:
         prefix = f"{caller.key}/" if caller else ""

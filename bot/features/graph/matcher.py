@@ -19,6 +19,8 @@ _MAX_COMPARISONS = 2000
 
 
 class JobMatch(Struct, frozen=True):
+    """The definition that a job's name matches."""
+
     node: JobNode
     name_parts: tuple[str, ...]
     """The part of the job name for each node on the path. A caller's part names its matrix leg."""
@@ -132,5 +134,7 @@ def _best_matches(scored: _ScoredMatches) -> _ScoredMatches:
     if len(scored) < 2:
         return scored
     top, exact = max((score, match.exact) for score, match in scored)
-    by_node = {m.node: m for score, m in reversed(scored) if (score, m.exact) == (top, exact)}
+    best = [match for score, match in scored if score == top and match.exact == exact]
+    # Each node keeps only its first match.
+    by_node = {match.node: match for match in reversed(best)}
     return [(top, match) for match in reversed(by_node.values())]

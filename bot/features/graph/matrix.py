@@ -95,13 +95,21 @@ def _parse_name_parts(pieces: list[str], *, sole_callee: bool) -> list[NamePart]
 def _build_matrix(words: tuple[str, ...], members: list[_MatrixJob]) -> MatrixGroup:
     aligned = _align_values([member.bracketed_values for member in members])
     rows = [(*member.inline_values, *rest) for member, rest in zip(members, aligned, strict=True)]
-    varying = [i for i, column in enumerate(zip(*rows, strict=True)) if len({*column} - {""}) > 1]
+    varying = [
+        column_index
+        for column_index, column in enumerate(zip(*rows, strict=True))
+        if len({*column} - {""}) > 1
+    ]
     # `deploy 1` and `deploy 2` are numbered jobs, not a matrix.
     if not any(
-        m.bracketed_values or any(map(is_certain_matrix_value, m.inline_values)) for m in members
+        member.bracketed_values or any(map(is_certain_matrix_value, member.inline_values))
+        for member in members
     ):
         varying = []
-    slots = iter("" if i in varying else value for i, value in enumerate(members[0].inline_values))
+    slots = iter(
+        "" if column_index in varying else value
+        for column_index, value in enumerate(members[0].inline_values)
+    )
     name = " ".join(
         filter(None, (next(slots, word) if word == VALUE_PLACEHOLDER else word for word in words))
     )
@@ -115,7 +123,8 @@ def _align_values(rows: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
     Jobs added by `include` can list their values in another order. Extra values go in a last
     column.
     """
-    width = max(Counter(map(len, rows)).items(), key=lambda item: (item[1], item[0]))[0]
+    rows_by_width = Counter(map(len, rows))
+    width = max(rows_by_width, key=lambda width: (rows_by_width[width], width))
     columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
     values = [Counter(column) for column in columns]
     shapes = [Counter(map(value_shape, column)) for column in columns]
@@ -125,15 +134,21 @@ def _align_values(rows: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
 
     def is_misplaced(value: str, index: int) -> bool:
         odd_shape = 2 * shapes[index][value_shape(value)] < len(columns[index])
-        return odd_shape or values[index][value] == 1 < max(counts[value] for counts in values)
+        return odd_shape or (
+            values[index][value] == 1 and any(counts[value] > 1 for counts in values)
+        )
 
     def arrange(row: tuple[str, ...]) -> tuple[str, ...]:
         if len(row) == width and sum(is_misplaced(value, i) for i, value in enumerate(row)) < 2:
             return (*row, "")
-        pairs = [(position, index) for position in range(len(row)) for index in range(width)]
-        pairs.sort(key=lambda pair: (-fit(row[pair[0]], pair[1]), abs(pair[0] - pair[1])))
-        placed, remaining = [""] * width, dict(enumerate(row))
-        for position, index in pairs:
+        best_fit_first = sorted(
+            (-fit(value, index), abs(position - index), position, index)
+            for position, value in enumerate(row)
+            for index in range(width)
+        )
+        placed = [""] * width
+        remaining = dict(enumerate(row))
+        for _, _, position, index in best_fit_first:
             if position in remaining and not placed[index]:
                 placed[index] = remaining.pop(position)
         return (*placed, ", ".join(remaining.values()))
@@ -154,7 +169,8 @@ def _build_axis(index: int, rows: Sequence[tuple[str, ...]], members: Sequence[_
     fastest = min(sums.values())
     jobs = Counter(row[index] for row in rows)
     values = [
-        AxisValue(v, totals[v], sums[v] / fastest if fastest else None, jobs[v]) for v in totals
+        AxisValue(value, totals[value], sums[value] / fastest if fastest else None, jobs[value])
+        for value in totals
     ]
     values.sort(key=lambda value: (-(value.ratio or 0), -value.seconds, value.value))
     return Axis(tuple(values), len(comparable), _axis_name([row[index] for row in rows], members))

@@ -14,7 +14,9 @@ TRUNCATION_MARK = "..."
 
 _MAX_EXPRESSIONS = 20
 _MAX_SEARCHED_VALUES = 256
-_FORMAT_CALL = re.compile(r"\$\{\{ ?format\('([^']{0,200})'((?: ?, ?[\w.-]+){1,9}) ?\) ?\}\}")
+_FORMAT_CALL = re.compile(
+    r"\$\{\{ ?format\('(?P<template>[^']{0,200})'(?P<arguments>(?: ?, ?[\w.-]+){1,9}) ?\) ?\}\}"
+)
 
 
 class _Slot(Struct, frozen=True):
@@ -23,7 +25,7 @@ class _Slot(Struct, frozen=True):
     axis: str = ""
     values: frozenset[str] = frozenset()
     is_exhaustive: bool = False
-    """Whether the file lists every value that it can have."""
+    """Whether the file lists every value that the expression can have."""
 
 
 class _ParsedName(Struct, frozen=True):
@@ -41,19 +43,20 @@ class NamePattern:
         self._template = collapse_whitespace(node.job.name) or node.job.id
         pieces = EXPRESSION.split(_expand_format_calls(self._template), _MAX_EXPRESSIONS)
         self.prefix = pieces[0].rstrip()
-        self._slots = [_expression_slot(expression, node) for expression in pieces[1::2]]
-        self._literal_length = len("".join(pieces[::2]))
-        self._has_words = any(map(str.isalnum, "".join(pieces[::2])))
-        self._literal_variants = _literal_variants(pieces[::2])
+        literals = pieces[::2]
+        expressions = pieces[1::2]
+        self._slots = [_expression_slot(expression, node) for expression in expressions]
+        self._literal_length = len("".join(literals))
+        self._has_words = any(map(str.isalnum, "".join(literals)))
+        self._literal_variants = _literal_variants(literals)
         matrix = node.job.matrix
         self._axes = (list(map(_axis_slot, matrix.axes)) or _sole_axis(node)) if matrix else []
-        self._has_matrix_suffix = bool(matrix) and not any(
-            "matrix" in part for part in pieces[1::2]
-        )
+        self._has_matrix_suffix = bool(matrix) and not any("matrix" in part for part in expressions)
 
     def score(self, text: str, *, truncated: bool) -> int | None:
-        """Count the characters of a job name that this pattern explains, or return None on a
-        mismatch.
+        """Count the characters of a job name that this pattern explains.
+
+        The result is None if the name does not match.
         """
         if text == self._template or f"${{{{ {text} }}}}" == self._template:
             # A matrix has its bare name only when it was skipped.
@@ -71,7 +74,11 @@ class NamePattern:
         )
         if missed and not self._has_words and not any(value_lengths):
             return None
-        listed = [v for v in parsed.suffix_values if any(v in axis.values for axis in self._axes)]
+        listed = [
+            value
+            for value in parsed.suffix_values
+            if any(value in axis.values for axis in self._axes)
+        ]
         if self._axes and all(axis.is_exhaustive for axis in self._axes):
             missed += len(parsed.suffix_values) - len(listed)
         explained = (
@@ -196,9 +203,13 @@ def _expand_format_calls(name: str) -> str:
     def expand(call: re.Match[str]) -> str:
         values = {
             str(number): f"${{{{{argument}}}}}"
-            for number, argument in enumerate(call[2].split(",")[1:])
+            for number, argument in enumerate(call["arguments"].split(",")[1:])
         }
-        return re.sub(r"\{(\d)\}", lambda capture: values.get(capture[1], capture[0]), call[1])
+        return re.sub(
+            r"\{(?P<number>\d)\}",
+            lambda field: values.get(field["number"], field[0]),
+            call["template"],
+        )
 
     return _FORMAT_CALL.sub(expand, name)
 
@@ -218,8 +229,8 @@ def _expression_slot(expression: str, node: JobNode) -> _Slot:
 
 def _operand_slot(text: str, node: JobNode) -> _Slot:
     """Follow `matrix.x` to its values, and `inputs.x` to what the caller passes."""
-    if literal := re.fullmatch(r"'([^']+)'", text):
-        return _Slot("", frozenset([collapse_whitespace(literal[1])]))
+    if literal := re.fullmatch(r"'(?P<value>[^']+)'", text):
+        return _Slot("", frozenset([collapse_whitespace(literal["value"])]))
     if not (match := re.fullmatch(r"(matrix|inputs)\.([\w.-]+)", text)):
         return _Slot()
     context, name = match.groups()

@@ -58,6 +58,7 @@ class JobDag(Struct, frozen=True, dict=True):
 
     @cached_property
     def actual_ends(self) -> list[int]:
+        """The time at which each vertex ended in the real run."""
         ends = [span.ended for span in self.spans]
         ends += [0] * (len(self.predecessors) - len(ends))
         for index in self.topological_order:
@@ -74,6 +75,7 @@ class JobDag(Struct, frozen=True, dict=True):
         ]
 
     def ready_time(self, index: int, ends: Sequence[int]) -> int:
+        """Return when the last need of a vertex ends, or 0 if it has no needs."""
         needs = self.predecessors[index]
         if len(needs) == 1:
             return ends[needs[0]]

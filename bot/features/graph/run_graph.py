@@ -57,6 +57,7 @@ class JobGraph(Struct, frozen=True, dict=True):
         return len(self.unmatched) + len(self.contradicted)
 
     def key(self, job_id: int) -> str | None:
+        """Return the key of the definition that a job matched exactly, if there is one."""
         match = self.matches.get(job_id)
         return match.key if match else None
 
@@ -75,7 +76,7 @@ class JobGraph(Struct, frozen=True, dict=True):
 
     @cached_property
     def slack(self) -> dict[int, int]:
-        """By id, how much longer each job could have taken without the run ending later."""
+        """How much longer each job could have taken without the run ending later, by job id."""
         return dict(zip(self.dag.vertex_by_job_id, self.dag.slack(), strict=True))
 
     @cached_property
@@ -90,7 +91,8 @@ class JobGraph(Struct, frozen=True, dict=True):
     @cached_property
     def critical_path(self) -> CriticalPath | None:
         """The sequence of jobs that determined the elapsed time, or None if there are no spans."""
-        dag, spans = self.dag, self.spans
+        dag = self.dag
+        spans = self.spans
         if not (path := self.critical_vertices):
             return None
         longest = max(reversed(path), key=lambda index: spans[index].seconds)
@@ -111,12 +113,12 @@ class JobGraph(Struct, frozen=True, dict=True):
         )
         started_legs: defaultdict[tuple[str, tuple[str, ...]], set[str | int]] = defaultdict(set)
         throttled: dict[int, JobNode] = {}
-        for job, match, node, callers, max_parallel in limited:
+        for job_id, match, node, callers, max_parallel in limited:
             legs = started_legs[node.key, callers]
             # One matrix leg of a call has several jobs, and only the first waits for a free slot.
-            leg = match.name_parts[len(callers)] if node.job.uses else job
+            leg = match.name_parts[len(callers)] if node.job.uses else job_id
             if leg not in legs and len(legs) >= max_parallel:
-                throttled[job] = node
+                throttled[job_id] = node
             legs.add(leg)
         return throttled
 

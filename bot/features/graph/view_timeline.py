@@ -15,7 +15,9 @@ from bot.report.report import Action, Report, Row, aside, pluralize, row, sectio
 
 
 def timeline_report(graph: JobGraph, why_inferred: str) -> Report:
-    run, spans, path = graph.run, graph.spans, graph.critical_path
+    run = graph.run
+    spans = graph.spans
+    path = graph.critical_path
     labels = view_run.job_labels_for(run)
     inferred = graph.source == "inferred"
     report = replace(
@@ -95,10 +97,10 @@ def timeline_bars(
             span.created,
             span.started,
             span.ended,
-            span.job.id in critical_ids,
-            span.job.failed,
-            span.job.blocked,
-            span.job.maybe_blocked,
+            on_critical_path=span.job.id in critical_ids,
+            failed=span.job.failed,
+            blocked=span.job.blocked,
+            maybe_blocked=span.job.maybe_blocked,
         )
         for span in spans
     )

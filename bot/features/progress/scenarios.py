@@ -21,7 +21,8 @@ _WEIGHT_DECAY = 0.9
 """The weight of a run relative to the next newer run."""
 _BANDWIDTH_FACTOR = 0.5
 """The smoothing applied to each earlier duration, as a fraction of the durations' spread."""
-_MIN_BANDWIDTH, _MAX_BANDWIDTH = 0.02, 0.1
+_MIN_BANDWIDTH = 0.02
+_MAX_BANDWIDTH = 0.1
 _TAIL_WEIGHT = 0.02
 _TAIL_BANDWIDTH = 0.5
 """With this value, a job far beyond its earlier durations is expected to run about 40% longer."""
@@ -38,7 +39,9 @@ class PastRuns:
         counts = _allocate_scenarios([_WEIGHT_DECAY**age for age in range(len(runs))])
         self.scenario_ages = [age for age, count in enumerate(counts) for _ in range(count)]
         """The age of the run that each scenario is modelled on."""
-        self._odds = [(rank + 0.5) / (n - rank - 0.5) for n in counts for rank in range(n)]
+        self._odds = [
+            (rank + 0.5) / (count - rank - 0.5) for count in counts for rank in range(count)
+        ]
         """For each scenario, the odds of a quantile, which spread out the scenarios of one run."""
         self._executions: dict[str, dict[int, Job]] = {}
 
@@ -62,6 +65,7 @@ class PastRuns:
         }
 
     def waits(self, name: str) -> dict[int, int]:
+        """Map run age to the seconds that a job waited for a runner. A new job waits 0."""
         return {age: job.runner_wait or 0 for age, job in self.executions(name).items()} or {0: 0}
 
     def sample_durations(self, times: Mapping[int, int]) -> list[float]:
@@ -135,7 +139,7 @@ def _remaining_quantiles(times: Mapping[int, int], spent: int) -> list[float]:
         1 / (1 + math.exp(min(500, (so_far - log) / width))) for log, width, _ in components
     ]
     counts = _allocate_scenarios(
-        [component[2] * survival for component, survival in zip(components, survivals, strict=True)]
+        [weight * survival for (_, _, weight), survival in zip(components, survivals, strict=True)]
     )
     left = [
         math.exp(log) * (count / (survival * (rank + 0.5)) - 1) ** width - 1 - spent

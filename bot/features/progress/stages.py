@@ -12,6 +12,7 @@ from itertools import accumulate
 from operator import or_
 from statistics import median
 
+from more_itertools import map_reduce
 from msgspec import Struct
 
 from bot.features.graph.critical_path import CLOCK_SLACK_SECONDS
@@ -38,6 +39,13 @@ class _EndOrder:
         self.ended_masks = [*accumulate([bit for _, bit in ends], or_, initial=0)]
         """Item n is the bit mask of the first n jobs to end."""
         self.absent_mask = ~self.ended_masks[-1]
+        """The bit mask of the jobs that did not run."""
+
+    def last_to_end(self, count: int) -> int:
+        """Return the bit of the last of the first `count` jobs to end, or 0 if `count` is 0."""
+        if not count:
+            return 0
+        return self.ended_masks[count] & ~self.ended_masks[count - 1]
 
     def count_before(self, job: Job) -> int:
         """Count the jobs that had ended when `job` was created."""
@@ -60,25 +68,22 @@ class JobOrder:
             for run, jobs in zip(past.runs, past.jobs_by_run, strict=True)
         ]
         self._creations_by_name: dict[str, list[tuple[_EndOrder, Job, int]]] = {}
-        self._new_jobs_by_matrix: dict[str, int] = {}
+        self._new_jobs_by_matrix: dict[str, int] = map_reduce(
+            self._names[len(past.names) :], matrix_name, reducefunc=self._mask
+        )
         """The jobs with no history, by matrix. A job that needs a matrix needs these too."""
-        for name in self._names[len(past.names) :]:
-            self._new_jobs_by_matrix[matrix_name(name)] = (
-                self._new_jobs_by_matrix.get(matrix_name(name), 0) | self._bits[name]
-            )
 
     def stages(self, pending_names: Iterable[str]) -> Iterator[Stage]:
         """Group the jobs that are still to be created, each stage after those it waits for."""
-        groups: dict[int, list[str]] = {}
-        for name in pending_names:
-            groups.setdefault(self._needs_mask(name), []).append(name)
+        groups = map_reduce(pending_names, self._needs_mask)
         pending = self._mask(name for names in groups.values() for name in names)
         implied: dict[str, int] = {}
         while groups:
             # Runs that contradict each other can form a cycle. Break it at any group.
             ready = [mask for mask in groups if not mask & pending] or [next(iter(groups))]
             for mask in ready:
-                jobs, needs = groups.pop(mask), self._names_in_mask(mask)
+                jobs = groups.pop(mask)
+                needs = self._names_in_mask(mask)
                 indirect = reduce(or_, (implied.get(name, 0) for name in needs), 0)
                 new = (
                     self._new_jobs_by_matrix.get(matrix_name(name), 0)
@@ -94,8 +99,8 @@ class JobOrder:
         """Find how long GitHub usually takes to create a job once its needs have ended."""
         gaps = [
             (job.created_at or job.started_at or since) - since
-            for run, job, count in self._creations(name)
-            if (since := run.timestamps[count])
+            for end_order, job, count in self._creations(name)
+            if (since := end_order.timestamps[count])
         ]
         return max(0, median(gaps or [0]))
 
@@ -103,26 +108,31 @@ class JobOrder:
         """Name the matrices that a job really needs, not those that only happen to end earlier."""
         if name in self._declared_needs:
             return set(map(matrix_name, self._declared_needs[name]))
-        last = 0
-        for run, _, count in self._creations(name):
-            last |= run.ended_masks[count] ^ run.ended_masks[max(0, count - 1)]
-        return set(map(matrix_name, self._names_in_mask(last & self._needs_mask(name))))
+        ended_just_before = 0
+        for end_order, _, count in self._creations(name):
+            ended_just_before |= end_order.last_to_end(count)
+        return set(
+            map(matrix_name, self._names_in_mask(ended_just_before & self._needs_mask(name)))
+        )
 
     def _needs_mask(self, name: str) -> int:
         if name in self._declared_needs:
             return self._mask(self._declared_needs[name]) & ~self._bits[name]
-        ever, always = 0, ~self._bits[name]
-        for run, _, count in self._creations(name):
-            ever |= run.ended_masks[count]
-            always &= run.ended_masks[count] | run.absent_mask
-        return ever & always
+        ever_before = 0
+        always_before = ~self._bits[name]
+        for end_order, _, count in self._creations(name):
+            ever_before |= end_order.ended_masks[count]
+            always_before &= end_order.ended_masks[count] | end_order.absent_mask
+        return ever_before & always_before
 
     def _creations(self, name: str) -> list[tuple[_EndOrder, Job, int]]:
         """List a job's earlier executions, each with how many jobs ended before it."""
         if name not in self._creations_by_name:
             executions = self._past.executions(name).items()
-            runs = ((self._end_orders[age], job) for age, job in executions)
-            self._creations_by_name[name] = [(run, job, run.count_before(job)) for run, job in runs]
+            pairs = ((self._end_orders[age], job) for age, job in executions)
+            self._creations_by_name[name] = [
+                (end_order, job, end_order.count_before(job)) for end_order, job in pairs
+            ]
         return self._creations_by_name[name]
 
     def _mask(self, names: Iterable[str]) -> int:

@@ -136,11 +136,11 @@ class _Forecast:
         return JobOrder(self._past, self._needs, (job.name for job in self._jobs))
 
     def _created_job_ends(self, job: Job) -> list[float]:
-        past, now = self._past, self._run.seen_at
+        past = self._past
+        now = self._run.seen_at
         if job.finished:
-            return [
-                min(0, max(self._start_offset, (job.completed_at or now) - now))
-            ] * SCENARIO_COUNT
+            ended = min(0, max(self._start_offset, (job.completed_at or now) - now))
+            return [ended] * SCENARIO_COUNT
         if job.status == "in_progress":
             return past.sample_remaining(
                 past.durations(job.name), max(0, now - (job.started_at or now))
@@ -207,7 +207,9 @@ class _Forecast:
     @cached_property
     def _ages_of_avoided_failures(self) -> list[int]:
         """The earlier runs that were cut short by jobs which have passed this time."""
-        failures = ({n for n, job in run.items() if job.failed} for run in self._past.jobs_by_run)
+        failures = (
+            {name for name, job in jobs.items() if job.failed} for jobs in self._past.jobs_by_run
+        )
         return [age for age, failed in enumerate(failures) if failed and failed <= self._passed]
 
     def _is_skipped_by_failure(self, name: str) -> bool:

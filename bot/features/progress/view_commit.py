@@ -16,7 +16,8 @@ from bot.model.run import Repo, Run
 from bot.report.fitting import one_line, truncate
 from bot.report.report import Action, Report, Row, aside, pluralize, row, section
 
-_MAX_ROWS, _MAX_BUTTONS = 20, 3
+_MAX_ROWS = 20
+_MAX_BUTTONS = 3
 
 
 class RunProgress(Struct, frozen=True):
@@ -32,7 +33,12 @@ def live_report(repo: Repo, progresses: Sequence[RunProgress]) -> Report:
     passed = not (failed or unfinished) and all(
         run.succeeded or run.conclusion == "skipped" for run in runs
     )
-    icon = "❌" if failed else "⏳" if unfinished else "✅" if passed else "⏹️"
+    if failed:
+        icon = "❌"
+    elif unfinished:
+        icon = "⏳"
+    else:
+        icon = "✅" if passed else "⏹️"
     # A scheduled run's title is its workflow's name.
     first = min(runs, key=lambda run: run.title == run.workflow)
     title = first.sha[:7] if first.title == first.workflow else truncate(one_line(first.title), 70)
@@ -71,11 +77,9 @@ def live_report(repo: Repo, progresses: Sequence[RunProgress]) -> Report:
 
 
 def _has_failure(run: Run) -> bool:
-    return (
-        outcome_of(run) in FAILED_OUTCOMES
-        if run.is_final
-        else any(job.failed for job in run.latest_jobs)
-    )
+    if run.is_final:
+        return outcome_of(run) in FAILED_OUTCOMES
+    return any(job.failed for job in run.latest_jobs)
 
 
 def _run_row(progress: RunProgress, show_event: bool) -> Row:

@@ -3,9 +3,6 @@
 import math
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from functools import partial
-from itertools import count
-from operator import sub
 
 LONG_WAIT_SECONDS = 60
 """A hosted runner normally starts in less than this time."""
@@ -24,14 +21,19 @@ class Concurrency:
     def __init__(self, spans: Sequence[tuple[int, int]]) -> None:
         self._starts = sorted(start for start, _ in spans)
         self._ends = sorted(end for _, end in spans)
-        ended = map(partial(bisect_right, self._ends), self._starts)
-        self.peak = max(1, *map(sub, count(1), ended)) if spans else 0
+        overlaps = [
+            started_count - bisect_right(self._ends, start)
+            for started_count, start in enumerate(self._starts, start=1)
+        ]
+        # A span of no length ends as it starts, but still counts as one.
+        self.peak = max(1, max(overlaps)) if spans else 0
 
     def at(self, moment: int) -> int:
         return bisect_right(self._starts, moment) - bisect_right(self._ends, moment)
 
 
 def running_concurrency(arrivals: Iterable[Arrival]) -> Concurrency:
+    """Count the jobs that run at once, leaving out those that never got a runner."""
     starts = ((at + (wait or 0), seconds) for at, wait, seconds in arrivals)
     return Concurrency(
         [(start, start + seconds) for start, seconds in starts if seconds is not None]

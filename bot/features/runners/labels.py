@@ -15,3 +15,8 @@ def pool_labels(labels: Iterable[str]) -> Labels:
 def is_per_run(pool: Labels) -> bool:
     """Tell whether a pool's labels held an ID, so that each runner was started for one run."""
     return any(WILDCARD in label for label in pool)
+
+
+def can_serve(job_labels: Labels, pool: Labels) -> bool:
+    """Tell whether the runner that took a job with `job_labels` could also serve `pool`."""
+    return bool(pool) and set(pool) <= set(job_labels)

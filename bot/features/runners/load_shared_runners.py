@@ -37,7 +37,7 @@ async def runs_on_shared_runners(
     overlapping = [
         (repo, run) for repo in neighbours for run in await _runs_during(history, repo, spans)
     ]
-    overlapping.sort(key=lambda pair: (pair[1].finished, -pair[1].updated_at))
+    overlapping.sort(key=_unfinished_then_newest)
     cached = [(repo, run) for repo, run in overlapping if run.jobs_cached]
     uncached = [
         (repo, run) for repo, run in overlapping if not (run.jobs_cached or history.anonymous)
@@ -57,15 +57,20 @@ async def runs_on_shared_runners(
     return [run for runs in loaded for run in runs]
 
 
+def _unfinished_then_newest(repo_and_run: tuple[Repo, Run]) -> tuple[bool, int]:
+    _, run = repo_and_run
+    return run.finished, -run.updated_at
+
+
 async def _neighbours(history: History, repos: Sequence[Repo]) -> list[Repo]:
     """List the other cached repositories that have the same owner as any of `repos`."""
-    own_ids = {repo.id for repo in repos}
+    given_ids = {repo.id for repo in repos}
     prefixes = sorted({repo.name.lower().partition("/")[0] + "/" for repo in repos})
     return [
         repo
         for prefix in prefixes
         for repo in await history.cached_repos(prefix)
-        if repo.name.lower().startswith(prefix) and repo.id not in own_ids
+        if repo.name.lower().startswith(prefix) and repo.id not in given_ids
     ]
 
 

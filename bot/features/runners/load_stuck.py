@@ -25,6 +25,8 @@ _MAX_FINISHED_RUNS = 20
 
 
 class Stuck(Struct, frozen=True):
+    """The hung jobs and stalled pools that one check of a repository found."""
+
     hung: list[HungJob] = field(default_factory=list)
     pools: list[StalledPool] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
@@ -32,7 +34,7 @@ class Stuck(Struct, frozen=True):
 
 
 class PreviouslyStuck(Struct, frozen=True):
-    """The runs and pools that were stuck at the previous check."""
+    """The ids of the runs that were stuck at the previous check, and the stalled pools."""
 
     run_ids: Collection[int]
     pools: Mapping[Labels, int]

@@ -6,10 +6,10 @@ report that shows a wait passes its runs through this module.
 
 import asyncio
 import logging
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
+from more_itertools import map_reduce
 from msgspec.structs import replace
 
 from bot.features.graph.load_graph import has_workflow_file, load_workflow_files
@@ -57,11 +57,8 @@ async def mark_blocked_jobs_by_repo(
 
 
 def _slow_by_workflow(runs: Sequence[Run]) -> dict[int, list[Run]]:
-    slow: defaultdict[int, list[Run]] = defaultdict(list)
-    for run in runs:
-        if any(map(_waited_long, run.jobs)) and has_workflow_file(run):
-            slow[run.workflow_id].append(run)
-    return slow
+    slow = (run for run in runs if any(map(_waited_long, run.jobs)) and has_workflow_file(run))
+    return map_reduce(slow, lambda run: run.workflow_id)
 
 
 async def _mark_workflow(

@@ -11,7 +11,6 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.features.cost.prices import runner_for
 from bot.features.runners.arrivals import (
     LONG_WAIT_SECONDS,
     Arrival,
@@ -27,14 +26,18 @@ from bot.features.runners.forecast import (
     find_startup_waits,
     forecast_waits,
 )
-from bot.features.runners.labels import Labels, pool_labels
+from bot.features.runners.hosted import (
+    HostedConcurrency,
+    PlanLimit,
+    find_plan_limit,
+    hosted_concurrency,
+    is_hosted,
+)
+from bot.features.runners.labels import Labels, can_serve, pool_labels
 from bot.model.job import Job
 from bot.model.run import Run
 from bot.model.schedule import DAY_NAMES
 
-_PLAN_LIMITS = (20, 40, 60, 500)
-_MACOS_LIMITS = (5, 50)
-_MIN_LONG_WAITS = 3
 _MAX_STARTUP_SPREAD = 3
 """A wait of more than this many times a quick start-up may have another cause."""
 _MIN_JOBS_TO_SHRINK = 50
@@ -42,7 +45,8 @@ _MAX_NEEDED_SHARE = 0.75
 
 _REPLAY_JOB_BUDGET = 160_000
 """The approximate number of jobs that all the queue simulations together may process."""
-_MIN_REPLAYS, _MAX_REPLAYS = 8, 64
+_MIN_REPLAYS = 8
+_MAX_REPLAYS = 64
 _QUARTER_HOUR = 900
 
 
@@ -53,15 +57,6 @@ class HourlyWaits(Struct, frozen=True):
     hour: int
     jobs: int
     p90_wait_seconds: int
-
-
-class PlanLimit(Struct, frozen=True):
-    """A GitHub plan's limit on concurrent jobs that explains most of a pool's long waits."""
-
-    jobs: int
-    macos: bool
-    share: float
-    """The fraction of long waits at whose midpoint the limit was reached."""
 
 
 class Startup(Struct, frozen=True):
@@ -92,7 +87,9 @@ class Pool(Struct, frozen=True):
     """The weekday with the highest 90th percentile wait, or None if that is 0 on every day."""
     hours: tuple[HourlyWaits, ...]
     forecasts: tuple[WaitForecast, ...]
+    """The simulated waits for growing numbers of runners, starting at `peak_running`."""
     hosted: bool
+    """Whether GitHub hosts the runners."""
     plan_limit: PlanLimit | None
     long_waits: tuple[tuple[int, int], ...] = ()
     """The start and end of each wait of a minute or more."""
@@ -101,15 +98,9 @@ class Pool(Struct, frozen=True):
     maybe_blocked: bool = False
     """Whether any wait at or above the 90th percentile may have been for an approval."""
     single_use: bool = False
+    """Whether each runner takes one job and is then discarded."""
     startup: Startup | None = None
     surplus: Surplus | None = None
-
-
-class _HostedConcurrency(Struct, frozen=True):
-    """The running jobs that count towards a plan's limits, across all of an account's pools."""
-
-    standard: Concurrency
-    macos: Concurrency
 
 
 def find_pools(
@@ -119,7 +110,7 @@ def find_pools(
     jobs = _jobs_by_pool(runs, since, until)
     arrivals = {labels: _sorted_arrivals(pool_jobs) for labels, pool_jobs in jobs.items()}
     fleets = find_fleets(jobs)
-    hosted = _hosted_concurrency(arrivals)
+    hosted = hosted_concurrency(arrivals)
     replays = _REPLAY_JOB_BUDGET // max(1, sum(map(len, arrivals.values())))
     replays = min(_MAX_REPLAYS, max(_MIN_REPLAYS, replays))
     pools = (
@@ -152,7 +143,7 @@ def _build_pool(
     arrivals: list[Arrival],
     fleet: Fleet,
     zone: ZoneInfo,
-    hosted: _HostedConcurrency,
+    hosted: HostedConcurrency,
     replays: int,
 ) -> Pool:
     waits = [wait for _, wait, _ in arrivals if wait is not None]
@@ -175,7 +166,7 @@ def _build_pool(
         ),
         forecasts=forecast_waits(arrivals, peak, replays, startup_waits) if waits and peak else (),
         hosted=is_hosted(labels),
-        plan_limit=_find_plan_limit(labels, arrivals, hosted),
+        plan_limit=find_plan_limit(labels, arrivals, hosted),
         long_waits=tuple(
             (at, at + wait) for at, wait, _ in arrivals if wait and wait >= LONG_WAIT_SECONDS
         ),
@@ -192,7 +183,8 @@ def _find_surplus(arrivals: list[Arrival], fleet: Fleet, peak: int) -> Surplus |
         return None
     if percentile(waits, 95) >= LONG_WAIT_SECONDS:
         return None
-    size, needed = max(fleet.size, peak), fewest_runners(arrivals, peak)
+    size = max(fleet.size, peak)
+    needed = fewest_runners(arrivals, peak)
     return Surplus(size, needed) if needed <= _MAX_NEEDED_SHARE * size else None
 
 
@@ -212,14 +204,14 @@ def with_other_repos(pool: Pool, elsewhere: Iterable[Run]) -> Pool:
         ]
     )
     # A single-use runner takes as long to start whether or not others are running.
-    explained = 0
+    max_startup_seconds = 0
     if pool.startup and pool.single_use:
-        explained = _MAX_STARTUP_SPREAD * pool.startup.p10_seconds
-    busy = sum(
-        end - start > explained and load.at((start + end) // 2) > 0
+        max_startup_seconds = _MAX_STARTUP_SPREAD * pool.startup.p10_seconds
+    waits_while_busy = sum(
+        end - start > max_startup_seconds and load.at((start + end) // 2) > 0
         for start, end in pool.long_waits
     )
-    if 2 * busy > len(pool.long_waits):
+    if 2 * waits_while_busy > len(pool.long_waits):
         return replace(pool, busy_elsewhere=True, forecasts=(), startup=None, surplus=None)
     return pool
 
@@ -239,8 +231,11 @@ def _jobs_by_pool(runs: Iterable[Run], since: float, until: float) -> dict[Label
 
 def _sorted_arrivals(jobs: Iterable[Job]) -> list[Arrival]:
     # Jobs that were created in the same second are ordered by when they started.
-    arrivals = filter(None, map(_arrival, jobs))
-    return sorted(arrivals, key=lambda item: (item[0], item[1] or 0, item[2] or 0))
+    def order(arrival: Arrival) -> tuple[int, int, int]:
+        at, wait, seconds = arrival
+        return at, wait or 0, seconds or 0
+
+    return sorted(filter(None, map(_arrival, jobs)), key=order)
 
 
 def _arrival(job: Job) -> Arrival | None:
@@ -275,61 +270,3 @@ def _worst_weekday(by_hour: Mapping[tuple[date, int], list[int]]) -> str | None:
     figures = [(DAY_NAMES[day], p90(waits)) for day, waits in sorted(days.items())]
     worst, wait = max(figures, key=itemgetter(1), default=(None, 0))
     return worst if wait else None
-
-
-def is_hosted(labels: Labels) -> bool:
-    """Tell whether the labels name a GitHub-hosted runner with a known price."""
-    return runner_for(labels, {}).price is not None
-
-
-def can_serve(job_labels: Labels, pool: Labels) -> bool:
-    """Tell whether the runner that took a job with `job_labels` could also serve `pool`."""
-    return bool(pool) and set(pool) <= set(job_labels)
-
-
-def _is_standard(labels: Labels) -> bool:
-    return runner_for(labels, {}).standard
-
-
-def _is_macos(labels: Labels) -> bool:
-    """Tell whether the labels name a hosted macOS runner. All sizes share one limit."""
-    return is_hosted(labels) and runner_for(labels, {}).label.startswith(("macos", "xcode"))
-
-
-def _hosted_concurrency(pools: Mapping[Labels, list[Arrival]]) -> _HostedConcurrency:
-    return _HostedConcurrency(
-        running_concurrency(
-            arrival for labels in filter(_is_standard, pools) for arrival in pools[labels]
-        ),
-        running_concurrency(
-            arrival for labels in filter(_is_macos, pools) for arrival in pools[labels]
-        ),
-    )
-
-
-def plan_limits(labels: Labels) -> list[tuple[int, bool]]:
-    """List the plans' concurrency limits that apply to a pool, as (jobs, is for macOS) pairs."""
-    limits = []
-    if _is_macos(labels):
-        limits += [(limit, True) for limit in _MACOS_LIMITS]
-    if _is_standard(labels):
-        limits += [(limit, False) for limit in _PLAN_LIMITS]
-    return limits
-
-
-def _find_plan_limit(
-    labels: Labels, arrivals: list[Arrival], hosted: _HostedConcurrency
-) -> PlanLimit | None:
-    """Find a plan limit that matches the peak load and was reached during most long waits."""
-    midpoints = [at + wait // 2 for at, wait, _ in arrivals if wait and wait >= LONG_WAIT_SECONDS]
-    if len(midpoints) < _MIN_LONG_WAITS:
-        return None
-    for limit, macos in plan_limits(labels):
-        load = hosted.macos if macos else hosted.standard
-        # A job's end and the next one's start can overlap, or leave a gap, by a few seconds.
-        slack = limit // 10
-        if limit - slack <= load.peak <= limit + max(1, slack):
-            share = sum(load.at(moment) >= limit - slack for moment in midpoints) / len(midpoints)
-            if share > 0.5:
-                return PlanLimit(limit, macos, share)
-    return None

@@ -1,17 +1,19 @@
 """Check whether a simulated run needs more runners at once than the real run had."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from more_itertools import map_reduce
 from msgspec import Struct
 
 from bot.features.graph.critical_path import JobSpan
 from bot.features.runners.arrivals import LONG_WAIT_SECONDS, Concurrency
+from bot.features.runners.hosted import is_hosted, plan_limits
 from bot.features.runners.labels import pool_labels
-from bot.features.runners.pools import is_hosted, plan_limits
 
 
 class RunnerLimit(Struct, frozen=True):
+    """A runner pool in which a simulated run has more jobs at once than the real run."""
+
     labels: tuple[str, ...]
     peak_needed: int
     peak_seen: int
@@ -33,9 +35,9 @@ def runner_limits(before: Iterable[JobSpan], after: Iterable[JobSpan]) -> list[R
     real = _by_pool(before)
     limits = []
     for labels, replayed in _by_pool(after).items():
-        wait = max((span.job.runner_wait or 0 for span in real[labels]), default=0)
+        wait = max((span.job.runner_wait or 0 for span in real.get(labels, [])), default=0)
         needed = _peak_concurrency(replayed)
-        observed = _peak_concurrency(real[labels])
+        observed = _peak_concurrency(real.get(labels, []))
         exceeded = (jobs for jobs, _ in plan_limits(labels) if observed <= jobs < needed)
         limit = RunnerLimit(labels, needed, observed, wait, min(exceeded, default=None))
         if needed > observed and (limit.reached or limit.plan_limit or not is_hosted(labels)):
@@ -43,11 +45,8 @@ def runner_limits(before: Iterable[JobSpan], after: Iterable[JobSpan]) -> list[R
     return sorted(limits, key=lambda limit: -limit.longest_wait_seconds)
 
 
-def _by_pool(spans: Iterable[JobSpan]) -> defaultdict[tuple[str, ...], list[JobSpan]]:
-    pools: defaultdict[tuple[str, ...], list[JobSpan]] = defaultdict(list)
-    for span in spans:
-        pools[pool_labels(span.job.labels)].append(span)
-    return pools
+def _by_pool(spans: Iterable[JobSpan]) -> dict[tuple[str, ...], list[JobSpan]]:
+    return map_reduce(spans, lambda span: pool_labels(span.job.labels))
 
 
 def _peak_concurrency(spans: Sequence[JobSpan]) -> int:

@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 
+from more_itertools import map_reduce
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.features.runners.labels import Labels, is_per_run, pool_labels
-from bot.features.runners.pools import can_serve, is_hosted
+from bot.features.runners.hosted import is_hosted
+from bot.features.runners.labels import Labels, can_serve, is_per_run, pool_labels
 from bot.model.job import BLOCKED_STATUSES, Job
 from bot.model.run import Run
 
@@ -22,6 +23,8 @@ ABANDONED_AFTER_SECONDS = 25 * 3600
 
 
 class HungJob(Struct, frozen=True):
+    """A running job that has taken far longer than any of its earlier passes."""
+
     run: Run
     job: Job
     seconds: int
@@ -41,6 +44,8 @@ class WaitingJob(Struct, frozen=True):
 
 
 class StalledPool(Struct, frozen=True):
+    """A runner pool that has queued jobs, and has started none for an unusually long time."""
+
     labels: Labels
     """The pool's labels. They are empty for the queue of runs that have no jobs yet."""
     waiting: tuple[WaitingJob, ...]
@@ -99,7 +104,7 @@ def find_stalled_pools(
     served_anywhere = _started_jobs_by_pool([*earlier, *unfinished, *elsewhere])
     stalled = []
     for labels, waiting in queues.items():
-        waits = [wait for job in served[labels] if (wait := job.runner_wait) is not None]
+        waits = [wait for job in served.get(labels, ()) if (wait := job.runner_wait) is not None]
         active_at = _last_active(labels, served_anywhere, now)
         idle_seconds = min(waiting[0].seconds, now - active_at)
         if idle_seconds >= _wait_limit(waits) or active_at < known.get(labels, 0):
@@ -170,16 +175,11 @@ def _waiting_jobs_by_pool(runs: Sequence[Run], now: int) -> dict[Labels, list[Wa
     jobless = (run for run in runs if run.status == "queued" and not run.latest_jobs)
     waiting += (WaitingJob(run, None, _age_seconds(run, now)) for run in jobless)
     waiting = [job for job in waiting if job.seconds <= ABANDONED_AFTER_SECONDS]
-    queues = defaultdict(list)
-    for waiting_job in sorted(waiting, key=lambda job: (-job.seconds, (job.job or job.run).id)):
-        queues[pool_labels(waiting_job.job.labels if waiting_job.job else ())].append(waiting_job)
-    return queues
+    waiting.sort(key=lambda item: (-item.seconds, (item.job or item.run).id))
+    return map_reduce(waiting, lambda item: pool_labels(item.job.labels if item.job else ()))
 
 
-def _started_jobs_by_pool(runs: Sequence[Run]) -> defaultdict[Labels, list[Job]]:
+def _started_jobs_by_pool(runs: Sequence[Run]) -> dict[Labels, list[Job]]:
     """Group the jobs that got a runner by pool. Only their waits show what is usual."""
-    served = defaultdict(list)
-    for run in runs:
-        for job in (job for job in run.executed_jobs if job.labels):
-            served[pool_labels(job.labels)].append(job)
-    return served
+    jobs = (job for run in runs for job in run.executed_jobs if job.labels)
+    return map_reduce(jobs, lambda job: pool_labels(job.labels))

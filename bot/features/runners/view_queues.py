@@ -1,10 +1,10 @@
 """Build the report for the `queues` command."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date, timedelta
 from statistics import median_high
 
+from more_itertools import map_reduce
 from msgspec import to_builtins
 from msgspec.structs import replace
 
@@ -177,7 +177,8 @@ def _cause_row(pool: Pool) -> Row | None:
 
 def _forecasts_to_show(pool: Pool) -> list[WaitForecast]:
     """Pick the forecasts for one more runner, and for the fewest that cut the queueing by 90%."""
-    current, floor = pool.p90_wait_seconds or 0, 0
+    current = pool.p90_wait_seconds or 0
+    floor = 0
     larger = list(pool.forecasts[1:])
     if pool.startup and larger:
         floor = _p90_wait(larger[-1])
@@ -203,25 +204,17 @@ def _format_day(day: date) -> str:
 def _chart(pool: Pool, tz: str) -> Heatmap:
     """Build a heatmap with a row for each date or, for a long period, each weekday's median."""
     first, last = pool.hours[0].date, pool.hours[-1].date
-    dates = [first + timedelta(n) for n in range((last - first).days + 1)]
+    dates = [first + timedelta(offset) for offset in range((last - first).days + 1)]
     dated = len(dates) <= _MAX_DATE_ROWS
-    waits: defaultdict[tuple[str, int], list[int]] = defaultdict(list)
-    for hourly_waits in pool.hours:
-        label = (
-            _format_day(hourly_waits.date)
-            if dated
-            else DAY_NAMES[hourly_waits.date.weekday()].title()
-        )
-        waits[label, hourly_waits.hour].append(_p90_wait(hourly_waits))
-    rows = tuple(
-        (
-            label,
-            tuple(
-                median_high(cell) if (cell := waits[label, hour]) else None for hour in range(24)
-            ),
-        )
-        for label in (map(_format_day, dates) if dated else map(str.title, DAY_NAMES))
+
+    def row_label(day: date) -> str:
+        return _format_day(day) if dated else DAY_NAMES[day.weekday()].title()
+
+    cells: dict[tuple[str, int], int] = map_reduce(
+        pool.hours, lambda waits: (row_label(waits.date), waits.hour), _p90_wait, median_high
     )
+    labels = map(_format_day, dates) if dated else map(str.title, DAY_NAMES)
+    rows = tuple((label, tuple(cells.get((label, hour)) for hour in range(24))) for label in labels)
     title = f"Waits for {_pool_name(pool)}"
     legend = (
         f"Nine in ten start within this · {_format_day(first)} to {_format_day(last)} · hours "
@@ -240,5 +233,5 @@ def _pool_data(pool: Pool) -> dict[str, object]:
         "single_use": pool.single_use,
         "startup": to_builtins(pool.startup),
         "surplus": to_builtins(pool.surplus),
-        "plan_limit": pool.plan_limit and pool.plan_limit.jobs,
+        "plan_limit": pool.plan_limit.jobs if pool.plan_limit else None,
     }

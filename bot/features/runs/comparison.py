@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -15,20 +16,28 @@ class JobChange(Struct, frozen=True):
     job: Job | None
     base: Job | None
     verdict: str
+    """One of "slower", "faster", "usual", "unknown", "new", "gone" and "not_comparable"."""
     usual_range: UsualRange | None
     change_seconds: int | None
-    """The change, where the job succeeded in both runs."""
+    """The change in the job's time, or None unless it passed in both runs."""
     state: str | None = None
     """The job's state in this run, such as "passed". None if the run has no such job."""
     base_state: str | None = None
+
+
+class StepChange(NamedTuple):
+    name: str
+    seconds: int
+    """The change in the step's median time. It is negative if the step became faster."""
 
 
 class Comparison(Struct, frozen=True):
     run: Run
     base: Run | None
     jobs: tuple[JobChange, ...]
-    """Biggest change first."""
+    """The change of every job in either run, the biggest first."""
     verdict: str
+    """How the comparable jobs' total time compares with its usual range."""
 
     @property
     def comparable_jobs(self) -> list[JobChange]:
@@ -54,23 +63,34 @@ class Comparison(Struct, frozen=True):
 def compare(run: Run, base: Run | None, history: Sequence[Run] = ()) -> Comparison:
     """Compare with `base`, and judge each time by the job's successes in `history`."""
     ranges = usual_ranges(history)
-    now, before = run.passed_job_seconds, base.passed_job_seconds if base else {}
-    jobs, base_jobs = run.final_by_name, base.final_by_name if base else {}
+    now = run.passed_job_seconds
+    before = base.passed_job_seconds if base else {}
+    jobs = run.final_by_name
+    base_jobs = base.final_by_name if base else {}
     # Jobs that share a name cannot be paired if one run has more of them.
     uneven = {name for name, rank in jobs.keys() ^ base_jobs.keys() if rank}
-    common = {key: now[key] for key in now if key in before and key[0] not in uneven}
+    common = {
+        (name, rank): seconds
+        for (name, rank), seconds in now.items()
+        if (name, rank) in before and name not in uneven
+    }
     changes = []
     for key in jobs | base_jobs:
-        job, base_job, usual = jobs.get(key), base_jobs.get(key), ranges.get(key)
-        states = _job_state(run, key[0], job), _job_state(base, key[0], base_job) if base else None
+        name, _ = key
+        job, base_job = jobs.get(key), base_jobs.get(key)
+        usual = ranges.get(key)
+        state = _job_state(run, name, job)
+        base_state = _job_state(base, name, base_job) if base else None
         seconds = now[key] - before[key] if key in common else None
         if seconds is not None:
             verdict: str = usual.verdict(now[key]) if usual else "unknown"
         elif base is None:
             verdict = "unknown"
+        elif state and base_state:
+            verdict = "not_comparable"
         else:
-            verdict = "not_comparable" if all(states) else "new" if states[0] else "gone"
-        changes.append(JobChange(key[0], job, base_job, verdict, usual, seconds, *states))
+            verdict = "new" if state else "gone"
+        changes.append(JobChange(name, job, base_job, verdict, usual, seconds, state, base_state))
     changes.sort(
         key=lambda change: (
             change.change_seconds is None,
@@ -118,7 +138,7 @@ def step_seconds(job: Job) -> Counter[str]:
 
 def most_changed_step(
     before: Iterable[Job], after: Iterable[Job], change: int
-) -> tuple[str, int] | None:
+) -> StepChange | None:
     """Name the step behind at least a third of a job's change, and how far it moved."""
     old = [step_seconds(job) for job in before if job.steps]
     new = [step_seconds(job) for job in after if job.steps]
@@ -131,7 +151,7 @@ def most_changed_step(
     if not names:
         return None
     name = max(names, key=lambda name: moves[name] / change)
-    return (name, moves[name]) if moves[name] / change >= 1 / 3 else None
+    return StepChange(name, moves[name]) if moves[name] / change >= 1 / 3 else None
 
 
 def _median_step_seconds(jobs: list[Counter[str]], step: str) -> int:

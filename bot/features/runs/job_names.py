@@ -13,7 +13,7 @@ _POSSIBLE_MATRIX_VALUE = (
 )
 
 VALUE_PLACEHOLDER = " "
-"""Stands among a name's words for a value. No word can be a space."""
+"""This marks the place of a matrix value among a name's words. No word can be a space."""
 
 
 class NamePart(Struct, frozen=True):
@@ -26,13 +26,14 @@ class NamePart(Struct, frozen=True):
     inline_values: tuple[str, ...]
     bracketed_values: tuple[str, ...]
     truncated: bool
-    """GitHub cut it at 100 characters, so its last values are lost."""
+    """Whether GitHub cut the name at 100 characters, so that its last values are lost."""
 
 
 def split_outside_brackets(text: str, separator: str) -> list[str]:
     if separator not in text:
         return [text]
-    pieces, depth, start = [], 0, 0
+    pieces = []
+    depth = start = 0
     # A name cut short leaves its bracket open, so `... / ` closes every one.
     for mark in re.finditer(rf"\.\.\.(?= / )|[(\[{{]|[)\]}}]|{re.escape(separator)}", text):
         if mark[0] == "...":
@@ -46,7 +47,7 @@ def split_outside_brackets(text: str, separator: str) -> list[str]:
 
 
 def split_job_name(name: str) -> list[str]:
-    """Split `caller / callee`."""
+    """Split a name such as `caller / callee` into its parts."""
     return split_outside_brackets(" ".join(name.split()), " / ")
 
 

@@ -34,7 +34,8 @@ class OpenStreak(Struct, frozen=True):
 
 async def broken_series(history: History, repo: Repo, query: RunQuery) -> list[OpenStreak]:
     """List the streak of each broken series of a workflow and branch."""
-    rest, streaks = replace(query, conclusions=()), []
+    rest = replace(query, conclusions=())
+    streaks = []
     while latest := await history.cached_runs(repo, rest, 1):
         streak = await load_open_streak(history, repo, latest[0])
         if streak.failures and not await _is_outdated(history, repo, streak.failures[0]):
@@ -99,7 +100,8 @@ async def _split_at_pass(
 ) -> tuple[list[Run], Sequence[Run]]:
     """Return the failed attempts since the latest pass, latest first, and the remaining runs."""
     attempts: list[Run] = []
-    budget, rest = _MAX_FETCHED_RUNS, runs[:0]
+    budget = _MAX_FETCHED_RUNS
+    rest: Sequence[Run] = ()
     for index, run in enumerate(runs):
         undecided = not (run.succeeded or run.failed)
         run_attempts = [run]

@@ -21,6 +21,7 @@ class Commit(Struct, frozen=True):
 
     repo: Repo
     subject: str
+    """What the user asked about, such as `Pull request #12` or `Commit 1a2b3c4`."""
     title: str
     runs: list[Run]
     base_branch: str = ""
@@ -31,7 +32,8 @@ async def find_commit(
     history: History, repo: Repo, query: RunQuery, *, sha: str = "", pr: int | None = None
 ) -> Commit:
     """Load the runs of a commit, given its hash or a pull request whose head it is."""
-    subject, title, base = f"Pull request #{pr}" if pr else f"Commit {sha[:7]}", "", ""
+    subject = f"Pull request #{pr}" if pr else f"Commit {sha[:7]}"
+    title = base = ""
     try:
         if pr:
             pull = await history.pull_request(repo, pr)
@@ -40,15 +42,15 @@ async def find_commit(
             sha = await history.full_sha(repo, sha)
     except NotFound:
         raise NotFound(f"{repo.name} has no {subject.lower()}.") from None
-    found = await history.search(repo, replace(query, sha=sha), 100, page_size=100)
-    latest = {(run.workflow_id, run.event): run for run in reversed(found)}
+    commit_runs = await history.search(repo, replace(query, sha=sha), 100, page_size=100)
+    latest = {(run.workflow_id, run.event): run for run in reversed(commit_runs)}
     if not latest:
         raise NotFound(f"{subject} of {repo.name} has no runs.")
     queued = []
     if pr and query.event in (None, "merge_group"):
         in_queue = RunQuery(query.workflow_id, event="merge_group")
         listed = await history.search(repo, in_queue, _MAX_QUEUE_RUNS, page_size=_MAX_QUEUE_RUNS)
-        queued = latest_queue_entry(listed, pr, min(run.created_at for run in found))
+        queued = latest_queue_entry(listed, pr, min(run.created_at for run in commit_runs))
     runs = await history.with_jobs(repo, [*latest.values(), *queued], steps=True)
     runs.sort(key=lambda run: (bool(run.queued_pr), -run.total_seconds))
     return Commit(repo, subject, title or runs[0].title, runs, base)
@@ -59,5 +61,7 @@ def latest_queue_entry(runs: Sequence[Run], pr: int, pushed_at: int) -> list[Run
 
     `runs` are listed newest first.
     """
-    own = [run for run in runs if run.queued_pr == pr and run.created_at >= pushed_at]
-    return list({run.workflow_id: run for run in reversed(own) if run.sha == own[0].sha}.values())
+    queued = [run for run in runs if run.queued_pr == pr and run.created_at >= pushed_at]
+    return list(
+        {run.workflow_id: run for run in reversed(queued) if run.sha == queued[0].sha}.values()
+    )

@@ -24,7 +24,8 @@ async def with_cancel_reasons(history: History, repo: Repo, attempts: Sequence[R
         if run.conclusion != "cancelled":
             return run
         with_jobs = run if run.jobs else await _with_jobs(history, repo, run)
-        stopped, annotations = cancelled_jobs(with_jobs), list[str]()
+        stopped = cancelled_jobs(with_jobs)
+        annotations: list[str] = []
         if stopped and not history.anonymous:
             annotations = await history.annotations(repo, run, stopped[0])
         # Only a run that was created before this one ended can have superseded it.

@@ -54,7 +54,8 @@ async def gather_partial(
 
     If every item fails, raise one of the errors, preferring a temporary one.
     """
-    slots, errors = asyncio.Semaphore(_MAX_CONCURRENT_READS), dict[T, LaptimeError]()
+    slots = asyncio.Semaphore(_MAX_CONCURRENT_READS)
+    errors: dict[T, LaptimeError] = {}
 
     async def read_item(item: T) -> list[tuple[T, R]]:
         try:
@@ -79,21 +80,25 @@ async def resolve_scope(
     A missing or forbidden repository raises an error, unless `lenient` is set.
     """
     tolerated = (Unavailable, Forbidden, NotFound, Refused) if lenient else (Unavailable,)
-    found, failed = await gather_partial(patterns, history.expand_pattern, tolerate=tolerated)
-    named = {name if "*" in name else repos[0].name: repos for name, repos in found.items()}
+    expanded, failed = await gather_partial(patterns, history.expand_pattern, tolerate=tolerated)
+    named = {name if "*" in name else repos[0].name: repos for name, repos in expanded.items()}
     return RepoScope(named, tuple(failed))
 
 
 async def load_period_runs(
     history: History, scope: RepoScope, since: int, until: int, *, steps: bool = False
 ) -> PeriodRuns:
-    found, failed = await gather_partial(
+    runs_by_repo, failed = await gather_partial(
         scope.repos,
         lambda repo: history.period_runs(repo, since, until, steps=steps),
         tolerate=(Unavailable, Forbidden, Refused),
     )
-    begins = {repo.name: at for repo in found if (at := await history.history_start(repo))}
-    return PeriodRuns(found, (*scope.unreadable, *(repo.name for repo in failed)), begins)
+    history_starts = {
+        repo.name: at for repo in runs_by_repo if (at := await history.history_start(repo))
+    }
+    return PeriodRuns(
+        runs_by_repo, (*scope.unreadable, *(repo.name for repo in failed)), history_starts
+    )
 
 
 async def period_with_cancel_reasons(

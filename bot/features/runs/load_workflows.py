@@ -1,8 +1,9 @@
 """Find a workflow by name, or choose one when a command names none."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Sequence
+
+from more_itertools import map_reduce
 
 from bot.history.history import History
 from bot.model.durations import MINUTE
@@ -21,14 +22,14 @@ _MAX_MEASURED_WORKFLOWS = 3
 async def find_workflow_by_name(history: History, repo: Repo, text: str) -> Workflow:
     """Find a workflow by its name or file, or by a part of its name that only it has."""
     workflows = await history.workflows(repo)
-    if not (found := _matching_workflows(text, workflows)):
+    if not (matching := _matching_workflows(text, workflows)):
         # A workflow that a ruleset requires is known only through its runs.
         await history.search(repo, RunQuery(), 1, page_size=100)
-        found = _matching_workflows(text, await history.cached_workflows(repo))
-    if len(found) == 1:
-        return found[0]
-    if found:
-        files = ", ".join(sorted(workflow.file or workflow.name for workflow in found)[:8])
+        matching = _matching_workflows(text, await history.cached_workflows(repo))
+    if len(matching) == 1:
+        return matching[0]
+    if matching:
+        files = ", ".join(sorted(workflow.file or workflow.name for workflow in matching)[:8])
         raise UsageError(f"{quoted(text)} fits several workflows. Name one by its file: {files}.")
     names = [workflow.name for workflow in workflows]
     hint = did_you_mean(text, names + [workflow.file for workflow in workflows])
@@ -55,14 +56,12 @@ def _matching_workflows(text: str, workflows: Sequence[Workflow]) -> list[Workfl
 async def ranked_workflows(history: History, repo: Repo, query: RunQuery) -> list[Run]:
     """List each recent workflow's latest run, the most time-consuming workflow first."""
     for size in _SEARCH_SIZES:
-        found = await history.search(repo, query, size, page_size=100)
-        recent: defaultdict[int, list[Run]] = defaultdict(list)
-        for run in found:
-            recent[run.workflow_id].append(run)
+        listed = await history.search(repo, query, size, page_size=100)
+        recent = map_reduce(listed, lambda run: run.workflow_id)
         typical = [
             sorted(runs, key=_approximate_seconds)[len(runs) // 2] for runs in recent.values()
         ]
-        if len(found) < size or any(_approximate_seconds(run) > MINUTE for run in typical):
+        if len(listed) < size or any(_approximate_seconds(run) > MINUTE for run in typical):
             break
     typical.sort(key=lambda run: -_approximate_seconds(run) * len(recent[run.workflow_id]))
     if len(typical) > 1:

@@ -11,8 +11,9 @@ from bot.model.run import Outcome, Result, Run, Transition
 FAILED_OUTCOMES: tuple[Outcome, ...] = ("failed", "timeout")
 
 _TIMEOUT_MULTIPLE_SECONDS = 300
-_TIMEOUT_EARLY_SECONDS, _TIMEOUT_LATE_SECONDS = 5, 30
-"""How far from its limit a job that timed out is seen to end."""
+_TIMEOUT_EARLY_SECONDS = 5
+_TIMEOUT_LATE_SECONDS = 30
+"""A job that timed out is seen to end between these margins before and after its limit."""
 _MAX_CANCEL_DELAY_SECONDS = 300
 """How long a superseded run may take to stop."""
 
@@ -56,6 +57,7 @@ def series_change(result: Result, known: Sequence[Result]) -> SeriesChange:
 def matches_triggers(
     triggers: Sequence[str], run: Run, outcome: Outcome, transition: Transition
 ) -> bool:
+    """Tell whether a run's result matches any of a subscription's `on:` values."""
     return (
         ("all" in triggers and outcome != "superseded")
         or ("failures" in triggers and outcome in FAILED_OUTCOMES)

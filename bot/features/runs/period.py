@@ -6,7 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import cache, cached_property
+from typing import NamedTuple
 
+from more_itertools import map_reduce
 from msgspec import Struct
 
 from bot.features.runs.fixes import series_result
@@ -20,6 +22,14 @@ from bot.model.job import Job
 from bot.model.run import Run
 from bot.model.runner_labels import normalize_label
 from bot.model.timespan import Timespan
+
+
+class TimedJob(NamedTuple):
+    """A job with the time by which it is ranked, such as its median duration or its wait."""
+
+    seconds: int
+    run: Run
+    job: Job
 
 
 class Period(Struct, frozen=True, dict=True):
@@ -69,10 +79,8 @@ class Period(Struct, frozen=True, dict=True):
         return sum(not run.jobs_cached for run in self.attempts)
 
     def by_workflow(self) -> list["Period"]:
-        """Split by workflow, the one that took the most time first."""
-        groups: defaultdict[tuple[int, int], list[Run]] = defaultdict(list)
-        for run in self.attempts:
-            groups[run.repo_id, run.workflow_id].append(run)
+        """Split the period by workflow, starting with the workflow that took the most time."""
+        groups = map_reduce(self.attempts, lambda run: (run.repo_id, run.workflow_id))
         periods = (Period(tuple(runs)) for runs in groups.values())
         return sorted(periods, key=lambda period: -period.executed_seconds)
 
@@ -93,7 +101,7 @@ class Period(Struct, frozen=True, dict=True):
             return None
         return round(statistics.median(times)), times[math.ceil(0.95 * len(times)) - 1]
 
-    def slowest_jobs(self) -> list[tuple[int, Run, Job]]:
+    def slowest_jobs(self) -> list[TimedJob]:
         """Rank jobs by their median time."""
         times: defaultdict[tuple[int, int, str], list[int]] = defaultdict(list)
         last = {}
@@ -101,19 +109,24 @@ class Period(Struct, frozen=True, dict=True):
             for job in jobs:
                 times[key := (run.repo_id, run.workflow_id, job.name)].append(job.listed_seconds)
                 last[key] = run, job
-        ranked = [(round(statistics.median(seconds)), *last[key]) for key, seconds in times.items()]
-        return sorted(ranked, key=lambda entry: (-entry[0], entry[2].name))
+        ranked = [
+            TimedJob(round(statistics.median(seconds)), *last[key])
+            for key, seconds in times.items()
+        ]
+        return sorted(ranked, key=lambda entry: (-entry.seconds, entry.job.name))
 
-    def longest_waits(self) -> list[tuple[int, Run, Job]]:
+    def longest_waits(self) -> list[TimedJob]:
         """Rank runner labels by their longest wait, including jobs that never started."""
-        longest: dict[tuple[str, ...], tuple[int, Run, Job]] = {}
+        longest: dict[tuple[str, ...], TimedJob] = {}
         pool_of = cache(lambda labels: tuple(map(normalize_label, labels)))
         for run in self.attempts:
             for job in run.latest_jobs:
-                wait = job.runner_wait or 0
-                if wait and wait > longest.get(pool := pool_of(job.labels), (0,))[0]:
-                    longest[pool] = wait, run, job
-        return sorted(longest.values(), key=lambda entry: -entry[0])
+                if (wait := job.runner_wait or 0) <= 0:
+                    continue
+                pool = pool_of(job.labels)
+                if pool not in longest or wait > longest[pool].seconds:
+                    longest[pool] = TimedJob(wait, run, job)
+        return sorted(longest.values(), key=lambda entry: -entry.seconds)
 
 
 class FixedStreak(Struct, frozen=True):
@@ -129,7 +142,8 @@ class FixedStreak(Struct, frozen=True):
 
 def find_fixes(attempts: Iterable[Run], streak: Sequence[Run]) -> list[FixedStreak]:
     """Find the fixes among a series' attempts, given the failure streak that preceded them."""
-    known, fixes = {result_of(run): run for run in streak if not run.succeeded}, []
+    fixes = []
+    known = {result_of(run): run for run in streak if not run.succeeded}
     known |= {result_of(run)._replace(outcome="other"): run for run in streak if run.succeeded}
     for run in sorted(attempts, key=lambda run: (run.approximate_end, run.number, run.attempt)):
         result = series_result(run, known.values())

@@ -16,6 +16,7 @@ _MARGIN_RATIO = 1.12
 _ROUNDING_SECONDS = 2
 
 JobKey = tuple[str, int]
+"""A job's name, and its position among the run's jobs of that name."""
 
 
 class UsualRange(Struct, frozen=True):

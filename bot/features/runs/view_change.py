@@ -1,5 +1,6 @@
 """Describe a comparison of two runs in text."""
 
+import math
 from collections import Counter
 
 from bot.features.runs.comparison import Comparison, JobChange
@@ -15,21 +16,21 @@ def change_row(comparison: Comparison, baseline: Baseline) -> Row | None:
     base, change = comparison.base, comparison.change_seconds
     if base is None:
         return None
-    which = {
+    base_remark = {
         "last_success": " (the last success, as the previous run failed early)",
         "default_branch": f" (the last success on the default branch, {base.branch})",
     }.get(baseline.kind, "")
     if base.id and base.id == comparison.run.id:
-        which = f" (attempt {base.attempt})"
+        base_remark = f" (attempt {base.attempt})"
     elif base.id and base.workflow_id != comparison.run.workflow_id:
-        which = f" ({base.workflow} in {base.repo})"
+        base_remark = f" ({base.workflow} in {base.repo})"
     if change is None:
         yet = "" if comparison.run.finished else " yet"
-        words = f"Nothing to compare{yet}: no job has passed in both this run and "
-        return row(words, run_link(base), which)
+        text = f"Nothing to compare{yet}: no job has passed in both this run and "
+        return row(text, run_link(base), base_remark)
     verdict = _verdict_text(comparison.verdict, change)
     lead = f"{format_signed(change)}{percent_change_text(change, comparison.base_seconds)} against "
-    return row(lead, run_link(base), which, _coverage_text(comparison, verdict))
+    return row(lead, run_link(base), base_remark, _coverage_text(comparison, verdict))
 
 
 def _verdict_text(verdict: str, change: int) -> str:
@@ -62,7 +63,7 @@ def usual_range_text(usual: UsualRange) -> str:
 
 def _format_range(usual: UsualRange) -> str:
     if usual.low >= 300:
-        return f"{usual.low // 60}–{-(-usual.high // 60)}m"
+        return f"{usual.low // 60}–{math.ceil(usual.high / 60)}m"
     return f"{format_duration(usual.low)}–{format_duration(usual.high)}"
 
 

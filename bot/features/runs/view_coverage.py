@@ -44,8 +44,9 @@ def missing_runs_note(begins: Mapping[str, int], timespan: Timespan) -> str:
 
 
 def unreadable_repos_note(names: Sequence[str]) -> str:
-    words = f"Left out, as Laptime cannot read it or may not show it here: {join_names(names, 5)}."
-    return words if names else ""
+    if not names:
+        return ""
+    return f"Left out, as Laptime cannot read it or may not show it here: {join_names(names, 5)}."
 
 
 def unreadable_note(unreadable: Mapping[str, int]) -> str:
@@ -59,7 +60,7 @@ def unreadable_note(unreadable: Mapping[str, int]) -> str:
 
 
 def reruns_note(checked_at: Mapping[str, int], now: float) -> str:
-    """Say when each repository's older runs were last checked for re-runs, unless just now."""
+    """Name the repositories whose check for re-runs is a minute old, with the oldest age."""
     ages = {repo: now - at for repo, at in checked_at.items() if now - at >= MINUTE}
     if not ages:
         return ""
@@ -72,10 +73,11 @@ def reruns_note(checked_at: Mapping[str, int], now: float) -> str:
 def stale_notes(stale: Sequence[Staleness], now: float) -> list[str]:
     """Write one note for each reason why data is stale, naming the affected repositories."""
     notes = []
-    for reason in dict.fromkeys(staleness.reason for staleness in stale):
-        affected = [staleness for staleness in stale if staleness.reason == reason]
+    for reason, affected in map_reduce(stale, lambda staleness: staleness.reason).items():
         as_of = min((staleness.as_of for staleness in affected if staleness.as_of), default=None)
-        age = f"From the cache, {format_rough(now - as_of)} old." if as_of else ""
-        age = age or "Some of this may be missing or out of date."
+        if as_of:
+            age = f"From the cache, {format_rough(now - as_of)} old."
+        else:
+            age = "Some of this may be missing or out of date."
         notes.append(f"{join_names(staleness.repo for staleness in affected)}: {reason} {age}")
     return notes

@@ -20,16 +20,19 @@ class JobLabels:
         split = {name: split_job_name(_clean_name(name)) for name in names}
         whole = {name: " / ".join(pieces) for name, pieces in split.items()}
         self._full = _shorten_if_unique(
-            whole, {n: _without_repeats(pieces) for n, pieces in split.items()}
+            whole, {name: _without_repeats(pieces) for name, pieces in split.items()}
         )
         long = {
             name: split[name] for name, text in self._full.items() if len(text) > _PREFERRED_CHARS
         }
         short = _shorten_if_unique(self._full, {name: pieces[-1] for name, pieces in long.items()})
-        callers = {n: p[0] for n, p in long.items() if short[n] == self._full[n] and "(" in p[0]}
-        short = _shorten_if_unique(
-            short, {n: text for n, text in callers.items() if len(long[n]) > 1}
-        )
+        # If the last part is not unique, a caller with matrix values may be.
+        callers = {
+            name: pieces[0]
+            for name, pieces in long.items()
+            if short[name] == self._full[name] and len(pieces) > 1 and "(" in pieces[0]
+        }
+        short = _shorten_if_unique(short, callers)
         self._short = _shorten_if_unique(short, _with_varying_values(short))
 
     def text(self, name: str) -> str:
@@ -89,5 +92,8 @@ def _with_varying_values(labels: Mapping[str, str]) -> dict[str, str]:
 
 
 def _shorten_if_unique(labels: Mapping[str, str], shorter: Mapping[str, str]) -> dict[str, str]:
-    times = Counter({**labels, **shorter}.values())
-    return {**labels, **{name: text for name, text in shorter.items() if text and times[text] == 1}}
+    counts = Counter({**labels, **shorter}.values())
+    return {
+        **labels,
+        **{name: text for name, text in shorter.items() if text and counts[text] == 1},
+    }

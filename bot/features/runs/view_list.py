@@ -16,7 +16,7 @@ def runs_report(scope: str, runs: Sequence[Run], now: int) -> Report:
     rows = [
         _run_row(
             run,
-            (run.title != run.workflow and truncate(one_line(run.title), 50)) or None,
+            None if run.title == run.workflow else truncate(one_line(run.title), 50),
             view_run.branch_label(run),
             view_run.actor_label(run),
             f"{format_rough(now - run.created_at)} ago",
@@ -35,8 +35,9 @@ def runs_report(scope: str, runs: Sequence[Run], now: int) -> Report:
 def commit_report(repo: Repo, subject: str, title: str, runs: Sequence[Run]) -> Report:
     failed = sum(run.failed for run in runs)
     unfinished = sum(not run.is_final for run in runs)
-    states = (failed and f"{failed} failed", unfinished and f"{unfinished} not finished")
-    verdict = ", ".join(state for state in states if state) or "none failed"
+    counts = {"failed": failed, "not finished": unfinished}
+    verdict = ", ".join(f"{count} {state}" for state, count in counts.items() if count)
+    verdict = verdict or "none failed"
     total = sum(run.total_seconds for run in runs)
     return Report(
         f"{subject}: {pluralize(len(runs), 'workflow')}, {verdict}",
@@ -65,12 +66,12 @@ def commit_report(repo: Repo, subject: str, title: str, runs: Sequence[Run]) -> 
 
 
 def _run_row(run: Run, *remarks: str | None, several_repos: bool = False) -> Row:
-    icon, words = view_run.icon_and_state(run.status, run.conclusion)
+    icon, state = view_run.icon_and_state(run.status, run.conclusion)
     return row(
         f"{icon} {view_run.workflow_label(run, several_repos)} ",
         view_run.run_link(run),
         aside(
-            None if run.succeeded else words,
+            None if run.succeeded else state,
             f"attempt {run.attempt}" if run.attempt > 1 else None,
             "time of the re-run only" if run.is_partial_rerun else None,
             *remarks,

@@ -21,10 +21,13 @@ T = TypeVar("T")
 
 def icon_and_state(status: str, conclusion: str | None) -> tuple[str, str]:
     """Give the icon and the words for a result."""
-    words = describe_status(status, conclusion)
+    state = describe_status(status, conclusion)
     icons = {"passed": "✅", "cancelled": "⏹️", "skipped": "⏭️", "awaiting approval": "✋"}
-    other = "⏳" if status != "completed" else "❌" if conclusion in FAILED_CONCLUSIONS else "▫️"
-    return icons.get(words, other), words
+    if state in icons:
+        return icons[state], state
+    if status != "completed":
+        return "⏳", state
+    return "❌" if conclusion in FAILED_CONCLUSIONS else "▫️", state
 
 
 def job_state_text(job: Job) -> str | None:
@@ -43,21 +46,21 @@ def headline(run: Run) -> str:
     """Write a run's title, such as `✅ wheels #162 passed in 26m 10s`."""
     if run.is_saved_page:
         return run_name(run)
-    icon, words = icon_and_state(run.status, run.conclusion)
+    icon, state = icon_and_state(run.status, run.conclusion)
     if run.cancelled_as == "timeout":
-        icon, words = "⏱️", "likely timed out"
-    elif run.finished and words in ("cancelled", "skipped"):
-        words = f"was {words}"
+        icon, state = "⏱️", "likely timed out"
+    elif run.finished and state in ("cancelled", "skipped"):
+        state = f"was {state}"
     elif not run.is_final:
-        words = f"is {words}" if run.elapsed_seconds is None else f"has been {words}"
+        state = f"is {state}" if run.elapsed_seconds is None else f"has been {state}"
     if run.elapsed_seconds is not None:
-        joint = "in" if run.succeeded else "after" if run.finished else "for"
-        words += f" {joint} {format_duration(run.elapsed_seconds)}"
+        preposition = "in" if run.succeeded else "after" if run.finished else "for"
+        state += f" {preposition} {format_duration(run.elapsed_seconds)}"
         if run.is_partial_rerun:
-            words += " (re-run of some jobs)"
+            state += " (re-run of some jobs)"
     if date := result_date(run):
-        words += f" {date}"
-    return f"{icon} {run_name(run)} {words}"
+        state += f" {date}"
+    return f"{icon} {run_name(run)} {state}"
 
 
 def result_date(run: Run) -> str:
@@ -81,6 +84,7 @@ def steps_note(jobs: Sequence[Job]) -> str:
 
 
 def byline(run: Run) -> str:
+    """Write the subtitle of a report about a run: title, repository, branch, commit, actor."""
     title = "" if run.title == run.workflow else truncate(one_line(run.title), 100)
     facts = (title, run.repo, branch_label(run), run.sha[:7], actor_label(run))
     return " · ".join(filter(None, facts))
@@ -113,6 +117,7 @@ def job_labels_for(*runs: Run | None) -> JobLabels:
 
 
 def action_ids(run: Run) -> dict[str, int]:
+    """Return the ids that a button stores to find this attempt again."""
     return {"repo": run.repo_id, "run": run.id, "attempt": run.attempt}
 
 
@@ -153,7 +158,8 @@ class Paging(Struct, frozen=True):
         if not self.size or len(items) <= self.size or not report.repeat_action:
             return items, report
         last = math.ceil(len(items) / self.size)
-        number, repeat = min(self.number, last), report.repeat_action
+        number = min(self.number, last)
+        repeat = report.repeat_action
         page_buttons = [
             Action(label, repeat.verb, {**repeat.ids, "page": page})
             for label, page in (("Previous", number - 1), ("Next", number + 1))

@@ -1,6 +1,7 @@
 """Choose the two findings about a run that involve the most time."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from bot.features.failures.flakes import find_flaky_jobs
 from bot.features.graph.critical_path import infer_critical_path, job_spans
@@ -12,14 +13,18 @@ from bot.model.durations import MINUTE, format_duration, format_rough
 from bot.model.run import Run
 from bot.report.report import Row, Span, pluralize, row
 
-_Finding = tuple[float, Row]
+
+class _Finding(NamedTuple):
+    seconds: float
+    """The time that the finding involves, by which findings are ranked."""
+    row: Row
 
 
 def finding_rows(
     run: Run, history: Sequence[Run], matrices: Sequence[MatrixGroup], labels: JobLabels
 ) -> list[Row]:
-    found = [
-        max(kind, key=lambda finding: finding[0], default=None)
+    largest_of_each_kind = [
+        max(kind, key=lambda finding: finding.seconds, default=None)
         for kind in (
             _slowdowns(run, history, labels),
             _flakes(run, labels),
@@ -27,7 +32,7 @@ def finding_rows(
             _bottlenecks(run, labels),
         )
     ]
-    ranked = sorted(filter(None, found), key=lambda finding: -finding[0])
+    ranked = sorted(filter(None, largest_of_each_kind), key=lambda finding: -finding.seconds)
     return [row("💡 ", *text.spans) for _, text in ranked[:2]]
 
 
@@ -36,7 +41,7 @@ def wait_row(run: Run) -> Row | None:
     elapsed = run.elapsed_seconds if run.finished else None
     if not elapsed or not (path := infer_critical_path(job_spans(run))):
         return None
-    waited = sum(link.job.runner_wait or 0 for link in path.spans)
+    waited = sum(span.job.runner_wait or 0 for span in path.spans)
     if waited < _noticeable_seconds(elapsed):
         return None
     cause = "runners or an approval" if path.maybe_blocked else "runners"
@@ -53,7 +58,7 @@ def _slowdowns(run: Run, history: Sequence[Run], labels: JobLabels) -> Iterator[
             text = f" has taken {format_duration(shift.seconds)} longer since run "
             # It has cost this much in every run since.
             cost_seconds = shift.seconds * len(shift.after)
-            yield cost_seconds, row(labels(shift.name), text, run_link(shift.first_run))
+            yield _Finding(cost_seconds, row(labels(shift.name), text, run_link(shift.first_run)))
 
 
 def _flakes(run: Run, labels: JobLabels) -> Iterator[_Finding]:
@@ -62,7 +67,7 @@ def _flakes(run: Run, labels: JobLabels) -> Iterator[_Finding]:
         if lost < MINUTE:
             return
         who = labels(flaky[0].name) if len(flaky) == 1 else pluralize(len(flaky), "job")
-        yield (
+        yield _Finding(
             lost,
             row(who, f" failed, then passed on the same commit: {format_duration(lost)} lost"),
         )
@@ -84,7 +89,7 @@ def _slow_matrix_values(run: Run, matrices: Sequence[MatrixGroup]) -> Iterator[_
                 cost_seconds = slow.seconds * (1 - 1 / slow.ratio)
                 if cost_seconds >= MINUTE:
                     where = f" in {matrix.name}" if len(matrices) > 1 else ""
-                    yield cost_seconds, row(f"{text}{where}, all else equal")
+                    yield _Finding(cost_seconds, row(f"{text}{where}, all else equal"))
 
 
 def _bottlenecks(run: Run, labels: JobLabels) -> Iterator[_Finding]:
@@ -102,4 +107,4 @@ def _bottlenecks(run: Run, labels: JobLabels) -> Iterator[_Finding]:
             " seems to hold the run up: it could end up to "
             f"{format_duration(path.max_saving_seconds)} sooner"
         )
-        yield path.max_saving_seconds, row(labels(path.longest.job.name), text)
+        yield _Finding(path.max_saving_seconds, row(labels(path.longest.job.name), text))

@@ -48,7 +48,8 @@ def jobs_report(run: Run, sort: str, paging: view_run.Paging, *, as_csv: bool) -
 
 
 def slowest_report(run: Run, top: int) -> Report:
-    jobs, labels = run.final_jobs[:top], view_run.job_labels_for(run)
+    jobs = run.final_jobs[:top]
+    labels = view_run.job_labels_for(run)
     rows = []
     for job in jobs:
         wait = job.queued_seconds or 0

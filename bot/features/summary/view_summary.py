@@ -41,7 +41,8 @@ def summary_report(
     """Summarize a run. A `brief` summary, for notifications, has fewer jobs and no findings."""
     run = failures.run
     comparison = compare(run, baseline.base, baseline.history)
-    labels, matrices = view_run.job_labels_for(run), find_matrices(run.final_jobs)
+    labels = view_run.job_labels_for(run)
+    matrices = find_matrices(run.final_jobs)
     slowest = run.final_jobs[: 3 if brief else MAX_SLOWEST_JOBS]
     # A job that is still running has no time to compare yet.
     too_early = not (run.finished or comparison.comparable_jobs)

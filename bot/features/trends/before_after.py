@@ -1,11 +1,11 @@
 """Compare a workflow's runs before and after some point, and tell a change from noise."""
 
 import math
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean, median
 from typing import Literal
 
+from more_itertools import map_reduce
 from msgspec import Struct
 
 from bot.features.cost.billing import compute_bill
@@ -74,9 +74,8 @@ def comparable_event(*sides: Sequence[Run]) -> str | None:
     The result is the most common event that every side has, or None if no filter is needed or no
     event is shared.
     """
-    times = defaultdict(list)
-    for run in (run for side in sides for run in side if is_full_pass(run)):
-        times[run.event].append(run.attempt_seconds)
+    passes = (run for side in sides for run in side if is_full_pass(run))
+    times = map_reduce(passes, lambda run: run.event, lambda run: run.attempt_seconds)
     medians = sorted(median(durations) for durations in times.values())
     if not medians or medians[-1] <= _MAX_EVENT_DURATION_RATIO * medians[0]:
         return None

@@ -39,10 +39,8 @@ async def with_file_changes(
     `runs` must be oldest first.
     """
     explained = list(shifts)
-    wanted = [index for index, shift in enumerate(shifts) if shift.is_ongoing][
-        :_MAX_EXPLAINED_SHIFTS
-    ]
-    for index in wanted:
+    ongoing = [index for index, shift in enumerate(shifts) if shift.is_ongoing]
+    for index in ongoing[:_MAX_EXPLAINED_SHIFTS]:
         try:
             change = await _find_file_change(history, repo, runs, shifts[index])
         except LaptimeError as error:
@@ -92,9 +90,10 @@ async def _find_file_change(
         return next((path for path in after if before.get(path, after[path]) != after[path]), None)
 
     # Failed runs can lie between the last pass at the old level and the first at the new level.
-    at = [run.id for run in runs].index(shift.first_run.id)
-    passes = [n for n in range(at) if runs[n].succeeded] or [0]
-    near = runs[passes[-START_TOLERANCE_RUNS - 1 :][0] : at + START_TOLERANCE_RUNS]
+    first_index = [run.id for run in runs].index(shift.first_run.id)
+    passes = [index for index in range(first_index) if runs[index].succeeded] or [0]
+    start = min(passes[-START_TOLERANCE_RUNS - 1 :])
+    near = runs[start : first_index + START_TOLERANCE_RUNS]
     if not await changed(near[0], near[-1]):
         return None
     steps = sorted(pairwise(near), key=lambda pair: abs(pair[1].number - shift.first_run.number))
@@ -106,7 +105,8 @@ async def _find_file_change(
 
 async def _runs_per_month(history: History, repo: Repo, workflow_id: int) -> int:
     """Estimate a workflow's monthly runs on all branches, since a file change reaches them all."""
-    query, now = RunQuery(workflow_id, conclusions=PASS_OR_FAIL), history.now()
+    query = RunQuery(workflow_id, conclusions=PASS_OR_FAIL)
+    now = history.now()
     runs = await history.search(repo, query, _MAX_COUNTED_RUNS, page_size=100)
     span = min(_MONTH_SECONDS, max(1, now - runs[-1].created_at))
     return round(

@@ -15,8 +15,12 @@ def rank_sum_p_values(times: Sequence[int], fewest: int) -> dict[int, float]:
 
     Only splits that leave at least `fewest` values on each side are tested.
     """
-    ordered, size = sorted(times), len(times)
-    ranks = [(bisect_left(ordered, t) + bisect_right(ordered, t) - 1) / 2 for t in times]
+    ordered = sorted(times)
+    size = len(times)
+    ranks = [
+        (bisect_left(ordered, seconds) + bisect_right(ordered, seconds) - 1) / 2
+        for seconds in times
+    ]
     sums = [0, *accumulate(ranks)]
     p_values = {}
     for split in range(fewest, size - fewest + 1):

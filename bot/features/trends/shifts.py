@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from statistics import median
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -28,22 +29,30 @@ class ChangePoint(Struct, frozen=True):
     after: int
     p_value: float
     is_ongoing: bool
+    """Whether the change still holds at the end of the series."""
+
+
+class Execution(NamedTuple):
+    """One job, with the run that it belongs to."""
+
+    run: Run
+    job: Job
 
 
 class JobShift(Struct, frozen=True):
     """A lasting change in one job's duration, with its executions before and after."""
 
     change_point: ChangePoint
-    before: tuple[tuple[Run, Job], ...]
-    after: tuple[tuple[Run, Job], ...]
+    before: tuple[Execution, ...]
+    after: tuple[Execution, ...]
 
     @property
     def name(self) -> str:
-        return self.after[0][1].name
+        return self.after[0].job.name
 
     @property
     def first_run(self) -> Run:
-        return self.after[0][0]
+        return self.after[0].run
 
     @property
     def seconds(self) -> int:
@@ -63,11 +72,10 @@ def find_job_shifts(runs: Sequence[Run]) -> list[JobShift]:
     shifts = []
     for key in {key for run in runs[-MIN_RUNS_PER_SIDE:] for key in run.final_by_name}:
         passes = [run for run in runs if key in run.passed_job_seconds]
-        if not (
-            change_points := find_change_points([run.passed_job_seconds[key] for run in passes])
-        ):
+        change_points = find_change_points([run.passed_job_seconds[key] for run in passes])
+        if not change_points:
             continue
-        executions = tuple((run, run.final_by_name[key]) for run in passes)
+        executions = tuple(Execution(run, run.final_by_name[key]) for run in passes)
         edges = [0, *(point.index for point in change_points), len(executions)]
         for point, start, end in zip(change_points, edges, edges[2:], strict=False):
             shifts.append(
@@ -84,13 +92,13 @@ def find_change_points(times: Sequence[int]) -> list[ChangePoint]:
         return []
     edges = [0, *(index for index, _ in splits), len(times)]
     # Refit each split between its neighbours, since the first estimate can be off by a few runs.
-    for n in range(1, len(splits) + 1):
-        if better := _best_split(times[edges[n - 1] : edges[n + 1]]):
-            edges[n] = edges[n - 1] + better
+    for position in range(1, len(splits) + 1):
+        if better := _best_split(times[edges[position - 1] : edges[position + 1]]):
+            edges[position] = edges[position - 1] + better
     medians = [round(median(times[start:end])) for start, end in pairwise(edges)]
-    levels = []
-    for n, index in enumerate(edges[1:-1]):
-        before, after, *later = medians[n:]
+    points = []
+    for position, (index, (_, p_value)) in enumerate(zip(edges[1:-1], splits, strict=True)):
+        before, after, *later = medians[position:]
         if not _differ_enough(before, after):
             continue
         slower = after > before
@@ -102,9 +110,9 @@ def find_change_points(times: Sequence[int]) -> list[ChangePoint]:
         else:
             is_ongoing = (median(times[-3:]) > halfway) == slower
         # A return to the level before a slowdown ends that shift. It is not a new shift.
-        recovery = n > 0 and not slower and not _differ_enough(medians[n - 1], after)
-        levels.append(ChangePoint(index, before, after, splits[n][1], is_ongoing and not recovery))
-    return levels
+        recovery = position > 0 and not slower and not _differ_enough(medians[position - 1], after)
+        points.append(ChangePoint(index, before, after, p_value, is_ongoing and not recovery))
+    return points
 
 
 def _find_splits(times: Sequence[int], offset: int) -> Iterator[tuple[int, float]]:

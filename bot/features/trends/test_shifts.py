@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import median
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -26,16 +27,26 @@ class SlowerTest(Struct, frozen=True):
     run_id: int
     """The first sampled run that was slower."""
     leg: str
+    """The job, with its matrix values, in which the test became slower."""
     p_value: float
 
 
-def series_by_leg(index: int, samples: Iterable[TimeSample]) -> list[list[tuple[TimeSample, int]]]:
+class TimePoint(NamedTuple):
+    """One test's time in one sample."""
+
+    sample: TimeSample
+    milliseconds: int
+
+
+def series_by_leg(index: int, samples: Iterable[TimeSample]) -> list[list[TimePoint]]:
     """List a test's samples and milliseconds for each job that runs it, the longest list first."""
-    series: defaultdict[tuple[int, str], list[tuple[TimeSample, int]]] = defaultdict(list)
+    series: defaultdict[tuple[int, str], list[TimePoint]] = defaultdict(list)
     for sample in samples:
         position = bisect_left(sample.tests, index)
         if position < len(sample.tests) and sample.tests[position] == index:
-            series[sample.workflow_id, sample.leg].append((sample, sample.milliseconds[position]))
+            series[sample.workflow_id, sample.leg].append(
+                TimePoint(sample, sample.milliseconds[position])
+            )
     return sorted(series.values(), key=len, reverse=True)
 
 
@@ -66,7 +77,7 @@ def find_slower_tests(
     return list(largest.values())
 
 
-def _slowdowns(test_id: str, points: Sequence[tuple[TimeSample, int]]) -> Iterable[SlowerTest]:
+def _slowdowns(test_id: str, points: Sequence[TimePoint]) -> Iterable[SlowerTest]:
     if _rise(points) < _MIN_SHIFT_SECONDS * 1000:
         return
     units = [round(milliseconds / _MILLISECONDS_PER_UNIT) for _, milliseconds in points]
@@ -76,14 +87,16 @@ def _slowdowns(test_id: str, points: Sequence[tuple[TimeSample, int]]) -> Iterab
     latest = median(units[-MIN_RUNS_PER_SIDE:])
     for point in find_change_points(units):
         if point.after > point.before and latest > (point.before + point.after) / 2:
-            first = points[point.index][0]
-            before, after = (n * _MILLISECONDS_PER_UNIT / 1000 for n in (point.before, point.after))
+            first = points[point.index].sample
+            before, after = (
+                level * _MILLISECONDS_PER_UNIT / 1000 for level in (point.before, point.after)
+            )
             yield SlowerTest(
                 test_id, before, after, first.run_id, first.leg, point.p_value * places
             )
 
 
-def _rise(points: Sequence[tuple[TimeSample, int]]) -> float:
+def _rise(points: Sequence[TimePoint]) -> float:
     """Return how far the latest times are above the series' lower level, in milliseconds."""
     times = [milliseconds for _, milliseconds in points]
     return median(times[-MIN_RUNS_PER_SIDE:]) - sorted(times)[MIN_RUNS_PER_SIDE // 2]

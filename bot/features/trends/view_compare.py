@@ -40,10 +40,10 @@ def compare_report(run: Run, baseline: Baseline, paging: view_run.Paging) -> Rep
                 {
                     "id": view_run.job_id(run, change.job),
                     "name": change.name,
-                    "seconds": change.job and change.job.seconds,
-                    "base_seconds": change.base and change.base.seconds,
-                    "queued_seconds": change.job and change.job.queued_seconds,
-                    "base_queued_seconds": change.base and change.base.queued_seconds,
+                    "seconds": change.job.seconds if change.job else None,
+                    "base_seconds": change.base.seconds if change.base else None,
+                    "queued_seconds": change.job.queued_seconds if change.job else None,
+                    "base_queued_seconds": change.base.queued_seconds if change.base else None,
                     "verdict": change.verdict,
                 }
                 for change in comparison.jobs
@@ -51,7 +51,7 @@ def compare_report(run: Run, baseline: Baseline, paging: view_run.Paging) -> Rep
         },
     )
     # Each job can take two lines.
-    half_pages = replace(paging, size=paging.size and paging.size // 2)
+    half_pages = replace(paging, size=paging.size // 2 if paging.size else None)
     shown, report = half_pages.apply(comparison.jobs if base else (), report)
     labels = view_run.job_labels_for(run, base)
     biggest = comparison.jobs[:3]
@@ -153,6 +153,8 @@ def _job_change_rows(change: JobChange, labels: JobLabels, *, is_top_change: boo
     )
     if notable and (step := most_changed_step([base], [job], change.change_seconds)):
         rows.append(
-            row(f"{format_signed(step[1])} in {truncate(one_line(step[0]), 60)}", nested=True)
+            row(
+                f"{format_signed(step.seconds)} in {truncate(one_line(step.name), 60)}", nested=True
+            )
         )
     return rows

@@ -78,11 +78,14 @@ def history_chart(
     """Draw one test's times. Run numbers are the x axis, so all panels are of one workflow."""
     legs = series_by_leg(test.index, (sample for sample in samples if sample.run_id in runs))
     shifted = {shift.leg for shift in shifts}
-    legs.sort(key=lambda points: points[0][0].leg not in shifted)
-    legs = [points for points in legs if points[0][0].workflow_id == legs[0][0][0].workflow_id]
-    series, dates = [], dict[int, str]()
+    legs.sort(key=lambda points: points[0].sample.leg not in shifted)
+    legs = [
+        points for points in legs if points[0].sample.workflow_id == legs[0][0].sample.workflow_id
+    ]
+    series = []
+    dates: dict[int, str] = {}
     for points in legs[:_MAX_PANELS]:
-        leg = points[0][0].leg
+        leg = points[0].sample.leg
         seconds = {runs[sample.run_id].number: time / 1000 for sample, time in points}
         dates |= {runs[sample.run_id].number: _date(sample.created_at) for sample, _ in points}
         steps = tuple(

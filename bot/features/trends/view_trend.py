@@ -1,15 +1,15 @@
 """Build the report for the `trend` command, and the rows that describe a shift in any report."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from statistics import median
 
+from more_itertools import map_reduce
 from msgspec.structs import replace
 
 from bot.features.cost.view_cost import format_usd
 from bot.features.runs import view_run
-from bot.features.runs.comparison import most_changed_step
+from bot.features.runs.comparison import StepChange, most_changed_step
 from bot.features.runs.view_change import percent_change_text
 from bot.features.runs.view_coverage import join_names
 from bot.features.runs.view_job_labels import JobLabels
@@ -107,18 +107,20 @@ def runs_subtitle(runs: Sequence[Run]) -> str:
 
 def shift_rows(shift: JobShift, labels: JobLabels, *where: str | None) -> list[Row]:
     """Describe a job's shift, and the step that changed most. `where` adds context labels."""
-    level = shift.change_point
-    times = f"{format_estimate(level.before)} → {format_estimate(level.after)}"
+    change_point = shift.change_point
+    times = f"{format_estimate(change_point.before)} → {format_estimate(change_point.after)}"
     rows = [
         row(
             labels(shift.name),
-            aside(*where, times + percent_change_text(shift.seconds, level.before)),
-            *_since_text(shift.before[-1][0], shift.first_run),
+            aside(*where, times + percent_change_text(shift.seconds, change_point.before)),
+            *_since_text(shift.before[-1].run, shift.first_run),
         )
     ]
     if step := _changed_step(shift):
         rows.append(
-            row(f"{format_signed(step[1])} in {truncate(one_line(step[0]), 60)}", nested=True)
+            row(
+                f"{format_signed(step.seconds)} in {truncate(one_line(step.name), 60)}", nested=True
+            )
         )
     return rows
 
@@ -130,8 +132,8 @@ def shift_data(shift: JobShift) -> dict[str, object]:
         "run_id": shift.first_run.id,
         "before_seconds": shift.change_point.before,
         "after_seconds": shift.change_point.after,
-        "compare_url": _compare_url(shift.before[-1][0], shift.first_run),
-        "step": step and step[0],
+        "compare_url": _compare_url(shift.before[-1].run, shift.first_run),
+        "step": step.name if step else None,
     }
 
 
@@ -149,7 +151,7 @@ def workflow_shift_rows(shift: WorkflowShift, labels: JobLabels, *where: str | N
         for metric in shift.metrics
     ]
     first, *others = metric_rows or [row(f"{len(jobs):,} jobs shifted together")]
-    earlier = jobs[0].before[-1][0] if not metric_rows else shift.before.runs[-1]
+    earlier = jobs[0].before[-1].run if not metric_rows else shift.before.runs[-1]
     return [
         row(*first.spans, aside(*where), *_since_text(earlier, shift.first_run)),
         *(replace(other, nested=True) for other in others),
@@ -160,7 +162,8 @@ def workflow_shift_rows(shift: WorkflowShift, labels: JobLabels, *where: str | N
 
 
 def workflow_shift_data(shift: WorkflowShift) -> dict[str, object]:
-    change, first = shift.file_change, shift.first_run
+    change = shift.file_change
+    first = shift.first_run
     return {
         "repo": first.repo,
         "workflow": first.workflow,
@@ -170,11 +173,13 @@ def workflow_shift_data(shift: WorkflowShift) -> dict[str, object]:
         "after": sample_data(shift.after),
         "shifted": shift.metrics,
         "jobs": [job_shift.name for job_shift in shift.jobs],
-        "file": change and change.path,
-        "commit": change and change.run.sha,
-        "runs_a_month": change and change.runs_per_month,
-        "saved_seconds_a_month": change and round(shift.saved_per_month("executed_seconds")),
-        "saved_usd_a_month": change and round(shift.saved_per_month("usd"), 2),
+        "file": change.path if change else None,
+        "commit": change.run.sha if change else None,
+        "runs_a_month": change.runs_per_month if change else None,
+        "saved_seconds_a_month": round(shift.saved_per_month("executed_seconds"))
+        if change
+        else None,
+        "saved_usd_a_month": round(shift.saved_per_month("usd"), 2) if change else None,
     }
 
 
@@ -247,10 +252,12 @@ def _unpriced_rows(shift: WorkflowShift) -> list[Row]:
 
 def _job_rows(shifts: Sequence[JobShift], labels: JobLabels) -> Iterator[Row]:
     """Yield one row for each group of jobs that changed in the same direction and step."""
-    groups: defaultdict[tuple[str, bool], list[JobShift]] = defaultdict(list)
-    for shift in shifts:
+
+    def step_and_direction(shift: JobShift) -> tuple[str, bool]:
         step = _changed_step(shift)
-        groups[step[0] if step else "", shift.seconds > 0].append(shift)
+        return step.name if step else "", shift.seconds > 0
+
+    groups = map_reduce(shifts, step_and_direction)
     for (name, _), group in list(groups.items())[:_MAX_JOB_ROWS]:
         moved = format_signed(median(shift.seconds for shift in group))
         if len(group) > 1:
@@ -288,6 +295,6 @@ def _compare_url(old: Run, new: Run) -> str | None:
     return f"{_repo_url(new)}/compare/{old.sha}...{new.sha}"
 
 
-def _changed_step(shift: JobShift) -> tuple[str, int] | None:
+def _changed_step(shift: JobShift) -> StepChange | None:
     before, after = ([job for _, job in side] for side in (shift.before, shift.after))
     return most_changed_step(before, after, shift.seconds)

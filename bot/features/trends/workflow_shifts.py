@@ -23,6 +23,8 @@ class FileChange(Struct, frozen=True):
 
 
 class WorkflowShift(Struct, frozen=True):
+    """The lasting changes in a workflow's metrics and jobs that began at about the same run."""
+
     first_run: Run
     before: RunSample
     after: RunSample
@@ -78,7 +80,7 @@ def find_workflow_shifts(
         _ShiftStart(shift.first_run, shift.change_point.is_ongoing, None, shift)
         for shift in job_shifts
     ]
-    position = {run.id: n for n, run in enumerate(runs)}
+    position = {run.id: index for index, run in enumerate(runs)}
     groups: list[list[_ShiftStart]] = []
     for start in starts:
         near = (
@@ -95,12 +97,12 @@ def find_workflow_shifts(
     edges = [bisect_left(sort_keys, group[0].run.sort_key) for group in groups if group[0].metric]
     shifts = []
     for group in groups:
-        at = bisect_left(sort_keys, group[0].run.sort_key)
-        since = max((edge for edge in edges if edge < at - START_TOLERANCE_RUNS), default=0)
-        until = min((edge for edge in edges if edge > at + START_TOLERANCE_RUNS), default=None)
+        split = bisect_left(sort_keys, group[0].run.sort_key)
+        since = max((edge for edge in edges if edge < split - START_TOLERANCE_RUNS), default=0)
+        until = min((edge for edge in edges if edge > split + START_TOLERANCE_RUNS), default=None)
         metrics = tuple(dict.fromkeys(start.metric for start in group if start.metric))
         jobs = tuple(start.job for start in group if start.job)
-        sides = passes[since:at], passes[at:until]
+        sides = passes[since:split], passes[split:until]
         shifts.append(WorkflowShift(group[0].run, *sides, metrics, jobs, group[0].is_ongoing))
     return sorted(shifts, key=lambda shift: shift.first_run.sort_key, reverse=True)
 

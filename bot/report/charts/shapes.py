@@ -16,22 +16,25 @@ class Bar(Struct, frozen=True):
     ended: int
     on_critical_path: bool
     failed: bool
-    held: bool = False
+    blocked: bool = False
     """Whether the wait was for an approval or a concurrency limit, not for a runner."""
     maybe_blocked: bool = False
-    """Whether it is unknown which of the two the wait was for."""
+    """Whether the wait may have been for an approval, as the job's definition is unknown."""
 
 
 class Timeline(Struct, frozen=True, tag_field="kind", tag="timeline"):
     title: str
     alt: str
+    """The text that describes the chart to a reader who cannot see it."""
     bars: tuple[Bar, ...]
     inferred: bool = True
+    """Whether the critical path was inferred from job times, without the workflow file."""
     before: tuple[Bar, ...] = ()
     """The real run's bars, if `bars` shows a simulation of it."""
 
     @property
     def panels(self) -> dict[str, tuple[Bar, ...]]:
+        """The bars of each panel, by its title. A simulation has two panels."""
         replayed = {"As it ran": self.before, "As it would run": self.bars}
         return replayed if self.before else {"": self.bars}
 

@@ -9,7 +9,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from bot.features.runners.forecast import WaitForecast
-from bot.features.runners.pools import HourlyWaits, PlanLimit, find_pools
+from bot.features.runners.hosted import PlanLimit
+from bot.features.runners.pools import HourlyWaits, find_pools
 from tests.timed_runs import as_seen, timed_job, timed_run
 
 UTC = ZoneInfo("UTC")

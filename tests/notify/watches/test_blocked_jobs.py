@@ -55,7 +55,7 @@ def test_a_notification_agrees_on_what_a_job_waited_for(blocked, repo, slack, la
 def test_the_chart_draws_a_blocked_job_apart(blocked, repo, laptime):
     chart = laptime.ask(f"timeline {late_ship(repo, 6).link}").chart
 
-    assert [bar.held for bar in chart.bars] == [False, blocked]
+    assert [bar.blocked for bar in chart.bars] == [False, blocked]
 
 
 def test_a_blocked_job_that_was_cancelled_did_not_wait_for_a_runner(blocked, repo, laptime):
