@@ -58,7 +58,8 @@ class Backtest:
         for override in overrides:
             for job_id in override.job_ids:
                 if position := self._position_by_job_id.get(job_id):
-                    by_run[position[0]].setdefault(position[1], []).append(override)
+                    run_index, vertex = position
+                    by_run[run_index].setdefault(vertex, []).append(override)
         saved = [0] * len(self.graphs)
         for run_index, by_vertex in by_run.items():
             replayer = self._replayers[run_index]

@@ -34,23 +34,26 @@ class BillGoal(Struct, frozen=True):
 
 
 class Plan(Struct, frozen=True):
+    """Some recommendations for one workflow, and its elapsed time before and after them."""
+
     recommendations: tuple[Recommendation, ...]
     elapsed_seconds: int
-    """The mean over all the examined runs."""
+    """The mean elapsed time of all the examined runs."""
     new_elapsed_seconds: int
     upper_bound: bool
+    """Whether any of the savings is only the most that its change could save."""
 
 
 def parse_goal(text: str) -> TimeGoal | BillGoal:
     if "%" not in text:
         return TimeGoal(parse_duration_option("goal:", text))
-    match = re.fullmatch(r"([0-9]{1,3}(?:\.[0-9]+)?) ?%", text.strip())
-    if not match or not 0 < float(match[1]) <= 100:
+    match = re.fullmatch(r"(?P<percent>[0-9]{1,3}(?:\.[0-9]+)?) ?%", text.strip())
+    if not match or not 0 < float(match["percent"]) <= 100:
         raise UsageError(
             "goal: takes a time such as 20m, or a share of the bill to save such as 33%, "
             f"not {quoted(text)}."
         )
-    return BillGoal(round(float(match[1]) / 100, 6))
+    return BillGoal(round(float(match["percent"]) / 100, 6))
 
 
 def build_plan(advice: WorkflowAdvice, chosen: Sequence[Recommendation]) -> Plan:

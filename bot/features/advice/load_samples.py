@@ -17,7 +17,8 @@ from bot.history.samples import CommitRange
 from bot.model.job import Job
 from bot.model.run import Repo, Run
 
-_MAX_LOGGED_JOBS, _LOGS_PER_JOB = 6, 6
+_MAX_LOGGED_JOBS = 6
+_LOGS_PER_JOB = 6
 _MIN_JOB_SECONDS = 60
 _MAX_RANGES = 40
 _MIN_RUNS_FOR_RANGES = 10
@@ -35,14 +36,17 @@ async def load_samples(
     logs, files = await asyncio.gather(
         asyncio.gather(*(history.build_logs(repos[name], ids) for name, ids in job_ids.items())),
         asyncio.gather(
-            *(history.changed_files(repos[name], own) for name, own in ranges.items()),
+            *(
+                history.changed_files(repos[name], repo_ranges)
+                for name, repo_ranges in ranges.items()
+            ),
         ),
     )
-    log_by_job_id = {job_id: log for found in logs for job_id, log in found.items()}
+    log_by_job_id = {job_id: log for repo_logs in logs for job_id, log in repo_logs.items()}
     files_by_run_id = {
         run.id: paths
-        for runs_by_range, found in zip(ranges.values(), files, strict=True)
-        for commits, paths in found.items()
+        for runs_by_range, paths_by_range in zip(ranges.values(), files, strict=True)
+        for commits, paths in paths_by_range.items()
         for run in runs_by_range[commits]
     }
     return [
@@ -67,12 +71,10 @@ def _choose_logs(workflows: Sequence[WorkflowRuns]) -> dict[str, list[int]]:
 
 def _passes_by_definition(workflow: WorkflowRuns) -> Iterator[tuple[int, list[Job]]]:
     """Yield each job definition's total time, with the passes of its costliest matrix job."""
-    passes: defaultdict[str, list[Job]] = defaultdict(list)
-    for run in sorted(workflow.runs, key=lambda run: run.sort_key):
-        if not is_dependency_update(run):
-            for job in run.executed_jobs:
-                if job.succeeded:
-                    passes[job.name].append(job)
+    in_order = sorted(workflow.runs, key=lambda run: run.sort_key)
+    runs = (run for run in in_order if not is_dependency_update(run))
+    passed = (job for run in runs for job in run.executed_jobs if job.succeeded)
+    passes = map_reduce(passed, lambda job: job.name)
     seconds = {name: sum(job.listed_seconds for job in jobs) for name, jobs in passes.items()}
     matcher = JobMatcher(workflow.files)
     names_by_key: defaultdict[str, list[str]] = defaultdict(list)
@@ -92,10 +94,10 @@ def _choose_ranges(workflows: Sequence[WorkflowRuns]) -> dict[str, dict[CommitRa
         if len(workflow.runs) >= _MIN_RUNS_FOR_RANGES:
             for commits, runs in _ranges(workflow):
                 runs_by_range[runs[0].repo, commits] += runs
-    latest = sorted(runs_by_range.items(), key=lambda item: item[1][-1].sort_key, reverse=True)
+    latest = sorted(runs_by_range, key=lambda key: runs_by_range[key][-1].sort_key, reverse=True)
     chosen: defaultdict[str, dict[CommitRange, list[Run]]] = defaultdict(dict)
-    for (repo, commits), runs in latest[:_MAX_RANGES]:
-        chosen[repo][commits] = runs
+    for repo, commits in latest[:_MAX_RANGES]:
+        chosen[repo][commits] = runs_by_range[repo, commits]
     return chosen
 
 

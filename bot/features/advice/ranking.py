@@ -53,7 +53,8 @@ def advise(workflows: Iterable[WorkflowRuns], custom_prices: Mapping[str, float]
     total_elapsed = sum(
         workflow.backtest.elapsed_seconds * len(workflow.backtest.graphs) for workflow in histories
     )
-    advice, scored = [], []
+    advice = []
+    scored = []
     for workflow in histories:
         latest = workflow.runs[-1]
         candidates = run_rules(workflow)
@@ -85,15 +86,15 @@ def advise(workflows: Iterable[WorkflowRuns], custom_prices: Mapping[str, float]
     return AdviceResult(best, combined_savings(best), total_usage, tuple(advice))
 
 
-def _sum_totals(totals: Iterable[Usage]) -> Usage:
-    seconds, minutes, usd, unpriced = map(sum, zip(Usage(0, 0, 0, 0), *totals, strict=True))
+def _sum_totals(usages: Iterable[Usage]) -> Usage:
+    seconds, minutes, usd, unpriced = map(sum, zip(Usage(0, 0, 0, 0), *usages, strict=True))
     return Usage(seconds, minutes, round(usd, 6), unpriced)
 
 
 def _saving_share(recommendation: Recommendation, usage: Usage) -> float:
     """Return the larger of the shares of time and money saved.
 
-    Self-hosted runners cost only time.
+    Time counts too, because self-hosted runners have no price.
     """
     of_time = recommendation.saved_seconds / max(1, usage.seconds)
     return max(of_time, recommendation.saved_usd / usage.usd) if usage.usd else of_time
@@ -160,5 +161,6 @@ class Advice(Struct, frozen=True):
     unreadable: Mapping[str, str]
     """The workflows whose file could not be read, and why."""
     public: bool
+    """Whether any of the repositories is public, so that its standard runners are free."""
     time_use_without_file: Sequence[TimeUse] = ()
     """Where the time goes in the unreadable workflows, from inferred graphs."""

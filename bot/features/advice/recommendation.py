@@ -67,6 +67,8 @@ plain tuples.
 
 
 class Usage(NamedTuple):
+    """An amount of job time, with its billable minutes and price, that is spent or saved."""
+
     seconds: int
     minutes: int
     usd: float
@@ -83,14 +85,18 @@ class Recommendation(Struct, frozen=True, dict=True):
     file: str
     line: int
     elapsed_saving: ElapsedSaving
+    """How much sooner each run would end, found by replaying it with `overrides`."""
     upper_bound: bool
+    """Whether the saving is only the most that the change could save."""
     complete: bool
     """False if the user must finish the edit, for example by passing a shard to the tests."""
     evidence: Evidence
+    """The figures that support the recommendation, which its wording is filled with."""
     edits: tuple[Edit, ...]
     overrides: tuple[JobOverride, ...]
     """The job changes that simulate this recommendation, in all the examined runs."""
     savings: Sequence[Saving]
+    """The job time and billable minutes saved in each job execution."""
     tradeoff: str | None = None
     """What the team gives up, as a full sentence."""
     finding_only: bool = False
@@ -105,7 +111,9 @@ class Recommendation(Struct, frozen=True, dict=True):
 
     @cached_property
     def saved(self) -> Usage:
-        return _sum_savings([saving[1:4] for saving in self.savings])
+        return _sum_savings(
+            [(seconds, minutes, price) for _, seconds, minutes, price, _ in self.savings]
+        )
 
     @property
     def saved_seconds(self) -> int:
@@ -128,21 +136,16 @@ def combined_savings(recommendations: Iterable[Recommendation]) -> Usage:
     saved: dict[Hashable, tuple[float, float, float | None]] = {}
     for savings in _with_shorter_setup_in_shards(list(recommendations)):
         for execution, seconds, minutes, price, actual_seconds in savings:
-            if earlier := saved.get(execution):
-                saved[execution] = (
-                    earlier[0]
-                    + seconds * (1 - earlier[0] / actual_seconds if actual_seconds else 1),
-                    earlier[1]
-                    + minutes
-                    * (
-                        1 - earlier[1] / round_up_to_minutes(actual_seconds)
-                        if actual_seconds
-                        else 1
-                    ),
-                    price,
-                )
-            else:
-                saved[execution] = seconds, minutes, price
+            earlier_seconds, earlier_minutes, _ = saved.get(execution, (0, 0, None))
+            seconds_share_left = minutes_share_left = 1.0
+            if actual_seconds and execution in saved:
+                seconds_share_left -= earlier_seconds / actual_seconds
+                minutes_share_left -= earlier_minutes / round_up_to_minutes(actual_seconds)
+            saved[execution] = (
+                earlier_seconds + seconds * seconds_share_left,
+                earlier_minutes + minutes * minutes_share_left,
+                price,
+            )
     return _sum_savings(saved.values())
 
 
@@ -164,15 +167,20 @@ def _with_shorter_setup_in_shards(
                 setup_saved[job_id] += override.setup_seconds_saved
     for item in recommendations:
         if setup_saved and item.kind == "split":
-            yield (_split_saving(s, parts[s[0]], setup_saved[s[0]]) for s in item.savings)
+            yield (_split_saving(saving, parts, setup_saved) for saving in item.savings)
         elif setup_saved and any(override.setup_seconds_saved for override in item.overrides):
             yield (saving for saving in item.savings if saving[0] not in setup_saved)
         else:
             yield item.savings
 
 
-def _split_saving(alone: Saving, parts: int, setup_saved: int) -> Saving:
+def _split_saving(
+    alone: Saving, parts_by_job: Mapping[Hashable, int], setup_saved_by_job: Counter[Hashable]
+) -> Saving:
+    """Recompute the saving of a split, given that other changes shorten the job's set-up."""
     execution, seconds, _, price, actual_seconds = alone
+    parts = parts_by_job[execution]
+    setup_saved = setup_saved_by_job[execution]
     repeated_setup = max(0, -seconds - (parts - 1) * setup_saved)
     total = max(0, actual_seconds - setup_saved) + repeated_setup
     minutes = round_up_to_minutes(actual_seconds) - parts * round_up_to_minutes(

@@ -28,15 +28,19 @@ def advice_report(
     advice: Advice,
     subtitle: str,
     goal: TimeGoal | BillGoal | None,
-    again: Action | None,
+    repeat_action: Action | None,
     *,
     with_yaml: bool,
 ) -> Report:
-    findings, answer = advice.result, choose_answer(advice, goal)
-    chosen, total, main, plan = answer.recommendations, answer.saved, answer.main, answer.plan
-    main_first = sorted(findings.workflows, key=lambda workflow: workflow is not main)
+    result = advice.result
+    answer = choose_answer(advice, goal)
+    chosen = answer.recommendations
+    saved = answer.saved
+    main = answer.main
+    plan = answer.plan
+    main_first = sorted(result.workflows, key=lambda workflow: workflow is not main)
     time_use = [*(workflow.time_use for workflow in main_first), *advice.time_use_without_file]
-    several = len(findings.workflows) > 1
+    several = len(result.workflows) > 1
     rows = (
         advice_row(recommendation, f"{number}.", show_repo=several, with_yaml=with_yaml)
         for number, recommendation in enumerate(chosen, start=1)
@@ -46,7 +50,7 @@ def advice_report(
         _elapsed_row(main, plan, show_repo=several, delays_left_out=delays_left_out)
         if main and plan
         else None,
-        _bill_row(findings.usage, total) if findings.workflows else None,
+        _bill_row(result.usage, saved) if result.workflows else None,
     )
     return Report(
         answer.title,
@@ -59,31 +63,31 @@ def advice_report(
         notes=(
             *_unreadable_notes(advice.unreadable),
             "No run executed a job, so the goal cannot be checked."
-            if goal is not None and not main and findings.workflows
+            if goal is not None and not main and result.workflows
             else "",
             "Savings cover this period, for each change on its own. Laptime edits nothing."
             if chosen
             else "",
-            _unpriced_note(findings.usage, total),
-            price_note(public=advice.public and bool(findings.usage.usd)),
+            _unpriced_note(result.usage, saved),
+            price_note(public=advice.public and bool(result.usage.usd)),
         ),
         actions=tuple(
             Action(
                 f"YAML for {number}",
-                again.verb,
-                {**again.ids, "item": _recommendation_id(recommendation)},
+                repeat_action.verb,
+                {**repeat_action.ids, "item": _recommendation_id(recommendation)},
             )
             for number, recommendation in enumerate(chosen[:_MAX_SHOWN], start=1)
-            if again and not with_yaml and recommendation.edits
+            if repeat_action and not with_yaml and recommendation.edits
         ),
         data={
             "advice": list(map(advice_data, chosen)),
-            "executed_seconds": findings.usage.seconds,
-            "usd": findings.usage.usd,
-            "saved_seconds": total.seconds,
-            "saved_usd": total.usd,
-            "unpriced_minutes": findings.usage.unpriced_minutes,
-            "saved_unpriced_minutes": total.unpriced_minutes,
+            "executed_seconds": result.usage.seconds,
+            "usd": result.usage.usd,
+            "saved_seconds": saved.seconds,
+            "saved_usd": saved.usd,
+            "unpriced_minutes": result.usage.unpriced_minutes,
+            "saved_unpriced_minutes": saved.unpriced_minutes,
             "elapsed_seconds": plan.elapsed_seconds if plan else None,
             "new_elapsed_seconds": plan.new_elapsed_seconds if plan else None,
             **time_use_data(time_use),
@@ -93,13 +97,13 @@ def advice_report(
     )
 
 
-def yaml_report(advice: Advice, identity: int) -> Report:
+def yaml_report(advice: Advice, recommendation_id: int) -> Report:
     """Build the report that shows the YAML edits of the recommendation with this id."""
     matching = (
         recommendation
         for workflow in advice.result.workflows
         for recommendation in (*workflow.recommendations, *workflow.candidates)
-        if _recommendation_id(recommendation) == identity
+        if _recommendation_id(recommendation) == recommendation_id
     )
     if (selected := next(matching, None)) is None:
         raise NotFound("That advice no longer applies. Ask for advice again.")
@@ -211,15 +215,10 @@ def _format_usage(seconds: int, usd: float) -> str:
 
 
 def _savings_text(recommendation: Recommendation) -> str:
+    minutes = round(recommendation.saved_seconds / MINUTE)
     figures = (
-        (
-            recommendation.elapsed_saved_seconds,
-            _elapsed_text(recommendation.elapsed_saving),
-        ),
-        (
-            minutes := round(recommendation.saved_seconds / MINUTE),
-            pluralize(abs(minutes), "job minute"),
-        ),
+        (recommendation.elapsed_saved_seconds, _elapsed_text(recommendation.elapsed_saving)),
+        (minutes, pluralize(abs(minutes), "job minute")),
         (round(recommendation.saved_usd, 2), format_usd(abs(recommendation.saved_usd))),
     )
     saves = ", ".join(text for amount, text in figures if amount > 0)

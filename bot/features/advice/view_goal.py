@@ -31,7 +31,10 @@ class Answer(Struct, frozen=True):
 
 
 def choose_answer(advice: Advice, goal: TimeGoal | BillGoal | None) -> Answer:
-    """A time applies to the workflow with the most job time among those that are slower."""
+    """Choose the recommendations to list for a goal, or all of them if there is none.
+
+    A time goal applies to the workflow with the most job time among those that miss it.
+    """
     result = advice.result
     timed = [workflow for workflow in result.workflows if workflow.backtest.graphs]
     if timed and isinstance(goal, TimeGoal):
@@ -60,7 +63,8 @@ def _title(advice: Advice) -> str:
 
 def _answer_for_time(main: WorkflowAdvice, goal: int) -> Answer:
     plan = plan_for_goal(main, goal)
-    name, wanted = truncate(one_line(main.workflow), 60), format_estimate(goal)
+    name = truncate(one_line(main.workflow), 60)
+    wanted = format_estimate(goal)
     reached = plan.new_elapsed_seconds <= goal
     if plan.elapsed_seconds <= goal:
         title = f"{name} already takes {wanted} or less"
@@ -81,7 +85,8 @@ def _answer_for_bill(result: AdviceResult, main: WorkflowAdvice, share: float) -
     saved = combined_savings(chosen)
     saved_share = share_of_bill(saved, result.usage)
     measure = "the bill" if result.usage.usd else "job time"
-    wanted, reached = f"{share * 100:g}%", saved_share >= share
+    wanted = f"{share * 100:g}%"
+    reached = saved_share >= share
     # Rounded up, a share that falls short could read the same as the goal.
     percent = int(round(saved_share * 100, 4))
     if not chosen:
@@ -90,8 +95,8 @@ def _answer_for_bill(result: AdviceResult, main: WorkflowAdvice, share: float) -
         title = f"{_changes_would(chosen)} cut {measure} by {percent}%"
     else:
         title = f"The changes would not cut {measure} by {wanted}: the nearest is {percent}%"
-    own = set(map(id, main.recommendations))
-    plan = build_plan(main, [change for change in chosen if id(change) in own])
+    main_ids = set(map(id, main.recommendations))
+    plan = build_plan(main, [change for change in chosen if id(change) in main_ids])
     data = {
         **_plan_data(main, plan),
         "seconds": None,

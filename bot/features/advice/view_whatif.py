@@ -32,13 +32,13 @@ def whatif_report(trials: Sequence[ReplayedRun], why_inferred: str, *, public: b
 
     With several runs, the figures are medians, and the details come from the median run.
     """
-    ordered = sorted(trials, key=lambda run: run.replay.after.elapsed_seconds)
+    ordered = sorted(trials, key=lambda trial: trial.replay.after.elapsed_seconds)
     shown = ordered[(len(ordered) - 1) // 2]
     several = len(trials) > 1
-    graph, change, replay = shown
+    graph, override, replay = shown
     run = graph.run
     labels = view_run.job_labels_for(run)
-    low, high = (run.replay.after.elapsed_seconds for run in (ordered[0], ordered[-1]))
+    low, high = (trial.replay.after.elapsed_seconds for trial in (ordered[0], ordered[-1]))
     figures = _medians(trials)
     format_time: Callable[[float], str] = format_estimate if several else format_duration
     old, new = figures["elapsed_seconds"], figures["new_elapsed_seconds"]
@@ -90,7 +90,7 @@ def whatif_report(trials: Sequence[ReplayedRun], why_inferred: str, *, public: b
             **figures,
             "runs": len(trials),
             "new_elapsed_range": [low, high],
-            "changed": _job_names(graph, change.job_ids),
+            "changed": _job_names(graph, override.job_ids),
             "chain": [
                 {"id": span.job.id, "name": span.job.name} for span in replay.after.critical_path
             ],
@@ -134,7 +134,7 @@ def _medians(trials: Sequence[ReplayedRun]) -> dict[str, float]:
     figures: dict[str, float] = {}
     for key in _METRICS:
         for prefix, side in ("", "before"), ("new_", "after"):
-            middle = median(getattr(getattr(run.replay, side), key) for run in trials)
+            middle = median(getattr(getattr(trial.replay, side), key) for trial in trials)
             figures[prefix + key] = round(middle, 6 if key == "usd" else None)
     return figures
 
@@ -144,27 +144,27 @@ def _job_names(graph: JobGraph, ids: frozenset[int]) -> list[str]:
 
 
 def _override_text(trial: ReplayedRun, labels: JobLabels) -> str:
-    graph, change, _ = trial
+    graph, override, _ = trial
 
     def named(ids: frozenset[int]) -> str:
         return join_names(map(labels.text, _job_names(graph, ids)), 2)
 
     effects = []
-    if change.drop:
+    if override.drop:
         effects.append("dropped")
-    if change.seconds is not None:
-        effects.append(f"taking {format_duration(change.seconds)}")
-    if change.faster_percent:
-        effects.append(f"{change.faster_percent:g}% faster")
-    if change.parts > 1:
-        effects.append(f"split in {change.parts}")
-    if change.needs is not None:
-        effects.append(f"waiting for {named(change.needs) or 'no other job'}")
+    if override.seconds is not None:
+        effects.append(f"taking {format_duration(override.seconds)}")
+    if override.faster_percent:
+        effects.append(f"{override.faster_percent:g}% faster")
+    if override.parts > 1:
+        effects.append(f"split in {override.parts}")
+    if override.needs is not None:
+        effects.append(f"waiting for {named(override.needs) or 'no other job'}")
     effect = " and ".join(effects) or "unchanged"
-    names = named(change.job_ids)
-    if len(change.job_ids) == 1:
+    names = named(override.job_ids)
+    if len(override.job_ids) == 1:
         return f"With {names} {effect}."
-    return f"With {len(change.job_ids):,} jobs {effect}: {names}."
+    return f"With {len(override.job_ids):,} jobs {effect}: {names}."
 
 
 def _limit_row(limit: RunnerLimit) -> Row:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -13,8 +14,13 @@ from bot.model.yaml_node import Node
 _UNSAFE_PLAIN = re.compile(r"""^[\s\[\]{}#&*!|>'"%@`,]|^[-?:](\s|$)|:(\s|$)|\s#|\s$""")
 _SAFE_IN_BRACKETS = re.compile(r"[\w./*-]+")
 
-_Replacement = tuple[int, int, list[str]]
-"""The number of the first line to replace, the count of lines, and the new lines."""
+
+class _Replacement(NamedTuple):
+    """New lines that replace `old_count` lines of a file, starting at the 1-based `line`."""
+
+    line: int
+    old_count: int
+    new: list[str]
 
 
 class Edit(Struct, frozen=True):
@@ -39,12 +45,12 @@ def apply_edits(file: WorkflowFile, edits: Sequence[Edit]) -> str:
 
 def compute_edits(file: WorkflowFile, root: Node) -> tuple[Edit, ...]:
     """List the edits, from the top down, that turn a file's tree into a changed copy of it."""
-    whole_file: list[_Replacement] = [(1, len(file.lines), _format_block(root))]
+    whole_file = [_Replacement(1, len(file.lines), _format_block(root))]
     replacements = _differences(file.root, root, file.lines) if file.root.is_block else whole_file
     return tuple(
         Edit(str(file.ref), line, file.lines[line - 1 : line - 1 + count], tuple(new))
         for line, count, new in sorted(
-            replacements, key=lambda replacement: (replacement[0], bool(replacement[1]))
+            replacements, key=lambda replacement: (replacement.line, bool(replacement.old_count))
         )
     )
 
@@ -69,10 +75,10 @@ def _entry_differences(old: Node, new: Node, lines: Sequence[str]) -> Iterator[_
             yield from _node_differences(old.get(key), entry, key, lines)
             next_line = old.get(key).last_line + 1
         else:
-            yield next_line, 0, _indent(_format_entry(key, entry), " " * first.column)
+            yield _Replacement(next_line, 0, _indent(_format_entry(key, entry), " " * first.column))
     for key, entry in old.entries.items():
         if key not in new.entries:
-            yield entry.line, entry.last_line - entry.line + 1, []
+            yield _Replacement(entry.line, entry.last_line - entry.line + 1, [])
 
 
 def _item_differences(
@@ -84,7 +90,7 @@ def _item_differences(
     line = old[head].line if head < len(old) else old[-1].last_line + 1
     margin = " " * _line_prefix(old[0], lines).rindex("-")
     written = [text for item in added for text in _indent(_format_block(item), margin + "- ")]
-    return line, removed[-1].last_line - line + 1 if removed else 0, written
+    return _Replacement(line, removed[-1].last_line - line + 1 if removed else 0, written)
 
 
 def _node_differences(
@@ -92,12 +98,16 @@ def _node_differences(
 ) -> Iterator[_Replacement]:
     if old == new:
         return
-    loses_its_dash = key is None and any(k not in new.entries for k in list(old.entries)[:1])
+    # The first entry of a list's item shares its line with the dash.
+    first_key = next(iter(old.entries), None)
+    loses_its_dash = key is None and first_key is not None and first_key not in new.entries
     if old.is_block and new.value and type(old.value) is type(new.value) and not loses_its_dash:
         yield from _differences(old, new, lines)
     else:
         written = _format_block(new) if key is None else _format_entry(key, new)
-        yield old.line, old.last_line - old.line + 1, _indent(written, _line_prefix(old, lines))
+        yield _Replacement(
+            old.line, old.last_line - old.line + 1, _indent(written, _line_prefix(old, lines))
+        )
 
 
 def _common_prefix_length(old: Sequence[Node], new: Sequence[Node]) -> int:
@@ -114,7 +124,8 @@ def _indent(lines: Sequence[str], margin: str) -> list[str]:
 
 
 def _format_entry(key: str, node: Node) -> list[str]:
-    head, written = f"{_format_scalar(Node(key))}:", _format_block(node)
+    head = f"{_format_scalar(Node(key))}:"
+    written = _format_block(node)
     if _format_inline(node) is not None or isinstance(node.value, str):
         return [f"{head} {written[0]}".rstrip(), *written[1:]]
     return [head, *_indent(written, "  ")]

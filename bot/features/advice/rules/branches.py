@@ -13,7 +13,7 @@ _LONG_LIVED_BRANCH = re.compile(
     r"|(?:main|master|develop|staging|prod|production|release|stable|v?\d+(?:\.\d+)?\.x|\d+\.\d+)$"
 )
 _WILDCARD = re.compile(r"[*?+\[!]")
-_LASTING_SAMPLES = (
+_LONG_LIVED_SAMPLES = (
     "main", "master", "develop", "dev", "next", "beta", "trunk", "staging", "production", "stable",
     "stable/1.0", "stable-1.0", "release", "release/1.0", "release-1.0", "releases/v1", "rel/1.0",
     "support/1.x", "maintenance/1.x", "maint/1.0", "lts/1", "branch-1.0", "version/1", "1.x", "1.0",
@@ -41,16 +41,16 @@ def long_lived_branches(workflow: WorkflowHistory) -> list[str]:
     return list(dict.fromkeys([workflow.default_branch, *literal, *conventional]))
 
 
-def lasting_branch_samples(workflow: WorkflowHistory) -> list[str]:
-    """Name branches that are or may be lasting. The runs do not reveal a quiet branch."""
+def long_lived_branch_samples(workflow: WorkflowHistory) -> list[str]:
+    """Name branches that are or may be long-lived. The runs do not reveal a quiet branch."""
     bases = sorted({pull.base_branch for run in workflow.runs for pull in run.pull_requests})
     targets = workflow.top_file.root.get("on").get("pull_request").get("branches").texts
     named = (name for name in targets if name[0] not in "!*")
-    patterns = (*long_lived_branches(workflow), *bases, *named, *_LASTING_SAMPLES)
+    patterns = (*long_lived_branches(workflow), *bases, *named, *_LONG_LIVED_SAMPLES)
     return list(dict.fromkeys(re.sub(r"\*+", "1", pattern) for pattern in patterns))
 
 
-def short_lived_patterns(branches: Iterable[str], lasting: Sequence[str]) -> list[str]:
+def short_lived_patterns(branches: Iterable[str], long_lived: Sequence[str]) -> list[str]:
     """Return filters such as `fix/**` for the families of some pull requests' branches."""
     families: defaultdict[str, set[str]] = defaultdict(set)
     for branch in branches:
@@ -61,11 +61,12 @@ def short_lived_patterns(branches: Iterable[str], lasting: Sequence[str]) -> lis
         f"{prefix}**"
         for prefix, members in families.items()
         if len(members) > 1 or prefix.endswith("/") or _WORK_BRANCH.match(prefix)
-        if not any(branch.startswith(prefix) for branch in lasting)
+        if not any(branch.startswith(prefix) for branch in long_lived)
     )
 
 
 def triggers_on_branch(push: Trigger, branch: str) -> bool:
+    """Return whether a push to a branch passes the filters of a `push` trigger."""
     if push.branches:
         matching = [
             pattern

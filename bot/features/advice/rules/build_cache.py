@@ -73,14 +73,14 @@ def _steps_by_tool(
 ) -> dict[BuildTool | None, list[StepDefinition]]:
     """Group a job's steps by build tool. For `make` or a script, the logs show the tool."""
     by_tool = dict(map_reduce(history.node.job.steps, build_tool))
-    made = [step for step in by_tool.pop("compiler", []) if not _only_tests(step)]
+    make_steps = [step for step in by_tool.pop("compiler", []) if not _only_tests(step)]
     scripts = [step for step in by_tool.pop(None, []) if step.run and is_build(step.title)]
-    logged = next(filter(None, map(_logged_tool, logs)), None)
-    if logged and logged not in by_tool:
-        by_tool[logged] = made + scripts
+    logged_tool = next(filter(None, map(_logged_tool, logs)), None)
+    if logged_tool and logged_tool not in by_tool:
+        by_tool[logged_tool] = make_steps + scripts
     elif _C_TOOLCHAIN.search(text_with_env(history.node)):
         # `make` runs all kinds of tasks, so it takes another sign that it compiles.
-        by_tool["compiler"] = made
+        by_tool["compiler"] = make_steps
     return by_tool
 
 
@@ -107,11 +107,10 @@ def _recommend(
         return
     if not _builds_from_nothing(history, tool, logs):
         return
-    share, warnings = 1.0, []
-    if tool == "cargo" and (
-        compile_times := [log.cargo_seconds for log in logs if log.cargo_seconds]
-    ):
-        share = min(share, statistics.median(compile_times) / seconds)
+    warnings = []
+    compile_times = [log.cargo_seconds for log in logs if log.cargo_seconds]
+    if tool == "cargo" and compile_times:
+        share = min(1.0, statistics.median(compile_times) / seconds)
     elif (share := build_share(history, names)) < 1:
         warnings.append(ASSUMED_SHARE_WARNING)
     node = history.node
@@ -173,7 +172,8 @@ def _job_with_cache(
     history: JobHistory, tool: BuildTool, steps: Sequence[StepDefinition]
 ) -> Node | None:
     """Return the job with a cache added, or None if the right lines are not known."""
-    node, job = history.node, history.node.job
+    node = history.node
+    job = node.job
     if node.caller:
         # Each caller may build something else, and would need a key of its own.
         return None

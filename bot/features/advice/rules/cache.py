@@ -91,10 +91,12 @@ def _step_seconds_by_job_id(jobs: Sequence[Job], step_name: str) -> dict[int, in
 
 
 def _recommend(workflow: WorkflowHistory, installs: Sequence[_Install]) -> Recommendation:
-    first = max(installs, key=lambda install: sum(install.seconds_by_job_id.values()))
-    node = first.history.node
+    costliest = max(installs, key=lambda install: sum(install.seconds_by_job_id.values()))
+    node = costliest.history.node
     times = {
-        job: seconds for install in installs for job, seconds in install.seconds_by_job_id.items()
+        job_id: seconds
+        for install in installs
+        for job_id, seconds in install.seconds_by_job_id.items()
     }
     jobs = [
         execution
@@ -111,14 +113,14 @@ def _recommend(workflow: WorkflowHistory, installs: Sequence[_Install]) -> Recom
     return workflow.recommend(
         "cache",
         node,
-        node.job.steps[first.step_index].line,
+        node.job.steps[costliest.step_index].line,
         edits=_cache_edits(installs),
         overrides=shorten(saved),
         upper_bound=True,
         complete=all(install.history.node.can_save_cache for install in installs),
         evidence={
-            "step": first.step_name,
-            "installer": first.installer.name,
+            "step": costliest.step_name,
+            "installer": costliest.installer.name,
             "median_seconds": round(statistics.median(times.values())),
             "jobs": len(names),
             "executions": len(times),

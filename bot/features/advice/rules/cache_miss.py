@@ -46,19 +46,21 @@ def cache_miss(workflow: WorkflowHistory) -> Iterator[Recommendation]:
         if not history.node.can_restore_cache:
             continue
         logs = sampled_logs(workflow, history)
-        found = [
+        problems = [
             recommendation
             for restores in find_restores(workflow, history, logs)
             if (recommendation := _missed_archive(workflow, history, restores, logs))
         ] or list(_cold_builds(workflow, history, list(logs.values())))
-        if found:
-            yield max(found, key=lambda recommendation: recommendation.saved_seconds)
+        if problems:
+            yield max(problems, key=lambda recommendation: recommendation.saved_seconds)
 
 
 def _missed_archive(
     workflow: WorkflowHistory, history: JobHistory, restores: Restores, logs: Mapping[int, BuildLog]
 ) -> Recommendation | None:
-    node, step, misses = history.node, restores.step, restores.misses
+    node = history.node
+    step = restores.step
+    misses = restores.misses
     total = len(misses) + len(restores.hits)
     missed_runs = {workflow.run_by_job_id[job.id].id for job in misses}
     if len(missed_runs) < _MIN_MISSED_RUNS or len(misses) < _MIN_MISS_SHARE * total:
@@ -108,7 +110,8 @@ def _passes_files_to_another_job(
 
 
 def _build_seconds(history: JobHistory, names: set[str]) -> dict[int, int]:
-    share, saved = build_share(history, names), seconds_saved_without(history, names)
+    share = build_share(history, names)
+    saved = seconds_saved_without(history, names)
     return {job_id: round(share * seconds) for job_id, seconds in saved.items()}
 
 
@@ -150,13 +153,14 @@ def _diagnose(
     workflow: WorkflowHistory, node: JobNode, restores: Restores, logs: Mapping[int, BuildLog]
 ) -> tuple[str, Node | None]:
     """Return the likely cause of the misses, and the corrected job if the right lines are known."""
-    step, default = restores.step, workflow.default_branch
+    step = restores.step
+    default = workflow.default_branch
     problems = [log.save_problem for log in logs.values() if log.save_problem]
     if not restores.hits and 2 * len(problems) > len(logs):
         problem = statistics.mode(problems)
-        return problem, job_with_pnpm_store_path(
-            node.job, step
-        ) if step and problem == "missing_path" else None
+        if step and problem == "missing_path":
+            return problem, job_with_pnpm_store_path(node.job, step)
+        return problem, None
     if (
         step
         and _PER_COMMIT.search(step.inputs.get("key", ""))
@@ -198,7 +202,8 @@ def _cold_builds(
     """Yield the build caches whose own statistics show almost no hits."""
     if not logs:
         return
-    node, text = history.node, text_with_env(history.node)
+    node = history.node
+    text = text_with_env(node)
     counts: dict[tuple[BuildTool, ...], list[tuple[int, int]]] = {
         ("compiler", "cargo"): [
             (log.compiler_hits, log.compiler_misses)

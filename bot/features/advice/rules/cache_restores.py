@@ -32,6 +32,7 @@ class Restores(Struct, frozen=True):
 def find_restores(
     workflow: WorkflowHistory, history: JobHistory, logs: Mapping[int, BuildLog]
 ) -> list[Restores]:
+    """List the hits and misses of each cache that a job restores."""
     steps = [step for step in history.node.job.steps if restores_cache(step)]
     counts = Counter(len(log.restores) for log in logs.values() if log.restores)
     logged_count = max(counts, key=counts.__getitem__, default=0)
@@ -44,13 +45,13 @@ def find_restores(
         if not is_dependency_update(workflow.run_by_job_id[job.id])
     ]
     # The logs list caches in order, so they identify steps only if every step is listed.
-    owners = steps if logged_count in (0, len(steps)) else [None] * logged_count
-    found = []
-    for position, step in enumerate(owners):
+    cache_steps = steps if logged_count in (0, len(steps)) else [None] * logged_count
+    restores = []
+    for position, step in enumerate(cache_steps):
         logged = {
             job_id: log.restores[position]
             for job_id, log in logs.items()
-            if len(log.restores) == len(owners)
+            if len(log.restores) == len(cache_steps)
         }
         timed = _hits_by_step_time(history, step, passes) if step else {}
         if any(timed.get(job_id, hit) != hit for job_id, hit in logged.items()):
@@ -58,8 +59,8 @@ def find_restores(
         results = timed | logged
         hits = [job for job in passes if results.get(job.id)]
         misses = [job for job in passes if results.get(job.id) is False]
-        found.append(Restores(step, hits, misses, inferred=len(results) > len(logged)))
-    return found
+        restores.append(Restores(step, hits, misses, inferred=len(results) > len(logged)))
+    return restores
 
 
 def _hits_by_step_time(

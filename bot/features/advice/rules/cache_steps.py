@@ -28,7 +28,8 @@ _PNPM_STORE_PATH = "${{ steps.pnpm-store.outputs.path }}"
 
 def job_with_cache(history: JobHistory, installer: Installer, position: int) -> Node | None:
     """Return a job with a cache for the install step at a position, or None if none is known."""
-    node, job = history.node, history.node.job
+    node = history.node
+    job = node.job
     install = job.steps[position]
     earlier = [step for step in job.steps[:position] if step.path[1] != install.path[1]]
     if setup := _find_setup_action(node, installer, earlier, install):

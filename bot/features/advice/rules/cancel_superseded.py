@@ -126,9 +126,9 @@ def _with_cancel_in_progress(workflow: WorkflowHistory, pushes: bool) -> Node:
             name += "-${{ github.event.pull_request.number }}"
         return root.with_value(["concurrency"], {"group": name, "cancel-in-progress": cancel})
     # A run that is not to be cancelled gets a group of its own, so that it never queues either.
-    # A lasting branch may have had no run in these days, but it is usually protected.
-    lasting = map(_not_branch_expression, long_lived_branches(workflow))
-    others = " && ".join(["!github.ref_protected", *lasting])
+    # A long-lived branch may have had no run in these days, but it is usually protected.
+    not_long_lived = map(_not_branch_expression, long_lived_branches(workflow))
+    others = " && ".join(["!github.ref_protected", *not_long_lived])
     branch = f"(github.event_name == 'push' && {others} && github.ref) || " if pushes else ""
     key = f"github.event.pull_request.number || {branch}github.run_id"
     # Called from another workflow, `github.workflow` is the caller's name, and would cancel it.

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import permutations
 
+from more_itertools import map_reduce
+
 from bot.features.advice.recommendation import Recommendation
 from bot.features.advice.simulation import JobOverride
 from bot.features.advice.workflow_history import JobHistory, WorkflowHistory, ids_of, job_edits
@@ -53,7 +55,8 @@ def platform_of(label: str) -> tuple[str, bool]:
 
     Different platforms add test coverage, so they are never compared on price.
     """
-    match = re.search("macos|windows", label := label.lower())
+    label = label.lower()
+    match = re.search("macos|windows", label)
     intel_mac = label.startswith("macos") and label.endswith(("-large", "-intel"))
     return match[0] if match else "linux", intel_mac or bool(re.search("arm|gpu", label))
 
@@ -62,20 +65,18 @@ def _comparable_durations(
     cheap_jobs: list[Job], cheap: str, expensive_jobs: list[Job], expensive: str
 ) -> tuple[int, int]:
     """Average each runner's median times, over the legs that both have passed often enough."""
-    slow, fast = (
-        _median_seconds_by_leg(cheap_jobs, cheap),
-        _median_seconds_by_leg(expensive_jobs, expensive),
-    )
+    slow = _median_seconds_by_leg(cheap_jobs, cheap)
+    fast = _median_seconds_by_leg(expensive_jobs, expensive)
     if not (both := slow.keys() & fast.keys()):
         return 0, 0
     return sum(slow[leg] for leg in both) // len(both), sum(fast[leg] for leg in both) // len(both)
 
 
 def _median_seconds_by_leg(jobs: list[Job], label: str) -> dict[str, int]:
-    times: defaultdict[str, list[int]] = defaultdict(list)
-    for job in jobs:
-        if job.succeeded:
-            times[job.name.replace(label, "")].append(job.listed_seconds)
+    passes = (job for job in jobs if job.succeeded)
+    times = map_reduce(
+        passes, lambda job: job.name.replace(label, ""), lambda job: job.listed_seconds
+    )
     return {
         leg: sorted(durations)[len(durations) // 2]
         for leg, durations in times.items()

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from bot.features.advice.recommendation import Recommendation
 from bot.features.advice.rules.branches import (
-    lasting_branch_samples,
+    long_lived_branch_samples,
     long_lived_branches,
     matches_branch_filter,
     short_lived_patterns,
@@ -38,9 +38,9 @@ def duplicate_trigger(workflow: WorkflowHistory) -> Iterator[Recommendation]:
     duplicates = _duplicate_push_runs(workflow, pushes)
     if not duplicates or _any_job_may_deploy(workflow, pushes):
         return
-    # Listing the branches to keep would drop any lasting branch that had no run in these days.
+    # Listing the branches to keep would drop any long-lived branch with no run in this period.
     ignored = short_lived_patterns(
-        (run.branch for run in duplicates), lasting_branch_samples(workflow)
+        (run.branch for run in duplicates), long_lived_branch_samples(workflow)
     )
     avoided = [
         run

@@ -64,9 +64,8 @@ def _tried_runner(workflow: WorkflowHistory, history: JobHistory) -> Iterator[Re
     trial = min(trials, key=_median_seconds)
     # The job's work changes over time, so compare with the passes nearest to the trial.
     tried_at = statistics.median(job.started_at or 0 for job in trial)
-    nearest = sorted(current, key=lambda job: abs((job.started_at or 0) - tried_at))[
-        : 2 * len(trial)
-    ]
+    current.sort(key=lambda job: abs((job.started_at or 0) - tried_at))
+    nearest = current[: 2 * len(trial)]
     slow, fast = _median_seconds(nearest), _median_seconds(trial)
     if fast > _MAX_DURATION_RATIO * slow or slow - fast < NOTICEABLE_SECONDS:
         return
@@ -100,7 +99,8 @@ def _emulated_jobs(workflow: WorkflowHistory, history: JobHistory) -> list[Recom
         for name, job in history.median_passes.items()
         if len(history.passes[name]) >= MIN_PASSES and name in workflow.current_names
     }
-    overrides, figures = [], []
+    overrides = []
+    figures = []
     for name, job in medians.items():
         if not _ARM.search(name) or platform_of(" ".join(job.labels)) != ("linux", False):
             continue

@@ -25,7 +25,8 @@ _READS_COMMITS = re.compile(r"github[._]sha|git (?:log|rev-list|rev-parse|diff)|
 
 
 def idle_schedule(workflow: WorkflowHistory) -> Iterator[Recommendation]:
-    file, tree = workflow.top_file, workflow.matcher.tree
+    file = workflow.top_file
+    tree = workflow.matcher.tree
     runs = [run for run in workflow.runs if run.event == "schedule"]
     if not runs or "schedule" not in file.triggers:
         return
@@ -37,17 +38,16 @@ def idle_schedule(workflow: WorkflowHistory) -> Iterator[Recommendation]:
     )
     if failures >= _MIN_FAILURES and not any(map(_was_useful, runs)):
         # Such a schedule exists to report this failure, so it has to be fixed and not removed.
-        reason, idle, root = (
-            "always_fails",
-            runs,
-            None if tests_outside else _without_schedule(file),
-        )
+        reason = "always_fails"
+        idle = runs
+        root = None if tests_outside else _without_schedule(file)
     elif tests_outside or _is_exempt(file):
         return
     elif len(idle := _runs_on_passed_commits(runs)) >= _MIN_REPEATED_RUNS:
         # A called workflow cannot start if it asks for a permission that its caller lacks.
         is_called = "workflow_call" in file.triggers
-        reason, root = "unchanged", None if is_called else _with_guard_job(file)
+        reason = "unchanged"
+        root = None if is_called else _with_guard_job(file)
     else:
         return
     yield workflow.recommend(
@@ -66,7 +66,8 @@ def _was_useful(run: Run) -> bool:
 
 
 def _runs_on_passed_commits(runs: Sequence[Run]) -> list[Run]:
-    passed, repeats = set[str](), []
+    passed: set[str] = set()
+    repeats = []
     for run in runs:
         if run.sha in passed:
             repeats.append(run)

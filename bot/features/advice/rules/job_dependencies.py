@@ -44,7 +44,9 @@ NeedsByKey = Mapping[str, tuple[str, ...]]
 
 def needs_without(node: JobNode, dropped: Collection[str], tree: JobTree) -> tuple[str, ...]:
     """Return a job's needs with each dropped need replaced by that need's own needs."""
-    kept, waiting, visited = [], list(node.needs), set(node.needs)
+    kept = []
+    waiting = list(node.needs)
+    visited = set(node.needs)
     for need in waiting:
         if need not in dropped:
             kept.append(need)
@@ -112,13 +114,13 @@ def _shares_outside_state(node: JobNode, need: JobNode, tree: JobTree) -> bool:
         r"secrets[.:]|: write|\.head[._]|refs/pull/", text
     ):
         return True
-    own, needed = (
+    secrets, need_secrets = (
         {secret for leaf in tree.leaves(job.key) for secret in service_secrets(leaf)}
         for job in (node, need)
     )
     caches = set(_SHARED_BUILD_CACHE.findall(text)) & set(_SHARED_BUILD_CACHE.findall(need_text))
     builds = is_build(f"{need.job.id} {need.job.name}".replace("_", " "))
-    return bool(own & needed or (builds and caches) or _USES_IMAGE_OF_RUN.search(text))
+    return bool(secrets & need_secrets or (builds and caches) or _USES_IMAGE_OF_RUN.search(text))
 
 
 def _requires_cache_hit(job_node: JobNode, tree: JobTree) -> bool:

@@ -23,7 +23,7 @@ _MIN_MINUTES_SAVED = 2
 """The fewest billable minutes that a merge must save per run."""
 _MAX_REPEATED_STEPS = 100
 _KEYS_THAT_MAY_DIFFER = ("name", "steps", "needs", "timeout-minutes")
-_MATRIX_VALUE = re.compile(r"\$\{\{ *matrix\.([\w-]+) *\}\}")
+_MATRIX_VALUE = re.compile(r"\$\{\{ *matrix\.(?P<axis>[\w-]+) *\}\}")
 _NEEDS_OWN_WORKSPACE = re.compile(
     r"--(?:write|fix|in-place|omit|production|prod|no-dev)(?![\w-])|sparse-checkout|\bsed -i"
     r"|\brm -r|\b(?:prune|uninstall)\b|\bgit (?:diff|status|apply|reset|clean|stash)\b"
@@ -36,12 +36,13 @@ _JobNodesById = dict[str, Node | None]
 def merge_short_jobs(workflow: WorkflowHistory) -> Iterator[Recommendation]:
     compatible: defaultdict[object, list[JobHistory]] = defaultdict(list)
     for history in filter(lambda history: _is_short(workflow, history), workflow.jobs):
-        job_node, job = history.node, history.node.job
+        job_node = history.node
+        job = job_node.job
         if job.matrix is None:
             shared = (
-                pair
-                for pair in job.node.leaves()
-                if pair[0].split(".")[0] not in _KEYS_THAT_MAY_DIFFER
+                (key, value)
+                for key, value in job.node.leaves()
+                if key.partition(".")[0] not in _KEYS_THAT_MAY_DIFFER
             )
             compatible[
                 job_node.scope, frozenset(job.needs), frozenset(shared), selected_tools(job)
@@ -66,7 +67,8 @@ def _is_short(workflow: WorkflowHistory, history: JobHistory) -> bool:
 
     Short means up to one minute, or up to two minutes if at least half of the time is set-up.
     """
-    job, usual = history.node.job, history.longest_median_pass
+    job = history.node.job
+    usual = history.longest_median_pass
     if usual is None or usual.listed_seconds > 2 * _SHORT_JOB_SECONDS:
         return False
     if usual.listed_seconds > max(_SHORT_JOB_SECONDS, 2 * setup_seconds(usual)):
@@ -83,7 +85,8 @@ def _is_short(workflow: WorkflowHistory, history: JobHistory) -> bool:
 
 def _merge_definitions(file: WorkflowFile, jobs: Sequence[JobDefinition]) -> _JobNodesById:
     """Move all the jobs' steps into the first job, without repeated set-up, and update `needs`."""
-    first, removed = jobs[0], {job.id for job in jobs[1:]}
+    first = jobs[0]
+    removed = {job.id for job in jobs[1:]}
     steps = list(first.node.get("steps").items)
     for job in jobs[1:]:
         work = {step.path[1] for step in job.steps if not is_setup(step.title)}
@@ -100,7 +103,8 @@ def _merge_definitions(file: WorkflowFile, jobs: Sequence[JobDefinition]) -> _Jo
 
 
 def _with_raised_timeout(job: Node) -> Node:
-    limit, enough = job.get("timeout-minutes").text, 3 * _MAX_DELAY_SECONDS // 60
+    limit = job.get("timeout-minutes").text
+    enough = 3 * _MAX_DELAY_SECONDS // 60
     tight = limit.isdecimal() and len(limit) < 4 and int(limit) < enough
     return job.with_value(["timeout-minutes"], enough) if tight else job
 
@@ -113,7 +117,8 @@ def _without_matrix(job: JobDefinition) -> Node | None:
     """
     if job.matrix is None or not job.matrix.is_plain or len(job.matrix.axes) > 1:
         return None
-    (axis,), steps = job.matrix.axes, job.node.get("steps").items
+    (axis,) = job.matrix.axes
+    steps = job.node.get("steps").items
     using = [step for step in job.steps if _uses_matrix(step.node)]
     if not using or any(step.uses or is_setup(step.title) for step in using):
         return None
@@ -139,7 +144,7 @@ def _substitute_matrix_values(node: Node, values: Mapping[str, str]) -> Node:
         )
     if isinstance(node.value, tuple):
         return Node.of([_substitute_matrix_values(item, values) for item in node.value])
-    text = _MATRIX_VALUE.sub(lambda match: values.get(match[1], match[0]), node.text)
+    text = _MATRIX_VALUE.sub(lambda match: values.get(match["axis"], match[0]), node.text)
     return node if text == node.text else Node(text)
 
 
@@ -180,8 +185,8 @@ def _recommend(
         for names in legs.values()
         for merged_jobs in workflow.executions_by_attempt(names)
     ]
-    changes = [JobOverride(ids_of(merged_jobs), seconds) for merged_jobs, seconds in attempts]
-    if -workflow.backtest.saving(changes).mean > _MAX_DELAY_SECONDS:
+    overrides = [JobOverride(ids_of(merged_jobs), seconds) for merged_jobs, seconds in attempts]
+    if -workflow.backtest.saving(overrides).mean > _MAX_DELAY_SECONDS:
         return
     node = group[0].node
     yield workflow.recommend(
@@ -190,7 +195,7 @@ def _recommend(
         node.job.line,
         edits=job_edits(node.file, jobs),
         savings=[saving for attempt in attempts for saving in _savings(workflow, *attempt)],
-        overrides=changes,
+        overrides=overrides,
         evidence={
             "jobs": tuple(job.name for job in executions),
             "mean_seconds": sum(job.listed_seconds for job in executions) // len(executions),

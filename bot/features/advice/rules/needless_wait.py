@@ -4,6 +4,9 @@ import functools
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import pairwise
+from typing import NamedTuple
+
+from more_itertools import map_reduce
 
 from bot.features.advice.recommendation import Recommendation, Saving
 from bot.features.advice.rules.job_dependencies import NeedsByKey, can_drop_needs, needs_without
@@ -21,13 +24,21 @@ _SpansByKey = Mapping[str, list[JobSpan]]
 """The spans of one run's jobs at or under each node, by the node's key."""
 
 
+class _Wait(NamedTuple):
+    """How long a job on the critical path waited for its need, in one run."""
+
+    seconds: int
+    run_index: int
+
+
 def needless_wait(workflow: WorkflowHistory) -> Iterator[Recommendation]:
     tree = workflow.matcher.tree
     spans_by_run = functools.cache(lambda index: _spans_by_key(workflow.backtest.graphs[index]))
     # Each removal is checked with the earlier ones applied, so that they are also safe together.
     needs = {key: job_node.needs for key, job_node in tree.by_key.items()}
     for job_node, run_index in _critical_nodes(workflow.backtest.graphs):
-        graph, spans_by_key = workflow.backtest.graphs[run_index], spans_by_run(run_index)
+        graph = workflow.backtest.graphs[run_index]
+        spans_by_key = spans_by_run(run_index)
         dropped = _droppable_needs(job_node, needs, tree, spans_by_key)
         if not dropped:
             continue
@@ -58,18 +69,18 @@ def _critical_nodes(graphs: Sequence[JobGraph]) -> list[tuple[JobNode, int]]:
     Each comes with the index of the run in which it had its median wait, from the runs that
     passed if there are any, because a failed run may have skipped some of its siblings.
     """
-    waits: defaultdict[JobNode, list[tuple[int, int]]] = defaultdict(list)
+    waits: defaultdict[JobNode, list[_Wait]] = defaultdict(list)
     for index, graph in enumerate(graphs):
         for earlier, later in pairwise(graph.critical_spans):
             for node in match.node.path if (match := graph.matches.get(later.job.id)) else ():
                 if node.needs:
-                    waits[node].append((earlier.seconds, index))
+                    waits[node].append(_Wait(earlier.seconds, index))
     ranked = sorted(waits, key=lambda node: -sum(seconds for seconds, _ in waits[node]))
     nodes = []
     for node in ranked[:_MAX_CANDIDATES]:
-        passed = [wait for wait in waits[node] if graphs[wait[1]].run.succeeded]
+        passed = [wait for wait in waits[node] if graphs[wait.run_index].run.succeeded]
         ordered = sorted(passed or waits[node])
-        nodes.append((node, ordered[len(ordered) // 2][1]))
+        nodes.append((node, ordered[len(ordered) // 2].run_index))
     return nodes
 
 
@@ -87,9 +98,8 @@ def _droppable_needs(
     dropped: list[str] = []
     if needs[node.key] != node.needs:
         return dropped
-    for need in sorted(node.needs, key=lambda key: -_latest_end([key], spans_by_key))[
-        :_MAX_CANDIDATES
-    ]:
+    latest_first = sorted(node.needs, key=lambda key: -_latest_end([key], spans_by_key))
+    for need in latest_first[:_MAX_CANDIDATES]:
         ran = spans_by_key.get(need)
         if not ran or _shares_self_hosted_pool(ran, spans_by_key[node.key]):
             break
@@ -124,14 +134,15 @@ def _nodes_with_same_wait(
         for node in tree.children[job_node.scope]
         if node is not job_node
         and set(node.needs) == set(job_node.needs)
-        and any(graph.slack[s.job.id] < delay for s in spans_by_key.get(node.key, ()))
+        and any(graph.slack[span.job.id] < delay for span in spans_by_key.get(node.key, ()))
         and not _shares_self_hosted_pool(waited, spans_by_key[node.key])
     )
     return [job_node, *siblings][: 2 * _MAX_CANDIDATES]
 
 
 def _runs_stopped_by(workflow: WorkflowHistory, needs: Sequence[JobSpan]) -> list[Run]:
-    names, failed = {span.job.name for span in needs}, (run for run in workflow.runs if run.failed)
+    names = {span.job.name for span in needs}
+    failed = (run for run in workflow.runs if run.failed)
     return [run for run in failed if any(job.name in names for job in run.failed_jobs)]
 
 
@@ -181,10 +192,9 @@ def _needs_overrides(
 ) -> list[JobOverride]:
     """Return overrides that replace each dropped need with that need's own needs."""
     dropped_ids = {span.job.id for key in dropped for span in spans_by_key[key]}
-    by_needs: defaultdict[tuple[int, ...], set[int]] = defaultdict(set)
-    for entry in (span for node in freed for span in spans_by_key[node.key]):
-        by_needs[graph.needs(entry.job.id)].add(entry.job.id)
-    inherited = {need for entry in {graph.needs(job) for job in dropped_ids} for need in entry}
+    freed_ids = (span.job.id for node in freed for span in spans_by_key[node.key])
+    by_needs = map_reduce(freed_ids, graph.needs)
+    inherited = {need for needs in set(map(graph.needs, dropped_ids)) for need in needs}
     return [
         JobOverride(frozenset(jobs), needs=frozenset({*needs, *inherited} - dropped_ids))
         for needs, jobs in by_needs.items()

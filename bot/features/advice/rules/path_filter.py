@@ -110,8 +110,9 @@ def _document_changes(workflow: WorkflowHistory) -> Iterator[Recommendation]:
     ]
     if not skippable:
         return
-    skippable.sort(key=lambda pair: -sum(job.listed_seconds for job in pair[1]))
-    node = skippable[0][0].node
+    seconds = {history.node: sum(job.listed_seconds for job in jobs) for history, jobs in skippable}
+    costliest_first = sorted(seconds, key=lambda node: -seconds[node])
+    node = costliest_first[0]
     by_title = any(run.id not in workflow.changed_files for run in runs)
     yield workflow.recommend(
         "path_filter",
@@ -122,7 +123,7 @@ def _document_changes(workflow: WorkflowHistory) -> Iterator[Recommendation]:
         upper_bound=by_title,
         evidence={
             "reason": "only_documents",
-            "jobs": tuple(history.node.key for history, _ in skippable),
+            "jobs": tuple(node.key for node in costliest_first),
             "skippable_runs": len(runs),
             "source": "titles" if by_title else "changed files",
         },

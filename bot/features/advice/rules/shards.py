@@ -32,7 +32,7 @@ def is_shard_axis(name: str, values: Collection[str]) -> bool:
     if _SHARD_AXIS.search(name):
         return True
     numbers = {_SHARD_WORD.sub("", value).partition("/")[0] for value in values}
-    sequences = ({str(first + n) for n in range(len(values))} for first in (0, 1))
+    sequences = ({str(first + offset) for offset in range(len(values))} for first in (0, 1))
     return len(values) > 1 and numbers in sequences and not re.search("(?i)version|level", name)
 
 

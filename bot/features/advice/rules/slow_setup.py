@@ -95,7 +95,7 @@ def _slow_steps(workflow: WorkflowHistory, history: JobHistory) -> Iterator[_Slo
         candidates["image_pull"] = None, {_CONTAINERS_STEP}
     for definition in job.steps:
         if reason := _reason_for(definition):
-            names = candidates.setdefault(reason, (definition, set()))[1]
+            _, names = candidates.setdefault(reason, (definition, set()))
             names.update(step_names(history, [definition]))
     for reason, (step, names) in candidates.items():
         if (seconds := usual_seconds(history, names)) < _MIN_SECONDS[reason]:

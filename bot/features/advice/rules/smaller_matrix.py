@@ -13,7 +13,7 @@ from bot.model.yaml_node import Node
 
 _MIN_RUNS = 10
 _MIN_VERSIONS = 3
-_VERSION = re.compile(r"(\d{1,4})(?:\.(\d{1,4}))?(?:\.(\d{1,4}|x))?")
+_VERSION = re.compile(r"\d{1,4}(?:\.\d{1,4})?(?:\.(?:\d{1,4}|x))?")
 _VERSION_AXIS = re.compile(r"(?i)version|py|node|ruby|java|jdk|php|perl|go|rust|dotnet|julia|otp")
 _COSTLY_SYSTEM = re.compile(r"(?i)macos|windows")
 _BUILDS_PRODUCT = re.compile(r"wheel|maturin|prebuild|pyinstaller")
@@ -57,7 +57,8 @@ def _version_key(version: str) -> list[int]:
 def _recommend(
     workflow: WorkflowHistory, history: JobHistory, system_axis: str, versions: MatrixAxis
 ) -> Iterator[Recommendation]:
-    node, matrix = history.node, history.node.job.node.get("strategy").get("matrix")
+    node = history.node
+    matrix = node.job.node.get("strategy").get("matrix")
     excluded = [
         {key: value.text for key, value in item.entries.items()}
         for item in matrix.get("exclude").items
@@ -117,9 +118,9 @@ def _recommend(
 
 def _older_versions(legs: Mapping[str, tuple[str, str]], system: str) -> set[str]:
     """Return the jobs on a system that test an older version which Linux tests too."""
-    own = {name: version for name, (runner, version) in legs.items() if runner == system}
-    if len(set(own.values())) < _MIN_VERSIONS:
+    versions = {name: version for name, (runner, version) in legs.items() if runner == system}
+    if len(set(versions.values())) < _MIN_VERSIONS:
         return set()
     on_linux = {version for runner, version in legs.values() if not _COSTLY_SYSTEM.search(runner)}
-    older = on_linux - {max(own.values(), key=_version_key)}
-    return {name for name, version in own.items() if version in older}
+    older = on_linux - {max(versions.values(), key=_version_key)}
+    return {name for name, version in versions.items() if version in older}

@@ -34,10 +34,10 @@ def step_names(history: JobHistory, steps: Iterable[StepDefinition]) -> set[str]
     literals = [EXPRESSION.split(title)[::2] for title in titles if "${{" in title]
     if not literals:
         return titles
-    seen = {step.name for jobs in history.passes.values() for step in jobs[-1].steps}
-    seen -= {step.title for step in history.node.job.steps}
+    actual_names = {step.name for jobs in history.passes.values() for step in jobs[-1].steps}
+    actual_names -= {step.title for step in history.node.job.steps}
     return titles | {
-        name for name in seen if any(_has_literal_parts(name, parts) for parts in literals)
+        name for name in actual_names if any(_has_literal_parts(name, parts) for parts in literals)
     }
 
 
@@ -52,6 +52,7 @@ def _has_literal_parts(name: str, parts: Sequence[str]) -> bool:
 
 
 def seconds_in(job: Job, names: Collection[str]) -> int:
+    """Return the time that a job spent in the named steps."""
     return covered_seconds([step for step in job.steps if step.name in names])
 
 

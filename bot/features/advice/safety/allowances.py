@@ -34,9 +34,11 @@ _ALLOWANCES: Mapping[str, _Allowance] = {
 
 
 def allowed_keys(recommendation: Recommendation) -> tuple[str, ...]:
+    """Return the YAML keys that a recommendation's edits may change."""
     allowance = _ALLOWANCES.get(recommendation.kind, _Allowance())
     return allowance.rewrites + allowance.trades if recommendation.tradeoff else allowance.rewrites
 
 
 def is_under(key: str, parents: tuple[str, ...]) -> bool:
+    """Return whether a dotted key is one of `parents`, or is nested in one of them."""
     return any(key == parent or key.startswith(f"{parent}.") for parent in parents)

@@ -40,6 +40,7 @@ class Change(Struct, frozen=True, dict=True):
 
     @cached_property
     def changed_jobs(self) -> list[tuple[JobNode, JobNode]]:
+        """The old and the new version of each job that was edited or merged."""
         return [
             (old, new)
             for key, old in self.before.by_key.items()

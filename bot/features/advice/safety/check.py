@@ -30,6 +30,7 @@ _SPOIL_THE_EDIT = (
     invariants.unique_step_ids,
     invariants.no_placeholders,
 )
+"""If one of these fails, the edit is withheld but the finding is still reported."""
 _SKIP_NO_PULL_REQUEST = frozenset({"idle_schedule", "repeat_after_queue"})
 
 
@@ -73,7 +74,10 @@ def _warnings(change: Change) -> Iterator[str]:
 
 
 def _skips_pull_request_checks(change: Change) -> bool:
-    """A workflow that a filter skips reports nothing, and nor do the jobs of a skipped matrix."""
+    """Return whether an edit may leave a pull request's checks without a result.
+
+    A workflow that a filter skips reports nothing, and nor do the jobs of a skipped matrix.
+    """
     for old_file, new_file in change.files:
         before, after = old_file.root.get("on"), new_file.root.get("on")
         for event in "pull_request", "pull_request_target":

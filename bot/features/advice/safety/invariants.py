@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from more_itertools import all_unique, map_reduce
 
-from bot.features.advice.rules.branches import lasting_branch_samples, triggers_on_branch
+from bot.features.advice.rules.branches import long_lived_branch_samples, triggers_on_branch
 from bot.features.advice.safety.allowances import is_under
 from bot.features.advice.safety.caching import may_add_cache
 from bot.features.advice.safety.change import Change, job_leaves
@@ -29,20 +29,20 @@ _PLACEHOLDER = re.compile(
 
 
 def same_triggers(change: Change) -> Iterator[str]:
-    """Even with a trade-off, tags and lasting branches are still tested."""
+    """Check that no trigger is lost, and that tags and long-lived branches are tested."""
     for old, new in change.files:
         if lost := old.triggers.keys() - new.triggers.keys() - {"schedule", "push"}:
             yield f"it removes the trigger {min(lost)}"
         if _runs_for_tags(old) and not _runs_for_tags(new):
             yield "tags would not be tested"
-        for branch in lasting_branch_samples(change.workflow):
+        for branch in long_lived_branch_samples(change.workflow):
             queued = branch == change.workflow.default_branch and "merge_group" in new.triggers
             if _runs_for_push(old, branch) and not _runs_for_push(new, branch) and not queued:
                 yield f"a branch such as {branch} would not be tested"
 
 
 def same_gates(change: Change) -> Iterator[str]:
-    """A gate or a deploy still follows the same jobs, and so does a job that a need can skip."""
+    """Check that gates, deploys and jobs that a need can skip still follow the same jobs."""
     for key, old in change.before.by_key.items():
         if (new := change.successors[key]) is None:
             yield f"it removes the job {key}"
@@ -76,6 +76,7 @@ def no_unsafe_cache(change: Change) -> Iterator[str]:
 
 
 def nothing_deleted(change: Change) -> Iterator[str]:
+    """Check that an edit changes only the keys that its kind is allowed to change."""
     for old_file, new_file in change.files:
         settings = (set(_settings(file).leaves()) for file in (old_file, new_file))
         yield from _changed_keys(old_file.ref.path, *settings, allowed=change.allowed)
@@ -94,6 +95,7 @@ def nothing_deleted(change: Change) -> Iterator[str]:
 
 
 def queue_is_kept(change: Change) -> Iterator[str]:
+    """Check that an edit leaves `concurrency` alone if the author keeps every queued run."""
     nodes = change.before.by_key.values()
     groups = (group for node in nodes for group in (node.job.concurrency, node.file.concurrency))
     if any(group and group.keeps_queue for group in groups) and any(
@@ -103,6 +105,7 @@ def queue_is_kept(change: Change) -> Iterator[str]:
 
 
 def matrix_steps_still_run(change: Change) -> Iterator[str]:
+    """Check that no step runs only in a matrix job that the edit removes."""
     for old, new in change.changed_jobs:
         before, after = _matrix_values(old.job), _matrix_values(new.job)
         removed: list[tuple[str, ...]] = [
@@ -116,6 +119,7 @@ def matrix_steps_still_run(change: Change) -> Iterator[str]:
 
 
 def new_axes_divide_work(change: Change) -> Iterator[str]:
+    """Check that the jobs of a new matrix axis differ in their work and artifact names."""
     for old, new in change.changed_jobs:
         for axis in _matrix_values(new.job).keys() - _matrix_values(old.job).keys():
             if not any(f"matrix.{axis}" in step.run for step in new.job.steps):
@@ -136,8 +140,8 @@ def no_placeholders(change: Change) -> Iterator[str]:
         text for old, _ in change.files for text in _PLACEHOLDER.findall("\n".join(old.lines))
     }
     for edit in change.recommendation.edits:
-        if found := set(_PLACEHOLDER.findall("\n".join(edit.new))) - written:
-            yield f"it has the placeholder {min(found)}"
+        if added := set(_PLACEHOLDER.findall("\n".join(edit.new))) - written:
+            yield f"it has the placeholder {min(added)}"
 
 
 def jobs_given_a_cache(change: Change) -> set[JobNode]:
@@ -185,7 +189,7 @@ def _settings(file: WorkflowFile) -> Node:
 def _changed_keys(
     owner: str, old: set[tuple[str, str]], new: set[tuple[str, str]], *, allowed: tuple[str, ...]
 ) -> Iterator[str]:
-    added = {leaf for leaf in new - old if is_under(leaf[0], _CONTROL_KEYS)}
+    added = {(key, value) for key, value in new - old if is_under(key, _CONTROL_KEYS)}
     for key, _ in sorted((old - new) | added):
         if not is_under(key, allowed):
             yield f"it changes {key} of {owner}"
@@ -205,6 +209,7 @@ def _changed_steps(old: JobNode, new: JobNode, allowed: tuple[str, ...]) -> Iter
 
 
 def _extends(script: str, original: str) -> bool:
+    """Return whether a script has all the words of the original, in the same order."""
     words = iter(script.split())
     return all(word in words for word in original.split())
 
@@ -212,7 +217,9 @@ def _extends(script: str, original: str) -> bool:
 def _is_unrolled(old: JobDefinition, new: JobDefinition) -> bool:
     """Return whether a matrix has become a sequence of steps, with its values written out."""
     values = (value for values in _matrix_values(old).values() for value in values)
-    return bool(old.matrix) and not new.matrix and all(v.lower() in new.text for v in values)
+    return (
+        bool(old.matrix) and not new.matrix and all(value.lower() in new.text for value in values)
+    )
 
 
 def _exclusions(job: JobDefinition) -> set[tuple[str, ...]]:
