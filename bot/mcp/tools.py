@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.commands.definition import Command, Option, Request
@@ -11,7 +11,6 @@ from bot.commands.parsing import parse_arguments
 from bot.commands.table import find_command
 from bot.model.errors import UsageError, did_you_mean, quoted
 
-TOP = Option("top", "The most items in each list (default 10)", "number", maximum=1000)
 _TIMEOUT = Option(
     "timeout",
     "Seconds to wait (default 50). Many clients end a call after 60",
@@ -24,6 +23,8 @@ _RUN_HELP = (
 )
 _PRESENTATION_OPTIONS = ("public", "csv", "more", "yaml", "top")
 """These options change how a reply is shown, and not its data. Every tool has its own `top`."""
+_TOP_FAILURES = 5
+"""The default `top` of the tools that list failures, each of which has a log excerpt."""
 _JSON_TYPES = {"text": "string", "choice": "string", "number": "integer", "flag": "boolean"}
 
 
@@ -32,7 +33,7 @@ class Tool(Struct, frozen=True):
     command: Command
     description: str
     options: tuple[Option, ...]
-    defaults: Mapping[str, str] = field(default_factory=dict)
+    defaults: Mapping[str, str]
 
     @property
     def input_schema(self) -> dict[str, Any]:
@@ -45,7 +46,7 @@ class Tool(Struct, frozen=True):
     def validate(self, arguments: Mapping[str, object]) -> dict[str, str]:
         """Check a call's arguments, and return them with the defaults as option values."""
         known = {option.name: option for option in self.options}
-        values = {"top": "10", **self.defaults}
+        values = dict(self.defaults)
         for name, value in arguments.items():
             if name not in known:
                 hint = did_you_mean(name, known) or f" It has: {', '.join(known)}."
@@ -80,9 +81,14 @@ def _options_of(command: Command) -> list[Option]:
     ]
 
 
-def _tool(name: str, description: str, **defaults: str) -> Tool:
+def _top_option(default: int) -> Option:
+    return Option("top", f"The most items in each list (default {default})", "number", maximum=1000)
+
+
+def _tool(name: str, description: str, top: int = 10, **defaults: str) -> Tool:
     command = find_command(name)
-    return Tool(name, command, description, (*_options_of(command), TOP), defaults)
+    options = (*_options_of(command), _top_option(top))
+    return Tool(name, command, description, options, {"top": str(top), **defaults})
 
 
 def _wait_tool(description: str) -> Tool:
@@ -91,9 +97,14 @@ def _wait_tool(description: str) -> Tool:
         *(option for option in _options_of(command) if option.name in ("run", "pr", "workflow")),
         _TIMEOUT,
         Option("fail-fast", "Return at the first failed job (default true)", "flag"),
-        TOP,
+        _top_option(_TOP_FAILURES),
     )
-    defaults = {"timeout": "50", "fail-fast": "yes", "exit-status": "yes"}
+    defaults = {
+        "top": str(_TOP_FAILURES),
+        "timeout": "50",
+        "fail-fast": "yes",
+        "exit-status": "yes",
+    }
     return Tool("wait", command, description, options, defaults)
 
 
@@ -116,6 +127,7 @@ TOOLS = (
         "base branch fails the same way, so this change is not the cause), `flaky` (the same "
         "failure has passed on a re-run, so re-run it), `infrastructure` (the runner or network, "
         "so re-run it) or `unknown` (the evidence is too weak, so judge from the lines).",
+        top=_TOP_FAILURES,
     ),
     _tool(
         "run",

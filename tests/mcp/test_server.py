@@ -49,16 +49,16 @@ async def test_every_tool_answers_over_stdio(github, tmp_path):
 
     assert answers["wait"]["state"] == "failed"
     assert answers["why"]["failures"][0]["diagnosis"] == "new"
-    assert answers["wait"]["failures"] == answers["why"]["failures"]
+    assert answers["wait"]["failures"][0]["lines"] == answers["why"]["failures"][0]["lines"]
     assert "untrusted" in answers["why"]["untrusted"]
 
 
 async def test_the_content_is_the_commands_json(repo, connect, cli):
-    run = repo.run(job("lint"), job("test", 9, "failure"))
-    printed = (await asyncio.to_thread(cli, "why", run.link, "--json")).json
+    run = repo.run(job("lint"), job("test", 9))
+    printed = (await asyncio.to_thread(cli, "run", run.link, "--json")).json
 
     async with connect() as client:
-        result = await client.call_tool("why", {"run": run.link})
+        result = await client.call_tool("run", {"run": run.link})
 
     assert printed.items() <= result.structured_content.items()
 
@@ -149,10 +149,20 @@ async def test_a_slow_call_ends_before_the_client_gives_up(github, connect, monk
     assert "call it again" in result.content[0].text
 
 
-def test_long_lists_are_cut_and_counted():
-    jobs = [{"steps": [{"number": n} for n in range(3)], "range": [1, 2]}] * 4
+def test_long_lists_are_cut_and_counted_but_an_edit_stays_whole():
+    edits = [{"new": ["a", "b"]}, {"new": ["c"]}]
+    advice = [{"tests": ["a", "b", "c"], "edits": edits}] * 4
 
-    content = tool_content(Report("Jobs", data={"jobs": jobs}), top=1)
+    content = tool_content(Report("Advice", data={"advice": advice, "unread": []}), top=1)
 
-    assert content["jobs"] == [{"steps": [{"number": 0}], "range": [1, 2]}]
-    assert (content["top"], content["omitted"]) == (1, {"jobs": 3, "jobs[].steps": 2})
+    assert content["advice"] == [{"tests": ["a"], "edits": edits}]
+    assert (content["top"], content["omitted"]) == (1, {"advice": 3, "advice[].tests": 2})
+
+
+def test_a_run_is_described_once():
+    run = {"id": 7, "number": 2, "workflow": "CI", "attempt": 2}
+    earlier = run | {"attempt": 1}
+
+    content = tool_content(Report("", data={"run": run, "runs": [run, earlier]}), top=5)
+
+    assert (content["run"], content["runs"]) == (run, [{"id": 7, "number": 2}, earlier])
