@@ -275,12 +275,13 @@ class FakeGitHub(Server):
         ]
 
     def _commit(self, repo, short):
-        """The fake's only commits are those of its runs, so a repository with no run is empty."""
-        if not repo.runs:
+        """The fake has the commits of its runs and `repo.commits`. Without any, it is empty."""
+        hashes = [*(run.facts["head_sha"] for run in repo.runs), *(c[0] for c in repo.commits)]
+        if not hashes:
             return failure(409, "Git Repository is empty.")
-        for run in repo.runs:
-            if run.facts["head_sha"].startswith(short):
-                return {"sha": run.facts["head_sha"]}
+        for sha in hashes:
+            if sha.startswith(short):
+                return {"sha": sha}
         return failure(422, f"No commit found for SHA: {short}")
 
     def _in_job(self, request, repo, number, parts):
