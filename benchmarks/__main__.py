@@ -5,6 +5,7 @@ import runpy
 
 from benchmarks import (
     advice,
+    agents,
     answers,
     digests,
     live,
@@ -38,6 +39,7 @@ BENCHMARKS = {
     "in-progress": live.runs_in_progress,
     "many-runs": live.many_runs,
     "advice": advice.advice,
+    "mcp": agents.mcp_server,
     "verdicts": verdicts.confusion,
     "test-history": test_history.history,
     "soak": soak.on_sqlite,
