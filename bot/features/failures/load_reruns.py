@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -68,23 +68,35 @@ async def replay_rule(
     deadline = asyncio.get_running_loop().time() + _REPLAY_TIMEOUT_SECONDS
     chosen = [] if history.anonymous else candidates[:_MAX_REPLAYED_RUNS]
     verdicts: dict[int, bool] = {}
+    repos = {run.id: repo for repo, run in chosen}
+    flakes = (pair for job in flaky for pair in job.failures if pair[0].id in repos)
 
     async def replay(repo: Repo, run: Run) -> None:
         verdicts[run.id] = await _would_rerun(history, repo, run)
 
-    repos = {run.id: repo for repo, run in chosen}
-    flakes = (pair for job in flaky for pair in job.failures if pair[0].id in repos)
     try:
         async with asyncio.timeout_at(deadline):
             # A diagnosis reads only the latest flakes, which are too late for most of these runs.
-            await asyncio.gather(
-                *(read_flake_log(history, repos[run.id], run, job, deadline) for run, job in flakes)
+            await _run_all(
+                read_flake_log(history, repos[run.id], run, job, deadline) for run, job in flakes
             )
-            await asyncio.gather(*(replay(repo, run) for repo, run in chosen))
-    except (TimeoutError, LaptimeError) as error:
-        logger.info("Stopped replaying the re-run rule: %r", error)
+            await _run_all(replay(repo, run) for repo, run in chosen)
+    except TimeoutError:
+        logger.info("Timed out while replaying the re-run rule")
     eligible = [run for _, run in chosen if verdicts.get(run.id)]
     return Replay(eligible, len(candidates) - len(verdicts))
+
+
+async def _run_all(work: Iterable[Awaitable[object]]) -> None:
+    """Run the work concurrently. An error from GitHub about one run does not stop the others."""
+
+    async def run_one(awaitable: Awaitable[object]) -> None:
+        try:
+            await awaitable
+        except LaptimeError as error:
+            logger.info("Could not replay the re-run rule for a run: %s", error)
+
+    await asyncio.gather(*map(run_one, work))
 
 
 def _replay_candidates(
