@@ -14,7 +14,7 @@ def test_a_run_is_answered_privately_with_its_total_and_change(repo, chat, lapti
 
     assert reply.private
     assert "✅ CI #2 passed in 11m 0s" in reply.text
-    assert "Total run time 12m 0s (the sum of 2 jobs)\n+1m 0s (+9%) against #1" in reply.text
+    assert "Total run time 12m 0s (the sum of 2 jobs)\n+1m 0s (+9%) against run #1" in reply.text
     assert list(reply.buttons) == ["All jobs", "Compare", "Timeline", "Share"]
 
 

@@ -234,7 +234,10 @@ def test_a_slowdown_is_announced_once(repo, slack, subscribe, new_titles):
         titles += new_titles() if len(repo.runs) > 32 else []
 
     assert titles == ["🐢 widgets · CI: 1 lasting slowdown"]
-    assert ("since #26" in slack.posts[0].text, "chart.png" in slack.posts[0].files) == (True, True)
+    assert ("since run #26" in slack.posts[0].text, "chart.png" in slack.posts[0].files) == (
+        True,
+        True,
+    )
 
 
 def test_a_forks_main_is_not_main(repo, subscribe, new_titles):

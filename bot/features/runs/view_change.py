@@ -5,14 +5,14 @@ from collections import Counter
 
 from bot.features.runs.comparison import Comparison, JobChange
 from bot.features.runs.usual_range import UsualRange
-from bot.features.runs.view_run import run_link
+from bot.features.runs.view_run import run_reference
 from bot.model.baseline import Baseline
 from bot.model.durations import format_duration, format_signed
 from bot.report.report import Row, pluralize, row
 
 
 def change_row(comparison: Comparison, baseline: Baseline) -> Row | None:
-    """Describe the change in job time: `+21m 4s (+4%) against #161, within the usual range`."""
+    """Describe the change in job time: `+21m 4s (+4%) against run #161, slower than usual`."""
     base, change = comparison.base, comparison.change_seconds
     if base is None:
         return None
@@ -27,10 +27,10 @@ def change_row(comparison: Comparison, baseline: Baseline) -> Row | None:
     if change is None:
         yet = "" if comparison.run.finished else " yet"
         text = f"Nothing to compare{yet}: no job has passed in both this run and "
-        return row(text, run_link(base), base_remark)
+        return row(text, *run_reference(base), base_remark)
     verdict = _verdict_text(comparison.verdict, change)
     lead = f"{format_signed(change)}{percent_change_text(change, comparison.base_seconds)} against "
-    return row(lead, run_link(base), base_remark, _coverage_text(comparison, verdict))
+    return row(lead, *run_reference(base), base_remark, _coverage_text(comparison, verdict))
 
 
 def _verdict_text(verdict: str, change: int) -> str:

@@ -106,6 +106,11 @@ def run_link(run: Run) -> Span:
     return link(f"#{run.number}" if run.number else "the saved page", run.url)
 
 
+def run_reference(run: Run) -> tuple[str, Span]:
+    """Refer to a run in a sentence, as `run #12`. A bare number looks like a pull request."""
+    return "run " if run.number else "", run_link(run)
+
+
 def log_link(run: Run, job: Job) -> tuple[str, Span] | tuple[()]:
     step = job.failed_step
     url = run.job_url(job) + (f"#step:{step.number}:1" if step else "")

@@ -282,7 +282,7 @@ def _since_text(old: Run, new: Run) -> tuple[str | Span, ...]:
     url = _compare_url(old, new)
     same = aside("on the same commit" if old.sha == new.sha else None)
     commits = (" · ", link("commits", url)) if url else (same,)
-    return " · since ", view_run.run_link(new), f" on {_format_run_date(new)}", *commits
+    return " · since ", *view_run.run_reference(new), f" on {_format_run_date(new)}", *commits
 
 
 def _repo_url(run: Run) -> str:

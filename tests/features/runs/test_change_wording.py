@@ -9,8 +9,8 @@ from tests.live_runs import HOUR, ago
 @pytest.mark.parametrize(
     ("previous_seconds", "expected"),
     [
-        (300, "±0s against #11; both runs were faster than usual"),
-        (600, "(−50%) against #11, faster than usual"),
+        (300, "±0s against run #11; both runs were faster than usual"),
+        (600, "(−50%) against run #11, faster than usual"),
     ],
 )
 def test_a_fast_run_says_whether_the_previous_run_was_fast_too(

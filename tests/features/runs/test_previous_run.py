@@ -55,7 +55,7 @@ def test_a_branchs_first_run_is_compared_with_the_default_branch_and_says_so(rep
 
     text = laptime.text(f"run {add_run(repo, job('build', 130), branch='fix').link}")
 
-    assert "+30s (+30%) against #1 (the last success on the default branch, main)" in text
+    assert "+30s (+30%) against run #1 (the last success on the default branch, main)" in text
 
 
 def test_after_an_early_failure_the_last_success_is_the_baseline(repo, laptime):
@@ -64,7 +64,7 @@ def test_after_an_early_failure_the_last_success_is_the_baseline(repo, laptime):
     run = add_run(repo, job("setup", 10), job("a", 660), job("b", 600))
 
     assert (
-        "+1m 0s (+5%) against #1 (the last success, as the previous run failed early)"
+        "+1m 0s (+5%) against run #1 (the last success, as the previous run failed early)"
         in laptime.text(f"run {run.link}")
     )
 
@@ -82,7 +82,7 @@ def test_a_matrix_that_grows_is_not_a_slowdown(repo, laptime):
     run = add_run(repo, *(job(f"test ({n})", 101) for n in range(63)))
 
     assert (
-        "+21s (+1%) against #1, over the 21 jobs that passed in both. Not counted: 42 new"
+        "+21s (+1%) against run #1, over the 21 jobs that passed in both. Not counted: 42 new"
         in laptime.text(f"run {run.link}")
     )
 

@@ -43,7 +43,7 @@ def test_trend_leads_with_the_current_duration_and_reports_a_cause_once(runs_wit
     # Four runs a day, each of three jobs that fell from 15 billable minutes to 6.
     assert shift["saved_usd_a_month"] == pytest.approx(120 * 3 * 9 * 0.006, rel=0.02)
     text = laptime.text("trend acme/widgets")
-    assert (text.count("since #23"), text.count("Install"), "saves about $19." in text) == (
+    assert (text.count("since run #23"), text.count("Install"), "saves about $19." in text) == (
         1,
         1,
         True,
