@@ -11,7 +11,8 @@ from bot.report.report import Action, Report, Row, Section, Span
 _ESCAPE_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)"
 # Controls, the marks that reorder text, and surrogates, which cannot be encoded.
 _UNPRINTABLE = r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u2028\u2029\ud800-\udfff]"
-_MIN_LINES, _MAX_ROWS = 3, 100
+_MIN_LINES = 3
+_MAX_ROWS = 100
 
 
 def one_line(text: str) -> str:
@@ -81,18 +82,21 @@ def with_all_rows(report: Report, from_row: int = 1) -> Report:
 
 
 def shrink_to_fit(report: Report, fits: Callable[[Report], bool]) -> Report:
-    """Sanitize a report and drop rows until it fits, adding a button to show the omitted rows.
+    """Sanitize a report, and drop rows until it fits or has no rows left.
 
     The longest section is shortened first. If the reader asked for all rows, the last section is
-    shortened first, so that pages stay in order.
+    shortened first, so that pages stay in order. A report with a `repeat_action` gets a button that
+    shows the omitted rows.
     """
     report = sanitize(report)
     while not fits(fitted := _with_more_button(report)):
         if not (filled := [section for section in reversed(report.sections) if section.rows]):
             break
-        last = filled[0] if report.from_row else max(filled, key=_section_size)
-        shorter = _shorten_section(last, may_cut_lines=not (report.from_row and filled[1:]))
-        sections = tuple(shorter if section is last else section for section in report.sections)
+        to_shorten = filled[0] if report.from_row else max(filled, key=_section_size)
+        shorter = _shorten_section(to_shorten, may_cut_lines=not (report.from_row and filled[1:]))
+        sections = tuple(
+            shorter if section is to_shorten else section for section in report.sections
+        )
         report = replace(report, sections=sections)
     return fitted
 
@@ -127,14 +131,14 @@ def _with_more_button(report: Report) -> Report:
 
 def preview_text(report: Report) -> str:
     """Return a sanitized report's title for a push notification, with the repository's name."""
-    repo_match = re.match(r"https?://[^/]+/([^/]+/([^/?#]+))", report.url)
+    repo_match = re.match(r"https?://[^/]+/(?P<repo>[^/]+/(?P<name>[^/?#]+))", report.url)
     if (
         not repo_match
-        or repo_match[1] in report.title
-        or f" {repo_match[2]} · " in f" {report.title}"
+        or repo_match["repo"] in report.title
+        or f" {repo_match['name']} · " in f" {report.title}"
     ):
         return report.title
-    return f"{report.title} · {repo_match[1]}"
+    return f"{report.title} · {repo_match['repo']}"
 
 
 def omitted_text(section: Section) -> str:

@@ -42,13 +42,13 @@ async def load_advice(
     loaded = await asyncio.gather(
         *(with_files(repo, workflow_runs) for (repo, _), workflow_runs in workflows.items())
     )
-    repos = {run.repo: repo for (repo, _), own in workflows.items() for run in own}
+    repos = {run.repo: repo for (repo, _), group in workflows.items() for run in group}
     sampled = await load_samples(history, list(filter(None, loaded)), repos)
     timed = await load_test_times(history, sampled, repos, since)
-    findings = await history.compute(advise, timed, prices)
+    result = await history.compute(advise, timed, prices)
     time_use = await history.compute(_infer_time_use, runs_without_file)
     public = any(repo.public for repo in runs)
-    return Advice(findings, dict(sorted(unreadable.items())), public, time_use)
+    return Advice(result, dict(sorted(unreadable.items())), public, time_use)
 
 
 def _infer_time_use(workflows: Sequence[Sequence[Run]]) -> list[TimeUse]:

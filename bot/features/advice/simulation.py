@@ -33,12 +33,15 @@ class JobOverride(Struct, frozen=True):
 
     job_ids: frozenset[int]
     seconds: int | None = None
+    """The job's new duration, or None to keep the real one."""
     faster_percent: float = 0
     setup_seconds_saved: int = 0
     """Seconds taken out of the set-up, as by a cache."""
     parts: int = 1
+    """The number of parallel parts that the job is split into. Each repeats the set-up."""
     drop: bool = False
     needs: frozenset[int] | None = None
+    """The ids of the jobs to wait for, or None to keep the real needs."""
     longest_share: float = 0
     """The share of a split job's work that cannot be divided, such as its longest test file."""
 
@@ -101,13 +104,15 @@ class RunReplayer:
         self._durations = list(map(add, graph.dag.start_delays, self._seconds))
         self._setups = setups
         self._dag_by_needs: dict[Hashable, JobDag] = {(): graph.dag}
-        last_end, elapsed = max(graph.dag.actual_ends), graph.run.elapsed_seconds
+        last_end = max(graph.dag.actual_ends)
+        elapsed = graph.run.elapsed_seconds
         self.actual_elapsed_seconds = last_end if elapsed is None else elapsed
         self._seconds_after_last_job = self.actual_elapsed_seconds - last_end
 
     def elapsed_seconds(self, overrides: _OverridesByVertex) -> int:
         """Compute only the elapsed time, which is all that a back-test needs."""
-        dag, jobs = self._dag(overrides), self._simulate_jobs(overrides)
+        dag = self._dag(overrides)
+        jobs = self._simulate_jobs(overrides)
         if dag is self._graph.dag and self._only_shortens_jobs_with_slack(jobs):
             return self.actual_elapsed_seconds
         return self._elapsed_seconds(self._ends(dag, jobs), jobs)
@@ -115,7 +120,9 @@ class RunReplayer:
     def figures(
         self, overrides: _OverridesByVertex, custom_prices: Mapping[str, float]
     ) -> ReplayFigures:
-        graph, dag, jobs = self._graph, self._dag(overrides), self._simulate_jobs(overrides)
+        graph = self._graph
+        dag = self._dag(overrides)
+        jobs = self._simulate_jobs(overrides)
         ends = self._ends(dag, jobs)
         moved = [
             _simulated_spans(span, jobs.get(vertex, (span.seconds, 1, 0)), ends[vertex])
@@ -180,7 +187,8 @@ class RunReplayer:
         return dag
 
     def _ends(self, dag: JobDag, jobs: Mapping[int, SimulatedJob]) -> list[int]:
-        durations, delays = self._durations.copy(), self._graph.dag.start_delays
+        durations = self._durations.copy()
+        delays = self._graph.dag.start_delays
         for vertex, (seconds, parts, _) in jobs.items():
             # A dropped job ends as soon as it is ready, so its dependants wait only for its needs.
             durations[vertex] = delays[vertex] + seconds if parts else 0
@@ -199,17 +207,13 @@ def find_job_ids(graph: JobGraph, name: str) -> frozenset[int]:
     """
     wanted = spellings(name)
     names = {span.job.id: normalize_name(span.job.name) for span in graph.spans}
-    job_ids = (
-        [job_id for job_id, job_name in names.items() if job_name in wanted]
-        or [
-            job_id for job_id, job_name in names.items() if any(text in job_name for text in wanted)
-        ]
-        or [
-            job_id
-            for job_id in names
-            if f"{graph.key(job_id) or '/'}/".lower().startswith(f"{wanted[0]}/")
-        ]
-    )
+    job_ids = [job_id for job_id in names if names[job_id] in wanted]
+    if not job_ids:
+        job_ids = [job_id for job_id in names if any(text in names[job_id] for text in wanted)]
+    if not job_ids:
+        # The key of a call selects every job inside it.
+        paths = {job_id: f"{graph.key(job_id) or '/'}/".lower() for job_id in names}
+        job_ids = [job_id for job_id in names if paths[job_id].startswith(f"{wanted[0]}/")]
     if not job_ids or not all(wanted):
         hint = did_you_mean(name, (span.job.name for span in graph.spans))
         raise NotFound(f"No job that ran in this attempt is named {quoted(name)}.{hint}")
@@ -224,14 +228,14 @@ def replay(
         raise UsageError("There is nothing to replay: no job of this run has a start time.")
     replayer = RunReplayer(graph, SetupTimes())
     overrides = {
-        vertex: own
+        vertex: job_changes
         for vertex, span in enumerate(graph.spans)
-        if (own := [change for change in changes if span.job.id in change.job_ids])
+        if (job_changes := [change for change in changes if span.job.id in change.job_ids])
     }
     before, after = replayer.figures({}, custom_prices), replayer.figures(overrides, custom_prices)
     limits = tuple(runner_limits(before.spans, after.spans))
-    labels = {job.labels for vertex in overrides if (job := graph.spans[vertex].job).ran}
-    unpriced = any(runner_for(own, custom_prices).price is None for own in labels)
+    pools = {job.labels for vertex in overrides if (job := graph.spans[vertex].job).ran}
+    unpriced = any(runner_for(labels, custom_prices).price is None for labels in pools)
     return Replay(before, after, limits, replayer.repeated_setup_seconds(overrides), unpriced)
 
 
@@ -239,7 +243,11 @@ def simulate_job(
     job: Job, actual_seconds: int, changes: Iterable[JobOverride], setups: SetupTimes
 ) -> SimulatedJob:
     """Apply changes to one job execution."""
-    seconds, factor, saved, parts, share = actual_seconds, 1.0, 0, 1, 0.0
+    seconds = actual_seconds
+    factor = 1.0
+    saved = 0
+    parts = 1
+    share = 0.0
     for change in changes:
         if change.drop:
             return 0, 0, 0

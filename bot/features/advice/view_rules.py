@@ -152,15 +152,13 @@ def describe_recommendation(recommendation: Recommendation) -> tuple[str, str]:
     evidence: dict[str, Any] = dict(recommendation.evidence)
     jobs = evidence.get("jobs", 0)
     job_count = len(jobs) if isinstance(jobs, tuple) else jobs
+    hangs = evidence.get("hangs", 0)
+    only_job = truncate(recommendation.job or "one job", 50)
     fields = {key: _format_evidence(key, value) for key, value in evidence.items()} | {
         "job": truncate(recommendation.job or "", 50),
         "job_count": pluralize(job_count, "short job"),
-        "each_job": f"each of {job_count:,} jobs"
-        if job_count > 1
-        else truncate(recommendation.job or "one job", 50),
-        "hangs": "once"
-        if evidence.get("hangs") == 1
-        else pluralize(evidence.get("hangs", 0), "time"),
+        "each_job": f"each of {job_count:,} jobs" if job_count > 1 else only_job,
+        "hangs": "once" if hangs == 1 else pluralize(hangs, "time"),
         "commits": pluralize(evidence.get("commits", 0), "commit"),
     }
     action, reason = _TEMPLATES[evidence.get("reason", recommendation.kind)]

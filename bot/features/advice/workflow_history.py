@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 
+from more_itertools import map_reduce
 from msgspec import Struct, field
 from msgspec.structs import replace
 
@@ -84,8 +85,8 @@ class JobHistory(Struct, frozen=True, dict=True):
     def median_passes(self) -> dict[str, Job]:
         """For each job name, the recent successful execution with the median duration."""
         ordered = {
-            n: sorted(passes, key=lambda job: job.listed_seconds)
-            for n, passes in self.recent_passes.items()
+            name: sorted(passes, key=lambda job: job.listed_seconds)
+            for name, passes in self.recent_passes.items()
         }
         return {name: jobs[(len(jobs) - 1) // 2] for name, jobs in ordered.items()}
 
@@ -95,6 +96,8 @@ class JobHistory(Struct, frozen=True, dict=True):
 
 
 class WorkflowHistory:
+    """One workflow's finished runs and current files, with the figures that rules share."""
+
     def __init__(
         self,
         workflow: WorkflowRuns,
@@ -168,18 +171,15 @@ class WorkflowHistory:
     def exact_match(self, name: str) -> JobMatch | None:
         """Return a name's match only if it is unambiguous, so no advice is about the wrong job."""
         matches = self.matcher.candidates(name)
-        return (
-            matches[0]
-            if len(matches) == 1 and matches[0].exact and not matches[0].node.job.uses
-            else None
-        )
+        if len(matches) != 1:
+            return None
+        (match,) = matches
+        return match if match.exact and not match.node.job.uses else None
 
     def executions_by_attempt(self, names: Collection[str]) -> list[list[Job]]:
         """Group the named jobs' executions by attempt, except for re-runs of only some of them."""
-        attempts: defaultdict[tuple[int, int], list[Job]] = defaultdict(list)
-        for name in names:
-            for job in self._by_name[name]:
-                attempts[self.run_by_job_id[job.id].id, job.attempt].append(job)
+        executions = (job for name in names for job in self._by_name[name])
+        attempts = map_reduce(executions, lambda job: (self.run_by_job_id[job.id].id, job.attempt))
         return [
             jobs for jobs in attempts.values() if jobs[0].attempt == 1 or len(jobs) >= len(names)
         ]
@@ -245,10 +245,12 @@ class WorkflowHistory:
         upper_bound: bool = False,
         tradeoff: str | None = None,
     ) -> Recommendation:
-        """Build a recommendation, and back-test its overrides on every run.
+        """Build a recommendation, and replay every run to find the elapsed time that it saves.
 
-        With `edits=None` it is a finding that has no edit. By default, the savings follow from the
-        overrides, and the trade-off is the usual one for the kind.
+        `overrides` are the simulated changes to jobs that the replay applies. `savings` are the job
+        time and money saved, and by default follow from the overrides. `edits=None` makes a finding
+        with no edit. `complete=False` means that the user must finish the edit, and `upper_bound`
+        that the real saving may be smaller. `tradeoff` defaults to the usual one for the kind.
         """
         return Recommendation(
             kind=kind,

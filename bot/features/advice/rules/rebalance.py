@@ -49,7 +49,9 @@ def _shard_sets(workflow: WorkflowHistory, history: JobHistory) -> tuple[str, li
     sets: defaultdict[object, list[str]] = defaultdict(list)
     for name, match in matches.items():
         if axis in values[name]:
-            others = frozenset(pair for pair in values[name].items() if pair[0] != axis)
+            others = frozenset(
+                (other, value) for other, value in values[name].items() if other != axis
+            )
             sets[match.name_parts[:-1], others].append(name)
     return axis, list(sets.values())
 
@@ -111,7 +113,8 @@ def _balanced_seconds(jobs: Sequence[Job], floor: int) -> int:
 def _recommend(
     workflow: WorkflowHistory, history: JobHistory, axis: str, sets: Sequence[Sequence[str]]
 ) -> Recommendation:
-    node, job = history.node, history.node.job
+    node = history.node
+    job = node.job
     usual = (_usual_seconds(workflow, history, names) for names in sets)
     worst = max(usual, key=lambda seconds_by_name: max(seconds_by_name.values()))
     times = worst.values()

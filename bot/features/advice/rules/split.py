@@ -58,12 +58,13 @@ def split(workflow: WorkflowHistory) -> Iterator[Recommendation]:
         and not may_deploy(history.node, workflow.matcher.tree)
         and not workflow.current_names.isdisjoint(history.by_name)
     ]
-    long_jobs.sort(
-        key=lambda pair: (
-            -sum(workflow.critical_seconds[name] for name in pair[0].by_name),
-            -pair[1].listed_seconds,
-        )
-    )
+
+    def most_critical_first(long_job: tuple[JobHistory, Job]) -> tuple[int, int]:
+        history, median_pass = long_job
+        critical_seconds = sum(workflow.critical_seconds[name] for name in history.by_name)
+        return -critical_seconds, -median_pass.listed_seconds
+
+    long_jobs.sort(key=most_critical_first)
     for history, median_pass in long_jobs[:_MAX_JOBS]:
         yield _recommend(workflow, history, median_pass)
 
@@ -74,7 +75,9 @@ def _can_be_sharded(job: JobDefinition) -> bool:
         return False
     if job.matrix is None:
         return not has_shard_flag(job)
-    return job.matrix.is_plain and not any(is_shard_axis(a.name, a.values) for a in job.matrix.axes)
+    return job.matrix.is_plain and not any(
+        is_shard_axis(axis.name, axis.values) for axis in job.matrix.axes
+    )
 
 
 def _runs_tests(job: JobDefinition, median_pass: Job) -> bool:
@@ -107,7 +110,7 @@ def _choose_part_count(
     }
     best = max(gains.values())
     return next(
-        (n for n, gain in gains.items() if gain >= _NEARLY_ALL_SHARE * best > 0), counts[-1]
+        (count for count, gain in gains.items() if gain >= _NEARLY_ALL_SHARE * best > 0), counts[-1]
     )
 
 
@@ -128,11 +131,12 @@ def _recommend(workflow: WorkflowHistory, history: JobHistory, median_pass: Job)
     complete = complete and bool(step and (step.seconds or 0) >= _NEARLY_ALL_SHARE * work)
     warnings = []
     if _MEASURES_COVERAGE.search(job_node.job.text):
-        complete, warnings = False, [_COVERAGE_WARNING]
+        complete = False
+        warnings.append(_COVERAGE_WARNING)
     if service_secrets(job_node):
         warnings.append(_SERVICE_WARNING)
-    changes = [JobOverride(jobs, parts=parts, longest_share=floor / work)]
-    limit = workflow.runner_limit(changes)
+    overrides = [JobOverride(jobs, parts=parts, longest_share=floor / work)]
+    limit = workflow.runner_limit(overrides)
     runners = (
         {"runners_needed": limit.peak_needed, "runners_seen": limit.peak_seen} if limit else {}
     )
@@ -141,7 +145,7 @@ def _recommend(workflow: WorkflowHistory, history: JobHistory, median_pass: Job)
         job_node,
         job_node.job.line,
         edits=job_edits(job_node.file, {job_node.job.id: node}),
-        overrides=changes,
+        overrides=overrides,
         complete=complete,
         evidence={
             "parts": parts,
