@@ -133,7 +133,7 @@ class _Doctor:
 
     async def _check_variables(self) -> str:
         if unknown := unknown_variables(read_environment()):
-            raise SetupWarning(f"no setting is named {' or '.join(unknown)}, so that does nothing.")
+            raise SetupWarning(f"no setting is named {' or '.join(unknown)}, so it is ignored.")
         return "valid"
 
     async def _check_data_directory(self) -> str:
@@ -159,9 +159,7 @@ class _Doctor:
         github = self._app.github
         if self._settings.github_app_id:
             if not (owners := await github.installations()):
-                raise LaptimeError(
-                    "The App is installed nowhere. Install it from its settings page."
-                )
+                raise LaptimeError("The App is not installed. Install it from its settings page.")
             return f"the App is installed for {', '.join(owners)}"
         allowance, scopes = await github.rate_limit()
         left = (
@@ -179,7 +177,7 @@ class _Doctor:
             )
         if scopes is not None and "repo" not in scopes:
             if self._settings.rerun_users or self._settings.retry:
-                raise LaptimeError("Re-running jobs takes the repo scope. Add it to the token.")
+                raise LaptimeError("Re-running jobs needs the repo scope. Add it to the token.")
             return f"{left}; without the repo scope, public repositories only"
         return left
 
@@ -193,18 +191,18 @@ class _Doctor:
                 "/settings/tokens"
             )
         if self._settings.access or self._settings.allow:
-            return "private repositories show only where a rule allows"
+            return "private repositories are shown only where an access rule allows"
         if await self._app.github.sees_private_repos():
             raise SetupWarning(
                 "the token sees private repositories, and no access rule exists, so chat is shown "
                 "none of them. Set LAPTIME_ALLOW=owner/*, or add [[access]] to the settings."
             )
-        return "only public repositories are in sight"
+        return "the token sees only public repositories"
 
     async def _check_database(self) -> str:
         await check_locks(str(self._settings.postgres_url))
         await self._app.state.database.open()
-        return "PostgreSQL is in reach, and holds the state"
+        return "connected to PostgreSQL, which holds the state"
 
     async def _check_chats(self) -> str:
         if self._chat_error:
@@ -262,11 +260,11 @@ class _Doctor:
         if platform not in self._signed_in:
             raise LaptimeError(f"Laptime is not signed in to {platform.title()}. Set its token.")
         await self._app.chats[platform].check_can_post(channel)
-        return "in reach"
+        return "Laptime can post there"
 
     async def _check_subscribed_repos(self, pattern: str, channels: list[str]) -> str:
         if self._app.github.anonymous:
-            raise LaptimeError("Watching a repository takes a token. Set GITHUB_TOKEN.")
+            raise LaptimeError("Watching a repository needs a token. Set GITHUB_TOKEN.")
         repos = await self._fetch_repos(pattern)
         for channel in channels:
             history = self._app.history(Caller(channel))
@@ -281,7 +279,7 @@ class _Doctor:
                 "it is outside the App's installations, so it is polled within 60 requests an "
                 "hour, and its logs cannot be read. Install the App there, or set GITHUB_TOKEN too."
             )
-        return f"{len(repos):,} in reach" if "*" in pattern else "in reach"
+        return f"{len(repos):,} found and can be read" if "*" in pattern else "can be read"
 
     async def _check_access_rule_repos(self, pattern: str) -> str:
         """Check repositories that only an access rule names. Most errors are only warnings here."""
@@ -291,7 +289,7 @@ class _Doctor:
             raise
         except LaptimeError as error:
             raise SetupWarning(str(error)) from None
-        return "in reach"
+        return "can be read"
 
     async def _fetch_repos(self, pattern: str) -> list[Repo]:
         history = self._app.history(SYSTEM, FRESH)
@@ -303,13 +301,13 @@ class _Doctor:
 
     async def _check_logs(self, repo: Repo) -> str:
         if not self._settings.read_logs:
-            return "not read, as read_logs is off, so a failure is told without its lines"
+            return "not read, because read_logs is off. Failures are reported without log lines"
         github = self._app.github
         latest: list[Run] = await anext(github.runs(repo.name, RunQuery(), 10), [])
         run = next((run for run in latest if run.succeeded or run.failed), None)
         ran = (job for job in await github.jobs(repo.name, run.id) if job.executed) if run else ()
         job = next(iter(ran), None)
-        gain = "Laptime would say why a job failed, in the log's own lines"
+        gain = "Laptime would say why a job failed, and quote its log"
         download = github.log(repo.name, job.id) if job else None
         return await _try_download(download, repo, "Actions: read", gain)
 
@@ -318,8 +316,8 @@ class _Doctor:
         paths = (workflow.path for workflow in await github.workflows(repo.name))
         path = next((candidate for candidate in paths if candidate.startswith(".github/")), None)
         gain = (
-            "timeline and whatif would follow the real needs, advise would name the lines, and "
-            "CODEOWNERS would give each failure its owners"
+            "timeline and whatif would use the jobs' real dependencies, advise would name the "
+            "lines to change, and CODEOWNERS would give each failure its owners"
         )
         download = github.file(repo.name, path, repo.default_branch) if path else None
         return await _try_download(download, repo, "Contents: read", gain)
@@ -334,13 +332,13 @@ class _Doctor:
     async def _check_rerun_permission(self, repo: Repo) -> str:
         if not await grants.may_rerun(self._app.github.client, repo.name):
             raise LaptimeError(
-                f"Re-running jobs in {repo.name} takes the permission Actions: write. Grant it. "
+                f"Re-running jobs in {repo.name} needs the permission Actions: write. Grant it. "
                 "For an App, the installation's owner also has to accept it."
             )
-        return f"Actions: write is not refused in {repo.name}"
+        return f"GitHub does not refuse Actions: write in {repo.name}"
 
     async def _check_webhook(self) -> str:
-        gain = "progress and a failed job come within seconds, not at the next poll"
+        gain = "progress and failed jobs are reported within seconds, not at the next poll"
         if not self._settings.github_app_id:
             return f"on. If it sends Workflow jobs as well as Workflow runs, {gain}"
         if not await grants.app_receives_event(self._app.github.client, "workflow_job"):
@@ -365,8 +363,8 @@ async def _try_download(download: Download | None, repo: Repo, permission: str, 
     except (Unavailable, TimeoutError) as error:
         raise SetupWarning(
             f"cannot be read in {repo.name}. {str(error) or 'The download took too long.'} A "
-            "firewall has to let through GitHub's storage hosts too."
+            "firewall must also allow GitHub's storage hosts."
         ) from None
     except NotFound:
         pass
-    return f"not tried, as {repo.name} has none at hand"
+    return f"not checked, because {repo.name} has none to download"

@@ -91,7 +91,7 @@ def test_missing_scopes_are_named(github, slack, environment, doctor_problems):
 
     found = doctor_problems()
 
-    assert found["GitHub"].startswith("fault: Re-running jobs takes the repo scope")
+    assert found["GitHub"].startswith("fault: Re-running jobs needs the repo scope")
     assert "files:write, to upload charts" in found["Slack"]
 
 
