@@ -15,11 +15,12 @@ def test_each_commands_json_keys_are_documented(repo, laptime):
     table = PAGE.read_text(encoding="utf-8").partition("| Command | Keys |")[2]
     words = {"job": "name:build", "subscriptions": "", "help": "", "unsubscribe": "1"}
     words |= dict.fromkeys(["subscribe", "schedule"], "acme/widgets channel:slack:C1")
-    words |= {"whatif": "name:build drop:yes", "mute": "2h channel:slack:C1"}
+    words |= {"whatif": "name:build drop:yes", "mute": "2h channel:slack:C1", "me": "octocat"}
     laptime.ask("repo acme/widgets")
 
     names = [command.name for command in COMMANDS if command.surfaces != "button"]
-    for name in sorted(names, key=lambda name: name.startswith("un")):
+    # `watch` would wait for the attempt that `rerun` starts.
+    for name in sorted(names, key=lambda name: name.startswith(("un", "rerun"))):
         (row,) = re.findall(rf"(?m)^\|[^|]*`{name}`[^|]*\|(.*)", table)
         keys = laptime.data(f"{name} {words.get(name, 'acme/widgets')}").keys()
         assert keys <= set(re.findall(r"\w+", row)), name

@@ -97,6 +97,21 @@ def test_hostile_text_stays_text_in_every_command(links, chat, environment, star
     assert quoting >= QUOTING
 
 
+@pytest.mark.parametrize("direct", [False, True])
+def test_hostile_text_stays_text_in_the_answer_to_a_mention(links, chat, laptime, direct):
+    channel = chat.direct_channel if direct else chat.channel
+    for text in (
+        f"why {links['run']}",
+        f"what broke in {links['run']} today?",
+        f'run acme/widgets workflow:"no {ON_ONE_LINE}"',
+    ):
+        reply = chat.mention(text, channel=channel)
+
+        assert "everyone" in reply.text
+        assert_only_text(chat, reply)
+    assert_only_text(chat, chat.mention(f"is acme/widgets {HOSTILE}", channel=channel))
+
+
 def test_hostile_text_stays_text_in_the_test_history(links, chat, laptime):
     reply = chat.command("tests acme/widgets public:yes")
 
@@ -114,7 +129,7 @@ def test_hostile_text_stays_text_in_the_plain_form(links, chat, laptime):
 
 
 def test_hostile_text_stays_text_in_a_notification(github, repo, chat, laptime):
-    chat.command("subscribe acme/widgets")
+    chat.command("subscribe acme/widgets mention:actor")
     run = repo.run(
         job(HOSTILE, 60, "failure", steps={HOSTILE: 60}), workflow=HOSTILE, actor=HOSTILE
     )

@@ -204,12 +204,12 @@ def _doctor(as_json: bool) -> None:
         raise LaptimeError(f"{report.title}.")
 
 
-@click.command("manifest", short_help="Print the Slack app manifest and Discord invite link")
+@click.command("manifest", short_help="Print the set-up links for Slack, Discord and GitHub")
 @click.option("--url", help="Laptime's public address, for Slack over HTTP instead of Socket Mode")
 @click.option("--discord-id", help="The Discord application's id, if DISCORD_TOKEN is not set yet")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object")
 def _manifest(url: str | None, discord_id: str | None, as_json: bool) -> None:
-    """Print what creates the Slack app and invites the Discord bot, with the least permissions."""
+    """Print the links that create the Slack, Discord and GitHub apps, and the MCP configuration."""
     settings = _load_settings()
     from bot.cli.manifest import setup_text
 

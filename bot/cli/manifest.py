@@ -24,7 +24,7 @@ def setup_text(
         settings.command, url, urlsplit(settings.github_server_url).hostname or ""
     )
     link, invite = creation_link(manifest), invite_link(discord_id or "APPLICATION_ID")
-    reruns = bool(settings.rerun_users)
+    reruns = bool(settings.rerun_users or settings.retry)
     github_link = registration_link(settings.github_server_url, url, reruns=reruns)
     mcp_config = {"mcpServers": {"laptime": {"command": "laptime", "args": ["mcp"]}}}
     if as_json:

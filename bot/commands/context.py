@@ -57,7 +57,9 @@ class Context(Struct):
         return self.prefix
 
     def prefix_for(self, command: Command) -> str:
-        return self.channel_prefix if command.in_channel_group else self.prefix
+        if self.caller.in_terminal:
+            return self.prefix
+        return command.prefix(self.settings.command, self.caller.platform)
 
     @property
     def paging(self) -> Paging:

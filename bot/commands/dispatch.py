@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from bot.app import App
 from bot.commands.context import Context, Ingest, RenderNotice
 from bot.commands.definition import Request
+from bot.commands.resolve.people import with_own_login
 from bot.features.runs.view_coverage import reruns_note, stale_notes, unreadable_note
 from bot.model.caller import Caller
 from bot.model.errors import LaptimeError, Refused, UsageError
@@ -88,6 +89,7 @@ class Dispatcher:
             self._render_notice,
             show_update,
         )
+        ctx.request = await with_own_login(ctx)
         report = await request.command.load_handler()(ctx)
         if ctx.resolved_run:
             self._on_run_viewed(*ctx.resolved_run)
@@ -105,12 +107,19 @@ class Dispatcher:
             report = replace(with_all_rows(report, request.ids["from_row"]), chart=None)
         return await _with_share_button(ctx, report)
 
-    def _enforce_rate_limit(self, caller: Caller) -> None:
-        minute, limit = int(time.monotonic() // 60), self.app.settings.commands_per_minute
-        if minute != self._minute:
+    def is_over_rate_limit(self, caller: Caller) -> bool:
+        """Return whether the caller has made more requests in this minute than are allowed."""
+        return self._counts_this_minute()[caller.user] > self.app.settings.commands_per_minute
+
+    def _counts_this_minute(self) -> Counter[str]:
+        if (minute := int(time.monotonic() // 60)) != self._minute:
             self._minute, self._command_counts = minute, Counter()
-        self._command_counts[caller.user] += 1
-        if self._command_counts[caller.user] > limit:
+        return self._command_counts
+
+    def _enforce_rate_limit(self, caller: Caller) -> None:
+        self._counts_this_minute()[caller.user] += 1
+        if self.is_over_rate_limit(caller):
+            limit = self.app.settings.commands_per_minute
             raise Refused(f"That is over the limit of {limit} commands a minute. Wait a moment.")
 
     async def _restore_saved_request(self, request: Request) -> Request:

@@ -13,14 +13,19 @@ EXPLAIN_LABEL = "Explain this run"
 
 
 def request_from_message(text: str, hosts: Collection[str]) -> Request:
-    """Build a request for a message's first run link, or else its first PR or commit link."""
+    """Build a request for the run, pull request or commit that a message links to."""
+    if not (url := find_run_link(text, hosts)):
+        raise UsageError("That message has no link to a run, a pull request or a commit.")
+    return Request(find_command("run"), {"run": url})
+
+
+def find_run_link(text: str, hosts: Collection[str]) -> str | None:
+    """Find the first link to a run in a text, or else the first to a pull request or commit."""
     urls = re.findall(r"""https?://[^\s<>|"'`*()\[\]\\]+""", text)
     links = {url: link for url in urls if (link := _try_parse_link(url, hosts))}
     wanted = [url for url, link in links.items() if link.run_id or link.job_id]
     wanted += (url for url, link in links.items() if link.pr or link.sha)
-    if not wanted:
-        raise UsageError("That message has no link to a run, a pull request or a commit.")
-    return Request(find_command("run"), {"run": wanted[0]})
+    return next(iter(wanted), None)
 
 
 def request_to_unfurl(url: str, hosts: Collection[str]) -> Request | None:

@@ -18,6 +18,7 @@ from bot.model.run import Repo, Run
 from bot.model.subscription import Subscription
 from bot.model.watches import Alert, Stall, StuckAlert
 from bot.notify.mentions import People, pings_for
+from bot.notify.people import load_people
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +60,7 @@ async def check_stuck(
         for subscription in subscriptions
         if await may_see(app, subscription.channel, repo)
     ]
-    alerts = list(_AlertBuilder(repo, allowed, app.settings.people, now).alerts(stuck))
+    alerts = list(_AlertBuilder(repo, allowed, await load_people(app), now).alerts(stuck))
     jobs = {job.id: job for run in stuck.runs for job in run.latest_jobs}
     update = _AlertUpdate(
         repo.id, alerts, {subscription.channel for subscription in allowed}, jobs, now

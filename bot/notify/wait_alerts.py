@@ -21,6 +21,7 @@ from bot.model.watches import Alert
 from bot.notify.audience import group_by_channel
 from bot.notify.mentions import explicit_pings, pings_for
 from bot.notify.new_results import may_match
+from bot.notify.people import load_people
 from bot.notify.stuck import may_see
 
 WaitAlert = TypeVar("WaitAlert", ApprovalAlert, MissedAlert)
@@ -48,7 +49,7 @@ async def check_approvals(
         run = runs[approval.run_id]
         run = replace(run, workflow=names.get(run.workflow_id, run.workflow))
         for channel, matching in (await _audience(app, repo, subscriptions, run)).items():
-            pings = pings_for(run, matching, app.settings.people)
+            pings = pings_for(run, matching, await load_people(app))
             subject = ApprovalAlert(replace(approval, run=run_name(run)), pings)
             # A later job of the same attempt can wait for the same environment.
             key = f"{subject.topic}:{approval.since}:{channel}"

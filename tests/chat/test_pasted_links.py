@@ -109,6 +109,6 @@ def test_the_manifest_asks_for_links_on_the_servers_own_host(environment, cli):
     assert [shortcut["type"] for shortcut in manifest["features"]["shortcuts"]] == ["message"]
     assert {"links:read", "links:write"} <= set(manifest["oauth_config"]["scopes"]["bot"])
     assert manifest["settings"]["event_subscriptions"] == {
-        "bot_events": ["link_shared"],
+        "bot_events": ["link_shared", "app_mention", "message.im"],
         "request_url": "https://ci.example.com/slack/events",
     }

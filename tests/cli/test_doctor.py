@@ -150,13 +150,15 @@ def test_an_older_installation_is_ready_and_gets_warnings_for_optional_permissio
 ):
     configure(subscription_toml("slack:C1", "acme/widgets"))
     repo.run()
-    slack.scopes -= {"links:read", "links:write"}
+    slack.scopes -= {"links:read", "links:write", "app_mentions:read", "im:history"}
     discord.guild.granted = discord_guild.CAN_POST
     github.files.forbidden = True
 
     found = doctor_problems()
 
     assert all(detail.startswith("warning") for detail in found.values())
+    assert "app_mentions:read, to answer a mention" in found["Slack"]
+    assert "im:history, to answer a direct message" in found["Slack"]
     assert "links:read, to see a pasted link" in found.pop("Slack")
     assert "With Read Message History in Acme" in found.pop("Discord")
     assert "With the permission Contents: read, timeline" in found.pop("Workflow files")

@@ -82,6 +82,28 @@ def test_the_settings_snippet_in_a_refusal_allows_that_channel_and_no_other(
     assert "no access rule" in chat.command("run acme/secret", channel=chat.other_channel).text
 
 
+def test_a_mention_follows_the_access_rule_of_its_channel(private, chat, configure, start):
+    configure('[[access]]\nrepos = "acme/secret"\nchannels = ["slack:C1", "discord:101"]')
+    start()
+    questions = "run acme/secret", f"what happened in {private.runs[0].link} today?"
+
+    for text in questions:
+        assert SECRET in chat.mention(text).text
+        for channel in chat.other_channel, chat.direct_channel:
+            refused = chat.mention(text, channel=channel).text
+            assert ("no access rule" in refused, SECRET in refused) == (True, False)
+    assert SECRET not in chat.mention("is acme/secret red?", channel=chat.other_channel).text
+
+
+def test_a_mention_does_not_show_the_run_above_it_once_that_is_private(repo, chat, laptime):
+    answer = chat.mention(f"run {repo.run(title=SECRET).link}")
+    repo.visibility = "private"
+
+    for text in "jobs", "what happened?":
+        refused = chat.mention(text, under=answer).text
+        assert ("no access rule" in refused, SECRET in refused) == (True, False)
+
+
 def test_an_access_rule_can_cover_a_whole_workspace_or_server(private, chat, configure, start):
     configure('[[access]]\nrepos = ["ACME/*"]\nchannels = ["slack-team:T1", "discord-guild:900"]')
     start()
@@ -99,6 +121,7 @@ def test_laptime_allow_covers_the_workspace_except_shared_or_unknown_channels(
     assert SECRET in slack.command("run acme/secret").text
     for reply in (
         slack.command("run acme/secret", channel="C2"),
+        slack.mention("run acme/secret", channel="C2"),
         slack.command("run acme/secret", channel="CUNSEEN"),
         discord.command("run acme/secret"),
     ):

@@ -10,13 +10,15 @@ from functools import partial
 from aiohttp import web
 
 from tests.fakes import discord_messages
-from tests.fakes.discord_guild import CAN_POST, FORUM, FakeGuild
+from tests.fakes.discord_guild import BOT_ID, BOT_ROLE, CAN_POST, FORUM, THREAD, FakeGuild
 from tests.fakes.loopback import Server, eventually
 from tests.fakes.rates import Rate
 
 TOKEN = "NDI0Mg.fake.discord-token"
 MANAGE_CHANNELS = 16
-_BOT = {"id": "4242", "username": "Laptime", "discriminator": "0", "avatar": None, "bot": True}
+_GUILD_MESSAGES, _DIRECT_MESSAGES = 1 << 9, 1 << 12
+_PRIVILEGED_INTENTS = 1 << 1 | 1 << 8 | 1 << 15
+_BOT = {"id": BOT_ID, "username": "Laptime", "discriminator": "0", "avatar": None, "bot": True}
 
 
 def answer(body, status=200, **headers):
@@ -31,6 +33,8 @@ def refusal(status, code):
 
 class FakeDiscord(Server):
     platform, channel, other_channel, user = "discord", "101", "102", "7"
+    direct_channel, bot_mention, everyone = "997", f"<@{BOT_ID}>", "@everyone"
+    role_mention = f"<@&{BOT_ROLE}>"
 
     def __init__(self):
         super().__init__()
@@ -49,7 +53,8 @@ class FakeDiscord(Server):
         self.closed_dms, self.hanging, self.logins = set(), set(), 0
         self.interfere = lambda method, arguments: None
         self.after_post = lambda: None
-        self.latency = 0
+        self.latency = self._intents = 0
+        self._written = {}
         self._ids, self._sequence = itertools.count(10**17), itertools.count(1)
 
     def command(self, text, **who):
@@ -84,6 +89,43 @@ class FakeDiscord(Server):
         data = {"name": menu["name"], "type": 3, "target_id": "55"}
         data |= {"resolved": {"messages": {"55": message}}}
         return self.reply_to(self._interact(2, data, channel, user))
+
+    def mention(self, text, **where):
+        return self.answer_to(self.write(f"{self.bot_mention} {text}", **where))
+
+    def write(self, text, channel="101", user="7", under=None, bot=False, ping=False):
+        """Write a message. Its text reaches the bot only in a direct message or with a mention."""
+        number, is_direct = str(next(self._ids)), channel.startswith("99")
+        mentioned = self.bot_mention in text or ping
+        event = self._stored(channel, {"content": text if is_direct or mentioned else ""}, number)
+        event |= {
+            "author": self.guild.member(user)["user"] | {"bot": bot},
+            "mentions": [_BOT] if mentioned else [],
+            "mention_roles": [BOT_ROLE] if self.role_mention in text else [],
+            "mention_everyone": self.everyone in text,
+        }
+        if not is_direct:
+            event |= {"guild_id": "900", "member": {"roles": [], "flags": 0}}
+        if under:
+            parent = self._stored(channel, under.now.raw, under.id) | {"author": _BOT}
+            reference = {"message_id": parent["id"], "channel_id": channel}
+            event |= {"type": 19, "message_reference": reference, "referenced_message": parent}
+        self.channels.add(channel)
+        self._written[number] = channel, len(self.posts)
+        socket = eventually(lambda: self.sockets)[-1]
+        if self._intents & (_DIRECT_MESSAGES if is_direct else _GUILD_MESSAGES):
+            self.call(self._dispatch(socket, "MESSAGE_CREATE", event))
+        return number
+
+    def start_thread(self, message):
+        """Start a thread from a message in channel 101. The thread takes the message's id."""
+        self.guild.kinds[message.id] = THREAD
+        self.call(self._dispatch(self.sockets[-1], "THREAD_CREATE", self.guild.thread(message.id)))
+        return message.id
+
+    def answer_to(self, number):
+        channel, earlier = self._written[number]
+        return eventually(lambda: [p for p in self.posts[earlier:] if p.channel == channel])[0]
 
     def reply_to(self, number):
         return eventually(lambda: self.replies.get(number))
@@ -205,7 +247,8 @@ class FakeDiscord(Server):
     async def _gateway(self, request):
         socket = await self.open_socket(request)
         await socket.send_json({"op": 10, "d": {"heartbeat_interval": 41250}})
-        ready = {"user": _BOT, "guilds": [], "session_id": "1", "resume_gateway_url": self.gateway}
+        ready = {"user": _BOT, "session_id": "1", "resume_gateway_url": self.gateway}
+        ready |= {"guilds": [{"id": "900", "unavailable": True}]}
         try:
             async for frame in socket:
                 op = json.loads(frame.data)["op"] if frame.type is web.WSMsgType.TEXT else None
@@ -215,11 +258,19 @@ class FakeDiscord(Server):
                     await self._dispatch(
                         socket, *(("READY", ready) if op == 2 else ("RESUMED", {}))
                     )
+                    if op == 2:
+                        await self._identify(socket, json.loads(frame.data)["d"]["intents"])
                     self.sockets.append(socket)
-                    self.logins += op == 2
         finally:
             self.sockets = [other for other in self.sockets if other is not socket]
         return socket
+
+    async def _identify(self, socket, intents):
+        assert not intents & _PRIVILEGED_INTENTS, "Discord would close the connection with 4014"
+        self._intents, self.logins = intents, self.logins + 1
+        await self._dispatch(
+            socket, "GUILD_CREATE", self.guild.described() | {"unavailable": False}
+        )
 
     def _interaction(self, method, parts, body, files):
         number = parts[2].removeprefix("token-")

@@ -1,6 +1,6 @@
 """The fake Discord's one server: its channels, roles and members."""
 
-ID = "900"
+ID, BOT_ID, BOT_ROLE = "900", "4242", "4243"
 VIEW, READ_HISTORY, MENTION_EVERYONE, CAN_POST = 1 << 10, 1 << 16, 1 << 17, 52224
 TEXT, DIRECT, THREAD, PRIVATE_THREAD, FORUM = 0, 1, 11, 12, 15
 
@@ -38,7 +38,15 @@ class FakeGuild:
     def described(self):
         roles = [{"id": ID, "name": "@everyone", "permissions": str(self.granted)}]
         roles += ({"id": n, "name": f"role {n}", "mentionable": m} for n, m in self.roles.items())
+        roles.append({"id": BOT_ROLE, "name": "Laptime", "tags": {"bot_id": BOT_ID}})
         return {"id": ID, "name": "Acme", "owner_id": "1", "roles": roles}
+
+    def thread(self, number):
+        """Describe a thread as the gateway does."""
+        metadata = {"archived": False, "auto_archive_duration": 60}
+        metadata |= {"archive_timestamp": "2026-01-01T00:00:00+00:00"}
+        counts = {"owner_id": "7", "message_count": 0, "member_count": 1}
+        return self.channel(number) | counts | {"thread_metadata": metadata}
 
     def member(self, user):
         return None if user in self.left else {"user": _person(user), "roles": [], "flags": 0}

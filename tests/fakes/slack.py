@@ -62,6 +62,7 @@ def refusal(code, status=200, **headers):
 
 class FakeSlack(Server):
     platform, channel, other_channel, user = "slack", "C1", "C2", "U1"
+    direct_channel, bot_mention, everyone = "D1", "<@UBOT>", "<!channel>"
 
     def __init__(self, scopes):
         super().__init__()
@@ -71,7 +72,7 @@ class FakeSlack(Server):
         self.posts, self.shared_files, self.calls = [], [], Counter()
         self.unfurls = []
         """Each call's arguments, with `seen` for what it shows of each link."""
-        self._asked = {}
+        self._asked, self._written = {}, {}
         self.replies, self.sent_at, self.acked_at = {}, {}, {}
         self.rejects_rich = self.limits_rates = False
         self.slowed = 0
@@ -128,8 +129,34 @@ class FakeSlack(Server):
             "links": [{"domain": "github.com", "url": url} for url in urls],
             **({"unfurl_id": "u-1", "source": "composer"} if draft else {}),
         }
-        payload = {"type": "event_callback", "team_id": "T1", "event_id": "Ev1", "event": event}
-        number = self._send("events_api", payload)
+        self._send_event(event)
+
+    def mention(self, text, **where):
+        return self.answer_to(self.write(f"{self.bot_mention} {text}", **where))
+
+    def write(self, text, channel="C1", user="U1", under=None, bot=False, ts=None):
+        """Write a message, or edit the one with `ts`. Send the event that the scopes allow."""
+        event = {"user": user, "channel": channel, "text": text, "ts": ts or f"{next(self._ids)}.0"}
+        event |= {"thread_ts": under.parent or under.id} if under else {}
+        event |= {"bot_id": "B2"} if bot else {}
+        event |= {"edited": {"user": user, "ts": f"{next(self._ids)}.0"}} if ts else {}
+        self._written[event["ts"]] = channel, len(self.posts)
+        if channel.startswith("D"):
+            changed = {"subtype": "message_changed", "channel": channel, "message": event}
+            direct = {"type": "message", "channel_type": "im", **(changed if ts else event)}
+            if "im:history" in self.scopes:
+                self._send_event(direct)
+        elif self.bot_mention in text and "app_mentions:read" in self.scopes:
+            self._send_event({"type": "app_mention", **event})
+        return event["ts"]
+
+    def answer_to(self, ts):
+        channel, earlier = self._written[ts]
+        return eventually(lambda: [p for p in self.posts[earlier:] if p.channel == channel])[0]
+
+    def _send_event(self, event):
+        payload = {"type": "event_callback", "team_id": "T1", "event": event}
+        number = self._send("events_api", payload | {"event_id": f"Ev{next(self._ids)}"})
         eventually(lambda: number in self.acked_at)
 
     def over_http(self, text, secret, age=0):
@@ -299,7 +326,8 @@ class FakeSlack(Server):
         seen.id, seen.parent = f"{next(self._ids)}.0", message.get("thread_ts")
         if "metadata" not in message:
             return self._answer(seen, message.get("user"))
-        assert seen.parent in (None, *(post.id for post in self.posts if not post.parent))
+        roots = (post.id for post in self.posts if not post.parent)
+        assert seen.parent in (None, *roots, *self._written)
         self.posts.append(seen)
         lost = self.after_post()
         return {"channel": message["channel"], "ts": seen.id} if lost is None else lost

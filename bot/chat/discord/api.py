@@ -42,7 +42,7 @@ def new_client(settings: Settings) -> discord.Client:
     discord.http.Route.BASE = settings.discord_api_url
     discord.gateway.DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(settings.discord_gateway_url)
     return discord.Client(
-        intents=discord.Intents(guilds=True),
+        intents=discord.Intents(guilds=True, guild_messages=True, dm_messages=True),
         allowed_mentions=discord.AllowedMentions.none(),
         max_messages=None,
         max_ratelimit_timeout=30,

@@ -1,4 +1,4 @@
-"""Receives Discord's commands, button clicks and autocomplete requests, and answers them."""
+"""Receives Discord's commands, clicks, mentions and autocomplete requests, and answers them."""
 
 import asyncio
 import contextlib
@@ -14,9 +14,11 @@ from discord import app_commands
 from bot.chat.discord.api import signed_in_client, translate_errors
 from bot.chat.discord.embeds import Message, as_edit, message_variants
 from bot.chat.discord.invite import missing_permissions
+from bot.chat.discord.mentions import parent_scopes, read_mention
 from bot.chat.discord.poster import REFUSAL_ERRORS, DiscordChat
 from bot.chat.discord.tree import command_groups
 from bot.chat.in_flight import InFlight
+from bot.chat.mentions import answer_mention
 from bot.chat.posting import log_and_ignore, render_chart, send_with_fallback
 from bot.commands.buttons import decode
 from bot.commands.definition import Command, Option, Request
@@ -44,6 +46,7 @@ class DiscordListener:
         self._client: discord.Client | None = None
         self._gateway: asyncio.Task[None] | None = None
         self._login_refused = False
+        self._bot_id = 0
 
     async def start(self) -> None:
         # After 1,000 logins in a day Discord resets the token, so a refusal is final.
@@ -68,6 +71,8 @@ class DiscordListener:
 
     async def attach(self, client: discord.Client) -> None:
         """Register the slash commands and the context menu, and listen to the client's events."""
+        assert client.user
+        self._bot_id = client.user.id
         tree, name = app_commands.CommandTree(client), self._dispatcher.app.settings.command
         for group in command_groups(name, self._on_command, self._on_autocomplete):
             tree.add_command(group)
@@ -76,6 +81,7 @@ class DiscordListener:
         )
         for handler in self.on_interaction, self.on_connect, self.on_resumed, self.on_disconnect:
             client.event(handler)
+        client.event(self.on_message)
         async with translate_errors():
             await tree.sync()
 
@@ -104,6 +110,12 @@ class DiscordListener:
         if interaction.type is discord.InteractionType.component:
             code = str(dict(interaction.data or {}).get("custom_id"))
             await self._answer(interaction, lambda: decode(code))
+
+    async def on_message(self, message: discord.Message) -> None:
+        if mention := read_mention(message, self._bot_id):
+            post = partial(self._chat.post, mention.caller.channel, parent=mention.message_id)
+            with self._in_flight:
+                await answer_mention(self._dispatcher, mention, post)
 
     async def _stay_connected(self, client: discord.Client) -> None:
         try:
@@ -168,15 +180,13 @@ async def _send(interaction: discord.Interaction, message: Message, *, as_follow
 def _caller(interaction: discord.Interaction) -> Caller:
     user, channel, guild_id = interaction.user, interaction.channel, interaction.guild_id
     permissions, in_thread = interaction.permissions, isinstance(channel, discord.Thread)
-    parent_scopes = [f"discord-guild:{guild_id}"] if guild_id else []
-    parent_scopes += [f"discord:{channel.parent_id}"] if isinstance(channel, discord.Thread) else []
     # `roles` lists only those that the gateway has described, and the interaction has them all.
     roles = user._roles if isinstance(user, discord.Member) else ()
     return Caller(
         f"discord:{interaction.channel_id}",
         f"discord:{user.id}",
         user.display_name,
-        tuple(parent_scopes),
+        parent_scopes(guild_id, channel),
         tuple(f"discord-role:{role}" for role in roles),
         manages_channel=not guild_id or permissions.manage_channels or permissions.administrator,
         missing_bot_permissions=missing_permissions(

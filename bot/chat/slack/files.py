@@ -26,7 +26,12 @@ async def upload_chart(client: AsyncWebClient, png: bytes) -> str | None:
 
 
 async def share_file(
-    client: AsyncWebClient, file: Attachment, *, channel: str = "", user: str = ""
+    client: AsyncWebClient,
+    file: Attachment,
+    *,
+    channel: str = "",
+    user: str = "",
+    thread_ts: str | None = None,
 ) -> bool:
     """Upload a file to `channel`, or else to the user's direct messages. Return whether it worked.
 
@@ -35,7 +40,9 @@ async def share_file(
     try:
         with translate_errors():
             channel = channel or (await client.conversations_open(users=user))["channel"]["id"]
-            await client.files_upload_v2(filename=file.name, content=file.text, channel=channel)
+            await client.files_upload_v2(
+                filename=file.name, content=file.text, channel=channel, thread_ts=thread_ts
+            )
     except LaptimeError as error:
         logging.getLogger(__name__).warning("Could not send a file: %s", error)
         return False

@@ -1,4 +1,4 @@
-"""Receives Slack's commands, clicks and links over Socket Mode or HTTP, and answers them."""
+"""Receives Slack's commands, clicks and events over Socket Mode or HTTP, and answers them."""
 
 import asyncio
 import json
@@ -19,14 +19,15 @@ from bot.chat.in_flight import InFlight
 from bot.chat.posting import CALL_TIMEOUT_SECONDS
 from bot.chat.slack.api import translate_errors
 from bot.chat.slack.blocks import Json
+from bot.chat.slack.mentions import answer_event
 from bot.chat.slack.poster import SlackChat
 from bot.chat.slack.replies import ReplyTarget, send_reply
 from bot.chat.slack.unfurls import unfurl
 from bot.commands.buttons import decode
 from bot.commands.definition import Request
 from bot.commands.dispatch import Dispatcher
-from bot.commands.parsing import parse_text
 from bot.commands.pasted_links import request_from_message
+from bot.commands.questions import parse_chat_text
 from bot.model.caller import Caller
 
 _MAX_BODY_BYTES = 1_000_000
@@ -57,6 +58,8 @@ class SlackListener:
         self._app.action(re.compile(""))(self._on_click)
         self._app.message_shortcut(re.compile(""))(self._on_shortcut)
         self._app.event("link_shared")(self._on_links)
+        self._app.event("app_mention")(self._on_message)
+        self._app.event("message")(self._on_message)
 
     async def start(self) -> None:
         if self._started:
@@ -104,7 +107,7 @@ class SlackListener:
     async def _on_command(self, ack: AsyncAck, body: Json, context: AsyncBoltContext) -> None:
         await ack()
         caller = _caller(context, body.get("user_name"))
-        await self._answer(lambda: parse_text(body.get("text") or ""), caller, context, False)
+        await self._answer(lambda: parse_chat_text(body.get("text") or ""), caller, context, False)
 
     async def _on_click(self, ack: AsyncAck, body: Json, context: AsyncBoltContext) -> None:
         await ack()
@@ -125,6 +128,10 @@ class SlackListener:
     async def _on_links(self, event: Json, context: AsyncBoltContext) -> None:
         with self._in_flight:
             await unfurl(self._chat, self._dispatcher, event, _caller(context, None))
+
+    async def _on_message(self, event: Json, context: AsyncBoltContext) -> None:
+        with self._in_flight:
+            await answer_event(self._chat, self._dispatcher, event, _caller(context, None))
 
     async def _answer(
         self,

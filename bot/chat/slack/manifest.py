@@ -19,6 +19,8 @@ SCOPES = MappingProxyType(
         "users:read": "learn the asker's time zone for a digest",
         "links:read": "see a pasted link to a run",
         "links:write": "show that run's result under it",
+        "app_mentions:read": "answer a mention, such as @Laptime why (with the event app_mention)",
+        "im:history": "answer a direct message (with the event message.im)",
     }
 )
 
@@ -29,7 +31,7 @@ def app_manifest(command: str, public_url: str | None, github_host: str) -> dict
     slash_command = {
         "command": f"/{command}",
         "description": "Where your GitHub Actions time goes",
-        "usage_hint": "run LINK | why | watch | advise | subscribe | help",
+        "usage_hint": "status | why | watch | advise | subscribe | help",
         # Mentions then arrive as ids.
         "should_escape": True,
     }
@@ -53,7 +55,10 @@ def app_manifest(command: str, public_url: str | None, github_host: str) -> dict
         "settings": {
             "socket_mode_enabled": not events_url,
             "interactivity": {"is_enabled": True, **at_url},
-            "event_subscriptions": {"bot_events": ["link_shared"], **at_url},
+            "event_subscriptions": {
+                "bot_events": ["link_shared", "app_mention", "message.im"],
+                **at_url,
+            },
             "org_deploy_enabled": False,
             "token_rotation_enabled": False,
         },

@@ -2,7 +2,7 @@
 
 from bot.commands.context import Context
 from bot.commands.definition import Command
-from bot.commands.table import GROUPS, typed_commands
+from bot.commands.table import FIRST_COMMANDS, GROUPS, typed_commands
 from bot.model.errors import UsageError, did_you_mean, quoted
 from bot.report.report import Report, Row, Span, row, section
 
@@ -13,17 +13,22 @@ async def explain(ctx: Context) -> Report:
     listed = typed_commands(terminal=terminal)
     wanted = ctx.request.text("command").lower()
     if not wanted:
+        first = [command for name in FIRST_COMMANDS for command in listed if command.name == name]
+        groups = [("Start here", first)] + [
+            (group.HEADING, [command for command in group.COMMANDS if command not in first])
+            for group in GROUPS
+        ]
+        mention_note = "" if terminal else "You can also mention Laptime, as in @Laptime why."
         return Report(
             "Laptime: where your GitHub Actions time goes",
-            subtitle=f"Start with {ctx.prefix} run and a link to a run, or owner/repo.",
+            subtitle=f"Follow a command with a link or owner/repo: {ctx.prefix} why acme/widgets",
             sections=tuple(
                 section(
-                    group.HEADING,
-                    (_command_row(ctx, member) for member in group.COMMANDS if member in listed),
+                    heading, (_command_row(ctx, member) for member in members if member in listed)
                 )
-                for group in GROUPS
+                for heading, members in groups
             ),
-            notes=(f"{ctx.prefix} help COMMAND lists a command's options.",),
+            notes=(f"{ctx.prefix} help COMMAND lists a command's options.", mention_note),
             data={
                 "commands": [
                     {"name": command.name, "summary": command.summary} for command in listed

@@ -71,9 +71,10 @@ async def subscribe(ctx: Context) -> Report:
         replace(subscription, id=subscription_id)
         for subscription, subscription_id in zip(subscriptions, ids, strict=True)
     ]
-    if "actor" in subscription.mentions and not ctx.settings.people:
+    if "actor" in subscription.mentions:
         ctx.notes.append(
-            "Nobody is listed under [people] in the settings, so no actor is mentioned yet."
+            "To be mentioned, each person gives their GitHub login once, with "
+            f"/{ctx.settings.command} me LOGIN, unless [people] in the settings lists them."
         )
     if chat := ctx.app.chats.get(platform_of(channel)):
         ctx.notes.append(await chat.mention_warning(channel, mentions))

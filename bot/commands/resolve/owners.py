@@ -48,7 +48,8 @@ async def owner_notes(ctx: Context, repos: Sequence[Repo], subscription: Subscri
             for owner in wanted
             if owner not in known
         )
-    listed = {name.lower().removeprefix("@") for name in ctx.settings.people}
+    linked = (await ctx.app.state.people.logins()).values()
+    listed = {name.lower().removeprefix("@") for name in (*ctx.settings.people, *linked)}
     owners = wanted or sorted(known)
     if mentions_owners and owners and listed.isdisjoint(name.lstrip("@") for name in owners):
         notes.append(

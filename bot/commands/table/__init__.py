@@ -13,8 +13,11 @@ COMMANDS: tuple[Command, ...] = (
         (Option("command", "A command's name"),),
         "help compare",
     ),
+    Command("question", "Answer text that is not a command", "questions.answer", surfaces="button"),
     Command("notice", "Show all of a notification", "subscriptions.show", surfaces="button"),
 )
+FIRST_COMMANDS = ("run", "why", "watch", "advise", "subscribe")
+"""The commands that most people need, which `help` lists first."""
 
 
 def typed_commands(*, terminal: bool) -> list[Command]:

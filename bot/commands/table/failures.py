@@ -73,6 +73,7 @@ COMMANDS = (
         "reruns.rerun",
         (RUN, *(option for option in RUN_LOOKUP_OPTIONS if option != PUBLIC)),
         "rerun acme/widgets pr:42",
+        has_effects=True,
         priority=FRESH,
     ),
     Command(
@@ -80,6 +81,7 @@ COMMANDS = (
         "Re-run failed jobs",
         "reruns.confirm",
         (PUBLIC,),
+        has_effects=True,
         surfaces="button",
         priority=FRESH,
     ),

@@ -17,7 +17,7 @@ SERIES_FILTERS = (
 )
 RUN_FILTERS = (
     Option("status", "Such as failed, passed, running or queued"),
-    Option("actor", "Only this GitHub login's runs"),
+    Option("actor", "Only this GitHub login's runs, or me"),
 )
 RUN_LOOKUP_OPTIONS = (
     *SERIES_FILTERS,

@@ -44,6 +44,7 @@ COMMANDS = (
             Option("timeout", "Stop waiting after this long, such as 20m", terminal_only=True),
         ),
         "watch acme/widgets",
+        has_effects=True,
     ),
     Command(
         "runs",

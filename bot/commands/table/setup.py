@@ -1,4 +1,4 @@
-"""The commands that set up a channel, or the cache."""
+"""The commands that set up a channel, a person's login or the cache."""
 
 from msgspec.structs import replace
 
@@ -101,6 +101,14 @@ _CHANNEL_COMMANDS = (
 COMMANDS = (
     *(replace(command, in_channel_group=True) for command in _CHANNEL_COMMANDS),
     Command(
+        "me",
+        "Set your GitHub login, for mentions and actor:me",
+        "people.me",
+        (Option("login", "Your GitHub login, or off"),),
+        "me octocat",
+        has_effects=True,
+    ),
+    Command(
         "sync",
         "Fill the cache with a repository's recent runs",
         "runs.sync",
@@ -110,6 +118,7 @@ COMMANDS = (
             *SERIES_FILTERS,
         ),
         "sync acme/widgets runs:200",
+        has_effects=True,
         surfaces="terminal",
         priority=FRESH,
     ),

@@ -46,6 +46,7 @@ from bot.model.messages import (
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 from bot.notify.mentions import diagnosed_pings
+from bot.notify.people import load_people
 from bot.notify.render.context import RenderContext
 from bot.notify.render.ejection import render_ejection
 from bot.notify.render.reruns import adjust_for_rerun, started_rerun
@@ -103,7 +104,7 @@ async def render_first_failure(context: RenderContext, reply: FirstFailure) -> R
         context.amended = replace(context.message, subject=replace(reply, unrelated=unrelated))
         failures = _failures_of(replace(run, cancelled_as=notice.outcome), diagnosis)
         report = _with_buttons(context, failure_notice(failures), failures)
-        return _with_mentions(context, report, notice, diagnosis)
+        return await _with_mentions(context, report, notice, diagnosis)
 
     failed = replace(reply.notice, outcome="failed", matches_trigger=not reported)
     report = await _render_with_fallback(context, failed, render_full)
@@ -124,7 +125,8 @@ async def render_late_mention(context: RenderContext, notice: RunNotice) -> Repo
     if not (diagnosis := await context.diagnosis(notice.diagnosis_key)):
         return None
     _record_incident_effect(context, notice, diagnosis.failures)
-    pings = diagnosed_pings(notice, diagnosis, context.message.channel, context.app.settings.people)
+    people = await load_people(context.app)
+    pings = diagnosed_pings(notice, diagnosis, context.message.channel, people)
     report = late_mention_notice(_failures_of(run, diagnosis))
     return replace(report, pings=pings) if pings else None
 
@@ -195,7 +197,7 @@ async def _render_result(
     if notice.failed and run.queued_pr and "ejections" in notice.on:
         report = await render_ejection(history, repo, run, report)
     report = _with_buttons(context, report, failures)
-    return _with_mentions(context, report, notice, diagnosis) if notice.failed else report
+    return await _with_mentions(context, report, notice, diagnosis) if notice.failed else report
 
 
 def _with_routing(
@@ -269,7 +271,7 @@ def _with_buttons(context: RenderContext, report: Report, failures: Failures) ->
     return with_mute_button(report, run) if failures.jobs or run.failed else report
 
 
-def _with_mentions(
+async def _with_mentions(
     context: RenderContext, report: Report, notice: RunNotice, diagnosis: StoredDiagnosis | None
 ) -> Report:
     """Add a failure's mentions. If its diagnosis is late, a reply mentions the suspects."""
@@ -283,7 +285,8 @@ def _with_mentions(
                 replace(reply, subscription_id=message.subscription_id, parent=thread)
             )
     else:
-        pings += diagnosed_pings(notice, diagnosis, message.channel, context.app.settings.people)
+        people = await load_people(context.app)
+        pings += diagnosed_pings(notice, diagnosis, message.channel, people)
     return replace(report, pings=tuple(dict.fromkeys(pings)))
 
 

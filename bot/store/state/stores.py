@@ -8,12 +8,14 @@ from bot.store.state import FILE
 from bot.store.state.alerts import AlertStore
 from bot.store.state.channels import ChannelStore
 from bot.store.state.commits import CommitStore
+from bot.store.state.conversations import ConversationStore
 from bot.store.state.database import Database
 from bot.store.state.diagnoses import DiagnosisStore
 from bot.store.state.excerpts import ExcerptStore
 from bot.store.state.incidents import IncidentStore
 from bot.store.state.messages import MessageStore
 from bot.store.state.mutes import MuteStore
+from bot.store.state.people import PeopleStore
 from bot.store.state.polls import PollStore
 from bot.store.state.reruns import RerunStore
 from bot.store.state.results import ResultStore
@@ -39,6 +41,8 @@ class State:
         self.messages = MessageStore(self.database, clock)
         self.commits = CommitStore(self.database, clock)
         self.incidents = IncidentStore(self.database, clock)
+        self.people = PeopleStore(self.database, clock)
+        self.conversations = ConversationStore(self.database, clock)
         self.mutes = MuteStore(self.database, clock)
 
     async def prune(self, now: int, retention_days: int) -> None:
@@ -48,5 +52,6 @@ class State:
         await self.diagnoses.prune(now - _RETENTION_SECONDS)
         # Digests count re-runs, so they are kept for as long as the runs are.
         await self.reruns.prune(now - max(retention_days * DAY, _RETENTION_SECONDS))
+        await self.conversations.prune(now - _RETENTION_SECONDS)
         await self.commits.prune(now - 2 * DAY)
         await self.messages.prune(now - _RETENTION_SECONDS)

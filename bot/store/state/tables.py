@@ -61,6 +61,15 @@ channel_repos = Table(
 saved_requests = Table(
     "saved_requests", metadata, _integer_key("id"), _text("request"), _integer("saved_at")
 )
+logins = Table("logins", metadata, _text("account", primary_key=True), _text("login"))
+conversations = Table(
+    "conversations",
+    metadata,
+    _text("channel", primary_key=True),
+    _text("message_id", primary_key=True),
+    _text("run_ids", nullable=True),
+    _integer("seen_at"),
+)
 subscriptions = Table(
     "subscriptions",
     metadata,
