@@ -22,8 +22,6 @@ class CaseResult(Struct, frozen=True, gc=False):
     """The class, module or package, or else the suite."""
     file: str = ""
     """The source file, if the report names one. It may be relative to any directory."""
-    error_kind: str = ""
-    """The exception's class or `assertion` of a failed or flaky test, if the report gives it."""
 
     @property
     def id(self) -> str:
@@ -41,6 +39,8 @@ class ReportFile(Struct, frozen=True):
     shows_retries: bool
     """Whether a retry is known to leave a trace. If not, no flaky result proves nothing."""
     cases: tuple[CaseResult, ...]
+    error_kinds: tuple[tuple[CaseResult, str], ...] = ()
+    """The exception's class or `assertion`, for the failed and flaky cases that give one."""
 
 
 class FoundReports(Struct, frozen=True):

@@ -33,6 +33,7 @@ class NameCleaner:
         self._has_random_word = re.compile(_RANDOM_WORD).search
         self._letters_alike = bytes.maketrans((ascii_lowercase + digits).encode(), b"a" * 36)
         self._digits_alike = bytes.maketrans(digits.encode(), b"7" * 10)
+        self._sign_shapes = [sign.translate(self._digits_alike) for sign in _SIGNS + _LABELS]
         self._harmless: set[bytes] = set()
         """The texts that masking left as they were. Parameters often differ only in digits."""
 
@@ -41,7 +42,9 @@ class NameCleaner:
         joined = "|".join(texts)
         if joined.isprintable() and max(map(len, texts)) <= MAX_NAME_LENGTH:
             lower = joined.encode().lower()
-            if not (any(map(lower.__contains__, _SIGNS + _LABELS)) or self._looks_random(lower)):
+            # Names that differ only in digits are searched once.
+            shapes = b"|".join(set(lower.translate(self._digits_alike).split(b"|")))
+            if not (any(map(shapes.__contains__, self._sign_shapes)) or self._looks_random(lower)):
                 return list(map(str.strip, texts))
         return list(map(self.clean, texts))
 

@@ -35,7 +35,14 @@ def read_report_file(name: str, file: IO[bytes], budget: Budget) -> ReportFile:
 
     parsed = _parse(head, chain([head], rest()), budget)
     shows_retries = parsed.shows_retries or any(case.result == "flaky" for case in parsed.cases)
-    return ReportFile(name, parsed.format, digest.hexdigest(), shows_retries, tuple(parsed.cases))
+    return ReportFile(
+        name,
+        parsed.format,
+        digest.hexdigest(),
+        shows_retries,
+        tuple(parsed.cases),
+        parsed.error_kinds,
+    )
 
 
 def _parse(head: str, chunks: Iterator[str], budget: Budget) -> ParsedReport:

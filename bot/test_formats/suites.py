@@ -41,6 +41,7 @@ class ParsedReport(Struct, frozen=True):
     format: str
     shows_retries: bool
     cases: list[CaseResult]
+    error_kinds: tuple[tuple[CaseResult, str], ...] = ()
 
 
 class CaseCollector:
@@ -48,6 +49,7 @@ class CaseCollector:
 
     def __init__(self, budget: Budget) -> None:
         self.cases: list[CaseResult] = []
+        self.error_kinds: list[tuple[CaseResult, str]] = []
         self._budget = budget
         self._cleaner = NameCleaner(budget)
         self._shared_text: dict[str, str] = {}
@@ -86,12 +88,10 @@ class CaseCollector:
                 if key not in locations:
                     locations[key] = self._locate(suite, classname, file, name)
                 name = cleaned or "(unnamed)"
-                scope, shown_class, path = locations[key]
-                self.cases.append(
-                    CaseResult(
-                        name, test.result, test.seconds, scope, shown_class, path, test.error_kind
-                    )
-                )
+                case = CaseResult(name, test.result, test.seconds, *locations[key])
+                self.cases.append(case)
+                if test.error_kind:
+                    self.error_kinds.append((case, test.error_kind))
 
     def _spend_budget(self) -> None:
         self._budget.tests.spend(len(self._uncounted_names))

@@ -110,7 +110,12 @@ class _Reader:
     def finish(self) -> ParsedReport:
         self._close_suite()
         name = self._dialect.name or self._format.name
-        return ParsedReport(name, self._dialect.shows_retries, self._collector.cases)
+        return ParsedReport(
+            name,
+            self._dialect.shows_retries,
+            self._collector.cases,
+            tuple(self._collector.error_kinds),
+        )
 
     def _read_case(self, attributes: dict[str, str]) -> Attempt:
         layout = tuple(attributes)

@@ -85,7 +85,7 @@ class ReportLoader:
             return True
         since = self._history.now() - FLAKE_WINDOW_SECONDS
         records = await artifacts.name_records(self._repo.id, since)
-        return any(record.had_reports for record in records)
+        return any(record.had_reports for _, record in records)
 
     async def _uploads_of(self, run: Run) -> list[Upload]:
         async with self._locks.setdefault(run.id, asyncio.Lock()):

@@ -103,17 +103,19 @@ def _to_upload(
         hides_retries=not all(report.shows_retries for report in reports),
         failed=tuple(case.id for case in cases if case.result == "failed"),
         retried=tuple(case.id for case in cases if case.result == "flaky"),
-        tests=_describe_failures(cases),
+        tests=_describe_failures(reports),
     ), reports
 
 
-def _describe_failures(cases: Sequence[CaseResult]) -> tuple[FailedTest, ...]:
+def _describe_failures(reports: Sequence[ReportFile]) -> tuple[FailedTest, ...]:
+    kinds = dict(pair for report in reports for pair in report.error_kinds)
+    cases = [case for report in reports for case in report.cases]
     failures = [case for result in ("failed", "flaky") for case in cases if case.result == result]
     return tuple(
         FailedTest(
             case.id,
             case.name,
-            case.error_kind or None,
+            kinds.get(case),
             case.file or None,
             case.classname or None,
             from_report=True,
