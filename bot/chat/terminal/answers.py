@@ -1,16 +1,14 @@
 """Answering one command in a terminal, as text, CSV or JSON."""
 
 import asyncio
-import json
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
 
-from more_itertools import chunked
 from msgspec.structs import replace
 
+from bot.chat.terminal.json_text import json_pieces
 from bot.commands.definition import Request
 from bot.commands.dispatch import Dispatcher
 from bot.model.caller import Caller
@@ -44,9 +42,7 @@ async def answer(dispatcher: Dispatcher, request: Request, caller: Caller, *, as
 def write_report(report: Report, *, as_json: bool) -> None:
     data = json_data(report)
     if as_json:
-        # The text of a long list would take several times the list's memory if joined at once.
-        pieces = json.JSONEncoder(indent=2).iterencode(data)
-        sys.stdout.writelines(map("".join, chunked(chain(pieces, "\n"), 10_000)))
+        sys.stdout.writelines(json_pieces(data))
     elif report.attachment:
         sys.stdout.write(report.attachment.text)
         sys.stderr.writelines(f"{note}\n" for note in data["notes"])

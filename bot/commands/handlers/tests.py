@@ -37,7 +37,13 @@ async def _answer(ctx: Context, selection: Selection, results: ResultSet) -> Rep
         count = await asyncio.to_thread(write_durations, cases, Path(path))
         ctx.notes.append(f"Wrote the times of {pluralize(count, 'test')} to {path}.")
     with_data = caller.reads_data and caller.platform not in ctx.app.chats
-    output = Output(request.number("shards"), request.flag("csv"), with_data, caller.in_terminal)
+    output = Output(
+        request.number("shards"),
+        request.flag("csv"),
+        with_data,
+        caller.in_terminal,
+        streams_data=caller.may_read_files,
+    )
     return await ctx.history.compute(listing_report, results, selection, output)
 
 

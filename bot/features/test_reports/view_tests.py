@@ -1,6 +1,8 @@
 """The answer to `tests`: the totals, the failed, flaky and slowest tests, and a shard plan."""
 
+import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from msgspec import Struct
@@ -12,12 +14,17 @@ from bot.features.test_reports.shards import Shard, plan_shards, unit_of, withou
 from bot.features.test_reports.view_shards import format_test_time, shard_notes, shards_section
 from bot.model.test_results import CaseResult, Totals, count_results
 from bot.report.csv_file import csv_file
+from bot.report.fitting import truncate
+from bot.report.lazy_rows import LazyRows
 from bot.report.report import Report, Row, Section, Span, aside, pluralize, row, section
+from bot.test_formats.values import is_source_file
 
 _ROWS_SHOWN = 5
 _SLOWEST_SHOWN = 10
 _ROWS_KEPT = 200
+_MAX_ROWS_IN_MEMORY = 25_000
 _NAME_LENGTH = 90
+_PLACE_LENGTH = 40
 _COLUMNS = ("id", "file", "seconds", "result", "owners")
 
 
@@ -27,6 +34,8 @@ class Output(Struct, frozen=True):
     with_data: bool = True
     """Whether `data` lists the tests, which is costly for a large suite."""
     in_terminal: bool = False
+    streams_data: bool = False
+    """Whether `data` goes to standard output, which can take a long list piece by piece."""
 
 
 def listing_report(results: ResultSet, selection: Selection, output: Output) -> Report:
@@ -35,7 +44,8 @@ def listing_report(results: ResultSet, selection: Selection, output: Output) -> 
     totals = count_results(case.result for case in cases)
     shards = plan_shards(results.groups, output.shards) if output.shards else []
     listed = cases[: selection.top] if output.with_data or output.as_csv else []
-    table = [_case_data(results, case) for case in listed]
+    rows = LazyRows(listed, partial(_case_data, results))
+    table = rows if output.streams_data and len(listed) > _MAX_ROWS_IN_MEMORY else list(rows)
     data: dict[str, Any] = {"totals": asdict(totals), "reports": results.reports, "tests": table}
     if output.shards:
         data["shards"] = [asdict(shard) | {"files": list(shard.files)} for shard in shards]
@@ -53,7 +63,9 @@ def listing_report(results: ResultSet, selection: Selection, output: Output) -> 
             *results.notes,
         ),
         tone="bad" if totals.failed and results.stats is None else "plain",
-        attachment=csv_file("tests", *_csv_table(listed, table, shards)) if output.as_csv else None,
+        attachment=csv_file("tests", *_csv_table(listed, list(table), shards))
+        if output.as_csv
+        else None,
         data=data,
     )
 
@@ -85,6 +97,7 @@ def _test_sections(
 ) -> tuple[Section, ...]:
     """List the failed, flaky and slowest tests, or only those that `sort:` asks for."""
     top = selection.top
+    troubled = [case for case in cases if case.result in ("failed", "flaky")]
 
     def listing(title: str, members: Sequence[CaseResult]) -> Section:
         kept = members[: top or _ROWS_KEPT]
@@ -94,8 +107,7 @@ def _test_sections(
 
     def having(sort: str, result: str, count: str) -> list[CaseResult]:
         if results.stats is None:
-            return [case for case in cases if case.result == result]
-        troubled = [case for case in cases if case.result in ("failed", "flaky")]
+            return [case for case in troubled if case.result == result]
         counted = [case for case in troubled if getattr(results.stats_of(case), count)]
         return sort_cases(replace(results, groups=[counted]), sort)
 
@@ -104,13 +116,23 @@ def _test_sections(
     if selection.sort != "time":
         return (flaky if selection.sort == "flaky" else failed,)
     slowest = [case for case in cases[: top or _SLOWEST_SHOWN] if case.seconds or selection.name]
-    return failed, flaky, section("Slowest", (_row(results, case) for case in slowest))
+    return (
+        failed,
+        flaky,
+        section("Slowest", (_row(results, case) for case in slowest), top or _ROWS_SHOWN),
+    )
 
 
 def id_span(test_id: str) -> Span:
-    # The end of an id is the test's own name, so a long one loses its start.
-    shown = test_id if len(test_id) <= _NAME_LENGTH else f"…{test_id[1 - _NAME_LENGTH :]}"
-    return Span(shown, full_text=test_id)
+    """Show a test's name and then its file or class. A whole id cannot wrap well on a phone."""
+    parts = re.fullmatch(r"(?s)(\[[^\]]*\] )?([^\[(]*)::(.+)", test_id)
+    if not parts:
+        return Span(truncate(test_id, _NAME_LENGTH), full_text=test_id)
+    project, scope, name = parts.groups("")
+    scope = scope.rpartition("::")[2]
+    separator = "/" if "/" in scope or " " in scope or is_source_file(scope) else "."
+    place = truncate(project + scope.rpartition(separator)[2], _PLACE_LENGTH)
+    return Span(f"{truncate(name, _NAME_LENGTH)} in {place}", full_text=test_id)
 
 
 def _row(results: ResultSet, case: CaseResult) -> Row:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from bot.features.runs.view_run import run_link
 from bot.features.test_reports.period_stats import CaseHistory
 from bot.features.test_reports.view_shards import format_test_time
+from bot.features.test_reports.view_tests import id_span
 from bot.features.trends.test_shifts import SlowerTest, series_by_leg
 from bot.model.artifacts import TimeSample
 from bot.model.run import Run
@@ -17,7 +18,6 @@ from bot.report.report import Report, Row, Span, aside, link, row, section
 
 _SHIFTS_SHOWN = 5
 _MAX_PANELS = 3
-_NAME_LENGTH = 90
 
 
 def with_shifts(
@@ -48,7 +48,6 @@ def with_shifts(
 
 
 def _shift_row(shift: SlowerTest, run: Run | None) -> Row:
-    shown = shift.id if len(shift.id) <= _NAME_LENGTH else f"…{shift.id[1 - _NAME_LENGTH :]}"
     times = f"{format_test_time(shift.before_seconds)} → {format_test_time(shift.after_seconds)}"
     since: tuple[str | Span, ...] = ()
     if run:
@@ -62,7 +61,7 @@ def _shift_row(shift: SlowerTest, run: Run | None) -> Row:
             title,
         )
     return row(
-        Span(shown, full_text=shift.id),
+        id_span(shift.id),
         aside(f"{times} in {truncate(one_line(shift.leg), 40)}"),
         *since,
         lead=f"+{format_test_time(shift.after_seconds - shift.before_seconds)}",
