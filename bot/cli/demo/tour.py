@@ -91,7 +91,7 @@ async def _tour(dispatcher: Dispatcher, samples: dict[str, Sample]) -> None:
         "have the job "
         f"names and times of real Usage pages: {', '.join(totals)}.",
         f"Try {prefix} and any of the above in full, or: {_NOTIFICATIONS}, trend, timeline, "
-        "run sample/wheels, matrix sample/julia, digest sample/* days:7, help.",
+        "run sample/wheels, matrix sample/julia, digest sample/* days:7, tests, flaky, help.",
     )
     show(Report("", sections=(section("", map(row, lines)),)))
 

@@ -27,7 +27,8 @@ from bot.features.failures.diagnosis import diagnose
 from bot.features.failures.evidence import Evidence
 from bot.features.failures.flakes import find_flaky_jobs
 from bot.features.failures.load_failures import find_failures
-from bot.features.failures.load_flakes import load_flaky_tests
+from bot.features.failures.load_flakes import load_flake_excerpts, tests_by_job
+from bot.features.failures.load_flaky_tests import load_costliest_tests
 from bot.features.failures.load_reruns import replay_rule
 from bot.features.failures.load_streaks import find_later_pass, find_latest_failure
 from bot.features.failures.view_flaky import flaky_report
@@ -179,13 +180,16 @@ async def flaky(ctx: Context) -> Report:
     period = await load_requested_period(ctx, scope, timespan)
     runs = period.all_runs
     flaky_jobs = await ctx.history.compute(find_flaky_jobs, runs, timespan.since, timespan.until)
-    tests = await load_flaky_tests(ctx.history, scope.repos, flaky_jobs)
+    excerpts = await load_flake_excerpts(ctx.history, scope.repos, flaky_jobs)
+    tests = tests_by_job(flaky_jobs, excerpts)
+    costliest = await load_costliest_tests(ctx.history, period.runs, flaky_jobs, excerpts, timespan)
     replay = await replay_rule(ctx.history, period.runs, flaky_jobs, timespan)
     report = await ctx.history.compute(
         flaky_report,
         f"{join_names(scope.repos_by_pattern)} · {timespan.label}",
         list(tests),
         tests,
+        costliest,
         several_repos=len(scope.repos) > 1,
         as_csv=ctx.request.flag("csv"),
     )

@@ -8,6 +8,7 @@ from msgspec import Struct
 from bot.features.advice.recommendation import Recommendation
 from bot.features.digest.key_figures import KeyFigures
 from bot.features.failures.flakes import FlakyJob
+from bot.features.failures.flaky_tests import FlakyTest
 from bot.features.runs.period import Period
 from bot.features.trends.shifts import JobShift
 from bot.features.trends.workflow_shifts import WorkflowShift
@@ -43,6 +44,8 @@ class Digest(Struct, frozen=True, dict=True):
     """The workflows that are failing on the default branch, longest broken first."""
     slowdowns: Sequence[JobShift]
     flaky: Sequence[FlakyJob]
+    flaky_tests: Sequence[FlakyTest]
+    """The costliest flaky tests, if the period is a week or longer."""
     workflow_shifts: Sequence[WorkflowShift]
     """Shifts that followed a change to a workflow's file."""
     advice: Sequence[Recommendation]

@@ -11,8 +11,11 @@ from bot.features.advice.recommendation import Recommendation
 from bot.features.cost.billing import compute_bill
 from bot.features.digest.digest import BrokenWorkflow, Digest
 from bot.features.digest.key_figures import KeyFigures
-from bot.features.failures.flakes import find_flaky_jobs
+from bot.features.failures.flakes import FlakyJob, find_flaky_jobs
+from bot.features.failures.flaky_tests import FlakyTest
 from bot.features.failures.load_failures import find_failures
+from bot.features.failures.load_flakes import load_flake_excerpts
+from bot.features.failures.load_flaky_tests import load_costliest_tests
 from bot.features.failures.view_failure import without_gate_jobs
 from bot.features.runners.load_waits import mark_blocked_jobs_by_repo
 from bot.features.runs.fixes import open_failures
@@ -42,6 +45,7 @@ from bot.model.timespan import Timespan
 
 _MAX_EXPLAINED_WORKFLOWS = 10
 _MAX_RECOMMENDATIONS = 3
+_MAX_FLAKY_TESTS = 3
 _MAX_FAILED_RUNS_READ = 10
 _DIAGNOSIS_TIMEOUT_SECONDS = 4
 
@@ -82,6 +86,7 @@ async def load_digest(
             for index, (repo, streak) in enumerate(broken)
         )
     )
+    flaky = await history.compute(find_flaky_jobs, period_runs.all_runs, since, until)
     return Digest(
         names=tuple(scope.repos_by_pattern),
         timespan=timespan,
@@ -92,7 +97,8 @@ async def load_digest(
         else None,
         broken=described,
         slowdowns=sorted(slowdowns, key=lambda shift: -shift.seconds),
-        flaky=await history.compute(find_flaky_jobs, period_runs.all_runs, since, until),
+        flaky=flaky,
+        flaky_tests=await _load_flaky_tests(history, period_runs, flaky, timespan),
         workflow_shifts=changes,
         advice=await _load_recommendations(history, period_runs, timespan, prices),
         public_repo_ids={repo.id for repo in period_runs.runs if repo.public},
@@ -110,6 +116,16 @@ async def _load_key_figures(
     fixed = [fix for repo in period_runs.runs for fix in await _load_fixes(history, repo, period)]
     bill = await history.compute(lambda: compute_bill(period.jobs_by_run, prices))
     return KeyFigures(period, bill, fixed)
+
+
+async def _load_flaky_tests(
+    history: History, period_runs: PeriodRuns, flaky: Sequence[FlakyJob], timespan: Timespan
+) -> Sequence[FlakyTest]:
+    if not timespan.is_week_or_longer:
+        return ()
+    excerpts = await load_flake_excerpts(history, period_runs.runs, flaky)
+    tests = await load_costliest_tests(history, period_runs.runs, flaky, excerpts, timespan)
+    return tests[:_MAX_FLAKY_TESTS]
 
 
 async def _load_recommendations(

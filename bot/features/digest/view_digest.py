@@ -9,7 +9,7 @@ from bot.features.advice.view_advice import advice_data, advice_row
 from bot.features.digest.digest import Digest
 from bot.features.digest.view_broken import broken_data, broken_rows, series_label, streak_data
 from bot.features.digest.view_key_figures import format_rate, key_figure_data, key_figure_rows
-from bot.features.failures.view_flaky import flaky_rows
+from bot.features.failures.view_flaky import flaky_rows, flaky_test_data, flaky_test_rows
 from bot.features.failures.view_reruns import counts_row
 from bot.features.runs import view_run
 from bot.features.runs.period import FixedStreak, Period
@@ -82,6 +82,10 @@ def digest_report(digest: Digest, *, as_csv: bool = False) -> Report:
             *_job_sections(digest, labels),
             section("Flaky", flaky_rows(digest.flaky, several_repos=digest.several_repos), 3),
             section("", [counts_row(digest.retries)]),
+            section(
+                "Costliest flaky tests",
+                flaky_test_rows(digest.flaky_tests, several_repos=digest.several_repos),
+            ),
             *_change_sections(digest, labels),
         ),
         tone="bad" if digest.broken else "plain",
@@ -100,6 +104,7 @@ def digest_report(digest: Digest, *, as_csv: bool = False) -> Report:
             ],
             "shifts": list(map(shift_data, digest.slowdowns)),
             "workflow_shifts": list(map(workflow_shift_data, digest.workflow_shifts)),
+            "flaky_tests": list(map(flaky_test_data, digest.flaky_tests)),
             "advice": list(map(advice_data, digest.advice)),
         },
     )

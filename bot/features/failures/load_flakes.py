@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from bot.features.failures.base_results import queue_entry
 from bot.features.failures.flakes import FlakyJob, find_flaky_jobs, tested_code_key
@@ -66,13 +66,10 @@ async def read_flake_log(
     return excerpt
 
 
-async def load_flaky_tests(
+async def load_flake_excerpts(
     history: History, repos: Iterable[Repo], flaky: Sequence[FlakyJob]
-) -> dict[FlakyJob, list[str]]:
-    """Map flaky jobs to the tests that failed in their latest flakes, the most frequent first.
-
-    A job is left out if its logs show that it checks a pull request's labels or title.
-    """
+) -> dict[int, Excerpt]:
+    """Read the logs of the costliest jobs' latest flakes, and return them by job id."""
     repos_by_id = {repo.id: repo for repo in repos}
     deadline = asyncio.get_running_loop().time() + _FLAKE_LOG_TIMEOUT_SECONDS
     excerpts: dict[int, Excerpt] = {}
@@ -94,6 +91,16 @@ async def load_flaky_tests(
             await asyncio.gather(*reads)
     except TimeoutError:
         logger.info("Timed out while reading the logs of flaky jobs")
+    return excerpts
+
+
+def tests_by_job(
+    flaky: Sequence[FlakyJob], excerpts: Mapping[int, Excerpt]
+) -> dict[FlakyJob, list[str]]:
+    """Map flaky jobs to the tests that failed in their latest flakes, the most frequent first.
+
+    A job is left out if its logs show that it checks a pull request's labels or title.
+    """
     tests = {}
     for flaky_job in flaky:
         found = [excerpts[job.id] for _, job in reversed(flaky_job.failures) if job.id in excerpts]
