@@ -76,7 +76,7 @@ def assert_only_text(chat, seen):
 
 def test_hostile_text_stays_text_in_every_command(links, chat, environment, start, monkeypatch):
     monkeypatch.setattr("bot.report.charts.renderer.ChartRenderer.render_png", _no_chart)
-    environment(LAPTIME_COMMANDS_PER_MINUTE=1000)
+    environment(LAPTIME_COMMANDS_PER_MINUTE=1000, LAPTIME_RERUN_USERS="slack:U1,discord:7")
     start()
     quoting = set()
 
