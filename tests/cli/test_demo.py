@@ -48,3 +48,11 @@ def test_the_demo_answers_one_command(cli):
     found = cli("demo", "cost", "sample/python", "number:162", "--json").json
 
     assert found["billable_minutes"] == 127
+
+
+def test_the_demo_has_a_flaky_test_a_slowdown_and_owners(cli):
+    found = cli("demo", "tests", "sort:flaky", "top:1", "--json").json
+
+    (flaky,) = found["tests"]
+    assert (flaky["flakes"], flaky["owners"]) == (3, ["@sample/payments"])
+    assert [shift["id"] for shift in found["shifts"]] == ["tests.test_invoices::test_export"]

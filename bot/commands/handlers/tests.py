@@ -36,7 +36,7 @@ async def _answer(ctx: Context, selection: Selection, results: ResultSet) -> Rep
         cases = [case for group in results.groups for case in group]
         count = await asyncio.to_thread(write_durations, cases, Path(path))
         ctx.notes.append(f"Wrote the times of {pluralize(count, 'test')} to {path}.")
-    with_data = caller.reads_data and caller.platform not in ctx.app.chats
+    with_data = caller.reads_data and not caller.paged
     output = Output(
         request.number("shards"),
         request.flag("csv"),
