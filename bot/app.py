@@ -20,10 +20,13 @@ from bot.history.access import Access
 from bot.history.artifacts import ArtifactResources
 from bot.history.computing import ComputeQueue
 from bot.history.history import History
+from bot.history.known_diagnoses import KnownDiagnoses
 from bot.history.logs import LogResources
 from bot.model.caller import Caller, platform_of
 from bot.model.clock import Clock, Sleep
+from bot.model.diagnoses import DiagnosisKey
 from bot.model.errors import ChannelClosed, LaptimeError
+from bot.model.failure import Failures
 from bot.settings import Settings
 from bot.store import state
 from bot.store.cache import Cache
@@ -52,6 +55,9 @@ class _LazyState:
     def exists(self) -> bool:
         return bool(self._settings.postgres_url) or (self._settings.data_dir / state.FILE).exists()
 
+    async def stored_failures(self, key: DiagnosisKey) -> Failures | None:
+        return await self.opened.diagnoses.failures(key) if self.exists else None
+
     def close(self) -> None:
         if "opened" in vars(self):
             self.opened.database.close()
@@ -66,6 +72,7 @@ class App(Struct, frozen=True):
     log_resources: LogResources
     artifact_resources: ArtifactResources
     computing: ComputeQueue
+    known_diagnoses: KnownDiagnoses
     _state: _LazyState
     sleep: Sleep
 
@@ -126,10 +133,20 @@ async def open_app(
     )
     logs = LogResources(lambda: lazy.opened.excerpts)
     artifacts = ArtifactResources(settings.tests.artifacts, enabled=settings.reads_artifacts)
-    computing = ComputeQueue()
+    computing, known = ComputeQueue(), KnownDiagnoses(lazy.stored_failures, clock)
     try:
         yield App(
-            settings, clock, GitHub(client), cache, chats, logs, artifacts, computing, lazy, sleep
+            settings,
+            clock,
+            GitHub(client),
+            cache,
+            chats,
+            logs,
+            artifacts,
+            computing,
+            known,
+            lazy,
+            sleep,
         )
     finally:
         computing.close()
