@@ -1,7 +1,8 @@
 """Combine the artifacts of one run: drop repeated reports, and compare each job's attempts."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -44,7 +45,8 @@ def is_rerun_of(later: Upload, earlier: Upload) -> bool:
     if not (later.attempt and earlier.attempt and later.attempt > earlier.attempt):
         return False
     if later.job and earlier.job:
-        return later.job.name == earlier.job.name
+        # One job can upload several artifacts, such as one for each database.
+        return later.job.name == earlier.job.name and _name_words(later) == _name_words(earlier)
     return _name_without_attempt(later) == _name_without_attempt(earlier)
 
 
@@ -52,20 +54,34 @@ def final_reports(combined: RunReports) -> list[ReportFile]:
     """List a run's reports with each test once for each job, as its last attempt left it."""
     final = []
     for upload in combined.uploads:
-        reruns = (other for other in combined.uploads if is_rerun_of(other, upload))
+        reruns = [other for other in combined.uploads if is_rerun_of(other, upload)]
         ran_again = {case.id for rerun in reruns for case in combined.cases(rerun)}
-        earlier = (other for other in combined.uploads if is_rerun_of(upload, other))
-        flaky = {test for other in earlier for test in (*other.recovered, *other.retried)}
+        # A merged artifact repeats the reports of the jobs that were not re-run.
+        carried_over = {digest for rerun in reruns for digest in rerun.digests} - {
+            report.digest
+            for rerun in reruns
+            for report in combined.reports.get(rerun.artifact.id, ())
+        }
+        flakes = Counter[str]()
+        for other in combined.uploads:
+            if is_rerun_of(upload, other):
+                flakes |= Counter(other.recovered + other.retried)
+        flakes -= Counter(upload.retried)
         for report in combined.reports.get(upload.artifact.id, ()):
-            cases = [
-                replace(case, result="flaky")
-                if flaky and case.result == "passed" and case.id in flaky
-                else case
-                for case in report.cases
-                if not (ran_again and case.id in ran_again)
-            ]
-            final.append(replace(report, cases=tuple(cases)))
+            replaced = () if report.digest in carried_over else ran_again
+            cases = [case for case in report.cases if not (replaced and case.id in replaced)]
+            final.append(replace(report, cases=tuple(_mark_flakes(cases, flakes))))
     return final
+
+
+def _mark_flakes(cases: Sequence[CaseResult], flakes: Counter[str]) -> Iterator[CaseResult]:
+    """Turn one pass into a flake for each count in `flakes`, which is used up."""
+    for case in cases:
+        if flakes and case.result == "passed" and flakes[case.id]:
+            flakes[case.id] -= 1
+            yield replace(case, result="flaky")
+        else:
+            yield case
 
 
 def measure(combined: RunReports, upload: Upload) -> Measurements:
@@ -162,4 +178,12 @@ def _is_merged(artifact: Artifact) -> bool:
 
 
 def _name_without_attempt(upload: Upload) -> str:
-    return re.sub(r"(?i)attempt[-_ ]?\d+", "", upload.artifact.name)
+    artifact = upload.artifact
+    attempt = rf"(?i)attempt[-_ ]?\d+|(?<={artifact.run_id}[-_.]){upload.attempt}(?!\d)"
+    return re.sub(attempt, "", artifact.name)
+
+
+def _name_words(upload: Upload) -> list[str]:
+    """List the words of an artifact's name, without the numbers and results that vary."""
+    words = re.findall(r"[a-z0-9]+", upload.artifact.name.lower())
+    return [word for word in words if not re.search(r"\d|^[a-f]{4,}$|^(success|failure)$", word)]
