@@ -134,6 +134,13 @@ def test_a_job_filter_and_owner_none(laptime, heard):
     assert heard(workflow="Docs", test=failed_tests("misc")).keys() == {"C2"}
 
 
+def test_a_test_with_no_owner_is_heard_beside_another_teams_failure(laptime, heard):
+    laptime.ask("subscribe acme/widgets owner:none", IN_OTHER)
+
+    assert not heard(test=failed_tests("pay"))
+    assert "test_misc" in heard(test=failed_tests("pay", "misc"))["C2"].text
+
+
 def test_a_channel_with_both_kinds_of_subscription_gets_one_message(laptime, slack, heard):
     laptime.ask("subscribe acme/widgets mention:owners", IN_SLACK)
     laptime.ask("subscribe acme/widgets owner:@acme/payments mention:U5", IN_SLACK)

@@ -58,6 +58,9 @@ def _parts_of(
 
 def _parts_by_test(step: FailedStep, ownership: Ownership) -> list[OwnedPart]:
     by_owners = map_reduce(step.tests, lambda test: owners_of_test(test, ownership))
+    # Beside another team's tests, those with no owner stay a part, which `owner:none` selects.
+    if not any(by_owners):
+        return []
     return [
         OwnedPart(
             owners,
@@ -67,7 +70,6 @@ def _parts_by_test(step: FailedStep, ownership: Ownership) -> list[OwnedPart]:
             tuple(test.name for test in tests),
         )
         for owners, tests in by_owners.items()
-        if owners
     ]
 
 
