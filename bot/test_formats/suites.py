@@ -74,7 +74,8 @@ class CaseCollector:
 
     def close(self, suite: Suite) -> None:
         self._spend_budget()
-        suite_name = suite.name
+        # unittest-xml-reporting appends the time, which would give each run new test ids.
+        suite.name = suite_name = re.sub(r"-\d{14}$", "", suite.name)
         for (classname, file), attempts in _take_classes(suite).items():
             locations: dict[tuple[bool, bool], tuple[str, str, str]] = {}
             _join_attempts(attempts, suite.has_unique_names)

@@ -197,3 +197,9 @@ def test_a_token_without_digits_is_masked_in_a_name(prefix):
     token = prefix + "QZXWVJKQZXWVJKQZXWVJKQZXWV"
 
     assert "QZXW" not in repr(read(junit(case(f"test_login[{token}]"))))
+
+
+def test_the_time_in_a_suites_name_is_no_part_of_a_tests_id():
+    report = junit(case("a"), suite="pkg.Suite-20260102030405")
+
+    assert results(report) == [("pkg.Suite::a", "passed")]
