@@ -16,6 +16,7 @@ from benchmarks import (
     reruns,
     scale,
     soak,
+    status,
     test_history,
     verdicts,
 )
@@ -42,6 +43,7 @@ BENCHMARKS = {
     "mcp": agents.mcp_server,
     "verdicts": verdicts.confusion,
     "test-history": test_history.history,
+    "status": status.hundred_repositories,
     "soak": soak.on_sqlite,
     "soak-nodes": soak.on_three_nodes,
     "reruns": reruns.simulated,

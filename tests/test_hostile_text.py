@@ -21,7 +21,20 @@ ARGUMENTS = {
     "repo": "acme/widgets workflow:everyone",
 }
 """These commands need arguments that their first option does not imply."""
-QUOTING = {"tests", "why", "run", "runs", "job", "jobs", "slowest", "compare", "flaky", "digest"}
+QUOTING = {
+    "status",
+    "pulls",
+    "tests",
+    "why",
+    "run",
+    "runs",
+    "job",
+    "jobs",
+    "slowest",
+    "compare",
+    "flaky",
+    "digest",
+}
 """These commands must show the hostile text, so that the test checks something."""
 
 
@@ -43,6 +56,7 @@ def links(github, repo):
 
     add("failure", 5).rerun(job(HOSTILE), at=int(time.time()) - 4 * 3600)
     add("failure", 3)
+    add("failure", 3, event="merge_group", branch="gh-readonly-queue/main/pr-7-" + "a" * 40)
     run = add("failure", 2, branch=HOSTILE)
     in_progress = add("failure", 1, branch=HOSTILE, status="in_progress")
     return {

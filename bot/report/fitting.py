@@ -73,12 +73,12 @@ def with_all_rows(report: Report, from_row: int = 1) -> Report:
     """Restore the rows beyond each section's limit, and skip the rows before `from_row`."""
     sections = []
     to_skip = from_row - 1
-    for section in report.sections:
+    for section in (*report.sections, *report.details):
         rows = (*section.rows, *section.omitted_rows)
         lost = 0 if section.omitted_rows else section.omitted
         sections.append(Section(section.title, rows[max(to_skip, 0) :], lost))
         to_skip -= len(rows)
-    return replace(report, sections=tuple(sections), from_row=from_row)
+    return replace(report, sections=tuple(sections), details=(), from_row=from_row)
 
 
 def shrink_to_fit(report: Report, fits: Callable[[Report], bool]) -> Report:
@@ -119,7 +119,8 @@ def _shorten_section(section: Section, *, may_cut_lines: bool) -> Section:
 
 
 def _with_more_button(report: Report) -> Report:
-    if not (report.repeat_action and any(section.omitted for section in report.sections)):
+    has_more = report.details or any(section.omitted for section in report.sections)
+    if not (report.repeat_action and has_more):
         return report
     shown = max(1, sum(len(section.rows) for section in report.sections))
     label, first = ("Show more", report.from_row + shown) if report.from_row else ("Show all", 1)

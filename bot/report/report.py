@@ -77,6 +77,8 @@ class Report(Struct, frozen=True):
     """The people to mention, as `user:ID` or `group:ID`. No other text causes a mention."""
     data: dict[str, Any] = field(default_factory=dict)
     """The report's content as `--json` prints it."""
+    details: tuple[Section, ...] = ()
+    """Sections that are shown only to a reader who asks for all rows."""
 
 
 def row(

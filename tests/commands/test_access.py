@@ -34,7 +34,7 @@ def test_no_command_shows_a_private_repository_even_from_the_cache(private, repo
         c for c in COMMANDS if c.surfaces == "all" and c.options and c.options[0].suggest == "repo"
     ]
 
-    assert len(repo_commands) == 22
+    assert len(repo_commands) == 24
     for command in repo_commands:
         assert (
             "no access rule"
@@ -45,7 +45,10 @@ def test_no_command_shows_a_private_repository_even_from_the_cache(private, repo
         )
     assert refusal(laptime, f"run {private.runs[0].link}")
     assert refusal(laptime, f"compare {repo.run().link} base:{private.runs[0].link}")
-    assert SECRET not in laptime.text("digest acme/*", IN_SLACK)
+    private.run(job(SECRET, 60, "failure"), workflow=SECRET)
+    repo.run()
+    for command in "digest", "status", "why", "pulls":
+        assert SECRET not in laptime.text(f"{command} acme/*", IN_SLACK)
 
 
 def test_a_private_repositorys_test_reports_are_neither_downloaded_nor_shown(

@@ -8,6 +8,7 @@ import pytest
 
 from bot.model.durations import DAY, HOUR
 from bot.model.schedule import Schedule
+from bot.report.fitting import plain_text, sanitize, with_all_rows
 from tests.fakes.github import TOKEN, failure
 from tests.fakes.github_world import job
 
@@ -108,7 +109,7 @@ def test_several_repositories_make_one_ranked_digest(github, repo, laptime):
         [[job("compile", 1000 * n, start=300)] for n in (1, 2, 3)], every=2 * HOUR
     )
 
-    lines = laptime.text("digest acme/*").splitlines()
+    lines = plain_text(sanitize(with_all_rows(laptime.ask("digest acme/*")))).splitlines()
 
     def under(title, rows):
         return lines[lines.index(title) + 1 :][:rows]

@@ -88,17 +88,19 @@ def _heatmap(chart: Heatmap) -> Iterator[Text]:
 
 
 def _dates(chart: DailyChart, width: int) -> Iterator[Text]:
-    days = chart.days[-(width - 30) :]
+    labels = chart.labels
+    label_width = len(labels.time) + 1
+    days = chart.days[-(width - 19 - label_width) :]
     yield Text(f"Each day from {days[0].label} to {days[-1].label}", "dim")
     for label, values, format_value in (
-        ("Runs", [day.passed + day.failed for day in days], str),
-        ("Failed", [day.failed for day in days], str),
-        ("Jobs' time", [day.executed_seconds for day in days], format_total_time),
+        (labels.counted, [day.passed + day.failed for day in days], str),
+        (labels.failed.capitalize(), [day.failed for day in days], str),
+        (labels.time, [day.seconds for day in days], format_total_time),
     ):
         peak = max(values)
         cells = "".join(
             _BAR_CHARACTERS[round(7 * value / peak)] if value else " " for value in values
         )
         yield Text.assemble(
-            f"  {label:<11}", (cells, "cyan"), (f" at most {format_value(peak)}", "dim")
+            f"  {label:<{label_width}}", (cells, "cyan"), (f" at most {format_value(peak)}", "dim")
         )

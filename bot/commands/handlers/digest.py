@@ -15,6 +15,8 @@ async def digest(ctx: Context) -> Report:
     timespan, scope = resolve_timespan(ctx, 1), await resolve_repos(ctx)
     if timespan.is_week_or_longer:
         ctx.warm_up_charts()
-    summary = await load_digest(ctx.history, scope, timespan, ctx.settings.prices)
+    summary = await load_digest(
+        ctx.history, ctx.app.known_diagnoses, scope, timespan, ctx.settings.prices
+    )
     summary = replace(summary, retries=await rerun_counts(ctx, scope.repos, timespan))
     return await ctx.history.compute(digest_report, summary, as_csv=ctx.request.flag("csv"))

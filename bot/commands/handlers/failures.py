@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from bot.commands.context import Context
 from bot.commands.handlers.reruns import automatic_rerun, rerun_counts, with_commit_rerun_button
+from bot.commands.resolve.channel import implied_subscriptions
 from bot.commands.resolve.jobs import (
     failed_among,
     failed_like,
@@ -14,6 +15,7 @@ from bot.commands.resolve.jobs import (
     find_job_by_name,
     matching_names,
 )
+from bot.commands.resolve.latest_failure import resolve_latest_failure, spans_repos
 from bot.commands.resolve.period import load_requested_period, resolve_timespan
 from bot.commands.resolve.repos import resolve_link, resolve_repos, saved_page_path
 from bot.commands.resolve.runs import (
@@ -91,7 +93,13 @@ async def _explain_failures(ctx: Context) -> tuple[Report, list[Failures]]:
         return log_file_report(path.name, failures), [failures]
     if ctx.request.text("base"):
         raise UsageError("base: goes with a log file, as in why failed.log base:passed.log.")
-    link = await resolve_link(ctx, "run")
+    subscriptions = await implied_subscriptions(ctx, "run")
+    if spans_repos(ctx, subscriptions):
+        names, found = await resolve_latest_failure(ctx, subscriptions)
+        if not found:
+            return no_failure_report(names, filtered=bool(subscriptions)), []
+        return await _explain_run(ctx, Link(found[0].id), *found)
+    link = Link(subscriptions[0].repo) if subscriptions else await resolve_link(ctx, "run")
     if refers_to_commit(ctx, link):
         return await _explain_commit(ctx, link)
     if link.run_id or link.job_id or ctx.request.number("number"):
@@ -100,7 +108,7 @@ async def _explain_failures(ctx: Context) -> tuple[Report, list[Failures]]:
     query = await resolve_query(ctx, repo, link)
     if run := await find_latest_failure(ctx.history, repo, query):
         return await _explain_run(ctx, link, repo, run)
-    return no_failure_report(repo, filtered=query != RunQuery()), []
+    return no_failure_report(repo.name, filtered=query != RunQuery()), []
 
 
 async def _explain_run(

@@ -15,6 +15,13 @@ from bot.github.quota import FRESH, PERIOD
 HEADING = "Why is it red, and is it me?"
 COMMANDS = (
     Command(
+        "status",
+        "What is broken, stuck, waiting or running right now",
+        "status.status",
+        (REPOS, PUBLIC),
+        "status acme/*",
+    ),
+    Command(
         "why",
         "Why a run failed, and whether this change caused it",
         "failures.why",

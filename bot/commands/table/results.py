@@ -43,6 +43,14 @@ COMMANDS = (
         "trend acme/widgets runs:60",
     ),
     Command(
+        "pulls",
+        "The time from push to green, and the merge queue's failures",
+        "pulls.pulls",
+        (REPOS, *period_options(14), PUBLIC, CHART),
+        "pulls acme/widgets days:30",
+        priority=PERIOD,
+    ),
+    Command(
         "digest",
         "A day, week or month at a glance",
         "digest.digest",

@@ -7,41 +7,22 @@ from msgspec import Struct
 
 from bot.features.advice.recommendation import Recommendation
 from bot.features.digest.key_figures import KeyFigures
+from bot.features.digest.status import Status
 from bot.features.failures.flakes import FlakyJob
 from bot.features.failures.flaky_tests import FlakyTest
 from bot.features.runs.period import Period
 from bot.features.trends.shifts import JobShift
 from bot.features.trends.workflow_shifts import WorkflowShift
-from bot.model.failure import Failure
-from bot.model.job import Job
 from bot.model.reruns import RerunCounts
-from bot.model.run import Run
 from bot.model.timespan import Timespan
-
-
-class BrokenWorkflow(Struct, frozen=True):
-    """A workflow with a failure, or a likely timeout, that no later run has fixed."""
-
-    run: Run
-    """The latest run that failed."""
-    first_failure: Run
-    newly_failing: tuple[Job, ...]
-    failures: tuple[Failure, ...] = ()
-    """The diagnoses of the jobs that are still failing, apart from gate jobs."""
-
-    @property
-    def since(self) -> int:
-        return self.first_failure.approximate_end
 
 
 class Digest(Struct, frozen=True, dict=True):
     names: Sequence[str]
     timespan: Timespan
-    created_at: int
     current: KeyFigures
     previous: KeyFigures | None
-    broken: Sequence[BrokenWorkflow]
-    """The workflows that are failing on the default branch, longest broken first."""
+    status: Status
     slowdowns: Sequence[JobShift]
     flaky: Sequence[FlakyJob]
     flaky_tests: Sequence[FlakyTest]
@@ -60,7 +41,7 @@ class Digest(Struct, frozen=True, dict=True):
 
     @cached_property
     def several_repos(self) -> bool:
-        runs = (*self.period.attempts, *(workflow.run for workflow in self.broken))
+        runs = (*self.period.attempts, *(workflow.run for workflow in self.status.broken))
         return len({run.repo_id for run in runs}) > 1
 
     @property

@@ -13,6 +13,8 @@ class KeyFigures(Struct, frozen=True):
     period: Period
     bill: Bill
     fixes: Sequence[FixedStreak]
+    seconds_to_green: int | None
+    """The median time from a push to a pull request until its workflows had passed."""
 
     @property
     def elapsed_seconds(self) -> int | None:

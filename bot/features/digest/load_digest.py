@@ -1,6 +1,5 @@
 """Load everything that a digest reports about a period."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -9,25 +8,23 @@ from msgspec.structs import replace
 from bot.features.advice.load_advice import load_advice
 from bot.features.advice.recommendation import Recommendation
 from bot.features.cost.billing import compute_bill
-from bot.features.digest.digest import BrokenWorkflow, Digest
+from bot.features.digest.digest import Digest
 from bot.features.digest.key_figures import KeyFigures
+from bot.features.digest.load_broken import MAX_FAILED_RUNS_READ
+from bot.features.digest.load_status import MaxAge, load_status
 from bot.features.failures.flakes import FlakyJob, find_flaky_jobs
 from bot.features.failures.flaky_tests import FlakyTest
-from bot.features.failures.load_failures import find_failures
 from bot.features.failures.load_flakes import load_flake_excerpts
 from bot.features.failures.load_flaky_tests import load_costliest_tests
-from bot.features.failures.view_failure import without_gate_jobs
+from bot.features.pulls.load_pulls import load_pushes
 from bot.features.runners.load_waits import mark_blocked_jobs_by_repo
-from bot.features.runs.fixes import open_failures
-from bot.features.runs.load_broken import OpenStreak, broken_series, load_open_streak, with_steps
+from bot.features.runs.load_broken import load_open_streak, with_steps
 from bot.features.runs.load_period import (
     PeriodRuns,
     RepoScope,
     load_period_runs,
     period_with_cancel_reasons,
 )
-from bot.features.runs.load_workflows import inactive_workflow_ids
-from bot.features.runs.outcome import failing_jobs
 from bot.features.runs.period import (
     FixedStreak,
     Period,
@@ -38,20 +35,22 @@ from bot.features.trends.load_series import TREND_RUNS, default_branch_query
 from bot.features.trends.shifts import JobShift, find_job_shifts
 from bot.features.trends.workflow_shifts import WorkflowShift
 from bot.history.history import History
-from bot.history.lists import RERUN_WINDOW_SECONDS
+from bot.history.known_diagnoses import KnownDiagnoses
+from bot.model.durations import HOUR
 from bot.model.run import Repo, Run, Series
 from bot.model.subscription import on_default_branch
 from bot.model.timespan import Timespan
 
-_MAX_EXPLAINED_WORKFLOWS = 10
 _MAX_RECOMMENDATIONS = 3
 _MAX_FLAKY_TESTS = 3
-_MAX_FAILED_RUNS_READ = 10
-_DIAGNOSIS_TIMEOUT_SECONDS = 4
 
 
 async def load_digest(
-    history: History, scope: RepoScope, timespan: Timespan, prices: Mapping[str, float]
+    history: History,
+    known: KnownDiagnoses,
+    scope: RepoScope,
+    timespan: Timespan,
+    prices: Mapping[str, float],
 ) -> Digest:
     since, until = days = timespan.since, timespan.until
     before = timespan.previous
@@ -65,37 +64,26 @@ async def load_digest(
     )
     now = await _load_key_figures(history, period_runs, timespan, prices)
     active = {(run.repo_id, run.workflow_id) for run in now.period.attempts}
-    broken: list[tuple[Repo, OpenStreak]] = []
     slowdowns: list[JobShift] = []
     changes: list[WorkflowShift] = []
     for repo in period_runs.runs:
         for workflow in await history.cached_workflows(repo):
-            broken += (
-                (repo, streak) for streak in await _load_broken(history, repo, workflow.id, since)
-            )
             if (repo.id, workflow.id) in active:
                 slowdowns += await _load_slowdowns(history, repo, workflow.id)
                 changes += await load_shifts_after_file_changes(
                     history, repo, workflow.id, days, prices
                 )
-    broken.sort(key=lambda pair: pair[1].failures[-1].approximate_end)
-    explained = 0 if history.anonymous else _MAX_EXPLAINED_WORKFLOWS
-    described = await asyncio.gather(
-        *(
-            _describe_broken(history, repo, streak, since, diagnose=index < explained)
-            for index, (repo, streak) in enumerate(broken)
-        )
-    )
+    # The newest runs were listed for the period a moment ago.
+    status = await load_status(history, known, list(period_runs.runs), MaxAge(HOUR), since)
     flaky = await history.compute(find_flaky_jobs, period_runs.all_runs, since, until)
     return Digest(
         names=tuple(scope.repos_by_pattern),
         timespan=timespan,
-        created_at=max(until, history.now()),
         current=now,
         previous=await _load_key_figures(history, period_runs, before, prices)
         if earlier < since
         else None,
-        broken=described,
+        status=replace(status, now=max(until, status.now)),
         slowdowns=sorted(slowdowns, key=lambda shift: -shift.seconds),
         flaky=flaky,
         flaky_tests=await _load_flaky_tests(history, period_runs, flaky, timespan),
@@ -115,7 +103,8 @@ async def _load_key_figures(
     )
     fixed = [fix for repo in period_runs.runs for fix in await _load_fixes(history, repo, period)]
     bill = await history.compute(lambda: compute_bill(period.jobs_by_run, prices))
-    return KeyFigures(period, bill, fixed)
+    pushes = await load_pushes(history, period_runs.runs, timespan)
+    return KeyFigures(period, bill, fixed, await history.compute(lambda: pushes.median_seconds))
 
 
 async def _load_flaky_tests(
@@ -152,8 +141,8 @@ async def _load_fixes(history: History, repo: Repo, period: Period) -> list[Fixe
         attempts = series_attempts
         first = min(attempts, key=lambda run: (run.sort_key, run.attempt))
         streak = await load_open_streak(history, repo, first, first.sort_key)
-        before = await with_steps(history, repo, streak.failures[:_MAX_FAILED_RUNS_READ])
-        before += (*streak.failures[_MAX_FAILED_RUNS_READ:], *streak.passes)
+        before = await with_steps(history, repo, streak.failures[:MAX_FAILED_RUNS_READ])
+        before += (*streak.failures[MAX_FAILED_RUNS_READ:], *streak.passes)
         if before or any(run.failed for run in attempts):
             # Only the steps show that a job passed by skipping what had failed.
             attempts = await with_steps(history, repo, attempts)
@@ -162,43 +151,6 @@ async def _load_fixes(history: History, repo: Repo, period: Period) -> list[Fixe
         ended = await history.compute(find_fixes, [*earlier_attempts, *attempts], before)
         fixes += (fix for fix in ended if fix.run not in earlier_attempts)
     return fixes
-
-
-async def _load_broken(
-    history: History, repo: Repo, workflow_id: int, since: int
-) -> list[OpenStreak]:
-    streaks = await broken_series(history, repo, default_branch_query(repo, workflow_id))
-    # A workflow that has not run for a month is retired, not broken.
-    broken = [
-        streak
-        for streak in streaks
-        if max(run.updated_at for run in (*streak.failures, *streak.passes))
-        >= since - RERUN_WINDOW_SECONDS
-    ]
-    return [] if broken and workflow_id in await inactive_workflow_ids(history, repo) else broken
-
-
-async def _describe_broken(
-    history: History, repo: Repo, streak: OpenStreak, since: int, *, diagnose: bool
-) -> BrokenWorkflow:
-    """Describe a streak, with the jobs that began to fail during the period."""
-    before = [run for run in streak.failures if run.updated_at < since][:1]
-    latest, first, *old = await with_steps(
-        history, repo, [streak.failures[0], streak.failures[-1], *before]
-    )
-    old_names = {job.name for run in old for job in failing_jobs(run)}
-    new = tuple(job for job in failing_jobs(latest) if job.name not in old_names)
-    if not diagnose:
-        return BrokenWorkflow(latest, first, new)
-    earlier = await with_steps(history, repo, streak.failures[1:_MAX_FAILED_RUNS_READ])
-    diagnosed = await asyncio.gather(
-        *(
-            find_failures(history, repo, run, only=jobs, timeout_seconds=_DIAGNOSIS_TIMEOUT_SECONDS)
-            for run, jobs in open_failures([latest, *earlier, *streak.passes]).items()
-        )
-    )
-    failures = (failure for found in diagnosed for failure in without_gate_jobs(found).jobs)
-    return BrokenWorkflow(latest, first, new, tuple(failures))
 
 
 async def _load_slowdowns(history: History, repo: Repo, workflow_id: int) -> list[JobShift]:

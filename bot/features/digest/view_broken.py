@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from bot.features.digest.digest import BrokenWorkflow, Digest
+from bot.features.digest.status import BrokenWorkflow, Status
 from bot.features.failures.view_failure import without_workspace
 from bot.features.failures.view_suspects import (
     group_by_origin,
@@ -20,15 +20,15 @@ from bot.report.report import Row, aside, pluralize, row
 _MAX_ORIGINS = 3
 
 
-def series_label(run: Run, digest: Digest) -> str:
-    label = f"{view_run.workflow_label(run, digest.several_repos)} on {run.branch} "
+def series_label(run: Run, several_repos: bool) -> str:
+    label = f"{view_run.workflow_label(run, several_repos)} on {run.branch} "
     return label if run.event == "push" else f"{label}({run.event}) "
 
 
-def broken_rows(workflow: BrokenWorkflow, digest: Digest) -> Iterator[Row]:
+def broken_rows(workflow: BrokenWorkflow, status: Status) -> Iterator[Row]:
     run, first = workflow.run, workflow.first_failure
-    red_for = aside(f"red for {format_rough(digest.created_at - workflow.since)}")
-    yield row(series_label(run, digest), view_run.run_link(run), red_for)
+    red_for = aside(f"red for {format_rough(status.now - workflow.since)}")
+    yield row(series_label(run, status.several_repos), view_run.run_link(run), red_for)
     labels = view_run.job_labels_for(run)
     origins = group_by_origin(workflow.failures)
     for origin, names in origins[:_MAX_ORIGINS]:

@@ -7,8 +7,9 @@ from msgspec.structs import asdict
 
 from bot.features.advice.view_advice import advice_data, advice_row
 from bot.features.digest.digest import Digest
-from bot.features.digest.view_broken import broken_data, broken_rows, series_label, streak_data
-from bot.features.digest.view_key_figures import format_rate, key_figure_data, key_figure_rows
+from bot.features.digest.view_broken import series_label, streak_data
+from bot.features.digest.view_key_figures import key_figure_data, key_figure_rows
+from bot.features.digest.view_status import attention_sections, status_data, unchecked_note
 from bot.features.failures.view_flaky import flaky_rows, flaky_test_data, flaky_test_rows
 from bot.features.failures.view_reruns import counts_row
 from bot.features.runs import view_run
@@ -20,6 +21,7 @@ from bot.features.runs.view_coverage import (
     unreadable_repos_note,
 )
 from bot.features.runs.view_job_labels import JobLabels
+from bot.features.runs.view_rates import format_rate
 from bot.features.trends.view_trend import (
     shift_data,
     shift_rows,
@@ -57,6 +59,9 @@ def digest_report(digest: Digest, *, as_csv: bool = False) -> Report:
         shift_rows(shift, labels, view_run.workflow_label(shift.first_run, digest.several_repos))[0]
         for shift in digest.slowdowns
     )
+    is_daily = not timespan.is_week_or_longer
+    workflow_rows = (_workflow_row(period, digest) for period in workflows)
+    times = (section("Most runner time", workflow_rows, 5), *_job_sections(digest, labels))
     return Report(
         title=f"CI digest: {pluralize(len(period.attempts), 'run')}{passed}",
         subtitle=f"{join_names(digest.names)} · {timespan.label}",
@@ -64,22 +69,12 @@ def digest_report(digest: Digest, *, as_csv: bool = False) -> Report:
             missing_runs_note(digest.history_starts, timespan),
             missing_jobs_note(period),
             unreadable_repos_note(digest.unreadable),
+            unchecked_note(digest.status),
         ),
         sections=(
-            section("", totals if period.attempts else [row("No run finished.")]),
-            section(
-                "Broken now",
-                (
-                    broken_row
-                    for workflow in digest.broken
-                    for broken_row in broken_rows(workflow, digest)
-                ),
-                5,
-            ),
-            section("Broke and was fixed", (_fix_row(streak, digest) for streak in fixed), 3),
+            *_opening_sections(digest, totals, fixed),
             section("Lasting slowdowns", slowdowns, 5),
-            section("Most runner time", (_workflow_row(period, digest) for period in workflows), 5),
-            *_job_sections(digest, labels),
+            *(() if is_daily else times),
             section("Flaky", flaky_rows(digest.flaky, several_repos=digest.several_repos), 3),
             section("", [counts_row(digest.retries)]),
             section(
@@ -88,7 +83,8 @@ def digest_report(digest: Digest, *, as_csv: bool = False) -> Report:
             ),
             *_change_sections(digest, labels),
         ),
-        tone="bad" if digest.broken else "plain",
+        details=times if is_daily and period.attempts else (),
+        tone="bad" if digest.status.broken and not timespan.is_month else "plain",
         chart=_chart(digest) if timespan.is_week_or_longer and period.attempts else None,
         attachment=csv_file("digest", _COLUMNS, table) if as_csv else None,
         data={
@@ -97,7 +93,7 @@ def digest_report(digest: Digest, *, as_csv: bool = False) -> Report:
             "runs_without_jobs": period.attempts_without_jobs,
             "workflows": table,
             "retries": asdict(digest.retries),
-            "broken": list(map(broken_data, digest.broken)),
+            **status_data(digest.status),
             "fixed": [
                 streak_data(streak.run, streak.first_failure) | {"red_seconds": streak.seconds}
                 for streak in fixed
@@ -110,11 +106,28 @@ def digest_report(digest: Digest, *, as_csv: bool = False) -> Report:
     )
 
 
+def _opening_sections(
+    digest: Digest, totals: Sequence[Row | None], fixed: Sequence[FixedStreak]
+) -> tuple[Section, ...]:
+    """Order the totals and the current status. A month's digest is not about the present."""
+    rows = totals if digest.period.attempts else [row("No run finished.")]
+    if digest.timespan.is_month:
+        return (section("", rows),)
+    status = digest.status
+    fixes = section("Broke and was fixed", (_fix_row(streak, digest) for streak in fixed), 3)
+    if digest.timespan.is_week_or_longer:
+        return section("", rows), *attention_sections(status), fixes
+    if status.needs_attention:
+        return *attention_sections(status), section("Runs", rows), fixes
+    all_well = None if status.unchecked else row("✅ Nothing needs attention now")
+    return section("", [all_well, *rows]), fixes
+
+
 def _fix_row(streak: FixedStreak, digest: Digest) -> Row:
     again = streak.run.id == streak.first_failure.id
     fix = (", passed on a re-run",) if again else (", fixed by run ", view_run.run_link(streak.run))
     return row(
-        series_label(streak.run, digest),
+        series_label(streak.run, digest.several_repos),
         view_run.run_link(streak.first_failure),
         *fix,
         aside(f"red for {format_rough(streak.seconds)}"),

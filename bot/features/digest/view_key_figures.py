@@ -5,6 +5,7 @@ from typing import Any
 
 from bot.features.cost.view_cost import format_usd, price_row, unpriced_row
 from bot.features.digest.key_figures import KeyFigures
+from bot.features.runs.view_rates import format_rate
 from bot.model.durations import format_estimate, format_rough, format_total_time
 from bot.report.report import Row, pluralize, row
 
@@ -46,7 +47,8 @@ def key_figure_rows(
             row(executed),
             *_price_rows(now, public),
         ]
-    rate = period.success_rate
+    rate, to_green = period.success_rate, now.seconds_to_green
+    green = change_text(lambda figures: figures.seconds_to_green, format_estimate)
     passed = change_text(lambda figures: figures.period.success_rate, format_rate, name_period=True)
     took = change_text(lambda figures: figures.elapsed_seconds, format_estimate)
     fixed = change_text(lambda figures: figures.seconds_to_fix, format_rough)
@@ -54,6 +56,9 @@ def key_figure_rows(
         None if rate is None else row(f"{format_rate(rate)} passed{passed}"),
         _outcome_counts_row(now),
         None if elapsed is None else row(f"A run typically took {format_estimate(elapsed)}{took}"),
+        None
+        if to_green is None
+        else row(f"A push typically went green in {format_estimate(to_green)}{green}"),
         None
         if to_fix is None
         else row(f"A break was typically fixed in {format_rough(to_fix)}{fixed}"),
@@ -70,15 +75,11 @@ def key_figure_data(figures: KeyFigures | None, prefix: str = "") -> dict[str, A
         "success_rate": figures and figures.period.success_rate,
         "median_elapsed_seconds": figures and figures.elapsed_seconds,
         "median_seconds_to_fix": figures and figures.seconds_to_fix,
+        "median_seconds_to_green": figures and figures.seconds_to_green,
         "usd": figures and figures.bill.usd,
         "unpriced_minutes": figures and figures.bill.unpriced.minutes,
     }
     return {prefix + key: value for key, value in data.items()}
-
-
-def format_rate(rate: float) -> str:
-    """Format a rate as a percentage. Only exactly 0 and 1 are shown as 0% and 100%."""
-    return f"{min(99, max(1, round(100 * rate))) if 0 < rate < 1 else round(100 * rate)}%"
 
 
 def _outcome_counts_row(figures: KeyFigures) -> Row:

@@ -1,5 +1,7 @@
 """Find when a series started to fail, its latest failure, and the run that fixed it."""
 
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from bot.features.runs.fixes import open_failures
@@ -52,8 +54,16 @@ async def find_latest_failure(history: History, repo: Repo, query: RunQuery) -> 
     recent = await history.search(repo, query, _RECENT_RUNS, page_size=_RECENT_RUNS)
     if len(recent) == _RECENT_RUNS and not any(run.failed for run in recent):
         recent += await history.search(repo, replace(query, conclusions=("failure",)), 1)
+    found = await first_failure_among(history, ((repo, run) for run in recent))
+    return found[1] if found else None
+
+
+async def first_failure_among(
+    history: History, runs: Iterable[tuple[Repo, Run]]
+) -> tuple[Repo, Run] | None:
+    """Find the first of these runs that failed or timed out, with its jobs and steps."""
     cancelled = 0
-    for run in recent:
+    for repo, run in runs:
         cancelled += run.conclusion == "cancelled"
         (ended,) = (
             await with_cancel_reasons(history, repo, [run])
@@ -61,5 +71,6 @@ async def find_latest_failure(history: History, repo: Repo, query: RunQuery) -> 
             else [run]
         )
         if outcome_of(ended) in FAILED_OUTCOMES:
-            return replace(await history.require_jobs(repo, run), cancelled_as=ended.cancelled_as)
+            with_jobs = await history.require_jobs(repo, run)
+            return repo, replace(with_jobs, cancelled_as=ended.cancelled_as)
     return None

@@ -12,7 +12,7 @@ from bot.features.runs import view_run
 from bot.features.runs.outcome import failing_jobs
 from bot.model.failure import Failure, Failures
 from bot.model.job import Job
-from bot.model.run import Repo, Run
+from bot.model.run import Run
 from bot.report.fitting import one_line, truncate
 from bot.report.report import Action, Report, Row, Section, aside, pluralize, row, section
 
@@ -48,9 +48,9 @@ def why_report(failures: Failures, job: Job | None = None, fixed_by: Run | None 
     )
 
 
-def no_failure_report(repo: Repo, *, filtered: bool) -> Report:
+def no_failure_report(repo: str, *, filtered: bool) -> Report:
     return Report(
-        f"{repo.name} has no failed run{' like that' if filtered else ''}",
+        f"{repo} has no failed run{' like that' if filtered else ''}",
         tone="good",
         data={"run": None, **view_failure.failures_data(Failures(Run()))},
     )

@@ -122,7 +122,9 @@ async def _render_digest(context: RenderContext, notice: DigestNotice) -> Report
     history = context.history(LATE_DELIVERY)
     scope = await resolve_scope(history, notice.repos, lenient=True)
     timespan = Timespan.between(notice.since, notice.until, notice.tz)
-    digest = await load_digest(history, scope, timespan, context.app.settings.prices)
+    digest = await load_digest(
+        history, context.app.known_diagnoses, scope, timespan, context.app.settings.prices
+    )
     stale = history.stale
     # With GitHub failing for every repository, a short wait may give a complete digest.
     all_stale = {staleness.repo for staleness in stale} >= {

@@ -152,19 +152,22 @@ def _draw_daily_chart(chart: DailyChart) -> Figure:
     figure = Figure((WIDTH_INCHES, 5), DPI, facecolor=BACKGROUND_COLOR)
     runs, times = figure.subplots(2, sharex=True)
     figure.subplots_adjust(0.11, 0.09, 0.96, 0.83, hspace=0.35)
-    days = list(enumerate(chart.days))
+    days, labels = list(enumerate(chart.days)), chart.labels
     _draw_columns(runs, [(x, 0, day.passed) for x, day in days], JOB_COLOR)
     _draw_columns(runs, [(x, day.passed, day.passed + day.failed) for x, day in days], FAILED_COLOR)
-    _draw_columns(times, [(x, 0, day.executed_seconds) for x, day in days], CRITICAL_COLOR)
-    runs.set_title("Runs each day", loc="left", size=11, color=TEXT_COLOR)
+    _draw_columns(times, [(x, 0, day.seconds) for x, day in days], CRITICAL_COLOR)
+    runs.set_title(f"{labels.counted} each day", loc="left", size=11, color=TEXT_COLOR)
     runs.set_ylim(0, max(1, *(day.passed + day.failed for day in chart.days)) * 1.05)
     runs.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     runs.yaxis.grid(color=GRID_COLOR)
     style_axes(runs)
-    key = [Patch(color=JOB_COLOR, label="passed"), Patch(color=FAILED_COLOR, label="failed")]
+    key = [
+        Patch(color=JOB_COLOR, label=labels.passed),
+        Patch(color=FAILED_COLOR, label=labels.failed),
+    ]
     runs.legend(handles=key, loc="lower right", bbox_to_anchor=(1, 0.97), ncols=2, frameon=False)
-    most = max(1, *(day.executed_seconds for day in chart.days))
-    times.set_title("All jobs' time each day", loc="left", size=11, color=TEXT_COLOR)
+    most = max(1, *(day.seconds for day in chart.days))
+    times.set_title(f"{labels.time} each day", loc="left", size=11, color=TEXT_COLOR)
     times.set(xlim=(-0.6, len(days) - 0.4), ylim=(0, most * 1.05))
     ticks = days[:: math.ceil(len(days) / 8)]
     times.set_xticks([x for x, _ in ticks], [day.label for _, day in ticks])

@@ -72,17 +72,27 @@ class Day(Struct, frozen=True):
     """The date in ISO format, such as `2026-11-30`."""
     passed: int
     failed: int
-    executed_seconds: int
+    seconds: int
 
     @property
     def label(self) -> str:
         return day_and_month(datetime.date.fromisoformat(self.date))
 
 
+class DailyLabels(Struct, frozen=True):
+    """The names of what a daily chart counts, of its two outcomes, and of its time."""
+
+    counted: str = "Runs"
+    passed: str = "passed"
+    failed: str = "failed"
+    time: str = "All jobs' time"
+
+
 class DailyChart(Struct, frozen=True, tag_field="kind", tag="dates"):
     title: str
     alt: str
     days: tuple[Day, ...]
+    labels: DailyLabels = DailyLabels()
 
 
 Chart = Timeline | Trend | Heatmap | DailyChart

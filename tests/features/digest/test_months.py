@@ -141,9 +141,9 @@ def test_a_month_is_compared_with_the_one_before(repo, laptime):
         "30m of runner time, down from 40m",
         "Free: standard runners cost nothing in a public repository",
         "it would be $0.18, down from $0.24",
-        "CI on main #3, fixed by run #4 · red for 30m",
     ):
         assert words in text
+    assert "fixed by run" not in text
     assert sum(day.passed + day.failed for day in report.chart.days) == 3
     assert report.chart.days[0].date.endswith("-01")
 

@@ -38,7 +38,7 @@ def test_every_answer_agrees_on_what_a_job_waited_for(blocked, repo, laptime):
 def test_the_digest_and_queues_agree_on_what_a_job_waited_for(blocked, repo, laptime):
     late_ship(repo, 6)
 
-    assert ("Longest waits for a runner" in laptime.text("digest acme/widgets")) != blocked
+    assert ("Longest waits for a runner" in laptime.text("digest acme/widgets days:7")) != blocked
     assert ("hardly wait" in laptime.text("queues acme/widgets")) == blocked
 
 
