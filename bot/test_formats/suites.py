@@ -34,6 +34,7 @@ class Suite(Struct):
     project: str = ""
     """The browser or other configuration that makes the same test a different one."""
     has_unique_names: bool = False
+    may_hold_retries: bool = True
     attempts: list[Attempt] = []
 
 
@@ -78,7 +79,8 @@ class CaseCollector:
         suite.name = suite_name = re.sub(r"-\d{14}$", "", suite.name)
         for (classname, file), attempts in _take_classes(suite).items():
             locations: dict[tuple[bool, bool], tuple[str, str, str]] = {}
-            _join_attempts(attempts, suite.has_unique_names)
+            if suite.may_hold_retries:
+                _join_attempts(attempts, suite.has_unique_names)
             for test, cleaned in self._take_with_clean_names(attempts):
                 name = test.name
                 # A name that includes its class or suite has a shorter scope.

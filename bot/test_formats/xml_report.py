@@ -67,7 +67,8 @@ class _Reader:
         self._budget = budget
         self._collector = CaseCollector(budget)
         self._depth = 0
-        self._suites = [(Suite(), "")]
+        # Node.js puts the top-level tests of all files outside any suite, with one class name.
+        self._suites = [(Suite(may_hold_retries=xml_format.has_qualified_names), "")]
         """The open suites, each with its source file."""
         self._open_cases: list[tuple[Attempt, int]] = []
         """The open cases, each with its depth."""

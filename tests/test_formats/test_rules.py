@@ -203,3 +203,12 @@ def test_the_time_in_a_suites_name_is_no_part_of_a_tests_id():
     report = junit(case("a"), suite="pkg.Suite-20260102030405")
 
     assert results(report) == [("pkg.Suite::a", "passed")]
+
+
+def test_equal_titles_outside_any_suite_are_separate_tests():
+    cases = case("loads", FAIL, classname="test") + case("loads", classname="test")
+
+    assert results(f"<testsuites>{cases}</testsuites>") == [
+        ("test::loads", "failed"),
+        ("test::loads", "passed"),
+    ]
