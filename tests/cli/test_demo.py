@@ -25,9 +25,12 @@ def test_the_demo_answers_the_four_questions_takes_commands_and_touches_nothing(
     os.close(terminal)
 
     tour, _, asked = ran.stdout.partition("Type quit to leave.")
-    assert (ran.returncode, len(tour.splitlines()) <= 48) == (0, True)
+    assert (ran.returncode, len(tour.splitlines()) <= 54) == (0, True)
     assert all(total in tour for _, total in PAGES.values())
     for words in (
+        "❌ 1 broken",
+        "A push typically goes green in",
+        "the re-run passed",
         "Probably not this change",
         "KeyError: 'exp'",
         "m left (",

@@ -1,9 +1,7 @@
 """The demo's one chat channel, which is the terminal."""
 
-import sys
 from collections.abc import Sequence
 
-from bot.chat.terminal.screen import show
 from bot.model.caller import Caller
 from bot.report.report import Report
 
@@ -12,6 +10,14 @@ DEMO_USER = Caller("demo:SAMPLE", "demo:visitor", "you", paged=False)
 
 class TerminalChat:
     """A chat whose one channel is the terminal."""
+
+    def __init__(self) -> None:
+        self._messages: list[Report] = []
+
+    def take_messages(self) -> list[Report]:
+        """Return the posts and edits since the last call, for the tour to print."""
+        messages, self._messages = self._messages, []
+        return messages
 
     async def access_scopes(self, caller: Caller) -> frozenset[str]:
         return frozenset()
@@ -26,8 +32,7 @@ class TerminalChat:
         return None
 
     async def post(self, channel: str, report: Report, key: str, parent: str | None = None) -> str:
-        show(report)
-        sys.stdout.write("\n")
+        self._messages.append(report)
         return key
 
     async def edit(self, channel: str, message: str, report: Report, key: str) -> None:

@@ -32,6 +32,8 @@ def _respond_for_repo(sample: Sample, path: list[str], query: Mapping[str, str])
             attempts = {str(attempt["run_attempt"]): attempt for attempt in run.attempts}
             if rest[-1:] == ["jobs"]:
                 return {"jobs": run.jobs}
+            if rest == ["rerun-failed-jobs"]:
+                return {}
             return attempts.get(rest[-1]) if rest else run.attempts[-1]
     return _respond_for_other_paths(sample, path, query)
 
@@ -69,8 +71,8 @@ def _respond_for_other_paths(sample: Sample, path: list[str], query: Mapping[str
 
 
 def _log(job: Json) -> bytes:
-    ending = ["60 passed"]
-    if job["conclusion"] == "failure":
+    ending = list(job.get("log", ["60 passed"]))
+    if job["conclusion"] == "failure" and "log" not in job:
         module, test, error = test_reports.FAILURES.get(
             job["name"], test_reports.FAILURES["test (3)"]
         )

@@ -11,7 +11,7 @@ from pathlib import Path
 from bot.app import open_app
 from bot.chat.terminal.answers import answer, print_error
 from bot.chat.terminal.screen import show, show_heading
-from bot.cli.demo import server, story
+from bot.cli.demo import rerun_story, server, story
 from bot.cli.demo.channel import DEMO_USER, TerminalChat
 from bot.cli.demo.samples import SERVER_URL, Sample, build_samples
 from bot.commands.dispatch import Dispatcher
@@ -26,13 +26,16 @@ from bot.notify.diagnose import diagnose, due_diagnoses
 from bot.notify.ingest import ingest
 from bot.notify.tick import tick
 from bot.report.report import Report, row, section
-from bot.settings import AccessRule, Settings
+from bot.settings import AccessRule, RetryTable, Settings
 from bot.validation import Secret
 
 _NOTIFICATIONS = "notifications"
+_RERUNS = "reruns"
 _QUESTIONS = (
+    ("What needs attention?", "status", 1),
     ("Why is it red, and is it me?", f"why pr:{story.PULL_REQUEST}", 3),
     ("When is it done?", f"run number:{story.RUNNING}", 1),
+    ("How long from push to green?", "pulls", 0),
     ("What do I change?", "advise", 5),
     ("What would that save?", 'whatif name:"test (3)" split:3', 0),
     ("Do we need more runners?", "queues label:browser", 2),
@@ -54,6 +57,7 @@ async def demo(words: Sequence[str], *, as_json: bool) -> None:
             github_server_url=SERVER_URL,
             github_token=Secret("sample"),
             access=(AccessRule(repos=(story.REPO_NAME,), channels=(DEMO_USER.channel,)),),
+            retry=(RetryTable(repos=(rerun_story.REPO_NAME,), workflows=("CI",)),),
         )
         async with open_app(
             settings, {"demo": TerminalChat()}, transport=transport, clock=clock
@@ -75,25 +79,45 @@ async def demo(words: Sequence[str], *, as_json: bool) -> None:
 async def _tour(dispatcher: Dispatcher, samples: dict[str, Sample]) -> None:
     for question, text, max_rows in _QUESTIONS:
         show_heading(f"{question}  /ci {text}")
-        report = await _report(dispatcher, text)
-        rows = [reply_row for part in report.sections for reply_row in part.rows][:max_rows]
-        show(Report(report.title, sections=(section("", rows),), tone=report.tone))
+        _show_briefly(await _report(dispatcher, text), max_rows)
     totals = [
         f"{name} "
         f"{format_duration((await _report(dispatcher, f'jobs {name}')).data['total_seconds'])}"
         for name in samples
         if name != story.REPO_NAME
     ]
+    show_heading("Can it get to green without me?  After a network error, with a [[retry]] rule")
+    await rerun_story.play_rerun(dispatcher.app, samples)
+    _show_briefly(_take_messages(dispatcher)[-1], 1)
     prefix = "/ci" if sys.stdin.isatty() else "laptime demo"
     show_heading("More")
     lines = (
         f"These are samples, and {story.REPO_NAME} is made up. The latest runs of these "
         "have the job "
         f"names and times of real Usage pages: {', '.join(totals)}.",
-        f"Try {prefix} and any of the above in full, or: {_NOTIFICATIONS}, trend, timeline, "
+        f"Try {prefix} and any of the above in full, or: {_NOTIFICATIONS}, {_RERUNS}, "
+        "trend, timeline, "
         "run sample/wheels, matrix sample/julia, digest sample/* days:7, tests, flaky, help.",
     )
     show(Report("", sections=(section("", map(row, lines)),)))
+
+
+def _show_briefly(report: Report, max_rows: int) -> None:
+    rows = [reply_row for part in report.sections for reply_row in part.rows][:max_rows]
+    show(Report(report.title, sections=(section("", rows),), tone=report.tone))
+
+
+def _take_messages(dispatcher: Dispatcher) -> list[Report]:
+    chat = dispatcher.app.chats["demo"]
+    assert isinstance(chat, TerminalChat)
+    return chat.take_messages()
+
+
+def _show_messages(dispatcher: Dispatcher, heading: str) -> None:
+    show_heading(heading)
+    for report in _take_messages(dispatcher):
+        show(report)
+        sys.stdout.write("\n")
 
 
 async def _answer(
@@ -101,6 +125,10 @@ async def _answer(
 ) -> None:
     if [word.lower() for word in words] == [_NOTIFICATIONS]:
         await _show_notifications(dispatcher, samples["sample/python"])
+        return
+    if [word.lower() for word in words] == [_RERUNS]:
+        await rerun_story.play_rerun(dispatcher.app, samples)
+        _show_messages(dispatcher, "With a [[retry]] rule: the message, and then its edit")
         return
     request = parse_words(words, terminal=True)
     if request.command.name == "watch":
@@ -117,14 +145,14 @@ async def _show_notifications(dispatcher: Dispatcher, sample: Sample) -> None:
     await ingest(app, sample.repo["id"])
     for key in await due_diagnoses(app):
         await diagnose(app, key)
-    show_heading(f"After /ci subscribe {name}")
     await deliver(app, DEMO_USER.channel, DeliveryHooks())
-    show_heading("After /ci schedule sample/*")
+    _show_messages(dispatcher, f"After /ci subscribe {name}")
     at = time.strftime("%H:%M", time.gmtime(now))
     daily = Schedule(DEMO_USER.channel, ("sample/*",), at, since=now - DAY // 2)
     await app.state.subscriptions.add_schedule(daily)
     await tick(app, now)
     await deliver(app, DEMO_USER.channel, DeliveryHooks())
+    _show_messages(dispatcher, "After /ci schedule sample/*")
 
 
 async def _run_prompt(dispatcher: Dispatcher, samples: dict[str, Sample]) -> None:
