@@ -174,5 +174,5 @@ def test_a_discord_reply_that_pings_is_answered_only_if_it_asks(notification, ch
 def test_help_leads_with_five_commands(chat, laptime):
     first = chat.command("help").text.partition("Start here")[2].partition("Why is it red")[0]
 
-    assert all(name in first for name in ("run", "why", "watch", "advise", "subscribe"))
+    assert all(name in first for name in ("status", "why", "watch", "advise", "subscribe"))
     assert len(first.strip("*\n").splitlines()) == 5

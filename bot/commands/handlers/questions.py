@@ -28,7 +28,7 @@ async def answer(ctx: Context) -> Report:
     if "run" in ids and repo_id in (None, ids.get("repo")):
         return await _answer_with(ctx, "why", {}, ids)
     try:
-        report = await _answer_with(ctx, "digest", {}, {"repo": repo_id} if repo_id else {})
+        report = await _answer_with(ctx, "status", {}, {"repo": repo_id} if repo_id else {})
     except LaptimeError as error:
         # The examples are most useful in a channel that is not set up yet.
         report = Report("Laptime answers questions about GitHub Actions", notes=(str(error),))

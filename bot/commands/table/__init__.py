@@ -16,7 +16,7 @@ COMMANDS: tuple[Command, ...] = (
     Command("question", "Answer text that is not a command", "questions.answer", surfaces="button"),
     Command("notice", "Show all of a notification", "subscriptions.show", surfaces="button"),
 )
-FIRST_COMMANDS = ("run", "why", "watch", "advise", "subscribe")
+FIRST_COMMANDS = ("status", "why", "watch", "advise", "subscribe")
 """The commands that most people need, which `help` lists first."""
 
 
