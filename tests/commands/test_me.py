@@ -21,7 +21,7 @@ def test_a_failure_says_how_to_be_mentioned_and_then_mentions(repo, chat, laptim
     both = fail("Two")
     chat.command("me off", user="8")
 
-    assert unknown.pings == []
+    assert (unknown.pings, "type /ci me author" in unknown.text) == ([], True)
     assert (len(both.pings), "/ci me" in both.text) == (2, False)
     assert [chat.user in ping for ping in fail("Three").pings] == [True]
 

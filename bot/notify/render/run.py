@@ -20,6 +20,7 @@ from bot.features.subscriptions.view_notices import (
     with_pending_diagnosis_note,
     with_slowdowns,
 )
+from bot.features.subscriptions.view_people import with_unknown_people_note
 from bot.features.subscriptions.view_routes import (
     partial_fix_notice,
     with_partial_fix,
@@ -46,7 +47,7 @@ from bot.model.messages import (
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
 from bot.notify.mentions import diagnosed_pings
-from bot.notify.people import load_people
+from bot.notify.people import load_people, unknown_suspects
 from bot.notify.render.context import RenderContext
 from bot.notify.render.ejection import render_ejection
 from bot.notify.render.reruns import adjust_for_rerun, started_rerun
@@ -287,6 +288,8 @@ async def _with_mentions(
     else:
         people = await load_people(context.app)
         pings += diagnosed_pings(notice, diagnosis, message.channel, people)
+        unknown = unknown_suspects(notice, diagnosis, message.channel, people)
+        report = with_unknown_people_note(report, unknown, context.app.settings.command)
     return replace(report, pings=tuple(dict.fromkeys(pings)))
 
 
