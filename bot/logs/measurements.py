@@ -19,7 +19,15 @@ _MEASURED = (
     r"|too (?:many|large|big|long|high|low|complex)|\b(?:larger|bigger|greater|less|more) than"
     r"|\b(?:over|above|below|grew|increased|decreased|dropped)\b[^.]{0,30}\d|\bscore\b"
     r"|\d (?:\w+ )?(?:warning|problem|violation|offense|issue|error|vulnerabilit)"
+    r"|\b(?:regress|latency|baseline|slower|allowed)"
 )
+_SIZE_OR_COUNT = r"\d ?(?:[kmg]i?b|bytes)\b|(?<!\S)\d+ (?:[a-z]+ )?[a-z]{3,}s\b"
+"""This makes a measurement only of an error's own line, because progress lines match it too."""
+_WORK_DONE = (
+    r"\b(?:checked|scanned|audited|inspected|linted|analy[sz]ed|on|after|in) \d[\d,.]*"
+    r"|\b\d[\d,]* (?:\w+ )?(?:checked|scanned|inspected|linted|analy[sz]ed|passed|rules)\b"
+)
+"""How much a tool examined. That grows with the project, and does not make a failure worse."""
 _NOT_MEASURED = r"time(?:d )?out|deadline|rate limit|retries"
 _LOWER_IS_WORSE = r"coverage|(?<!un)covered|\bscore\b|\bminimum\b|at least|too low"
 _QUANTITY = (
@@ -58,12 +66,14 @@ def _reports_failure(entry: Entry, has_tests: bool) -> bool:
 
 def _parse_quantities(entry: Entry) -> Iterator[Measurement]:
     text = entry.text[:400].lower()
-    if not re.search(_MEASURED, text) or re.search(_NOT_MEASURED, text):
+    is_counted = entry.role in (Role.CAUSE, Role.ERROR) and re.search(_SIZE_OR_COUNT, text)
+    if not (is_counted or re.search(_MEASURED, text)) or re.search(_NOT_MEASURED, text):
         return
     masked = mask(entry.text[:400])
     name = normalize(masked)[: MAX_LINE_LENGTH - 10]
     lower_is_worse = re.search(_LOWER_IS_WORSE, text)
-    for position, quantity in enumerate(re.finditer(_QUANTITY, masked.lower()), 1):
+    quantities = re.finditer(_QUANTITY, re.sub(_WORK_DONE, "", masked.lower()))
+    for position, quantity in enumerate(quantities, 1):
         if entry.role is Role.SUMMARY and quantity["unit"]:
             continue  # A summary's only unit is that of the tool's running time.
         value = float(quantity["number"].replace(",", "")) * _UNIT_FACTORS.get(quantity["unit"], 1)

@@ -25,11 +25,12 @@ _KIND_PATTERNS = (
         InfrastructureKind.GITHUB,
         r"github(?:usercontent)?\.com|github actions|be acquired|not acquired"
         r"|no server is currently|(?:api|secondary) rate limit|respond to your request"
-        rf"|executing your query|^gh: |[a-z]artifact|{phrases.ACTION_DOWNLOAD}",
+        rf"|executing your query|correlation id|^gh: |[a-z]artifact|{phrases.ACTION_DOWNLOAD}",
     ),
 )
 _BARE_SERVER_ERROR = (
     r"(?:service unavailable|bad gateway|gateway time-?out|internal server error)\.?"
+    r"(?: correlation id: \S+)?"
 )
 _GITHUB_ACTION = r"Run (?:actions/(?!github-script)|github/)"
 

@@ -22,6 +22,9 @@ _MODULE_HEADING = (
     r"|Running (?:\S+ ){0,2}\(?\S*deps[\\/](\w+)-[0-9a-f]{8,}|Doc-tests (\S+)$"  # Cargo
     r"|Test run for \S*?([^\s\\/]+\.dll)"  # .NET
     r"|==> ([\w.-]+)$"  # Mix
+    r"|([\w.-]+): commands\[\d+\]"  # tox
+    r"|\[info\] (\w+(?:Spec|Suite|Tests?)):$"  # sbt
+    r"|(\S+[._](?:test|spec)\.[cm]?[jt]sx?):$"  # Bun
 )
 _MODULE_TRAILER = (
     r"(?:FAIL|ok) +(\S++) +(?:[\d.]+s|\(cached\))"  # Go
@@ -30,7 +33,14 @@ _MODULE_TRAILER = (
 )
 _INLINE_MODULE = r"=== FAIL: (\S+) \w|rspec '?\./([^\s:\[]+)"  # gotestsum and RSpec
 _JEST_FILE = r"FAIL +((?:\S++ +)?\S+\.[cm]?[jt]sx?)(?: \(|$)"
-_PYTEST_ROOT = r"rootdir: ([^,]+)"
+_DIRECTORY = (
+    r"rootdir: ([^,]+)"  # pytest
+    r"|RUN +v\d\S* (\S+)$"  # Vitest
+    r"|Test project (\S+)$"  # CTest
+    r"|g?make(?:\[\d+\])?: Entering directory [`'](.+)'$"
+)
+_END_OF_MODULE = r"g?make(?:\[\d+\])?: Leaving directory|\d+ tests? failed:$"
+"""Bun repeats its failures after the second of these, without their files."""
 
 
 def assign_scopes(entries: Sequence[Entry]) -> None:
@@ -75,8 +85,10 @@ def _assign_modules(entries: Sequence[Entry]) -> None:
             awaiting_trailer.clear()
         elif entry.role is Role.SUITE:
             jest_file = " ".join(_capture(_JEST_FILE, entry).split())
-        elif root := _capture(_PYTEST_ROOT, entry):
-            module = _relative_directory(root)
+        elif directory := _capture(_DIRECTORY, entry):
+            module = _relative_directory(directory)
+        elif re.match(_END_OF_MODULE, entry.text):
+            module = ""
         else:
             module = _capture(_MODULE_HEADING, entry) or module
 

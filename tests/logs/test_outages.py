@@ -134,3 +134,7 @@ def test_annotations_reveal_a_lost_runner_and_a_time_limit(note, infrastructure,
 
     assert excerpt.lines == (note,)
     assert (excerpt.infrastructure, excerpt.timed_out) == (infrastructure, timed_out)
+
+
+def test_an_outage_in_the_name_of_a_test_is_no_outage():
+    assert not failure_excerpt('##[error]Test "API rate limit exceeded" failed').infrastructure

@@ -147,3 +147,21 @@ def test_a_test_that_passed_on_a_retry_did_not_fail(output):
 
 def test_a_pass_with_no_retry_may_be_another_version_and_undoes_nothing():
     assert failure_excerpt("FAILED tests/a.py::test_a\npy313\ntests/a.py::test_a PASSED").tests
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "RUN  v1.6.0 /home/runner/work/a/a/{}\nFAIL  src/a.test.ts > config > loads",
+        f"make[1]: Entering directory '/home/runner/work/a/a/{{}}'\n{COUNTED}",
+        f"{{}}: commands[0]> pytest -q\n{COUNTED}",
+        "Test project /home/runner/work/a/a/{}\nThe following tests FAILED:\n1 - config (Failed)",
+        "{}/a.test.ts:\n(fail) config > loads [1ms]\n1 fail",
+        "[info] {}Spec:\n[info] - should load *** FAILED ***",
+    ],
+)
+def test_namesakes_under_different_headings_have_different_signatures(output):
+    api, web = (failure_excerpt(output.format(package)) for package in ("api", "web"))
+
+    assert api.tests == web.tests != ()
+    assert set(api.signature).isdisjoint(web.signature)

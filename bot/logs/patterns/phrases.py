@@ -76,7 +76,7 @@ FETCHING = (
     r"|as a dependency of package|unable to update registry|failed to fetch:? `?https?:"
     r"|remotefetcher|could not fetch specs|could not be downloaded|^ssh: connect to host \S+ port"
     r"|failed to (?:create|finalize|list|get\w*)artifact|failed to (?:push|install provider)"
-    r"|^received unexpected http status|network failure seems"
+    r"|^received unexpected http status|network failure seems|yn\d{4}: .{0,4}(?:request|http)error"
     rf"|{ACTION_DOWNLOAD}"
     rf"|(?://|notfound |host\W{{1,2}}|to |lookup |again )[\w.-]{{0,40}}(?:{WELL_KNOWN_HOSTS})"
 )
@@ -91,6 +91,7 @@ NOT_AN_OUTAGE = (
     r"|::1\b|127\.0\.0\.1|0\.0\.0\.0|\.(?:local|invalid|test)\b"
     r"|(?:://|resolve host: |connect to (?:host )?)[\w-]++(?::\d| port|$)"
     r"|assert|expect(?!ed )|\bexpected|mock|simulat|retrying|will retry|\b40[134] |: 40[134]\b"
+    r"|\b(?:test|spec|scenario) ['\"“]"
 )
 """These rule out an outage: local hosts, test output, a pending retry and HTTP refusals."""
 
@@ -129,6 +130,7 @@ OUTAGE_CONSEQUENCES = (
     r"|^(?:errno|code|syscall|request-?id|status|url|headers|data)\b|^'|^[\w-]+: \S+,$"
     r"|^(?:rsync|scp)\b|read from remote repository|correct access rights|the repository exists"
     r"|githubstatus|request failed after|max retries|^elapsed: |http error occurred"
+    r"|yn0000: .{0,4}(?:completed in|failed with errors)"
 )
 """Lines with these phrases may follow an outage without being a separate failure."""
 
