@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from bot.features.runs.load_commit import latest_queue_entry
 from bot.features.runs.load_current import (
     RUNS_PER_PAGE,
     latest_per_workflow,
@@ -35,5 +36,10 @@ async def load_watched_runs(history: History, repo: Repo, target: WatchTarget) -
     found = await history.search(
         repo, RunQuery(target.workflow_id, sha=sha), RUNS_PER_PAGE, page_size=RUNS_PER_PAGE
     )
-    runs = await refresh_unfinished(history, repo, latest_per_workflow(found), began)
+    latest = latest_per_workflow(found)
+    if target.pr and found:
+        in_queue = RunQuery(target.workflow_id, event="merge_group")
+        listed = await history.cached_runs(repo, in_queue, RUNS_PER_PAGE)
+        latest += latest_queue_entry(listed, target.pr, min(run.created_at for run in found))
+    runs = await refresh_unfinished(history, repo, latest, began)
     return WatchedRuns(await history.with_jobs(repo, runs, steps=True), closed)
