@@ -1,10 +1,14 @@
 """Decide which failures are still open. A run that skipped a failing job does not fix it."""
 
+import re
 from collections.abc import Iterable
+from itertools import pairwise
 
 from bot.features.runs.outcome import FAILED_OUTCOMES, failing_jobs, outcome_of, result_of
 from bot.model.job import Job
 from bot.model.run import Result, Run
+
+_INSTALL_STEP = r"(?i)install|download|fetch|dependenc|\bdeps\b|set ?up|\bnpm ci\b"
 
 
 def open_failures(attempts: Iterable[Run]) -> dict[Run, list[Job]]:
@@ -52,7 +56,18 @@ def skipped_step(run: Run, failed: Job) -> bool:
         for step in job.steps
         if failed.failed_step and step.name == failed.failed_step.name
     }
-    return conclusions == {"skipped"}
+    return conclusions == {"skipped"} and not _restored_from_cache(run, failed)
+
+
+def _restored_from_cache(run: Run, failed: Job) -> bool:
+    """Tell whether a job skipped its failed installation because the step before it hit a cache."""
+    name = failed.failed_step.name if failed.failed_step else ""
+    return bool(re.search(_INSTALL_STEP, name)) and any(
+        step.name == name and before.conclusion == "success" and "cache" in before.name.lower()
+        for job in run.final_jobs
+        if job.name == failed.name and job.succeeded
+        for before, step in pairwise(job.steps)
+    )
 
 
 def is_absent(run: Run, name: str) -> bool:
