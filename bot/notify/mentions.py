@@ -84,6 +84,11 @@ def suspects_to_mention(diagnosis: StoredDiagnosis) -> set[str]:
         causes += (failure for failure in failures.jobs if failure.diagnosis == "inherited")
     # A job's older origins were reported when they began.
     origins = [failure.origins[0] for failure in causes if failure.origins]
+    if diagnosis.novelty == "new":
+        # So were the failures of other jobs that began before this run.
+        origins = [
+            origin for origin in origins if origin.first_run.id == failures.run.id
+        ] or origins
     if not origins:
         # The failure could not be traced to its first run, so only this run's change is known.
         is_own_change = actor_made_change(failures.run) and diagnosis.novelty != "persistent"

@@ -16,6 +16,10 @@ _MAX_UNPUSHED_RUN_AGE_SECONDS = 7 * DAY
 _SHARD_FRACTION = r"(?<![\d.])\d+(?: ?/ ?|[ _-]of[ _-])\d+(?![\d.])"
 _LABELLED_SHARD = r"(?i)\b(shard|chunk|split|part(?:ition)?|group|batch|slice)[ _:=#-]*\d+"
 _WHOLE_NUMBER = r"(?<![a-zA-Z\d.])(\d{1,4})(?![a-zA-Z\d.])"
+_PLATFORM_OR_VERSION = (
+    r"\d|ubuntu|linux|windows|macos|darwin|alpine|debian|fedora|latest|stable|beta|nightly|lts"
+    r"|msrv|pypy|gcc|clang|msvc|chrom|firefox|webkit|debug|release|^(?:true|false)$"
+)
 _MAX_FIRST_SHARD = 2
 """Shards are numbered from about 1. Versions, such as Node's 20 and 22, are not."""
 
@@ -100,10 +104,16 @@ def related_failed_jobs(job: Job, base_run: Run) -> list[Job]:
         other
         for other in base_run.failed_jobs
         if other.name != job.name
-        and (
-            other in shards or (was_cancelled and matrix_stem(other.name) == matrix_stem(job.name))
-        )
+        and (other in shards or (was_cancelled and _run_the_same_code(job.name, other.name)))
     ]
+
+
+def _run_the_same_code(name: str, other: str) -> bool:
+    """Check whether two jobs of a matrix differ in a platform or version, and not in a package."""
+    words, other_words = (set(re.findall(r"[\w.+-]+", text.lower())) for text in (name, other))
+    return matrix_stem(name) == matrix_stem(other) and all(
+        re.search(_PLATFORM_OR_VERSION, word) for word in words ^ other_words
+    )
 
 
 def other_shards(job: Job, run: Run) -> list[Job]:

@@ -1,14 +1,19 @@
 """The facts that a failed job's diagnosis is based on. `load_evidence` collects them."""
 
+import re
+from collections import Counter
+
 from msgspec import Struct, field
 
-from bot.model.excerpt import Excerpt, FailedStep, InfrastructureKind
+from bot.model.excerpt import Excerpt, FailedStep, FailedTest, InfrastructureKind
 from bot.model.failure import BaseResult, Flake, LogResult
 from bot.model.job import Job
 from bot.model.run import Run
 
 Symptom = tuple[str, str | None]
-"""A part of a signature and, if that part is a test, the kind of error that it failed with."""
+"""A part of a signature and, if that part is a test, its kind of error and its file."""
+StepLabel = tuple[str, int]
+"""A step's name, and how many earlier steps of its job have that name."""
 
 
 class FailedJob(Struct, frozen=True):
@@ -35,6 +40,16 @@ class FailedJob(Struct, frozen=True):
     @property
     def is_outage(self) -> bool:
         return all(step.infrastructure for step in self.steps)
+
+    def label_of(self, step: FailedStep) -> StepLabel | None:
+        """Identify a failed step in the workflow, if the log and the API agree on the failures."""
+        logged, listed = self.excerpt.failed_steps, self.job.failed_steps
+        if len(logged) != len(listed):
+            return None
+        pairs = zip(logged, listed, strict=True)
+        return next(
+            (step_labels(self.job)[row.number] for read, row in pairs if read is step), None
+        )
 
 
 class Evidence(Struct, frozen=True):
@@ -65,8 +80,26 @@ class Evidence(Struct, frozen=True):
 
 def symptoms_of(failure: Excerpt | FailedStep | Flake) -> set[Symptom]:
     tests = failure.failed_tests if isinstance(failure, Excerpt) else failure.tests
-    kinds = {test.id: test.error_kind for test in tests}
-    return {(part, kinds.get(part)) for part in failure.signature}
+    details = {test.id: _test_details(test) for test in tests}
+    return {(part, details.get(part)) for part in failure.signature}
+
+
+def _test_details(test: FailedTest) -> str | None:
+    """Add a test's file to its kind of error, because some runners leave it out of the name."""
+    file = test.file or ""
+    if test.id == test.name and file not in test.id and re.search(r"(?i)test|spec", file):
+        return f"{test.error_kind} in {file}"
+    return test.error_kind
+
+
+def step_labels(job: Job) -> dict[int, StepLabel]:
+    """Label a job's steps, by number. A label stays the same when other steps are added."""
+    seen: Counter[str] = Counter()
+    labels = {}
+    for step in job.steps:
+        labels[step.number] = step.name, seen[step.name]
+        seen[step.name] += 1
+    return labels
 
 
 def runner_died(job: Job) -> bool:

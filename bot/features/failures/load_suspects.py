@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from bot.features.failures.base_results import other_shards, queue_entry
 from bot.features.failures.diagnosis import is_outage
 from bot.features.failures.load_base_branch import load_entries_ahead
+from bot.features.failures.rules import is_external
 from bot.features.failures.suspects import (
     Observation,
     actor_made_change,
@@ -126,13 +127,17 @@ class _Tracer:
         """Observe a job and, if tests failed, the other shards in which they may have run."""
         shards = other_shards(job, run) if excerpt.tests else []
         own, *others = await asyncio.gather(
-            *(self._observe(run, replace(job, name=other.name)) for other in (job, *shards))
+            *(
+                self._observe(run, replace(job, name=other.name), is_outage(job, excerpt))
+                for other in (job, *shards)
+            )
         )
         if own.failure and is_measurably_worse(excerpt, own.failure):
             return Observation(run, passed=True)
         return replace(own, other_shards=tuple(others))
 
-    async def _observe(self, run: Run, job: Job) -> Observation:
+    async def _observe(self, run: Run, job: Job, traces_outage: bool) -> Observation:
+        """Observe a job. An outage shows nothing, unless a recurring one is being traced."""
         if has_passed(run, job):
             return Observation(run, passed=True)
         # A job that reaches its time limit is reported as cancelled.
@@ -145,7 +150,10 @@ class _Tracer:
         if not failed or skipped_step(run, job):
             return Observation(run, absent=is_absent(run, job.name))
         excerpt = (await self._history.read_log(self._repo, run, failed, self._deadline)).excerpt
-        says_nothing = is_outage(failed, excerpt) or not (failed.failed or excerpt.timed_out)
+        is_chance = is_outage(failed, excerpt) and (
+            not traces_outage or any(map(is_external, excerpt.failed_steps))
+        )
+        says_nothing = is_chance or not (failed.failed or excerpt.timed_out)
         return Observation(run, failure=None if says_nothing else excerpt)
 
     async def _with_commits(self, origin: Origin, earlier: Sequence[Run]) -> Origin:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bot.features.failures.diagnosis import has_new_failure
 from bot.model.diagnoses import Novelty
-from bot.model.failure import Failures
+from bot.model.failure import Diagnosis, Failure, Failures
 
 
 def novelty_of(failures: Failures, earlier: Sequence[Failures]) -> Novelty:
@@ -14,10 +14,18 @@ def novelty_of(failures: Failures, earlier: Sequence[Failures]) -> Novelty:
         return "outage"
     # An outage says nothing about the code, so the comparison skips it.
     previous = next((before for before in earlier if not before.is_outage), None)
+    if earlier and _outage_keeps_recurring(failures, earlier[0]):
+        return "persistent"
     if previous is None:
-        return "new" if earlier and failures.signature else "unclear"
-    if has_new_failure(failures, previous):
+        is_explained = failures.signature or _began_here(failures, ())
+        return "new" if earlier and is_explained else "unclear"
+    is_other_run = previous.run.id != failures.run.id
+    if has_new_failure(failures, previous) or (
+        is_other_run and _began_here(failures, previous.jobs)
+    ):
         return "new"
+    if _jobs_with(previous, "inherited") & _jobs_with(failures, "new"):
+        return "persistent"
     if (_flaky_parts(previous) & failures.signature) - _flaky_parts(failures):
         return "persistent"
     signature = signature_hash(failures)
@@ -36,3 +44,32 @@ def signature_hash(failures: Failures) -> str:
 def _flaky_parts(failures: Failures) -> set[str]:
     flaky = (failure for failure in failures.jobs if failure.diagnosis == "flaky")
     return {part for failure in flaky for part in failure.excerpt.signature}
+
+
+def _jobs_with(failures: Failures, diagnosis: Diagnosis) -> set[str]:
+    causes = (failure for failure in failures.jobs if not failure.is_gate)
+    return {failure.job.name for failure in causes if failure.diagnosis == diagnosis}
+
+
+def _outage_keeps_recurring(failures: Failures, previous: Failures) -> bool:
+    excused = _jobs_with(previous, "infrastructure")
+    return any(
+        failure.finding == "recurring_outage" and failure.job.name in excused
+        for failure in failures.jobs
+    )
+
+
+def _began_here(failures: Failures, before: Sequence[Failure]) -> bool:
+    """Check whether a failure with no excuse was traced to this very run.
+
+    This finds what signatures miss: another kind of error, a worse size, an unidentified error.
+    """
+    unread = {
+        failure.job.name for failure in (*before, *failures.jobs) if not failure.excerpt.lines
+    }
+    return any(
+        origin.first_run.id == failures.run.id
+        for failure in failures.jobs
+        if not (failure.unrelated or failure.job.name in unread)
+        for origin in failure.origins
+    )

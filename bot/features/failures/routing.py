@@ -121,7 +121,9 @@ def _identity(failure: Failure) -> set[str]:
 def _is_new(failure: Failure, unresolved: Sequence[Failure]) -> bool:
     known = set[str]().union(*map(_identity, unresolved))
     in_job = [earlier for earlier in unresolved if earlier.job.name == failure.job.name]
-    if in_job and all(earlier.diagnosis == "flaky" for earlier in in_job) and not failure.unrelated:
+    excuses = {"flaky", "infrastructure"} if failure.finding == "recurring_outage" else {"flaky"}
+    was_excused = in_job and all(earlier.diagnosis in excuses for earlier in in_job)
+    if was_excused and not failure.unrelated:
         return True
     if failure.is_outage or not _identity(failure) or (in_job and not any(map(_identity, in_job))):
         return not in_job

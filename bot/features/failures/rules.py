@@ -3,7 +3,7 @@
 The worst mistake is to excuse a real failure, so missing evidence never excuses anything.
 """
 
-from bot.features.failures.evidence import Evidence, FailedJob, Symptom, symptoms_of
+from bot.features.failures.evidence import Evidence, FailedJob, Symptom, step_labels, symptoms_of
 from bot.features.failures.flakes import is_pull_request_check
 from bot.model.excerpt import FailedStep, InfrastructureKind
 from bot.model.failure import Diagnosis, Finding, Flake
@@ -61,8 +61,9 @@ def inherited_from(evidence: Evidence, step: FailedStep, symptom: Symptom) -> Fa
     # The oldest match is the source, since a merge queue entry passes on what it inherited.
     for base in evidence.base_failures:
         # The branch's previous run was excused as a flake, so nobody has been told of this yet.
-        is_own_branch = base.run.series == evidence.run.series and not base.run.queued_pr
-        if symptom not in base.symptoms or (is_own_branch and flakes_with(evidence, symptom)):
+        if _is_own_branch(evidence, base) and flakes_with(evidence, symptom):
+            continue
+        if symptom not in _comparable_symptoms(evidence, step, base):
             continue
         if _is_worse(step, base):
             break
@@ -85,7 +86,11 @@ def exhausts_its_runner(evidence: Evidence, step: FailedStep) -> bool:
     kind = step.infrastructure_kind
     if not kind or is_external(step) or evidence.passed_later:
         return False
-    base_has_it = any(_has_outage(base, kind) for base in evidence.base_failures)
+    # A branch's own earlier runs are the recurrence, so they cannot also be its excuse.
+    base_has_it = any(
+        _has_outage(base, kind) and not _is_own_branch(evidence, base)
+        for base in evidence.base_failures
+    )
     recurs = any(_has_outage(other, kind) for other in evidence.adjacent_failures)
     return recurs and evidence.base is not None and not base_has_it
 
@@ -94,13 +99,17 @@ def is_new(evidence: Evidence, step: FailedStep) -> bool:
     """Check whether a step that has no excuse certainly does not fail like this on the base."""
     if not evidence.base:
         return False
+    kind = step.infrastructure_kind
+    if kind and any(_has_outage(base, kind) for base in evidence.base_failures):
+        return False
     if not evidence.base.failed_jobs:
         return True
     read = {base.job.id for base in evidence.base_failures if base.excerpt.signature}
     if any(job.id not in read for job in evidence.base.failed_jobs) or not step.signature:
         return False
+    on_base = (_comparable_symptoms(evidence, step, base) for base in evidence.base_failures)
     return (
-        bool(symptoms_of(step) - _base_symptoms(evidence))
+        bool(symptoms_of(step).difference(*on_base))
         or _is_worse_than_base(evidence, step)
         or _has_extra_namesake(evidence)
     )
@@ -120,6 +129,23 @@ def finding_for(evidence: Evidence, step: FailedStep) -> Finding | None:
     if evidence.base_is_assumed:
         return "assumed_base"
     return "worse_than_base" if _is_worse_than_base(evidence, step) else "more_than_base"
+
+
+def _is_own_branch(evidence: Evidence, base: FailedJob) -> bool:
+    return base.run.series == evidence.run.series and not base.run.queued_pr
+
+
+def _comparable_symptoms(evidence: Evidence, step: FailedStep, base: FailedJob) -> set[Symptom]:
+    """List the symptoms that a step can share with a failed job of the base.
+
+    Two steps can run namesakes in different working directories, which a log does not show.
+    So if the base has this step too, only its failure in that step counts.
+    """
+    label = evidence.failed.label_of(step)
+    if label not in step_labels(base.job).values():
+        return base.symptoms
+    same_step = (other for other in base.steps if base.label_of(other) in (label, None))
+    return {symptom for other in same_step for symptom in symptoms_of(other)}
 
 
 def _keeps_failing(evidence: Evidence, symptom: Symptom) -> bool:

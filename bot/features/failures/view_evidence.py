@@ -21,7 +21,7 @@ _OUTAGE_TEXTS = {
 }
 _FINDING_TEXTS: dict[Finding | None, str] = {
     "recurring_flake": "has been flaky, but now keeps failing in the same way without passing",
-    "recurring_outage": "keeps losing its runner or filling its disk here, but not on the base",
+    "recurring_outage": "keeps losing its runner or filling its disk, which it did not do before",
     "pull_request_check": "seems to check the pull request's labels, title, text or approvals",
 }
 

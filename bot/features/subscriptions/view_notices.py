@@ -58,7 +58,11 @@ def run_notice(
     if novelty == "new":
         title += ", in a new way"
     elif novelty == "persistent":
-        title += ": it keeps failing, so it is probably not a flake"
+        title += ": it keeps failing, so "
+        if any(failure.finding == "recurring_flake" for failure in failures.jobs):
+            title += "it is probably not a flake"
+        else:
+            title += "the earlier explanation no longer holds"
     elif notice.transition == "broke" and not (failures.unrelated or run.queued_pr):
         title += f": broke {truncate(one_line(view_run.branch_label(run)), 40)}"
     return replace(report, title=title, sections=(*lead, *report.sections))

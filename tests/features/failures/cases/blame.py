@@ -218,3 +218,11 @@ def a_partial_rerun_says_that_the_time_is_its_own(world, twin):
     run = world.run({"test": PAYMENTS, "build": None})
     world.rerun(run, {"test": None} | ({"build": None} if twin else {}))
     return "re-run" in world.laptime.ask(f"run {run.link}").title
+
+
+@case((0, 1), twin=(1, 0))
+def a_cache_hit_skips_the_installation_that_failed(world, twin):
+    steps = dict.fromkeys(("Detect changes" if twin else "Cache packages", "Install packages"), 9)
+    world.run({}, job("test", 18, "failure", steps=steps))
+    world.run({}, job("test", 18, steps=steps)).jobs[0]["steps"][1]["conclusion"] = "skipped"
+    return broken_and_fixed(world)

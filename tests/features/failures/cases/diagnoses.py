@@ -1,6 +1,6 @@
 """Cases about a failed job's diagnosis."""
 
-from tests.fakes.github_logs import pytest_output
+from tests.fakes.github_logs import as_log, pytest_output
 from tests.fakes.github_world import job
 from tests.features.failures.cases.table import case
 from tests.logs.builders import stamped
@@ -312,3 +312,71 @@ def a_flaky_test_keeps_failing_here_and_has_also_just_failed_on_main(world, twin
     world.diagnosis(world.run(TIMEOUT, pr=8 if twin else 7))
     world.run(TIMEOUT)
     return world.diagnosis(world.run(TIMEOUT, pr=7))
+
+
+@case("unknown", twin="infrastructure")
+def main_loses_its_runner_on_every_push(world, twin):
+    world.run()
+    world.run(None if twin else SHUTDOWN)
+    return world.diagnosis(world.run(SHUTDOWN))
+
+
+@case("new", twin="inherited")
+def two_steps_run_namesakes_in_different_directories(world, twin):
+    def fail_at(index, **more):
+        run = world.run({"test": dict.fromkeys(("Test api", "Test web"), LOGIN)}, **more)
+        row = run.jobs[0]
+        row["steps"][1 - index]["conclusion"] = "skipped" if index == 0 else "success"
+        world.github.logs.set(run, "test", as_log(row | {"steps": [row["steps"][index]]}, LOGIN))
+        return run
+
+    fail_at(1)
+    return world.diagnosis(fail_at(1 if twin else 0, pr=7))
+
+
+@case("new", twin="inherited")
+def a_mocha_test_has_a_namesake_in_another_file(world, twin):
+    report = (
+        "1 failing\n\n1) config\n     loads:\n   Error: no\n    at Context.<anonymous> ({}:1:2)"
+    )
+    world.run(report.format("api/test/config.js"))
+    path = "api/test/config.js" if twin else "web/test/config.js"
+    return world.diagnosis(world.run(report.format(path), pr=7))
+
+
+@case("new", twin="inherited")
+def a_namesake_failed_in_the_job_of_another_package_and_cancelled_this_one(world, twin):
+    first, second = ("test (3.11)", "test (3.12)") if twin else ("test (api)", "test (web)")
+    world.run({first: None, second: None})
+    world.run({first: LOGIN}, job(second, 30, "cancelled"))
+    return world.diagnosis(world.run({second: LOGIN}, pr=7))
+
+
+def compare_figures(world, message, on_base, here):
+    world.run(message.format(on_base))
+    return world.diagnosis(world.run(message.format(here), pr=7))
+
+
+@case("new", twin="inherited")
+def an_error_counts_more_of_something_than_on_the_base(world, twin):
+    return compare_figures(world, "Error: {} translations missing", 3, 3 if twin else 30)
+
+
+@case("new", twin="inherited")
+def an_error_reports_a_larger_size_than_on_the_base(world, twin):
+    return compare_figures(world, "Error: the image is {} MB, want 50 MB", 60, 55 if twin else 90)
+
+
+@case("inherited", twin="new")
+def a_type_checker_examines_one_more_file_and_finds_the_same_error(world, twin):
+    counts = (
+        "Found {} errors in 1 file (checked 9" if twin else "Found 2 errors in 1 file (checked {}"
+    )
+    message = f"app.py:3: error: Missing return statement  [return]\n{counts} source files)"
+    return compare_figures(world, message, 120, 121)
+
+
+@case("infrastructure", twin="new")
+def an_annotation_reports_an_internal_error_of_github(world, twin):
+    text = "Unexpected value 'uses'" if twin else "Internal server error. Correlation ID: 4f1c-90ab"
+    return world.diagnosis(world.annotate(fails_to_set_up(world), text))

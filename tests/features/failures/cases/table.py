@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from tests.fakes.github_logs import as_log
 from tests.fakes.github_world import job
+from tests.harness import IN_SLACK
 
 DAY = 86_400
 
@@ -27,9 +28,9 @@ def case(expected, *, twin):
     return lambda observe: Case(observe, expected, twin)
 
 
-def all_cases():
-    """Collect the cases of every module in this folder, by name."""
-    paths = sorted(Path(__file__).parent.glob("*.py"))
+def all_cases(pattern="*"):
+    """Collect the cases of the matching modules in this folder, by name."""
+    paths = sorted(Path(__file__).parent.glob(f"{pattern}.py"))
     modules = [importlib.import_module(f"{__package__}.{path.stem}") for path in paths]
     return {
         name: value
@@ -42,8 +43,9 @@ def all_cases():
 class World:
     """One repository on the fake GitHub. Each run starts ten minutes after the one before."""
 
-    def __init__(self, github, laptime, name):
+    def __init__(self, github, laptime, name, slack=None):
         self.github, self.laptime, self.repo = github, laptime, github.repo(name)
+        self.slack = slack
         self._times = itertools.count(int(github.clock()) - DAY, 600)
 
     def run(self, logs=None, *other_jobs, pr=None, base="main", days_ago=None, **more):
@@ -74,6 +76,20 @@ class World:
     def annotate(self, run, text):
         self.github.notes[run.jobs[-1]["id"]] = [text]
         return run
+
+    def subscribe(self, logs=None):
+        """Subscribe a channel after a passing run. Later runs begin after the subscription."""
+        self.run(logs)
+        self.laptime.ask(f"subscribe {self.repo.name} branch:* mention:actor", IN_SLACK)
+        self._times = itertools.count(int(self.github.clock()) + 1, 600)
+
+    def mentioned(self, run):
+        """Deliver, and list who is mentioned about a run, or return None if nothing is posted."""
+        seen = len(self.slack.posts)
+        self.laptime.catch_up()
+        posts = [post for post in self.slack.posts[seen:] if f"CI #{run.number} " in post.text]
+        pings = [ping for post in posts for ping in post.pings]
+        return [ping.strip("<@U>").lower() for ping in pings] if posts else None
 
     def failure(self, run):
         """Return the JSON of `why` for a run's most urgent failure."""
