@@ -34,7 +34,7 @@ _CAUSE_LABELS = {
 }
 _FIGURES = "pushes", "green", "median_seconds_to_green", "p90_seconds_to_green", "first_try_rate"
 _COLUMNS = ("date", *_FIGURES, *(f"{use}_seconds" for use in TIME_USES))
-_CHART_LABELS = DailyLabels("Pushes", "green", "not green", "Median time to green")
+_CHART_LABELS = DailyLabels("Pushes", "passed", "did not pass", "Median time to green")
 
 
 def pulls_report(
