@@ -19,10 +19,11 @@ from bot.features.failures.evidence import Evidence, FailedJob
 from bot.features.failures.flakes import FlakyJob, tested_code_key
 from bot.features.failures.load_base_branch import BaseBranch
 from bot.features.failures.load_flakes import MAX_FLAKE_LOGS, load_recent_flaky_jobs, read_flake_log
+from bot.features.failures.load_reported_tests import ReportLoader
 from bot.history.history import History
 from bot.model.errors import Forbidden, NotFound, Unavailable
 from bot.model.excerpt import Excerpt
-from bot.model.failure import FLAKE_WINDOW_SECONDS, BaseResult, Flake
+from bot.model.failure import FLAKE_WINDOW_SECONDS, BaseResult, Flake, LogResult
 from bot.model.job import Job
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
@@ -47,6 +48,7 @@ class EvidenceLoader:
     ) -> None:
         self._history, self._repo, self._run, self._deadline = history, repo, run, deadline
         self._base = BaseBranch(history, repo, run, base_branch)
+        self._reports = ReportLoader(history, repo, deadline)
         self._evidence: dict[int, Evidence] = {}
         self._latest_base_results: dict[int, BaseResult] = {}
         self._unfinished_base_runs: dict[int, Run] = {}
@@ -75,6 +77,8 @@ class EvidenceLoader:
         self._update(job, log=log)
         if all(map(rules.is_external, self.evidence(job).failed.steps)):
             return
+        log = await self._reports.with_tests(self._run, job, log)
+        self._update(job, log=log)
         await or_none(self._load_base_failures(job))
         evidence = self.evidence(job)
         is_own_base = any(base.run.series == self._run.series for base in evidence.base_failures)
@@ -86,6 +90,7 @@ class EvidenceLoader:
             if not await self._history.flakes(self._run, job, since):
                 return
         flakes = await or_none(self._load_flakes(job, log.excerpt)) or []
+        flakes = await self._reports.with_flakes(evidence.failed, flakes)
         evidence = replace(evidence, flakes=tuple(flakes))
         may_be_excused = any(rules.excuses_for(evidence, step) for step in evidence.failed.steps)
         adjacent = []
@@ -109,15 +114,18 @@ class EvidenceLoader:
         base = await or_none(self.load_base_result(job))
         return base.jobs[0] if base and not base.failed_jobs else None
 
-    async def _read_logs(self, run: Run, jobs: Iterable[Job]) -> list[FailedJob]:
+    async def _read_logs(self, own: Job, run: Run, jobs: Iterable[Job]) -> list[FailedJob]:
+        """Read the logs of other failed jobs, to compare them with the job `own`."""
+        excerpt = self.evidence(own).failed.excerpt
+
         async def read(job: Job) -> FailedJob:
             log = await self._history.read_log(self._repo, run, job, self._deadline)
-            return FailedJob(run, job, log.excerpt)
+            return await self._reports.to_compare(excerpt, run, job, log)
 
         return await asyncio.gather(*map(read, jobs))
 
-    async def _read_result(self, result: BaseResult) -> list[FailedJob]:
-        return await self._read_logs(result.run, result.failed_jobs[:_MAX_SAME_NAME_JOBS])
+    async def _read_result(self, own: Job, result: BaseResult) -> list[FailedJob]:
+        return await self._read_logs(own, result.run, result.failed_jobs[:_MAX_SAME_NAME_JOBS])
 
     async def _load_base_failures(self, job: Job) -> None:
         """Go back through the base's runs to a result that says whether the failed step works."""
@@ -129,13 +137,13 @@ class EvidenceLoader:
         async for run in self._base.runs():
             result, same_job = find_base_result(job, run), []
             if result:
-                same_job = await self._read_result(result)
+                same_job = await self._read_result(job, result)
                 failures += same_job
                 self._update(job, base=result, base_failures=tuple(failures))
             if not _shows_all(failures, run, failed):
                 related = related_failed_jobs(job, run)
                 related = [other for other in related if other.name not in has_later_result]
-                failures += await self._read_logs(run, related[:_MAX_RELATED_JOBS])
+                failures += await self._read_logs(job, run, related[:_MAX_RELATED_JOBS])
                 self._update(job, base_failures=tuple(failures))
             was_outage = same_job and all(other.is_outage for other in same_job)
             is_decisive = result and not (was_outage or skipped_failed_step(job, result))
@@ -173,11 +181,12 @@ class EvidenceLoader:
             if failed.id not in stored_ids and (has_signature or failed.id == job.id)
         ]
         unread.sort(key=lambda pair: (pair[1].id == job.id, pair[1].started_at or 0))
-        read = (self._read_flake(*flake) for flake in unread[-MAX_FLAKE_LOGS:])
+        read = (self._read_flake(excerpt, *flake) for flake in unread[-MAX_FLAKE_LOGS:])
         return [*stored, *await asyncio.gather(*read)]
 
-    async def _read_flake(self, run: Run, job: Job) -> Flake:
+    async def _read_flake(self, own: Excerpt, run: Run, job: Job) -> Flake:
         excerpt = await read_flake_log(self._history, self._repo, run, job, self._deadline)
+        excerpt = (await self._reports.to_compare(own, run, job, LogResult(excerpt))).excerpt
         ended_at = job.completed_at or run.updated_at
         return Flake(job.id, run.job_url(job), ended_at, excerpt.signature, excerpt.failed_tests)
 
@@ -202,7 +211,7 @@ class EvidenceLoader:
         earlier = [other for other in runs if other.sort_key < run.sort_key]
         later = [other for other in reversed(runs) if other.sort_key > run.sort_key]
         found = await asyncio.gather(
-            self._read_logs(run, attempts[-_MAX_OTHER_ATTEMPTS:]),
+            self._read_logs(job, run, attempts[-_MAX_OTHER_ATTEMPTS:]),
             self._load_nearest_failures(job, earlier),
             self._load_nearest_failures(job, later),
         )
@@ -213,7 +222,7 @@ class EvidenceLoader:
         for listed in runs[:_MAX_ADJACENT_RUNS]:
             (run,) = await self._history.with_jobs(self._repo, [listed], steps=True)
             if result := find_base_result(job, run):
-                return await self._read_result(result)
+                return await self._read_result(job, result)
         return []
 
 

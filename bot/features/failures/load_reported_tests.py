@@ -37,7 +37,7 @@ class ReportLoader:
 
     async def with_tests(self, run: Run, job: Job, log: LogResult) -> LogResult:
         """Add the failed tests of a job's reports, if its log names none."""
-        if not (needs_report(job, log.excerpt) and await self._expects_reports(job)):
+        if not (needs_report(job, log.excerpt) and await self._expects_reports(run, job)):
             return log
         return with_report_tests(job, log, await self._uploads_of(run))
 
@@ -77,7 +77,7 @@ class ReportLoader:
         reported = failed_in_reports(failed.job, await self._uploads_of(run))
         return with_report_flakes(flakes, failed, reported, trusted)
 
-    async def _expects_reports(self, job: Job) -> bool:
+    async def _expects_reports(self, run: Run, job: Job) -> bool:
         artifacts = self._history.artifacts
         if artifacts.disabled_reason:
             return False
@@ -85,7 +85,9 @@ class ReportLoader:
             return True
         since = self._history.now() - FLAKE_WINDOW_SECONDS
         records = await artifacts.name_records(self._repo.id, since)
-        return any(record.had_reports for _, record in records)
+        return any(
+            record.had_reports for workflow, record in records if workflow == run.workflow_id
+        )
 
     async def _uploads_of(self, run: Run) -> list[Upload]:
         async with self._locks.setdefault(run.id, asyncio.Lock()):

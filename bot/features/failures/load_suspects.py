@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from bot.features.failures.base_results import other_shards, queue_entry
 from bot.features.failures.diagnosis import is_outage
 from bot.features.failures.load_base_branch import load_entries_ahead
+from bot.features.failures.load_reported_tests import ReportLoader
 from bot.features.failures.rules import is_external
 from bot.features.failures.suspects import (
     Observation,
@@ -72,6 +73,7 @@ class _Tracer:
 
     def __init__(self, history: History, repo: Repo, deadline: float) -> None:
         self._history, self._repo, self._deadline = history, repo, deadline
+        self._reports = ReportLoader(history, repo, deadline)
         self._lock = asyncio.Lock()
         self._earlier: dict[int, list[Run]] = {}
         self._suspects: dict[tuple[str, str], tuple[Suspect, ...]] = {}
@@ -128,7 +130,7 @@ class _Tracer:
         shards = other_shards(job, run) if excerpt.tests else []
         own, *others = await asyncio.gather(
             *(
-                self._observe(run, replace(job, name=other.name), is_outage(job, excerpt))
+                self._observe(excerpt, run, replace(job, name=other.name), is_outage(job, excerpt))
                 for other in (job, *shards)
             )
         )
@@ -136,7 +138,7 @@ class _Tracer:
             return Observation(run, passed=True)
         return replace(own, other_shards=tuple(others))
 
-    async def _observe(self, run: Run, job: Job, traces_outage: bool) -> Observation:
+    async def _observe(self, own: Excerpt, run: Run, job: Job, traces_outage: bool) -> Observation:
         """Observe a job. An outage shows nothing, unless a recurring one is being traced."""
         if has_passed(run, job):
             return Observation(run, passed=True)
@@ -149,7 +151,8 @@ class _Tracer:
         failed = next(ended_alike, None)
         if not failed or skipped_step(run, job):
             return Observation(run, absent=is_absent(run, job.name))
-        excerpt = (await self._history.read_log(self._repo, run, failed, self._deadline)).excerpt
+        log = await self._history.read_log(self._repo, run, failed, self._deadline)
+        excerpt = (await self._reports.to_compare(own, run, failed, log)).excerpt
         is_chance = is_outage(failed, excerpt) and (
             not traces_outage or any(map(is_external, excerpt.failed_steps))
         )

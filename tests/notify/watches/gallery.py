@@ -14,8 +14,10 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+from tests.fakes.github_artifacts import junit
 from tests.fakes.github_events import end_job, end_run
 from tests.fakes.github_world import job
+from tests.features.failures.cases.table import World
 from tests.features.graph.test_workflow_files import serve_case
 from tests.live_runs import DAY, HOUR, ago, queued
 from tests.pictures import draw, received
@@ -129,6 +131,49 @@ def test_replies(github, shared, chat, start, nights, give_log, save_picture):
         replies = [chat.command(text) for text in texts]
         assert not any("fault of its own" in message.text for message in replies)
         save_picture(name, *replies)
+
+
+def test_tests(github, chat, start, run_checks, save_picture):
+    world = World(github, None, "coco/shop")
+    files = {
+        "tests/payments/test_refunds.py": "@coco/payments",
+        "tests/test_login.py": "@coco/identity",
+    }
+    owners = "\n".join(f"/{file} {owner}" for file, owner in files.items())
+    github.files.put(world.repo, {"CODEOWNERS": owners, **dict.fromkeys(files, "")})
+    quiet = {"Run the tests": "The results are in junit.xml."}
+
+    def upload(run, export_seconds=30, result="passed", shards=(1, 2)):
+        for shard, file in zip(shards, files, strict=False):
+            tests = {
+                f"test_rejects_a_bad_amount[case-{n}]": n / shard + run.id % 7 / 50
+                for n in range(1, 6)
+            }
+            tests |= {"test_export": export_seconds} if shard == 1 else {}
+            tests |= {"test_webhook_arrives_in_order": (4, result)}
+            github.artifacts.add(run, f"junit-{shard}", junit(tests, file=file), f"test ({shard})")
+        return run
+
+    passes = dict.fromkeys(("test (1)", "test (2)"))
+    for age in range(24, 0, -1):
+        upload(world.run(passes, days_ago=2 + age // 2), 3 if age > 12 else 30)
+    flaky = upload(world.run(passes | {"test (1)": quiet}, pr=6), 30, "timed out", [1])
+    upload(world.rerun(flaky, {"test (1)": None}), shards=[1])
+    laptime = start()
+    history = [
+        chat.command(f"tests coco/shop {options}")
+        for options in ("", "name:test_export", "shards:2")
+    ]
+    save_picture("tests", *history, chat.command("flaky coco/shop"))
+    chat.command("subscribe coco/shop owner:@coco/identity")
+    run_checks(laptime)
+    first_new = len(chat.posts)
+    broken = upload(world.run(dict.fromkeys(passes, quiet)), result="crashed")
+    run_checks(laptime)
+    routed = [post.now for post in chat.posts[first_new:]]
+    assert "test_login" in routed[0].text
+    replies = [chat.command(f"{verb} {broken.link}") for verb in ("why", "tests")]
+    save_picture("owners", *routed, *replies, chat.command("digest coco/shop days:7"))
 
 
 def failed(jobs):
