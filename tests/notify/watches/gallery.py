@@ -8,13 +8,14 @@ The recorded runs are replayed at recent times. The logs are real too, though of
 import gzip
 import json
 import os
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
 import pytest
-from msgspec.structs import replace
 
 from tests.fakes.github_artifacts import junit
+from tests.fakes.github_deployments import waiting
 from tests.fakes.github_events import end_job, end_run
 from tests.fakes.github_world import job
 from tests.features.failures.cases.table import World
@@ -174,6 +175,44 @@ def test_tests(github, chat, start, run_checks, save_picture):
     assert "test_login" in routed[0].text
     replies = [chat.command(f"{verb} {broken.link}") for verb in ("why", "tests")]
     save_picture("owners", *routed, *replies, chat.command("digest coco/shop days:7"))
+
+
+def test_getting_to_green(github, chat, configure, start, nights, give_log, save_picture):
+    api, web, jobs = github.repo("coco/api"), github.repo("coco/web"), nights[-1]
+    api.series([[]] * 10, every=DAY, until=ago(9 * DAY), workflow="Nightly", event="schedule")
+    github.files.put(
+        api, {".github/workflows/nightly.yml": "on: {schedule: [{cron: '0 3 * * *'}]}"}
+    )
+    pushes = (passing(night) if n % 4 else one_fails(night) for n, night in enumerate(nights * 3))
+    for run in api.series(pushes, every=DAY // 3, event="pull_request", branch="search")[:-4:8]:
+        run.rerun(passing(jobs)[-1], at=_epoch(run.facts["updated_at"]) + HOUR)
+    api.run(*passing(jobs), at=ago(5 * HOUR))
+    for number, specs in (41, passing(jobs)), (42, one_fails(jobs)):
+        branch = f"gh-readonly-queue/main/pr-{number}-{'f' * 40}"
+        give_log(api.run(*specs, at=ago(4 * HOUR), event="merge_group", branch=branch), "pnpm-jest")
+    give_log(api.run(*one_fails(jobs), at=ago(3 * HOUR), title="Drop the parser"), "pandas-mypy")
+    waiting(web, "production", users=["carol"], at=ago(19 * HOUR))
+    queued(web, 3, 3 * HOUR, workflow="Train")
+    docs = github.repo("other/docs")
+    docs.run(job("test"), at=ago(HOUR))
+    configure('[[retry]]\nrepos = ["other/docs"]\nworkflows = ["CI"]')
+    laptime = start()
+    texts = "status coco/*", "status other/docs", "pulls coco/api", "digest coco/*"
+    save_picture("status", *map(chat.command, texts))
+
+    chat.command("subscribe other/docs")
+    workflow = "on: push\njobs: {test: {runs-on: ubuntu-latest, steps: [{run: pytest}]}}"
+    github.files.put(docs, {".github/workflows/ci.yml": workflow})
+    run = docs.run(job("test", 60, "failure"))
+    github.logs.set(
+        run, "test", "fatal: unable to access 'x.git': Could not resolve host: github.com"
+    )
+    laptime.catch_up()
+    started = chat.posts[-1].now
+    run.finish(job("test"))
+    laptime.catch_up()
+    assert github.reruns.started
+    save_picture("rerun", started, chat.posts[-1].now)
 
 
 def failed(jobs):
