@@ -183,3 +183,18 @@ def test_digests_for_a_closed_channel_become_one(repo, slack, laptime):
     laptime.deliver(ignore_delays=True)
 
     assert [post.text[:17] for post in slack.posts] == ["CI digest: 3 runs"]
+
+
+@pytest.mark.parametrize(("event", "posts"), [("schedule", 1), ("push", 0)])
+def test_a_day_without_runs_has_a_digest_only_if_a_schedule_was_missed(
+    github, repo, slack, laptime, event, posts
+):
+    now = int(time.time())
+    repo.series([[job("a")]] * 10, every=DAY, until=now - 9 * DAY, workflow="Nightly", event=event)
+    trigger = "{schedule: [{cron: '0 3 * * *'}]}" if event == "schedule" else "push"
+    github.files.put(repo, {".github/workflows/nightly.yml": f"on: {trigger}"})
+    schedule(laptime, now - DAY // 2, at=time.strftime("%H:%M", time.gmtime(now - 120)), tz="UTC")
+
+    tick(laptime, now)
+
+    assert ["Missed schedules" in post.text for post in slack.posts] == [True] * posts

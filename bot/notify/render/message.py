@@ -135,7 +135,8 @@ async def _render_digest(context: RenderContext, notice: DigestNotice) -> Report
         not digest.period.attempts or (all_stale and not (context.past_deadline or rate_limited))
     ):
         raise Unavailable(stale[0].reason)
-    if not digest.period.attempts:
+    # A period can have no runs because a schedule has stopped, and that is worth a message.
+    if not (digest.period.attempts or digest.status.missed):
         return None
     digest = replace(digest, slowdowns=await unannounced_slowdowns(context, digest.slowdowns))
     digest = replace(digest, retries=await context.app.state.reruns.counts(scope.repos, timespan))
