@@ -166,3 +166,15 @@ def parse_mentions(text: str) -> tuple[str, ...]:
                 "actor or owners."
             )
     return tuple(dict.fromkeys(mentions))
+
+
+def subscriptions_covering(
+    subscriptions: Iterable[Subscription], repo_id: int, name: str
+) -> list[Subscription]:
+    """List the subscriptions that apply to a repository."""
+    return [subscription for subscription in subscriptions if subscription.covers(repo_id, name)]
+
+
+def subscribed_to(trigger: str, subscriptions: Iterable[Subscription]) -> list[Subscription]:
+    """List the subscriptions whose `on:` option includes a trigger."""
+    return [subscription for subscription in subscriptions if trigger in subscription.on]

@@ -1,9 +1,9 @@
-"""Builds the messages for a finished attempt: one per channel, however many rules match."""
+"""Builds a finished attempt's messages: one per channel, however many subscriptions match."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
 
-from more_itertools import map_reduce, partition
+from more_itertools import map_reduce
 from msgspec.structs import replace
 
 from bot.features.runs.outcome import (
@@ -16,7 +16,7 @@ from bot.features.runs.outcome import (
 from bot.model.messages import Message, RunNotice
 from bot.model.owners import Route
 from bot.model.run import Result, Run
-from bot.model.subscription import Subscription
+from bot.model.subscription import Subscription, subscribed_to
 from bot.notify.mentions import explicit_pings, mentions_actor, mentions_owners
 
 _FAILURE_TRIGGERS = frozenset({"changes", "failures", "commits"})
@@ -34,9 +34,8 @@ def messages_for(
     change = SeriesChange() if skipped_failure else series_change(result, series_results)
     may_concern_routes = result.outcome in FAILED_OUTCOMES or change.transition == "fixed"
     for channel, in_channel in group_by_channel(audience).items():
-        subscriptions, routed = map(
-            list, partition(lambda subscription: subscription.filters.selects_failures, in_channel)
-        )
+        subscriptions = [entry for entry in in_channel if not entry.filters.selects_failures]
+        routed = [entry for entry in in_channel if entry.filters.selects_failures]
         routes = tuple(map(_route_of, routed)) if may_concern_routes else ()
         triggered = [
             subscription
@@ -53,28 +52,26 @@ def messages_for(
         )
         if not (triggered or watch_slow or follows_failure or routes):
             continue
-        pinging = triggered or [
-            subscription for subscription in subscriptions if "changes" in subscription.on
-        ]
+        pinging = triggered or subscribed_to("changes", subscriptions)
         if result.outcome not in FAILED_OUTCOMES:
             pinging = []
         notice = build_notice(run, subscriptions, pinging)
-        # The reply under the commit's message has mentioned these already.
-        with_reply = [
-            subscription for subscription in subscriptions if "commits" in subscription.on
-        ]
+        # The reply under the commit's message has pinged these people already.
+        with_reply = subscribed_to("commits", subscriptions)
         pinged_in_reply = explicit_pings(with_reply)
+        broken_for = run.updated_at - change.broken_since if change.broken_since else None
+        previous = (change.streak[0].run_id, change.streak[0].attempt) if change.streak else None
         notice = replace(
             notice,
             pings=tuple(ping for ping in notice.pings if ping not in pinged_in_reply),
             mentions_suspects=notice.mentions_suspects and not mentions_actor(with_reply),
             mentions_owners=notice.mentions_owners and not mentions_owners(with_reply),
             transition=change.transition,
-            broken_for=change.broken_since and run.updated_at - change.broken_since,
+            broken_for=broken_for,
             matches_trigger=bool(triggered),
             watch_slow=watch_slow,
             routes=routes,
-            previous=next(((result.run_id, result.attempt) for result in change.streak), None),
+            previous=previous,
         )
         yield Message(notice.key(channel), channel, notice, (triggered or in_channel)[0].id)
 
@@ -97,7 +94,7 @@ def group_by_channel(subscriptions: Iterable[Subscription]) -> dict[str, list[Su
 def build_notice(
     run: Run, subscriptions: Sequence[Subscription], pinging: Sequence[Subscription]
 ) -> RunNotice:
-    """Build a run's notice for one channel, with the mentions of the `pinging` subscriptions."""
+    """Build a run's notice for one channel, with the pings of the `pinging` subscriptions."""
     return RunNotice(
         run.repo_id,
         run.id,

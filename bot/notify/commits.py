@@ -17,7 +17,7 @@ from bot.model.caller import SYSTEM
 from bot.model.errors import Forbidden
 from bot.model.messages import CommitNotice, CommitRun, Message, commit_key
 from bot.model.run import Repo, Run
-from bot.model.subscription import Subscription
+from bot.model.subscription import Subscription, subscribed_to, subscriptions_covering
 from bot.notify.audience import build_notice, group_by_channel
 from bot.notify.new_results import NewResults, may_match
 
@@ -27,11 +27,8 @@ logger = logging.getLogger(__name__)
 def commit_subscriptions(
     subscriptions: Iterable[Subscription], repo_id: int, name: str
 ) -> list[Subscription]:
-    return [
-        subscription
-        for subscription in subscriptions
-        if "commits" in subscription.on and subscription.covers(repo_id, name)
-    ]
+    """List the `on:commits` subscriptions that cover a repository."""
+    return subscriptions_covering(subscribed_to("commits", subscriptions), repo_id, name)
 
 
 async def commit_messages(
@@ -50,12 +47,8 @@ async def commit_messages(
     if not (active or ended):
         return []
     by_sha: defaultdict[str, dict[tuple[int, int], Run]] = defaultdict(dict)
-    for run in (
-        *await new_results.with_workflow_names(
-            sorted(listed, key=lambda run: (run.sort_key, run.is_final))
-        ),
-        *ended,
-    ):
+    oldest_first = sorted(listed, key=lambda run: (run.sort_key, run.is_final))
+    for run in (*await new_results.with_workflow_names(oldest_first), *ended):
         by_sha[run.sha][run.id, run.attempt] = run
     failing = await app.state.commits.failing_attempts(repo.id)
     messages = []
@@ -67,27 +60,19 @@ async def commit_messages(
         )
         live = {(run.id, run.attempt) for run in (*active, *announced)}
         for sha, attempts in by_sha.items():
-            runs = [
-                _build_commit_run(run, matching, attempt in live, attempt in failing)
-                for attempt, run in attempts.items()
-                if (
-                    matching := [
-                        subscription
-                        for subscription in channel_subscriptions
-                        if subscription.filters.allow(run, repo)
-                    ]
-                )
-            ]
+            runs = []
+            for attempt, run in attempts.items():
+                matching = [
+                    entry for entry in channel_subscriptions if entry.filters.allow(run, repo)
+                ]
+                if matching:
+                    runs.append(
+                        _build_commit_run(run, matching, attempt in live, attempt in failing)
+                    )
             if any(run.notice.matches_trigger for run in runs):
                 subject = CommitNotice(repo.id, sha, ()).merged_with(runs)
-                messages.append(
-                    Message(
-                        commit_key(repo.id, sha, channel),
-                        channel,
-                        subject,
-                        channel_subscriptions[0].id,
-                    )
-                )
+                key = commit_key(repo.id, sha, channel)
+                messages.append(Message(key, channel, subject, channel_subscriptions[0].id))
     return messages
 
 
@@ -109,12 +94,12 @@ async def poll_jobs(
     """Poll for failed jobs in place of job webhooks, and return whether an ingest is needed."""
     store = app.state.commits
     failing = await store.failing_attempts(repo.id)
-    unknown = [run for run in active if (run.id, run.attempt) not in failing]
+    not_yet_failing = [run for run in active if (run.id, run.attempt) not in failing]
     try:
-        unknown = await app.history(SYSTEM, PROGRESS).with_jobs(repo, unknown)
+        not_yet_failing = await app.history(SYSTEM, PROGRESS).with_jobs(repo, not_yet_failing)
     except Forbidden as error:
         logger.warning("Could not poll the jobs of %s: %s", repo.name, error)
-    failed = [run for run in unknown if any(job.failed for job in run.latest_jobs)]
+    failed = [run for run in not_yet_failing if any(job.failed for job in run.latest_jobs)]
     for run in failed:
         await store.record_job_failure(repo.id, (run.id, run.attempt))
     return bool(

@@ -55,6 +55,7 @@ class DeliveryHooks(Struct, frozen=True):
     send_guard: Callable[[], AbstractAsyncContextManager[object]] = contextlib.nullcontext
     """Entered around each post. It raises if this node may no longer act."""
     on_outcome: Callable[[str], None] = lambda outcome: None
+    """This is called with the metric label of each message's outcome, such as "sent"."""
 
 
 class _Rendering(Struct, frozen=True):
@@ -142,18 +143,12 @@ async def _first_ready(renderings: Sequence[_Rendering]) -> _Rendering | None:
 
     None means that none was ready, and that the caller should read the queue again.
     """
-    for rendering in renderings:
+    for index, rendering in enumerate(renderings):
         waited = rendering.context.app.clock() - rendering.started_at
         await asyncio.wait([rendering.task], timeout=max(0, _ORDER_WAIT_SECONDS - waited))
-        if ready := next(
-            (
-                earlier
-                for earlier in renderings[: renderings.index(rendering) + 1]
-                if earlier.task.done()
-            ),
-            None,
-        ):
-            return ready
+        for candidate in renderings[: index + 1]:
+            if candidate.task.done():
+                return candidate
     tasks = [rendering.task for rendering in renderings]
     await asyncio.wait(
         tasks, timeout=_POLL_DURING_RENDER_SECONDS, return_when=asyncio.FIRST_COMPLETED
@@ -193,7 +188,8 @@ async def _fold_into_incident(context: RenderContext) -> bool:
 
 
 async def _send(context: RenderContext, report: Report) -> str:
-    app, message, store = context.app, context.message, context.app.state.messages
+    app, message = context.app, context.message
+    store = app.state.messages
     if not report.repeat_action:
         saved = await app.state.channels.save_request(json.dumps([{"key": message.key}, {}]))
         report = replace(report, repeat_action=Action("", "notice", {"saved": saved}))
@@ -223,7 +219,8 @@ async def _send(context: RenderContext, report: Report) -> str:
 
 async def _post_or_edit(app: App, message: Message, report: Report) -> tuple[str, bool]:
     """Post or edit a message. Return its id, and whether it certainly shows this report."""
-    chat, channel, key = app.chat_for(message.channel), message.channel, message.key
+    channel, key = message.channel, message.key
+    chat = app.chat_for(channel)
     if message.posted_id:
         await chat.edit(channel, message.posted_id, report, key)
         return message.posted_id, True
@@ -301,11 +298,9 @@ def _retry_at(message: Message, error: Exception, now: float) -> float:
     if isinstance(error, NotPosted) and error.retry_after is not None:
         requested_at = now + error.retry_after
     # Wait at least a second, so that a request to retry at once does not cause a busy loop.
-    return (
-        max(now + 1, requested_at)
-        if requested_at
-        else now + backoff(message.tries, _MAX_BACKOFF_SECONDS)
-    )
+    if requested_at:
+        return max(now + 1, requested_at)
+    return now + backoff(message.tries, _MAX_BACKOFF_SECONDS)
 
 
 def _log_delay(message: Message, error: Exception) -> None:

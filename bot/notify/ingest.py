@@ -12,6 +12,7 @@ from bot.model.caller import SYSTEM
 from bot.model.errors import LaptimeError, NotFound, RateLimited, StorageError, Unavailable
 from bot.model.polls import Cursor
 from bot.model.run import Repo, Run
+from bot.model.subscription import subscriptions_covering
 from bot.notify import listing
 from bot.notify.audience import messages_for
 from bot.notify.commits import commit_messages
@@ -52,9 +53,7 @@ async def _ingest(app: App, repo_id: int, tries: int, on_unreadable: Callable[[]
     fresh_for = REPO_TTL_POLLS * app.settings.poll_seconds
     repo = await history.cached_repo(repo_id, fresh_for) or await history.repo(repo_id)
     candidates = await app.state.subscriptions.candidates_for(repo.id)
-    subscriptions = [
-        subscription for subscription in candidates if subscription.covers(repo.id, repo.name)
-    ]
+    subscriptions = subscriptions_covering(candidates, repo.id, repo.name)
     new_results = NewResults(
         app, history, repo, await app.state.polls.cursor(repo.id), subscriptions
     )

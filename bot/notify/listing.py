@@ -52,15 +52,19 @@ async def list_new_runs(
     now = history.now()
     runs_by_id: dict[int, Run] = {}
     first_page: list[Run] = []
-    newest = cursor.newest_run_id if cursor else NO_RUN_SEEN
+    newest_run_id = cursor.newest_run_id if cursor else NO_RUN_SEEN
     async for page in pages(history, repo):
         first_page = first_page or page
         runs_by_id |= {run.id: run for run in page}
-        reached = page[-1].updated_at < since if newest == NO_RUN_SEEN else page[-1].id <= newest
+        reached = (
+            page[-1].updated_at < since
+            if newest_run_id == NO_RUN_SEEN
+            else page[-1].id <= newest_run_id
+        )
         if reached or is_past_rerun_window(page, now):
             break
     first_page_ids = {run.id for run in first_page}
-    newest = max([*runs_by_id, newest, 0])
+    newest_run_id = max([*runs_by_id, newest_run_id, 0])
     for run_id in cursor.unfinished - runs_by_id.keys() if cursor else ():
         try:
             runs_by_id[run_id] = await history.fetch_run(repo, run_id)
@@ -69,7 +73,7 @@ async def list_new_runs(
     tracked = (run for run in runs_by_id.values() if should_track(run, now))
     unfinished = frozenset(run.id for run in tracked if run.id in first_page_ids or wanted(run))
     new_cursor = Cursor(
-        now, newest, unfinished, fingerprint(first_page), len(unfinished - first_page_ids)
+        now, newest_run_id, unfinished, fingerprint(first_page), len(unfinished - first_page_ids)
     )
     # The repository's name may have passed to another repository.
     return [run for run in runs_by_id.values() if run.repo_id == repo.id], new_cursor

@@ -1,4 +1,4 @@
-"""Decides whom a message mentions, and finds their chat accounts."""
+"""Decides whom a message pings, from the `mention:` option, and finds their chat accounts."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -14,9 +14,10 @@ from bot.model.run import Run
 from bot.model.subscription import DIAGNOSED_MENTIONS, Subscription
 
 People = Mapping[str, Sequence[str]]
+"""The chat accounts of each GitHub login or team."""
 _ACTOR = "actor"
 _MAX_SUSPECTS = 3
-"""With more suspects than this, a mention would mostly reach people who did nothing wrong."""
+"""With more suspects than this, a ping would mostly reach people who did nothing wrong."""
 
 
 def explicit_pings(subscriptions: Iterable[Subscription]) -> tuple[str, ...]:
@@ -28,18 +29,20 @@ def explicit_pings(subscriptions: Iterable[Subscription]) -> tuple[str, ...]:
 
 
 def mentions_actor(subscriptions: Iterable[Subscription]) -> bool:
+    """Return whether any of the subscriptions has `mention:actor`."""
     return any(_ACTOR in subscription.mentions for subscription in subscriptions)
 
 
 def mentions_owners(subscriptions: Iterable[Subscription]) -> bool:
+    """Return whether any of the subscriptions has `mention:owners`."""
     return any("owners" in subscription.mentions for subscription in subscriptions)
 
 
 def pings_for(run: Run, subscriptions: Sequence[Subscription], people: People) -> tuple[str, ...]:
-    """List the mentions for an alert with no diagnosis, in which `actor` is the run's actor."""
+    """List the pings for an alert with no diagnosis, in which `actor` is the run's actor."""
     pings = explicit_pings(subscriptions)
     if mentions_actor(subscriptions):
-        pings += _accounts({run.actor.lower()}, subscriptions[0].channel, people)
+        pings += _pings_for_logins({run.actor.lower()}, subscriptions[0].channel, people)
     return tuple(dict.fromkeys(pings))
 
 
@@ -47,21 +50,21 @@ def diagnosed_pings(
     notice: RunNotice, diagnosis: StoredDiagnosis, channel: str, people: People
 ) -> tuple[str, ...]:
     """List the chat accounts that `mention:actor` and `mention:owners` stand for."""
-    names = suspects_to_mention(diagnosis) if notice.wants_suspects else set()
+    names = suspects_to_ping(diagnosis) if notice.wants_suspects else set()
     if notice.mentions_owners:
-        names |= _owners_to_mention(diagnosis, Route())
+        names |= _owners_to_ping(diagnosis, Route())
     for route in notice.routes:
         if not (selected := tuple(select(route, diagnosis.failures))):
             continue
         failures = replace(diagnosis.failures, jobs=selected if diagnosis.failures.jobs else ())
         if route.mentions_suspects:
-            names |= suspects_to_mention(replace(diagnosis, failures=failures))
+            names |= suspects_to_ping(replace(diagnosis, failures=failures))
         if route.mentions_owners:
-            names |= _owners_to_mention(diagnosis, route)
-    return _accounts(names, channel, people)
+            names |= _owners_to_ping(diagnosis, route)
+    return _pings_for_logins(names, channel, people)
 
 
-def _owners_to_mention(diagnosis: StoredDiagnosis, route: Route) -> set[str]:
+def _owners_to_ping(diagnosis: StoredDiagnosis, route: Route) -> set[str]:
     """List the owners, without `@`, of the route's failures that somebody needs to act on."""
     if diagnosis.is_excused:
         return set()
@@ -74,7 +77,7 @@ def _owners_to_mention(diagnosis: StoredDiagnosis, route: Route) -> set[str]:
     }
 
 
-def suspects_to_mention(diagnosis: StoredDiagnosis) -> set[str]:
+def suspects_to_ping(diagnosis: StoredDiagnosis) -> set[str]:
     """List the lowercase logins of a failure's suspects, unless it is excused or has too many."""
     if diagnosis.is_excused:
         return set()
@@ -85,32 +88,37 @@ def suspects_to_mention(diagnosis: StoredDiagnosis) -> set[str]:
     # A job's older origins were reported when they began.
     origins = [failure.origins[0] for failure in causes if failure.origins]
     if diagnosis.novelty == "new":
-        # So were the failures of other jobs that began before this run.
-        origins = [
-            origin for origin in origins if origin.first_run.id == failures.run.id
-        ] or origins
+        # The failures of other jobs that began before this run were also reported then.
+        began_here = [origin for origin in origins if origin.first_run.id == failures.run.id]
+        origins = began_here or origins
     if not origins:
         # The failure could not be traced to its first run, so only this run's change is known.
         is_own_change = actor_made_change(failures.run) and diagnosis.novelty != "persistent"
         return {failures.run.actor.lower()} if is_own_change else set()
     suspects = [suspect for origin in origins for suspect in origin.suspects]
-    # An author with no GitHub account cannot be mentioned, but is as likely as the others.
+    # An author with no GitHub account cannot be pinged, but is as likely as the others.
     authors = {(suspect.login or suspect.name).lower() for suspect in suspects}
     if len(authors) > _MAX_SUSPECTS:
         return set()
     return {suspect.login.lower() for suspect in suspects if suspect.login}
 
 
-def _accounts(logins: set[str], channel: str, people: People) -> tuple[str, ...]:
-    return tuple(
-        _ping_of(account)
+def accounts_on_platform(people: People, channel: str) -> list[tuple[str, str]]:
+    """Pair each account on a channel's platform with its login, in lowercase and without `@`."""
+    return [
+        (login.lower().removeprefix("@"), account)
         for login, accounts in people.items()
-        if login.lower().removeprefix("@") in logins
         for account in accounts
         if account.startswith(platform_of(channel))
-    )
+    ]
+
+
+def _pings_for_logins(logins: set[str], channel: str, people: People) -> tuple[str, ...]:
+    accounts = accounts_on_platform(people, channel)
+    return tuple(_ping_of(account) for login, account in accounts if login in logins)
 
 
 def _ping_of(account: str) -> str:
     is_group = account.startswith(("slack:S", "discord-role:"))
-    return f"{'group' if is_group else 'user'}:{account.partition(':')[2]}"
+    _, _, account_id = account.partition(":")
+    return f"group:{account_id}" if is_group else f"user:{account_id}"

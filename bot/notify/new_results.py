@@ -48,7 +48,8 @@ class NewResults(Struct, dict=True):
     @property
     def since(self) -> int:
         """Return the time before which a finished run is too old to announce."""
-        now, cursor = int(self.app.clock()), self.cursor
+        now = int(self.app.clock())
+        cursor = self.cursor
         if cursor is None:
             floor = now - DAY
         elif cursor.newest_run_id == NO_RUN_SEEN:
@@ -106,7 +107,7 @@ class NewResults(Struct, dict=True):
             logger.info("Could not read run %s of %s: %s", result.run_id, self.repo.name, error)
             return None
         attempt = next((other for other in run.attempts() if other.attempt == result.attempt), None)
-        return attempt and replace(attempt, cancelled_as=result.outcome)
+        return replace(attempt, cancelled_as=result.outcome) if attempt else None
 
     def audience(self, run: Run) -> list[Subscription]:
         """List the subscriptions that existed when the run ended and whose filters it passes."""
@@ -127,6 +128,7 @@ class NewResults(Struct, dict=True):
         return not run.finished and (is_new or run.updated_at > self.app.clock() - _MAX_JOB_SECONDS)
 
     async def with_workflow_names(self, runs: Iterable[Run]) -> list[Run]:
+        """Give runs their workflows' names, because a list may show a `run-name` instead."""
         if self._workflow_names is None:
             self._workflow_names = {
                 workflow.id: workflow.name for workflow in await self.history.workflows(self.repo)
@@ -158,7 +160,11 @@ class NewResults(Struct, dict=True):
                             missed[run.id, attempt] = replace(earlier, created_at=run.created_at)
                     except NotFound:
                         logger.debug("Attempt %s of run %s is gone", attempt, run.id)
-        return {key: run for key, run in missed.items() if run.is_final and run.attempt == key[1]}
+        return {
+            (run_id, attempt): run
+            for (run_id, attempt), run in missed.items()
+            if run.is_final and run.attempt == attempt
+        }
 
     async def _earlier_series_runs(self, ended: Iterable[Run]) -> _Attempts:
         """Fetch earlier runs of series in an unknown state, so that a pass can count as a fix."""
@@ -181,7 +187,8 @@ class NewResults(Struct, dict=True):
 
     def _subscribed_at_end(self, run: Run) -> list[Subscription]:
         """List the subscriptions that were there when an attempt ended."""
-        cursor, ended = self.cursor, run.updated_at
+        cursor = self.cursor
+        ended = run.updated_at
         if cursor and cursor.newest_run_id != NO_RUN_SEEN and self._happened_since(cursor, run):
             # The run ended after the last poll, even if GitHub's clock and ours disagree.
             ended = max(ended, cursor.polled_at)
@@ -193,6 +200,7 @@ class NewResults(Struct, dict=True):
         return [subscription for subscription in self.subscriptions if subscription.since <= ended]
 
     def _happened_since(self, cursor: Cursor, run: Run) -> bool:
+        """Return whether an attempt ended after the poll that produced the cursor."""
         was_unfinished = run.id in cursor.unfinished and (run.id, run.attempt) in self._latest
         ran_again = (run.id, run.attempt - 1) in self._recorded
         return run.id > cursor.newest_run_id or was_unfinished or ran_again

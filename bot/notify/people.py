@@ -1,10 +1,9 @@
 """Loads the chat accounts of GitHub users and teams, and finds the suspects who have none."""
 
 from bot.app import App
-from bot.model.caller import platform_of
 from bot.model.diagnoses import StoredDiagnosis
 from bot.model.messages import RunNotice
-from bot.notify.mentions import People, suspects_to_mention
+from bot.notify.mentions import People, accounts_on_platform, suspects_to_ping
 
 
 async def load_people(app: App) -> People:
@@ -18,13 +17,9 @@ async def load_people(app: App) -> People:
 def unknown_suspects(
     notice: RunNotice, diagnosis: StoredDiagnosis, channel: str, people: People
 ) -> list[str]:
-    """List the suspects whom `mention:actor` cannot mention, because no chat account is known."""
+    """List the suspects whom `mention:actor` cannot ping, because no chat account is known."""
     if not (notice.wants_suspects or any(route.mentions_suspects for route in notice.routes)):
         return []
-    known = {
-        login.lower().removeprefix("@")
-        for login, accounts in people.items()
-        if any(account.startswith(platform_of(channel)) for account in accounts)
-    }
-    unknown = suspects_to_mention(diagnosis) - known
+    known = {login for login, _ in accounts_on_platform(people, channel)}
+    unknown = suspects_to_ping(diagnosis) - known
     return sorted(login for login in unknown if login and not login.endswith("[bot]"))

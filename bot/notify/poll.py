@@ -14,7 +14,7 @@ from bot.model.errors import LaptimeError
 from bot.model.polls import Cursor
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
-from bot.model.subscription import Subscription
+from bot.model.subscription import Subscription, subscriptions_covering
 from bot.notify import commits, listing
 from bot.notify.new_results import may_match
 from bot.notify.poll_errors import record_poll_error
@@ -33,6 +33,7 @@ class _PollState(Struct):
     request_cost: float = 0
     """The number of requests that the last poll charged to the quota."""
     sweep: AsyncIterator[list[Run]] | None = None
+    """The remaining pages of the scan for re-runs, while a scan is in progress."""
     polls_until_sweep: int = 0
 
 
@@ -58,11 +59,12 @@ class Poller:
         self.tasks.reap()
         subscriptions = await self._app.state.subscriptions.subscriptions()
         poll_errors = await self._app.state.polls.errors()
-        now, repos = self._app.clock(), self._subscribed.repos
+        now = self._app.clock()
+        repos = self._subscribed.repos
         self._states = {repo.id: self._states.get(repo.id) or _PollState() for repo in repos}
         cost = sum(state.request_cost for state in self._states.values())
-        quotas, wanted = self._app.github.client.auth.quotas, self._app.settings.poll_seconds
-        interval = poll_interval(wanted, cost, quotas, now)
+        quotas = self._app.github.client.auth.quotas
+        interval = poll_interval(self._app.settings.poll_seconds, cost, quotas, now)
         # A repository with automatic re-runs is polled even if no channel subscribes to it.
         retried = [
             Subscription("", pattern) for rule in self._app.settings.retry for pattern in rule.repos
@@ -90,8 +92,10 @@ class Poller:
     async def _poll(
         self, repo: Repo, subscriptions: Sequence[Subscription], had_error: bool
     ) -> None:
-        state, polls = self._states[repo.id], self._app.state.polls
-        state.polled_at, state.request_cost = self._app.clock(), 0
+        polls = self._app.state.polls
+        state = self._states[repo.id]
+        state.polled_at = self._app.clock()
+        state.request_cost = 0
         cursor = await polls.cursor(repo.id)
         try:
             page = await anext(listing.pages(self._app.history(SYSTEM, POLL), repo), list[Run]())
@@ -101,9 +105,12 @@ class Poller:
         if had_error:
             await polls.set_error(repo.name, None)
         found_reruns = await self._sweep_for_reruns(repo, state, page)
-        newest = max((s.since for s in subscriptions if s.covers(repo.id, repo.name)), default=0)
+        covering = subscriptions_covering(subscriptions, repo.id, repo.name)
+        last_subscribed_at = max((subscription.since for subscription in covering), default=0)
         changed = (
-            not cursor or cursor.page != listing.fingerprint(page) or cursor.polled_at < newest
+            not cursor
+            or cursor.page != listing.fingerprint(page)
+            or cursor.polled_at < last_subscribed_at
         )
         following = cursor.following if cursor else 0
         state.request_cost = following + (_REQUESTS_PER_CHANGE if changed else 0)
@@ -125,7 +132,8 @@ class Poller:
     async def _unfinished_runs(
         self, repo: Repo, page: Sequence[Run], cursor: Cursor | None
     ) -> list[Run]:
-        history, runs = self._app.history(SYSTEM, POLL), list(page)
+        history = self._app.history(SYSTEM, POLL)
+        runs = list(page)
         for run_id in cursor.unfinished - {run.id for run in page} if cursor else ():
             runs += await history.cached_runs(repo, RunQuery(run_id=run_id), 1)
         return [

@@ -17,8 +17,8 @@ async def record_poll_error(app: App, repo: str, error: LaptimeError) -> None:
         # A rate limit is not specific to this repository, and the quota tracks its own reset.
         return
     logger.warning("Could not poll %s: %s", repo, error)
-    before = (await app.state.polls.errors()).get(repo.lower())
-    failures = before.failures + 1 if before else 1
+    previous_error = (await app.state.polls.errors()).get(repo.lower())
+    failures = previous_error.failures + 1 if previous_error else 1
     # An outage passes by itself, and soon. A missing permission does not.
     intervals = (
         backoff(failures - 1, 4) - 1 if isinstance(error, Unavailable) else backoff(failures, 16)

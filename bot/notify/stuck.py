@@ -121,9 +121,10 @@ class _AlertBuilder(Struct, frozen=True):
         ]
 
     def _build_alert(self, channel: str, run: Run, subject: StuckAlert) -> Alert[StuckAlert]:
-        subscriptions, first = self._matching_subscriptions(channel, run), subject.stalls[0]
+        subscriptions = self._matching_subscriptions(channel, run)
+        first = subject.stalls[0]
         key = f"{'stalled' if first.waiting else 'hung'}:{first.repo_id}:{first.job_id}:{channel}"
-        # The actor of the first queued run did not stall the pool, so they are not mentioned.
+        # The actor of the first queued run did not stall the pool, so they are not pinged.
         pings = pings_for(run, subscriptions, {} if first.waiting else self.people)
         return Alert(key, channel, subscriptions[0].id, replace(subject, pings=pings))
 
@@ -131,25 +132,34 @@ class _AlertBuilder(Struct, frozen=True):
         self, stuck_job: HungJob | WaitingJob, usual: int | None, queue: Sequence[WaitingJob] = ()
     ) -> Stall:
         run, job, seconds = stuck_job.run, stuck_job.job, stuck_job.seconds
-        name, url = (job.name, run.job_url(job)) if job else ("", run.url)
-        identity = run.repo_id, run.id, (job or run).id, name, run_name(run), url
-        times = self.now - seconds, seconds, usual
-        workflows = sorted({run.workflow_id, *(job.run.workflow_id for job in queue)})
-        return Stall(*identity, *times, len(queue), workflow_ids=tuple(workflows))
+        workflow_ids = {run.workflow_id, *(waiting.run.workflow_id for waiting in queue)}
+        return Stall(
+            run.repo_id,
+            run.id,
+            job.id if job else run.id,
+            job.name if job else "",
+            run_name(run),
+            run.job_url(job) if job else run.url,
+            since=self.now - seconds,
+            seconds=seconds,
+            usual_seconds=usual,
+            waiting=len(queue),
+            workflow_ids=tuple(sorted(workflow_ids)),
+        )
 
 
 class _AlertUpdate(Struct, frozen=True):
     """Merges the result of checking one repository into the open alerts."""
 
     repo_id: int
-    found: Sequence[Alert[StuckAlert]]
+    detected: Sequence[Alert[StuckAlert]]
     channels: Collection[str]
     """The channels that are still subscribed to the repository's stuck alerts."""
     jobs: dict[int, Job]
     now: int
 
     def changes(self, open_alerts: Sequence[Alert[StuckAlert]]) -> Iterator[Alert[StuckAlert]]:
-        unmatched = {(alert.channel, alert.subject.topic): alert for alert in self.found}
+        unmatched = {(alert.channel, alert.subject.topic): alert for alert in self.detected}
         for alert in open_alerts:
             key = alert.channel, alert.subject.topic
             if key in unmatched and _is_superseded(alert, unmatched[key]):
@@ -158,17 +168,20 @@ class _AlertUpdate(Struct, frozen=True):
                     for stall in alert.subject.stalls
                 )
             else:
-                found = unmatched.pop(key, None)
-                stalls = self._merge_stalls(alert, found.subject.stalls if found else ())
+                detected = unmatched.pop(key, None)
+                stalls = self._merge_stalls(alert, detected.subject.stalls if detected else ())
             if stalls != alert.subject.stalls:
                 yield replace(alert, subject=replace(alert.subject, stalls=stalls))
         yield from unmatched.values()
 
-    def _merge_stalls(self, alert: Alert[StuckAlert], found: Sequence[Stall]) -> tuple[Stall, ...]:
+    def _merge_stalls(
+        self, alert: Alert[StuckAlert], detected: Sequence[Stall]
+    ) -> tuple[Stall, ...]:
         def identity(stall: Stall) -> int:
             return stall.repo_id if stall.waiting else stall.job_id
 
-        unmatched, stalls = {identity(stall): stall for stall in found}, []
+        unmatched = {identity(stall): stall for stall in detected}
+        stalls = []
         for old in alert.subject.stalls:
             new = unmatched.pop(identity(old), None)
             if new is None and old.repo_id == self.repo_id and not old.ending:

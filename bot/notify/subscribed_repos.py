@@ -16,6 +16,7 @@ from bot.notify.tasks import KeyedTasks
 REPO_TTL_POLLS = 10
 """Polling intervals for which a repository's description is reused."""
 _Key = str | int
+"""A repository's id or, if the subscription has no id, its lowercase name or pattern."""
 
 
 class SubscribedRepos:
@@ -54,7 +55,8 @@ class SubscribedRepos:
                 )
 
     async def _look_up(self, key: _Key, name: str, had_error: bool) -> None:
-        history, state = self._app.history(SYSTEM, POLL), self._app.state
+        history = self._app.history(SYSTEM, POLL)
+        state = self._app.state
         self._looked_up_at[key] = self._app.clock()
         had_none = not self._repos_by_key.get(key)
         try:

@@ -44,7 +44,7 @@ async def check_approvals(
         return
     # A list of runs can show a `run-name` in place of the workflow's name.
     names = {workflow.id: workflow.name for workflow in await history.workflows(repo)}
-    found: list[Alert[ApprovalAlert]] = []
+    current_alerts: list[Alert[ApprovalAlert]] = []
     for approval in approvals:
         run = runs[approval.run_id]
         run = replace(run, workflow=names.get(run.workflow_id, run.workflow))
@@ -53,7 +53,7 @@ async def check_approvals(
             subject = ApprovalAlert(replace(approval, run=run_name(run)), pings)
             # A later job of the same attempt can wait for the same environment.
             key = f"{subject.topic}:{approval.since}:{channel}"
-            found.append(Alert(key, channel, matching[0].id, subject))
+            current_alerts.append(Alert(key, channel, matching[0].id, subject))
     waiting = {ApprovalAlert(approval).topic for approval in approvals}
     endings = {
         subject.topic: replace(subject, ending="unwatched")
@@ -61,7 +61,7 @@ async def check_approvals(
         else await with_ending(history, repo, subject)
         for subject in open_subjects
     }
-    await _update_alerts(app, ApprovalAlert, found, endings)
+    await _update_alerts(app, ApprovalAlert, current_alerts, endings)
 
 
 async def check_schedules(app: App, repo: Repo, subscriptions: Sequence[Subscription]) -> None:
@@ -72,7 +72,7 @@ async def check_schedules(app: App, repo: Repo, subscriptions: Sequence[Subscrip
     open_subjects = await _open_subjects(app, MissedAlert, repo.id)
     # An alert stays open until a run comes, even if the schedule is edited or enabled meanwhile.
     alerted = {subject.topic: subject.schedule for subject in open_subjects}
-    found: list[Alert[MissedAlert]] = []
+    current_alerts: list[Alert[MissedAlert]] = []
     for schedule in schedules.values():
         topic = MissedAlert(schedule).topic
         if schedule.is_missed(checked.checked_at):
@@ -83,16 +83,16 @@ async def check_schedules(app: App, repo: Repo, subscriptions: Sequence[Subscrip
             continue
         run = _expected_run(repo, schedule)
         for channel, matching in (await _audience(app, repo, subscriptions, run)).items():
-            # A schedule's actor is only the last person who edited it, so they are not mentioned.
+            # A schedule's actor is only the last person who edited it, so they are not pinged.
             subject = MissedAlert(shown, explicit_pings(matching))
-            found.append(Alert(f"{topic}:{channel}", channel, matching[0].id, subject))
+            current_alerts.append(Alert(f"{topic}:{channel}", channel, matching[0].id, subject))
     endings = {
         subject.topic: await _with_schedule_ending(
             history, repo, subject, schedules.get(subject.workflow_id)
         )
         for subject in open_subjects
     }
-    await _update_alerts(app, MissedAlert, found, endings)
+    await _update_alerts(app, MissedAlert, current_alerts, endings)
 
 
 async def is_awaiting_approval(app: App, run_id: int) -> bool:
@@ -162,13 +162,13 @@ async def _open_subjects(app: App, kind: type[WaitAlert], repo_id: int) -> list[
 async def _update_alerts(
     app: App,
     kind: type[WaitAlert],
-    found: Sequence[Alert[WaitAlert]],
+    current_alerts: Sequence[Alert[WaitAlert]],
     endings: Mapping[str, WaitAlert],
 ) -> None:
-    """Open or update the alerts in `found`. Any other whose topic is in `endings` gets closed."""
+    """Open or update `current_alerts`, and close any other whose topic is in `endings`."""
 
     def changes(open_alerts: Sequence[Alert[WaitAlert]]) -> Iterator[Alert[WaitAlert]]:
-        unmatched = {(alert.channel, alert.subject.topic): alert for alert in found}
+        unmatched = {(alert.channel, alert.subject.topic): alert for alert in current_alerts}
         for alert in open_alerts:
             new = unmatched.pop((alert.channel, alert.subject.topic), None)
             latest = new.subject if new else endings.get(alert.subject.topic, alert.subject)
@@ -177,5 +177,5 @@ async def _update_alerts(
                 yield replace(alert, subject=subject)
         yield from unmatched.values()
 
-    if found or endings:
+    if current_alerts or endings:
         await app.state.alerts.update(kind, changes)

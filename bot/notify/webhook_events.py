@@ -3,9 +3,10 @@
 from bot.app import App
 from bot.github.webhooks import WebhookEvent
 from bot.model.caller import SYSTEM
+from bot.model.subscription import subscribed_to, subscriptions_covering
 from bot.notify import commits
 from bot.notify.wait_alerts import is_awaiting_approval
-from bot.notify.watches.checks import needs_check, subscribed_to
+from bot.notify.watches.checks import needs_check
 from bot.notify.work import Work
 
 
@@ -15,7 +16,8 @@ async def handle_webhook(app: App, event: WebhookEvent) -> Work:
         await app.history(SYSTEM).mark_private(event.repo_id)
     if not event.attempt:
         return Work()
-    repo_id, run, state = event.repo_id, event.run, app.state
+    repo_id, run = event.repo_id, event.run
+    state = app.state
     candidates = await state.subscriptions.candidates_for(repo_id)
     needs_ingest = False
     channels: list[str] = []
@@ -45,11 +47,7 @@ async def checks_for_webhook(app: App, event: WebhookEvent) -> Work:
     if not (event.awaits_review or event.job_failed or (event.run and event.run.is_final)):
         return Work()
     candidates = await app.state.subscriptions.candidates_for(event.repo_id)
-    covering = [
-        subscription
-        for subscription in candidates
-        if subscription.covers(event.repo_id, event.repo)
-    ]
+    covering = subscriptions_covering(candidates, event.repo_id, event.repo)
     if event.awaits_review:
         is_needed = bool(subscribed_to("approvals", covering))
     else:

@@ -19,6 +19,7 @@ from bot.model.timespan import Timespan
 
 class Digest(Struct, frozen=True, dict=True):
     names: Sequence[str]
+    """The repository names and patterns that the digest was asked for."""
     timespan: Timespan
     current: KeyFigures
     previous: KeyFigures | None
@@ -32,6 +33,7 @@ class Digest(Struct, frozen=True, dict=True):
     advice: Sequence[Recommendation]
     public_repo_ids: Collection[int]
     unreadable: Sequence[str]
+    """The names of the repositories that could not be read."""
     history_starts: Mapping[str, int]
     retries: RerunCounts = RerunCounts()
 

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from more_itertools import flatten
 from msgspec.structs import replace
 
 from bot.features.digest.status import BrokenWorkflow
@@ -50,25 +51,31 @@ async def describe_broken(
 ) -> BrokenWorkflow:
     """Describe a streak, with the jobs that began to fail after `since`."""
     before = [run for run in streak.failures if run.updated_at < since][:1]
-    latest, first, *old = await with_steps(
+    latest, first, *earlier_runs = await with_steps(
         history, repo, [streak.failures[0], streak.failures[-1], *before]
     )
-    old_names = {job.name for run in old for job in failing_jobs(run)}
-    new = tuple(job for job in failing_jobs(latest) if job.name not in old_names)
+    old_names = {job.name for run in earlier_runs for job in failing_jobs(run)}
+    newly_failing = tuple(job for job in failing_jobs(latest) if job.name not in old_names)
     attempts = [latest]
     if diagnose and not history.anonymous:
         attempts += await with_steps(history, repo, streak.failures[1:MAX_FAILED_RUNS_READ])
 
     async def failures_of(run: Run, jobs: list[Job]) -> tuple[Failure, ...]:
-        if not (found := await load_known_failures(history, known, repo, run, diagnose=diagnose)):
+        if not (
+            known_failures := await load_known_failures(
+                history, known, repo, run, diagnose=diagnose
+            )
+        ):
             return ()
         names = {job.name for job in jobs}
-        still_failing = tuple(failure for failure in found.jobs if failure.job.name in names)
-        return without_gate_jobs(replace(found, jobs=still_failing)).jobs
+        still_failing = tuple(
+            failure for failure in known_failures.jobs if failure.job.name in names
+        )
+        return without_gate_jobs(replace(known_failures, jobs=still_failing)).jobs
 
     open_jobs = open_failures([*attempts, *streak.passes])
     diagnosed = await asyncio.gather(*(failures_of(run, jobs) for run, jobs in open_jobs.items()))
-    return BrokenWorkflow(latest, first, new, tuple(item for found in diagnosed for item in found))
+    return BrokenWorkflow(latest, first, newly_failing, tuple(flatten(diagnosed)))
 
 
 async def _workflows_with_failures(

@@ -1,8 +1,8 @@
 """Load everything that a digest reports about a period."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from more_itertools import map_reduce
 from msgspec.structs import replace
 
 from bot.features.advice.load_advice import load_advice
@@ -37,7 +37,7 @@ from bot.features.trends.workflow_shifts import WorkflowShift
 from bot.history.history import History
 from bot.history.known_diagnoses import KnownDiagnoses
 from bot.model.durations import HOUR
-from bot.model.run import Repo, Run, Series
+from bot.model.run import Repo
 from bot.model.subscription import on_default_branch
 from bot.model.timespan import Timespan
 
@@ -52,18 +52,17 @@ async def load_digest(
     timespan: Timespan,
     prices: Mapping[str, float],
 ) -> Digest:
-    since, until = days = timespan.since, timespan.until
-    before = timespan.previous
+    since, until = timespan.since, timespan.until
     # Without a token GitHub allows 60 requests an hour, so the previous period is skipped.
-    earlier = since if history.anonymous else before.since
+    load_since = since if history.anonymous else timespan.previous.since
     period_runs = await load_period_runs(
-        history, scope, earlier, until, steps=timespan.is_week_or_longer
+        history, scope, load_since, until, steps=timespan.is_week_or_longer
     )
     period_runs = replace(
         period_runs, runs=await mark_blocked_jobs_by_repo(history, period_runs.runs)
     )
-    now = await _load_key_figures(history, period_runs, timespan, prices)
-    active = {(run.repo_id, run.workflow_id) for run in now.period.attempts}
+    current = await _load_key_figures(history, period_runs, timespan, prices)
+    active = {(run.repo_id, run.workflow_id) for run in current.period.attempts}
     slowdowns: list[JobShift] = []
     changes: list[WorkflowShift] = []
     for repo in period_runs.runs:
@@ -71,18 +70,19 @@ async def load_digest(
             if (repo.id, workflow.id) in active:
                 slowdowns += await _load_slowdowns(history, repo, workflow.id)
                 changes += await load_shifts_after_file_changes(
-                    history, repo, workflow.id, days, prices
+                    history, repo, workflow.id, (since, until), prices
                 )
     # The newest runs were listed for the period a moment ago.
     status = await load_status(history, known, list(period_runs.runs), MaxAge(HOUR), since)
     flaky = await history.compute(find_flaky_jobs, period_runs.all_runs, since, until)
+    previous = None
+    if load_since < since:
+        previous = await _load_key_figures(history, period_runs, timespan.previous, prices)
     return Digest(
         names=tuple(scope.repos_by_pattern),
         timespan=timespan,
-        current=now,
-        previous=await _load_key_figures(history, period_runs, before, prices)
-        if earlier < since
-        else None,
+        current=current,
+        previous=previous,
         status=replace(status, now=max(until, status.now)),
         slowdowns=sorted(slowdowns, key=lambda shift: -shift.seconds),
         flaky=flaky,
@@ -132,10 +132,10 @@ async def _load_recommendations(
 
 async def _load_fixes(history: History, repo: Repo, period: Period) -> list[FixedStreak]:
     """Find the failures on the default branch that were fixed during the period."""
-    by_series: defaultdict[Series, list[Run]] = defaultdict(list)
-    for run in period.attempts:
-        if run.repo_id == repo.id and on_default_branch(run, repo):
-            by_series[run.series].append(run)
+    on_default = (
+        run for run in period.attempts if run.repo_id == repo.id and on_default_branch(run, repo)
+    )
+    by_series = map_reduce(on_default, lambda run: run.series)
     fixes: list[FixedStreak] = []
     for series_attempts in by_series.values():
         attempts = series_attempts

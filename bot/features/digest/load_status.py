@@ -57,11 +57,11 @@ async def load_status(
     For a digest, `since` is the start of its period, in which a failure counts as new.
     """
     loader = _StatusLoader(history, known, max_age, since)
-    found, failed = await gather_partial(repos, loader.load_repo, tolerate=(LaptimeError,))
+    by_repo, failed = await gather_partial(repos, loader.load_repo, tolerate=(LaptimeError,))
     broken = await loader.describe(
-        [(repo, streak) for repo, part in found.items() for streak in part.streaks]
+        [(repo, streak) for repo, part in by_repo.items() for streak in part.streaks]
     )
-    parts, now = found.values(), loader.now
+    parts = by_repo.values()
     pools = [pool for part in parts for pool in part.stuck.pools]
     hung = [job for part in parts for job in part.stuck.hung]
     approvals = [approval for part in parts for approval in part.approvals]
@@ -69,8 +69,8 @@ async def load_status(
     waiting = {approval.run_id for approval in approvals}
     running = [run for part in parts for run in part.unfinished if run.id not in waiting]
     return Status(
-        now,
-        {repo.id: repo.name for repo in found},
+        loader.now,
+        {repo.id: repo.name for repo in by_repo},
         broken,
         sorted(pools, key=lambda pool: -pool.longest_wait_seconds),
         sorted(hung, key=lambda job: -job.seconds),
@@ -117,8 +117,14 @@ class _StatusLoader:
             bare = BrokenWorkflow(streak.failures[0], streak.failures[-1], ())
             return await self._check(repo, described, bare)
 
-        ordered = sorted(streaks, key=lambda pair: pair[1].failures[-1].approximate_end)
-        return await asyncio.gather(*(describe(index, *pair) for index, pair in enumerate(ordered)))
+        def broken_since(repo_and_streak: tuple[Repo, OpenStreak]) -> int:
+            _, streak = repo_and_streak
+            return streak.failures[-1].approximate_end
+
+        ordered = enumerate(sorted(streaks, key=broken_since))
+        return await asyncio.gather(
+            *(describe(index, repo, streak) for index, (repo, streak) in ordered)
+        )
 
     async def _check(self, repo: Repo, check: Awaitable[T], fallback: T) -> T:
         try:
@@ -148,7 +154,8 @@ class _StatusLoader:
         )
 
     async def _load_missed(self, repo: Repo) -> list[ScheduledWorkflow]:
-        history, max_age = self._history, self._max_age.schedules_seconds
+        history = self._history
+        max_age = self._max_age.schedules_seconds
         saves_requests = max_age or history.anonymous
         if saves_requests and not await may_have_schedules(history, repo):
             return []

@@ -124,8 +124,12 @@ def _opening_sections(
 
 
 def _fix_row(streak: FixedStreak, digest: Digest) -> Row:
-    again = streak.run.id == streak.first_failure.id
-    fix = (", passed on a re-run",) if again else (", fixed by run ", view_run.run_link(streak.run))
+    was_rerun = streak.run.id == streak.first_failure.id
+    fix = (
+        (", passed on a re-run",)
+        if was_rerun
+        else (", fixed by run ", view_run.run_link(streak.run))
+    )
     return row(
         series_label(streak.run, digest.several_repos),
         view_run.run_link(streak.first_failure),
@@ -135,15 +139,14 @@ def _fix_row(streak: FixedStreak, digest: Digest) -> Row:
 
 
 def _workflow_row(period: Period, digest: Digest) -> Row:
-    elapsed = period.elapsed_median_and_p95()
     counts = pluralize(len(period.attempts), "run")
     if period.failures:
         counts += f", {period.failures} failed"
-    remarks = aside(
-        counts,
-        elapsed
-        and f"typically {format_estimate(elapsed[0])}, 95% within {format_estimate(elapsed[1])}",
-    )
+    duration = None
+    if elapsed := period.elapsed_median_and_p95():
+        median, p95 = elapsed
+        duration = f"typically {format_estimate(median)}, 95% within {format_estimate(p95)}"
+    remarks = aside(counts, duration)
     return row(
         view_run.workflow_label(period.attempts[0], digest.several_repos),
         remarks,
@@ -160,7 +163,11 @@ def _job_sections(digest: Digest, labels: JobLabels) -> tuple[Section, Section]:
         )
         for seconds, run, job in digest.period.slowest_jobs()[:3]
     )
-    longest = [wait for wait in digest.period.longest_waits()[:3] if wait[0] >= MINUTE]
+    longest = [
+        (seconds, run, job)
+        for seconds, run, job in digest.period.longest_waits()[:3]
+        if seconds >= MINUTE
+    ]
     waits = (
         row(
             ", ".join(map(normalize_label, job.labels)) or labels(job.name),

@@ -11,14 +11,19 @@ from bot.report.report import Row, pluralize, row
 
 
 def key_figure_rows(
-    now: KeyFigures, before: KeyFigures | None, then: str, public: Collection[int], *, long: bool
+    current: KeyFigures,
+    previous: KeyFigures | None,
+    previous_label: str,
+    public: Collection[int],
+    *,
+    long: bool,
 ) -> list[Row | None]:
-    """Build the rows of key figures. `then` is the previous period's label.
+    """Build the rows of key figures, each with its change from the previous period.
 
     Unless the period is `long`, only runner time is compared, because a day has too few runs.
     """
 
-    previous = f"in {then}" if long else "the period before"
+    in_previous = f"in {previous_label}" if long else "the period before"
 
     def change_text(
         figure: Callable[[KeyFigures], float | None],
@@ -26,35 +31,37 @@ def key_figure_rows(
         *,
         name_period: bool = False,
     ) -> str:
-        new, old = figure(now), figure(before) if before else None
+        new = figure(current)
+        old = figure(previous) if previous else None
         if new is None or old is None:
             return ""
         if format_value(new) == format_value(old):
-            return f", the same as {previous}" if name_period else ", unchanged"
+            return f", the same as {in_previous}" if name_period else ", unchanged"
         change = f", {'up' if new > old else 'down'} from {format_value(old)}"
-        return f"{change} {previous}" if name_period else change
+        return f"{change} {in_previous}" if name_period else change
 
-    period = now.period
-    elapsed = now.elapsed_seconds
-    to_fix = now.seconds_to_fix
+    period = current.period
+    elapsed = current.elapsed_seconds
+    to_fix = current.seconds_to_fix
     executed = f"{format_total_time(period.executed_seconds)} of runner time"
     executed += change_text(
         lambda figures: figures.period.executed_seconds, format_total_time, name_period=not long
     )
     if not long:
         return [
-            _outcome_counts_row(now),
+            _outcome_counts_row(current),
             row(executed),
-            *_price_rows(now, public),
+            *_price_rows(current, public),
         ]
-    rate, to_green = period.success_rate, now.seconds_to_green
+    rate = period.success_rate
+    to_green = current.seconds_to_green
     green = change_text(lambda figures: figures.seconds_to_green, format_estimate)
     passed = change_text(lambda figures: figures.period.success_rate, format_rate, name_period=True)
     took = change_text(lambda figures: figures.elapsed_seconds, format_estimate)
     fixed = change_text(lambda figures: figures.seconds_to_fix, format_rough)
     return [
         None if rate is None else row(f"{format_rate(rate)} passed{passed}"),
-        _outcome_counts_row(now),
+        _outcome_counts_row(current),
         None if elapsed is None else row(f"A run typically took {format_estimate(elapsed)}{took}"),
         None
         if to_green is None
@@ -63,7 +70,7 @@ def key_figure_rows(
         if to_fix is None
         else row(f"A break was typically fixed in {format_rough(to_fix)}{fixed}"),
         row(executed),
-        *_price_rows(now, public, change_text(lambda figures: figures.bill.usd, format_usd)),
+        *_price_rows(current, public, change_text(lambda figures: figures.bill.usd, format_usd)),
     ]
 
 

@@ -27,7 +27,8 @@ async def estimate_weekly_messages(
     async def count_for_repo(repo: Repo) -> tuple[int, bool]:
         if subscription.filters.workflow:
             await history.workflows(repo)
-        complete, pages_read = True, 0
+        complete = True
+        pages_read = 0
         async for page in history.pages(repo, RunQuery(), 100):
             pages_read += 1
             if (past_the_week := page[-1].created_at < now - _WEEK_SECONDS) or pages_read == pages:
@@ -42,21 +43,22 @@ async def estimate_weekly_messages(
         return _count_messages(allowed, now - _WEEK_SECONDS), complete
 
     counts, failed = await gather_partial(sample, count_for_repo, tolerate=(Unavailable,))
-    complete = len(sample) == len(repos) and not (failed or history.stale)
-    return sum(count for count, _ in counts.values()), complete and all(
-        repo_complete for _, repo_complete in counts.values()
-    )
+    read_every_repo = len(sample) == len(repos) and not (failed or history.stale)
+    read_whole_week = all(complete for _, complete in counts.values())
+    return sum(count for count, _ in counts.values()), read_every_repo and read_whole_week
 
 
 def _count_messages(runs: Iterable[tuple[Run, tuple[str, ...]]], since: int) -> int:
     known: defaultdict[Series, list[Result]] = defaultdict(list)
-    messages, commits = 0, set()
+    messages = 0
+    commits = set()
     for run, triggers in runs:
-        result, earlier = result_of(run), known[run.series]
+        result = result_of(run)
+        earlier = known[run.series]
         transition = series_change(result, earlier).transition
         known[run.series] = [result] if result.outcome == "passed" else [*earlier, result]
-        messages += run.updated_at >= since and matches_triggers(
-            triggers, run, result.outcome, transition
-        )
-        commits |= {run.sha} if run.created_at >= since and "commits" in triggers else set()
+        if run.updated_at >= since and matches_triggers(triggers, run, result.outcome, transition):
+            messages += 1
+        if run.created_at >= since and "commits" in triggers:
+            commits.add(run.sha)
     return messages + len(commits)

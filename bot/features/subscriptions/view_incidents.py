@@ -21,9 +21,11 @@ def incident_report(failures: Sequence[IncidentFailure], repo_names: Mapping[int
     endings = Counter(failure.ending for failure in failures)
     workflows = pluralize(len({failure.notice.workflow_id for failure in failures}), "workflow")
     times = [failure.notice.finished_at for failure in failures]
-    (name, *others), span = repo_names.values(), format_rough(max(MINUTE, max(times) - min(times)))
+    name, *others = repo_names.values()
+    span = format_rough(max(MINUTE, max(times) - min(times)))
     where = f"{len(repo_names):,} repositories" if others else name
-    tally = (endings[""], "still red"), (endings["recovered"], "recovered")
+    still_red = endings[""]
+    tally = (still_red, "still red"), (endings["recovered"], "recovered")
     facts = f"In {where} within {span}", *(f"{count:,} {label}" for count, label in tally if count)
     reasons = Counter(
         failure.reason for failure in failures if failure.reason and not failure.ending
@@ -39,7 +41,7 @@ def incident_report(failures: Sequence[IncidentFailure], repo_names: Mapping[int
         ongoing = f"⚠️ Probably an infrastructure incident: {workflows} failed"
         over = f"✅ The infrastructure incident seems to be over: it hit {workflows}"
     return Report(
-        ongoing if endings[""] else over,
+        ongoing if still_red else over,
         subtitle=" · ".join(facts),
         sections=(
             section(
@@ -47,13 +49,14 @@ def incident_report(failures: Sequence[IncidentFailure], repo_names: Mapping[int
             ),
             section("", rows, _MAX_ROWS),
         ),
-        notes=("Laptime keeps this message up to date." if endings[""] else "",),
-        tone="bad" if endings[""] else "good",
+        notes=("Laptime keeps this message up to date." if still_red else "",),
+        tone="bad" if still_red else "good",
     )
 
 
 def _incident_failure_row(failure: IncidentFailure, repo_names: Mapping[int, str]) -> Row:
-    notice, (icon, label) = failure.notice, _ENDING_LABELS[failure.ending]
+    notice = failure.notice
+    icon, label = _ENDING_LABELS[failure.ending]
     return row(
         add_repo_to_title(
             f"{icon} {truncate(one_line(notice.workflow), 40)} ", repo_names[notice.repo_id]

@@ -29,12 +29,12 @@ def with_mute_button(report: Report, run: Run) -> Report:
     return replace(report, actions=(*report.actions, Action(label, "mute", ids)))
 
 
-def muted_report(mute: Mute, what: str, by: str, prefix: str) -> Report:
-    """Confirm a mute. `what` names the muted workflow, or is empty if all are muted."""
-    subject = f"{what} is muted here" if what else "Laptime is muted here"
+def muted_report(mute: Mute, muted_name: str, by: str, prefix: str) -> Report:
+    """Confirm a mute. `muted_name` names the muted workflow, and is empty if all are muted."""
+    subject = f"{muted_name} is muted here" if muted_name else "Laptime is muted here"
     return Report(
         f"🔕 {subject} for {format_rough(mute.until - mute.since)}",
-        subtitle=by and f"By {by}",
+        subtitle=f"By {by}" if by else "",
         notes=(f"Then one message says what is still broken. To end it now: {prefix} mute off",),
         data={"mutes": [mute_data(mute)]},
     )
@@ -43,7 +43,7 @@ def muted_report(mute: Mute, what: str, by: str, prefix: str) -> Report:
 def unmuted_report(mutes: Sequence[Mute], by: str) -> Report:
     return Report(
         f"🔔 Ended {pluralize(len(mutes), 'mute')}",
-        subtitle=by and f"By {by}",
+        subtitle=f"By {by}" if by else "",
         data={"mutes": list(map(mute_data, mutes))},
     )
 
@@ -53,10 +53,10 @@ def mute_data(mute: Mute) -> dict[str, object]:
     return {"channel": mute.channel, "until": mute.until, **ids}
 
 
-def mute_ended_report(what: str, broken: Sequence[StillBroken], *, complete: bool) -> Report:
-    """List what is still broken. `complete` is false if a repository was unreadable."""
+def mute_ended_report(muted_name: str, broken: Sequence[StillBroken], *, complete: bool) -> Report:
+    """List the broken workflows. `complete` is false if a repository was unreadable."""
     workflows = len(broken)
-    if what:
+    if muted_name:
         verdict = "it is still broken" if broken else "it is not broken"
     elif broken:
         verdict = (
@@ -75,7 +75,7 @@ def mute_ended_report(what: str, broken: Sequence[StillBroken], *, complete: boo
         )
         for run, seconds in broken
     )
-    title = f"🔔 The mute of {what} has ended" if what else "🔔 The mute has ended"
+    title = f"🔔 The mute of {muted_name} has ended" if muted_name else "🔔 The mute has ended"
     incomplete_note = "Laptime could not read every repository, so more may be broken."
     return Report(
         f"{title}: {verdict}" if complete or broken else title,

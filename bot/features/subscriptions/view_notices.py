@@ -27,6 +27,8 @@ from bot.model.run import Run
 from bot.report.fitting import one_line, truncate
 from bot.report.report import Action, Report, Row, Section, aside, link, pluralize, row, section
 
+_MAX_CATCH_UP_PINGS = 20
+
 
 def shows_timings(notice: RunNotice) -> bool:
     return not (notice.failed or notice.transition == "fixed")
@@ -148,7 +150,8 @@ def with_slowdowns(
     report: Report | None, runs: Sequence[Run], shifts: Sequence[JobShift]
 ) -> Report:
     """Add slowdowns to a run's notice, or make them a message of their own."""
-    latest, labels = runs[-1], view_run.job_labels_for(*runs)
+    latest = runs[-1]
+    labels = view_run.job_labels_for(*runs)
     slowdowns = pluralize(len(shifts), "lasting slowdown")
     title = add_repo_to_title(
         f"🐢 {truncate(one_line(latest.workflow), 60)}: {slowdowns}", latest.repo
@@ -162,6 +165,7 @@ def with_slowdowns(
 
 
 def catch_up_report(notices: Sequence[RunNotice], repo_names: Mapping[int, str]) -> Report:
+    """Summarize a backlog of finished runs in one message."""
     outcomes = Counter(
         "failed" if notice.outcome in FAILED_OUTCOMES else notice.outcome for notice in notices
     )
@@ -179,6 +183,7 @@ def catch_up_report(notices: Sequence[RunNotice], repo_names: Mapping[int, str])
         if notice.transition or notice.outcome in FAILED_OUTCOMES
     ]
     several = len(repo_names) > 1
+    pings = tuple(dict.fromkeys(ping for notice in notices for ping in notice.explicit_pings))
     return Report(
         f"Catching up: {pluralize(len(notices), 'run')} finished",
         subtitle=", ".join(sorted(repo_names.values())),
@@ -194,9 +199,7 @@ def catch_up_report(notices: Sequence[RunNotice], repo_names: Mapping[int, str])
             ),
         ),
         tone="bad" if outcomes["failed"] else "plain",
-        pings=tuple(dict.fromkeys(ping for notice in notices for ping in notice.explicit_pings))[
-            :20
-        ],
+        pings=pings[:_MAX_CATCH_UP_PINGS],
     )
 
 

@@ -1,4 +1,4 @@
-"""Words the note about people whom a notification could not mention."""
+"""Words the note about people whom a notification could not ping."""
 
 from collections.abc import Sequence
 

@@ -22,19 +22,21 @@ def repos_of(entry: Subscription | Schedule) -> tuple[str, ...]:
 def subscribed_report(
     added: Sequence[Subscription], expected: tuple[int, bool], by: str, prefix: str
 ) -> Report:
-    subscription, (messages, complete) = added[0], expected
+    """Confirm new subscriptions. `expected` is the result of `estimate_weekly_messages`."""
+    subscription = added[0]
+    messages, complete = expected
     ids = ",".join(str(subscription.id) for subscription in added)
-    hedge = "about" if complete else "at least"
-    guess = f"Last week that would have been {hedge} {pluralize(messages, 'message')}"
+    qualifier = "about" if complete else "at least"
+    estimate = f"Last week that would have been {qualifier} {pluralize(messages, 'message')}"
     if subscription.filters.selects_failures:
-        guess += " for all owners and jobs together"
+        estimate += " for all owners and jobs together"
     rows = [
         row(f"Laptime will post {_triggers_text(subscription)}."),
         row(f"That is {_filters_text(subscription)}."),
         row(f"A failure will mention {_mentions_text(subscription)}.")
         if subscription.mentions
         else None,
-        row(guess, ", not counting slowdowns" if "slow" in subscription.on else "", ".")
+        row(estimate, ", not counting slowdowns" if "slow" in subscription.on else "", ".")
         if set(subscription.on) - {"slow", "approvals"}
         else None,
     ]

@@ -1,6 +1,7 @@
 """Determine the combined status of a commit's runs."""
 
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 
 from bot.features.runs.outcome import FAILED_OUTCOMES, failing_jobs, outcome_of
 from bot.model.durations import MINUTE
@@ -31,8 +32,11 @@ def first_failure(runs: Sequence[Run]) -> tuple[Run, Job | None] | None:
             if has_failed(run) and not jobs:
                 yield run.updated_at, run, None
 
-    first = min(failures(), key=lambda failure: failure[0], default=None)
-    return first[1:] if first else None
+    earliest = min(failures(), key=itemgetter(0), default=None)
+    if earliest is None:
+        return None
+    _failed_at, run, job = earliest
+    return run, job
 
 
 def is_insignificant_run(late: Run, others: Sequence[Run]) -> bool:

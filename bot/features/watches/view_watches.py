@@ -29,15 +29,16 @@ _MAX_ROWS = 12
 
 
 def watch_started_report(watch: Watch, repo: str, progress: Progress, prefix: str) -> Report:
-    target, promise = watch.target, "the first failed job, and another when everything has ended"
-    reach = " That goes for each push, until it closes." if target.pr else ""
+    target = watch.target
+    promise = "the first failed job, and another when everything has ended"
+    scope_text = " That goes for each push, until it closes." if target.pr else ""
     if target.actor:
-        reach = " That goes for each push to a repository that Laptime watches for a channel."
+        scope_text = " That goes for each push to a repository that Laptime watches for a channel."
     return Report(
         f"👀 Watching {watch.name}",
         subtitle=repo,
         sections=(
-            section("", [row(f"You will get a direct message at {promise}.{reach}")]),
+            section("", [row(f"You will get a direct message at {promise}.{scope_text}")]),
             progress_section(progress),
         ),
         notes=(
@@ -114,7 +115,8 @@ def first_failure_report(failures: Failures, watch: Watch) -> Report:
 
 def runs_ended_report(runs: Sequence[Run], failures: Failures | None, watch: Watch) -> Report:
     reasons = failure_sections(without_gate_jobs(failures)) if failures else ()
-    first, failed = runs[0], list(filter(has_failed, runs))
+    first = runs[0]
+    failed = list(filter(has_failed, runs))
     passed = all(run.succeeded or run.conclusion == "skipped" for run in runs)
     report = Report(
         title_with_repo(first),

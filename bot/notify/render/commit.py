@@ -34,10 +34,8 @@ async def render_commit(context: RenderContext, notice: CommitNotice) -> Report 
     if unfinished_count := sum(not run.is_final for run in runs):
         app = context.app
         round_seconds = await app.state.messages.edit_round_seconds(context.message.channel)
-        quotas, cooldown = (
-            app.github.client.auth.quotas,
-            max(_MIN_EDIT_COOLDOWN_SECONDS, round_seconds),
-        )
+        quotas = app.github.client.auth.quotas
+        cooldown = max(_MIN_EDIT_COOLDOWN_SECONDS, round_seconds)
         # Each message in a round of edits is assumed to cost as much as this one.
         context.edit_cooldown = poll_interval(
             cooldown, unfinished_count * max(1, round_seconds), quotas, context.app.clock()
@@ -53,7 +51,8 @@ async def render_commit(context: RenderContext, notice: CommitNotice) -> Report 
 
 async def _load_run(context: RenderContext, repo: Repo, commit_run: CommitRun) -> Run | None:
     """Load a run with its jobs, or return None if it has been deleted."""
-    notice, final_priority = commit_run.notice, LATE_DELIVERY if context.past_deadline else DELIVERY
+    notice = commit_run.notice
+    final_priority = LATE_DELIVERY if context.past_deadline else DELIVERY
     history = context.history(final_priority if commit_run.is_final else PROGRESS)
     run = next(iter(await history.cached_runs(repo, RunQuery(run_id=notice.run_id), 1)), None)
     # Another node may have received the update, so this node's cache can be behind.

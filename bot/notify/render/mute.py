@@ -14,7 +14,7 @@ from bot.model.errors import NotFound, Unavailable
 from bot.model.mutes import Mute
 from bot.model.query import RunQuery
 from bot.model.run import Repo
-from bot.model.subscription import Subscription, on_default_branch
+from bot.model.subscription import Subscription, on_default_branch, subscriptions_covering
 from bot.notify.render.context import RenderContext
 from bot.notify.render.routes import concerns
 from bot.report.report import Report
@@ -32,19 +32,18 @@ async def render_mute_ended(context: RenderContext, mute: Mute) -> Report | None
     if not subscriptions:
         return None
     if mute.workflow_id:
-        repos, complete = [await history.repo(mute.repo_id)], True
+        repos = [await history.repo(mute.repo_id)]
+        complete = True
         names = {workflow.id: workflow.name for workflow in await history.workflows(repos[0])}
         muted_name = workflow_name(repos[0].name, names.get(mute.workflow_id, "a workflow"))
     else:
-        scope = await resolve_scope(history, sorted({s.repo for s in subscriptions}), lenient=True)
-        repos, complete = scope.repos, not scope.unreadable
+        patterns = sorted({subscription.repo for subscription in subscriptions})
+        scope = await resolve_scope(history, patterns, lenient=True)
+        repos = scope.repos
+        complete = not scope.unreadable
     broken = []
     for repo in repos:
-        covering = [
-            subscription
-            for subscription in subscriptions
-            if subscription.covers(repo.id, repo.name)
-        ]
+        covering = subscriptions_covering(subscriptions, repo.id, repo.name)
         broken += await _find_still_broken(context, history, repo, covering, mute)
     broken.sort(key=lambda broken: (broken.run.repo, broken.run.workflow, broken.seconds))
     return mute_ended_report(muted_name, broken, complete=complete and not history.stale)

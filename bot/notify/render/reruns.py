@@ -22,11 +22,13 @@ async def started_rerun(context: RenderContext, key: DiagnosisKey) -> Rerun | No
 async def adjust_for_rerun(context: RenderContext, notice: RunNotice) -> RunNotice:
     """Adjust the notice of an automatic re-run's own attempt to the message that announced it.
 
-    That message is edited with a pass, so a pass needs no message of its own. It mentioned nobody,
+    That message is edited with a pass, so a pass needs no message of its own. It pinged nobody,
     so a failure is reported as the first failure would have been.
     """
+    if notice.attempt <= 1:
+        return notice
     failed = notice.run_id, notice.attempt - 1
-    if not (failed[1] and await started_rerun(context, DiagnosisKey(notice.repo_id, *failed))):
+    if not await started_rerun(context, DiagnosisKey(notice.repo_id, *failed)):
         return notice
     key = run_key(notice.repo_id, failed, context.message.channel)
     message = (await context.app.state.messages.find([key])).get(key)

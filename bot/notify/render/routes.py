@@ -23,13 +23,17 @@ _MAX_EARLIER_FAILURES = 30
 
 
 class Routing(Struct, frozen=True):
+    """The news that a run has for a channel's routes: its `owner:` and `job:` subscriptions."""
+
     failing: tuple[Route, ...] = ()
     """The routes that are told of a failure."""
     fixed: tuple[Route, ...] = ()
     """The routes that are told of a fix. The run may still fail for others."""
     broken_for: int = 0
+    """The number of seconds since the earliest of the fixed routes broke."""
     novelty: Novelty = "unclear"
     owners_unknown: bool = False
+    """Whether a failure goes to an `owner:` route only because its owners are not known."""
 
 
 async def route_run(
@@ -51,7 +55,7 @@ async def route_run(
     failing = {
         route: change
         for route, change in changes.items()
-        if change.failing and _is_told(route, notice, is_new=change.started or may_be_new)
+        if change.failing and _should_notify(route, notice, is_new=change.started or may_be_new)
     }
     fixed = {
         route: change.broken_since or 0
@@ -95,16 +99,16 @@ def apply_routing(
     return replace(notice, matches_trigger=True, pings=pings, on=tuple(sorted(on))), diagnosis
 
 
-def _is_told(route: Route, notice: RunNotice, *, is_new: bool) -> bool:
+def _should_notify(route: Route, notice: RunNotice, *, is_new: bool) -> bool:
     # A run that ended after a newer run of its series has no transition and no previous failure.
     is_latest = bool(notice.transition or notice.previous)
     return bool({"failures", "all"} & {*route.on}) or (is_new and is_latest)
 
 
-def _novelty(changes: list[RouteChange], of_run: Novelty) -> Novelty:
-    if of_run not in ("outage", "persistent") and any(change.started for change in changes):
+def _novelty(changes: list[RouteChange], run_novelty: Novelty) -> Novelty:
+    if run_novelty not in ("outage", "persistent") and any(change.started for change in changes):
         return "new" if all(change.broken_since for change in changes) else "unclear"
-    return "unclear" if of_run == "new" else of_run
+    return "unclear" if run_novelty == "new" else run_novelty
 
 
 async def _earlier_failures(context: RenderContext, notice: RunNotice, run: Run) -> list[Failures]:

@@ -14,7 +14,8 @@ async def unannounced_slowdowns(
     """Return the shifts to announce, and add them to the context for delivery to record."""
     unannounced = []
     for shift in filter(lambda shift: shift.should_alert, shifts):
-        first, last = shift.first_run, shift.after[-1][0]
+        first = shift.first_run
+        last, _ = shift.after[-1]
         job = json.dumps([first.repo_id, first.workflow_id, first.series.branch, shift.name])
         slowdown = Slowdown(job, first.created_at, last.created_at)
         if await context.app.state.messages.is_new_slowdown(context.message, slowdown):

@@ -15,7 +15,7 @@ from bot.model.caller import SYSTEM
 from bot.model.errors import LaptimeError, NotFound, RateLimited, StorageError
 from bot.model.missed_runs import MissedAlert
 from bot.model.polls import Cursor
-from bot.model.subscription import Subscription
+from bot.model.subscription import Subscription, subscribed_to, subscriptions_covering
 from bot.model.watches import AlertSubject, CheckSchedule, StuckAlert, Watch, WatchNotice
 from bot.notify.stuck import check_stuck, clear_stuck_alerts
 from bot.notify.subscribed_repos import REPO_TTL_POLLS
@@ -55,6 +55,7 @@ class _CheckTargets(Struct, frozen=True):
 
     @property
     def explicit_repo_ids(self) -> set[int]:
+        """The repositories that a watch names, or that have an open stuck or approval alert."""
         watched = {watch.target.repo_id for watch in self.watches} - {0}
         return watched | self.alerted[StuckAlert] | self.alerted[ApprovalAlert]
 
@@ -74,11 +75,7 @@ class _CheckTargets(Struct, frozen=True):
                 for subscription in self.subscriptions
                 if subscription.repo_id in (None, repo_id)
             ]
-        return [
-            subscription
-            for subscription in self.subscriptions
-            if subscription.covers(repo_id, repo.name)
-        ]
+        return subscriptions_covering(self.subscriptions, repo_id, repo.name)
 
     async def request_cost(self, app: App, repo_id: int, unfinished: int) -> int:
         """Estimate the number of GitHub requests that one check needs."""
@@ -105,7 +102,8 @@ class _CheckTargets(Struct, frozen=True):
         now: int,
     ) -> bool:
         """Tell whether to look for what a poll cannot see: missed schedules and old waits."""
-        alerting, has_missed = _alerting(covering), repo_id in self.alerted[MissedAlert]
+        alerting = _alerting(covering)
+        has_missed = repo_id in self.alerted[MissedAlert]
         if not (alerting or has_missed):
             return False
         may_have_resumed = has_missed and cursor is not None and cursor.polled_at >= scanned_at
@@ -118,7 +116,8 @@ class _CheckTargets(Struct, frozen=True):
 
 async def due_repos(app: App, now: int) -> list[int]:
     """End the expired watches and list the repositories to check, without calling GitHub."""
-    targets, store = await _CheckTargets.load(app), app.state.watches
+    targets = await _CheckTargets.load(app)
+    store = app.state.watches
     for watch in (watch for watch in targets.watches if watch.expires_at <= now):
         notice = WatchNotice(watch, "expired", now, watch.target.repo_id)
         await store.record(watch, notice.repo_id, {}, [message_for(notice)], finished=True)
@@ -127,11 +126,13 @@ async def due_repos(app: App, now: int) -> list[int]:
     )
     if not (polled or targets.explicit_repo_ids):
         return []
-    checks, cursors = await store.checks(), await app.state.polls.cursors() if polled else {}
-
-    busy, to_scan = list[int](), list[int]()
+    checks = await store.checks()
+    cursors = await app.state.polls.cursors() if polled else {}
+    busy: list[int] = []
+    to_scan: list[int] = []
     for repo_id in sorted(targets.explicit_repo_ids | cursors.keys()):
-        last, cursor = checks.get(repo_id, CheckSchedule()), cursors.get(repo_id)
+        last = checks.get(repo_id, CheckSchedule())
+        cursor = cursors.get(repo_id)
         if last.due_at > now:
             continue
         covering = await targets.subscriptions_for(app, repo_id)
@@ -155,10 +156,6 @@ async def needs_check(app: App, repo_id: int, covering: Sequence[Subscription]) 
     return repo_id in alerted[StuckAlert] | alerted[ApprovalAlert]
 
 
-def subscribed_to(trigger: str, subscriptions: Iterable[Subscription]) -> list[Subscription]:
-    return [subscription for subscription in subscriptions if trigger in subscription.on]
-
-
 async def check_repo(app: App, repo_id: int) -> None:
     """Check a repository's watches and alerts.
 
@@ -172,7 +169,8 @@ async def check_repo(app: App, repo_id: int) -> None:
     last = checks.get(repo_id, CheckSchedule())
     unfinished = cursor.unfinished if cursor else frozenset()
     # A webhook triggers an early check of the watches, but does not change the schedule.
-    is_due, planned = last.due_at <= now, last
+    is_due = last.due_at <= now
+    planned = last
     if is_due:
         cost = await targets.request_cost(app, repo_id, len(unfinished))
         planned = replace(last, due_at=now, cost=cost)
@@ -180,7 +178,8 @@ async def check_repo(app: App, repo_id: int) -> None:
             planned, due_at=now + _check_interval(app, checks | {repo_id: planned}, now)
         )
         await store.save_check(repo_id, planned)
-    history, poll_seconds = app.history(SYSTEM, POLL), app.settings.poll_seconds
+    history = app.history(SYSTEM, POLL)
+    poll_seconds = app.settings.poll_seconds
     try:
         # This sees all that the token sees. Access is checked for each message, at delivery.
         repo = await history.cached_repo(repo_id, REPO_TTL_POLLS * poll_seconds)
@@ -193,17 +192,14 @@ async def check_repo(app: App, repo_id: int) -> None:
             later = now + int(_MISSING_REPO_RETRY_POLLS * poll_seconds)
             await store.save_check(repo_id, replace(planned, due_at=later))
         return
-    covering = [
-        subscription
-        for subscription in targets.subscriptions
-        if subscription.covers(repo.id, repo.name)
-    ]
+    covering = subscriptions_covering(targets.subscriptions, repo.id, repo.name)
     pending_checks = [
         check_watch(app, history, repo, watch, now)
         for watch in targets.watches
         if watch.target.repo_id == repo.id or (watch.target.actor and covering)
     ]
-    stuck, approvals = subscribed_to("stuck", covering), subscribed_to("approvals", covering)
+    stuck = subscribed_to("stuck", covering)
+    approvals = subscribed_to("approvals", covering)
     if repo.id in targets.alerted[StuckAlert] or (is_due and stuck and unfinished):
         pending_checks.append(check_stuck(app, repo, stuck, unfinished, now))
     if approvals or repo.id in targets.alerted[ApprovalAlert]:
@@ -230,15 +226,9 @@ async def _alerted_repo_ids(app: App) -> dict[type[AlertSubject], set[int]]:
 
 
 def _check_interval(app: App, checks: Mapping[int, CheckSchedule], now: int) -> int:
-    wanted, quotas = app.settings.poll_seconds, app.github.client.auth.quotas
-    in_use = (
-        schedule for schedule in checks.values() if schedule.due_at > now - _CHECK_TIMEOUT_SECONDS
-    )
-    return int(
-        poll_interval(
-            wanted, _QUOTA_COST_FACTOR * sum(schedule.cost for schedule in in_use), quotas, now
-        )
-    )
+    recent = [check for check in checks.values() if check.due_at > now - _CHECK_TIMEOUT_SECONDS]
+    cost = _QUOTA_COST_FACTOR * sum(check.cost for check in recent)
+    return int(poll_interval(app.settings.poll_seconds, cost, app.github.client.auth.quotas, now))
 
 
 async def _try_check(repo_id: int, check: Awaitable[None]) -> bool:

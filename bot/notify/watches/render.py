@@ -97,11 +97,13 @@ async def _build_report(
     context: RenderContext, history: History, repo: Repo, notice: WatchNotice
 ) -> Report | None:
     async def load(attempt: Attempt) -> Run | None:
+        run_id, attempt_number = attempt
         try:
-            return (await history.run(repo.id, *attempt))[1]
+            _, run = await history.run(repo.id, run_id, attempt_number)
         except NotFound as error:
-            logger.debug("Watched run %s of %s is gone: %s", attempt[0], repo.name, error)
-        return None
+            logger.debug("Watched run %s of %s is gone: %s", run_id, repo.name, error)
+            return None
+        return run
 
     if not notice.attempts:
         return reports.watch_expired_report(notice, repo.name)

@@ -35,8 +35,10 @@ _PUSH_EVENTS = ("push", "pull_request", "pull_request_target")
 class _WatchUpdate(Struct):
     watch: Watch
     reported: Mapping[Attempt, Stage]
+    """The stage of each attempt as of the previous check."""
     now: int
     stages: dict[Attempt, Stage] = field(default_factory=dict)
+    """The stages that have changed in this check."""
     notices: list[WatchNotice] = field(default_factory=list)
 
     @property
@@ -51,7 +53,8 @@ class _WatchUpdate(Struct):
         if not self.unreported(runs):
             return True
         runs = await with_cancel_reasons(history, repo, runs)
-        unreported, any_unfinished = self.unreported(runs), any(not run.is_final for run in runs)
+        unreported = self.unreported(runs)
+        any_unfinished = any(not run.is_final for run in runs)
         if not any_unfinished and len(unreported) < len(runs):
             listed = await history.cached_runs(
                 repo, RunQuery(sha=runs[0].sha), _MAX_RUNS_PER_COMMIT
@@ -72,7 +75,8 @@ class _WatchUpdate(Struct):
         failure_reported = any(self.reported.get(attempt_of(run)) == "failed" for run in unreported)
         if any_unfinished and not failure_reported and (first := first_failure(unreported)):
             run, job = first
-            attempts, job_id = (attempt_of(run),), job.id if job else None
+            attempts = (attempt_of(run),)
+            job_id = job.id if job else None
             self.notices.append(
                 WatchNotice(self.watch, "failed", self.now, run.repo_id, attempts, job_id)
             )
@@ -107,6 +111,7 @@ class _WatchUpdate(Struct):
 
 
 async def check_watch(app: App, history: History, repo: Repo, watch: Watch, now: int) -> None:
+    """Check a watch's runs in one repository, and enqueue the messages that are due."""
     update = _WatchUpdate(watch, await app.state.watches.stages(watch, repo.id), now)
     if watch.target.actor:
         finished = False
@@ -160,7 +165,8 @@ async def _earlier_pushes(
 
 async def _actor_pushes(history: History, repo: Repo, update: _WatchUpdate) -> list[list[Run]]:
     """List the runs of each commit by the watched user that has unreported results."""
-    watch, commits = update.watch, defaultdict[str, list[Run]](list)
+    watch = update.watch
+    commits = defaultdict[str, list[Run]](list)
     for run in await load_newest_runs(history, repo, update.open_run_ids):
         if run.actor.lower() == watch.target.actor and run.event in _PUSH_EVENTS:
             commits[run.sha].append(run)
