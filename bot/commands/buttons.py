@@ -29,11 +29,13 @@ def encode(action: Action) -> str:
 def decode(text: str) -> Request:
     """Turn a button id into a request, or raise UsageError if the id is not recognised."""
     unknown = UsageError("This button is not one that this release of Laptime knows.")
-    match = re.fullmatch(r"1:([a-z-]+):((?:[A-Za-z][0-9]{1,18}\.?)*)", text)
-    command = next((command for command in COMMANDS if match and command.name == match[1]), None)
-    if not match or not command or command.surfaces == "terminal":
+    match = re.fullmatch(r"1:(?P<verb>[a-z-]+):(?P<numbers>(?:[A-Za-z][0-9]{1,18}\.?)*)", text)
+    if not match:
         raise unknown
-    given = dict(re.findall(r"([A-Za-z])([0-9]+)", match[2]))
+    command = next((command for command in COMMANDS if command.name == match["verb"]), None)
+    if not command or command.surfaces == "terminal":
+        raise unknown
+    given = dict(re.findall(r"([A-Za-z])([0-9]+)", match["numbers"]))
     values, ids = {}, {}
     for key, letter in _KEY_LETTERS.items():
         option = command.option(key)

@@ -32,6 +32,7 @@ class Option(Struct, frozen=True):
     maximum: int = 10**15
     required: bool = False
     suggest: Literal["repo", "workflow", "zone", ""] = ""
+    """The kind of value that Discord autocompletes for this option, if any."""
     terminal_only: bool = False
 
     def validate(self, text: str) -> str:
@@ -78,7 +79,9 @@ class Command(Struct, frozen=True):
     in_channel_group: bool = False
     """If true, Discord lists the command under `/ci-channel`, as `/ci` holds only 25 commands."""
     surfaces: Literal["all", "terminal", "button"] = "all"
+    """Where the command is offered: everywhere, only in a terminal, or only through a button."""
     priority: Priority = COMMAND
+    """The priority of the command's requests, which decides its share of GitHub's quota."""
 
     @property
     def is_read_only(self) -> bool:

@@ -27,6 +27,7 @@ class Reply(Struct, frozen=True):
     public: bool = False
     failed: bool = False
     turns_page: bool = False
+    """Whether the reply is another page of a private reply."""
 
 
 class Dispatcher:
@@ -113,7 +114,8 @@ class Dispatcher:
 
     def _counts_this_minute(self) -> Counter[str]:
         if (minute := int(time.monotonic() // 60)) != self._minute:
-            self._minute, self._command_counts = minute, Counter()
+            self._minute = minute
+            self._command_counts = Counter()
         return self._command_counts
 
     def _enforce_rate_limit(self, caller: Caller) -> None:

@@ -9,7 +9,10 @@ from bot.model.errors import UsageError, did_you_mean, quoted
 from bot.model.names import REPO_PATTERN
 
 _WORD_PATTERN = r"""(?:<[^<>]*>|"[^"]*"|(?<![^\s:=])'[^']*'(?!\w)|[^\s"])+"""
-_OPTION_PATTERN = r"(?s)(?:--|[—–])([a-z][a-z-]*)(?:[=:](.*))?|([a-z_][a-z_-]+)[:=](?!//)(.*)"
+_OPTION_PATTERN = (
+    r"(?s)(?:--|[—–])(?P<dashed_key>[a-z][a-z-]*)(?:[=:](?P<dashed_value>.*))?"
+    r"|(?P<plain_key>[a-z_][a-z_-]+)[:=](?!//)(?P<plain_value>.*)"
+)
 
 
 def parse_text(text: str) -> Request:
@@ -90,14 +93,16 @@ def _parse_option(
 ) -> tuple[str, str] | None:
     """Parse `key:value` or `--key value`, or return None if the word is not an option.
 
-    The value is taken from `rest` if it is missing or ends with a comma.
+    The value is taken from `rest` if it is missing or ends with a comma. A flag such as `--csv`
+    means "yes". An option that the command does not have raises UsageError.
     """
     match = re.fullmatch(_OPTION_PATTERN, word, re.IGNORECASE)
     if not match:
         return None
-    key, value = (match[1] or match[3]).lower(), match[2] or match[4]
+    key = (match["dashed_key"] or match["plain_key"]).lower()
+    value = match["dashed_value"] or match["plain_value"]
     # A job's name, such as `build-linux:test`, can look like an option.
-    if "-" in key and match[3] and not command.option(key):
+    if "-" in key and match["plain_key"] and not command.option(key):
         return None
     known = {
         option.name: option for option in command.options if terminal or not option.terminal_only
@@ -106,7 +111,7 @@ def _parse_option(
         hint = did_you_mean(key, known) or f" It has: {', '.join(known) or 'none'}."
         raise UsageError(f"{command.name} has no option {quoted(key)}.{hint}")
     if not value:
-        value = "yes" if known[key].kind == "flag" and match[1] else next(rest, "")
+        value = "yes" if known[key].kind == "flag" and match["dashed_key"] else next(rest, "")
     while value.endswith(",") and (more := next(rest, "")):
         value += more
     return key, value
@@ -120,12 +125,8 @@ def _assign_positionals(
         option.name for option in command.options[: command.positional] if option.name not in taken
     ]
     pairs = []
-    if (
-        (command.option("days") or command.option("status"))
-        and slots
-        and words[1:]
-        and all(map(_is_repo_or_link, words))
-    ):
+    takes_repo_list = command.option("days") or command.option("status")
+    if takes_repo_list and slots and len(words) > 1 and all(map(_is_repo_or_link, words)):
         return [(slots[0], ",".join(words))]
     if (
         words
@@ -168,11 +169,10 @@ def _is_repo_or_link(word: str) -> bool:
 def _unwrap(text: str) -> str:
     """Remove surrounding quotes, and the markup that a chat app adds to a link."""
     text = _normalize_quotes(text).strip()
-    text = (
-        re.sub(r"""(?s)^(["'`])(.*)\1$""", r"\2", text)
-        if text.count('"') < 3
-        else text.replace('"', "")
-    )
+    if text.count('"') < 3:
+        text = re.sub(r"""(?s)^(["'`])(.*)\1$""", r"\2", text)
+    else:
+        text = text.replace('"', "")
     # Slack makes a link of anything like a host name, such as `release.io`, and keeps it as label.
     text = re.sub(r"<http://([^|>]*)\|\1>", r"\1", text)
     text = re.sub(r"<(https?://[^|>]*)(?:\|[^>]*)?>", r"\1", text)

@@ -16,6 +16,7 @@ _OPENING_PATTERN = (
     r"(['’]?s)?[?!,]*"
 )
 """These words start a sentence. Some look like a mistyped command, as `what` does for `whatif`."""
+_KEY_PATTERN = r"(?:--|[—–])(?P<dashed>[a-z]+)|(?P<plain>[a-z]+)[:=]"
 _RUN_SELECTORS = frozenset(("number", "pr", "workflow", "branch", "event", "days", "month"))
 """With one of these options, a request is not about the run of the message above it."""
 
@@ -57,8 +58,8 @@ def is_ordinary_text(text: str) -> bool:
     first, *rest = words
     command = _named_command(text)
     known = command or find_command("run")
-    keys = (re.match(r"(?:--|[—–])([a-z]+)|([a-z]+)[:=]", word) for word in words)
-    if any(key and known.option(key[1] or key[2]) for key in keys):
+    matches = (re.match(_KEY_PATTERN, word) for word in words)
+    if any(match and known.option(match["dashed"] or match["plain"]) for match in matches):
         return False
     plain = [word for word in rest if not implies_run_command(word.rstrip("?"))]
     is_sentence = len(plain) > 1 or (bool(plain) and words[-1].endswith("?"))
@@ -68,10 +69,10 @@ def is_ordinary_text(text: str) -> bool:
         return is_sentence and command.is_read_only and not takes_words
     if implies_run_command(first):
         return is_sentence
+    if is_sentence or re.fullmatch(_OPENING_PATTERN, first):
+        return True
     names = (command.name for command in typed_commands(terminal=True))
-    return bool(is_sentence or re.fullmatch(_OPENING_PATTERN, first)) or not did_you_mean(
-        first, names
-    )
+    return not did_you_mean(first, names)
 
 
 def _named_command(text: str) -> Command | None:

@@ -13,6 +13,7 @@ MAX_SUGGESTIONS = 25
 
 
 async def suggest(app: App, caller: Caller, option: Option, given: Mapping[str, str]) -> list[str]:
+    """List completions for an option. `given` holds the text typed so far, by option name."""
     typed = given.get(option.name, "").strip().lower()
     if option.suggest == "zone":
         names = sorted(zoneinfo.available_timezones())
@@ -32,7 +33,7 @@ async def _workflow_names(app: App, caller: Caller, given: Mapping[str, str]) ->
         except UsageError:
             return []
     else:
-        name_or_id = (await app.default_repo(caller.channel) or (0,))[0]
+        name_or_id, _ = await app.default_repo(caller.channel) or (0, None)
     history = app.history(caller)
     if not (repo := await history.cached_repo(name_or_id)):
         return []

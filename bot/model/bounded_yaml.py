@@ -57,6 +57,8 @@ def _check_limits(text: str) -> None:
     Building it recurses in C, where deep nesting would crash the process.
     """
     nodes = characters = 0
+    # Each anchor has a node count, a character count and a height. Each open collection has its
+    # anchor, and the node and character counts at its start.
     anchored: dict[str | None, tuple[int, int, int]] = {}
     opened: list[tuple[str | None, int, int]] = []
     heights = [0]
@@ -72,12 +74,14 @@ def _check_limits(text: str) -> None:
             anchored[anchor] = nodes - nodes_before, characters - characters_before, height
         elif isinstance(event, yaml.ScalarEvent):
             anchored[event.anchor] = 1, len(event.value), 0
-            nodes, characters = nodes + 1, characters + len(event.value)
+            nodes += 1
+            characters += len(event.value)
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchored:
                 raise UnreadableFile("has an alias that names no anchor, or one that holds it")
             more_nodes, more_characters, height = anchored[event.anchor]
-            nodes, characters = nodes + more_nodes, characters + more_characters
+            nodes += more_nodes
+            characters += more_characters
         heights[-1] = max(heights[-1], height)
         _raise_if_over_limits(len(opened) + height, nodes, characters)
 
@@ -108,7 +112,8 @@ def _convert(node: yaml.Node, head: yaml.Node, lines: Sequence[str]) -> Node:
         block = not node.flow_style and _children_start_lines(node, node.value, lines)
         block = block and all(_text_before(child.start_mark, lines).strip() for child in node.value)
     else:
-        value, block = node.value, False
+        value = node.value
+        block = False
     line = head.start_mark.line + 1
     last_line = line if alias else _last_line(node, line, lines)
     quoted = bool(getattr(node, "style", None))

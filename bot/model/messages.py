@@ -16,6 +16,8 @@ from bot.model.watches import Attempt, StuckAlert, WatchNotice
 
 
 class RunNotice(Struct, frozen=True, tag_field="kind", tag="run"):
+    """The facts about one attempt from which a channel's notification is rendered."""
+
     repo_id: int
     run_id: int
     attempt: int
@@ -25,20 +27,24 @@ class RunNotice(Struct, frozen=True, tag_field="kind", tag="run"):
     url: str = ""
     transition: Transition = ""
     broken_for: int | None = None
+    """The seconds from the start of the series' failure streak to the end of this attempt."""
     pings: tuple[str, ...] = ()
+    """The users and groups to notify, each as `user:ID` or `group:ID`."""
     matches_trigger: bool = True
     """False if the notice is posted only when delivery finds a slowdown or a new kind of failure.
     """
     watch_slow: bool = False
+    """Whether the channel has `on:slow`, so that rendering checks for lasting slowdowns."""
     workflow_id: int = 0
     series: str = ""
+    """The run's `Series`, encoded as JSON."""
     finished_at: int = 0
     on: tuple[str, ...] = ()
     """The triggers of the channel's subscriptions that matched the run."""
     actor_pings: tuple[str, ...] = ()
     """The entries of `pings` that stand for `mention:actor`, as stored by release 0.2."""
     mentions_suspects: bool = False
-    """Whether a subscription has `mention:actor`, so that the failure's suspects are mentioned."""
+    """Whether a subscription has `mention:actor`, so that the failure's suspects are pinged."""
     previous: Attempt | None = None
     """The failed attempt just before this one in the same series."""
     mentions_owners: bool = False
@@ -55,7 +61,7 @@ class RunNotice(Struct, frozen=True, tag_field="kind", tag="run"):
 
     @property
     def explicit_pings(self) -> tuple[str, ...]:
-        """The mentions that do not depend on the diagnosis."""
+        """The pings that do not depend on the diagnosis."""
         return tuple(ping for ping in self.pings if ping not in self.actor_pings)
 
     @property
@@ -64,6 +70,7 @@ class RunNotice(Struct, frozen=True, tag_field="kind", tag="run"):
 
     @property
     def has_diagnosed_mentions(self) -> bool:
+        """Whether a subscription has `mention:actor` or `mention:owners`."""
         routed = any(route.mentions_suspects or route.mentions_owners for route in self.routes)
         return self.wants_suspects or self.mentions_owners or routed
 
@@ -95,6 +102,8 @@ class CommitRun(Struct, frozen=True):
 
 
 class CommitNotice(Struct, frozen=True, tag_field="kind", tag="commit"):
+    """The live message that shows the status of all of a commit's runs."""
+
     repo_id: int
     sha: str
     runs: tuple[CommitRun, ...]
@@ -126,7 +135,7 @@ class FirstFailure(Struct, frozen=True, tag_field="kind", tag="first_failure"):
 
 
 class LateMention(Struct, frozen=True, tag_field="kind", tag="late_mention"):
-    """A reply that mentions the suspects of a failure which was posted before its diagnosis."""
+    """A reply that pings the suspects of a failure which was posted before its diagnosis."""
 
     notice: RunNotice
 
@@ -147,6 +156,8 @@ class IncidentFailure(Struct, frozen=True):
 
 
 class Incident(Struct, frozen=True, tag_field="kind", tag="incident"):
+    """One message for several workflows that failed together, probably for one reason."""
+
     began: int
     failures: tuple[IncidentFailure, ...]
 
@@ -169,6 +180,8 @@ class MuteEnded(Struct, frozen=True, tag_field="kind", tag="mute_ended"):
 
 
 class CatchUp(Struct, frozen=True, tag_field="kind", tag="catch_up"):
+    """A backlog of run notices that is posted as one summary."""
+
     notices: tuple[RunNotice, ...]
 
     @property
@@ -241,7 +254,8 @@ class Slowdown(Struct, frozen=True):
 
 
 def run_key(repo_id: int, attempt: Attempt, channel: str) -> str:
-    return f"run:{repo_id}:{attempt[0]}:{attempt[1]}:{channel}"
+    run_id, attempt_number = attempt
+    return f"run:{repo_id}:{run_id}:{attempt_number}:{channel}"
 
 
 def commit_key(repo_id: int, sha: str, channel: str) -> str:
@@ -249,6 +263,7 @@ def commit_key(repo_id: int, sha: str, channel: str) -> str:
 
 
 def notices_in(subject: Subject) -> list[RunNotice]:
+    """List the run notices that a message contains."""
     match subject:
         case RunNotice():
             return [subject]

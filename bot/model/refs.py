@@ -5,9 +5,10 @@ GitHub does not say whether a run's ref is a branch or a tag, so the name decide
 
 import re
 
-_MERGE_QUEUE_PATTERN = r"(gh-readonly-queue/.+/)pr-([0-9]+)-[0-9a-f]+"
+_MERGE_QUEUE_PATTERN = r"(?P<prefix>gh-readonly-queue/.+/)pr-(?P<pr>[0-9]+)-[0-9a-f]+"
 _VERSION_PATTERN = (
-    r"(.+@v?|[\w.]+(?:[-/][\w.]+){0,3}?[-/]v|v?)[0-9]+(?:\.[0-9]+){2,}(?:[-+.]?[a-z][\w.-]*)?"
+    r"(?P<prefix>.+@v?|[\w.]+(?:[-/][\w.]+){0,3}?[-/]v|v?)"
+    r"[0-9]+(?:\.[0-9]+){2,}(?:[-+.]?[a-z][\w.-]*)?"
 )
 _BRANCH_PATTERN = r"""(?x)
     (?:release|hotfix|fix|feat|feature|chore|prepare|bump|update|upgrade|backport|stable|support)
@@ -18,22 +19,24 @@ _BRANCH_PATTERN = r"""(?x)
 def ref_family(ref: str, event: str) -> str | None:
     """Return a ref's family, such as `v*`, or None for a branch. Git forbids `*` in real refs."""
     if queued := re.fullmatch(_MERGE_QUEUE_PATTERN, ref):
-        return f"{queued[1]}*"
+        return f"{queued['prefix']}*"
     if event.startswith("pull_request"):
         return None
     version = re.fullmatch(_VERSION_PATTERN, ref[:100], re.IGNORECASE)
-    if event == "release":
-        return f"{version[1] if version else ''}*"
-    return f"{version[1]}*" if version and not re.match(_BRANCH_PATTERN, ref.lower()) else None
+    if not version:
+        return "*" if event == "release" else None
+    if event != "release" and re.match(_BRANCH_PATTERN, ref.lower()):
+        return None
+    return f"{version['prefix']}*"
 
 
 def queue_base_branch(ref: str) -> str | None:
     """Return the branch that a merge queue branch would merge into."""
     queued = re.fullmatch(_MERGE_QUEUE_PATTERN, ref)
-    return queued[1].removeprefix("gh-readonly-queue/").removesuffix("/") if queued else None
+    return queued["prefix"].removeprefix("gh-readonly-queue/").removesuffix("/") if queued else None
 
 
 def queued_pull_number(ref: str) -> int | None:
     """Return the number of the pull request that a merge queue branch tests."""
     queued = re.fullmatch(_MERGE_QUEUE_PATTERN, ref)
-    return int(queued[2]) if queued else None
+    return int(queued["pr"]) if queued else None

@@ -23,6 +23,8 @@ Transition = Literal["broke", "fixed", ""]
 
 
 class Repo(Struct, frozen=True):
+    """A repository as GitHub described it at the time `checked_at`."""
+
     id: int
     name: str
     public: bool
@@ -302,7 +304,7 @@ class Run(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def passed_job_seconds(self) -> dict[tuple[str, int], int]:
-        """The duration of each final job that passed. On a saved page, every job counts.
+        """The duration of each final job that passed.
 
         A saved page has no results, so all of its jobs count.
         """

@@ -47,24 +47,29 @@ class Schedule(Struct, frozen=True):
         last = self.covered_until or self.since
         if self.covered_until and self.every == "month":
             last += 2 * DAY
-        due = list(takewhile(lambda t: t <= now, self.times_after(last)))
+        due = list(takewhile(lambda due_at: due_at <= now, self.times_after(last)))
         if not due:
             return None
         if self.every == "month":
             # It is posted on the 1st, and covers the calendar month.
             first = month_start(month_start(due[0], self.tz) - 1, self.tz)
             return self.covered_until or first, month_start(due[-1], self.tz)
-        earlier = takewhile(lambda t: t < due[0], self.times_after(due[0] - 8 * DAY))
+        earlier = takewhile(lambda due_at: due_at < due[0], self.times_after(due[0] - 8 * DAY))
         return self.covered_until or max(earlier), due[-1]
 
 
 def parse_time(text: str) -> str:
     """Read `9`, `9:30`, `09.30`, `0930` or `5pm` as HH:MM."""
-    match = re.fullmatch(r"([0-9]{1,2})(?:[:.]?([0-5][0-9]))?\s*([ap]m)?", text.strip().lower())
-    if not match or int(match[1]) > (12 if match[3] else 23):
+    pattern = r"(?P<hour>[0-9]{1,2})(?:[:.]?(?P<minute>[0-5][0-9]))?\s*(?P<half>[ap]m)?"
+    match = re.fullmatch(pattern, text.strip().lower())
+    if not match or int(match["hour"]) > (12 if match["half"] else 23):
         raise UsageError(f"at: takes a time of day such as 09:00, not {quoted(text)}.")
-    hour = int(match[1]) % 12 + 12 * (match[3] == "pm") if match[3] else int(match[1])
-    return f"{hour:02}:{match[2] or '00'}"
+    hour = int(match["hour"])
+    if match["half"]:
+        hour %= 12
+    if match["half"] == "pm":
+        hour += 12
+    return f"{hour:02}:{match['minute'] or '00'}"
 
 
 def parse_zone(text: str) -> str:

@@ -13,7 +13,7 @@ from bot.model.run import INDIRECT_EVENTS, Repo, Run
 
 TRIGGERS = ("changes", "failures", "all", "slow", "commits", "stuck", "ejections", "approvals")
 DIAGNOSED_MENTIONS = ("actor", "owners")
-"""The mentions that stand for whomever a failure's diagnosis names."""
+"""The values of `mention:` that stand for whomever a failure's diagnosis names."""
 
 
 class Filters(Struct, frozen=True):
@@ -29,6 +29,7 @@ class Filters(Struct, frozen=True):
 
     @property
     def selects_failures(self) -> bool:
+        """Whether `owner:` or `job:` narrows the subscription to some of a run's failures."""
         return bool(self.owner or self.job)
 
     @property
@@ -36,6 +37,7 @@ class Filters(Struct, frozen=True):
         return not (self.branch or self.event)
 
     def allow(self, run: Run, repo: Repo) -> bool:
+        """Return whether a run passes the workflow, branch, event and actor filters."""
         if not self.event and not self._matches_default_scope(run, repo):
             return False
         return (
@@ -76,6 +78,7 @@ class Subscription(Struct, frozen=True):
     id: int = 0
 
     def covers(self, repo_id: int, name: str) -> bool:
+        """Return whether the subscription applies to a repository, by its id or else its name."""
         return repo_id == self.repo_id if self.repo_id else matches_glob(name, self.repo)
 
     def for_run(self, run: Run, repo: Repo) -> "Subscription | None":
@@ -105,7 +108,7 @@ def parse_names(text: str, known: Iterable[str]) -> tuple[str, ...]:
     """Parse a comma-separated list, in which a known name may itself contain commas."""
     pieces = [piece for piece in map(str.strip, text.split(",")) if piece]
     names = []
-    with_commas = sorted((name for name in known if "," in name), key=lambda n: -n.count(","))
+    with_commas = sorted((name for name in known if "," in name), key=lambda name: -name.count(","))
     while pieces:
         first = pieces[0].removeprefix("!")
         negation = "!" if pieces[0].startswith("!") else ""

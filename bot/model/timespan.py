@@ -108,10 +108,13 @@ def _parse_month(text: str, today: date) -> date:
     year = month = 0
     if digits := re.fullmatch(r"([0-9]{4})[-–/. ]([0-9]{1,2})", word):
         year, month = map(int, digits.groups())
-    elif named := re.fullmatch(r"([a-z]{3,9})(?: ([0-9]{4}))?", word):
+    elif named := re.fullmatch(r"(?P<month>[a-z]{3,9})(?: (?P<year>[0-9]{4}))?", word):
         names = enumerate(calendar.month_name)
-        month = next((number for number, name in names if name.lower().startswith(named[1])), 0)
-        year = int(named[2] or today.year - (month > today.month))
+        month = next(
+            (number for number, name in names if name.lower().startswith(named["month"])), 0
+        )
+        latest_year = today.year - 1 if month > today.month else today.year
+        year = int(named["year"] or latest_year)
     if not (1 <= month <= 12 and year >= _FIRST_YEAR):
         raise UsageError(f"month: takes a month such as {this:%Y-%m}, or last, not {quoted(text)}.")
     return date(year, month, 1)

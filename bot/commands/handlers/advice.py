@@ -99,7 +99,8 @@ async def _job_name(ctx: Context, run: Run) -> str:
 
 def _parse_override(request: Request, name: str) -> JobOverride:
     """Parse the requested change. Job ids differ between runs, so they are filled in later."""
-    given, drop = [key for key in _CHANGE_OPTIONS if request.text(key)], request.flag("drop")
+    given = [key for key in _CHANGE_OPTIONS if request.text(key)]
+    drop = request.flag("drop")
     if not name or not (given or drop):
         raise UsageError(
             "Name a job and a change: name:JOB with time:5m, faster:30%, split:4, drop:yes or "
@@ -107,7 +108,8 @@ def _parse_override(request: Request, name: str) -> JobOverride:
         )
     if drop and given:
         raise UsageError(f"A dropped job cannot change too. Leave out drop: or {given[0]}:.")
-    time, faster = request.text("time"), request.text("faster") or "0"
+    time = request.text("time")
+    faster = request.text("faster") or "0"
     if not re.fullmatch(r"[0-9]{1,3}(\.[0-9]+)? ?%?", faster):
         raise UsageError(f"faster: takes a percentage such as 30%, not {quoted(faster)}.")
     return JobOverride(

@@ -27,10 +27,12 @@ async def cost(ctx: Context) -> Report:
             view_run.base_report(run, "Cost"),
             repeat_action=Action("", "cost", view_run.action_ids(run)),
         )
-        repos, jobs = [repo], [(run, run.executed_jobs)]
+        repos = [repo]
+        jobs = [(run, run.executed_jobs)]
     else:
         ctx.history = ctx.app.history(ctx.caller, PERIOD)
-        timespan, scope = resolve_timespan(ctx, 7), await resolve_repos(ctx, "run")
+        timespan = resolve_timespan(ctx, 7)
+        scope = await resolve_repos(ctx, "run")
         runs = (await load_requested_period(ctx, scope, timespan)).all_runs
         filters = {key: text for key in _FILTER_OPTIONS if (text := ctx.request.text(key))}
         matching = await ctx.history.compute(_filter_runs, runs, filters)
@@ -43,7 +45,8 @@ async def cost(ctx: Context) -> Report:
         heading = Report(
             f"Cost of {pluralize(len(period.attempts), 'run')}", "", " · ".join(subtitle_parts)
         )
-        repos, jobs = scope.repos, await ctx.history.compute(lambda: period.jobs_by_run)
+        repos = scope.repos
+        jobs = await ctx.history.compute(lambda: period.jobs_by_run)
     bill = await ctx.history.compute(compute_bill, jobs, ctx.settings.prices)
     public = {repo.id for repo in repos if repo.public}
     return await ctx.history.compute(

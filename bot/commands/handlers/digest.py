@@ -12,7 +12,8 @@ from bot.report.report import Report
 
 
 async def digest(ctx: Context) -> Report:
-    timespan, scope = resolve_timespan(ctx, 1), await resolve_repos(ctx)
+    timespan = resolve_timespan(ctx, 1)
+    scope = await resolve_repos(ctx)
     if timespan.is_week_or_longer:
         ctx.warm_up_charts()
     summary = await load_digest(

@@ -20,13 +20,12 @@ async def mute(ctx: Context) -> Report:
     requested, label = await _narrow_mute(ctx, Mute(target_channel(ctx), now, now))
     if duration.lower() == "off":
         active = await store.mutes(requested.channel)
-        if not (
-            ending := [
-                existing
-                for existing in active
-                if requested.covers(existing.repo_id, existing.workflow_id)
-            ]
-        ):
+        ending = [
+            existing
+            for existing in active
+            if requested.covers(existing.repo_id, existing.workflow_id)
+        ]
+        if not ending:
             raise NotFound(f"{label} is not muted here." if label else "Nothing is muted here.")
         await store.end(ending, now)
         return view_mutes.unmuted_report(ending, ctx.caller.name)

@@ -10,7 +10,8 @@ from bot.report.report import Report
 
 
 async def me(ctx: Context) -> Report:
-    word, account = ctx.request.text("login").removeprefix("@"), account_of(ctx.caller)
+    word = ctx.request.text("login").removeprefix("@")
+    account = account_of(ctx.caller)
     if word.lower() == "off":
         await ctx.app.state.people.unlink(account)
     elif word:

@@ -12,7 +12,9 @@ from bot.report.report import Report
 
 async def pulls(ctx: Context) -> Report:
     ctx.warm_up_charts()
-    history, timespan, scope = ctx.history, resolve_timespan(ctx, 14), await resolve_repos(ctx)
+    history = ctx.history
+    timespan = resolve_timespan(ctx, 14)
+    scope = await resolve_repos(ctx)
     period_runs = await load_requested_period(ctx, scope, timespan)
     by_repo = await mark_blocked_jobs_by_repo(history, period_runs.runs)
     return await history.compute(

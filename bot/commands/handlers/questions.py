@@ -21,7 +21,8 @@ _EXAMPLES = (
 
 
 async def answer(ctx: Context) -> Report:
-    text, ids = ctx.request.text("text"), ctx.request.ids
+    text = ctx.request.text("text")
+    ids = ctx.request.ids
     if link := find_run_link(text, ctx.settings.link_hosts):
         return await _answer_with(ctx, "why", {"run": link}, {})
     repo_id = await _named_repo_id(ctx, text)

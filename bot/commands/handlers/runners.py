@@ -20,7 +20,8 @@ from bot.report.report import Report
 
 async def queues(ctx: Context) -> Report:
     ctx.warm_up_charts()
-    scope, timespan = await resolve_repos(ctx), resolve_timespan(ctx, 14)
+    scope = await resolve_repos(ctx)
+    timespan = resolve_timespan(ctx, 14)
     by_repo = await mark_blocked_jobs_by_repo(
         ctx.history, (await load_requested_period(ctx, scope, timespan)).runs
     )

@@ -43,7 +43,8 @@ _STATUS_ALIASES = MappingProxyType(
 
 
 async def runs(ctx: Context) -> Report:
-    filters, limit = _status_and_actor_filters(ctx), ctx.request.number("runs") or 10
+    filters = _status_and_actor_filters(ctx)
+    limit = ctx.request.number("runs") or 10
     if {",", "*"}.isdisjoint(ctx.request.text("repo")):
         link = await resolve_link(ctx, "repo")
         if refers_to_commit(ctx, link):
@@ -51,7 +52,8 @@ async def runs(ctx: Context) -> Report:
         repo = await ctx.history.repo(link.repo)
         scope = RepoScope({repo.name: [repo]})
     else:
-        scope, link = await resolve_repos(ctx, "repo"), Link("")
+        scope = await resolve_repos(ctx, "repo")
+        link = Link("")
 
     async def search(repo: Repo) -> list[Run]:
         query = replace(await resolve_query(ctx, repo, link), **filters)
@@ -73,7 +75,7 @@ async def runs(ctx: Context) -> Report:
         (run.sort_key for repo_runs in matches.values() for run in repo_runs), reverse=True
     )[:limit]
     shown = (
-        (repo, [r for r in repo_runs if r.sort_key in newest])
+        (repo, [run for run in repo_runs if run.sort_key in newest])
         for repo, repo_runs in matches.items()
     )
     loaded = await asyncio.gather(
@@ -96,7 +98,8 @@ def _status_and_actor_filters(ctx: Context) -> dict[str, Any]:
 
 
 async def sync(ctx: Context) -> Report:
-    link, history = await resolve_link(ctx, "repo"), ctx.history
+    link = await resolve_link(ctx, "repo")
+    history = ctx.history
     repo = await history.repo(link.repo)
     limit = ctx.request.number("runs") or 50
     listing = history.search(
@@ -106,7 +109,8 @@ async def sync(ctx: Context) -> Report:
     missing = [run for run in listed if not run.jobs_cached]
     done = itertools.count(1)
     await history.cache_jobs(repo, missing, lambda: ctx.progress(next(done), len(missing)))
-    now, oldest = int(ctx.app.clock()), min((run.created_at for run in listed), default=0)
+    now = int(ctx.app.clock())
+    oldest = min((run.created_at for run in listed), default=0)
     coverage = await read_missing(
         history,
         repo,

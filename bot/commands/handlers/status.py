@@ -18,8 +18,8 @@ async def status(ctx: Context) -> Report:
     scope = await resolve_channel_repos(ctx, "repos", await implied_subscriptions(ctx, "repos"))
     list_age = max_list_age(ctx, scope)
     max_age = MaxAge(list_age, _SCHEDULE_MAX_AGE_SECONDS if list_age else 0)
-    found = await load_status(ctx.history, ctx.app.known_diagnoses, scope.repos, max_age)
+    current = await load_status(ctx.history, ctx.app.known_diagnoses, scope.repos, max_age)
     stale = (staleness.repo for staleness in ctx.history.stale)
-    unchecked = {name.lower(): name for name in (*stale, *scope.unreadable, *found.unchecked)}
-    found = replace(found, unchecked=list(unchecked.values()))
-    return status_report(found, join_names(scope.repos_by_pattern))
+    unchecked = {name.lower(): name for name in (*stale, *scope.unreadable, *current.unchecked)}
+    current = replace(current, unchecked=list(unchecked.values()))
+    return status_report(current, join_names(scope.repos_by_pattern))

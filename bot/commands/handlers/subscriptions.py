@@ -49,14 +49,17 @@ Entry = TypeVar("Entry", Subscription, Schedule)
 
 
 async def subscribe(ctx: Context) -> Report:
-    request, channel = ctx.request, target_channel(ctx)
-    on, mentions = parse_triggers(request.text("on")), parse_mentions(request.text("mention"))
+    request = ctx.request
+    channel = target_channel(ctx)
+    on = parse_triggers(request.text("on"))
+    mentions = parse_mentions(request.text("mention"))
     scope = await _require_full_scope(ctx)
     filters = await resolve_filters(ctx, scope.repos)
     check_triggers(on, filters)
     subscription = Subscription(channel, "", on, filters, mentions)
     await _check_ready(ctx, channel)
-    repos, since = scope.repos, int(ctx.app.clock())
+    repos = scope.repos
+    since = int(ctx.app.clock())
     expected = await estimate_weekly_messages(ctx.history, repos, subscription, since)
     subscriptions = []
     for name, matched in scope.repos_by_pattern.items():
@@ -84,7 +87,9 @@ async def subscribe(ctx: Context) -> Report:
 
 
 async def schedule(ctx: Context) -> Report:
-    request, channel, now = ctx.request, target_channel(ctx), int(ctx.app.clock())
+    request = ctx.request
+    channel = target_channel(ctx)
+    now = int(ctx.app.clock())
     at = parse_time(request.text("at") or "09:00")
     every = parse_every(request.text("every") or "day")
     chat = ctx.app.chats.get(ctx.caller.platform)
@@ -97,8 +102,10 @@ async def schedule(ctx: Context) -> Report:
 
 
 async def subscriptions(ctx: Context) -> Report:
-    store, channel = ctx.app.state.subscriptions, _caller_channel(ctx)
-    subscribed, scheduled = await store.subscriptions(channel), await store.schedules(channel)
+    store = ctx.app.state.subscriptions
+    channel = _caller_channel(ctx)
+    subscribed = await store.subscriptions(channel)
+    scheduled = await store.schedules(channel)
     pauses = await ctx.app.state.messages.paused_channels()
     poll_errors = await _poll_errors_by_subscription(ctx, subscribed)
     report = reports.subscriptions_report(
@@ -130,7 +137,9 @@ async def unschedule(ctx: Context) -> Report:
 
 
 async def repo(ctx: Context) -> Report:
-    store, channel = ctx.app.state.channels, ctx.caller.channel
+    """Show the channel's default repository, or set it if the request has an option."""
+    store = ctx.app.state.channels
+    channel = ctx.caller.channel
     if not ctx.request.changes_channel:
         repository = await ctx.history.repo(await default_repo(ctx))
         repo_id, workflow_id = await store.default_repo(channel) or (None, None)
@@ -198,8 +207,8 @@ async def _typo_note(ctx: Context, repos: Sequence[Repo], filters: Filters) -> s
     """Return a note if the `workflow:` filter matches no known workflow."""
     if not filters.workflow:
         return ""
-    known = [w for repo in repos for w in await ctx.history.cached_workflows(repo)]
-    if not known or any(passes_globs(w.names, filters.workflow) for w in known):
+    known = [workflow for repo in repos for workflow in await ctx.history.cached_workflows(repo)]
+    if not known or any(passes_globs(workflow.names, filters.workflow) for workflow in known):
         return ""
     hint = did_you_mean(filters.workflow[0], (workflow.name for workflow in known))
     return f"No workflow there matches workflow: yet.{hint}"

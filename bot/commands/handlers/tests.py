@@ -65,5 +65,5 @@ async def _from_files(ctx: Context, paths: list[Path]) -> ResultSet:
     for option in _GITHUB_OPTIONS:
         if option in ctx.request.values:
             raise UsageError(f"{option}: goes with a run or a repository, not with local files.")
-    found = await ctx.history.compute(read_local_reports, paths)
-    return ResultSet.from_reports(paths[0].name if len(paths) == 1 else "", found)
+    reports = await ctx.history.compute(read_local_reports, paths)
+    return ResultSet.from_reports(paths[0].name if len(paths) == 1 else "", reports)

@@ -54,30 +54,31 @@ async def _answer_for_run(ctx: Context, link: Link, answer: Answer) -> Report:
         raise UsageError("days: goes with a repository, not with one run.")
     repo, run = await resolve_linked_run(ctx, link)
     _require_artifacts(ctx)
-    found = await load_run_tests(ctx.history, repo, run, _timeout(ctx))
+    run_tests = await load_run_tests(ctx.history, repo, run, _timeout(ctx))
     subject = f"{repo.name} · {run.workflow} #{run.number}"
     notes = (
         "" if run.finished else "The run has not finished, so more reports may follow.",
-        unread_note(found.unread, found.reason),
-        *skipped_notes(found.uploads),
+        unread_note(run_tests.unread, run_tests.reason),
+        *skipped_notes(run_tests.uploads),
     )
-    groups = [report.cases for report in found.reports]
-    hides_retries = not all(report.shows_retries for report in found.reports)
+    groups = [report.cases for report in run_tests.reports]
+    hides_retries = not all(report.shows_retries for report in run_tests.reports)
     results = ResultSet(subject, groups, len(groups), run.url, notes, hides_retries)
     if groups:
-        return await answer(await _located(ctx, repo, results))
-    if found.unread:
-        raise Unavailable(f"The run's artifacts could not be read. {found.reason}")
-    if any(upload.problem for upload in found.uploads):
+        return await answer(await _with_files_and_owners(ctx, repo, results))
+    if run_tests.unread:
+        raise Unavailable(f"The run's artifacts could not be read. {run_tests.reason}")
+    if any(upload.problem for upload in run_tests.uploads):
         return replace(await answer(results), title="No test report could be read")
     hint = await find_runner_hint(ctx.history, repo, [run])
-    return without_reports(await answer(results), subject, hint, found.other_names)
+    return without_reports(await answer(results), subject, hint, run_tests.other_names)
 
 
 async def _answer_for_repo(
     ctx: Context, link: Link, selection: Selection, answer: Answer
 ) -> Report:
-    history, timespan = ctx.history, resolve_timespan(ctx, _DEFAULT_DAYS)
+    history = ctx.history
+    timespan = resolve_timespan(ctx, _DEFAULT_DAYS)
     repo = await history.repo(link.repo)
     _require_artifacts(ctx)
     query = await resolve_query(ctx, repo, link)
@@ -95,7 +96,7 @@ async def _answer_for_repo(
     )
     results = await history.compute(period_results, subject, period, notes)
     if results.reports:
-        results = await _located(ctx, repo, results)
+        results = await _with_files_and_owners(ctx, repo, results)
         matches = await history.compute(filter_results, results, selection)
         return await _with_changes(ctx, repo, timespan, period, matches, await answer(results))
     if coverage.reason:
@@ -114,7 +115,8 @@ async def _with_changes(
     report: Report,
 ) -> Report:
     """Add the slowdowns of the tests that match and, if there is only one such test, its chart."""
-    name, tests = ctx.request.text("name"), period.tests
+    name = ctx.request.text("name")
+    tests = period.tests
     if len(matches.groups[0]) < len(tests):
         ids = {case.id for case in matches.groups[0]}
         tests = [test for test in tests if test.case.id in ids]
@@ -134,7 +136,7 @@ async def _with_changes(
     return with_shifts(report, shifts, runs, shown=shown)
 
 
-async def _located(ctx: Context, repo: Repo, results: ResultSet) -> ResultSet:
+async def _with_files_and_owners(ctx: Context, repo: Repo, results: ResultSet) -> ResultSet:
     needs_paths = bool(ctx.request.number("shards") or ctx.request.text("durations"))
     ownership = await load_ownership(ctx.history, repo, always_list_files=needs_paths)
     if ownership is None and ctx.request.text("owner"):

@@ -126,8 +126,8 @@ async def _single_event_query(
 async def _parse_since(ctx: Context, repo: Repo, sibling: Run) -> tuple[str, tuple[int, int]]:
     """Parse `since:` into a label and the first `Run.sort_key` that counts as after it."""
     text = ctx.request.text("since")
-    if number := re.fullmatch(r"#?([0-9]{1,15})", text):
-        run = await find_run_by_number(ctx, repo, sibling, int(number[1]))
+    if number := re.fullmatch(r"#?(?P<digits>[0-9]{1,15})", text):
+        run = await find_run_by_number(ctx, repo, sibling, int(number["digits"]))
         return f"#{run.number}", run.sort_key
     try:
         moment = datetime.fromisoformat(text)

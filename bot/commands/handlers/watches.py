@@ -21,7 +21,8 @@ from bot.report.report import Report
 
 
 async def watch(ctx: Context) -> Report:
-    request, word = ctx.request, ctx.request.text("run").lower()
+    request = ctx.request
+    word = request.text("run").lower()
     ends = word == "off" or "item" in request.ids
     if request.number("id") and not ends:
         raise UsageError(f"id: goes with off, as in {ctx.prefix} watch off id:3.")
@@ -76,7 +77,8 @@ async def _summary_with_note(ctx: Context, note: str) -> Report:
 async def _start_watch(
     ctx: Context, target: WatchTarget, name: str, repo: Repo | None, stages: dict[Attempt, Stage]
 ) -> Watch:
-    caller, store = ctx.caller, ctx.app.state.watches
+    caller = ctx.caller
+    store = ctx.app.state.watches
     chat = ctx.app.chat_for(caller.channel)
     if repo and not repo.public and not await chat.is_member(caller.channel, caller.user):
         raise Refused(
@@ -106,7 +108,8 @@ def _watch_limit_error(ctx: Context) -> Refused:
 
 
 async def _list_watches(ctx: Context) -> Report:
-    watches, names = await ctx.app.state.watches.watches(ctx.caller.user), {}
+    watches = await ctx.app.state.watches.watches(ctx.caller.user)
+    names = {}
 
     async def load_name(repo_id: int) -> None:
         try:
@@ -122,7 +125,8 @@ async def _list_watches(ctx: Context) -> Report:
 async def _end_watches(ctx: Context) -> Report:
     if ctx.request.values.keys() - {"run", "id"}:
         raise UsageError(f"off takes only id:, from the list that {ctx.prefix} watch gives.")
-    watch_id, store = ctx.request.ids.get("item") or ctx.request.number("id"), ctx.app.state.watches
+    watch_id = ctx.request.ids.get("item") or ctx.request.number("id")
+    store = ctx.app.state.watches
     chosen = [
         entry for entry in await store.watches(ctx.caller.user) if watch_id in (None, entry.id)
     ]

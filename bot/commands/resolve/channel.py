@@ -36,8 +36,12 @@ async def resolve_channel_repos(
         cached = await history.cached_repo(repo_id, 12 * ctx.settings.poll_seconds)
         return [cached or await history.repo(repo_id)]
 
-    found, failed = await gather_partial(list(repo_ids), expand, tolerate=(LaptimeError,))
-    named = {name if "*" in name else repos[0].name: repos for name, repos in found.items()}
+    repos_by_pattern, failed = await gather_partial(
+        list(repo_ids), expand, tolerate=(LaptimeError,)
+    )
+    named = {
+        name if "*" in name else repos[0].name: repos for name, repos in repos_by_pattern.items()
+    }
     return RepoScope(named, tuple(failed))
 
 

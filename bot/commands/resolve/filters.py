@@ -26,7 +26,8 @@ async def resolve_filters(ctx: Context, repos: Sequence[Repo]) -> Filters:
         )
     if len(repos) == 1 and links and (links[0].workflow or links[0].branch or links[0].event):
         event = event or links[0].event or ""
-        workflow, branch = workflow or links[0].workflow or "", branch or links[0].branch or ""
+        workflow = workflow or links[0].workflow or ""
+        branch = branch or links[0].branch or ""
         ctx.notes.remove(LINK_NOTE)
     workflow_names: list[str] = []
     if "," in workflow:

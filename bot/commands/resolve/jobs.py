@@ -14,20 +14,19 @@ from bot.model.run import Repo, Run
 
 def matching_names(text: str, names: Iterable[str]) -> list[str]:
     """Return the names that match `text`: exactly, else as a substring, else word by word."""
-    candidates, wanted = {name: normalize_name(name) for name in names}.items(), spellings(text)
-    return (
-        [name for name, normalized in candidates if normalized in wanted][:1]
-        or [
-            name
-            for name, normalized in candidates
-            if any(spelling in normalized for spelling in wanted)
-        ]
-        or [
-            name
-            for name, normalized in candidates
-            if all(word in normalized for word in wanted[-1].split())
-        ]
-    )
+    candidates = {name: normalize_name(name) for name in names}.items()
+    wanted = spellings(text)
+    if exact := [name for name, normalized in candidates if normalized in wanted]:
+        return exact[:1]
+    containing = [
+        name
+        for name, normalized in candidates
+        if any(spelling in normalized for spelling in wanted)
+    ]
+    if containing:
+        return containing
+    words = wanted[-1].split()
+    return [name for name, normalized in candidates if all(word in normalized for word in words)]
 
 
 def find_job_by_name(run: Run, text: str) -> Job:

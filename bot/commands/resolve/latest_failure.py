@@ -27,7 +27,8 @@ async def resolve_latest_failure(
     ctx: Context, subscriptions: list[Subscription]
 ) -> tuple[str, tuple[Repo, Run] | None]:
     """Return the names of the repositories, and their latest failure that the channel follows."""
-    request, scope = ctx.request, await resolve_channel_repos(ctx, "run", subscriptions)
+    request = ctx.request
+    scope = await resolve_channel_repos(ctx, "run", subscriptions)
     workflows, branches, events = (
         parse_list(request.text(key)) for key in ("workflow", "branch", "event")
     )
@@ -44,14 +45,14 @@ async def resolve_latest_failure(
             and passes_globs([run.event], events)
         )
 
-    found, unreadable = await find_latest_failure_across(
+    latest, unreadable = await find_latest_failure_across(
         ctx.history, scope.repos, wanted, max_list_age(ctx, scope)
     )
     names = join_names(scope.repos_by_pattern)
-    if found and len(scope.repos) > 1:
+    if latest and len(scope.repos) > 1:
         hint = f"{ctx.prefix} status lists what is broken now."
         ctx.notes.append(f"This is the latest failure in {names}. {hint}")
     ctx.notes.append(
         unreadable_repos_note([*scope.unreadable, *(repo.name for repo in unreadable)])
     )
-    return names, found
+    return names, latest

@@ -30,7 +30,8 @@ async def own_login(ctx: Context) -> str | None:
 
 async def with_own_login(ctx: Context) -> Request:
     """Replace `me` in the request's `actor:` list with the caller's login."""
-    request, actors = ctx.request, ctx.request.text("actor")
+    request = ctx.request
+    actors = request.text("actor")
     if not re.search(_ME_PATTERN, actors):
         return request
     if not (login := await own_login(ctx)):

@@ -15,7 +15,8 @@ from bot.model.timespan import Timespan
 
 def resolve_timespan(ctx: Context, days: int) -> Timespan:
     """Read `days:`, `month:` and `tz:`. The default period is the last `days` days."""
-    request, now = ctx.request, int(ctx.app.clock())
+    request = ctx.request
+    now = int(ctx.app.clock())
     tz = parse_zone(request.text("tz")) if request.text("tz") else "UTC"
     if not (month := request.text("month")):
         return Timespan.last_days(request.number("days") or days, now, tz)
@@ -29,11 +30,11 @@ async def load_requested_period(
 ) -> PeriodRuns:
     """Load the runs of a period, and add a note to the reply about any missing data."""
     since, until = timespan.since, timespan.until
-    gathered = await load_period_runs(ctx.history, scope, since, until, steps=steps)
-    period = await ctx.history.compute(Period.of, gathered.all_runs, since, until)
+    period_runs = await load_period_runs(ctx.history, scope, since, until, steps=steps)
+    period = await ctx.history.compute(Period.of, period_runs.all_runs, since, until)
     ctx.notes += (
-        missing_runs_note(gathered.history_starts, timespan),
-        unreadable_repos_note(gathered.unreadable),
+        missing_runs_note(period_runs.history_starts, timespan),
+        unreadable_repos_note(period_runs.unreadable),
         missing_jobs_note(period),
     )
-    return gathered
+    return period_runs

@@ -48,13 +48,15 @@ async def resolve_linked_run(ctx: Context, link: Link) -> tuple[Repo, Run]:
         repo, run = await ctx.history.run(link.repo, link.run_id, link.attempt)
     else:
         repo, run = await _search_run(ctx, link)
-    ctx.resolved_run = repo, (await with_cancel_reasons(ctx.history, repo, [run]))[0]
+    (run,) = await with_cancel_reasons(ctx.history, repo, [run])
+    ctx.resolved_run = repo, run
     return ctx.resolved_run
 
 
 async def resolve_base(ctx: Context, repo: Repo | None, run: Run) -> Run | None:
     """Return the run that `base:` or a button names for comparison, or None."""
-    ids, text = ctx.request.ids, ctx.request.text("base")
+    ids = ctx.request.ids
+    text = ctx.request.text("base")
     if path := saved_page_path(ctx, "base"):
         return read_usage_page(path)
     if "base" in ids:
@@ -79,18 +81,21 @@ def refers_to_commit(ctx: Context, link: Link) -> bool:
 
 
 async def resolve_commit(ctx: Context, link: Link) -> Commit:
-    repo, pr = await ctx.history.repo(link.repo), ctx.request.number("pr") or link.pr
+    repo = await ctx.history.repo(link.repo)
+    pr = ctx.request.number("pr") or link.pr
     query = await resolve_query(ctx, repo, link)
     return await find_commit(ctx.history, repo, query, sha=link.sha or "", pr=pr)
 
 
 async def resolve_query(ctx: Context, repo: Repo, link: Link) -> RunQuery:
     """Build a run query from `workflow:`, `branch:` and `event:`, or else from the link."""
-    request, workflow_id = ctx.request, ctx.request.ids.get("workflow")
+    request = ctx.request
+    workflow_id = request.ids.get("workflow")
     if not workflow_id and (name := request.text("workflow") or link.workflow):
         workflow_id = (await find_workflow_by_name(ctx.history, repo, name)).id
     elif not workflow_id and link.run_id:
-        workflow_id = (await ctx.history.run(repo.id, link.run_id, None))[1].workflow_id
+        _, run = await ctx.history.run(repo.id, link.run_id, None)
+        workflow_id = run.workflow_id
     event = request.text("event").lower() or link.event
     return RunQuery(workflow_id, request.text("branch") or link.branch, event)
 
@@ -101,8 +106,9 @@ async def resolve_main_series(ctx: Context, repo: Repo, link: Link) -> tuple[Run
     if link.pr or link.sha:
         ctx.notes.append(LINK_NOTE)
     default = await ctx.app.default_repo(ctx.caller.channel)
-    if not requested.workflow_id and default and default[0] == repo.id:
-        requested = replace(requested, workflow_id=default[1])
+    default_repo_id, default_workflow_id = default or (None, None)
+    if not requested.workflow_id and default_repo_id == repo.id:
+        requested = replace(requested, workflow_id=default_workflow_id)
     for query in _fallback_queries(requested, repo):
         if query.workflow_id:
             ranked = await ctx.history.search(repo, query, 1)
@@ -159,7 +165,8 @@ async def _latest_result(ctx: Context, repo: Repo, query: RunQuery, run: Run) ->
 
 async def find_run_by_number(ctx: Context, repo: Repo, sibling: Run, number: int) -> Run:
     """Find the run with this number in the same workflow as `sibling`."""
-    query, workflow = RunQuery(sibling.workflow_id, number=number), quoted(sibling.workflow)
+    query = RunQuery(sibling.workflow_id, number=number)
+    workflow = quoted(sibling.workflow)
     if found := await ctx.history.search(repo, query, 1, page_size=100):
         return found[0]
     raise NotFound(

@@ -30,7 +30,8 @@ async def resolve_watch_target(
             link = Link(newest.repo_id, newest.id)
         repo, run = await resolve_linked_run(ctx, replace(link, attempt=None))
         return repo, WatchTarget(repo.id, run.id), run_name(run), WatchedRuns([run])
-    repo, pr = await history.repo(link.repo), ctx.request.number("pr") or link.pr or 0
+    repo = await history.repo(link.repo)
+    pr = ctx.request.number("pr") or link.pr or 0
     name = f"pull request {pr}" if pr else f"commit {(link.sha or '')[:7]}"
     workflow_id = (await resolve_query(ctx, repo, link)).workflow_id
     try:

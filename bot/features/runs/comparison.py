@@ -55,10 +55,6 @@ class Comparison(Struct, frozen=True):
     def base_seconds(self) -> int:
         return sum(change.base.listed_seconds for change in self.comparable_jobs if change.base)
 
-    @property
-    def verdict_counts(self) -> Counter[str]:
-        return Counter(change.verdict for change in self.jobs)
-
 
 def compare(run: Run, base: Run | None, history: Sequence[Run] = ()) -> Comparison:
     """Compare with `base`, and judge each time by the job's successes in `history`."""
