@@ -9,7 +9,10 @@ class Checkout:
     def __init__(self, directory, repo):
         self.directory, self.repo = directory, repo
         self._git("init")
-        self._git("remote", "add", "origin", f"git@github.com:{repo.name}.git")
+        self.add_remote("origin", repo)
+
+    def add_remote(self, name, repo):
+        self._git("remote", "add", name, f"git@github.com:{repo.name}.git")
 
     def commit(self):
         self._git(*_IDENTITY, "commit", "--allow-empty", "--no-gpg-sign", "-m", "Fix the widget")

@@ -23,7 +23,7 @@ from tests.fakes.clock import FakeSleep
 from tests.fakes.github import failure
 from tests.fakes.github_events import end_job, end_run
 from tests.fakes.github_logs import pytest_output
-from tests.fakes.github_world import job
+from tests.fakes.github_world import iso, job
 from tests.harness import IN_SLACK
 from tests.live_runs import cancel, running
 
@@ -151,6 +151,82 @@ def test_a_workflow_that_never_starts_is_named(repo, checkout, usually_runs_docs
 
     assert (code, data["not_started"]) == (0, ["Docs"])
     assert 0 < sleep.slept <= 30
+
+
+@pytest.mark.parametrize(("starts", "code"), [(True, 3), (False, 0)])
+def test_a_workflow_that_another_starts_is_awaited(
+    repo, checkout, clock, sleep, watch, starts, code
+):
+    deploy = partial(repo.run, workflow="Deploy", event="workflow_run")
+    for add_run in repo.run, deploy:
+        add_run(sha="a" * 40, at=int(repo.clock()) - 3600)
+    run = running(repo, sha=(sha := checkout.push()))
+
+    def finish():
+        end_run(run).attempts[-1]["updated_at"] = iso(int(repo.clock()))
+
+    sleep.after(5, partial(clock.advance, 400))
+    sleep.after(10, finish)
+    if starts:
+        sleep.after(20, lambda: deploy(job("deploy", 5, "failure"), sha=sha))
+
+    watched = watch()
+
+    assert (watched.code, watched.data["not_started"]) == (code, [] if starts else ["Deploy"])
+
+
+@pytest.mark.parametrize(("another_starts", "code"), [(True, 0), (False, 3)])
+def test_skipped_runs_alone_are_no_pass(repo, checkout, sleep, watch, another_starts, code):
+    sha = checkout.push()
+    repo.run(empty=True, conclusion="skipped", workflow="Bot", sha=sha, at=int(repo.clock()) - 280)
+    if another_starts:
+        sleep.after(10, lambda: repo.run(sha=sha))
+
+    watched = watch()
+
+    assert (watched.code, len(watched.data["runs"])) == (code, 1 + another_starts)
+    assert ("tested nothing" in str(watched.data["notes"])) == bool(code)
+
+
+def test_a_pull_request_includes_its_merge_queue_runs(github, repo, checkout, sleep, watch):
+    repo.pulls[7] = sha = checkout.push()
+    repo.run(sha=sha, branch="fix", event="pull_request", at=int(repo.clock()) - 900)
+    queued = running(repo, event="merge_group", branch=f"gh-readonly-queue/main/pr-7-{'a' * 40}")
+    sleep.after(5, partial(fail_test_job, github, queued))
+
+    code, data, _ = watch("pr:7 exit-status:yes fail-fast:yes")
+
+    assert (code, data["failures"][0]["run_id"]) == (3, queued.id)
+
+
+@pytest.mark.parametrize(
+    ("fork_has_runs", "upstream_starts", "expected"),
+    [(False, 10, "acme/widgets"), (True, 0, "acme/widgets"), (True, None, "guest/widgets")],
+)
+def test_a_forks_head_is_looked_up_where_it_is_tested(
+    github, repo, tmp_path, sleep, watch, fork_has_runs, upstream_starts, expected
+):
+    checkout = Checkout(tmp_path, fork := github.repo("guest/widgets"))
+    checkout.add_remote("upstream", repo)
+    sha = checkout.push()
+    # GitHub serves a fork's commits through the upstream repository too.
+    repo.commits += fork.commits
+    if fork_has_runs:
+        fork.run(sha=sha)
+    if upstream_starts:
+        sleep.after(upstream_starts, partial(repo.run, sha=sha))
+    elif upstream_starts == 0:
+        repo.run(sha=sha)
+
+    assert [run["repo"] for run in watch().data["runs"]] == [expected]
+
+
+def test_why_does_not_show_a_cancelled_commit_as_green(repo, checkout, cli):
+    cancel(running(repo, sha=checkout.push()))
+
+    shown = cli("why", "HEAD").out
+
+    assert ("✅" in shown, "1 ended with no result" in shown) == (False, True)
 
 
 @pytest.mark.parametrize("target", ["HEAD", "pr:7"])

@@ -8,8 +8,7 @@ from msgspec.structs import replace
 from bot.commands.context import Context
 from bot.commands.definition import Request
 from bot.commands.handlers.summary import run as summary
-from bot.commands.resolve.checkout import origin_repo
-from bot.commands.resolve.repos import resolve_head, resolve_link
+from bot.commands.resolve.repos import implied_head, resolve_link
 from bot.commands.resolve.runs import resolve_linked_run
 from bot.commands.resolve.watch_target import resolve_watch_target
 from bot.features.failures.load_failures import find_failures
@@ -65,21 +64,16 @@ async def _pin_target(ctx: Context) -> tuple[Repo, WatchTarget, str, str]:
     if not target.pr:
         return repo, target, name, ""
     pull = await ctx.history.pull_request(repo, target.pr)
-    return repo, replace(target, pr=0, sha=pull.sha), name, pull.base_branch
+    return repo, replace(target, sha=pull.sha), name, pull.base_branch
 
 
 async def _default_head(ctx: Context) -> Link | None:
     """Return the checkout's commit, if the request names nothing else to watch."""
-    request = ctx.request
-    if request.values.keys() & {"run", "pr", "number", "branch"}:
-        return None
-    if not (ctx.caller.may_read_checkout and await origin_repo(ctx.settings.link_hosts)):
-        return None
     try:
-        return await resolve_head(ctx)
+        return await implied_head(ctx)
     except NotFound as error:
         # A script must not act on the result of someone else's run.
-        if request.flag("exit-status"):
+        if ctx.request.flag("exit-status"):
             raise
         ctx.notes.append(f"{error} This is the repository's newest run instead.")
         return None

@@ -13,9 +13,9 @@ logger = logging.getLogger(__name__)
 _GIT_TIMEOUT_SECONDS = 10
 
 
-async def origin_repo(hosts: Collection[str]) -> str | int | None:
-    """Return the repository of the remote `origin`, if it is on one of `hosts`."""
-    remote = await asyncio.to_thread(_git, "remote", "get-url", "origin")
+async def remote_repo(name: str, hosts: Collection[str]) -> str | int | None:
+    """Return the repository of a remote, if it is on one of `hosts`."""
+    remote = await asyncio.to_thread(_git, "remote", "get-url", name)
     try:
         return parse_link(remote, hosts).repo if ":" in remote else None
     except UsageError:

@@ -1,16 +1,21 @@
 """Resolves the repositories that a request refers to."""
 
+import logging
 import re
 from pathlib import Path
 
 from bot.commands.context import Context
 from bot.commands.definition import HEAD
-from bot.commands.resolve.checkout import head_sha, origin_repo
+from bot.commands.resolve.checkout import head_sha, remote_repo
 from bot.features.runs.load_period import RepoScope, resolve_scope
 from bot.github.links import ID_PATTERN, Link, parse_link
-from bot.model.errors import NotFound, UsageError, quoted
+from bot.model.errors import Forbidden, NotFound, UsageError, quoted
 from bot.model.names import is_repo_pattern
+from bot.model.query import RunQuery
+from bot.model.run import Repo
 from bot.model.subscription import parse_list
+
+logger = logging.getLogger(__name__)
 
 MAX_REPOS = 50
 LINK_NOTE = "The link was taken to mean its repository."
@@ -43,7 +48,7 @@ async def resolve_head(ctx: Context) -> Link:
             "There is no HEAD here, because this is not a git checkout with a commit. Give a link "
             "to the commit instead."
         )
-    repo = await ctx.history.repo(await default_repo(ctx))
+    repo = await _repo_that_tests(ctx, sha)
     try:
         with ctx.history.tolerate_unavailable():
             await ctx.history.full_sha(repo, sha)
@@ -52,6 +57,36 @@ async def resolve_head(ctx: Context) -> Link:
             f"HEAD ({sha[:7]}) has not been pushed to {repo.name}. Push it first."
         ) from None
     return Link(repo.name, sha=sha)
+
+
+async def _repo_that_tests(ctx: Context, sha: str) -> Repo:
+    """Choose between the remotes `origin` and `upstream`.
+
+    A fork's pull request runs in the upstream repository, and most forks run nothing themselves.
+    """
+    history = ctx.history
+    origin = await history.repo(await default_repo(ctx))
+    if not (name := await remote_repo("upstream", ctx.settings.link_hosts)):
+        return origin
+    try:
+        upstream = await history.repo(name)
+        if await history.search(upstream, RunQuery(sha=sha), 1):
+            return upstream
+        if not await history.search(origin, RunQuery(), 1):
+            await history.full_sha(upstream, sha)
+            return upstream
+    except (NotFound, Forbidden) as error:
+        logger.debug("The remote upstream does not have the commit: %s", error)
+    return origin
+
+
+async def implied_head(ctx: Context) -> Link | None:
+    """Return the checkout's commit, if there is one and the request names nothing else."""
+    if ctx.request.values.keys() & {"run", "pr", "number", "branch"}:
+        return None
+    if not await _origin_repo(ctx):
+        return None
+    return await resolve_head(ctx)
 
 
 def saved_page_path(ctx: Context, option: str) -> Path | None:
@@ -66,7 +101,7 @@ def saved_page_path(ctx: Context, option: str) -> Path | None:
 
 async def default_repo(ctx: Context) -> str | int:
     """Return the git origin's repository (terminal only), or else the channel's default."""
-    if ctx.caller.may_read_checkout and (origin := await origin_repo(ctx.settings.link_hosts)):
+    if origin := await _origin_repo(ctx):
         return origin
     if default := await ctx.app.default_repo(ctx.caller.channel):
         ctx.repo_id = default[0]
@@ -78,6 +113,12 @@ async def default_repo(ctx: Context) -> str | int:
         f"Which repository? Name one, as in {ctx.prefix_for(command)} {command.name} "
         f"{key}owner/repo, or set a default with {ctx.channel_prefix} repo owner/repo."
     )
+
+
+async def _origin_repo(ctx: Context) -> str | int | None:
+    if not ctx.caller.may_read_checkout:
+        return None
+    return await remote_repo("origin", ctx.settings.link_hosts)
 
 
 def parse_repo_patterns(ctx: Context, text: str) -> list[str]:

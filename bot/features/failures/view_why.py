@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from bot.features.failures import view_failure
 from bot.features.failures.diagnosis import group_similar_failures
 from bot.features.runs import view_run
-from bot.features.runs.outcome import failing_jobs
+from bot.features.runs.outcome import all_skipped, failing_jobs, stopped_runs
 from bot.model.failure import Failure, Failures
 from bot.model.job import Job
 from bot.model.run import Run
@@ -80,11 +80,14 @@ def commit_failures_report(
     }
     workflows = pluralize(len(runs), "workflow")
     verdict = f"{len(failed)} of {workflows} failed" if red else "nothing failed"
+    no_result = [] if red else runs if all_skipped(runs) else stopped_runs(runs)
+    icon = "❌" if red else "⏳" if unfinished else "⏹️" if no_result else "✅"
     date = view_run.result_date(max(runs, key=attrgetter("approximate_end")))
     lead = view_failure.failures_data(red[0] if red else Failures(runs[0]))
     return Report(
-        f"{'❌' if red else '⏳' if unfinished else '✅'} {subject}: {verdict}"
-        + (f", {unfinished} not finished" if unfinished else ""),
+        f"{icon} {subject}: {verdict}"
+        + (f", {unfinished} not finished" if unfinished else "")
+        + (f", {len(no_result)} ended with no result" if no_result else ""),
         subtitle=" · ".join(
             filter(None, (truncate(one_line(title), 100), runs[0].repo, runs[0].sha[:7], date))
         ),
@@ -92,7 +95,7 @@ def commit_failures_report(
             part for run_failures in red for part in _workflow_sections(run_failures, len(red) == 1)
         ),
         notes=view_failure.missing_log_notes(*red),
-        tone="bad" if red else "plain" if unfinished else "good",
+        tone="bad" if red else "plain" if unfinished or no_result else "good",
         actions=tuple(
             Action(
                 f"More on {truncate(one_line(failures.run.workflow), 24)}",

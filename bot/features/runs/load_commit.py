@@ -48,12 +48,19 @@ async def find_commit(
         raise NotFound(f"{subject} of {repo.name} has no runs.")
     queued = []
     if pr and query.event in (None, "merge_group"):
-        in_queue = RunQuery(query.workflow_id, event="merge_group")
-        listed = await history.search(repo, in_queue, _MAX_QUEUE_RUNS, page_size=_MAX_QUEUE_RUNS)
-        queued = latest_queue_entry(listed, pr, min(run.created_at for run in commit_runs))
+        queued = await find_queue_runs(history, repo, pr, commit_runs, query.workflow_id)
     runs = await history.with_jobs(repo, [*latest.values(), *queued], steps=True)
     runs.sort(key=lambda run: (bool(run.queued_pr), -run.total_seconds))
     return Commit(repo, subject, title or runs[0].title, runs, base)
+
+
+async def find_queue_runs(
+    history: History, repo: Repo, pr: int, head_runs: Sequence[Run], workflow_id: int | None
+) -> list[Run]:
+    """List the runs of a pull request's latest merge queue entry, without their jobs."""
+    in_queue = RunQuery(workflow_id, event="merge_group")
+    listed = await history.search(repo, in_queue, _MAX_QUEUE_RUNS, page_size=_MAX_QUEUE_RUNS)
+    return latest_queue_entry(listed, pr, min(run.created_at for run in head_runs))
 
 
 def latest_queue_entry(runs: Sequence[Run], pr: int, pushed_at: int) -> list[Run]:

@@ -10,6 +10,7 @@ from bot.model.run import Outcome, Result, Run, Transition
 
 FAILED_OUTCOMES: tuple[Outcome, ...] = ("failed", "timeout")
 
+_PASSING_CONCLUSIONS = ("success", "skipped", "neutral")
 _TIMEOUT_MULTIPLE_SECONDS = 300
 _TIMEOUT_EARLY_SECONDS = 5
 _TIMEOUT_LATE_SECONDS = 30
@@ -32,6 +33,26 @@ class SeriesChange(Struct, frozen=True):
 
 def outcome_of(run: Run) -> Outcome:
     return "passed" if run.succeeded else "failed" if run.failed else run.cancelled_as
+
+
+def all_skipped(runs: Sequence[Run]) -> bool:
+    return bool(runs) and all(run.conclusion == "skipped" for run in runs)
+
+
+def stopped_runs(runs: Sequence[Run]) -> list[Run]:
+    """List a commit's runs that ended with no result, such as those that a newer push cancelled.
+
+    A run does not count if its workflow is tested by another run, as when `push` and
+    `pull_request` share a concurrency group.
+    """
+    tested = {run.workflow_id for run in runs if run.succeeded or not run.is_final}
+    return [
+        run
+        for run in runs
+        if run.conclusion not in _PASSING_CONCLUSIONS
+        and outcome_of(run) not in FAILED_OUTCOMES
+        and run.workflow_id not in tested
+    ]
 
 
 def result_of(run: Run) -> Result:

@@ -66,6 +66,8 @@ def with_wait_status(report: Report, status: WaitStatus) -> Report:
 def _title(subject: str, status: WaitStatus) -> str:
     if status.stopped:
         return f"⏹️ {subject}: {pluralize(len(status.stopped), 'workflow')} ended with no result"
+    if status.ended and status.all_skipped:
+        return f"⏹️ {subject}: every workflow was skipped"
     if status.ended:
         return f"✅ {subject}: passed"
     return f"⏳ {subject}: not finished, and nothing has failed so far"
@@ -81,13 +83,15 @@ def _notes(status: WaitStatus) -> tuple[str, ...]:
     ]
     if not status.runs:
         notes.append(f"If no run appears within {window} of the push, probably none will.")
+    if status.all_skipped:
+        notes.append("Only skipped runs were found. They tested nothing, so this is not a pass.")
     if status.expected:
         notes.append(
             f"Expected from earlier commits, but not started yet: {_join(status.expected)}"
         )
     if status.not_started:
         notes.append(
-            f"Not started within {window}, perhaps because of a path filter: "
+            "Not started in time, perhaps because of a path or branch filter: "
             f"{_join(status.not_started)}"
         )
     return tuple(notes)

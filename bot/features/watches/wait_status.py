@@ -5,10 +5,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from bot.features.watches.commit_status import first_failure, has_failed
+from bot.features.runs.outcome import all_skipped, stopped_runs
+from bot.features.watches.commit_status import first_failure
 from bot.model.run import Run
-
-_PASSING_CONCLUSIONS = ("success", "skipped", "neutral")
 
 
 class WaitStatus(Struct, frozen=True):
@@ -17,29 +16,25 @@ class WaitStatus(Struct, frozen=True):
     """The workflows that have not appeared yet, and still may."""
     not_started: Sequence[str] = ()
     """The workflows that usually run, but did not appear in time."""
+    more_may_start: bool = False
+    """Whether the commit is new enough to get a workflow that history does not predict."""
 
     @property
     def ended(self) -> bool:
-        return bool(self.runs) and not self.expected and all(run.is_final for run in self.runs)
+        if self.expected or (self.all_skipped and self.more_may_start):
+            return False
+        return bool(self.runs) and all(run.is_final for run in self.runs)
+
+    @property
+    def all_skipped(self) -> bool:
+        return all_skipped(self.runs)
 
     @property
     def stopped(self) -> list[Run]:
-        """List the runs that ended with no result, such as those that a newer push cancelled.
-
-        A run does not count if its workflow is tested by another run, as when `push` and
-        `pull_request` share a concurrency group.
-        """
-        tested = {run.workflow_id for run in self.runs if run.succeeded or not run.is_final}
-        return [
-            run
-            for run in self.runs
-            if run.conclusion not in _PASSING_CONCLUSIONS
-            and not has_failed(run)
-            and run.workflow_id not in tested
-        ]
+        return stopped_runs(self.runs)
 
     @property
     def state(self) -> Literal["failed", "passed", "running"]:
-        if first_failure(self.runs) or self.stopped:
+        if first_failure(self.runs) or self.stopped or (self.ended and self.all_skipped):
             return "failed"
         return "passed" if self.ended else "running"
