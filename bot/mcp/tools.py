@@ -120,14 +120,20 @@ TOOLS = (
     _tool(
         "why",
         "Explain why CI failed, and whether this change caused it. Call this instead of reading "
-        "logs, and before changing code to fix CI. Give run=HEAD for the current commit; with no "
-        "run it explains the repository's latest failure, which may be someone else's. Each "
+        "logs, and before changing code to fix CI. With no run it explains the checkout's HEAD; "
+        "give owner/repo for a repository's latest failure, which may be someone else's. Each "
         "failed job has the log lines that matter, its failed tests, the evidence and a "
         "`diagnosis`: `new` (it passed before this change, so fix the change), `inherited` (the "
         "base branch fails the same way, so this change is not the cause), `flaky` (the same "
         "failure has passed on a re-run, so re-run it), `infrastructure` (the runner or network, "
         "so re-run it) or `unknown` (the evidence is too weak, so judge from the lines).",
         top=_TOP_FAILURES,
+    ),
+    _tool(
+        "status",
+        "List what is broken, stuck, waiting or running in a repository now. Call this to learn "
+        "whether the default branch is red, since when and why, or when asked how CI is doing. "
+        "For your own commit, call `wait` or `why` instead.",
     ),
     _tool(
         "run",

@@ -29,6 +29,8 @@ class Caller(Struct, frozen=True):
     """Whether a command may read or write the local files that the caller names."""
     may_read_checkout: bool = False
     """Whether a command may take its repository and HEAD from the git checkout."""
+    prefers_head: bool = False
+    """Whether `why` with no run means the checkout's commit, and not the latest failure."""
     can_wait_long: bool = False
     """Whether an answer may take minutes. If not, a partial answer is better than a late one."""
     reads_data: bool = True
@@ -56,7 +58,12 @@ TERMINAL_USER = Caller(
 )
 """The person who runs `laptime` in a terminal."""
 AGENT = Caller(
-    "terminal", paged=False, in_terminal=True, sees_all_repos=True, may_read_checkout=True
+    "terminal",
+    paged=False,
+    in_terminal=True,
+    sees_all_repos=True,
+    may_read_checkout=True,
+    prefers_head=True,
 )
 """A coding agent that calls `laptime mcp`. It shares the terminal's default repository."""
 SYSTEM = Caller("system", paged=False, sees_all_repos=True)

@@ -20,6 +20,7 @@ from tests.harness import ROOT, base_environment, variables_for
 CALLS = {
     "wait": ({}, "failures"),
     "why": ({"run": "HEAD"}, "failures"),
+    "status": ({}, "broken"),
     "run": ({"run": "HEAD", "workflow": "CI"}, "slowest"),
     "tests": ({"run": "HEAD"}, "headline"),
     "flaky": ({}, "headline"),

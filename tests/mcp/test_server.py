@@ -53,14 +53,32 @@ async def test_every_tool_answers_over_stdio(github, tmp_path):
     assert "untrusted" in answers["why"]["untrusted"]
 
 
-async def test_the_content_is_the_commands_json(repo, connect, cli):
-    run = repo.run(job("lint"), job("test", 9))
-    printed = (await asyncio.to_thread(cli, "run", run.link, "--json")).json
+@pytest.mark.parametrize("name", ["run", "why"])
+async def test_the_content_is_the_commands_json(github, repo, connect, cli, name):
+    repo.series([[job("lint"), job("test", 9)]] * 2)
+    run = repo.run(job("lint"), job("test", 9, "failure"))
+    github.logs.set(run, "test", pytest_output("test_refresh"))
+    printed = (await asyncio.to_thread(cli, name, run.link, "--json")).json
 
     async with connect() as client:
-        result = await client.call_tool("run", {"run": run.link})
+        result = await client.call_tool(name, {"run": run.link})
 
     assert printed.items() <= result.structured_content.items()
+
+
+async def test_why_explains_head_or_says_that_it_does_not(repo, connect, tmp_path):
+    checkout = Checkout(tmp_path, repo)
+    repo.run(sha=(sha := checkout.push()))
+    other = repo.run(job("test", 9, "failure"), branch="other", actor="colleague")
+
+    async with connect() as client:
+        pushed = (await client.call_tool("why")).structured_content
+        checkout.commit()
+        unpushed = (await client.call_tool("why")).structured_content
+
+    assert (sha[:7] in pushed["headline"], pushed["failures"]) == (True, [])
+    assert unpushed["run"]["id"] == other.id
+    assert "has not been pushed" in str(unpushed["notes"])
 
 
 async def test_wait_returns_at_its_timeout_and_then_at_the_first_failure(
@@ -157,12 +175,3 @@ def test_long_lists_are_cut_and_counted_but_an_edit_stays_whole():
 
     assert content["advice"] == [{"tests": ["a"], "edits": edits}]
     assert (content["top"], content["omitted"]) == (1, {"advice": 3, "advice[].tests": 2})
-
-
-def test_a_run_is_described_once():
-    run = {"id": 7, "number": 2, "workflow": "CI", "attempt": 2}
-    earlier = run | {"attempt": 1}
-
-    content = tool_content(Report("", data={"run": run, "runs": [run, earlier]}), top=5)
-
-    assert (content["run"], content["runs"]) == (run, [{"id": 7, "number": 2}, earlier])

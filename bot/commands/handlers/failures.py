@@ -17,7 +17,7 @@ from bot.commands.resolve.jobs import (
 )
 from bot.commands.resolve.latest_failure import resolve_latest_failure, spans_repos
 from bot.commands.resolve.period import load_requested_period, resolve_timespan
-from bot.commands.resolve.repos import resolve_link, resolve_repos, saved_page_path
+from bot.commands.resolve.repos import implied_head, resolve_link, resolve_repos, saved_page_path
 from bot.commands.resolve.runs import (
     refers_to_commit,
     resolve_commit,
@@ -93,6 +93,13 @@ async def _explain_failures(ctx: Context) -> tuple[Report, list[Failures]]:
         return log_file_report(path.name, failures), [failures]
     if ctx.request.text("base"):
         raise UsageError("base: goes with a log file, as in why failed.log base:passed.log.")
+    try:
+        if ctx.caller.prefers_head and (head := await implied_head(ctx)):
+            return await _explain_commit(ctx, head)
+    except NotFound as error:
+        ctx.notes.append(
+            f"{error} This is the latest failure instead, which may be someone else's."
+        )
     subscriptions = await implied_subscriptions(ctx, "run")
     if spans_repos(ctx, subscriptions):
         names, found = await resolve_latest_failure(ctx, subscriptions)

@@ -69,15 +69,20 @@ def suspect_names(origins: Iterable[Origin]) -> list[str]:
     return list(dict.fromkeys(author for origin in origins for author in origin.authors))
 
 
+def _run_reference(run: Run) -> dict[str, int]:
+    return {"id": run.id, "number": run.number}
+
+
 def origins_data(origins: Sequence[Origin]) -> dict[str, Any]:
     """Return the JSON keys for a failure's origins, of which the first is the newest."""
     return {
-        "first_failed": view_run.run_data(origins[0].first_run if origins else None),
+        "first_failed": _run_reference(origins[0].first_run) if origins else None,
         "suspects": suspect_names(origins),
         "origins": [
             {
-                "first_failed": view_run.run_data(origin.first_run),
-                "reason": origin.reason,
+                "first_failed": _run_reference(origin.first_run),
+                # A single origin would repeat the failure's own reason.
+                "reason": origin.reason if len(origins) > 1 else None,
                 "suspects": list(origin.authors),
                 "commits": [suspect.sha for suspect in origin.suspects],
                 "commits_url": compare_url(origin) or None,
