@@ -201,7 +201,7 @@ def _mentions_text(subscription: Subscription) -> str:
     people = (
         "its code owners"
         if mention == "owners"
-        else mention.replace(":", " ").replace("actor", "whoever started the run")
+        else mention.replace(":", " ").replace("actor", "the authors of the suspected commits")
         for mention in subscription.mentions
     )
     return " and ".join(people)
