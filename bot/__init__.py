@@ -1,1 +1,1 @@
-"""Laptime: where a team's GitHub Actions time goes."""
+"""Laptime: why GitHub Actions runs fail, and how to speed them up."""

@@ -234,7 +234,7 @@ def build_cli() -> click.Group:
     group = _Program(
         "laptime",
         [_demo, *table_commands, _serve, _worker, _mcp, _doctor, _manifest, _backup],
-        help="Where your GitHub Actions time goes. Start with laptime demo.",
+        help="Why GitHub Actions runs fail, and how to speed them up. Start with laptime demo.",
         context_settings={"help_option_names": ["--help", "-h"], "token_normalize_func": str.lower},
     )
     return click.version_option(package_name="laptime")(group)

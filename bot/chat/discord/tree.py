@@ -16,7 +16,9 @@ Suggest = Callable[[discord.Interaction, Option, Mapping[str, str]], Awaitable[l
 
 def command_groups(name: str, answer: Answer, suggest: Suggest) -> list[app_commands.Group]:
     """Build `/ci` and `/ci-channel`. Discord allows each 25 subcommands and 8,000 characters."""
-    main = app_commands.Group(name=name, description="Where your GitHub Actions time goes")
+    main = app_commands.Group(
+        name=name, description="Why GitHub Actions runs fail, and how to speed them up"
+    )
     channel = app_commands.Group(
         name=channel_group_name(name), description="What Laptime posts in this channel"
     )

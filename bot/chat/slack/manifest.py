@@ -30,7 +30,7 @@ def app_manifest(command: str, public_url: str | None, github_host: str) -> dict
     events_url = f"{public_url.rstrip('/')}/slack/events" if public_url else None
     slash_command = {
         "command": f"/{command}",
-        "description": "Where your GitHub Actions time goes",
+        "description": "Why GitHub Actions runs fail, and how to speed them up",
         "usage_hint": "status | why | watch | advise | subscribe | help",
         # Mentions then arrive as ids.
         "should_escape": True,

@@ -20,7 +20,7 @@ async def explain(ctx: Context) -> Report:
         ]
         mention_note = "" if terminal else "You can also mention Laptime, as in @Laptime why."
         return Report(
-            "Laptime: where your GitHub Actions time goes",
+            "Laptime: why GitHub Actions runs fail, and how to speed them up",
             subtitle=f"Follow a command with a link or owner/repo: {ctx.prefix} why acme/widgets",
             sections=tuple(
                 section(
