@@ -53,6 +53,10 @@ def test_the_demo_answers_one_command(cli):
     assert found["billable_minutes"] == 127
 
 
+def test_the_demo_answers_a_sentence_as_the_chat_does(cli):
+    assert cli("demo", "what", "is", "wrong?", "--json").json["broken"][0]["number"] == 605
+
+
 def test_the_demo_has_a_flaky_test_a_slowdown_and_owners(cli):
     found = cli("demo", "tests", "sort:flaky", "top:1", "--json").json
 

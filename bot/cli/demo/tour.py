@@ -16,6 +16,7 @@ from bot.cli.demo.channel import DEMO_USER, TerminalChat
 from bot.cli.demo.samples import SERVER_URL, Sample, build_samples
 from bot.commands.dispatch import Dispatcher
 from bot.commands.parsing import parse_words, split_words
+from bot.commands.questions import is_ordinary_text, parse_chat_text
 from bot.github.client import local_transport
 from bot.model.durations import DAY, format_duration
 from bot.model.errors import LaptimeError, UsageError
@@ -130,7 +131,10 @@ async def _answer(
         await rerun_story.play_rerun(dispatcher.app, samples)
         _show_messages(dispatcher, "With a [[retry]] rule: the message, and then its edit")
         return
-    request = parse_words(words, terminal=True)
+    text = " ".join(words)
+    request = parse_chat_text(text) if is_ordinary_text(text) else parse_words(words, terminal=True)
+    if request.command.name == "rerun":
+        raise UsageError(f"The samples cannot be re-run. For an automatic re-run, try {_RERUNS}.")
     if request.command.name == "watch":
         raise UsageError("Nothing moves in the samples, so there is nothing to watch.")
     await answer(dispatcher, request, DEMO_USER, as_json=as_json)
