@@ -33,17 +33,21 @@ class Role(Enum):
     NOISE = auto()
     """Progress, advice, stack frames and quoted source."""
     WARNING = auto()
+    """The line is a warning, even if it contains the words of an error."""
     CRASH = auto()
+    """The process ended abnormally, as in a panic or a fatal error of the interpreter."""
     INTRO = auto()
     """The next line is the cause."""
     DETAIL = auto()
     """The line continues the failure above it."""
     ASSERTION = auto()
+    """The line is the message of a failed assertion, and does not name its test."""
     TASK = auto()
     """The line names the part of a build that failed, but not the cause."""
     DIAGNOSTIC = auto()
     """One error of a compiler or a linter."""
     CAUSE = auto()
+    """The line states a specific cause, such as an exception or a missing package."""
     ERROR = auto()
     """The line is labelled as an error, but matches no specific tool's format."""
     OUTAGE = auto()
@@ -51,6 +55,7 @@ class Role(Enum):
     HINT = auto()
     """The line contains an error keyword, such as `cannot` or `missing`."""
     PLAIN = auto()
+    """No pattern or keyword matches the line."""
 
 
 Patterns = dict[Role, tuple[str, ...]]
