@@ -11,9 +11,13 @@ import os
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+from types import SimpleNamespace
 
+import msgspec
 import pytest
 
+from bot.chat.slack.blocks import rich_message
+from bot.cli.demo import tour
 from tests.fakes.github_artifacts import junit
 from tests.fakes.github_deployments import waiting
 from tests.fakes.github_events import end_job, end_run
@@ -77,6 +81,20 @@ def save_picture(chat):
         draw(Path(os.environ["PICTURES"]) / f"{type(chat).__name__[4:].lower()}-{name}", messages)
 
     return picture
+
+
+@pytest.mark.parametrize(("name", "text"), [("failure", "why number:606"), ("advice", "advise")])
+def test_readme(cli, monkeypatch, name, text):
+    """Draw the demo's answers for the README. Copy the two PNG files to docs/."""
+
+    async def draw_answer(dispatcher, request, caller, *, as_json):
+        report = await dispatcher.report(request, msgspec.structs.replace(caller, paged=True))
+        buttons = [action.label for action in report.actions]
+        message = SimpleNamespace(raw=rich_message(report), buttons=buttons)
+        draw(Path(os.environ["PICTURES"]) / name, [message])
+
+    monkeypatch.setattr(tour, "answer", draw_answer)
+    assert cli("demo", *text.split()).code == 0
 
 
 def passing(jobs, factor=1):
