@@ -7,12 +7,19 @@ from bot.features.graph.job_tree import JobNode, JobTree
 from bot.model.workflow_file import JobDefinition
 
 _DEPLOY_NAME = re.compile(
-    r"(?<![a-z])(?:deploy|releas|publish|promot|roll-?out|provision|migrate|cd(?![a-z]))"
+    r"(?<![a-z])(?:deploy|releas|publish|promot|roll-?out|provision|migrate|(?:cd|ship)(?![a-z]))"
 )
+_RELEASE_VERB = r"(?:release|ship|promote|roll-?out)(?![a-z])"
+"""These words count only as the name of a task, script or local action, unlike `--release`."""
 _DEPLOY_STEP = re.compile(
-    r"\bdeploy(?!ment)|\bpublish(?![^\n]{0,25}(?:test|result|report|coverage))"
+    r"(?<![a-z])(?:deploy(?!ment)|publish(?![^\n]{0,25}(?:test|result|report|coverage)))"
+    rf"|\b(?:make|just|task|rake|run|yarn|pnpm|cargo|gradlew?|sbt|nx) (?:ci-)?{_RELEASE_VERB}"
+    rf"|(?<![\w-]){_RELEASE_VERB}[\w-]{{0,40}}\.(?:sh|py|m?js|ts|rb|ps1)\b"
+    rf"|(?:uses: \./\S{{0,80}}|\bscripts?)/{_RELEASE_VERB}"
+    r"|\bto (?:prod|production|staging)\b|\bsam sync"
     r"|(?:gh|create|semantic)[- ]release|release-please|releaser|twine upload|gh-pages"
-    r"|\b(?:docker|git|gem|helm|nuget) push|with\.push: (?!false)|auto-commit|create-pull-request"
+    r"|\b(?:docker|compose|git|gem|helm|nuget|make) push|with\.push: (?!false)"
+    r"|auto-commit|create-pull-request"
     r"|\b(?:terraform|terragrunt|tofu)\b[^\n]{0,80} (?:apply|destroy)|helm upgrade|pulumi[ /]"
     r"|\bkubectl\b[^\n]{0,80} (?:apply|set|patch|rollout|scale)\b|argocd app|ansible-playbook"
     r"| --push\b|s3 sync|\b(?:aws|az|gcloud) [^\n]{0,40}\b(?:update|create-invalidation)"
@@ -22,6 +29,7 @@ _DEPLOY_STEP = re.compile(
     r"|release:perform|push=true|\bpublish(?:to(?!mavenlocal)|all|plugin)|\bcdk destroy"
     r"|\b(?:rsync|scp) [^\n]{0,200}\S:|\bssh [^\n]{0,100}@"
 )
+_DEPLOY_EVENTS = frozenset({"release", "deployment"})
 _CI_WORKFLOW_NAME = re.compile(r"(?i)\b(?:ci|tests?|build|checks?|lint)\b")
 _STATUS_FUNCTION = re.compile(r"(?i)\b(?:always|failure|cancelled) *\(")
 
@@ -54,7 +62,8 @@ def _leaf_may_deploy(job_node: JobNode) -> bool:
     ]
     if job_node.job.uses or job_node.job.environment or any(map(is_deploy_name, names)):
         return True
-    return _has_deploy_step(job_node.job.text)
+    events = job_node.path[0].file.triggers.keys() - {"workflow_dispatch"}
+    return bool(events and events <= _DEPLOY_EVENTS) or _has_deploy_step(job_node.job.text)
 
 
 @lru_cache(maxsize=1024)
