@@ -26,6 +26,8 @@ async def find_latest_failure_across(
     async def candidates(repo: Repo) -> list[tuple[Repo, Run]]:
         await refresh_recent_runs(history, repo, max_age_seconds)
         runs = await history.cached_runs(repo, _NOT_PASSED, _MAX_CANDIDATES)
+        newest = await history.cached_runs(repo, RunQuery(), _MAX_CANDIDATES)
+        runs += (run for run in newest if run.attempt > 1 and not run.finished)
         return [(repo, run) for run in runs if wanted(run, repo)]
 
     found, unreadable = await gather_partial(repos, candidates, tolerate=(LaptimeError,))

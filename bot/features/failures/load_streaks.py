@@ -61,9 +61,15 @@ async def find_latest_failure(history: History, repo: Repo, query: RunQuery) -> 
 async def first_failure_among(
     history: History, runs: Iterable[tuple[Repo, Run]]
 ) -> tuple[Repo, Run] | None:
-    """Find the first of these runs that failed or timed out, with its jobs and steps."""
+    """Find the first of these runs that failed or timed out, with its jobs and steps.
+
+    A run that is being re-run counts as its previous attempt.
+    """
     cancelled = 0
-    for repo, run in runs:
+    for repo, listed in runs:
+        run = listed
+        if run.attempt > 1 and not run.finished:
+            _, run = await history.run(repo.id, run.id, run.attempt - 1)
         cancelled += run.conclusion == "cancelled"
         (ended,) = (
             await with_cancel_reasons(history, repo, [run])
