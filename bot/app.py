@@ -80,6 +80,11 @@ class App(Struct, frozen=True):
     def state(self) -> "State":
         return self._state.opened
 
+    @property
+    def has_state(self) -> bool:
+        """Whether a state database exists, so that reading `state` would not create one."""
+        return self._state.exists
+
     def history(self, caller: Caller, priority: Priority = COMMAND) -> History:
         """Return a reader of GitHub data that enforces the caller's access rules."""
         chat = self.chats.get(caller.platform)
