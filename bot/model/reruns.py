@@ -10,6 +10,7 @@ from bot.model.diagnoses import DiagnosisKey
 
 SkipReason = Literal[
     "fork",
+    "comment",
     "merge_queue",
     "billing",
     "not_excused",

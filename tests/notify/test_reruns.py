@@ -11,6 +11,7 @@ from tests.fakes.github_artifacts import junit
 from tests.fakes.github_logs import pytest_output
 from tests.fakes.github_world import job
 from tests.harness import IN_SLACK
+from tests.live_runs import title
 
 FILE = ".github/workflows/ci.yml"
 WORKFLOW = """
@@ -70,14 +71,32 @@ def test_an_outage_is_rerun_once_and_its_message_mentions_nobody_and_gets_the_re
     (post,) = slack.posts
     assert (github.reruns.requests, post.pings) == ([run.id], [])
     assert "started a re-run" in post.text
+    for command in "why", "why acme/widgets", "why acme/*":
+        answer = laptime.text(command, IN_SLACK)
+        assert NETWORK in answer
+        assert "started a re-run" in answer
     assert f"run {run.id}, attempt 1, in repository {repo.id}: started" in caplog.text
 
     run.finish(job("test"))
     laptime.catch_up()
     assert slack.posts == [post]
-    assert "the re-run passed" in post.now.text
+    assert title(post.now) == "✅ widgets · CI #2 failed after 1m 0s, then passed"
     clock.advance(5)
     assert laptime.data("digest acme/widgets")["retries"] == {"started": 1, "passed": 1}
+
+
+def test_a_rerun_is_still_reported_after_its_table_is_removed(
+    laptime, configure, start, fail, clock
+):
+    run = fail()
+    laptime.notify()
+    configure("")
+    clock.advance(5)
+    laptime = start()
+
+    for command in "digest", "flaky":
+        assert laptime.data(f"{command} acme/widgets")["retries"]["started"] == 1
+    assert laptime.data(f"why {run.link}/attempts/1")["retries"][0]["state"] == "started"
 
 
 def test_a_rerun_that_fails_is_told_with_mentions_and_is_not_repeated(
@@ -170,6 +189,15 @@ CASES = {
     "a real failure too": ("not_excused", _real_failure_too),
     "a newer run": ("superseded", _newer_run_missing_from_filtered_lists),
     "a fork": ("fork", lambda _, __, fail: fail(fork=True, event="pull_request", branch="x")),
+    "a comment": ("comment", lambda _, __, fail: fail(event="issue_comment")),
+    "a dependent runs a release task": (
+        "may_deploy",
+        _with_job("  last: {needs: test, steps: [{run: make release}]}\n", skipped("last")),
+    ),
+    "a dependent calls an unreadable workflow": (
+        "may_deploy",
+        _with_job("  last: {needs: test, uses: ./.github/workflows/x.yml}\n", skipped("last")),
+    ),
     "the merge queue": (
         "merge_queue",
         lambda _, __, fail: fail(event="merge_group", branch="gh-readonly-queue/main/pr-1-abc"),

@@ -23,6 +23,9 @@ def check_trigger(run: Run) -> Skip | None:
     """Skip a fork's code, and a merge queue entry, which a re-run cannot put back in the queue."""
     if run.from_fork:
         return Skip("fork")
+    # Such a run hides its pull request, and usually checks out whatever that holds by now.
+    if run.event == "issue_comment":
+        return Skip("comment")
     if run.event == "merge_group" or run.queued_pr:
         return Skip("merge_queue")
     return None

@@ -27,6 +27,7 @@ _STATES: Mapping[RerunState, str] = MappingProxyType(
 _REASONS: Mapping[SkipReason, str] = MappingProxyType(
     {
         "fork": "it comes from a fork",
+        "comment": "a comment started it, so it may be running a fork's code",
         "merge_queue": "it ran in the merge queue",
         "billing": "GitHub refused to start a job for billing reasons",
         "not_excused": "a failure is not known to be flaky or caused by the infrastructure",
@@ -74,10 +75,12 @@ def with_decisions(report: Report, decisions: Sequence[tuple[Run, Rerun]]) -> Re
 
 def with_started_rerun(report: Report, rerun: Rerun) -> Report:
     """Lead a failure's message with its re-run. Nobody needs to act, so it mentions nobody."""
+    if rerun.state == "passed":
+        _, _, words = report.title.partition(" ")
+        report = replace(report, title=f"✅ {words}, then passed", tone="good")
     return replace(
         report,
         sections=(section("", [decision_row(rerun)]), *report.sections),
-        tone="good" if rerun.state == "passed" else report.tone,
         actions=tuple(action for action in report.actions if action.verb != "rerun"),
         pings=(),
     )
