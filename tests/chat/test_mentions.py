@@ -74,6 +74,14 @@ def test_other_text_gets_the_status_and_three_examples(repo, chat, laptime):
     assert "Wheels" in chat.mention("is acme/widgets red?", channel=chat.other_channel).text
 
 
+def test_a_first_question_can_name_a_repository(github, repo, chat, laptime):
+    repo.run(job("test", 75, "failure"), workflow="Wheels")
+    github.repo("acme/vault", "private").run(job("test", 75, "failure"), workflow="Payroll")
+
+    assert "Wheels" in chat.mention("why did acme/widgets fail?").text
+    assert "Payroll" not in chat.mention("why did acme/vault fail?").text
+
+
 def test_a_question_after_the_slash_command_is_answered_in_private(repo, slack, laptime):
     repo.run(job("test", 75, "failure"), workflow="Wheels")
     slack.command("repo acme/widgets")

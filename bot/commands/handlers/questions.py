@@ -9,7 +9,7 @@ from bot.commands.context import Context
 from bot.commands.definition import Request
 from bot.commands.pasted_links import find_run_link
 from bot.commands.table import find_command
-from bot.model.errors import LaptimeError
+from bot.model.errors import LaptimeError, UsageError
 from bot.model.names import REPO_PATTERN
 from bot.report.report import Report, Span, row, section
 
@@ -29,7 +29,7 @@ async def answer(ctx: Context) -> Report:
     if "run" in ids and repo_id in (None, ids.get("repo")):
         return await _answer_with(ctx, "why", {}, ids)
     try:
-        report = await _answer_with(ctx, "status", {}, {"repo": repo_id} if repo_id else {})
+        report = await _status(ctx, text, repo_id)
     except LaptimeError as error:
         # The examples are most useful in a channel that is not set up yet.
         report = Report("Laptime answers questions about GitHub Actions", notes=(str(error),))
@@ -41,10 +41,24 @@ async def answer(ctx: Context) -> Report:
     return replace(report, sections=(*report.sections, section("You can also ask", examples)))
 
 
+async def _status(ctx: Context, text: str, repo_id: int | None) -> Report:
+    try:
+        return await _answer_with(ctx, "status", {}, {"repo": repo_id} if repo_id else {})
+    except UsageError:
+        # The channel has no repository, so a name that Laptime has not seen is the best guess.
+        if not (names := _repo_names(text)):
+            raise
+    return await _answer_with(ctx, "status", {"repos": names[0]}, {})
+
+
+def _repo_names(text: str) -> list[str]:
+    return [name.rstrip(".") for name in re.findall(rf"(?<![^\s(`]){REPO_PATTERN}", text)[:3]]
+
+
 async def _named_repo_id(ctx: Context, text: str) -> int | None:
     """Find a repository in the text. Only known ones count, because "and/or" looks like a name."""
-    for name in re.findall(rf"(?<![^\s(`]){REPO_PATTERN}", text)[:3]:
-        if repo := await ctx.history.cached_repo(name.rstrip(".")):
+    for name in _repo_names(text):
+        if repo := await ctx.history.cached_repo(name):
             return repo.id
     return None
 
