@@ -20,6 +20,8 @@ PostAnswer = Callable[[Report, str], Awaitable[str]]
 
 
 class Mention(Struct, frozen=True):
+    """A message that a person addressed to the bot, by naming it or in a direct message."""
+
     caller: Caller
     message_id: str
     text: str | None
@@ -32,7 +34,8 @@ class Mention(Struct, frozen=True):
 
 async def answer_mention(dispatcher: Dispatcher, mention: Mention, post: PostAnswer) -> None:
     """Answer in public, at most once. Any node can receive the message, and more than once."""
-    store, caller = dispatcher.app.state.conversations, mention.caller
+    store = dispatcher.app.state.conversations
+    caller = mention.caller
     with log_and_ignore("answer a mention", LaptimeError):
         if not await store.claim(caller.channel, mention.message_id):
             return

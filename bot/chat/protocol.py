@@ -24,7 +24,7 @@ class Chat(Protocol):
         """Raise ChannelClosed if the bot cannot post there."""
 
     async def mention_warning(self, channel: str, mentions: Sequence[str]) -> str:
-        """Return a warning about mentions that would notify nobody, or an empty string."""
+        """Return a warning about `mention:` values that would ping nobody, or an empty string."""
 
     async def is_member(self, channel: str, user: str) -> bool:
         """Return whether a user is in a channel now, or False if the bot may not check."""

@@ -87,9 +87,8 @@ class GitHub(Struct, frozen=True):
             except NotFound:
                 repos = await self._repo_list(owner, f"/users/{owner}/repos")
                 repos += await self._private_repos_of(owner)
-        return list(
-            {repo.id: repo.to_repo(self._now()) for repo in repos if not repo.archived}.values()
-        )
+        by_id = {repo.id: repo.to_repo(self._now()) for repo in repos if not repo.archived}
+        return list(by_id.values())
 
     async def workflows(self, repo: str) -> list[Workflow]:
         pages = self._pages(repo, f"/repos/{repo}/actions/workflows", payloads.WorkflowFiles)
@@ -133,6 +132,7 @@ class GitHub(Struct, frozen=True):
                 yield page
 
     async def _runs(self, repo: str, query: RunQuery, size: int) -> AsyncIterator[list[Run]]:
+        """Yield pages of runs. A list that GitHub truncates is continued from its oldest run."""
         workflow = f"/workflows/{query.workflow_id}" if query.workflow_id else ""
         filters = {"branch": query.branch, "event": query.event, "head_sha": query.sha}
         filters |= {"actor": query.actor, "status": "".join(query.conclusions + query.statuses)}
@@ -156,11 +156,8 @@ class GitHub(Struct, frozen=True):
                     yield runs
                 if not seen and unreadable >= _MAX_UNREADABLE_RUNS:
                     return
-            if (
-                listed < MAX_SEARCH_RESULTS
-                or not any(filters.values())
-                or len(seen) == count_before
-            ):
+            was_truncated = listed >= MAX_SEARCH_RESULTS and any(filters.values())
+            if not was_truncated or len(seen) == count_before:
                 return
 
     async def pull_request(self, repo: str, number: int) -> PullDetails:
@@ -319,7 +316,8 @@ class GitHub(Struct, frozen=True):
         sizes = self.page_sizes
         lighter = params | {"exclude_pull_requests": "true" if path.endswith("/runs") else None}
         if size > _SMALL_PAGE_SIZE and sizes and await sizes.needs_small_pages(kind):
-            size, params = _SMALL_PAGE_SIZE, lighter
+            size = _SMALL_PAGE_SIZE
+            params = lighter
         url: str | None = self.client.url(path, per_page=size, **params)
         shrunk = False
         started: dict[str, asyncio.Task[Page[T]]] = {}
@@ -334,7 +332,8 @@ class GitHub(Struct, frozen=True):
                 if size <= _SMALL_PAGE_SIZE:
                     raise
                 # A page that takes GitHub over 10 s to build fails every time; a smaller one works.
-                size, shrunk = _SMALL_PAGE_SIZE, True
+                size = _SMALL_PAGE_SIZE
+                shrunk = True
                 url = self.client.url(path, per_page=size, **lighter)
                 continue
             if shrunk and sizes:

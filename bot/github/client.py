@@ -192,15 +192,14 @@ class Client:
     async def _get(self, url: str, shape: type[T], repo: str, reserve: float) -> Page[T]:
         layout = schema_hash(cast(type, shape))
         cached = await self._etags.find(url, layout) if self._etags else None
+        cached_etag, cached_body, cached_next_url = cached or (None, "", None)
         async with AsyncExitStack() as slots:
             if reserve:
                 await slots.enter_async_context(self._repo_slots[repo.lower()])
                 await slots.enter_async_context(self._background_slots)
-            response = await self._get_with_retries(
-                url, repo, cached[0] if cached else None, reserve
-            )
+            response = await self._get_with_retries(url, repo, cached_etag, reserve)
         if response.status_code == 304 and cached:
-            return Page(decode(cached[1], shape), cached[2])
+            return Page(decode(cached_body, shape), cached_next_url)
         content = self._parse(response, shape)
         self.unreadable_items += getattr(content, "unreadable", 0)
         next_url = response.links.get("next", {}).get("url")
@@ -309,13 +308,16 @@ class Client:
             kind = Unprocessable if status in (409, 422) else LaptimeError
             raise kind(f"GitHub refused the request (HTTP {status}).{_explanation(response)}")
         if sign_on := response.headers.get("x-github-sso"):
-            link = re.search(r"url=(https?://\S+)", sign_on)
+            link = re.search(r"url=(?P<url>https?://\S+)", sign_on)
+            where = link["url"] if link else "its settings page"
             raise SignOnRequired(
                 "The organisation uses single sign-on (SSO), and the token is not authorised for "
-                f"it. Its owner can authorise it at {link[1] if link else 'its settings page'}"
+                f"it. Its owner can authorise it at {where}"
             )
-        quota, now = credential.quota, self.clock()
-        if limited := quota.detect_rate_limit(status, response.headers, response.text, now):
+        limited = credential.quota.detect_rate_limit(
+            status, response.headers, response.text, self.clock()
+        )
+        if limited:
             raise limited
         if needs := response.headers.get("x-accepted-github-permissions"):
             raise MissingPermission(

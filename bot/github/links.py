@@ -55,7 +55,7 @@ def parse_link(text: str, hosts: Collection[str]) -> Link:
                 name.removesuffix(".git"), run_id=_optional_int(run_id), pr=_optional_int(pr)
             )
     path = _url_path(hosts, text).rstrip("/")
-    check = re.search(rf"[?&]check_run_id=({ID_PATTERN})", text)
+    check = re.search(rf"[?&]check_run_id=(?P<id>{ID_PATTERN})", text)
     for path_pattern in _PATH_PATTERNS:
         if match := re.fullmatch(rf"/(?P<repo>{REPO_PATTERN}){path_pattern}", path, re.IGNORECASE):
             groups = match.groupdict()
@@ -63,7 +63,7 @@ def parse_link(text: str, hosts: Collection[str]) -> Link:
                 groups["repo"].removesuffix(".git"),
                 run_id=_optional_int(groups.get("run_id")),
                 attempt=_optional_int(groups.get("attempt")),
-                job_id=_optional_int(groups.get("job_id") or (check[1] if check else None)),
+                job_id=_optional_int(groups.get("job_id") or (check["id"] if check else None)),
                 workflow=groups.get("workflow") and unquote(groups["workflow"]),
                 pr=_optional_int(groups.get("pr")),
                 sha=groups.get("sha") and groups["sha"].lower(),
@@ -92,8 +92,8 @@ def _url_path(hosts: Collection[str], text: str) -> str:
 
 def _search_term(url: str, name: str) -> str | None:
     """Read one term of the search box on a page of runs."""
-    match = re.search(rf"[?&]query=[^&#]*(?<![\w-]){name}:([^\s+&#]+)", unquote(url))
-    return match[1] if match else None
+    match = re.search(rf"[?&]query=[^&#]*(?<![\w-]){name}:(?P<value>[^\s+&#]+)", unquote(url))
+    return match["value"] if match else None
 
 
 def _optional_int(digits: str | None) -> int | None:

@@ -17,13 +17,17 @@ class Priority(Struct, frozen=True):
 
 
 COMMAND = Priority(0, allows_stale=True)
+"""The priority of most commands. A person is waiting, so the whole quota may be used."""
 FRESH = Priority(0)
 """The priority of a command that cannot use a stale answer from the cache."""
 PERIOD = Priority(0.1, allows_stale=True)
 """A report on a period can take thousands of requests, so it leaves a share for other commands."""
 DELIVERY = Priority(0.1)
+"""The priority of notifications. A failed read raises, so that the message is retried."""
 LATE_DELIVERY = Priority(DELIVERY.reserve, allows_stale=True)
+"""The priority of a notification that cannot wait longer, and so may use cached data."""
 POLL = Priority(0.2)
+"""The priority of polling repositories for new runs."""
 STUCK = Priority(0.3)
 """The priority of checks for stuck jobs, which are less urgent than notifications."""
 PROGRESS = Priority(0.3, allows_stale=True)

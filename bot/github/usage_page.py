@@ -14,6 +14,7 @@ from bot.model.run import Run
 
 MAX_BYTES = 5_000_000
 
+_TITLE_PATTERN = r"(?P<title>.+) #(?P<number>[0-9]{1,9})"
 _HEADER_PATTERN = r"(?im)^Job\sRun time$"
 _CELL_BREAK_PATTERN = rf"(?im)(?:\t|(?<![0-9][dhm])  )(?={DURATION_PATTERN}[\t \r]*$)"
 
@@ -82,14 +83,15 @@ def _parse_heading(lines: list[str]) -> tuple[str, str, int]:
     numbered = [
         (index, match)
         for index, line in enumerate(lines)
-        if (match := re.fullmatch(r"(.+) #([0-9]{1,9})", line)) and not _is_back_link(line)
+        if (match := re.fullmatch(_TITLE_PATTERN, line)) and not _is_back_link(line)
     ]
     if not numbered:
         return "", "", 0
-    last = numbered[-1][1]
-    first = next(index for index, match in numbered if match[0] == last[0])
+    _, last = numbered[-1]
+    first = next(index for index, match in numbered if match.group() == last.group())
     above = lines[first - 1] if first else ""
-    return "" if _is_back_link(above) else above, last[1], int(last[2])
+    workflow = "" if _is_back_link(above) else above
+    return workflow, last["title"], int(last["number"])
 
 
 def _is_back_link(line: str) -> bool:

@@ -86,8 +86,9 @@ class Artifacts:
         """
         now = int(self._source.clock())
         listed = await self._store.listed_range(repo.id)
-        is_covered = listed is not None and listed[0] <= since
-        stop = max(since, listed[1] - _RELIST_SECONDS) if listed and is_covered else since
+        listed_since, listed_until = listed or (now, now)
+        is_covered = listed is not None and listed_since <= since
+        stop = max(since, listed_until - _RELIST_SECONDS) if is_covered else since
         pages = 0
         async for page in self._pages(repo, 0, _MAX_LISTED_PAGES, has_fallback=bool(listed)):
             usable = [artifact for artifact in page if artifact.run_id and artifact.created_at]
@@ -97,10 +98,10 @@ class Artifacts:
             pages += 1
         is_complete = pages < _MAX_LISTED_PAGES
         if self._source.has_failed(repo.name):
-            self._source.record_cache_fallback(repo.name, listed[1] if listed else now)
+            self._source.record_cache_fallback(repo.name, listed_until)
         elif is_complete:
-            joins_last_list = listed is not None and listed[1] >= stop
-            back_to = min(since, listed[0]) if listed and joins_last_list else since
+            joins_last_list = listed is not None and listed_until >= stop
+            back_to = min(since, listed_since) if joins_last_list else since
             await self._store.mark_listed(repo.id, back_to, now)
         return await self._store.unread(repo.id, since), is_complete
 

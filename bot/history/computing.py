@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import ParamSpec, TypeVar
 
-from bot.history.garbage import FullCollections
+from bot.history.garbage import CollectionPostponer
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -27,7 +27,7 @@ class ComputeQueue:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="compute")
         self._work_lock = asyncio.Lock()
         self._large_read = asyncio.Lock()
-        self._collections = FullCollections()
+        self._collections = CollectionPostponer()
 
     async def compute(self, work: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         """Call a pure function on the compute thread."""

@@ -60,8 +60,9 @@ class DefaultBranch:
     async def _cached(
         self, repo: Repo, name: str, ttl_seconds: float, fetch: Callable[[], Awaitable[bytes]]
     ) -> bytes:
+        store = self._source.cache.files
         # No file's path starts with a slash, so this key is not a real file's.
-        store, key = self._source.cache.files, (repo.id, repo.default_branch, f"/{name}")
+        key = repo.id, repo.default_branch, f"/{name}"
         cached = await store.find(*key)
         if cached and cached.stored_at > self._source.clock() - ttl_seconds:
             return cached.content or b""

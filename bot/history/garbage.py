@@ -8,11 +8,12 @@ _LONGEST_POSTPONEMENT_SECONDS = 120.0
 _NEVER = 2**31 - 1
 
 
-class FullCollections:
-    """A full collection stops every thread while it visits each job and step in memory.
+class CollectionPostponer:
+    """Postpones full garbage collections, and resumes them after a quiet period.
 
-    Jobs and steps have no cycles and are freed with their report, so a collection is short a moment
-    later. Collections of young objects go on as usual.
+    A full collection stops every thread while it visits each job and step in memory. Jobs and steps
+    have no cycles and are freed with their report, so a collection is short a moment later.
+    Collections of young objects go on as usual.
     """
 
     def __init__(self) -> None:

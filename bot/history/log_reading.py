@@ -64,11 +64,12 @@ class FailedLog:
 
 
 def _step_hint(step: Step) -> StepHint:
-    ended_at = step.started_at and step.started_at + (step.seconds or 0)
+    ended_at = step.started_at + (step.seconds or 0) if step.started_at else None
     return StepHint(step.name, step.started_at, ended_at)
 
 
 async def passing_fingerprints(log: LogStream, deadline: float | None = None) -> frozenset[int]:
+    """Hash the lines of a passing log, so that an excerpt can leave out the same lines."""
     passing = PassingLog()
 
     def feed(chunk: bytes) -> bool:

@@ -70,7 +70,8 @@ class RunLookup:
         if attempt and attempt != run.attempt:
             run = await self._earlier_attempt(repo, run, attempt)
         named = await with_workflow_names(self._source, repo, [run])
-        return repo, (await self._source.cache.runs.with_jobs(named, steps=True))[0]
+        (run,) = await self._source.cache.runs.with_jobs(named, steps=True)
+        return repo, run
 
     async def fetch_run(self, repo: Repo, run_id: int, attempt: int | None = None) -> Run:
         """Fetch the current state of a run or of one of its attempts, without its jobs."""
@@ -92,9 +93,8 @@ class RunLookup:
         store = self._source.cache.runs
         if (annotations := await store.annotations(run, job.id)) is None:
             fetch = partial(self._source.github.annotations, repo.name, job.id)
-            if (
-                annotations := await self._source.fetch(repo.name, fetch, has_fallback=True)
-            ) is not None:
+            annotations = await self._source.fetch(repo.name, fetch, has_fallback=True)
+            if annotations is not None:
                 # The masking patterns are slow to import.
                 from bot.logs import mask
 

@@ -107,7 +107,8 @@ class Repos:
 
     async def filter_visible(self, repos: Sequence[Repo]) -> list[Repo]:
         """Keep the repositories that the caller may see, without asking GitHub."""
-        allowed, now = [], self._source.clock()
+        allowed = []
+        now = self._source.clock()
         for repo in (_expire_public_status(repo, now) for repo in repos):
             with contextlib.suppress(Refused):
                 await self._require_access(repo.name, repo)

@@ -76,6 +76,7 @@ class Source:
         return None
 
     def record_failure(self, repo: str, error: Unavailable) -> None:
+        """Stop asking about a repository. Raise the error if stale data is not allowed."""
         if not self.allows_stale:
             raise error
         self._failures.setdefault(repo.lower(), _RepoFailure(error))
@@ -89,6 +90,7 @@ class Source:
         return repo.lower() in self._failures
 
     def record_cache_fallback(self, repo: str, as_of: int) -> None:
+        """Record the age of the cached data that is used for a repository that has failed."""
         if failure := self._failures.get(repo.lower()):
             failure.as_of = as_of
 

@@ -46,9 +46,9 @@ async def cached_workflows(source: Source, repo: Repo) -> list[Workflow]:
 async def with_workflow_names(source: Source, repo: Repo, runs: Sequence[Run]) -> list[Run]:
     """Return the runs with their workflows' real names, which a `run-name` can replace."""
     uncertain_ids = {run.workflow_id for run in runs if _may_have_run_name(run)}
-    if not uncertain_ids or uncertain_ids <= {
-        workflow.id for workflow in await source.cache.repos.workflows(repo.id)
-    }:
+    if not uncertain_ids:
+        return list(runs)
+    if uncertain_ids <= {workflow.id for workflow in await source.cache.repos.workflows(repo.id)}:
         return list(runs)
     names = {}
     try:

@@ -67,7 +67,7 @@ class WatchNotice(Struct, frozen=True, tag_field="kind", tag="watch"):
 
 
 class Stall(Struct, frozen=True):
-    """One job that hangs, or one repository's part of a pool's queue."""
+    """One hung job, or one repository's queued jobs in a stalled pool, or a run with no job."""
 
     repo_id: int
     run_id: int

@@ -53,7 +53,9 @@ class Node:
 
     def retire(self) -> None:
         """Stop starting work, but keep the lock until the work in progress has ended."""
-        self.term, self.is_leader, self.is_retired = None, False, True
+        self.term = None
+        self.is_leader = False
+        self.is_retired = True
 
     async def find_dead(self, ids: Iterable[str]) -> list[str]:
         """Return the ids of the nodes whose locks have been free for the whole grace period."""
@@ -81,7 +83,8 @@ class Node:
         if self.is_retired:
             return
         if not self.term and (not locks or await locks.try_acquire(self.id)):
-            self.term = self._term_count = self._term_count + 1
+            self._term_count += 1
+            self.term = self._term_count
         elif locks:
             await locks.check_connection()
         if self.term and self._may_lead and not self.is_leader:
@@ -92,4 +95,6 @@ class Node:
     def _on_lock_lost(self) -> None:
         if self.term:
             logger.warning("Lost this node's lock; waiting for PostgreSQL")
-        self.term, self.is_leader, self._free_since = None, False, {}
+        self.term = None
+        self.is_leader = False
+        self._free_since = {}

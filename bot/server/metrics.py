@@ -41,7 +41,8 @@ class Metrics:
         self._unreadable.inc()
 
     async def render(self) -> bytes:
-        messages, quotas = self._app.state.messages, self._app.github.client.auth.quotas
+        messages = self._app.state.messages
+        quotas = self._app.github.client.auth.quotas
         in_lists = self._app.github.client.unreadable_items
         self._unreadable.inc(in_lists - self._unreadable_list_items)
         self._unreadable_list_items = in_lists

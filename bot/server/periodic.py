@@ -50,7 +50,9 @@ class PeriodicTask:
                 wait = backoff(self._failures, self._max_backoff)
                 self._failures += 1
             else:
-                self._failures, self._done_at, wait = 0, time.monotonic(), self._interval
+                self._failures = 0
+                self._done_at = time.monotonic()
+                wait = self._interval
 
 
 def log_error(error: Exception) -> None:

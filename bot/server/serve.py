@@ -176,7 +176,8 @@ class _Server:
             self.fatal_error.result()
 
     def _start_polling(self) -> None:
-        node, poller = self._node, Poller(self._app, self._workflows.ingest)
+        node = self._node
+        poller = Poller(self._app, self._workflows.ingest)
 
         async def poll() -> None:
             with contextlib.suppress(NodeLockLost):
@@ -200,7 +201,8 @@ class _Server:
     async def _start_http(
         self, server_socket: socket.socket, listeners: dict[str, Listener]
     ) -> None:
-        settings, health = self._app.settings, HealthChecks(self._app)
+        settings = self._app.settings
+        health = HealthChecks(self._app)
 
         async def has_its_lock() -> bool:
             return bool(self._node.term)
@@ -219,10 +221,8 @@ class _Server:
         }
         if secret := settings.github_webhook_secret:
             key = secret.get_secret_value()
-            store, on_unreadable = (
-                partial(handle_webhook, self._app),
-                self._metrics.count_unreadable,
-            )
+            store = partial(handle_webhook, self._app)
+            on_unreadable = self._metrics.count_unreadable
             posts["/github/webhook"] = web.webhook_handler(
                 key, self._app.clock, store, self._start_webhook_work, on_unreadable
             )
@@ -231,7 +231,8 @@ class _Server:
             "/metrics": web.metrics_handler(self._metrics),
         }
         await self._stack.enter_async_context(web.serve_http(server_socket, gets, posts))
-        names, port = " and ".join(listeners), server_socket.getsockname()[1]
+        names = " and ".join(listeners)
+        _, port, *_ = server_socket.getsockname()
         logger.info("Serving %s on %s:%s", names, settings.host, port)
 
     async def _start_webhook_work(self, event: WebhookEvent, work: Work) -> None:
@@ -244,7 +245,8 @@ class _Server:
             log_error(error)
 
     async def _prune(self) -> None:
-        settings, now = self._app.settings, int(self._app.clock())
+        settings = self._app.settings
+        now = int(self._app.clock())
         if self._is_worker and (shared := await self._app.state.subscriptions.shared_settings()):
             settings = settings.with_shared(shared)
         kept_days = settings.retention_days, settings.step_retention_days
@@ -254,7 +256,8 @@ class _Server:
 
 
 async def _sync_settings(app: App) -> None:
-    settings, store = app.settings, app.state.subscriptions
+    settings = app.settings
+    store = app.state.subscriptions
     subscriptions = [
         subscription for table in settings.subscription for subscription in table.subscriptions()
     ]

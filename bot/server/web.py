@@ -33,7 +33,8 @@ def webhook_handler(
     async def receive(request: web.Request) -> web.Response:
         if (request.content_length or 0) > webhooks.MAX_BYTES:
             return web.Response(status=413, text="That is over GitHub's limit of 25 MB.")
-        body, headers = await request.read(), request.headers
+        body = await request.read()
+        headers = request.headers
         if not webhooks.has_valid_signature(body, headers.get("X-Hub-Signature-256", ""), secret):
             return web.Response(
                 status=401, text="The signature does not match GITHUB_WEBHOOK_SECRET."

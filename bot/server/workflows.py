@@ -250,10 +250,12 @@ class Workflows:
             yield
 
     async def _tick(self, app: App, term: int) -> Work:
-        now, repo_ids = app.clock(), list[int]()
+        now = app.clock()
+        repo_ids: list[int] = []
         await tick(app, int(now))
         if now > self._swept_at + _INBOX_SWEEP_SECONDS:
-            self._swept_at, repo_ids = now, await app.state.results.repos_with_inbox(now)
+            repo_ids = await app.state.results.repos_with_inbox(now)
+            self._swept_at = now
         to_check = await due_repos(app, int(now))
         return (await _due_work(app))._replace(ingest=repo_ids, check=to_check)
 

@@ -21,7 +21,9 @@ from bot.report.report import Report, Row, Section, Span
 Message = dict[str, Any]
 """The arguments of `send`."""
 
-_MAX_DESCRIPTION_LENGTH, _MAX_FOOTER_LENGTH, _MAX_CONTENT_LENGTH = 4096, 1600, 2000
+_MAX_DESCRIPTION_LENGTH = 4096
+_MAX_FOOTER_LENGTH = 1600
+_MAX_CONTENT_LENGTH = 2000
 
 
 async def message_variants(report: Report, png: bytes | None) -> list[Message]:
@@ -126,9 +128,8 @@ def _description(report: Report) -> str:
 def _section(section: Section) -> str:
     title = _span(Span(section.title, "strong")) if section.title else ""
     width = section.lead_width
-    return "\n".join(
-        filter(None, (title, *(_row(r, width) for r in section.rows), omitted_text(section)))
-    )
+    rows = (_row(row, width) for row in section.rows)
+    return "\n".join(filter(None, (title, *rows, omitted_text(section))))
 
 
 def _row(row: Row, lead_width: int) -> str:

@@ -3,8 +3,12 @@
 import base64
 
 _ADMINISTRATOR = 1 << 3
-_VIEW, _SEND, _EMBED, _ATTACH, _SEND_IN_THREADS = 1 << 10, 1 << 11, 1 << 14, 1 << 15, 1 << 38
+_VIEW = 1 << 10
+_SEND = 1 << 11
+_EMBED = 1 << 14
+_ATTACH = 1 << 15
 _READ_HISTORY = 1 << 16
+_SEND_IN_THREADS = 1 << 38
 
 
 def invite_link(application_id: str) -> str:

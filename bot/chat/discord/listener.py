@@ -73,7 +73,8 @@ class DiscordListener:
         """Register the slash commands and the context menu, and listen to the client's events."""
         assert client.user
         self._bot_id = client.user.id
-        tree, name = app_commands.CommandTree(client), self._dispatcher.app.settings.command
+        tree = app_commands.CommandTree(client)
+        name = self._dispatcher.app.settings.command
         for group in command_groups(name, self._on_command, self._on_autocomplete):
             tree.add_command(group)
         tree.add_command(
@@ -89,7 +90,9 @@ class DiscordListener:
         return self._connected.is_set() and bool(self._gateway and not self._gateway.done())
 
     async def close(self) -> None:
-        client, gateway, self._client, self._gateway = self._client, self._gateway, None, None
+        client, gateway = self._client, self._gateway
+        self._client = None
+        self._gateway = None
         self._connected.clear()
         if client:
             await client.close()
@@ -149,7 +152,8 @@ class DiscordListener:
         # The dispatcher parses it again below, and reports any error.
         public = in_place = False
         with contextlib.suppress(LaptimeError):
-            request, clicked = read_request(), interaction.message
+            request = read_request()
+            clicked = interaction.message
             public = request.is_public
             in_place = request.turns_page and bool(clicked and clicked.flags.ephemeral)
         with self._in_flight:
@@ -179,7 +183,11 @@ async def _send(interaction: discord.Interaction, message: Message, *, as_follow
 
 def _caller(interaction: discord.Interaction) -> Caller:
     user, channel, guild_id = interaction.user, interaction.channel, interaction.guild_id
-    permissions, in_thread = interaction.permissions, isinstance(channel, discord.Thread)
+    permissions = interaction.permissions
+    missing = ""
+    if guild_id:
+        in_thread = isinstance(channel, discord.Thread)
+        missing = missing_permissions(interaction.app_permissions.value, in_thread=in_thread)
     # `roles` lists only those that the gateway has described, and the interaction has them all.
     roles = user._roles if isinstance(user, discord.Member) else ()
     return Caller(
@@ -189,9 +197,5 @@ def _caller(interaction: discord.Interaction) -> Caller:
         parent_scopes(guild_id, channel),
         tuple(f"discord-role:{role}" for role in roles),
         manages_channel=not guild_id or permissions.manage_channels or permissions.administrator,
-        missing_bot_permissions=missing_permissions(
-            interaction.app_permissions.value, in_thread=in_thread
-        )
-        if guild_id
-        else "",
+        missing_bot_permissions=missing,
     )

@@ -96,21 +96,21 @@ class DiscordChat:
             raise ChannelClosed(f"Laptime cannot post there. Give it: {missing}.")
 
     async def mention_warning(self, channel: str, mentions: Sequence[str]) -> str:
-        if not (
-            roles := [
-                int(mention[6:]) for mention in mentions if re.fullmatch(r"group:\d+", mention)
-            ]
-        ):
+        matches = (re.fullmatch(r"group:(?P<id>\d+)", mention) for mention in mentions)
+        roles = [int(match["id"]) for match in matches if match]
+        if not roles:
             return ""
         with log_and_ignore("check role mentions", *REFUSAL_ERRORS, Unavailable):
-            client, info = await self._ensure_client(), await self._fetch_channel(channel)
+            client = await self._ensure_client()
+            info = await self._fetch_channel(channel)
             async with translate_errors():
                 return await role_mention_warning(client, info, roles)
         return f"A role may ping nobody. {ROLE_MENTION_HINT}"
 
     async def is_member(self, channel: str, user: str) -> bool:
         with ignore_refusal():
-            client, info = await self._ensure_client(), await self._fetch_channel(channel)
+            client = await self._ensure_client()
+            info = await self._fetch_channel(channel)
             async with translate_errors():
                 return await can_read(client, info, _id(user))
         return False
@@ -143,15 +143,16 @@ class DiscordChat:
     async def edit(self, channel: str, message: str, report: Report, key: str) -> None:
         place = (await self._ensure_client()).get_partial_messageable(_id(channel))
 
-        async def send(form: Message) -> None:
+        async def send(variant: Message) -> None:
             async with translate_errors():
-                await place.get_partial_message(int(message)).edit(**as_edit(form))
+                await place.get_partial_message(int(message)).edit(**as_edit(variant))
 
         await send_with_fallback(await self._message_variants(report, key), send, REFUSAL_ERRORS)
 
     async def find_message(self, channel: str, key: str, parent: str | None = None) -> str | None:
         """Search the last 100 messages for the key's marker. This needs Read Message History."""
-        client, latest = await self._ensure_client(), []
+        client = await self._ensure_client()
+        latest = []
         with log_and_ignore("find a sent message", *REFUSAL_ERRORS):
             async with translate_errors():
                 latest = await client.http.logs_from(_id(channel), 100)
@@ -177,14 +178,18 @@ class DiscordChat:
                 "Anyone can add the bot to a server of their own. Turn off Public Bot on its Bot "
                 "page, after setting Install Link to None under Installation."
             )
-        older = []
+        names = []
         with log_and_ignore("list the bot's servers", *REFUSAL_ERRORS, Unavailable):
             async with translate_errors():
                 servers = await client.http.get_guilds(200, with_counts=False)
-                older = [s["name"] for s in servers if not may_reply(int(s["permissions"]))]
-        if older:
+                names = [
+                    server["name"]
+                    for server in servers
+                    if not may_reply(int(server["permissions"]))
+                ]
+        if names:
             yield (
-                f"With Read Message History in {', '.join(older)}, a failed job would be a reply "
+                f"With Read Message History in {', '.join(names)}, a failed job would be a reply "
                 "under its commit's message. Open the invite link from laptime manifest again."
             )
 

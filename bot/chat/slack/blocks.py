@@ -40,12 +40,8 @@ def plain_message(report: Report) -> Json:
     def text(report: Report) -> str:
         return _pings(report) + _escape(plain_text(report))
 
-    return _message(
-        truncate(
-            text(shrink_to_fit(report, lambda r: utf16_length(text(r)) <= _MAX_TEXT_LENGTH)),
-            _MAX_TEXT_LENGTH,
-        )
-    )
+    fitted = shrink_to_fit(report, lambda shorter: utf16_length(text(shorter)) <= _MAX_TEXT_LENGTH)
+    return _message(truncate(text(fitted), _MAX_TEXT_LENGTH))
 
 
 def minimal_rich_message(report: Report) -> Json:
@@ -105,8 +101,8 @@ def _blocks(report: Report, image_id: str | None) -> list[Json]:
         alt = truncate(one_line(report.chart.alt), 1000)
         blocks.append({"type": "image", "slack_file": {"id": image_id}, "alt_text": alt})
     if report.pings:
-        mentions = {"type": "mrkdwn", "text": _pings(report).strip(), "verbatim": True}
-        blocks.append({"type": "section", "text": mentions})
+        pings = {"type": "mrkdwn", "text": _pings(report).strip(), "verbatim": True}
+        blocks.append({"type": "section", "text": pings})
     if report.notes:
         blocks.append(context_block(*report.notes[:10]))
     if buttons := {encode(action): action.label for action in report.actions[:25]}:

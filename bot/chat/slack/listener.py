@@ -80,7 +80,8 @@ class SlackListener:
     async def close(self) -> None:
         if self._socket:
             await self._socket.close_async()  # type: ignore[no-untyped-call]
-        self._socket, self._started = None, False
+        self._socket = None
+        self._started = False
 
     async def _on_http(self, request: web.Request) -> web.Response:
         """Verify the raw bytes first, because Bolt parses a body before it checks the signature."""
@@ -142,8 +143,13 @@ class SlackListener:
     ) -> None:
         with self._in_flight:
             reply = await self._dispatcher.answer(read_request, caller)
-            where = str(context.channel_id), str(context.user_id), str(context.response_url)
-            await send_reply(self._chat, reply, ReplyTarget(*where, from_ephemeral))
+            target = ReplyTarget(
+                channel=str(context.channel_id),
+                user=str(context.user_id),
+                response_url=str(context.response_url),
+                from_ephemeral=from_ephemeral,
+            )
+            await send_reply(self._chat, reply, target)
 
 
 def _authorizer(chat: SlackChat) -> Callable[[], Awaitable[AuthorizeResult]]:

@@ -18,6 +18,7 @@ _WRITTEN_SUBTYPES = (None, "thread_broadcast", "file_share")
 async def answer_event(
     chat: SlackChat, dispatcher: Dispatcher, event: Json, caller: Caller
 ) -> None:
+    """Answer an event if a person wrote it to the bot, and ignore it otherwise."""
     is_direct = event.get("channel_type") == "im"
     from_person = event.get("user") not in (None, "USLACKBOT") and not event.get("bot_id")
     is_addressed = is_direct or event["type"] == "app_mention"
@@ -31,9 +32,8 @@ async def answer_event(
         where = {"channel": event["channel"], "thread_ts": thread}
         if report.attachment and not await share_file(chat.client, report.attachment, **where):
             with translate_errors():
-                posted_id = (await chat.client.chat_postMessage(**where, **csv_excerpt(report)))[
-                    "ts"
-                ]
+                response = await chat.client.chat_postMessage(**where, **csv_excerpt(report))
+            posted_id = response["ts"]
         else:
             posted_id = await chat.post(caller.channel, report, key, thread)
         return str(thread or posted_id)

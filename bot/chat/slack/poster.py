@@ -117,7 +117,7 @@ class SlackChat:
                 raise error
 
     async def mention_warning(self, channel: str, mentions: Sequence[str]) -> str:
-        """Return no warning, because Slack lets a bot mention anyone."""
+        """Return no warning, because Slack lets a bot ping anyone."""
         return ""
 
     async def is_member(self, channel: str, user: str) -> bool:
@@ -197,14 +197,14 @@ class SlackChat:
         png = await render_chart(report, self._charts)
         image_id = await upload_chart(self.client, png) if png else None
 
-        def forms() -> Iterator[Json]:
+        def variants() -> Iterator[Json]:
             if image_id:
                 yield rich_message(report, image_id)
             yield rich_message(report)
             yield plain_message(report)
 
         # Fitting a long report takes many tries, so it is done off the event loop.
-        return iter(await asyncio.to_thread(lambda: list(forms())))
+        return iter(await asyncio.to_thread(lambda: list(variants())))
 
     async def _is_bot_direct_channel(self, caller: Caller) -> bool:
         """Return whether the caller's channel is a direct message with the bot.

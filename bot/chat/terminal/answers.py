@@ -29,9 +29,8 @@ async def answer(dispatcher: Dispatcher, request: Request, caller: Caller, *, as
         with progress_display() as show:
             report = await dispatcher.report(request, caller, show_update=show)
     else:
-        with _progress_bar(
-            request.command.name in ("sync", "tests") and sys.stderr.isatty()
-        ) as progress:
+        shows_bar = request.command.name in ("sync", "tests") and sys.stderr.isatty()
+        with _progress_bar(shows_bar) as progress:
             report = await dispatcher.report(request, caller, progress)
     if path := request.text("chart"):
         await _save_chart(report, Path(path), dispatcher.app.settings.chart_font)

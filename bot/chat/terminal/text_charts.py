@@ -26,12 +26,14 @@ def draw_text_chart(chart: Chart, width: int) -> Iterator[Text]:
 
 
 def _timeline(chart: Timeline, width: int) -> Iterator[Text]:
-    all_bars, hidden = (*chart.before, *chart.bars), 0
+    all_bars = (*chart.before, *chart.bars)
+    hidden = 0
     end = max(1, *(bar.ended for bar in all_bars))
     label_width = min(width // 2, max(len(bar.label) for bar in all_bars))
     for title, bars in chart.panels.items():
         ranked = sorted(
-            bars, key=lambda b: (not b.on_critical_path, not b.failed, b.started - b.ended)
+            bars,
+            key=lambda bar: (not bar.on_critical_path, not bar.failed, bar.started - bar.ended),
         )
         shown = ranked[: _MAX_BARS // len(chart.panels)]
         hidden = len(bars) - len(shown)
@@ -50,7 +52,8 @@ def _timeline(chart: Timeline, width: int) -> Iterator[Text]:
 
 def _bar(bar: Bar, scale: float) -> str:
     created, started, ended = (round(at * scale) for at in (bar.created, bar.started, bar.ended))
-    work = ("█" if bar.on_critical_path else "▒") * max(ended - started, bar.ended > bar.started)
+    min_width = 1 if bar.ended > bar.started else 0
+    work = ("█" if bar.on_critical_path else "▒") * max(ended - started, min_width)
     return " " * created + "░" * (started - created) + work + ("✗" if bar.failed else "")
 
 

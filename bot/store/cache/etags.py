@@ -24,7 +24,10 @@ class ETagStore(Store):
     async def needs_small_pages(self, kind: str) -> bool:
         """Return whether large pages of this kind of list failed to load in the last day."""
         entry = await self.find(f"{self.host}/{kind}", _SMALL_PAGES_LAYOUT)
-        return bool(entry and float(entry[1]) > self.clock() - DAY)
+        if entry is None:
+            return False
+        _, recorded_at, _ = entry
+        return float(recorded_at) > self.clock() - DAY
 
     async def record_small_pages(self, kind: str) -> None:
         await self.save(f"{self.host}/{kind}", _SMALL_PAGES_LAYOUT, "", str(self.clock()), None)

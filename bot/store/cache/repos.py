@@ -22,9 +22,8 @@ class RepoStore(Store):
     @reads
     def find(self, name_or_id: str | int) -> Repo | None:
         named = "id = (SELECT repo_id FROM repo_names WHERE host = repos.host AND name = ?)"
-        return next(
-            iter(self._select("id = ?" if isinstance(name_or_id, int) else named, name_or_id)), None
-        )
+        clause = "id = ?" if isinstance(name_or_id, int) else named
+        return next(iter(self._select(clause, name_or_id)), None)
 
     @reads
     def search_by_name(self, text: str) -> list[Repo]:

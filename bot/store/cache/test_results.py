@@ -99,7 +99,9 @@ class TestResultStore(Store):
     ) -> None:
         """Save all of a run's uploads, and add the results of the ones that are new."""
         sql = "SELECT id FROM artifacts WHERE host = ? AND repo_id = ? AND run_id = ? AND read_at"
-        read = {row[0] for row in self.db.execute(sql, [self.host, repo.id, run.id])}
+        read = {
+            artifact_id for (artifact_id,) in self.db.execute(sql, [self.host, repo.id, run.id])
+        }
         if any(results.artifact_id in read for results in measured):
             return  # Another process has just read the same artifacts.
         created = {upload.artifact.id: upload.artifact.created_at for upload in uploads}
@@ -144,13 +146,21 @@ class TestResultStore(Store):
             if any(lists):
                 tests = tests or self._tests(params["repo_id"])
                 lists = [[tests[index][0] for index in indexes] for indexes in lists]
-            job, digests = decode(job, type=Job | None), tuple(decode(digests))
-            facts = attempt, job, digests, reports, problem, bool(hides_retries)
             failed, retried, recovered = map(tuple, lists)
-            described = decode(details, type=tuple[FailedTest, ...])
-            uploads.append(
-                Upload(Artifact(*row[:5]), *facts, failed, retried, recovered, described)
+            upload = Upload(
+                Artifact(*row[:5]),
+                attempt=attempt,
+                job=decode(job, type=Job | None),
+                digests=tuple(decode(digests)),
+                reports=reports,
+                problem=problem,
+                hides_retries=bool(hides_retries),
+                failed=failed,
+                retried=retried,
+                recovered=recovered,
+                tests=decode(details, type=tuple[FailedTest, ...]),
             )
+            uploads.append(upload)
         return uploads
 
     def _index_tests(self, run: Run, cases: Mapping[str, CaseResult], day: int) -> dict[str, int]:
@@ -160,7 +170,7 @@ class TestResultStore(Store):
             "SELECT id, number, last_day, file, classname FROM tests WHERE host = ? AND repo_id = ?"
         )
         known = {row[0]: row for row in self.db.execute(sql, key).fetchall()}
-        indexes = {test: row[1] for test, row in known.items()}
+        indexes = {test: index for test, index, _, _, _ in known.values()}
         used = set(indexes.values())
         free = (index for index in itertools.count() if index not in used)
         changed: list[tuple[object, ...]] = []
@@ -170,9 +180,11 @@ class TestResultStore(Store):
                 changed.append(
                     (*key, indexes[test], test, case.file, case.classname, case.name, day)
                 )
-            elif day > known[test][2]:
+                continue
+            _, _, last_day, file, classname = known[test]
+            if day > last_day:
                 # The file and the class decide a test's owners, so a fork may not change them.
-                kept = known[test][3:] if run.from_fork else (case.file, case.classname)
+                kept = (file, classname) if run.from_fork else (case.file, case.classname)
                 changed.append((*key, indexes[test], test, *kept, case.name, day))
         sql = "INSERT OR REPLACE INTO tests VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
         self.db.conn.executemany(sql, changed)

@@ -211,12 +211,10 @@ def _is_routed(subject: Subject) -> bool:
 
 def _distinct_notices(backlog: Sequence[Message]) -> list[RunNotice]:
     runs: dict[tuple[int, int], RunNotice] = {}
-    for notice in (
-        candidate
-        for message in backlog
-        for candidate in notices_in(message.subject)
-        if candidate.matches_trigger
-    ):
-        known = runs.get(attempt := (notice.run_id, notice.attempt), notice)
-        runs[attempt] = replace(known, transition=known.transition or notice.transition)
+    for message in backlog:
+        for notice in notices_in(message.subject):
+            if notice.matches_trigger:
+                attempt = notice.run_id, notice.attempt
+                known = runs.get(attempt, notice)
+                runs[attempt] = replace(known, transition=known.transition or notice.transition)
     return list(runs.values())

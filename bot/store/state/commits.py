@@ -16,7 +16,8 @@ class CommitStore(Store):
     @writes
     def record_job_failure(self, db: Connection, repo_id: int, attempt: Attempt) -> bool:
         """Record that a job of an attempt failed, and return whether it is the first failure."""
-        row = {"repo_id": repo_id, "run_id": attempt[0], "attempt": attempt[1]}
+        run_id, attempt_number = attempt
+        row = {"repo_id": repo_id, "run_id": run_id, "attempt": attempt_number}
         return bool(insert_missing(db, failed_jobs, [row | {"received_at": int(self.clock())}]))
 
     @reads

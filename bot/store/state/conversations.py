@@ -61,4 +61,7 @@ def _run_ids(subject: Subject) -> dict[str, int]:
             (notice.failed, notice.repo_id, notice.run_id, notice.attempt)
             for notice in notices_in(subject)
         ]
-    return dict(zip(("repo", "run", "attempt"), max(runs)[1:], strict=True)) if runs else {}
+    if not runs:
+        return {}
+    _failed, repo_id, run_id, attempt_number = max(runs)
+    return {"repo": repo_id, "run": run_id, "attempt": attempt_number}

@@ -25,7 +25,9 @@ class IncidentStore(Store):
         at = failure.notice.finished_at
         incidents = _recent_incidents(db, message.channel, at)
         if failure.signature:
-            others = [item for item in incidents if item[1].signature != failure.signature]
+            others = [
+                (key, other) for key, other in incidents if other.signature != failure.signature
+            ]
             _end_series(db, others, message, failure.notice, self.clock())
         for key, incident in incidents:
             if incident.signature != failure.signature:
@@ -36,9 +38,8 @@ class IncidentStore(Store):
             latest = max(failure.notice.finished_at for failure in incident.failures)
             earlier = _open_failure(incident, failure.notice)
             in_window = incident.began - JOIN_WINDOW_SECONDS <= at <= latest + JOIN_WINDOW_SECONDS
-            if (
-                in_window or (earlier and _is_announced(incident))
-            ) and at <= incident.began + _MAX_INCIDENT_SECONDS:
+            continues_series = earlier and _is_announced(incident)
+            if (in_window or continues_series) and at <= incident.began + _MAX_INCIDENT_SECONDS:
                 # The reply for a run's first failed job has no transition yet, so keep the one that
                 # is already recorded.
                 if earlier and earlier.notice.transition:

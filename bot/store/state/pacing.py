@@ -19,6 +19,7 @@ def next_edit_at(db: Connection, channel: str) -> float:
 
 
 def try_reserve_edit(db: Connection, channel: str, now: float) -> bool:
+    """Reserve the channel's next edit, or return False if its rate limit allows none yet."""
     allowed_at = next_edit_at(db, channel)
     if allowed_at <= now:
         burst_seconds = _BURST_SECONDS.get(platform_of(channel), 0)

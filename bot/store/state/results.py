@@ -1,10 +1,10 @@
 """Stores the inbox of finished runs and their results, which give each series its state."""
 
 import json
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 import msgspec
+from more_itertools import map_reduce
 from msgspec.structs import replace
 from sqlalchemy import Connection, exists, func, select, tuple_
 
@@ -53,8 +53,11 @@ class ResultStore(Store):
 
     @writes
     def discard_inbox(self, db: Connection, repo_id: int, attempt: Attempt | None = None) -> None:
-        attempt_key = {"run_id": attempt[0], "attempt": attempt[1]} if attempt else {}
-        db.execute(inbox.delete().filter_by(repo_id=repo_id, **attempt_key))
+        statement = inbox.delete().filter_by(repo_id=repo_id)
+        if attempt:
+            run_id, attempt_number = attempt
+            statement = statement.filter_by(run_id=run_id, attempt=attempt_number)
+        db.execute(statement)
 
     @reads
     def recorded_attempts(
@@ -86,11 +89,11 @@ class ResultStore(Store):
 
     @reads
     def by_series(self, db: Connection, repo_id: int) -> list[list[Result]]:
-        series: defaultdict[str, list[Result]] = defaultdict(list)
+        """List a repository's results, grouped by series."""
         query = select(results.c.series, *(results.c[name] for name in Result._fields))
-        for series_key, *result in db.execute(query.filter_by(repo_id=repo_id)):
-            series[series_key].append(Result._make(result))
-        return list(series.values())
+        rows = db.execute(query.filter_by(repo_id=repo_id))
+        grouped = map_reduce(rows, lambda row: row.series, lambda row: Result._make(row[1:]))
+        return list(grouped.values())
 
     @writes
     def record(

@@ -79,12 +79,11 @@ class SubscriptionStore(Store):
         shared: str = "{}",
     ) -> None:
         """Make the rows from the settings file match it. Unchanged ones keep their progress."""
+        subscription_ids = [_save_subscription(db, entry, now) for entry in subscriptions]
+        schedule_ids = [_save_schedule(db, entry, now) for entry in schedules]
         for table, kept_ids in (
-            (
-                tables.subscriptions,
-                [_save_subscription(db, subscription, now) for subscription in subscriptions],
-            ),
-            (tables.schedules, [_save_schedule(db, schedule, now) for schedule in schedules]),
+            (tables.subscriptions, subscription_ids),
+            (tables.schedules, schedule_ids),
         ):
             db.execute(table.delete().where(table.c.from_settings > 0, table.c.id.not_in(kept_ids)))
         upsert(db, tables.facts, name="settings", value=shared)
@@ -101,7 +100,8 @@ class SubscriptionStore(Store):
         if not db.execute(covered.filter_by(id=schedule.id).values(covered_until=until)).rowcount:
             return
         # A digest that could not be posted is merged into this one, so that digests do not pile up.
-        prefix, channel = f"digest:{schedule.id}:", schedule.channel
+        prefix = f"digest:{schedule.id}:"
+        channel = schedule.channel
         paused = db.execute(select(tables.pauses).filter_by(channel=channel)).first()
         for message in pending(db, channel):
             if (
@@ -204,7 +204,10 @@ def _drop_unwanted_messages(db: Connection) -> None:
             if subscription.channel == message.channel
         }
         message_repos = {repo_id for repo_id, _ in workflows_in(subject)}
-        return bool({None, *message_repos} & repos if message_repos else repos)
+        if not message_repos:
+            return bool(repos)
+        # A subscription with no repository id may cover any repository.
+        return None in repos or not repos.isdisjoint(message_repos)
 
     close_messages(db, [message.key for message in pending(db) if not wanted(message)], "dropped")
     pending_channels = select(tables.messages.c.channel).filter_by(state="pending")
