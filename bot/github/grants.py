@@ -1,11 +1,14 @@
 """Checks of a token's or an App's access, which `doctor` uses to report missing grants."""
 
+import logging
 from typing import Any
 
 from msgspec import Struct, field
 
 from bot.github.client import Client
 from bot.model.errors import Forbidden, NotFound, SignOnRequired
+
+logger = logging.getLogger(__name__)
 
 
 class _Installation(Struct, frozen=True):
@@ -19,7 +22,8 @@ async def has_repos_hidden_by_sso(client: Client) -> bool:
         _, headers = await client.probe("/user/repos?visibility=private&per_page=100", list[Any])
     except SignOnRequired:
         raise
-    except (Forbidden, NotFound):
+    except (Forbidden, NotFound) as error:
+        logger.debug("Could not check for repositories behind single sign-on: %s", error)
         return False
     return "x-github-sso" in headers
 

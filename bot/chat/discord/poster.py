@@ -1,6 +1,7 @@
 """Posts and edits notifications in Discord, and looks up channels and members."""
 
 import asyncio
+import logging
 import re
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
@@ -31,6 +32,8 @@ from bot.report.charts.renderer import ChartRenderer
 from bot.report.fitting import preview_text
 from bot.report.report import Report
 from bot.settings import Settings
+
+logger = logging.getLogger(__name__)
 
 _UNPOSTABLE_CHANNEL_TYPES = {
     4: "a category",
@@ -80,7 +83,8 @@ class DiscordChat:
     async def check_can_post(self, channel: str) -> None:
         try:
             info = await self._fetch_channel(channel)
-        except Rejected:
+        except Rejected as error:
+            logger.info("Could not check the channel: %s", error)
             return
         if kind := _UNPOSTABLE_CHANNEL_TYPES.get(info.get("type", 0)):
             raise ChannelClosed(

@@ -1,6 +1,7 @@
 """Creates connections to state.db or to PostgreSQL, with a timeout on every operation."""
 
 import contextlib
+import logging
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +11,8 @@ from sqlalchemy import Connection, Engine, NullPool, create_engine, event, make_
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
 from bot.model.errors import StorageError
+
+logger = logging.getLogger(__name__)
 
 SCHEMA = "laptime"
 POSTGRES_THREADS = 4
@@ -51,13 +54,20 @@ def postgres_engine(url: str, **options: Any) -> Engine:
 
 def create_database(url: str) -> None:
     """Create the database that a URL names, if it is missing and the user has permission."""
-    with contextlib.suppress(OperationalError), _temporary_connection(url):
-        return
+    # The driver's messages can contain the database's address, so only their types are logged.
+    try:
+        with _temporary_connection(url):
+            return
+    except OperationalError as error:
+        logger.debug("Could not connect, so trying to create the database: %s", type(error.orig))
     address = make_url(url)
     server = address.set(database="postgres").render_as_string(hide_password=False)
-    with contextlib.suppress(DBAPIError), _temporary_connection(server) as db:
-        name = db.dialect.identifier_preparer.quote(address.database or "")
-        db.exec_driver_sql(f"CREATE DATABASE {name}")
+    try:
+        with _temporary_connection(server) as db:
+            name = db.dialect.identifier_preparer.quote(address.database or "")
+            db.exec_driver_sql(f"CREATE DATABASE {name}")
+    except DBAPIError as error:
+        logger.debug("Could not create the database: %s", type(error.orig))
 
 
 @contextlib.contextmanager

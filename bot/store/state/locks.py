@@ -1,6 +1,7 @@
 """PostgreSQL advisory locks. They end with their connection, so they use a dedicated one."""
 
 import asyncio
+import logging
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,6 +10,8 @@ from sqlalchemy.exc import DBAPIError
 
 from bot.model.errors import StorageError
 from bot.store.state.engines import create_database, postgres_engine
+
+logger = logging.getLogger(__name__)
 
 IDLE_TIMEOUT_SECONDS = 20
 """Seconds after which PostgreSQL ends the connection of a node that has frozen."""
@@ -53,7 +56,8 @@ class Locks:
                     )
                 if self._db:
                     return bool(self._db.scalar(text(sql), {"name": f"laptime {name}"}))
-            except DBAPIError:
+            except DBAPIError as error:
+                logger.debug("The connection that holds the locks failed: %s", type(error.orig))
                 self._disconnect()
             raise LocksLost
 
