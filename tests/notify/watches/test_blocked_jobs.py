@@ -85,6 +85,6 @@ def test_a_wait_may_be_for_an_approval_if_the_jobs_definition_is_unknown(
     run = repo.run(job(name, 60, start=5 * HOUR), at=ago(6 * HOUR))
 
     commands = [f"run {run.link}", f"job {run.link} name:ship", f"compare {run.link}"]
-    for command in (*commands, "digest acme/widgets", "queues acme/widgets"):
+    for command in (*commands, "digest acme/widgets days:7", "queues acme/widgets"):
         assert ("or an approval" in laptime.text(command)) == unknown, command
     assert laptime.ask(f"timeline {run.link}").chart.bars[0].maybe_blocked == unknown
