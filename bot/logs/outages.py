@@ -15,23 +15,22 @@ _MAX_RETRY_LINES = 200
 _CODE_FAILURE_ROLES = (*TEST_ROLES, Role.SUITE, Role.ASSERTION, Role.DIAGNOSTIC, Role.CRASH)
 _OUTAGE_CANDIDATE_ROLES = (Role.CAUSE, Role.ERROR, *UNCLASSIFIED_ROLES)
 _KIND_PATTERNS = (
-    (
-        InfrastructureKind.BILLING,
-        r"not started because .*(?:payment|billing|spending|budget|locked)",
-    ),
+    (InfrastructureKind.BILLING, phrases.BILLING_REFUSAL),
     (InfrastructureKind.DISK, r"space left|enough space|disk (?:space|quota)"),
     (InfrastructureKind.RUNNER, r"could not get lock|connect to the docker daemon"),
     (
         InfrastructureKind.GITHUB,
         r"github(?:usercontent)?\.com|github actions|be acquired|not acquired"
         r"|no server is currently|(?:api|secondary) rate limit|respond to your request"
-        rf"|executing your query|correlation id|^gh: |[a-z]artifact|{phrases.ACTION_DOWNLOAD}",
+        rf"|executing your query|correlation id|^gh: |automatically notified"
+        rf"|[a-z]artifact|{phrases.ACTION_DOWNLOAD}",
     ),
 )
 _BARE_SERVER_ERROR = (
     r"(?:service unavailable|bad gateway|gateway time-?out|internal server error)\.?"
     r"(?: correlation id: \S+)?"
 )
+_ANY_NETWORK_ERROR = f"{phrases.NETWORK_ERRORS}|{phrases.POSSIBLE_NETWORK_ERRORS}"
 _GITHUB_ACTION = r"Run (?:actions/(?!github-script)|github/)"
 
 
@@ -46,12 +45,7 @@ def mark_outages(entries: Sequence[Entry], command: str, is_action: bool) -> Non
         elif entry.role in _OUTAGE_CANDIDATE_ROLES:
             if _indicates_outage(entry, _nearby(entries, entry), command, is_action):
                 entry.role = Role.OUTAGE
-        # Android's SDK manager reports a damaged download only as a warning.
-        elif (
-            entry.role is Role.WARNING
-            and not entry.lines_from_end
-            and _is_damaged_download(entry, [entry])
-        ):
+        elif entry.role is Role.WARNING and not entry.lines_from_end and _warns_of_outage(entry):
             entry.role = Role.OUTAGE
     _supersede_transient_errors(entries[-_MAX_RETRY_LINES:])
 
@@ -73,7 +67,7 @@ def infrastructure_kind(entries: Sequence[Entry], is_action: bool) -> Infrastruc
 
 def _supersede_transient_errors(entries: Sequence[Entry]) -> None:
     """Mark the network errors after which the step went on to fail with another error."""
-    transient = f"{phrases.NETWORK_ERRORS}|{phrases.POSSIBLE_NETWORK_ERRORS}|^npm \\S+ network"
+    transient = f"{_ANY_NETWORK_ERROR}|^npm \\S+ network"
     has_real_error = has_error = is_retried = False
     for entry in reversed(entries):
         text = entry.text.lower()
@@ -137,6 +131,16 @@ def _indicates_outage(entry: Entry, nearby: Sequence[Entry], command: str, is_ac
         return False
     if entry.line.mark == "error" and _is_github_error(text, nearby, command):
         return True
+    return _is_failed_transfer(entry, nearby, command, is_action)
+
+
+def _is_failed_transfer(
+    entry: Entry, nearby: Sequence[Entry], command: str, is_action: bool
+) -> bool:
+    """Tell whether a line reports a network error while something was being fetched."""
+    text = entry.text.lower()
+    if text.startswith(("curl: (", "wget: ")) and _is_downloading(entry, nearby, command):
+        return bool(re.search(_ANY_NETWORK_ERROR, text))
     if not re.search(phrases.NETWORK_ERRORS, text):
         # Cargo and uv put the download on one line, and its error on the next.
         is_chained = text.startswith(("caused by", "├─▶", "╰─▶")) or any(
@@ -149,10 +153,20 @@ def _indicates_outage(entry: Entry, nearby: Sequence[Entry], command: str, is_ac
     return bool(re.search(phrases.FETCHING, command.lower())) or _mentions(phrases.FETCHING, nearby)
 
 
+def _is_downloading(error: Entry, nearby: Sequence[Entry], command: str) -> bool:
+    """Tell whether curl or wget was downloading. Their errors often do not name the host."""
+    above = [entry.text.lower() for entry in nearby if entry.index < error.index]
+    sources = (command.lower(), *above)
+    if any(re.search(f"{phrases.PROBE}|{phrases.LOCAL_HOSTS}", text) for text in sources):
+        return False
+    download = rf"{phrases.DOWNLOAD_COMMAND}|^(?:\w+: |\W+)?downloading\b"
+    return any(re.search(download, text) for text in sources)
+
+
 def _is_github_error(text: str, nearby: Sequence[Entry], command: str) -> bool:
     """Recognise the short errors that the runner and GitHub's own actions report for an outage."""
     if _mentions(phrases.ACTION_DOWNLOAD, nearby):
-        return bool(re.search(f"{phrases.NETWORK_ERRORS}|{phrases.POSSIBLE_NETWORK_ERRORS}", text))
+        return bool(re.search(_ANY_NETWORK_ERROR, text))
     if re.match(_GITHUB_ACTION, command):
         return "server error" in text
     # An exit code shows that a step ran, so the error may be from the project's own server.
@@ -165,6 +179,13 @@ def _is_permanent(entry: Entry) -> bool:
     text = entry.text.lower()
     is_outage = any(phrase in text for phrase in phrases.OUTAGES)
     return not is_outage and bool(re.search(phrases.PERMANENT_ERRORS, text))
+
+
+def _warns_of_outage(entry: Entry) -> bool:
+    """Recognise the outages that the runner and Android's SDK manager explain only in a warning."""
+    if _mentions(phrases.ACTION_DOWNLOAD, [entry]):
+        return _mentions(_ANY_NETWORK_ERROR, [entry])
+    return _is_damaged_download(entry, [entry])
 
 
 def _is_damaged_download(entry: Entry, nearby: Sequence[Entry]) -> bool:

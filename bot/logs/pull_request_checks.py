@@ -20,6 +20,13 @@ _MESSAGE = (
     r"|\blabels?\b.{0,50}\b(?:missing|required|not (?:found|set|present|allowed))|\blabel error"
     r"|\bapprov(?:als?|ing reviews?|ers?)\b|not (?:been |yet )?approved|linked issue|do.not.merge"
     r"|\btitle\b.{0,120}(?:conventional|(?:not|must|should) (?:match|start|follow))"
+    rf"|{_PULL_REQUEST}\b.{{0,60}}\b(?:draft|wip|work in progress|cla)\b"
+    r"|\b(?:blocked by|blocking|forbidden|remove the)\b.{0,40}\blabels?\b"
+    r"|\b(?:needs?|requires?|required|waiting for|awaiting)\b.{0,30}"
+    r"\b(?:review(?:er)?s?|sign-?off)\b"
+    r"|\breviews? (?:is |are )?required|changes (?:were )?requested|\b(?:no|missing) milestone"
+    r"|\bchecklist\b|\b(?:unchecked|uncompleted|incomplete) (?:tasks?|items?|checkbox)"
+    r"|^(?:\W*error\W+)?(?:the )?(?:title|description) (?:is|does|must|should|cannot|needs)\b"
 )
 
 

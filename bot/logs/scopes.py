@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 from bot.logs.normalize import WORKSPACE_PATH
 from bot.logs.roles import TEST_ROLES, Entry, Role
@@ -33,6 +34,7 @@ _MODULE_TRAILER = (
 )
 _INLINE_MODULE = r"=== FAIL: (\S+) \w|rspec '?\./([^\s:\[]+)"  # gotestsum and RSpec
 _JEST_FILE = r"FAIL +((?:\S++ +)?\S+\.[cm]?[jt]sx?)(?: \(|$)"
+_NODE_TEST_FILE = r"(?:test at |location: ')(?:file:/*(?=/))?(\S+\.[cm]?[jt]sx?):\d+:\d+'?$"
 _DIRECTORY = (
     r"rootdir: ([^,]+)"  # pytest
     r"|RUN +v\d\S* (\S+)$"  # Vitest
@@ -53,6 +55,7 @@ def assign_scopes(entries: Sequence[Entry]) -> None:
         if not prefix:
             _assign_workspaces(stream)
         _assign_modules(stream)
+        _assign_node_files(stream)
     _merge_go_packages([entry for entry in entries if entry.role is Role.TEST])
 
 
@@ -91,6 +94,22 @@ def _assign_modules(entries: Sequence[Entry]) -> None:
             module = ""
         else:
             module = _capture(_MODULE_HEADING, entry) or module
+
+
+def _assign_node_files(entries: Sequence[Entry]) -> None:
+    """Use the file that `node:test` prints above a failure, or below it in TAP, as its module."""
+    files: dict[str | None, str] = {}
+    last_test = None
+    for entry, below in pairwise(entries):
+        last_test = entry if entry.role in TEST_ROLES else last_test
+        if file := _capture(_NODE_TEST_FILE, entry):
+            test = below if entry.text.startswith("test at") else last_test
+            if test and test.role in TEST_ROLES:
+                test.module = files[test.test] = re.split(WORKSPACE_PATH, file)[-1]
+    # The spec reporter also lists each failure earlier, without its file.
+    for entry in entries:
+        if entry.role in TEST_ROLES and entry.test in files and not entry.module:
+            entry.module = files[entry.test]
 
 
 def _merge_go_packages(tests: Sequence[Entry]) -> None:

@@ -1,5 +1,6 @@
 """Patterns for the runner, and the actions that most workflows use."""
 
+from bot.logs.patterns.phrases import BILLING_REFUSAL
 from bot.logs.roles import Patterns, Role
 
 PATTERNS: Patterns = {
@@ -9,7 +10,8 @@ PATTERNS: Patterns = {
         r"(Error: )?The (self-hosted|hosted) runner\b.* encountered an error",
         r"The job was not acquired by Runner",
         r"The job was not started because it repeatedly failed to be acquired",
-        r"The job was not started because .*(payment|billing|spending limit|budget|is locked)",
+        rf"(?i:{BILLING_REFUSAL})",
+        r"An unexpected error has occurred and we've been automatically notified",
         r"GitHub Actions has encountered an internal error",
         r"Received request to deprovision",
     ),

@@ -29,6 +29,13 @@ OUTAGES = (
 )
 """These phrases mean an infrastructure failure, whichever tool prints them."""
 
+BILLING_REFUSAL = (
+    r"(?:(?:the |this )?(?:job|run|workflow) (?:was not|wasn't|could not be) started"
+    r"|(?:github )?actions (?:is|are|has been|workflows)\b|recent account)"
+    r".*(?:payment|billing|spending limit|budget|is locked|included minutes)"
+)
+"""GitHub's messages start like this when it refuses a job for billing reasons."""
+
 NETWORK_ERRORS = (
     r"(?:read|connect|connection|operation) timed out|(?:i/o|handshake|request) timeout"
     r"|timeout (?:exceeded|was reached)|e(?:socket)?timedout|econnreset|eai_again|enetunreach"
@@ -52,6 +59,7 @@ POSSIBLE_NETWORK_ERRORS = (
     r"|connection (?:closed|failed)|internal server error|stream error|network error"
     r"|deadline exceeded|error sending request|broken pipe|error while copying content"
     r"|\b50[0234] server error|error occurred while sending the request"
+    r"|httpclient\.timeout|download archive .{1,300} after \d+ attempts"
 )
 """These are outages only on a line that also matches `FETCHING`."""
 
@@ -63,13 +71,15 @@ WELL_KNOWN_HOSTS = (
     r"|nodejs\.org|rust-lang\.org|go\.dev|dl\.google\.com|gcr\.io|registry\.k8s\.io|public\.ecr\.aws"
     r"|mcr\.microsoft\.com|alpinelinux\.org|fedoraproject\.org|hashicorp\.com|terraform\.io"
     r"|cocoapods\.org|pub\.dev|hex\.pm|jitpack\.io|sonatype\.(?:org|com)|maven\.org|sigstore\.dev"
+    r"|rustup\.rs|dl\.k8s\.io|helm\.sh|python\.org|astral\.sh|codecov\.io|sourceforge\.net"
 )
 ACTION_DOWNLOAD = r"action download info|download (?:immutable )?action|codeload\.github\.com"
 """The runner prints these while it fetches a job's actions from GitHub."""
 FETCHING = (
     r"(?:fail\w*|error|not|unable)\W(?:to |while )?(?:download|clon(?:e|ing)|pull)(?:ing)?\b"
     r"|\bdownload(?:ing)? (?:of |from |failed|error)|could not (?:transfer|install|(?:get|head) ')"
-    r"|^fatal: (?:unable to access|early eof|the remote|fetch-pack)|^error: rpc"
+    r"|^fatal: (?:unable to access|early eof|expected (?:flush|'packfile)|the remote|fetch-pack)"
+    r"|^error: rpc"
     r"|^(?:e|gh|tar|gzip): "
     r"|^npm \S+ (?:network|code|errno|5\d\d) |err_pnpm_\w*fetch|from daemon|service index|condahttp"
     r"|failed to (?:resolve source|do request|copy|fetch \w+ token)|\.(?:tar\.\w+|tgz|zip)\b"
@@ -78,19 +88,32 @@ FETCHING = (
     r"|failed to (?:create|finalize|list|get\w*)artifact|failed to (?:push|install provider)"
     r"|^received unexpected http status|network failure seems|yn\d{4}: .{0,4}(?:request|http)error"
     rf"|{ACTION_DOWNLOAD}"
-    rf"|(?://|notfound |host\W{{1,2}}|to |lookup |again )[\w.-]{{0,40}}(?:{WELL_KNOWN_HOSTS})"
+    rf"|(?://|\[|notfound |host\W{{1,2}}|to |lookup |again )[\w.-]{{0,40}}(?:{WELL_KNOWN_HOSTS})"
 )
+DOWNLOAD_COMMAND = (
+    r"\bcurl\b.*(?:\| *(?:sudo )?(?:(?:ba|z)?sh|tar|gpg|python3?)\b|/install\b"
+    r"| (?:-[a-z]*o|--output|--remote-name|>) (?!/dev/null))"
+    r"|(?:sh -c \"\$|sh <)\(curl |\bwget (?!.*(?:--spider|/dev/null))"
+    r"|\b(?:install|download|fetch)[\w-]*\.sh\b"
+)
+"""These commands save or run what they fetch."""
+PROBE = r"health|\bready|\blive(?:z|ness)|\bping\b|smoke|staging|preview|\bwait|/api/| -x "
+"""These suggest a request to the project's own server."""
 NO_SUCH_HOST = r"could(?: not|n't) resolve host|enotfound|no such host"
 """A DNS failure may be a mistyped or retired name, so it counts only for a well-known host."""
 LINK_CHECKERS = (
     r"lychee|link[-_ ]?(?:check|inator|spector)|check[-_ :]?links|html-?(?:proofer|test)"
 )
 """For a link checker, an unreachable host is a finding and not an outage."""
-NOT_AN_OUTAGE = (
+LOCAL_HOSTS = (
     r"localhost|\b(?:(?:127|10|0)\.\d+|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.\d+\.\d+(?::| port)"
     r"|::1\b|127\.0\.0\.1|0\.0\.0\.0|\.(?:local|invalid|test)\b"
     r"|(?:://|resolve host: |connect to (?:host )?)[\w-]++(?::\d| port|$)"
-    r"|assert|expect(?!ed )|\bexpected|mock|simulat|retrying|will retry|\b40[134] |: 40[134]\b"
+)
+NOT_AN_OUTAGE = (
+    rf"{LOCAL_HOSTS}"
+    r"|assert|expect(?!ed )|\bexpected(?! flush| 'packfile)|mock|simulat"
+    r"|retrying|will retry|\b40[134] |: 40[134]\b"
     r"|\b(?:test|spec|scenario) ['\"“]"
 )
 """These rule out an outage: local hosts, test output, a pending retry and HTTP refusals."""
