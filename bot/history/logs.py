@@ -187,6 +187,7 @@ class Logs:
             and (passing_lines := await self._passing_fingerprints(repo, find_pass, deadline))
         ):
             result = await log.result(passing_lines)
+        result = replace(result, step_names=tuple(step.name for step in job.failed_steps))
         # An empty or slow log may be complete on the next try, so it is not stored.
         if log.outcome != "too slow" and (result.excerpt.lines or log.outcome != "whole"):
             with _tolerate_storage_error("save the excerpt of", job):

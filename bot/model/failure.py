@@ -36,6 +36,8 @@ class LogResult(Struct, frozen=True):
     """Why the log was not read, or not all of it, as a sentence."""
     is_temporary: bool = False
     """Whether the log is missing only because of an error or a limit on this occasion."""
+    step_names: tuple[str, ...] = ()
+    """The API's names for the failed steps. A log shows only their commands."""
 
 
 class Flake(Struct, frozen=True, array_like=True):
@@ -46,6 +48,8 @@ class Flake(Struct, frozen=True, array_like=True):
     ended_at: int
     signature: tuple[str, ...]
     tests: tuple[FailedTest, ...] = ()
+    step_names: tuple[str, ...] = ()
+    """The names of the steps that failed, if they are known."""
 
 
 class BaseResult(Struct, frozen=True):

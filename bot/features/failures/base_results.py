@@ -56,6 +56,18 @@ def order_base_runs(run: Run, pushes: Sequence[Run], others: Sequence[Run], head
     return sorted([*pushes, *current], key=lambda base_run: base_run.sha != head)
 
 
+def possible_targets(runs: Iterable[Run]) -> set[str]:
+    """List the branches that some runs show to be pushed to, or targeted by a pull request."""
+    targets: set[str] = set()
+    for run in runs:
+        targets.update(pull.base_branch for pull in run.pull_requests)
+        if entry := queue_entry(run.branch):
+            targets.add(entry.base_branch)
+        elif run.event == "push" and run.series.branch == run.branch:
+            targets.add(run.branch)
+    return targets
+
+
 def entries_ahead(run: Run, queue_runs: Sequence[Run]) -> list[Run]:
     """List the queue entries that a run was built on, nearest first, up to one that passed."""
     ahead: list[Run] = []

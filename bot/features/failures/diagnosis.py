@@ -19,11 +19,16 @@ _GATE_JOB_NAME = (
     r"\b(all|alls|gate|required|status|results?|summary|conclusion|success(ful)?|ok|green"
     r"|pass(ed)?|done|completed?|final(ize)?|finish(ed)?)\b"
 )
-_MENTIONS_OTHER_JOBS = (
-    r"(?i)\b(jobs?|needs|needed|depend\w+|upstream|checks?|tests?|workflows?|results?|failures?"
-    r"|cancell?ed|succe\w+)\b|failed\W*$"
+_OTHER_JOBS = (
+    r"jobs?|needs|needed|dependenc(?:y|ies)|upstream|checks|tests|builds?|workflows?|results?"
+    r"|status|ci|pipeline|matrix|shards?|stages?|something|required|gate"
 )
-_OWN_ERROR = r"\w\.[a-z]+[:(]\d|\d ?%|(?i:threshold)"
+_JOB_RESULT = r"\b(?:fail\w*|cancell?ed|skipped|(?:un)?succe\w+|pass(?:ed)?|green)\b"
+_OWN_ERROR = (
+    r"\w\.[a-z]+[:(]\d|\d ?%|[a-z](?:Error|Exception)\b"
+    r"|(?i:threshold|(?:failed|unable) to (?!succeed|pass|complete)|could(?: not|n't)|not found"
+    r"|no such|missing|invalid|denied|not accessible|\b\d+ (?:\w+ )?tests?\b)"
+)
 _MIN_MATRIX_JOBS = 3
 
 
@@ -41,7 +46,8 @@ def diagnose(evidence: Evidence) -> Failure:
         evidence.log.missing if evidence.log else "The log did not arrive in time.",
         base=evidence.base,
         is_outage=is_outage or bool(never_set_up and not failed.excerpt.lines),
-        is_gate=_looks_like_gate(job, failed.excerpt) and job in failed_gate_jobs(evidence.run),
+        is_gate=_looks_like_gate(evidence.run, job, failed.excerpt)
+        and job in failed_gate_jobs(evidence.run),
     )
     if unexcused:
         new = [step for step in unexcused if rules.is_new(evidence, step)]
@@ -150,11 +156,28 @@ def has_new_failure(now: Failures, before: Failures) -> bool:
     )
 
 
-def _looks_like_gate(job: Job, excerpt: Excerpt) -> bool:
+def _looks_like_gate(run: Run, job: Job, excerpt: Excerpt) -> bool:
     """Check whether a job's name and log suggest that it only reports other jobs' results."""
-    if excerpt.tests or re.search(_OWN_ERROR, excerpt.reason or ""):
+    reason = excerpt.reason or ""
+    if excerpt.tests or re.search(_OWN_ERROR, reason):
         return False
-    if excerpt.signature and not re.search(_MENTIONS_OTHER_JOBS, excerpt.reason or ""):
+    # "Upload failed" is too vague for a signature, but it still says what failed.
+    names_a_cause = excerpt.signature or re.search(r"failed\W*$", reason)
+    if names_a_cause and not _reports_other_jobs(run, job, reason):
         return False
-    without_matrix = job.name.rpartition(" / ")[2].partition(" (")[0]
-    return bool(re.search(_GATE_JOB_NAME, without_matrix.lower().replace("_", " ")))
+    return bool(re.search(_GATE_JOB_NAME, _short_name(job)))
+
+
+def _short_name(job: Job) -> str:
+    """Return a job's name in lower-case words, without its caller and its matrix values."""
+    return job.name.rpartition(" / ")[2].partition(" (")[0].lower().replace("_", " ")
+
+
+def _reports_other_jobs(run: Run, job: Job, reason: str) -> bool:
+    """Check whether an error states a result, and is about other jobs or about nothing else."""
+    names = (re.escape(_short_name(other)) for other in run.failed_jobs if other.id != job.id)
+    subject = "|".join((_OTHER_JOBS, *names))
+    text = reason.lower().replace("_", " ")
+    if re.fullmatch(rf"\W*(?:error\W+)?{_JOB_RESULT}\W*", text):
+        return True
+    return bool(re.search(rf"(?<!\w)(?:{subject})(?!\w)", text) and re.search(_JOB_RESULT, text))

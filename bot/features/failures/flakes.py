@@ -15,10 +15,13 @@ _MAX_GATE_SECONDS = 60
 """A gate job only checks the results of other jobs, so it is short."""
 _UNKNOWN_PULL = 0
 _PULL_REQUEST_CHECK_NAME = (
-    r"\b(labels?|titles?|description|approvals?|approved|reviewers?|milestone|checklist|cla"
+    r"\b(label(s|l?ed|l?er|l?ing)?|titles?|description|approv(als?|ed|ers?)|reviewers?|milestone"
+    r"|checklist|task ?list|cla|wip|work in progress|assignees?|required reviews?"
+    r"|(check|require|enforce|verify) reviews?|reviews? (check|gate|policy)|conventional (pr|pull)"
     r"|linked issues?|do not merge|semantic (pr|pull)|(pr|pull request) (body|lint|name|template)"
     r"|(lint|validate) (pr|pull request))\b"
 )
+_WORD_BREAK = r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])"
 _CODE_CHECK_NAME = r"\b(tests?|specs?|e2e|build|compile)\b"
 
 
@@ -77,7 +80,7 @@ def is_pull_request_check(run: Run, job: Job) -> bool:
     step = job.failed_step.name if job.failed_step else ""
     # The most specific name that says anything decides.
     for name in (step, job.name, run.workflow):
-        words = re.sub(r"[\W_]+", " ", name.lower())
+        words = re.sub(_WORD_BREAK, " ", name).lower()
         if re.search(_CODE_CHECK_NAME, words):
             return False
         if re.search(_PULL_REQUEST_CHECK_NAME, words):

@@ -11,6 +11,7 @@ from bot.features.failures.base_results import (
     entries_ahead,
     is_too_old,
     order_base_runs,
+    possible_targets,
     queue_entry,
 )
 from bot.history.history import History
@@ -24,6 +25,7 @@ logger = logging.getLogger(__name__)
 
 _MAX_BASE_RUNS = 6
 _MAX_QUEUE_RUNS = 30
+_RECENT_RUNS = 100
 
 
 class BaseBranch:
@@ -113,8 +115,15 @@ class BaseBranch:
                     return name
             except (Forbidden, NotFound) as error:
                 logger.info("Could not find the pull request of run %s: %s", run.id, error)
-            self.is_assumed = run.from_fork
+            self.is_assumed = run.from_fork and not await self._has_only_one_target()
         return repo.default_branch
+
+    async def _has_only_one_target(self) -> bool:
+        """Check that the repository's recent runs show no possible target but the default."""
+        runs = await self._history.search(
+            self._repo, RunQuery(), _RECENT_RUNS, page_size=_RECENT_RUNS
+        )
+        return possible_targets(runs) == {self._repo.default_branch}
 
     async def _search(self, query: RunQuery) -> list[Run]:
         limit = 1 if self._history.anonymous else _MAX_BASE_RUNS

@@ -185,10 +185,13 @@ class EvidenceLoader:
         return [*stored, *await asyncio.gather(*read)]
 
     async def _read_flake(self, own: Excerpt, run: Run, job: Job) -> Flake:
-        excerpt = await read_flake_log(self._history, self._repo, run, job, self._deadline)
+        failed = await read_flake_log(self._history, self._repo, run, job, self._deadline)
+        excerpt, step_names = failed.excerpt, tuple(step.name for step in failed.job.failed_steps)
         excerpt = (await self._reports.to_compare(own, run, job, LogResult(excerpt))).excerpt
         ended_at = job.completed_at or run.updated_at
-        return Flake(job.id, run.job_url(job), ended_at, excerpt.signature, excerpt.failed_tests)
+        return Flake(
+            job.id, run.job_url(job), ended_at, excerpt.signature, excerpt.failed_tests, step_names
+        )
 
     async def _load_adjacent_failures(self, job: Job) -> list[FailedJob]:
         """Read the job's other failed attempts, and its nearest results on the branch if failed."""

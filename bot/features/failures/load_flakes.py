@@ -6,9 +6,15 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from bot.features.failures.base_results import queue_entry
-from bot.features.failures.flakes import FlakyJob, find_flaky_jobs, tested_code_key
+from bot.features.failures.evidence import FailedJob
+from bot.features.failures.flakes import (
+    FlakyJob,
+    find_flaky_jobs,
+    is_pull_request_check,
+    tested_code_key,
+)
 from bot.history.history import History
-from bot.model.excerpt import Excerpt
+from bot.model.excerpt import Excerpt, FailedStep
 from bot.model.job import Job
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
@@ -56,14 +62,17 @@ async def load_recent_flaky_jobs(
 
 async def read_flake_log(
     history: History, repo: Repo, run: Run, job: Job, deadline: float
-) -> Excerpt:
+) -> FailedJob:
     """Read a flake's log, and record the flake so that it outlasts the cached run."""
     (with_steps,) = await history.with_jobs(repo, [run], steps=True)
     job = next((other for other in with_steps.jobs if other.id == job.id), job)
     excerpt = (await history.read_log(repo, run, job, deadline)).excerpt
+    # The listing that found the flake had no steps, so their names have not been checked yet.
+    if is_pull_request_check(run, job) and not excerpt.tests:
+        excerpt = Excerpt(failed_steps=(FailedStep(checks_pull_request=True),))
     if excerpt.signature:
         await history.mark_flake(run, job)
-    return excerpt
+    return FailedJob(run, job, excerpt)
 
 
 async def load_flake_excerpts(
@@ -77,7 +86,7 @@ async def load_flake_excerpts(
     async def read(run: Run, job: Job) -> None:
         with history.tolerate_unavailable():
             repo = repos_by_id[run.repo_id]
-            excerpts[job.id] = await read_flake_log(history, repo, run, job, deadline)
+            excerpts[job.id] = (await read_flake_log(history, repo, run, job, deadline)).excerpt
 
     # Every job's latest flake comes before any job's second.
     reads = (

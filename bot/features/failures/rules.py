@@ -23,7 +23,7 @@ def excuses_for(evidence: Evidence, step: FailedStep) -> set[Diagnosis]:
     for symptom in symptoms_of(step):
         if inherited_from(evidence, step, symptom):
             excuses.add("inherited")
-        elif is_flaky(evidence, symptom):
+        elif is_flaky(evidence, step, symptom):
             excuses.add("flaky")
         else:
             return set()
@@ -55,13 +55,13 @@ def inherited_from(evidence: Evidence, step: FailedStep, symptom: Symptom) -> Fa
     if evidence.base_is_assumed or _has_extra_namesake(evidence):
         return None
     # A known flake may have hit the base by chance, which does not explain repeats here.
-    if flakes_with(evidence, symptom) and not is_flaky(evidence, symptom):
+    if flakes_with(evidence, step, symptom) and not is_flaky(evidence, step, symptom):
         return None
     source = None
     # The oldest match is the source, since a merge queue entry passes on what it inherited.
     for base in evidence.base_failures:
         # The branch's previous run was excused as a flake, so nobody has been told of this yet.
-        if _is_own_branch(evidence, base) and flakes_with(evidence, symptom):
+        if _is_own_branch(evidence, base) and flakes_with(evidence, step, symptom):
             continue
         if symptom not in _comparable_symptoms(evidence, step, base):
             continue
@@ -71,14 +71,18 @@ def inherited_from(evidence: Evidence, step: FailedStep, symptom: Symptom) -> Fa
     return source
 
 
-def flakes_with(evidence: Evidence, symptom: Symptom) -> list[Flake]:
-    return [flake for flake in evidence.flakes if symptom in symptoms_of(flake)]
+def flakes_with(evidence: Evidence, step: FailedStep, symptom: Symptom) -> list[Flake]:
+    return [
+        flake
+        for flake in evidence.flakes
+        if symptom in symptoms_of(flake) and not _is_in_another_step(evidence, step, flake)
+    ]
 
 
-def is_flaky(evidence: Evidence, symptom: Symptom) -> bool:
+def is_flaky(evidence: Evidence, step: FailedStep, symptom: Symptom) -> bool:
     if evidence.passed_later:
         return True
-    return bool(flakes_with(evidence, symptom)) and not _keeps_failing(evidence, symptom)
+    return bool(flakes_with(evidence, step, symptom)) and not _keeps_failing(evidence, symptom)
 
 
 def exhausts_its_runner(evidence: Evidence, step: FailedStep) -> bool:
@@ -122,7 +126,7 @@ def finding_for(evidence: Evidence, step: FailedStep) -> Finding | None:
         return "recurring_outage"
     if depends_on_a_person(evidence, step):
         return "pull_request_check"
-    if symptoms and all(flakes_with(evidence, symptom) for symptom in symptoms):
+    if symptoms and all(flakes_with(evidence, step, symptom) for symptom in symptoms):
         return "recurring_flake"
     if not symptoms or not evidence.failed.symptoms & _base_symptoms(evidence):
         return None
@@ -146,6 +150,15 @@ def _comparable_symptoms(evidence: Evidence, step: FailedStep, base: FailedJob) 
         return base.symptoms
     same_step = (other for other in base.steps if base.label_of(other) in (label, None))
     return {symptom for other in same_step for symptom in symptoms_of(other)}
+
+
+def _is_in_another_step(evidence: Evidence, step: FailedStep, flake: Flake) -> bool:
+    """Check whether a flake happened in a different step of this job, which may run a namesake."""
+    label = evidence.failed.label_of(step)
+    if not label or label[0] in flake.step_names:
+        return False
+    # A step that this job lacks may be this one under an earlier name, or another shard's.
+    return any(other.name in flake.step_names for other in evidence.job.steps)
 
 
 def _keeps_failing(evidence: Evidence, symptom: Symptom) -> bool:

@@ -48,11 +48,12 @@ class ExcerptStore(Store):
         decode = msgspec.json.Decoder(LogResult).decode
         flakes = []
         for row in db.execute(query.where(excerpts.c.ended_at >= since)):
-            excerpt = decode(row.log_result).excerpt
+            log = decode(row.log_result)
+            excerpt = log.excerpt
             # An older parser's signatures cannot be compared with today's.
             if excerpt.parser_version >= PARSER_VERSION:
-                tests = excerpt.failed_tests
-                flakes.append(Flake(row.job_id, row.url, row.ended_at, excerpt.signature, tests))
+                failure = excerpt.signature, excerpt.failed_tests, log.step_names
+                flakes.append(Flake(row.job_id, row.url, row.ended_at, *failure))
         return flakes
 
     @writes

@@ -163,6 +163,7 @@ def a_fork_targets_a_green_branch_while_main_is_red(world, twin):
 
 @case("unknown", twin="inherited")
 def the_target_of_a_fork_cannot_be_found(world, twin):
+    world.run(branch="stable")
     world.run(REFRESH)
     run = world.run(REFRESH, pr=7, fork=True)
     if not twin:
