@@ -39,6 +39,7 @@ _MAX_EARLIER_RUNS = 30
 _BATCH_SIZE = 6
 _MAX_TRACED_JOBS = 12
 _MAX_PULL_LOOKUPS = 8
+_RECENT_RUNS = 100
 
 
 async def with_origins(
@@ -209,6 +210,7 @@ class _Tracer:
 
     async def _run_authors(self, runs: Sequence[Run], good_sha: str) -> tuple[Suspect, ...]:
         """Name the actors of runs, or the pull request's author where the actor changed nothing."""
+        runs = [await self._as_queue_entry(run) for run in runs]
         numbers = {pull_number(run) for run in runs if not actor_made_change(run)}
         authors = {}
         for number in sorted(filter(None, numbers))[-_MAX_PULL_LOOKUPS:]:
@@ -216,4 +218,24 @@ class _Tracer:
                 authors[number] = (await self._history.pull_request(self._repo, number)).author
             except (Unavailable, Forbidden, NotFound) as error:
                 logger.debug("Could not read #%s of %s: %s", number, self._repo.name, error)
+                authors[number] = await self._first_pusher(number)
         return suspects_from_runs(runs, good_sha, authors)
+
+    async def _as_queue_entry(self, run: Run) -> Run:
+        """Replace a push of the merge queue with its entry, which names the pull request."""
+        if run.actor != MERGE_QUEUE_BOT or pull_number(run):
+            return run
+        entries = await self._recent_runs("merge_group")
+        entry = next((other for other in entries if other.sha == run.sha), None)
+        return replace(run, branch=entry.branch, event=entry.event) if entry else run
+
+    async def _first_pusher(self, number: int) -> str:
+        """Name the actor of a pull request's earliest recent run, who is usually its author."""
+        for run in reversed(await self._recent_runs("pull_request")):
+            if any(pull.number == number for pull in run.pull_requests):
+                return run.actor
+        return ""
+
+    async def _recent_runs(self, event: str) -> list[Run]:
+        query = RunQuery(event=event)
+        return await self._history.search(self._repo, query, _RECENT_RUNS, page_size=_RECENT_RUNS)

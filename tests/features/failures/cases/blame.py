@@ -101,6 +101,21 @@ def the_merge_queue_pushed_the_commit(world, twin):
     return suspects(world, world.run(PAYMENTS, actor=actor, title="Round the total (#7)"))
 
 
+@case(["alice"], twin=[])
+def only_its_runs_name_the_author_of_a_queued_pull_request(world, twin):
+    main = world.run()
+    world.run(pr=8 if twin else 7, actor="alice")
+    world.repo.pulls.clear()
+    return suspects(world, world.enqueue(7, main, PAYMENTS, head_commit=None))
+
+
+@case(["alice"], twin=[])
+def only_its_queue_entry_names_the_pull_request_of_a_rebased_commit(world, twin):
+    world.repo.pulls[7], world.repo.pull_authors[7] = "c" * 40, "alice"
+    world.enqueue(7, world.run(), sha=("b" if twin else "a") * 40)
+    return suspects(world, world.run(PAYMENTS, actor=QUEUE_BOT, sha="a" * 40, head_commit=None))
+
+
 @case(["Alice Ng"], twin=[])
 def only_the_run_names_the_author_of_a_merged_commit(world, twin):
     world.run()
