@@ -20,6 +20,15 @@ def flake(world, logs, **more):
     return world.rerun(world.run(logs, **more), passes)
 
 
+def fail_in_step(world, index, **more):
+    """Add a run in which the same test fails in only one of two steps."""
+    run = world.run({"test": dict.fromkeys(("Test api", "Test web"), LOGIN)}, **more)
+    row = run.jobs[0]
+    row["steps"][1 - index]["conclusion"] = "skipped" if index == 0 else "success"
+    world.github.logs.set(run, "test", as_log(row | {"steps": [row["steps"][index]]}, LOGIN))
+    return run
+
+
 @case(("new", True), twin=("inherited", False))
 def a_test_fails_after_an_inherited_step(world, twin):
     world.run({"test": {"Run ruff check": LINT}})
@@ -324,15 +333,8 @@ def main_loses_its_runner_on_every_push(world, twin):
 
 @case("new", twin="inherited")
 def two_steps_run_namesakes_in_different_directories(world, twin):
-    def fail_at(index, **more):
-        run = world.run({"test": dict.fromkeys(("Test api", "Test web"), LOGIN)}, **more)
-        row = run.jobs[0]
-        row["steps"][1 - index]["conclusion"] = "skipped" if index == 0 else "success"
-        world.github.logs.set(run, "test", as_log(row | {"steps": [row["steps"][index]]}, LOGIN))
-        return run
-
-    fail_at(1)
-    return world.diagnosis(fail_at(1 if twin else 0, pr=7))
+    fail_in_step(world, 1)
+    return world.diagnosis(fail_in_step(world, 1 if twin else 0, pr=7))
 
 
 @case("new", twin="inherited")

@@ -1,8 +1,7 @@
 """Cases about failures that resemble a flake, a gate or an outage."""
 
-from tests.fakes.github_logs import as_log
 from tests.fakes.github_world import job
-from tests.features.failures.cases.diagnoses import LOGIN, NEVER_STARTED, REFRESH, flake
+from tests.features.failures.cases.diagnoses import NEVER_STARTED, REFRESH, fail_in_step, flake
 from tests.features.failures.cases.table import case
 
 CURL_503 = "curl: (22) The requested URL returned error: 503"
@@ -15,16 +14,9 @@ NODE_TAP = "not ok 1 - loads\n  ---\n  location: '/home/runner/work/w/w/{}/confi
 
 @case(["new", "new"], twin=["flaky", "flaky"])
 def a_namesake_flaked_in_another_step(world, twin):
-    def fail_at(index, **more):
-        run = world.run({"test": dict.fromkeys(("Test api", "Test web"), LOGIN)}, **more)
-        row = run.jobs[0]
-        row["steps"][1 - index]["conclusion"] = "skipped" if index == 0 else "success"
-        world.github.logs.set(run, "test", as_log(row | {"steps": [row["steps"][index]]}, LOGIN))
-        return run
-
-    world.rerun(fail_at(1))
+    world.rerun(fail_in_step(world, 1))
     # The second diagnosis finds the flake in the store.
-    return [world.diagnosis(fail_at(1 if twin else 0, pr=number)) for number in (7, 8)]
+    return [world.diagnosis(fail_in_step(world, 1 if twin else 0, pr=number)) for number in (7, 8)]
 
 
 @case("new", twin="flaky")
