@@ -5,7 +5,8 @@ import random
 import time
 
 from benchmarks.testbed import Row, matrix_jobs, median
-from bot.github.payloads import WorkflowRun, decode, encode
+from bot.github.decoding import decode, encode
+from bot.github.payloads import WorkflowRun
 from bot.model.durations import DAY
 from bot.model.job import Job, Step
 from bot.store.cache import Cache

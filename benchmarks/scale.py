@@ -10,7 +10,8 @@ from contextlib import closing
 from unittest import mock
 
 from benchmarks.testbed import Row, matrix_jobs, median
-from bot.github.payloads import WorkflowRun, decode, encode
+from bot.github.decoding import decode, encode
+from bot.github.payloads import WorkflowRun
 from bot.model.durations import DAY
 from bot.model.job import Job, Step
 from bot.report.charts.drawing import draw

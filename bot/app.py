@@ -14,8 +14,9 @@ from msgspec import Struct
 from bot.chat.protocol import Chat
 from bot.github.api import GitHub
 from bot.github.auth import Auth, TokenAuth
-from bot.github.client import Client, Transport
+from bot.github.client import Client
 from bot.github.quota import COMMAND, Priority, poll_interval
+from bot.github.transport import Transport
 from bot.history.access import Access
 from bot.history.artifacts import ArtifactResources
 from bot.history.computing import ComputeQueue

@@ -7,7 +7,8 @@ from textwrap import dedent
 
 from msgspec.structs import replace
 
-from bot.github.payloads import WorkflowJobs, WorkflowRun, decode
+from bot.github.decoding import decode
+from bot.github.payloads import WorkflowJobs, WorkflowRun
 from bot.github.usage_page import read_usage_page
 from bot.model.job import Job, Step, mark_carried_over
 from bot.model.run import Run

@@ -12,11 +12,12 @@ from msgspec.structs import replace
 
 from bot.github import payloads
 from bot.github.auth import Credential, Send
+from bot.github.decoding import Payload, decode
 from bot.github.quota import Quota
 from bot.model.clock import Clock
 from bot.model.errors import LaptimeError, NotFound, Unavailable
 
-P = TypeVar("P", bound=payloads.Payload)
+P = TypeVar("P", bound=Payload)
 
 logger = logging.getLogger(__name__)
 
@@ -172,7 +173,7 @@ class AppAuth:
     async def _ask(self, send: Send, method: str, path: str, shape: type[P]) -> P:
         body = await send(method, path, self.own_credential())
         try:
-            return payloads.decode(body, shape)
+            return decode(body, shape)
         except ValueError:
             raise Unavailable(
                 "GitHub's answer to the App's sign-in could not be read. Check GITHUB_API_URL."

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from datetime import datetime
 
 from bot.github.api import Download, GitHub
-from bot.github.payloads import Id, Lenient, Payload
+from bot.github.decoding import Id, Lenient, Payload
 from bot.model.artifacts import Artifact
 
 

@@ -2,11 +2,10 @@
 
 import asyncio
 import re
-import ssl
 import time
 import zlib
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any, Generic, Protocol, TypeVar, cast
 
@@ -15,8 +14,10 @@ import stamina
 from msgspec import Struct
 
 from bot.github.auth import Auth, Credential
-from bot.github.payloads import ErrorMessage, decode, encode, schema_hash
+from bot.github.decoding import decode, encode, schema_hash
+from bot.github.payloads import ErrorMessage
 from bot.github.quota import MAX_BACKGROUND_IN_FLIGHT, MAX_IN_FLIGHT, MAX_IN_FLIGHT_PER_REPO
+from bot.github.transport import Transport, decompress, http_client, is_certificate_error
 from bot.model.clock import Clock
 from bot.model.errors import (
     Forbidden,
@@ -30,7 +31,6 @@ from bot.model.errors import (
 
 T = TypeVar("T")
 
-Transport = httpx.AsyncBaseTransport
 
 _MAX_REDIRECTS = 3
 _REQUEST_TIMEOUT_SECONDS = 20
@@ -95,7 +95,7 @@ class Client:
             lambda: asyncio.Semaphore(MAX_IN_FLIGHT_PER_REPO)
         )
         self._in_flight: dict[tuple[str, bool], asyncio.Task[Page[Any]]] = {}
-        self._http = _http_client(transport, secure=self._base.scheme == "https")
+        self._http = http_client(transport, secure=self._base.scheme == "https")
         # By default, stamina prints each retry on stdout, where only the answer may go.
         stamina.instrumentation.set_on_retry_hooks([])
 
@@ -158,7 +158,7 @@ class Client:
                         credential.quota.record(reply.headers)
                     if reply.is_success:
                         compressed = reply.headers.get("content-encoding", "identity") != "identity"
-                        yield _decompress(reply) if compressed else reply.aiter_bytes()
+                        yield decompress(reply) if compressed else reply.aiter_bytes()
                         return
                     if is_api and reply.is_error:
                         await reply.aread()
@@ -282,7 +282,7 @@ class Client:
             async with asyncio.timeout(_REQUEST_TIMEOUT_SECONDS):
                 return await self._http.request(method, url, headers=headers)
         except (httpx.HTTPError, TimeoutError) as error:
-            if _is_certificate_error(error):
+            if is_certificate_error(error):
                 raise Unavailable(certificate_error_text(self._base.host)) from None
             cause = type(error).__name__
             raise Unavailable(f"Cannot reach GitHub at {self._base.host} ({cause}).") from None
@@ -339,53 +339,3 @@ def _explanation(response: httpx.Response) -> str:
 def _is_worth_keeping(content: object) -> bool:
     items = content if isinstance(content, list) else [content]
     return all(getattr(item, "worth_keeping", True) for item in items)
-
-
-def _http_client(transport: Transport | None, *, secure: bool) -> httpx.AsyncClient:
-    try:
-        return httpx.AsyncClient(
-            # GitHub gives up on a request after 10 s; let it be the one to say so.
-            timeout=httpx.Timeout(15, connect=5),
-            # A click often follows a command by more than the default of 5 s.
-            limits=httpx.Limits(keepalive_expiry=30),
-            headers={
-                "Accept": "application/vnd.github+json",
-                "User-Agent": "laptime",
-                "X-GitHub-Api-Version": "2022-11-28",
-            },
-            transport=transport,
-            # Certificates are slow to load, and every request is on the API's scheme.
-            verify=secure or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-        )
-    except OSError:
-        raise LaptimeError("SSL_CERT_FILE should name a PEM file of certificates.") from None
-
-
-def _is_certificate_error(error: BaseException | None) -> bool:
-    while error and not isinstance(error, ssl.SSLCertVerificationError):
-        error = error.__cause__ or error.__context__
-    return error is not None
-
-
-async def _decompress(reply: httpx.Response) -> AsyncIterator[bytes]:
-    """Decompress a little at a time: one chunk of gzip can hold a thousand times its size."""
-    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
-    async for chunk in reply.aiter_raw():
-        while not inflater.eof and (data := inflater.decompress(chunk, 65_536)):
-            yield data
-            chunk = inflater.unconsumed_tail
-
-
-def local_transport(answer: Callable[[str, dict[str, str]], object]) -> Transport:
-    """Build a transport that answers requests in this process.
-
-    `answer` receives the path and the query, and returns JSON data, bytes, or None for a 404.
-    """
-
-    def respond(request: httpx.Request) -> httpx.Response:
-        body = answer(request.url.path, dict(request.url.params))
-        if isinstance(body, bytes):
-            return httpx.Response(200, content=body)
-        return httpx.Response(404) if body is None else httpx.Response(200, json=body)
-
-    return httpx.MockTransport(respond)

@@ -1,6 +1,7 @@
 """The responses about a run's pending deployments and their reviews."""
 
-from bot.github.payloads import Account, Payload
+from bot.github.decoding import Payload
+from bot.github.payloads import Account
 from bot.model.approvals import PendingDeployment, Review
 
 

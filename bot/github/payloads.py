@@ -3,64 +3,17 @@
 Real answers are looser than GitHub's schema, so nearly everything here may be absent or null.
 """
 
-import functools
-import logging
-import zlib
 from datetime import UTC, datetime
-from typing import Annotated, Any, Generic, TypeVar, get_args
+from typing import Annotated
 
-import msgspec
-from msgspec import Meta, Struct
-from msgspec.structs import fields
+from msgspec import Meta, field
 
+from bot.github.decoding import Id, Lenient, Payload
 from bot.model.job import BLOCKED_STATUSES, Job, Step
 from bot.model.run import CalledWorkflow, PullRequest, Repo, Run, Workflow
 from bot.model.suspects import Suspect
 
 _UNTITLED_EVENTS = ("schedule", "workflow_dispatch", "workflow_run", "workflow_call", "merge_group")
-
-logger = logging.getLogger(__name__)
-
-T = TypeVar("T")
-Id = Annotated[int, Meta(ge=0, le=2**63 - 1)]
-"""An id that fits in a database's 64-bit integer."""
-
-
-class Lenient(Generic[T]):
-    """A list item whose value is None if it is invalid, so that it does not spoil its list."""
-
-    def __init__(self, value: T | None) -> None:
-        self.value = value
-
-
-def decode(body: bytes | str, shape: type[T]) -> T:
-    """Read JSON as the given shape, or raise ValueError."""
-    try:
-        return msgspec.json.decode(body, type=shape, strict=False, dec_hook=_decode_lenient)
-    except RecursionError:
-        raise ValueError("The JSON is nested too deeply.") from None
-
-
-def encode(content: object) -> str:
-    return msgspec.json.encode(content, enc_hook=lambda item: item.value).decode()
-
-
-def _decode_lenient(kind: Any, item: object) -> Lenient[Any]:
-    (shape,) = get_args(kind)
-    try:
-        return Lenient(msgspec.convert(item, shape, strict=False, dec_hook=_decode_lenient))
-    except msgspec.ValidationError as error:
-        logger.debug("Skipped an unreadable %s: %s", shape.__name__, error)
-        return Lenient(None)
-
-
-class Payload(Struct, frozen=True):
-    """The base class of all response and webhook bodies."""
-
-    @property
-    def worth_keeping(self) -> bool:
-        """Whether this is likely to be requested again, so that storing its ETag is useful."""
-        return True
 
 
 class Identified(Payload, frozen=True):
@@ -123,7 +76,7 @@ class ChangedFile(Payload, frozen=True):
 class Comparison(Payload, frozen=True):
     status: str
     commits: list[ComparedCommit]
-    files: list[ChangedFile] = []
+    files: list[ChangedFile] = field(default_factory=list)
 
 
 class Sha(Payload, frozen=True):
@@ -381,20 +334,6 @@ class Event(Payload, frozen=True):
 
 class RunEvent(Event, frozen=True, kw_only=True):
     workflow_run: WorkflowRun
-
-
-@functools.cache
-def schema_hash(shape: Any) -> str:
-    """Hash the fields that a type declares, so a body cached with fewer fields is not reused."""
-
-    def describe(kind: Any) -> str:
-        is_struct = isinstance(kind, type) and issubclass(kind, Struct)
-        inner = (
-            (f"{field.name}({describe(field.type)})" for field in fields(kind)) if is_struct else ()
-        )
-        return "".join((*inner, *map(describe, get_args(kind))))
-
-    return f"{zlib.crc32(describe(shape).encode()):x}"
 
 
 def _epoch(moment: datetime | None) -> int | None:

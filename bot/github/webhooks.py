@@ -6,7 +6,8 @@ from urllib.parse import parse_qs
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bot.github.payloads import Event, Id, Payload, RunEvent, decode
+from bot.github.decoding import Id, Payload, decode
+from bot.github.payloads import Event, RunEvent
 from bot.model.job import FAILED_CONCLUSIONS
 from bot.model.run import Run
 

@@ -17,7 +17,7 @@ from bot.cli.demo.samples import SERVER_URL, Sample, build_samples
 from bot.commands.dispatch import Dispatcher
 from bot.commands.parsing import parse_words, split_words
 from bot.commands.questions import is_ordinary_text, parse_chat_text
-from bot.github.client import local_transport
+from bot.github.transport import local_transport
 from bot.model.durations import DAY, format_duration
 from bot.model.errors import LaptimeError, UsageError
 from bot.model.run import Repo
