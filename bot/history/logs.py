@@ -26,11 +26,13 @@ FindPassingJob = Callable[[], Awaitable[Job | None]]
 
 MAX_LOG_DOWNLOADS = 30
 """The maximum number of logs to download for one message or one command."""
-_MAX_CONCURRENT_PER_ANSWER, _MAX_CONCURRENT_PER_NODE = 4, 12
+_MAX_CONCURRENT_PER_ANSWER = 4
+_MAX_CONCURRENT_PER_NODE = 12
 _ANNOTATIONS_RESERVE_SECONDS = 1.5
 """The time before the deadline that is kept for annotations when a log is slow."""
 _PASSING_LOG_TIMEOUT_SECONDS = 2
-_LOG_START_BYTES, _LOG_START_TIMEOUT_SECONDS = 2_000_000, 3
+_LOG_START_BYTES = 2_000_000
+_LOG_START_TIMEOUT_SECONDS = 3
 
 
 class LogResources:

@@ -67,6 +67,8 @@ class BaseResult(Struct, frozen=True):
 
 
 class Failure(Struct, frozen=True):
+    """The diagnosis of one failed job, with its evidence."""
+
     job: Job
     excerpt: Excerpt = field(default_factory=Excerpt)
     missing_reason: str = ""

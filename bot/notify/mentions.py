@@ -1,4 +1,8 @@
-"""Decides whom a message pings, from the `mention:` option, and finds their chat accounts."""
+"""Decides whom a message pings, and finds their chat accounts.
+
+A ping notifies one chat user or group. A mention is a value of a subscription's `mention:` option,
+such as `actor`, which can stand for several pings.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 

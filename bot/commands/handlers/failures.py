@@ -102,10 +102,11 @@ async def _explain_failures(ctx: Context) -> tuple[Report, list[Failures]]:
         )
     subscriptions = await implied_subscriptions(ctx, "run")
     if spans_repos(ctx, subscriptions):
-        names, found = await resolve_latest_failure(ctx, subscriptions)
-        if not found:
+        names, latest = await resolve_latest_failure(ctx, subscriptions)
+        if not latest:
             return no_failure_report(names, filtered=bool(subscriptions)), []
-        return await _explain_run(ctx, Link(found[0].id), *found)
+        repo, failed_run = latest
+        return await _explain_run(ctx, Link(repo.id), repo, failed_run)
     link = Link(subscriptions[0].repo) if subscriptions else await resolve_link(ctx, "run")
     if refers_to_commit(ctx, link):
         return await _explain_commit(ctx, link)
@@ -141,8 +142,10 @@ async def _chosen_jobs(ctx: Context, link: Link, repo: Repo, run: Run) -> list[J
 
 
 async def _explain_commit(ctx: Context, link: Link) -> tuple[Report, list[Failures]]:
-    commit, name = await resolve_commit(ctx, link), ctx.request.text("name")
-    history, repo = ctx.history, commit.repo
+    commit = await resolve_commit(ctx, link)
+    name = ctx.request.text("name")
+    history = ctx.history
+    repo = commit.repo
     chosen = [
         (run, await failed_like(history, repo, run, name) if name else None) for run in commit.runs
     ]
@@ -181,17 +184,16 @@ async def _diagnose_log_file(ctx: Context, path: Path) -> Failures:
     def diagnosed(name: str) -> Failure:
         job = Job(0, name, 1, "completed", "failure", None, None, None, 0, ran=True)
         failure = diagnose(Evidence(Run(), job, logs[name]))
-        return (
-            replace(failure, diagnosis="new")
-            if base and failure.diagnosis == "unknown"
-            else failure
-        )
+        if base and failure.diagnosis == "unknown":
+            return replace(failure, diagnosis="new")
+        return failure
 
     return Failures(Run(), tuple(diagnosed(job_name) for job_name in logs if job_name in wanted))
 
 
 async def flaky(ctx: Context) -> Report:
-    timespan, scope = resolve_timespan(ctx, 7), await resolve_repos(ctx)
+    timespan = resolve_timespan(ctx, 7)
+    scope = await resolve_repos(ctx)
     period = await load_requested_period(ctx, scope, timespan)
     runs = period.all_runs
     flaky_jobs = await ctx.history.compute(find_flaky_jobs, runs, timespan.since, timespan.until)

@@ -83,7 +83,8 @@ async def _poll(
     ctx: Context, repo: Repo, target: WatchTarget, name: str, deadline: float
 ) -> WaitStatus:
     """Poll until there is a result or the deadline passes, and return the last known status."""
-    app, began = ctx.app, ctx.app.clock()
+    app = ctx.app
+    began = app.clock()
     status = await load_wait_status(ctx.history, repo, target)
     problems: tuple[str, ...] = ()
     while not _has_result(ctx, status) and app.clock() < deadline:
@@ -101,7 +102,8 @@ async def _poll(
         interval = app.poll_interval(min(_REFRESH_SECONDS, app.settings.poll_seconds), requests)
         await app.sleep(min(interval, deadline - app.clock()))
         try:
-            status, problems = await _reload(ctx, repo, target), ()
+            status = await _reload(ctx, repo, target)
+            problems = ()
         except Unavailable as error:
             logger.debug("Could not check %s: %s", name, error)
             problems = (str(error),)

@@ -23,7 +23,8 @@ LINK_NOTE = "The link was taken to mean its repository."
 
 async def resolve_link(ctx: Context, option: str) -> Link:
     """Read a button's ids, or an option's text, or fall back on the default repository."""
-    ids, text = ctx.request.ids, ctx.request.text(option)
+    ids = ctx.request.ids
+    text = ctx.request.text(option)
     if "repo" in ids and not text:
         return Link(ids["repo"], ids.get("run"), ids.get("attempt"), ids.get("job"))
     if text == HEAD:
@@ -104,8 +105,9 @@ async def default_repo(ctx: Context) -> str | int:
     if origin := await _origin_repo(ctx):
         return origin
     if default := await ctx.app.default_repo(ctx.caller.channel):
-        ctx.repo_id = default[0]
-        return default[0]
+        repo_id, _ = default
+        ctx.repo_id = repo_id
+        return repo_id
     command = ctx.request.command
     needs_key = command.option("repo") in command.options[command.positional :]
     key = "repo:" if needs_key else ""

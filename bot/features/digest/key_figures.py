@@ -19,8 +19,8 @@ class KeyFigures(Struct, frozen=True):
     @property
     def elapsed_seconds(self) -> int | None:
         """The median elapsed time of a run."""
-        elapsed = self.period.elapsed_median_and_p95()
-        return elapsed[0] if elapsed else None
+        median, _p95 = self.period.elapsed_median_and_p95() or (None, None)
+        return median
 
     @property
     def seconds_to_fix(self) -> int | None:

@@ -59,19 +59,18 @@ def key_figure_rows(
     passed = change_text(lambda figures: figures.period.success_rate, format_rate, name_period=True)
     took = change_text(lambda figures: figures.elapsed_seconds, format_estimate)
     fixed = change_text(lambda figures: figures.seconds_to_fix, format_rough)
-    return [
-        None if rate is None else row(f"{format_rate(rate)} passed{passed}"),
-        _outcome_counts_row(current),
-        None if elapsed is None else row(f"A run typically took {format_estimate(elapsed)}{took}"),
-        None
-        if to_green is None
-        else row(f"A push typically went green in {format_estimate(to_green)}{green}"),
-        None
-        if to_fix is None
-        else row(f"A break was typically fixed in {format_rough(to_fix)}{fixed}"),
-        row(executed),
-        *_price_rows(current, public, change_text(lambda figures: figures.bill.usd, format_usd)),
-    ]
+    rows: list[Row | None] = []
+    if rate is not None:
+        rows.append(row(f"{format_rate(rate)} passed{passed}"))
+    rows.append(_outcome_counts_row(current))
+    if elapsed is not None:
+        rows.append(row(f"A run typically took {format_estimate(elapsed)}{took}"))
+    if to_green is not None:
+        rows.append(row(f"A push typically went green in {format_estimate(to_green)}{green}"))
+    if to_fix is not None:
+        rows.append(row(f"A break was typically fixed in {format_rough(to_fix)}{fixed}"))
+    price_change = change_text(lambda figures: figures.bill.usd, format_usd)
+    return [*rows, row(executed), *_price_rows(current, public, price_change)]
 
 
 def key_figure_data(figures: KeyFigures | None, prefix: str = "") -> dict[str, Any]:

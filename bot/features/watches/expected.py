@@ -28,20 +28,13 @@ def absent_workflows(
     A workflow is expected if it ran for the previous commit on the same kind of ref, or for a third
     of the last ten. `recent` is listed newest first.
     """
-    absent = {
-        workflow_id: name
-        for kind in {_ref_kind(run, default_branch) for run in runs}
-        for workflow_id, name in _usual_workflows(
-            [
-                run
-                for run in recent
-                if run.sha != runs[0].sha and _ref_kind(run, default_branch) == kind
-            ],
-            events,
-        ).items()
-        if all(run.workflow_id != workflow_id for run in runs)
-    }
-    return sorted(absent.values())
+    other_commits = [run for run in recent if runs and run.sha != runs[0].sha]
+    usual: dict[int, str] = {}
+    for kind in {_ref_kind(run, default_branch) for run in runs}:
+        similar = [run for run in other_commits if _ref_kind(run, default_branch) == kind]
+        usual |= _usual_workflows(similar, events)
+    started = {run.workflow_id for run in runs}
+    return sorted(name for workflow_id, name in usual.items() if workflow_id not in started)
 
 
 def absent_chained_workflows(

@@ -27,19 +27,21 @@ async def load_watched_runs(history: History, repo: Repo, target: WatchTarget) -
     if target.run_id:
         run = await history.fetch_run(repo, target.run_id)
         return WatchedRuns(await history.with_jobs(repo, [run], steps=True))
-    sha, closed, began = target.sha, False, history.now()
+    began = history.now()
+    sha = target.sha
+    closed = False
     if target.pr:
         pull = await history.pull_request(repo, target.pr)
         sha, closed = pull.sha, not pull.open
     # A filtered list comes from a search index, which can be behind.
     await load_newest_runs(history, repo)
-    found = await history.search(
+    commit_runs = await history.search(
         repo, RunQuery(target.workflow_id, sha=sha), RUNS_PER_PAGE, page_size=RUNS_PER_PAGE
     )
-    latest = latest_per_workflow(found)
-    if target.pr and found:
+    latest = latest_per_workflow(commit_runs)
+    if target.pr and commit_runs:
         in_queue = RunQuery(target.workflow_id, event="merge_group")
         listed = await history.cached_runs(repo, in_queue, RUNS_PER_PAGE)
-        latest += latest_queue_entry(listed, target.pr, min(run.created_at for run in found))
+        latest += latest_queue_entry(listed, target.pr, min(run.created_at for run in commit_runs))
     runs = await refresh_unfinished(history, repo, latest, began)
     return WatchedRuns(await history.with_jobs(repo, runs, steps=True), closed)

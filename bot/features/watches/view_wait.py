@@ -24,7 +24,8 @@ def commit_result_report(
     name: str, repo: Repo, status: WaitStatus, progress: Progress, failures: Sequence[Failures]
 ) -> Report:
     """Give a commit's result so far, with the reason for each failure."""
-    subject, runs = name.capitalize(), list(status.runs)
+    subject = name.capitalize()
+    runs = list(status.runs)
     if not runs:
         return Report(
             f"⏳ {subject}: no run yet",

@@ -1,4 +1,4 @@
-"""Renders a run's message. Its diagnosis decides the thread, the mentions and whether to post."""
+"""Renders a run's message. Its diagnosis decides the thread, the pings and whether to post."""
 
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -105,7 +105,7 @@ async def render_first_failure(context: RenderContext, reply: FirstFailure) -> R
         context.amended = replace(context.message, subject=replace(reply, unrelated=unrelated))
         failures = _failures_of(replace(run, cancelled_as=notice.outcome), diagnosis)
         report = _with_buttons(context, failure_notice(failures), failures)
-        return await _with_mentions(context, report, notice, diagnosis)
+        return await _with_pings(context, report, notice, diagnosis)
 
     failed = replace(reply.notice, outcome="failed", matches_trigger=not reported)
     report = await _render_with_fallback(context, failed, render_full)
@@ -121,7 +121,7 @@ async def _with_rerun(
 
 
 async def render_late_mention(context: RenderContext, notice: RunNotice) -> Report | None:
-    """Render the reply that mentions a failure's suspects, if the late diagnosis names any."""
+    """Render the reply that pings a failure's suspects, if the late diagnosis names any."""
     _, run = await context.history().run(notice.repo_id, notice.run_id, notice.attempt)
     if not (diagnosis := await context.diagnosis(notice.diagnosis_key)):
         return None
@@ -198,7 +198,7 @@ async def _render_result(
     if notice.failed and run.queued_pr and "ejections" in notice.on:
         report = await render_ejection(history, repo, run, report)
     report = _with_buttons(context, report, failures)
-    return await _with_mentions(context, report, notice, diagnosis) if notice.failed else report
+    return await _with_pings(context, report, notice, diagnosis) if notice.failed else report
 
 
 def _with_routing(
@@ -214,7 +214,7 @@ def _with_routing(
     if not routing.fixed:
         return report
     if routing.failing or (report and notice.follows_failures):
-        return report and with_partial_fix(report, routing.fixed)
+        return with_partial_fix(report, routing.fixed) if report else None
     context.recovery = notice
     return partial_fix_notice(failures, routing.fixed, routing.broken_for)
 
@@ -228,7 +228,8 @@ async def _place_failure(
     context: RenderContext, notice: RunNotice, diagnosis: StoredDiagnosis
 ) -> Novelty:
     """Note a failure's thread and its effect on an incident, and return how new it is here."""
-    state, channel = context.app.state, context.message.channel
+    state = context.app.state
+    channel = context.message.channel
     if not notice.previous:
         if notice.matches_trigger:
             _record_incident_effect(context, notice, diagnosis.failures)
@@ -272,11 +273,12 @@ def _with_buttons(context: RenderContext, report: Report, failures: Failures) ->
     return with_mute_button(report, run) if failures.jobs or run.failed else report
 
 
-async def _with_mentions(
+async def _with_pings(
     context: RenderContext, report: Report, notice: RunNotice, diagnosis: StoredDiagnosis | None
 ) -> Report:
-    """Add a failure's mentions. If its diagnosis is late, a reply mentions the suspects."""
-    message, pings = context.message, notice.explicit_pings
+    """Add a failure's pings. If its diagnosis is late, a reply pings the suspects."""
+    message = context.message
+    pings = notice.explicit_pings
     if not diagnosis:
         report = with_pending_diagnosis_note(report)
         if notice.has_diagnosed_mentions and not message.posted_id:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import msgspec
+from more_itertools import map_reduce
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 from sqlalchemy import Connection, Select, func, select
@@ -50,10 +51,10 @@ class DiagnosisStore(Store):
         )
         if repo_id is not None:
             query = query.where(diagnoses.c.repo_id == repo_id)
-        due: dict[DiagnosisKey, set[str]] = {}
-        for channel, *key in db.execute(query.order_by(messages.c.id)):
-            due.setdefault(DiagnosisKey._make(key), set()).add(channel)
-        return due
+        rows = db.execute(query.order_by(messages.c.id))
+        return dict(
+            map_reduce(rows, lambda row: DiagnosisKey._make(row[1:]), lambda row: row.channel, set)
+        )
 
     @reads
     def tries(self, db: Connection, key: DiagnosisKey) -> int:
