@@ -125,7 +125,8 @@ def with_saved_rerun_button(report: Report, saved: int) -> Report:
 
 
 def question_report(runs: Sequence[Run], saved: int) -> Report:
-    jobs = pluralize(sum(len(jobs_to_rerun(run)) for run in runs), "failed job")
+    count = sum(len(jobs_to_rerun(run)) for run in runs)
+    jobs = "failed job" if count == 1 else pluralize(count, "failed job")
     report = _runs_report(f"Re-run the {jobs} of {_subject(runs)}?", runs)
     warning = section("", [row("Jobs that need them run again too. The channel is told.")])
     return replace(

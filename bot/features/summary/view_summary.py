@@ -198,7 +198,8 @@ def _actions(run: Run, baseline: Baseline, *, has_matrix: bool) -> tuple[Action,
 
 
 def with_rerun_button(report: Report, run: Run, offered: bool) -> Report:
-    if not (offered and run.failed and run.jobs):
+    # A re-run cannot put an entry back in the merge queue.
+    if not (offered and run.failed and run.jobs) or run.queued_pr:
         return report
     button = Action("Re-run failed jobs", "rerun", view_run.action_ids(run))
     return replace(report, actions=(button, *report.actions))

@@ -69,6 +69,8 @@ async def _with_reruns(
     context: RenderContext, notice: WatchNotice, report: Report, access_channel: str
 ) -> Report:
     """Show the automatic re-runs of a watch's failures, and offer to re-run the others."""
+    if notice.event == "ejected":
+        return report
     reruns = {key: await started_rerun(context, key) for key in diagnoses_for(notice)}
     started = [rerun for rerun in reruns.values() if rerun]
     others = [key for key, rerun in reruns.items() if not rerun]
