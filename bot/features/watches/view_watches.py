@@ -164,7 +164,9 @@ def progress_section(progress: Progress) -> Section:
             f"{icon} {truncate(one_line(run.workflow), 40)} ",
             view_run.run_link(run),
             aside(
-                None if plain else words, None if run.finished else progress_text(run, time_left)
+                view_run.branch_label(run) if run.queued_pr else None,
+                None if plain else words,
+                None if run.finished else progress_text(run, time_left),
             ),
             lead="–" if run.elapsed_seconds is None else format_duration(run.elapsed_seconds),
         )

@@ -144,11 +144,11 @@ async def _check_target(history: History, repo: Repo, update: _WatchUpdate) -> b
     if not target.pr:
         return bool(watched.runs) and await add_runs(watched.runs)
     await update.add_ejections(history, repo)
+    # A failure in the merge queue has its own notice, and a pass there needs none.
+    head_runs = [run for run in watched.runs if not run.queued_pr]
     # Runs that were active when the pull request closed or got a new push are followed to the end.
-    latest = [
-        run for run in watched.runs if attempt_of(run) in update.reported or not watched.closed
-    ]
-    earlier = await _earlier_pushes(history, repo, update, watched.runs)
+    latest = [run for run in head_runs if attempt_of(run) in update.reported or not watched.closed]
+    earlier = await _earlier_pushes(history, repo, update, head_runs)
     return all([await add_runs(runs) for runs in (*earlier, latest)]) and watched.closed
 
 
@@ -158,7 +158,8 @@ async def _earlier_pushes(
     commits = defaultdict[str, list[Run]](list)
     if followed := update.open_run_ids - {run.id for run in latest}:
         for run in await load_newest_runs(history, repo, followed):
-            if run.id in followed and all(run.sha != latest_run.sha for latest_run in latest):
+            is_earlier = not run.queued_pr and all(run.sha != other.sha for other in latest)
+            if run.id in followed and is_earlier:
                 commits[run.sha].append(run)
     return [await history.with_jobs(repo, latest_per_workflow(runs)) for runs in commits.values()]
 

@@ -4,9 +4,10 @@ import pytest
 
 from bot.model.events import MERGE_QUEUE_BOT
 from tests.fakes.github import missing_permission
+from tests.fakes.github_events import end_job, end_run
 from tests.fakes.github_world import job
 from tests.harness import IN_SLACK
-from tests.live_runs import HOUR, ago, title
+from tests.live_runs import HOUR, ago, running, title
 
 EJECTED = "❌ widgets · Pull request #7 by maya failed in the merge queue"
 
@@ -81,3 +82,37 @@ def test_a_watch_hears_of_its_own_pull_request_each_time(slack, laptime, queue_r
         assert title(post) == EJECTED
         assert "From your watch" in post.text
     assert not new_posts(laptime, slack)
+
+
+def test_a_watch_names_the_queue_entry_and_tells_its_failure_once_without_a_rerun_button(
+    repo, slack, configure, start, queue_run, new_posts
+):
+    configure('rerun_users = ["slack:U1"]')
+    laptime = start()
+    repo.run(at=ago(HOUR), event="pull_request", branch="topic", sha=repo.pulls[7])
+    queue_run(at=ago(HOUR // 2))
+
+    answer = laptime.text("watch https://github.com/acme/widgets/pull/7", IN_SLACK)
+    assert "CI #2 · merge queue, #7" in answer
+
+    run = queue_run()
+    (post,) = new_posts(laptime, slack)
+    assert title(post) == EJECTED
+    assert not post.buttons
+    actions = laptime.ask(f"why {run.link}", IN_SLACK).actions
+    assert "rerun" not in [action.verb for action in actions]
+
+
+def test_a_watch_hears_once_of_a_queue_run_that_it_saw_running(repo, slack, laptime, new_posts):
+    repo.pulls[7], repo.pull_authors[7] = "a" * 40, "maya"
+    repo.run(at=ago(HOUR), event="pull_request", branch="topic", sha=repo.pulls[7])
+    laptime.ask("watch https://github.com/acme/widgets/pull/7", IN_SLACK)
+    queued = {"event": "merge_group", "branch": f"gh-readonly-queue/main/pr-7-{'b' * 40}"}
+    run = running(repo, **queued)
+    assert not new_posts(laptime, slack)
+
+    end_job(run, "test", "failure")
+    assert not new_posts(laptime, slack)
+    end_run(run)
+
+    assert list(map(title, new_posts(laptime, slack))) == [EJECTED]
