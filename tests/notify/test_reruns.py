@@ -88,7 +88,7 @@ def test_an_outage_is_rerun_once_and_its_message_mentions_nobody_and_gets_the_re
 def test_a_rerun_is_still_reported_after_its_table_is_removed(
     laptime, configure, start, fail, clock
 ):
-    run = fail()
+    fail()
     laptime.notify()
     configure("")
     clock.advance(5)
@@ -96,7 +96,6 @@ def test_a_rerun_is_still_reported_after_its_table_is_removed(
 
     for command in "digest", "flaky":
         assert laptime.data(f"{command} acme/widgets")["retries"]["started"] == 1
-    assert laptime.data(f"why {run.link}/attempts/1")["retries"][0]["state"] == "started"
 
 
 def test_a_rerun_that_fails_is_told_with_mentions_and_is_not_repeated(

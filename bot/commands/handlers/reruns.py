@@ -44,8 +44,8 @@ async def with_commit_rerun_button(ctx: Context, report: Report, runs: Sequence[
 
 
 async def automatic_rerun(ctx: Context, run: Run) -> Rerun | None:
-    """Find the decision about a run's automatic re-run."""
-    return await ctx.app.state.reruns.find(run.repo_id, run.id) if ctx.app.has_state else None
+    """Find the decision about a run's automatic re-run. Without a rule, no state is opened."""
+    return await ctx.app.state.reruns.find(run.repo_id, run.id) if ctx.settings.retry else None
 
 
 async def rerun_counts(ctx: Context, repos: Iterable[Repo], timespan: Timespan) -> RerunCounts:
