@@ -142,7 +142,7 @@ async def due_repos(app: App, now: int) -> list[int]:
             busy.append(repo_id)
         elif targets.is_scan_due(app, repo_id, covering, cursor, last.scanned_at, now):
             to_scan.append(repo_id)
-    to_scan.sort(key=lambda repo_id: checks.get(repo_id, CheckSchedule()).due_at)
+    to_scan.sort(key=lambda repo_id: checks.get(repo_id, CheckSchedule()).scanned_at)
     return busy + to_scan[:_MAX_SCANS_PER_TICK]
 
 
