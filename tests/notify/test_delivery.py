@@ -160,9 +160,8 @@ def test_a_stuck_message_lets_other_workflows_past_but_never_its_own_fix(
     broke = repo.run(failing, at=now - 63)
     repo.run(at=now - 62)
     repo.run(failing, at=now - 61, workflow="Docs")
-    laptime.poll()
     github.interfere = lambda request: failure(500) if f"{broke.id}/jobs" in request.path else None
-    laptime.deliver()
+    laptime.notify()
     github.interfere = lambda request: None
     laptime.deliver(ignore_delays=True)
     assert [post.text[:17] for post in slack.posts] == [

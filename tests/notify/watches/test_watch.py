@@ -119,12 +119,12 @@ def test_a_pull_request_is_followed_through_pushes_and_reruns_until_it_closes(
     end_run(new)
     assert titles(new_posts(laptime, slack)) == ["❌ CI #3 failed"]
 
-    new.rerun(job("lint", status="in_progress"), status="in_progress")
+    new.rerun(job("lint", status="in_progress"), at=ago(0), status="in_progress")
     assert not new_posts(laptime, slack)
     end_run(new)
     repo.closed_pulls.add(7)
     running(repo, workflow="Cleanup", sha=NEXT)
-    assert titles(new_posts(laptime, slack)) == ["✅ CI #3 passed"]
+    assert titles(new_posts(laptime, slack)) == ["✅ CI #3 passed (re-run of some jobs)"]
     assert not listed(laptime)
 
 
