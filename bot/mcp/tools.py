@@ -157,7 +157,10 @@ TOOLS = (
         "advise",
         "Suggest changes that make CI faster or cheaper, ranked by what they would have saved on "
         "recent runs, with the edits to the workflow files. Call this first when asked why CI is "
-        "slow or costly. It changes nothing: apply the edits yourself.",
+        "slow or costly. `elapsed_saved_seconds` is the mean wait saved per run. `saved_seconds` "
+        "is the runner time saved over the whole period, and is negative if the change uses more. "
+        "If `complete` is false, the edits are only a start. Read `tradeoff` and `warnings` "
+        "first. The tool changes nothing: apply the edits yourself.",
         yaml="yes",
     ),
     _tool(

@@ -26,7 +26,10 @@ def spans_repos(ctx: Context, subscriptions: list[Subscription]) -> bool:
 async def resolve_latest_failure(
     ctx: Context, subscriptions: list[Subscription]
 ) -> tuple[str, tuple[Repo, Run] | None]:
-    """Return the names of the repositories, and their latest failure that the channel follows."""
+    """Return the repositories' names as one text, and their latest failure, if there is one.
+
+    The request's filters decide which runs count. Without any, the channel's subscriptions do.
+    """
     request = ctx.request
     scope = await resolve_channel_repos(ctx, "run", subscriptions)
     workflows, branches, events = (

@@ -79,7 +79,10 @@ class DiagnosisStore(Store):
 
     @writes
     def finish(self, db: Connection, key: DiagnosisKey, novelty: Novelty) -> StoredDiagnosis:
-        """Complete a diagnosis whose verdicts are saved, and return the stored result."""
+        """Save whether a diagnosed failure is new, and return the whole stored diagnosis.
+
+        The first call also queues the work that waited for it, such as edits and re-runs.
+        """
         pending = diagnoses.update().filter_by(**key._asdict(), novelty=None)
         is_first = db.execute(pending.values(novelty=novelty)).rowcount
         diagnosis = _find(db, key)

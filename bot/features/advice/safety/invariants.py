@@ -95,7 +95,7 @@ def nothing_deleted(change: Change) -> Iterator[str]:
 
 
 def queue_is_kept(change: Change) -> Iterator[str]:
-    """Check that an edit leaves `concurrency` alone if the author keeps every queued run."""
+    """Object to an edit of the top-level `concurrency` if any `queue` keeps every pending run."""
     nodes = change.before.by_key.values()
     groups = (group for node in nodes for group in (node.job.concurrency, node.file.concurrency))
     if any(group and group.keeps_queue for group in groups) and any(
