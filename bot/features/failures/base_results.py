@@ -76,7 +76,8 @@ def entries_ahead(run: Run, queue_runs: Sequence[Run]) -> list[Run]:
         parent = next((other for other in queue_runs if other.sha == entry.base_sha), None)
         if not parent or parent in ahead:
             break
-        ahead.append(run := parent)
+        ahead.append(parent)
+        run = parent
     # Entries that contain an earlier entry of this pull request also contain its change.
     return list(takewhile(lambda other: other.queued_pr != number, reversed(ahead)))[::-1]
 

@@ -76,6 +76,7 @@ def is_outage(job: Job, excerpt: Excerpt) -> bool:
 
 
 def _inherited_result(evidence: Evidence) -> BaseResult:
+    """Return the base's failure from which the job inherited its first inherited symptom."""
     source = next(
         source
         for step in evidence.failed.steps
@@ -110,8 +111,8 @@ def infer_from_matrix(unread: Failure, read: Iterable[Failure]) -> Failure:
     failed_before = bool(unread.base and unread.base.failed_jobs)
     inherited = failed_before and all(failure.diagnosis == "inherited" for failure in matrix_jobs)
     unrelated = inherited or all(failure.diagnosis == "infrastructure" for failure in matrix_jobs)
-    unsure = "unknown" if unrelated else unread.diagnosis
-    return replace(unread, diagnosis=unsure, is_outage=outage, matches_unrelated_legs=unrelated)
+    diagnosis = "unknown" if unrelated else unread.diagnosis
+    return replace(unread, diagnosis=diagnosis, is_outage=outage, matches_unrelated_legs=unrelated)
 
 
 def sort_by_urgency(failures: Iterable[Failure]) -> tuple[Failure, ...]:

@@ -46,10 +46,10 @@ class FailedJob(Struct, frozen=True):
         logged, listed = self.excerpt.failed_steps, self.job.failed_steps
         if len(logged) != len(listed):
             return None
-        pairs = zip(logged, listed, strict=True)
-        return next(
-            (step_labels(self.job)[row.number] for read, row in pairs if read is step), None
-        )
+        for logged_step, listed_step in zip(logged, listed, strict=True):
+            if logged_step is step:
+                return step_labels(self.job)[listed_step.number]
+        return None
 
 
 class Evidence(Struct, frozen=True):

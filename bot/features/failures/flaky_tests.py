@@ -30,7 +30,9 @@ def count_flaky_tests(
     counted = {upload.job.id for upload in uploads if upload.job and upload.recovered}
     unattributed = _tests_of_unknown_jobs(uploads)
     for job, failed in logged:
-        for logged_test in () if job.id in counted else failed:
+        if job.id in counted:
+            continue
+        for logged_test in failed:
             test = find_in_reports(logged_test, reported.values()) or logged_test
             tests[test.id] = test
             if unattributed[test.id]:

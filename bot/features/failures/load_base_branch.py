@@ -35,11 +35,13 @@ class BaseBranch:
     """
 
     def __init__(self, history: History, repo: Repo, run: Run, name: str = "") -> None:
-        self._history, self._repo, self._run, self._given_name = history, repo, run, name
+        self._history, self._repo, self._run = history, repo, run
+        self._given_name = name
         self.is_assumed = False
         """Whether the default branch stands in for the unknown target of a fork's pull request."""
         self._loaded: list[Run] = []
         self._not_loaded: list[Run] | None = None
+        """The runs whose jobs have yet to be loaded, or None before the runs are listed."""
         self._load_lock = asyncio.Lock()
 
     async def runs(self) -> AsyncIterator[Run]:
@@ -80,7 +82,8 @@ class BaseBranch:
         on_default = on_default_branch(run, self._repo)
         is_branch_push = run.event == "push" and run.series.branch == run.branch
         has_target = self._given_name or run.pull_requests
-        if not (on_default or (is_branch_push and not (has_target or self._history.anonymous))):
+        may_be_shared = is_branch_push and not (has_target or self._history.anonymous)
+        if not (on_default or may_be_shared):
             return []
         earlier = await self._search(RunQuery.series_of(run))
         if on_default:

@@ -56,9 +56,9 @@ class EvidenceLoader:
         self._flaky_lock = asyncio.Lock()
 
     def evidence(self, job: Job) -> Evidence:
-        evidence = self._evidence.get(job.id) or Evidence(self._run, job)
-        base = evidence.base or self._latest_base_results.get(job.id)
-        base = base and replace(base, pending_run=self._unfinished_base_runs.get(job.id))
+        evidence = self._loaded_so_far(job)
+        if base := evidence.base or self._latest_base_results.get(job.id):
+            base = replace(base, pending_run=self._unfinished_base_runs.get(job.id))
         return replace(evidence, base=base, base_is_assumed=self._base.is_assumed)
 
     async def load_base_result(self, job: Job) -> BaseResult | None:
@@ -99,10 +99,11 @@ class EvidenceLoader:
         # Flakes are no excuse until it is known whether the failure keeps coming back.
         self._update(job, flakes=tuple(flakes), adjacent_failures=tuple(adjacent))
 
+    def _loaded_so_far(self, job: Job) -> Evidence:
+        return self._evidence.get(job.id) or Evidence(self._run, job)
+
     def _update(self, job: Job, **fields: Any) -> None:
-        self._evidence[job.id] = replace(
-            self._evidence.get(job.id) or Evidence(self._run, job), **fields
-        )
+        self._evidence[job.id] = replace(self._loaded_so_far(job), **fields)
 
     def _is_inherited(self, job: Job) -> bool:
         evidence = self.evidence(job)
@@ -135,8 +136,8 @@ class EvidenceLoader:
         failures: list[FailedJob] = []
         has_later_result: set[str] = set()
         async for run in self._base.runs():
-            result, same_job = find_base_result(job, run), []
-            if result:
+            same_job = []
+            if result := find_base_result(job, run):
                 same_job = await self._read_result(job, result)
                 failures += same_job
                 self._update(job, base=result, base_failures=tuple(failures))
@@ -186,8 +187,8 @@ class EvidenceLoader:
 
     async def _read_flake(self, own: Excerpt, run: Run, job: Job) -> Flake:
         failed = await read_flake_log(self._history, self._repo, run, job, self._deadline)
-        excerpt, step_names = failed.excerpt, tuple(step.name for step in failed.job.failed_steps)
-        excerpt = (await self._reports.to_compare(own, run, job, LogResult(excerpt))).excerpt
+        step_names = tuple(step.name for step in failed.job.failed_steps)
+        excerpt = (await self._reports.to_compare(own, run, job, LogResult(failed.excerpt))).excerpt
         ended_at = job.completed_at or run.updated_at
         return Flake(
             job.id, run.job_url(job), ended_at, excerpt.signature, excerpt.failed_tests, step_names

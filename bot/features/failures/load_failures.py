@@ -51,9 +51,8 @@ async def find_failures(
             await collector.collect(only)
     except TimeoutError:
         logger.info("The diagnosis of run %s of %s timed out", run.id, repo.name)
-    return await with_origins(
-        history, repo, await collector.failures_with_owners(), collector.deadline
-    )
+    failures = await collector.failures_with_owners()
+    return await with_origins(history, repo, failures, collector.deadline)
 
 
 class _FailureCollector:
@@ -138,10 +137,12 @@ def _inherited_from(found: Failures) -> Run | None:
 
 def _interleave_by_failed_step(jobs: Sequence[Job]) -> list[Job]:
     """Order jobs so that each failed step appears once before any appears twice."""
-    seen: Counter[str] = Counter()
+    counts: Counter[str] = Counter()
 
-    def turn(job: Job) -> int:
-        seen[step := job.failed_step.name if job.failed_step else ""] += 1
-        return seen[step]
+    def occurrence(job: Job) -> int:
+        step = job.failed_step.name if job.failed_step else ""
+        counts[step] += 1
+        return counts[step]
 
-    return sorted(sorted(jobs, key=lambda job: (job.completed_at or 0, job.name)), key=turn)
+    earliest_first = sorted(jobs, key=lambda job: (job.completed_at or 0, job.name))
+    return sorted(earliest_first, key=occurrence)

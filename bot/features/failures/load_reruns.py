@@ -114,14 +114,15 @@ def _replay_candidates(
 
 
 def _newest_when_failed(runs: Sequence[Run]) -> Iterator[Run]:
+    """Yield each run's first failed attempt, unless its branch had a newer run when it ended."""
     following: dict[tuple[int, int, str], Run] = {}
     for run in sorted(runs, key=lambda run: run.sort_key, reverse=True):
-        line = policy.branch_key(run)
+        branch = policy.branch_key(run)
         failed = next((attempt for attempt in run.attempts() if attempt.failed), None)
-        newer = following.get(line)
+        newer = following.get(branch)
         if failed and not (newer and newer.created_at <= failed.approximate_end):
             yield failed
-        following[line] = run
+        following[branch] = run
 
 
 async def _would_rerun(history: History, repo: Repo, run: Run) -> bool:

@@ -70,12 +70,11 @@ async def first_failure_among(
         run = listed
         if run.attempt > 1 and not run.finished:
             _, run = await history.run(repo.id, run.id, run.attempt - 1)
-        cancelled += run.conclusion == "cancelled"
-        (ended,) = (
-            await with_cancel_reasons(history, repo, [run])
-            if cancelled <= _MAX_CANCELLED_RUNS_CHECKED
-            else [run]
-        )
+        if run.conclusion == "cancelled":
+            cancelled += 1
+        ended = run
+        if cancelled <= _MAX_CANCELLED_RUNS_CHECKED:
+            (ended,) = await with_cancel_reasons(history, repo, [run])
         if outcome_of(ended) in FAILED_OUTCOMES:
             with_jobs = await history.require_jobs(repo, run)
             return repo, replace(with_jobs, cancelled_as=ended.cancelled_as)

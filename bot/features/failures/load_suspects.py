@@ -58,7 +58,8 @@ async def with_origins(
         except (TimeoutError, Unavailable, Forbidden, NotFound) as error:
             logger.info("Could not find where job %s began to fail: %r", failure.job.id, error)
 
-    await asyncio.gather(*map(trace, list(filter(_has_suspects, failures.jobs))[:_MAX_TRACED_JOBS]))
+    traceable = [failure for failure in failures.jobs if _has_suspects(failure)]
+    await asyncio.gather(*map(trace, traceable[:_MAX_TRACED_JOBS]))
     traced = (
         replace(failure, origins=origins.get(failure.job.id, ())) for failure in failures.jobs
     )
@@ -95,8 +96,8 @@ class _Tracer:
             )
         # A job that only runs on a schedule is missing from the runs of pushes.
         observations = [
-            seen if seen.run.event == run.event else replace(seen, absent=False)
-            for seen in observations
+            observed if observed.run.event == run.event else replace(observed, absent=False)
+            for observed in observations
         ]
         complete = len(earlier) < _MAX_EARLIER_RUNS
         origins = find_origins(run, excerpt, observations, complete=complete)
@@ -183,9 +184,11 @@ class _Tracer:
             return origin
         async with self._lock:
             if (key := (good_sha, first.sha)) not in self._suspects:
-                self._suspects[key] = await self._commit_authors(*key) or await self._run_authors(
-                    await self._runs_in_range(origin, earlier), good_sha
-                )
+                suspects = await self._commit_authors(good_sha, first.sha)
+                if not suspects:
+                    runs = await self._runs_in_range(origin, earlier)
+                    suspects = await self._run_authors(runs, good_sha)
+                self._suspects[key] = suspects
         return replace(origin, suspects=self._suspects[key])
 
     async def _commit_authors(self, good_sha: str, bad_sha: str) -> tuple[Suspect, ...]:

@@ -34,6 +34,7 @@ def needs_report(job: Job, excerpt: Excerpt) -> bool:
 
 
 def failed_in_reports(job: Job, uploads: Iterable[Upload]) -> list[FailedTest]:
+    """List the tests that failed according to a job's own uploads."""
     own = (upload for upload in uploads if upload.job and upload.job.id == job.id)
     return [test for upload in own for test in upload.tests if test.id in upload.failed]
 
@@ -47,7 +48,8 @@ def with_report_tests(job: Job, log: LogResult, uploads: Sequence[Upload]) -> Lo
     tests = tuple(dict.fromkeys(failed_in_reports(job, uploads)))[:MAX_TESTS]
     if not tests:
         return log
-    excerpt, ids = log.excerpt, tuple(sorted({test.id for test in tests}))
+    excerpt = log.excerpt
+    ids = tuple(sorted({test.id for test in tests}))
     step = next(iter(excerpt.failed_steps), FailedStep())
     is_whole_failure = all(test.error_kind for test in tests) and not (
         log.missing or excerpt.timed_out or step.measurements
@@ -99,7 +101,7 @@ def with_report_flakes(
         is_own = job.id == failed.job.id
         passed = upload.recovered if is_own else (*upload.recovered, *upload.retried)
         flaky = {(test.id, test.error_kind) for test in upload.tests if test.id in passed}
-        tests = tuple(test for test, twin in pairs if (twin.id, twin.error_kind) in flaky)
+        tests = tuple(test for test, match in pairs if (match.id, match.error_kind) in flaky)
         if tests:
             # A flake with the job's own id would say that the whole job passed later.
             job_id = 0 if is_own and job.id not in by_job_id else job.id
@@ -124,13 +126,14 @@ def find_in_reports(test: FailedTest, reported: Iterable[FailedTest]) -> FailedT
 def _pair_with_reports(
     tests: Sequence[FailedTest], reported: Sequence[FailedTest]
 ) -> list[tuple[FailedTest, FailedTest]]:
+    """Pair each failed test with its entry in a report, if that is unique and has an error kind."""
     if any(test.from_report for test in tests):
         return [(test, test) for test in tests]
-    twins = [find_in_reports(test, reported) for test in tests]
+    matches = [find_in_reports(test, reported) for test in tests]
     return [
-        (test, twin)
-        for test, twin in zip(tests, twins, strict=True)
-        if twin and twin.error_kind and twins.count(twin) == 1
+        (test, match)
+        for test, match in zip(tests, matches, strict=True)
+        if match and match.error_kind and matches.count(match) == 1
     ]
 
 

@@ -54,7 +54,8 @@ def select(route: Route, failures: Failures) -> list[Failure]:
         return []
     jobs = failures.jobs or (_workflow_failure(failures),)
     # A gate job repeats another job's failure, so it counts only if it is asked for by name.
-    if not any(glob for glob in route.job if not glob.startswith("!")):
+    names_a_job = any(glob for glob in route.job if not glob.startswith("!"))
+    if not names_a_job:
         jobs = tuple(failure for failure in jobs if not failure.is_gate) or jobs
     selected = []
     for failure in jobs:
@@ -113,21 +114,25 @@ def _reduced_to(failure: Failure, parts: tuple[OwnedPart, ...]) -> Failure:
 
 
 def _identity(failure: Failure) -> set[str]:
+    """Return the signature of a failure's owned parts, or of the whole failure if it has none."""
     if not failure.parts:
         return set(failure.excerpt.signature)
     return {item for part in failure.parts for item in part.signature}
 
 
 def _is_new(failure: Failure, unresolved: Sequence[Failure]) -> bool:
+    """Tell whether a failure differs from the unresolved ones, or has lost its earlier excuse."""
     known = set[str]().union(*map(_identity, unresolved))
     in_job = [earlier for earlier in unresolved if earlier.job.name == failure.job.name]
     excuses = {"flaky", "infrastructure"} if failure.finding == "recurring_outage" else {"flaky"}
     was_excused = in_job and all(earlier.diagnosis in excuses for earlier in in_job)
     if was_excused and not failure.unrelated:
         return True
-    if failure.is_outage or not _identity(failure) or (in_job and not any(map(_identity, in_job))):
+    identity = _identity(failure)
+    was_unidentified = in_job and not any(map(_identity, in_job))
+    if failure.is_outage or not identity or was_unidentified:
         return not in_job
-    return bool(_identity(failure) - known)
+    return bool(identity - known)
 
 
 def _is_resolved(failure: Failure, later: Failures) -> bool:
@@ -149,7 +154,10 @@ def _is_resolved(failure: Failure, later: Failures) -> bool:
 
 
 def _may_stand_for(skipped: str, name: str) -> bool:
-    """A skipped matrix, or a skipped call of a workflow, is listed once for all of its jobs."""
+    """Tell whether a skipped job's name may stand for the job with another name.
+
+    GitHub lists a skipped matrix, or a skipped call of a workflow, once for all of its jobs.
+    """
     if "${{" in skipped:
         return name.startswith(skipped.partition("${{")[0])
     return name == skipped or name.startswith((f"{skipped} (", f"{skipped} / "))

@@ -14,7 +14,7 @@ from bot.model.suspects import Origin, Suspect
 
 _CHANGE_EVENTS = ("push", "pull_request", "pull_request_target")
 """The events whose actor made the change that the run tests."""
-_MERGED_PULL_PATTERN = r"^Merge pull request #(\d{1,9}) |\(#(\d{1,9})\)$"
+_MERGED_PULL_PATTERN = r"^Merge pull request #(?P<merged>\d{1,9}) |\(#(?P<squashed>\d{1,9})\)$"
 
 
 class Observation(Struct, frozen=True):
@@ -68,7 +68,9 @@ def find_origins(
     parts_by_range: dict[tuple[int, int | None], list[str]] = {}
     for symptom in _symptoms_to_trace(excerpt):
         parts = parts_by_range.setdefault(_find_range(symptom, observations), [])
-        parts += [symptom[0]] if symptom else []
+        if symptom:
+            part, _ = symptom
+            parts.append(part)
     origins = []
     for (first, good), parts in sorted(parts_by_range.items(), key=lambda item: item[0][0]):
         first_run = observations[first].run
@@ -126,8 +128,10 @@ def actor_made_change(run: Run) -> bool:
 
 def pull_number(run: Run) -> int | None:
     """Find the pull request that a run's commit merges, from the queue's branch or the title."""
-    merged = re.search(_MERGED_PULL_PATTERN, run.title)
-    return run.queued_pr or (int(merged[1] or merged[2]) if merged else None)
+    if run.queued_pr:
+        return run.queued_pr
+    match = re.search(_MERGED_PULL_PATTERN, run.title)
+    return int(match["merged"] or match["squashed"]) if match else None
 
 
 def _symptoms_to_trace(excerpt: Excerpt) -> Sequence[Symptom | None]:

@@ -10,6 +10,7 @@ from bot.features.failures.diagnosis import group_similar_failures
 from bot.features.failures.view_evidence import TextParts, evidence_text, short_branch
 from bot.features.failures.view_suspects import (
     commits_between_url,
+    commits_link,
     group_by_origin,
     origin_text,
     origins_data,
@@ -60,20 +61,18 @@ def failure_sections(failures: Failures, *, detailed: bool = False) -> tuple[Sec
         return (section("", [hint, *since]),)
     first, *others = group_similar_failures(failures.jobs)
     excerpt = first[0].excerpt
-    lines, reason = list(map(without_workspace, excerpt.lines)), excerpt.reason or ""
-    lines = (
-        lines
-        if detailed
-        else trim_lines(lines, _MAX_BRIEF_EXCERPT_CHARS, [without_workspace(reason)])
-    )
-    # Under a flake's verdict, it would read as the flake's history.
-    apart = first[0].diagnosis in ("flaky", "infrastructure")
+    lines = list(map(without_workspace, excerpt.lines))
+    if not detailed:
+        reason = without_workspace(excerpt.reason or "")
+        lines = trim_lines(lines, _MAX_BRIEF_EXCERPT_CHARS, [reason])
+    # Directly under a flake's verdict, the streak's start would read as the flake's history.
+    since_comes_last = first[0].diagnosis in ("flaky", "infrastructure")
     rows = (_other_group_row(failures.run, group, detailed) for group in others)
     return (
-        section("", [verdict_row(failures), *([] if apart else since)]),
+        section("", [verdict_row(failures), *([] if since_comes_last else since)]),
         section("", [row(*job_description(failures.run, first), lines=lines)]),
         section("", rows, None if detailed else _MAX_FAILURE_GROUPS - 1),
-        section("", since if apart else []),
+        section("", since if since_comes_last else []),
     )
 
 
@@ -101,9 +100,11 @@ def trim_lines(lines: Sequence[str], max_chars: float, needed: Collection[str | 
     """Keep the needed lines, and as many of the nearest other lines as fit."""
     anchors = [index for index, line in enumerate(lines) if line in needed] or [0]
     kept = set()
-    for index in sorted(
-        range(len(lines)), key=lambda index: min(abs(index - anchor) for anchor in anchors)
-    ):
+
+    def distance(index: int) -> int:
+        return min(abs(index - anchor) for anchor in anchors)
+
+    for index in sorted(range(len(lines)), key=distance):
         max_chars -= len(lines[index])
         if max_chars >= 0 or index in anchors:
             kept.add(index)
@@ -131,7 +132,8 @@ def since_rows(failures: Failures) -> list[Row]:
     origins = group_by_origin(failures.jobs)
     if not origins:
         return _streak_rows(failures)
-    run, (origin, _) = failures.run, origins[0]
+    run = failures.run
+    origin, _ = origins[0]
     if len(origins) == 1 and origin.first_run.id == run.id:
         return own_origin_rows(origin)
     if len(origins) == 1:
@@ -155,13 +157,11 @@ def _streak_rows(failures: Failures) -> list[Row]:
         return []
     first, url = failures.streak.first, commits_url(failures)
     if first.id == failures.run.id:
-        return (
-            [row(link("Commits since the last pass", url))]
-            if url and not failures.unrelated
-            else []
-        )
-    commits = (" · ", link("commits since the last pass", url)) if url else ()
-    return [row(f"Red on {short_branch(first)} since run ", view_run.run_link(first), *commits)]
+        if failures.unrelated or not url:
+            return []
+        return [row(link("Commits since the last pass", url))]
+    since = f"Red on {short_branch(first)} since run "
+    return [row(since, view_run.run_link(first), *commits_link(url))]
 
 
 def commits_url(failures: Failures) -> str:
@@ -209,13 +209,13 @@ def missing_log_notes(*failures: Failures) -> tuple[str, ...]:
 
 
 def more_lines_button(failures: Failures, job: Job | None = None) -> tuple[Action, ...]:
-    first, *others = group_similar_failures(failures.jobs) or [[]]
-    longer = any(
-        failure.excerpt.more_lines != failure.excerpt.lines
-        or sum(map(len, failure.excerpt.lines)) > _MAX_BRIEF_EXCERPT_CHARS
-        for failure in first[:1]
-    )
-    if not (longer or any(group[0].excerpt.lines for group in others)):
+    """Offer a longer excerpt, if the brief message leaves out any log lines."""
+    if not failures.jobs:
+        return ()
+    first, *others = (group[0].excerpt for group in group_similar_failures(failures.jobs))
+    is_trimmed = sum(map(len, first.lines)) > _MAX_BRIEF_EXCERPT_CHARS
+    has_more = first.more_lines != first.lines or any(other.lines for other in others)
+    if not (is_trimmed or has_more):
         return ()
     ids = view_run.action_ids(failures.run) | ({"job": job.id} if job else {})
     return (Action("More lines", "more-lines", ids),)
@@ -270,8 +270,6 @@ def _other_group_row(run: Run, group: Sequence[Failure], detailed: bool) -> Row:
 def _diagnosis_label(failure: Failure) -> str:
     if failure.matches_unrelated_legs:
         return "probably the same"
-    return (
-        "failed because another job did"
-        if failure.is_gate
-        else _DIAGNOSIS_LABELS[failure.diagnosis]
-    )
+    if failure.is_gate:
+        return "failed because another job did"
+    return _DIAGNOSIS_LABELS[failure.diagnosis]

@@ -30,7 +30,6 @@ def flaky_report(
     several_repos: bool,
     as_csv: bool = False,
 ) -> Report:
-    lost = _lost_time_text(sum(job.lost_seconds for job in flaky))
     jobs = [
         {
             "name": job.name,
@@ -43,10 +42,7 @@ def flaky_report(
         for job in flaky
     ]
     return Report(
-        title=pluralize(len(flaky), "flaky job") + (f", {lost}" if lost else "")
-        if flaky
-        else "No flaky jobs"
-        + (f", but {pluralize(len(costliest_tests), 'flaky test')}" if costliest_tests else ""),
+        title=_title(flaky, costliest_tests),
         subtitle=scope,
         sections=(
             section("", flaky_rows(flaky, tests, several_repos=several_repos)),
@@ -102,6 +98,15 @@ def flaky_test_data(flaky: FlakyTest) -> dict[str, Any]:
         "owners": list(flaky.owners),
         "repo": flaky.repo,
     }
+
+
+def _title(flaky: Sequence[FlakyJob], tests: Sequence[FlakyTest]) -> str:
+    if flaky:
+        lost = _lost_time_text(sum(job.lost_seconds for job in flaky))
+        return pluralize(len(flaky), "flaky job") + (f", {lost}" if lost else "")
+    if tests:
+        return f"No flaky jobs, but {pluralize(len(tests), 'flaky test')}"
+    return "No flaky jobs"
 
 
 def _tests_row(names: Sequence[str]) -> Row:

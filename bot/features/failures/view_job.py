@@ -83,6 +83,8 @@ def _steps_section(job: Job) -> Section:
 
 
 def _attempt_rows(run: Run, attempts: Sequence[Job]) -> list[Row]:
+    if len(attempts) <= 1:
+        return []
     return [
         row(
             f"attempt {job.attempt}",
@@ -91,7 +93,6 @@ def _attempt_rows(run: Run, attempts: Sequence[Job]) -> list[Row]:
             lead=format_duration(job.listed_seconds),
         )
         for job in attempts
-        if len(attempts) > 1
     ]
 
 

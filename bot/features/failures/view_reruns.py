@@ -63,7 +63,7 @@ def decision_data(rerun: Rerun) -> dict[str, Any]:
 def with_decisions(report: Report, decisions: Sequence[tuple[Run, Rerun]]) -> Report:
     """Add to an answer whether each of its runs was re-run automatically, or why it was not."""
     rows = (
-        decision_row(rerun, f"{view_run.run_name(run)}: " if decisions[1:] else "")
+        decision_row(rerun, f"{view_run.run_name(run)}: " if len(decisions) > 1 else "")
         for run, rerun in decisions
     )
     return replace(
@@ -99,10 +99,10 @@ def with_retries(
     several_repos = len({run.repo_id for run in eligible}) > 1
     workflows = Counter(view_run.workflow_label(run, several_repos) for run in eligible)
     shown = (f"{count:,} in {name}" for name, count in workflows.most_common(_MAX_WORKFLOWS_SHOWN))
-    would = row(
+    eligible_row = row(
         f"A [[retry]] table would have re-run {pluralize(len(eligible), 'run')}", aside(*shown)
     )
-    rows = counts_row(counts), would if eligible else None
+    rows = counts_row(counts), eligible_row if eligible else None
     note = f"{pluralize(unchecked, 'failed run')} could not be checked for automatic re-runs."
     retries = {
         **asdict(counts),
@@ -144,11 +144,11 @@ def started_report(runs: Sequence[Run], name: str) -> Report:
 
 
 def _subject(runs: Sequence[Run]) -> str:
-    return pluralize(len(runs), "run") if runs[1:] else view_run.run_name(runs[0])
+    return pluralize(len(runs), "run") if len(runs) > 1 else view_run.run_name(runs[0])
 
 
 def _runs_report(title: str, runs: Sequence[Run]) -> Report:
-    if not runs[1:]:
+    if len(runs) == 1:
         return Report(title, runs[0].url, view_run.byline(runs[0]))
     several_repos = len({run.repo_id for run in runs}) > 1
     rows = (

@@ -25,8 +25,7 @@ def origin_text(origin: Origin) -> tuple[str | Span, ...]:
     words = f" ({truncate(one_line(title), 60)})" if title else ""
     if authors:
         words += f" by {names}" if len(authors) == 1 else f", suspects: {names}"
-    commits = (" · ", link("commits since the last pass", url)) if url else ()
-    return "since run ", view_run.run_link(first), words, *commits
+    return "since run ", view_run.run_link(first), words, *commits_link(url)
 
 
 def own_origin_rows(origin: Origin) -> list[Row]:
@@ -37,8 +36,12 @@ def own_origin_rows(origin: Origin) -> list[Row]:
     if origin.authors in ((), (run.actor,)) and (actor_made_change(run) or not origin.authors):
         return [row(link("Commits since the last pass", url))] if url else []
     label = "Suspect" if len(origin.authors) == 1 else "Suspects"
-    commits = (" · ", link("commits since the last pass", url)) if url else ()
-    return [row(f"{label}: {_names(origin)}", *commits)]
+    return [row(f"{label}: {_names(origin)}", *commits_link(url))]
+
+
+def commits_link(url: str) -> tuple[str | Span, ...]:
+    """Return the end of a row that links to the commits since the last pass, if there is a URL."""
+    return (" · ", link("commits since the last pass", url)) if url else ()
 
 
 def group_by_origin(failures: Iterable[Failure]) -> list[tuple[Origin, list[str]]]:
@@ -47,7 +50,8 @@ def group_by_origin(failures: Iterable[Failure]) -> list[tuple[Origin, list[str]
     for failure in failures:
         for origin in failure.origins:
             key = origin.first_run.id, origin.authors
-            found.setdefault(key, (origin, []))[1].append(failure.job.name)
+            _, job_names = found.setdefault(key, (origin, []))
+            job_names.append(failure.job.name)
     return sorted(found.values(), key=lambda pair: pair[0].first_run.sort_key)
 
 

@@ -80,7 +80,9 @@ def commit_failures_report(
     }
     workflows = pluralize(len(runs), "workflow")
     verdict = f"{len(failed)} of {workflows} failed" if red else "nothing failed"
-    no_result = [] if red else runs if all_skipped(runs) else stopped_runs(runs)
+    no_result: Sequence[Run] = ()
+    if not red:
+        no_result = runs if all_skipped(runs) else stopped_runs(runs)
     icon = "❌" if red else "⏳" if unfinished else "⏹️" if no_result else "✅"
     date = view_run.result_date(max(runs, key=attrgetter("approximate_end")))
     lead = view_failure.failures_data(red[0] if red else Failures(runs[0]))
@@ -96,18 +98,7 @@ def commit_failures_report(
         ),
         notes=view_failure.missing_log_notes(*red),
         tone="bad" if red else "plain" if unfinished or no_result else "good",
-        actions=tuple(
-            Action(
-                f"More on {truncate(one_line(failures.run.workflow), 24)}",
-                "why",
-                view_run.action_ids(failures.run),
-            )
-            for failures in red[:_MAX_BUTTONS]
-        )
-        if red[1:]
-        else tuple(
-            button for failures in red for button in view_failure.more_lines_button(failures)
-        ),
+        actions=_commit_buttons(red),
         data={
             "run": view_run.run_data(red[0].run if red else None),
             "runs": [view_run.run_data(failures.run) for failures in red],
@@ -118,6 +109,17 @@ def commit_failures_report(
                 for failure in view_failure.failures_data(failures)["failures"]
             ],
         },
+    )
+
+
+def _commit_buttons(red: Sequence[Failures]) -> tuple[Action, ...]:
+    """Offer more log lines if one workflow failed, or else a button for each failed workflow."""
+    if len(red) == 1:
+        return view_failure.more_lines_button(red[0])
+    runs = (failures.run for failures in red[:_MAX_BUTTONS])
+    return tuple(
+        Action(f"More on {truncate(one_line(run.workflow), 24)}", "why", view_run.action_ids(run))
+        for run in runs
     )
 
 
@@ -148,11 +150,11 @@ def log_file_report(name: str, failures: Failures) -> Report:
     )
 
 
-def _log_file_evidence(found: Failure) -> str:
+def _log_file_evidence(failure: Failure) -> str:
     return {
         "infrastructure": "The runner, the network or the disk seems to be to blame.",
         "new": "The other log passed.",
-    }.get(found.diagnosis, "A log alone does not show what is to blame for a failure.")
+    }.get(failure.diagnosis, "A log alone does not show what is to blame for a failure.")
 
 
 def _workflow_sections(failures: Failures, detailed: bool) -> tuple[Section, ...]:

@@ -47,7 +47,9 @@ async def load_schedules(history: History, repo: Repo) -> RepoSchedules:
     now, cached = history.now(), await history.cached_schedules(repo)
     previous = {schedule.workflow.id: schedule for schedule in cached.workflows}
     workflows = await history.workflows(repo)
-    runs = await history.search(repo, RunQuery(event="schedule"), _LISTED_RUNS, page_size=100)
+    runs = await history.search(
+        repo, RunQuery(event="schedule"), _LISTED_RUNS, page_size=_LISTED_RUNS
+    )
     # A frequent schedule can push a stopped one off the list.
     is_complete = len(runs) < _LISTED_RUNS
 
@@ -77,6 +79,7 @@ async def load_schedules(history: History, repo: Repo) -> RepoSchedules:
 
 
 async def _load_crons(history: History, repo: Repo, workflow: Workflow) -> tuple[Cron, ...] | None:
+    """Return a workflow's cron entries: none if its file is gone, or None if it is unreadable."""
     try:
         content = await history.current_file(repo, workflow.path)
         return await history.compute(parse_crons, content)
@@ -91,6 +94,7 @@ async def _load_crons(history: History, repo: Repo, workflow: Workflow) -> tuple
 def _changed_at(
     workflow: Workflow, crons: tuple[Cron, ...] | None, previous: ScheduledWorkflow | None, now: int
 ) -> int:
+    """Return when the schedule last changed, or when its workflow was last enabled."""
     if previous and previous.crons is not None and crons is not None and previous.crons != crons:
         return now
     enabled_at = workflow.updated_at if workflow.active else 0

@@ -40,10 +40,11 @@ def missed_row(schedule: ScheduledWorkflow, repo: str, now: int) -> Row:
 def missed_report(alert: MissedAlert, repo: str) -> Report:
     schedule, name = alert.schedule, _name(alert.schedule)
     disabled = schedule.workflow.disabled_for_inactivity
+    open_title = f"⏰ {name} missed its schedule"
+    if disabled:
+        open_title = f"⏰ GitHub disabled {name} for inactivity"
     title = {
-        "": f"⏰ GitHub disabled {name} for inactivity"
-        if disabled
-        else f"⏰ {name} missed its schedule",
+        "": open_title,
         "resumed": f"✅ {name} runs on schedule again",
         "removed": f"▫️ {name} is no longer scheduled",
         "unwatched": f"▫️ No longer watching the schedule of {name}",

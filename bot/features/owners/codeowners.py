@@ -75,10 +75,12 @@ class CodeOwners:
 
 def _parse_line(line: str) -> Rule | None:
     """Parse a rule. Return None for a blank line, a comment or a line that GitHub skips."""
-    match = re.match(r"\s*+(?![#!]|\\#)((?:\\.|[^\s\\])++)(?:\s([^#]*)|$)", line)
+    match = re.match(
+        r"\s*+(?![#!]|\\#)(?P<pattern>(?:\\.|[^\s\\])++)(?:\s(?P<owners>[^#]*)|$)", line
+    )
     if not match:
         return None
-    pattern, owners = match[1], (match[2] or "").split()
+    pattern, owners = match["pattern"], (match["owners"] or "").split()
     if len(pattern) > _MAX_PATTERN_CHARS or "***" in pattern or not pattern.strip("/"):
         return None
     if not all(map(is_owner, owners)):

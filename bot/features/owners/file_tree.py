@@ -116,9 +116,11 @@ class FileTree:
 
     @cached_property
     def _by_module(self) -> dict[str, list[tuple[str, list[str]]]]:
+        """Pair each source file with the parts of its module's name, by the last of those parts."""
         extensions = _CLASS_EXTENSIONS + _MODULE_EXTENSIONS
         sources = (path for path in self._listing.paths if path.endswith(extensions))
-        return map_reduce(((path, _module_parts(path)) for path in sources), lambda s: s[1][-1])
+        modules = ((path, _module_parts(path)) for path in sources)
+        return map_reduce(modules, lambda module: module[1][-1])
 
     @cached_property
     def _go_tests(self) -> dict[str, list[str]]:
@@ -141,7 +143,7 @@ class FileTree:
 def _module_parts(path: str) -> list[str]:
     # .NET directories have dotted names, such as `Acme.Billing.Tests`.
     parts = re.split(r"[./]", path)[:-1]
-    return parts[:-1] if parts[1:] and parts[-1] in _PACKAGE_FILES else parts
+    return parts[:-1] if len(parts) > 1 and parts[-1] in _PACKAGE_FILES else parts
 
 
 def _can_contain(file: str, module: Sequence[str], rest: Sequence[str]) -> bool:

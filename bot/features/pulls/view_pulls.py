@@ -90,8 +90,8 @@ def _summary_rows(figures: PushFigures) -> Iterator[Row]:
 
 
 def _time_rows(figures: PushFigures) -> Iterator[Row]:
-    time_use = Counter(figures.time_use)
-    for use, seconds in (+time_use).most_common():
+    time_use = Counter({use: seconds for use, seconds in figures.time_use.items() if seconds})
+    for use, seconds in time_use.most_common():
         average = f"{format_estimate(seconds / len(figures.green))} a push on average"
         yield row(_USE_LABELS[use], aside(average), lead=format_rate(seconds / time_use.total()))
 

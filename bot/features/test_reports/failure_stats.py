@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
+from more_itertools import map_reduce
 from msgspec import Struct
 
 from bot.features.test_reports.uploads import is_rerun_of
@@ -15,20 +16,16 @@ class FailureStats(Struct):
     flakes: int = 0
     lost_seconds: float = 0
     lost_usd: float = 0
-    last_run_id: int = 0
-    """The latest run in which the test failed or was flaky."""
 
 
 def count_failures(
     uploads: Iterable[Upload], price: Callable[[Job], float]
 ) -> dict[str, FailureStats]:
     """Add up uploads, given oldest first. A test counts once for each job of a run."""
-    by_run: defaultdict[int, list[Upload]] = defaultdict(list)
-    for upload in uploads:
-        if upload.failed or upload.retried:
-            by_run[upload.artifact.run_id].append(upload)
+    with_failures = (upload for upload in uploads if upload.failed or upload.retried)
+    by_run = map_reduce(with_failures, lambda upload: upload.artifact.run_id)
     stats: defaultdict[str, FailureStats] = defaultdict(FailureStats)
-    for run_id, run_uploads in by_run.items():
+    for run_uploads in by_run.values():
         for attempts in _group_reruns(run_uploads):
             flaky, failed = Counter[str](), Counter[str]()
             for upload in attempts:
@@ -37,7 +34,6 @@ def count_failures(
             for test in flaky | failed:
                 stats[test].flakes += flaky[test]
                 stats[test].failures += max(0, failed[test] - flaky[test])
-                stats[test].last_run_id = run_id
         for job, tests in _wasted_jobs(run_uploads):
             usd = price(job)
             for test in tests:

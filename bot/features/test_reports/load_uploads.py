@@ -29,6 +29,7 @@ _NAME_MEMORY_SECONDS = 7 * DAY
 """A name that held no report is tried again after this long, in case the workflow has changed."""
 _CONCURRENT_RUNS = 4
 _MAX_ERRORS = 8
+_PAGE_SIZE = 100
 _MAX_SINGLE_LOOKUPS = 5
 """If more runs than this are missing from the cache, listing them takes fewer requests."""
 
@@ -208,7 +209,7 @@ class ArtifactReader:
         runs = {run.id: run for run in await history.cached_between(repo, since, history.now() + 1)}
         listed: set[int] = set()
         if len(outdated()) > _MAX_SINGLE_LOOKUPS:
-            async for page in history.pages(repo, RunQuery(), 100):
+            async for page in history.pages(repo, RunQuery(), _PAGE_SIZE):
                 listed.update(run.id for run in page)
                 if page[-1].created_at < since or listed.issuperset(outdated()):
                     break
@@ -226,7 +227,8 @@ class ArtifactReader:
         """Download and parse artifacts. Those that may work on a later try are left out."""
         found: dict[Artifact, FoundReports] = {}
         excess = [artifact for artifact in artifacts if artifact.id not in known][max(room, 0) :]
-        queue, tests = iter(artifacts), 0
+        queue = iter(artifacts)
+        tests = 0
 
         async def work() -> None:
             nonlocal tests

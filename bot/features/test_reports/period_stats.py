@@ -50,7 +50,9 @@ def collect_times(
 def summarize(
     stored: StoredTests, times: Mapping[int, Sequence[int]], failures: Mapping[str, FailureStats]
 ) -> list[CaseHistory]:
-    tests, never_failed = [], FailureStats()
+    """Combine each test's times and failures. Tests with no result in the period are left out."""
+    tests = []
+    never_failed = FailureStats()
     for index, (test_id, file, classname, name) in stored.tests.items():
         stats = failures.get(test_id, never_failed)
         # A test that only a re-run reached has a failure and no counted run.
@@ -58,7 +60,7 @@ def summarize(
         if runs or stored.skips[index]:
             ordered = times.get(index) or (0,)
             middle = len(ordered) // 2
-            median = (ordered[middle] + ordered[~middle]) / 2000
+            median = (ordered[middle] + ordered[-1 - middle]) / 2000
             spread = (ordered[-1] - ordered[0]) / 1000
             scope = test_id.removesuffix(name).removesuffix("::")
             case = CaseResult(name, _worst_result(runs, stats), median, scope, classname, file)

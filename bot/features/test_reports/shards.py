@@ -10,8 +10,10 @@ from msgspec import Struct
 from bot.model.test_results import CaseResult
 
 _GOOD_ENOUGH = 1.005
+"""Balancing stops once the longest shard is within this factor of its lower bound."""
 _MAX_RESPLITS = 2000
 _TIME_STEPS = 20_000
+"""The total time of two shards is rounded to this many steps when they are split again."""
 _MAX_MOVABLE_UNITS = 200
 
 
@@ -46,8 +48,9 @@ def plan_shards(groups: Sequence[Sequence[CaseResult]], count: int) -> list[Shar
 def seconds_by_unit(groups: Sequence[Sequence[CaseResult]]) -> dict[str, float]:
     """Add up each unit's time. A test that is in several reports counts once, with its mean."""
     reports_with: Counter[tuple[str, str]] = Counter()
-    for group in groups if len(groups) > 1 else ():
-        reports_with.update({(case.file, case.id) for case in group})
+    if len(groups) > 1:
+        for group in groups:
+            reports_with.update({(case.file, case.id) for case in group})
     seconds: dict[str, float] = defaultdict(float)
     for group in groups:
         for case in without_subtests(group):
@@ -120,7 +123,9 @@ def _split_again(seconds: Mapping[str, float], longer: list[str], shorter: list[
     reachable = [1]
     for step in steps:
         reachable.append(reachable[-1] | reachable[-1] << step)
-    target = (reachable[-1] & (2 << sum(steps) // 2) - 1).bit_length() - 1
+    # The target is the largest reachable sum that is at most half of the total.
+    up_to_half = (1 << (sum(steps) // 2 + 1)) - 1
+    target = (reachable[-1] & up_to_half).bit_length() - 1
     first: list[str] = []
     second: list[str] = []
     for index in reversed(range(len(parts))):

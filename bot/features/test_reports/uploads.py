@@ -57,11 +57,12 @@ def final_reports(combined: RunReports) -> list[ReportFile]:
         reruns = [other for other in combined.uploads if is_rerun_of(other, upload)]
         ran_again = {case.id for rerun in reruns for case in combined.cases(rerun)}
         # A merged artifact repeats the reports of the jobs that were not re-run.
-        carried_over = {digest for rerun in reruns for digest in rerun.digests} - {
+        fresh_digests = {
             report.digest
             for rerun in reruns
             for report in combined.reports.get(rerun.artifact.id, ())
         }
+        carried_over = {digest for rerun in reruns for digest in rerun.digests} - fresh_digests
         flakes = Counter[str]()
         for other in combined.uploads:
             if is_rerun_of(upload, other):
@@ -102,6 +103,7 @@ def measure(combined: RunReports, upload: Upload) -> Measurements:
 def _to_upload(
     run: Run, artifact: Artifact, found: FoundReports, others: Sequence[Upload]
 ) -> tuple[Upload, list[ReportFile]]:
+    """Describe an artifact, and list its reports that are not copies of the other uploads'."""
     has_failures = any(case.result == "failed" for case in found.cases)
     upload = Upload(
         artifact,
@@ -110,8 +112,9 @@ def _to_upload(
         tuple(report.digest for report in found.reports),
         problem=" ".join(found.notes),
     )
-    seen = {digest for other in others if not _are_twins(upload, other) for digest in other.digests}
-    reports = [report for report in found.reports if report.digest not in seen]
+    possible_originals = (other for other in others if not _are_separate_executions(upload, other))
+    known_digests = {digest for other in possible_originals for digest in other.digests}
+    reports = [report for report in found.reports if report.digest not in known_digests]
     cases = [case for report in reports for case in report.cases]
     return replace(
         upload,
@@ -140,7 +143,7 @@ def _describe_failures(reports: Sequence[ReportFile]) -> tuple[FailedTest, ...]:
     )
 
 
-def _are_twins(upload: Upload, other: Upload) -> bool:
+def _are_separate_executions(upload: Upload, other: Upload) -> bool:
     """Tell whether equal reports come from separate executions of one job, and are no copies."""
     if upload.digests != other.digests or _is_merged(upload.artifact):
         return False

@@ -50,22 +50,23 @@ def listing_report(results: ResultSet, selection: Selection, output: Output) -> 
     if output.shards:
         data["shards"] = [asdict(shard) | {"files": list(shard.files)} for shard in shards]
         data["longest_shard_seconds"] = shards[0].seconds if shards else 0
+    if shards:
+        sections: tuple[Section, ...] = (shards_section(shards, list_all=output.in_terminal),)
+        notes = list(shard_notes(shards, output.shards or 0, cases))
+    else:
+        sections = _test_sections(results, cases, selection)
+        notes = [_retries_note(results) if cases else ""]
+    attachment = None
+    if output.as_csv:
+        attachment = csv_file("tests", *_csv_table(listed, list(table), shards))
     return Report(
         _title(totals, selection),
         url=results.url,
         subtitle=_subtitle(results),
-        sections=(shards_section(shards, list_all=output.in_terminal),)
-        if shards
-        else _test_sections(results, cases, selection),
-        notes=(
-            *(shard_notes(shards, output.shards or 0, cases) if shards else ()),
-            _retries_note(results) if cases and not shards else "",
-            *results.notes,
-        ),
+        sections=sections,
+        notes=(*notes, *results.notes),
         tone="bad" if totals.failed and results.stats is None else "plain",
-        attachment=csv_file("tests", *_csv_table(listed, list(table), shards))
-        if output.as_csv
-        else None,
+        attachment=attachment,
         data=data,
     )
 
@@ -97,7 +98,7 @@ def _test_sections(
 ) -> tuple[Section, ...]:
     """List the failed, flaky and slowest tests, or only those that `sort:` asks for."""
     top = selection.top
-    troubled = [case for case in cases if case.result in ("failed", "flaky")]
+    failed_or_flaky = [case for case in cases if case.result in ("failed", "flaky")]
 
     def listing(title: str, members: Sequence[CaseResult]) -> Section:
         kept = members[: top or _ROWS_KEPT]
@@ -105,14 +106,14 @@ def _test_sections(
             title += f" ({len(kept):,} of {len(members):,})"
         return section(title, (_row(results, case) for case in kept), top or _ROWS_SHOWN)
 
-    def having(sort: str, result: str, count: str) -> list[CaseResult]:
+    def cases_with(result: str, *, sort: str, counter: str) -> list[CaseResult]:
         if results.stats is None:
-            return [case for case in troubled if case.result == result]
-        counted = [case for case in troubled if getattr(results.stats_of(case), count)]
+            return [case for case in failed_or_flaky if case.result == result]
+        counted = [case for case in failed_or_flaky if getattr(results.stats_of(case), counter)]
         return sort_cases(replace(results, groups=[counted]), sort)
 
-    failed = listing("Failed", having("failures", "failed", "failures"))
-    flaky = listing("Flaky", having("flaky", "flaky", "flakes"))
+    failed = listing("Failed", cases_with("failed", sort="failures", counter="failures"))
+    flaky = listing("Flaky", cases_with("flaky", sort="flaky", counter="flakes"))
     if selection.sort != "time":
         return (flaky if selection.sort == "flaky" else failed,)
     slowest = [case for case in cases[: top or _SLOWEST_SHOWN] if case.seconds or selection.name]
