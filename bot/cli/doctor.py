@@ -5,8 +5,10 @@ import shutil
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from functools import partial
+from operator import itemgetter
 from typing import Literal
 
+from more_itertools import flatten, map_reduce
 from msgspec import Struct, to_builtins
 
 from bot.app import App, open_app
@@ -33,6 +35,7 @@ from bot.store.disk import require_lasting_disk
 from bot.store.state.locks import check_locks
 
 _DOWNLOAD_TIMEOUT_SECONDS = 10
+_MIN_FREE_MB = 200
 
 
 class _Finding(Struct, frozen=True):
@@ -89,12 +92,11 @@ class _Doctor:
         for platform in self._platforms:
             await self._run_check(platform.name.title(), partial(self._check_sign_in, platform))
         watched = await self._channels_by_repo() if has_state else {}
-        for channel in dict.fromkeys(
-            channel for channels in watched.values() for channel in channels
-        ):
+        for channel in dict.fromkeys(flatten(watched.values())):
             await self._run_check(channel, partial(self._check_channel, channel))
-        for subscription in await self._subscriptions() if has_state else ():
-            await self._check_mentions(subscription)
+        if has_state:
+            for subscription in await self._subscriptions():
+                await self._check_mentions(subscription)
         if has_github:
             await self._check_all_repos(watched)
         return self._findings
@@ -141,7 +143,7 @@ class _Doctor:
         await self._app.cache.database.verify()
         if not self._settings.postgres_url:
             await self._app.state.database.verify()
-        if (free := shutil.disk_usage(directory).free // 10**6) < 200:
+        if (free := shutil.disk_usage(directory).free // 10**6) < _MIN_FREE_MB:
             raise SetupWarning(
                 f"{directory} has only {free} MB free. Make room, or set LAPTIME_DATA_DIR."
             )
@@ -245,15 +247,12 @@ class _Doctor:
         ]
         pairs += [(repo, digest.channel) for digest in settings.digest for repo in digest.repo]
         pairs += [
-            (r, schedule.channel)
+            (repo, schedule.channel)
             for schedule in await store.schedules()
             if not schedule.from_settings
-            for r in schedule.repos
+            for repo in schedule.repos
         ]
-        watched: dict[str, list[str]] = {}
-        for repo, channel in dict.fromkeys(pairs):
-            watched.setdefault(repo, []).append(channel)
-        return watched
+        return map_reduce(dict.fromkeys(pairs), itemgetter(0), itemgetter(1))
 
     async def _check_channel(self, channel: str) -> str:
         platform = platform_of(channel)
@@ -270,7 +269,8 @@ class _Doctor:
             history = self._app.history(Caller(channel))
             for repo in repos:
                 if not await history.cached_repo(repo.id):
-                    raise (SetupWarning if "*" in pattern else LaptimeError)(
+                    error_type = SetupWarning if "*" in pattern else LaptimeError
+                    raise error_type(
                         f"{repo.name} is private, and no access rule shows it in {channel}. Add "
                         f'[[access]] with repos = ["{pattern}"] and channels = ["{channel}"].'
                     )
@@ -305,8 +305,8 @@ class _Doctor:
         github = self._app.github
         latest: list[Run] = await anext(github.runs(repo.name, RunQuery(), 10), [])
         run = next((run for run in latest if run.succeeded or run.failed), None)
-        ran = (job for job in await github.jobs(repo.name, run.id) if job.executed) if run else ()
-        job = next(iter(ran), None)
+        jobs = await github.jobs(repo.name, run.id) if run else []
+        job = next((job for job in jobs if job.executed), None)
         gain = "Laptime would say why a job failed, and quote its log"
         download = github.log(repo.name, job.id) if job else None
         return await _try_download(download, repo, "Actions: read", gain)

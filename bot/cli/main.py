@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 _SYNC_MAX_WAIT_SECONDS = 90
 """How long `sync` waits out a rate limit. Other commands are interactive, so they wait less."""
+_INTERACTIVE_MAX_WAIT_SECONDS = 3
 _UNUSED_EXTRAS = ("numpy", "pandas", "httpx._main")
 """sqlite-utils and httpx import these if they can, for nothing that Laptime uses."""
 
@@ -126,7 +127,9 @@ async def _answer_request(settings: "Settings", request: Request, as_json: bool)
     from bot.commands.dispatch import Dispatcher
     from bot.model.caller import TERMINAL_USER
 
-    wait = _SYNC_MAX_WAIT_SECONDS if request.command.name == "sync" else 3
+    wait = (
+        _SYNC_MAX_WAIT_SECONDS if request.command.name == "sync" else _INTERACTIVE_MAX_WAIT_SECONDS
+    )
     async with open_app(settings, max_wait_seconds=wait) as app:
         return await answer(Dispatcher(app), request, TERMINAL_USER, as_json=as_json)
 
@@ -136,11 +139,12 @@ def _run_node(*, listens: bool) -> None:
     from bot.server.serve import serve
     from bot.store.disk import require_lasting_disk
 
-    if listens and settings.needs_lasting_disk:
-        require_lasting_disk(settings.data_dir, require_volume=settings.require_volume)
-    # Import every handler now, so that the first replies are not delayed.
-    for command in COMMANDS if listens else ():
-        command.load_handler()
+    if listens:
+        if settings.needs_lasting_disk:
+            require_lasting_disk(settings.data_dir, require_volume=settings.require_volume)
+        # Import every handler now, so that the first replies are not delayed.
+        for command in COMMANDS:
+            command.load_handler()
     _run(serve(settings, listens=listens))
 
 

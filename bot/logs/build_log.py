@@ -50,9 +50,12 @@ _COMPILER_COUNT = re.compile(
     r"|Misses:|Cache misses|cache miss) +(?P<count>\d{1,9})(?: +[/(].*)?$"
 )
 _GRADLE_SUMMARY = re.compile(
-    r"\d+ actionable tasks?: (?:(\d{1,9}) executed)?(?:, )?(?:(\d{1,9}) from cache)?"
+    r"\d+ actionable tasks?: (?:(?P<executed>\d{1,9}) executed)?"
+    r"(?:, )?(?:(?P<from_cache>\d{1,9}) from cache)?"
 )
-_CARGO_FINISHED = re.compile(r"Finished .{1,80} target\(s\) in (?:(\d{1,4})m )?(\d{1,4})[.\d]*s")
+_CARGO_FINISHED = re.compile(
+    r"Finished .{1,80} target\(s\) in (?:(?P<minutes>\d{1,4})m )?(?P<seconds>\d{1,4})[.\d]*s"
+)
 _LAYER = re.compile(
     r"#(?P<id>\d{1,4}) (?:\[(?:linux/(?P<arch>[a-z0-9]{1,10})(?P<cross>->)?)?[^\]]*\] (?P<run>RUN) "
     r"|CACHED$|DONE (?P<seconds>\d{1,6}(?:\.\d+)?)s$)"
@@ -123,10 +126,10 @@ class BuildLogReader:
 
     def _read_build_summary(self, line: str) -> None:
         if gradle := _GRADLE_SUMMARY.match(line):
-            self._log.gradle_executed += int(gradle[1] or 0)
-            self._log.gradle_from_cache += int(gradle[2] or 0)
+            self._log.gradle_executed += int(gradle["executed"] or 0)
+            self._log.gradle_from_cache += int(gradle["from_cache"] or 0)
         elif cargo := _CARGO_FINISHED.match(line):
-            self._log.cargo_seconds += 60 * int(cargo[1] or 0) + int(cargo[2])
+            self._log.cargo_seconds += 60 * int(cargo["minutes"] or 0) + int(cargo["seconds"])
 
     def _read_layer(self, layer: re.Match[str]) -> None:
         if layer["run"]:

@@ -113,14 +113,8 @@ def _mark_introduced_causes(entries: list[Entry]) -> None:
     for entry in entries:
         if entry.role is not Role.INTRO:
             continue
-        cause = next(
-            (
-                following
-                for following in entries[entry.index + 1 : entry.index + 4]
-                if following.text
-            ),
-            None,
-        )
+        below = entries[entry.index + 1 : entry.index + 4]
+        cause = next((following for following in below if following.text), None)
         if cause and cause.role in (*UNCLASSIFIED_ROLES, *ERROR_ROLES, Role.DETAIL):
             cause.location = entry
             if cause.role not in (Role.CRASH, Role.ASSERTION, Role.DIAGNOSTIC):

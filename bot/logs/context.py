@@ -17,9 +17,8 @@ def last_lines(entries: Sequence[Entry], passing: Collection[int]) -> list[Entry
         for entry in entries[-_SEARCHED_LINES:]
         if entry.role not in (*IGNORED_ROLES, *VAGUE_ROLES)
     ]
-    return [entry for entry in reversed(informative) if not is_in_passing_log(entry, passing)][
-        :_LAST_LINES
-    ]
+    unusual = [entry for entry in reversed(informative) if not is_in_passing_log(entry, passing)]
+    return unusual[:_LAST_LINES]
 
 
 def context_lines(entries: Sequence[Entry], reason: Entry, passing: Collection[int]) -> list[Entry]:
@@ -32,6 +31,7 @@ def context_lines(entries: Sequence[Entry], reason: Entry, passing: Collection[i
         for entry in around
         if not (entry.is_non_fatal or entry.role in (*IGNORED_ROLES, *VAGUE_ROLES))
     ]
+    # The quarter breaks ties in favour of the line below the reason.
     informative.sort(
         key=lambda entry: (entry.role is not Role.HINT, abs(entry.index - reason.index - 0.25))
     )

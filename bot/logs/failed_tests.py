@@ -21,8 +21,10 @@ class FailedTests(Struct, frozen=True):
 def find_failed_tests(entries: Sequence[Entry]) -> FailedTests:
     """List the failed tests. Tests with one name in different packages are distinct."""
     named: list[Entry] = []
+    # Only the most specific role that names any test is used.
     for role in (*TEST_ROLES, Role.SUITE):
-        named = named or [entry for entry in entries if entry.role is role and entry.test]
+        if named := [entry for entry in entries if entry.role is role and entry.test]:
+            break
     distinct = _distinct_tests(named)
     # A retry does not say which of several tests with one name passed, so all stay failed.
     name_counts = Counter(entry.test for entry in distinct)
@@ -53,7 +55,8 @@ def _tests_passed_on_retry(entries: Sequence[Entry]) -> set[str]:
     """
     failed_at: dict[tuple[str, str], int] = {}
     recovered: set[str] = set()
-    retried_at, in_flaky_list = -1, False
+    retried_at = -1
+    in_flaky_list = False
     for entry in entries:
         if entry.role is Role.PASSED_ON_RETRY:
             in_flaky_list = not entry.test

@@ -44,7 +44,8 @@ def parse_lines(data: bytes) -> list[Line]:
         while marked := mark.match(text):
             kind, text = kind or marked[1] or marked[2], text[marked.end() :]
         # The later lines of an annotation have no timestamp, and count as indented under it.
-        in_annotation = kind == "error" if stamped else in_annotation
+        if stamped:
+            in_annotation = kind == "error"
         line = _build_line(text, kind, extra_indent=in_annotation and not stamped)
         if not (in_key and re.fullmatch(_PRIVATE_KEY_BODY, line.text)):
             in_key = "PRIVATE KEY" in text and "BEGIN" in text

@@ -27,8 +27,8 @@ _WORKSPACE_PREFIX = (
 _PLAIN_PREFIX = r"(?:➤ YN0000: )?\[?([\w.-]++)\]?:(?: |$)"
 _SCRIPT_START = r" *+(?:> \S+@\S* \w|\$ \w|Process started|(?:FAIL|PASS) +\S+\.[cm]?[jt]sx?\b)"
 _LOG_LEVEL_PREFIX = (
-    r"(?:\[(?i:(error|fatal)|(warn|warning)|info|debug)\]"
-    r"|(Error: (?=[ \[]|\S+:\[?\d)|npm (?:ERR!|error) )) *"
+    r"(?:\[(?i:(?P<error>error|fatal)|(?P<warning>warn|warning)|info|debug)\]"
+    r"|(?P<tool_error>Error: (?=[ \[]|\S+:\[?\d)|npm (?:ERR!|error) )) *"
 )
 
 _NONE_FAILED = r"(?i)\b0 (?:fail|err|problem|issue|offen|viol|tests? fail)|fail 0|^\d+ passed"
@@ -64,8 +64,13 @@ def _compiled_rules() -> _Rules:
         for index, (_, pattern) in enumerate(patterns)
     )
     causes = "|".join(map(re.escape, phrases.CAUSES))
-    others = map(re.compile, (_LOG_LEVEL_PREFIX, causes, phrases.HINTS))
-    return _Rules(re.compile(_without_captures(combined)), patterns, *others)
+    return _Rules(
+        combined=re.compile(_without_captures(combined)),
+        patterns=patterns,
+        level=re.compile(_LOG_LEVEL_PREFIX),
+        causes=re.compile(causes),
+        hints=re.compile(phrases.HINTS),
+    )
 
 
 def _without_captures(pattern: str) -> str:
@@ -100,15 +105,17 @@ class PrefixStripper:
 
 def match_line(text: str) -> LineMatch:
     """Return the role of a line whose wrapper prefix has already been removed."""
-    rules, text = _compiled_rules(), text[:_MAX_MATCHED_CHARS]
+    rules = _compiled_rules()
+    text = text[:_MAX_MATCHED_CHARS]
     match = _match_patterns(text)
     level = rules.level.match(text)
     if level and match.role in (Role.PLAIN, Role.ERROR, Role.WARNING):
         match = _match_patterns(text[level.end() :])
-        if level[2] and match.role not in (Role.NOISE, Role.GENERIC, Role.SUMMARY):
+        if level["warning"] and match.role not in (Role.NOISE, Role.GENERIC, Role.SUMMARY):
             return LineMatch(Role.WARNING)
         if match.role is Role.PLAIN:
-            match = LineMatch(Role.ERROR if level[1] or level[3] else Role.NOISE)
+            is_error = level["error"] or level["tool_error"]
+            match = LineMatch(Role.ERROR if is_error else Role.NOISE)
     if match.role is Role.SUMMARY and not match.failure_count and re.search(_NONE_FAILED, text):
         return match if re.search(_SOME_FAILED, text) else LineMatch(Role.NOISE)
     if match.role not in (Role.PLAIN, Role.ERROR):

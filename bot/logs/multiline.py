@@ -95,9 +95,8 @@ def _name_numbered_tests(entries: list[Entry]) -> None:
     """
     in_failure_list = False
     for entry in entries:
-        in_failure_list = in_failure_list or bool(
-            re.fullmatch(r"\d+ failing|Failures:", entry.text)
-        )
+        if not in_failure_list and re.fullmatch(r"\d+ failing|Failures:", entry.text):
+            in_failure_list = True
         if (
             not in_failure_list
             or entry.role not in UNCLASSIFIED_ROLES
@@ -114,7 +113,8 @@ def _name_numbered_tests(entries: list[Entry]) -> None:
         name = " ".join(entry.text for entry in title[: end + 1]).partition(" ")[2]
         last = title[end]
         last.role = Role.TEST if last.text.endswith(":") else Role.TEST_MENTION
-        last.test, last.location = name.removesuffix(":"), title[end - 1] if end else None
+        last.test = name.removesuffix(":")
+        last.location = title[end - 1] if end else None
 
 
 def _mark_phpstan_rows(entries: list[Entry]) -> None:

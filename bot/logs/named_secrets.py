@@ -60,7 +60,8 @@ def find_named_secrets(text: str) -> Iterator[tuple[int, int]]:
     """Yield the start and end of each value that follows the name of a secret, in order."""
     if not re.search(SECRET_WORD_HINT, text):
         return
-    names, separators, position = re.compile(_NAME), re.compile(_SEPARATOR), 0
+    names, separators = re.compile(_NAME), re.compile(_SEPARATOR)
+    position = 0
     while name := names.search(text, position):
         position = name.end()
         if not re.search(SECRET_WORD_HINT, name[0]):

@@ -88,9 +88,9 @@ def _final_outage(entries: Sequence[Entry], is_action: bool) -> Entry | None:
     if lost := next((entry for entry in entries if entry.role is Role.LOST), None):
         return lost
     outage = next((entry for entry in reversed(entries) if entry.role is Role.OUTAGE), None)
-    if not outage or _has_earlier_failure(
-        entries[max(outage.index - _NEARBY_LINES, 0) : outage.index]
-    ):
+    if not outage:
+        return None
+    if _has_earlier_failure(entries[max(outage.index - _NEARBY_LINES, 0) : outage.index]):
         return None
     # The job may have recovered, and then failed for a reason of its own.
     later = entries[outage.index + 1 :]

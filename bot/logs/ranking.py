@@ -136,4 +136,5 @@ def _best_of_each_role(scored: list[tuple[int, Entry]]) -> list[tuple[int, Entry
 
 
 def _sort_key(pair: tuple[int, Entry]) -> tuple[int, int]:
-    return -pair[0], pair[1].index
+    score, entry = pair
+    return -score, entry.index

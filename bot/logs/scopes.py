@@ -101,7 +101,8 @@ def _assign_node_files(entries: Sequence[Entry]) -> None:
     files: dict[str | None, str] = {}
     last_test = None
     for entry, below in pairwise(entries):
-        last_test = entry if entry.role in TEST_ROLES else last_test
+        if entry.role in TEST_ROLES:
+            last_test = entry
         if file := _capture(_NODE_TEST_FILE, entry):
             test = below if entry.text.startswith("test at") else last_test
             if test and test.role in TEST_ROLES:

@@ -40,8 +40,8 @@ class SelectedLines(Struct, frozen=True):
 class _Selection:
     """A set of lines with a limited capacity and no near-duplicates."""
 
-    def __init__(self, room: int) -> None:
-        self.capacity = room
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity
         self._taken: dict[tuple[str, str], Entry] = {}
 
     def contains(self, entry: Entry) -> bool:
@@ -76,7 +76,7 @@ class _Selection:
 
 
 def select_lines(entries: Sequence[Entry], passing: Collection[int]) -> SelectedLines:
-    ranked = [pair for pair in rank_entries(entries, passing) if pair[0] > 0]
+    ranked = [(score, entry) for score, entry in rank_entries(entries, passing) if score > 0]
     last = last_lines(entries, passing)
     summary = summary_line(entries)
     exits = exit_line(entries)
@@ -95,7 +95,8 @@ def select_lines(entries: Sequence[Entry], passing: Collection[int]) -> Selected
     elif reason.role is Role.DIAGNOSTIC:
         # The last diagnostic may come from another tool, and a user sees it first in the log.
         final = next(entry for entry in reversed(entries) if entry.role is Role.DIAGNOSTIC)
-        selection.add([] if is_in_passing_log(final, passing) else [final, final.location])
+        if not is_in_passing_log(final, passing):
+            selection.add([final, final.location])
     _add_top_ranked(selection, ranked)
     selection.add(context_lines(entries, reason, passing)[: _context_line_count(reason)])
     selection.capacity = MAX_LINES - continuation_lines
@@ -158,9 +159,8 @@ def _add_top_ranked(selection: _Selection, ranked: list[tuple[int, Entry]]) -> N
         if entry.role is Role.TEST_MENTION and has_named_test and not entry.has_reason:
             continue
         if not selection.contains(entry) and selection.has_room_for(2 if entry.location else 1):
-            selection.add(
-                [entry, entry.location, *entry.details[: 2 if same_role_count < 2 else 0]]
-            )
+            details = entry.details[:2] if same_role_count < 2 else []
+            selection.add([entry, entry.location, *details])
 
 
 def _interleave_diagnostics(ranked: list[tuple[int, Entry]]) -> list[tuple[int, Entry]]:
@@ -168,9 +168,10 @@ def _interleave_diagnostics(ranked: list[tuple[int, Entry]]) -> list[tuple[int, 
     kinds: Counter[str] = Counter()
 
     def repeats(pair: tuple[int, Entry]) -> int:
-        if pair[1].role is not Role.DIAGNOSTIC:
+        _, entry = pair
+        if entry.role is not Role.DIAGNOSTIC:
             return 0
-        kind = re.sub(r"""^\S+|"[^"]*"|'[^']*'|`[^`]*`|\d""", "", pair[1].text[:300])
+        kind = re.sub(r"""^\S+|"[^"]*"|'[^']*'|`[^`]*`|\d""", "", entry.text[:300])
         kinds[kind] += 1
         return kinds[kind]
 

@@ -61,7 +61,8 @@ def build_signature(parts: set[str]) -> tuple[str, ...]:
     ordered = sorted(parts)
     kept = sorted(map(_truncate_part, number_duplicates(map(mask, ordered[:_MAX_PARTS]))))
     if len(ordered) > _MAX_PARTS:
-        kept.append(f"and {len(ordered) - _MAX_PARTS} more, {_short_hash(chr(10).join(ordered))}")
+        digest = _short_hash("\n".join(ordered))
+        kept.append(f"and {len(ordered) - _MAX_PARTS} more, {digest}")
     return tuple(kept)
 
 
@@ -73,12 +74,11 @@ def _is_threshold_failure(entry: Entry) -> bool:
 def _errors_after_tests(entries: Sequence[Entry]) -> list[Entry]:
     """List the errors after the test summary, including the failed target that Cargo names."""
     test_lines = [entry for entry in entries if entry.failure_count or entry.role in TEST_ROLES]
-    later = (
-        entries[test_lines[-1].index + 1 :] if test_lines and test_lines[-1].failure_count else ()
-    )
+    if not (test_lines and test_lines[-1].failure_count):
+        return []
     return [
         entry
-        for entry in later
+        for entry in entries[test_lines[-1].index + 1 :]
         if (entry.role in ERROR_ROLES and not is_vague(entry))
         or "failed, to rerun pass" in entry.text
     ]
@@ -158,11 +158,10 @@ def _without_position(test: str) -> str:
 
 
 def _truncate_part(part: str) -> str:
-    return (
-        part
-        if len(part) <= MAX_LINE_LENGTH
-        else f"{part[: MAX_LINE_LENGTH - 17]}…{_short_hash(part)}"
-    )
+    if len(part) <= MAX_LINE_LENGTH:
+        return part
+    suffix = f"…{_short_hash(part)}"
+    return part[: MAX_LINE_LENGTH - len(suffix)] + suffix
 
 
 def _short_hash(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from enum import IntEnum
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -22,12 +23,20 @@ from bot.logs.steps import LogStep
 from bot.model.excerpt import MAX_FILES, MAX_TESTS, FailedStep, FailedTest
 
 
+class EvidenceLevel(IntEnum):
+    """The most specific kind of failure that a step's output names."""
+
+    NONE = 0
+    DIAGNOSTICS = 1
+    """The output has a compiler's or a linter's errors."""
+    FAILED_TESTS = 2
+
+
 class StepAnalysis(Struct, frozen=True):
     step: FailedStep = FailedStep()
     selected: SelectedLines = SelectedLines()
     signature_parts: frozenset[str] = frozenset()
-    evidence_level: int = 0
-    """2 for failed tests, 1 for a compiler's or a linter's errors, else 0."""
+    evidence_level: EvidenceLevel = EvidenceLevel.NONE
     timed_out: bool = False
 
     def without_signature(self) -> "StepAnalysis":
@@ -43,7 +52,7 @@ def analyze_step(step: LogStep, passing: Collection[int], *, is_whole: bool) -> 
     if step.earlier_build and _lacks_build_output(analysis):
         with_build = [*step.earlier_build.lines(), *lines]
         extended = analyze_lines(with_build, passing, step.heading, is_action=is_action)
-        if extended.evidence_level == 1:
+        if extended.evidence_level is EvidenceLevel.DIAGNOSTICS:
             analysis = extended
     breaks_off = step.heading and not step.has_next_step and not step.failed
     if not is_whole or breaks_off or step.output.overflowed:
@@ -68,7 +77,7 @@ def analyze_lines(
     mark_outages(entries, command, is_action)
     selected = select_lines(entries, passing)
     roles = {entry.role for entry in entries}
-    evidence_level = 2 if tests.entries else int(Role.DIAGNOSTIC in roles)
+    evidence_level = _evidence_level(tests, roles)
     parts = signature_parts(entries, tests)
     step = FailedStep(
         heading=heading and display_text(heading),
@@ -81,6 +90,12 @@ def analyze_lines(
         checks_pull_request=not evidence_level and checks_pull_request(command, selected.lines),
     )
     return StepAnalysis(step, selected, frozenset(parts), evidence_level, Role.LIMIT in roles)
+
+
+def _evidence_level(tests: FailedTests, roles: Collection[Role]) -> EvidenceLevel:
+    if tests.entries:
+        return EvidenceLevel.FAILED_TESTS
+    return EvidenceLevel.DIAGNOSTICS if Role.DIAGNOSTIC in roles else EvidenceLevel.NONE
 
 
 def _describe_tests(tests: FailedTests, entries: Sequence[Entry]) -> tuple[FailedTest, ...]:

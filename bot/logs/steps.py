@@ -3,6 +3,7 @@
 import math
 import re
 from datetime import datetime
+from typing import NamedTuple
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -94,6 +95,19 @@ class LogStep(Struct):
         return lines
 
 
+class _Rank(NamedTuple):
+    """The signs that a step is the one that failed the job, the strongest first."""
+
+    matches_hint: bool
+    has_error: bool
+    failed: bool
+    has_hinted_name: bool
+    started_after_hint_began: bool
+    erred_as_hint_ended: bool
+    started_before_hint_ended: bool
+    is_not_cleanup: bool
+
+
 class StepSplitter:
     def __init__(self, hint: StepHint | None) -> None:
         self._hint = hint or StepHint()
@@ -108,7 +122,8 @@ class StepSplitter:
             self._current.add(block[consumed:start])
             consumed = start
             if step := self._step_at(block, start, end):
-                self._current.has_next_step, self._current.ended_at = True, step.started_at
+                self._current.has_next_step = True
+                self._current.ended_at = step.started_at
                 self._consider_candidate(self._current)
                 step.number = self._current.number + 1
                 step.earlier_build = self._current.earlier_build
@@ -151,7 +166,9 @@ class StepSplitter:
         return sorted(found)
 
     def _step_at(self, block: bytes, start: int, end: int) -> LogStep | None:
-        line, following, *_ = *parse_lines(block[start : line_bounds(block, end)[1]]), Line("")
+        """Start the step whose heading is at these offsets, or return None if it is no step."""
+        following_end = line_bounds(block, end)[1]
+        line, following, *_ = *parse_lines(block[start:following_end]), Line("")
         started_at = _parse_timestamp(block[start:end])
         if line.mark != "group":
             return LogStep(is_cleanup=True, started_at=started_at)
@@ -167,7 +184,8 @@ class StepSplitter:
         return LogStep(line.text, echoed, started_at=started_at)
 
     def _consider_candidate(self, step: LogStep) -> None:
-        rank, best = self._rank(step), self._rank(self._candidates[0]) if self._candidates else ()
+        rank = self._rank(step)
+        best = self._rank(self._candidates[0]) if self._candidates else ()
         if rank > best or (rank == best and not step.has_error):
             self._candidates, self._tie_count = [step], 1
         elif rank == best:
@@ -176,18 +194,20 @@ class StepSplitter:
                 self._candidates = tied
             self._tie_count += 1
 
-    def _rank(self, step: LogStep) -> tuple[bool, ...]:
-        hint, fits = self._hint, self.matches_hint(step)
+    def _rank(self, step: LogStep) -> _Rank:
+        fits = self.matches_hint(step)
+        started_at = step.started_at or 0
+        hint_start, hint_end = self._hint.started_at or 0, self._hint.completed_at or 0
         # The API's times are whole seconds, so a neighbour can fit too, though less well.
-        return (
-            fits and (step.has_error or not step.is_cleanup),
-            step.has_error,
-            step.failed,
-            step.heading == hint.name,
-            fits and (step.started_at or 0) >= (hint.started_at or 0),
-            fits and (step.last_error_at or 0) >= (hint.completed_at or 0) - 1,
-            fits and (step.started_at or 0) < (hint.completed_at or 0),
-            not step.is_cleanup,
+        return _Rank(
+            matches_hint=fits and (step.has_error or not step.is_cleanup),
+            has_error=step.has_error,
+            failed=step.failed,
+            has_hinted_name=step.heading == self._hint.name,
+            started_after_hint_began=fits and started_at >= hint_start,
+            erred_as_hint_ended=fits and (step.last_error_at or 0) >= hint_end - 1,
+            started_before_hint_ended=fits and started_at < hint_end,
+            is_not_cleanup=not step.is_cleanup,
         )
 
 

@@ -61,6 +61,5 @@ def _declared_encoding(start: bytes) -> str:
     .NET often declares UTF-16 and writes UTF-8, so a declared Unicode encoding is not trusted.
     """
     declared = re.match(rb"""<\?xml[^>]*encoding=["'](?i:(?!utf))([\w-]+)""", start[:200])
-    return (
-        declared[1].decode() if declared and webencodings.lookup(declared[1].decode()) else "utf8"
-    )
+    name = declared[1].decode() if declared else ""
+    return name if name and webencodings.lookup(name) else "utf8"

@@ -95,8 +95,10 @@ FORMATS = (
     ),
 )
 DIALECTS = (
-    Dialect("pytest", "testsuites", "name", "pytest tests", True, has_unique_names=True),
-    Dialect("pytest", "testsuite", "name", "pytest", True, has_unique_names=True),
+    Dialect(
+        "pytest", "testsuites", "name", "pytest tests", shows_retries=True, has_unique_names=True
+    ),
+    Dialect("pytest", "testsuite", "name", "pytest", shows_retries=True, has_unique_names=True),
     Dialect(
         "Surefire",
         "testsuite",

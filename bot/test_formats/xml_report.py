@@ -167,11 +167,16 @@ class _Reader:
         suite, _ = self._suites.pop()
         if not suite.attempts:
             return
-        for case in suite.attempts if self._format.has_qualified_names else ():
+        if self._format.has_qualified_names:
+            self._fill_in_classes(suite)
+        self._collector.close(suite)
+
+    def _fill_in_classes(self, suite: Suite) -> None:
+        """Take each case's class from its definition, or else from its qualified name."""
+        for case in suite.attempts:
             if any(self._format.definition_tags):
                 case.classname = self._classes_by_id.get(case.classname, "")
             case.classname = case.classname or case.name.partition("(")[0].rpartition(".")[0]
-        self._collector.close(suite)
 
 
 def _dialect_of(tag: str, attributes: Mapping[str, str]) -> Dialect:

@@ -126,7 +126,8 @@ def _build_run(
                 job = earlier[-1] if row.result == "copied" else _build_job(row, ready, start)
                 ids = {"id": payload["id"] * 1000 + len(run.jobs), "run_attempt": attempt}
                 run.jobs.append(job | ids)
-                clock = clock if row.result == "copied" else max(clock, start + row.seconds)
+                if row.result != "copied":
+                    clock = max(clock, start + row.seconds)
                 failed |= row.result == "failure"
         times = {"run_started_at": iso_timestamp(began), "updated_at": iso_timestamp(clock)}
         ending = {"run_attempt": attempt, "conclusion": "failure" if failed else "success"}
@@ -182,7 +183,8 @@ def job_payload(
 
     The last step has the job's result, and the others succeed.
     """
-    ran, edges = result != "skipped", list(accumulate(steps.values(), initial=start))
+    ran = result != "skipped"
+    edges = list(accumulate(steps.values(), initial=start))
     rows = [
         {
             "number": number,

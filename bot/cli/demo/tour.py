@@ -81,12 +81,11 @@ async def _tour(dispatcher: Dispatcher, samples: dict[str, Sample]) -> None:
     for question, text, max_rows in _QUESTIONS:
         show_heading(f"{question}  /ci {text}")
         _show_briefly(await _report(dispatcher, text), max_rows)
-    totals = [
-        f"{name} "
-        f"{format_duration((await _report(dispatcher, f'jobs {name}')).data['total_seconds'])}"
-        for name in samples
-        if name != story.REPO_NAME
-    ]
+    totals = []
+    for name in samples:
+        if name != story.REPO_NAME:
+            report = await _report(dispatcher, f"jobs {name}")
+            totals.append(f"{name} {format_duration(report.data['total_seconds'])}")
     show_heading("Can it get to green without me?  After a network error, with a [[retry]] rule")
     await rerun_story.play_rerun(dispatcher.app, samples)
     _show_briefly(_take_messages(dispatcher)[-1], 1)
@@ -94,11 +93,10 @@ async def _tour(dispatcher: Dispatcher, samples: dict[str, Sample]) -> None:
     show_heading("More")
     lines = (
         f"These are samples, and {story.REPO_NAME} is made up. The latest runs of these "
-        "have the job "
-        f"names and times of real Usage pages: {', '.join(totals)}.",
+        f"have the job names and times of real Usage pages: {', '.join(totals)}.",
         f"Try {prefix} and any of the above in full, or: {_NOTIFICATIONS}, {_RERUNS}, "
-        "trend, timeline, "
-        "run sample/wheels, matrix sample/julia, digest sample/* days:7, tests, flaky, help.",
+        "trend, timeline, run sample/wheels, matrix sample/julia, digest sample/* days:7, tests, "
+        "flaky, help.",
     )
     show(Report("", sections=(section("", map(row, lines)),)))
 
@@ -164,7 +162,8 @@ async def _run_prompt(dispatcher: Dispatcher, samples: dict[str, Sample]) -> Non
     while (text := _read_command()).lower() not in ("quit", "exit"):
         try:
             words = split_words(text)
-            words = words[1:] if text.lower().split()[:1] in (["/ci"], ["ci"]) else words
+            if text.lower().split()[:1] in (["/ci"], ["ci"]):
+                words = words[1:]
             await _answer(dispatcher, samples, words, as_json=False)
         except LaptimeError as error:
             print_error(error)
