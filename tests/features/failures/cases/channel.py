@@ -61,6 +61,7 @@ def a_watched_pull_request_fails_in_the_merge_queue(world, twin):
     main = world.run()
     world.run(pr=7)
     world.laptime.ask(f"watch {world.repo.name}#7", IN_SLACK)
+    world.continue_from_now()
     world.enqueue(8 if twin else 7, main, LOGIN)
     seen = len(world.slack.posts)
     world.laptime.call(check_repo(world.laptime.app, world.repo.id))

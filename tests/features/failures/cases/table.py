@@ -81,6 +81,10 @@ class World:
         """Subscribe a channel after a passing run. Later runs begin after the subscription."""
         self.run(logs)
         self.laptime.ask(f"subscribe {self.repo.name} branch:* mention:actor", IN_SLACK)
+        self.continue_from_now()
+
+    def continue_from_now(self):
+        """Make later runs begin after the present moment."""
         self._times = itertools.count(int(self.github.clock()) + 1, 600)
 
     def mentioned(self, run):
