@@ -12,7 +12,9 @@ BLOCKED_STATUSES = frozenset({"waiting", "pending"})
 _WAIT_STEP_NAMES = ("Parallel group", "Wait for all background steps")
 
 
-class Step(Struct, frozen=True, array_like=True):
+# A report can hold millions of steps and jobs. They form no cycles, so `gc=False` is safe, and it
+# keeps the garbage collector from stopping every thread while it visits them.
+class Step(Struct, frozen=True, array_like=True, gc=False):
     number: int
     name: str
     conclusion: str | None
@@ -25,7 +27,7 @@ class Step(Struct, frozen=True, array_like=True):
         return self.name in _WAIT_STEP_NAMES
 
 
-class Job(Struct, frozen=True, array_like=True):
+class Job(Struct, frozen=True, array_like=True, gc=False):
     id: int
     name: str
     attempt: int
