@@ -18,6 +18,7 @@ from bot.features.failures.suspects import (
     actor_made_change,
     find_origins,
     is_measurably_worse,
+    is_new_interruption,
     is_traced,
     pull_number,
     suspects_from_runs,
@@ -136,7 +137,9 @@ class _Tracer:
                 for other in (job, *shards)
             )
         )
-        if own.failure and is_measurably_worse(excerpt, own.failure):
+        if own.failure and (
+            is_measurably_worse(excerpt, own.failure) or is_new_interruption(excerpt, own.failure)
+        ):
             return Observation(run, passed=True)
         return replace(own, other_shards=tuple(others))
 

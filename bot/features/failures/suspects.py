@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from bot.features.failures.evidence import Symptom, symptoms_of
 from bot.model.events import MERGE_QUEUE_BOT
-from bot.model.excerpt import Excerpt
+from bot.model.excerpt import Excerpt, InfrastructureKind
 from bot.model.run import Run
 from bot.model.suspects import Origin, Suspect
 
@@ -106,6 +107,16 @@ def is_measurably_worse(current: Excerpt, earlier: Excerpt) -> bool:
     )
 
 
+def is_new_interruption(current: Excerpt, earlier: Excerpt) -> bool:
+    """Tell whether a job was interrupted where an earlier run went on to an error of its own.
+
+    A lost runner or a timeout has no signature to compare, but its cause is known.
+    """
+    if current.signature or not earlier.signature:
+        return False
+    return bool(_interruptions(current) - _interruptions(earlier))
+
+
 def suspects_from_runs(
     runs: Iterable[Run], good_sha: str, pull_authors: Mapping[int, str]
 ) -> tuple[Suspect, ...]:
@@ -132,6 +143,12 @@ def pull_number(run: Run) -> int | None:
         return run.queued_pr
     match = re.search(_MERGED_PULL_PATTERN, run.title)
     return int(match["merged"] or match["squashed"]) if match else None
+
+
+def _interruptions(excerpt: Excerpt) -> set[InfrastructureKind | Literal["timeout"]]:
+    kinds = (step.infrastructure_kind for step in excerpt.failed_steps)
+    outages = [kind for kind in kinds if kind]
+    return {*outages, "timeout"} if excerpt.timed_out else {*outages}
 
 
 def _symptoms_to_trace(excerpt: Excerpt) -> Sequence[Symptom | None]:

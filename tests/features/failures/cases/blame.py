@@ -7,6 +7,7 @@ from tests.features.failures.cases.table import case
 
 PAYMENTS, SEARCH = pytest_output("test_payments"), pytest_output("test_search")
 BOTH = pytest_output("test_payments", "test_search")
+LOST_RUNNER = "##[error]The runner has received a shutdown signal."
 QUEUE_BOT = "github-merge-queue[bot]"
 SKIPPED = job("test", 0, "skipped")
 
@@ -56,6 +57,16 @@ def the_run_before_was_an_outage(world, twin):
     world.run(actor="zoe")
     world.run(SEARCH if twin else "OSError: [Errno 28] No space left on device", actor="alice")
     return suspects(world, world.run(PAYMENTS, actor="bob"))
+
+
+@case(["carol"], twin=["alice"])
+def the_job_reached_another_error_between_two_lost_runners(world, twin):
+    world.run(actor="zoe")
+    world.run(LOST_RUNNER, actor="alice")
+    world.run(LOST_RUNNER if twin else SEARCH, actor="bob")
+    run = world.run(LOST_RUNNER, actor="carol")
+    world.rerun(run, LOST_RUNNER)
+    return suspects(world, run)
 
 
 @case(["alice", "bob"], twin=["carol"])
