@@ -15,6 +15,7 @@ from tests.fakes.github_world import job
 from tests.fakes.loopback import eventually
 from tests.postgres import postgres_programs, running_postgres
 from tests.simulation.reruns import Experiment
+from tests.simulation.scoring import DISGUISED_DEFINITION
 
 _SIMULATED_REPOSITORIES = 20
 _KILLS, _REPOS = 6, 3
@@ -32,7 +33,9 @@ def simulated(testbed):
     yield Row("Automatic re-runs that passed", f"{automatic.passed} of {started}")
     yield Row("Runner minutes that they cost", f"{automatic.runner_seconds / MINUTE:,.0f}")
     yield Row("Their true causes", ", ".join(f"{n} {cause}" for cause, n in causes.most_common()))
-    yield Row("Re-runs of a real failure", str(causes["real"]), "0", not causes["real"])
+    label = "Re-runs of a real failure, with disguised bugs counted apart"
+    yield Row(label, str(causes["real"]), "0", not causes["real"])
+    yield Row(f"Re-runs of a disguised bug ({DISGUISED_DEFINITION})", str(causes["disguised"]))
     for label, attempts in ("all green runs", 1), ("green runs that were re-run", 2):
         before, with_rule = (
             statistics.mean(

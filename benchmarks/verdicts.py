@@ -6,6 +6,7 @@ from typing import get_args
 from benchmarks.testbed import Row
 from bot.model.failure import Diagnosis
 from tests.simulation.scoring import (
+    DISGUISED_DEFINITION,
     EXCUSES,
     confusion_matrix,
     recognised,
@@ -23,7 +24,13 @@ def confusion(testbed):
         counts = (f"{matrix[truth, diagnosis]} {diagnosis}" for diagnosis in get_args(Diagnosis))
         yield Row(f"Diagnoses of {truth} failures", ", ".join(counts))
     excused = len(wrongly_excused(verdicts))
-    yield Row(f"Real failures excused, of {FAILURES:,} failures", str(excused), "0", not excused)
+    label = f"Real failures excused, of {FAILURES:,} failures, with disguised bugs counted apart"
+    yield Row(label, str(excused), "0", not excused)
+    disguised = [verdict.diagnosis for verdict in verdicts if verdict.truth == "disguised"]
+    yield Row(
+        f"Disguised bugs excused ({DISGUISED_DEFINITION})",
+        f"{sum(diagnosis in EXCUSES for diagnosis in disguised)} of {len(disguised)}",
+    )
     missed = sum(bool(verdict.missing_suspects) for verdict in verdicts)
     yield Row("Failures whose author is not a suspect", str(missed), "0", not missed)
     for excuse in EXCUSES:

@@ -9,6 +9,10 @@ from tests.simulation.history import SimulatedHistory
 from tests.simulation.repository import FLAKE_ERROR, KILLS_RUNNER, REPO, SimulatedRepository
 
 EXCUSES = ("inherited", "flaky", "infrastructure")
+DISGUISED_DEFINITION = (
+    "real bugs whose first failure has the same log and history as a known flake or a lost runner, "
+    "so that no rule can tell them apart"
+)
 _STEPS_PER_REPOSITORY = 200
 
 
