@@ -155,16 +155,17 @@ class RunLists:
             return len(failures) >= _MAX_FETCH_FAILURES or source.has_failed(repo.name)
 
         async def fetch_jobs(run: Run) -> None:
-            async with slots:
-                try:
-                    if not should_stop():
-                        await source.cache.runs.save(
-                            run, await source.fetch_uncached_jobs(repo.name, run)
-                        )
-                except Unavailable as error:
-                    failures.append(error)
-                except NotFound:
-                    logger.debug("GitHub has no jobs for run %s of %s", run.id, repo.name)
+            try:
+                async with slots:
+                    if should_stop():
+                        return
+                    jobs = await source.fetch_uncached_jobs(repo.name, run)
+                # The next request is already on its way while these jobs are written.
+                await source.cache.runs.save(run, jobs)
+            except Unavailable as error:
+                failures.append(error)
+            except NotFound:
+                logger.debug("GitHub has no jobs for run %s of %s", run.id, repo.name)
             on_progress()
 
         missing = list({run.id: run for run in runs if not run.jobs_cached}.values())
