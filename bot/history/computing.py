@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import ParamSpec, TypeVar
 
+from bot.history.garbage import CollectionPostponer
+
 P = ParamSpec("P")
 R = TypeVar("R")
 T = TypeVar("T")
@@ -25,6 +27,7 @@ class ComputeQueue:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="compute")
         self._work_lock = asyncio.Lock()
         self._large_read = asyncio.Lock()
+        self._collections = CollectionPostponer()
 
     async def compute(self, work: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         """Call a pure function on the compute thread."""
@@ -47,8 +50,10 @@ class ComputeQueue:
         async with self._large_read:
             for start in range(0, len(items), _BATCH_SIZE):
                 async with self._work_lock:
+                    self._collections.postpone()
                     results += await read(items[start : start + _BATCH_SIZE])
         return results
 
     def close(self) -> None:
+        self._collections.resume()
         self._thread.shutdown(wait=False, cancel_futures=True)

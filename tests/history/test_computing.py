@@ -1,9 +1,11 @@
 """Test the queue that keeps heavy computation off the event loop."""
 
 import asyncio
+import gc
 import threading
 from contextlib import closing
 
+from bot.history import garbage
 from bot.history.computing import ComputeQueue
 
 
@@ -42,3 +44,21 @@ def test_a_small_read_does_not_wait_for_a_computation_and_a_large_one_does():
         return await large
 
     assert with_queue(scenario) == list(range(95))
+
+
+def test_full_collections_are_postponed_by_a_large_read_and_then_resume(monkeypatch):
+    monkeypatch.setattr(garbage, "_POSTPONE_SECONDS", 0)
+    usual = gc.get_threshold()
+
+    async def thresholds(items):
+        return [gc.get_threshold()]
+
+    async def scenario(queue):
+        during = await queue.read_in_batches(thresholds, range(95))
+        await asyncio.sleep(0.01)
+        return during[0], gc.get_threshold()
+
+    during, after = with_queue(scenario)
+
+    assert (during[:2], after) == (usual[:2], usual)
+    assert during[2] > usual[2]
