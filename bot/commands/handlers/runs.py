@@ -1,4 +1,4 @@
-"""The commands that list and cache runs: `runs` and `sync`."""
+"""The `runs` command, which lists the latest runs."""
 
 import asyncio
 import itertools
@@ -14,17 +14,13 @@ from bot.commands.resolve.runs import refers_to_commit, resolve_query
 from bot.features.runs.load_period import RepoScope, gather_partial
 from bot.features.runs.view_coverage import unreadable_repos_note
 from bot.features.runs.view_list import runs_report
-from bot.features.test_reports.load_uploads import read_missing
-from bot.features.test_reports.view_artifacts import unread_note
 from bot.github.links import Link
-from bot.model.durations import DAY, MINUTE
 from bot.model.errors import Forbidden, NotFound, Unavailable, UsageError, did_you_mean, quoted
 from bot.model.job import FAILED_CONCLUSIONS
 from bot.model.query import RunQuery
 from bot.model.run import Repo, Run
-from bot.report.report import Report, pluralize
+from bot.report.report import Report
 
-_SYNC_REPORTS_TIMEOUT_SECONDS = 10 * MINUTE
 _STATUS_QUERIES = MappingProxyType(
     {
         "failed": RunQuery(conclusions=tuple(sorted(FAILED_CONCLUSIONS))),
@@ -95,43 +91,3 @@ def _status_and_actor_filters(ctx: Context) -> dict[str, Any]:
         raise UsageError(f"status: takes {', '.join(_STATUS_QUERIES)}, not {quoted(word)}.{hint}")
     actor = ctx.request.text("actor").removeprefix("@") or None
     return {"conclusions": status.conclusions, "statuses": status.statuses, "actor": actor}
-
-
-async def sync(ctx: Context) -> Report:
-    link = await resolve_link(ctx, "repo")
-    history = ctx.history
-    repo = await history.repo(link.repo)
-    limit = ctx.request.number("runs") or 50
-    listing = history.search(
-        repo, await resolve_query(ctx, repo, link), limit, page_size=min(limit, 100)
-    )
-    listed, _ = await asyncio.gather(listing, history.workflows(repo))
-    missing = [run for run in listed if not run.jobs_cached]
-    done = itertools.count(1)
-    await history.cache_jobs(repo, missing, lambda: ctx.progress(next(done), len(missing)))
-    now = int(ctx.app.clock())
-    oldest = min((run.created_at for run in listed), default=0)
-    coverage = await read_missing(
-        history,
-        repo,
-        oldest or now,
-        _SYNC_REPORTS_TIMEOUT_SECONDS,
-        run_ids={run.id for run in listed},
-        progress=ctx.progress,
-    )
-    # Nothing else prunes the cache without `serve`. The synced runs are kept, however old.
-    kept_days = ctx.settings.retention_days, ctx.settings.step_retention_days
-    await history.prune(*(min(oldest, now - days * DAY) for days in kept_days))
-    return Report(
-        f"{repo.name}: {pluralize(len(listed), 'run')} cached, {len(missing):,} fetched now",
-        subtitle=f"Read {pluralize(coverage.read, 'artifact')} for test reports"
-        if coverage.read
-        else "",
-        notes=(unread_note(coverage.unread, coverage.reason),),
-        data={
-            "repo": repo.name,
-            "runs": len(listed),
-            "fetched": len(missing),
-            "artifacts": coverage.read,
-        },
-    )

@@ -111,7 +111,7 @@ COMMANDS = (
     Command(
         "sync",
         "Fill the cache with a repository's recent runs",
-        "runs.sync",
+        "sync.sync",
         (
             REPO,
             Option("runs", "How many runs (default 50)", "number", maximum=10_000),
