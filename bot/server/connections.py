@@ -1,12 +1,18 @@
 """Keeping a node connected to a chat, which may be down at any time."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 
 from bot.chat.platforms import Listener, Platform
 from bot.model.errors import LaptimeError, Unavailable
 from bot.server.cluster import Node
 from bot.server.periodic import PeriodicTask
+
+logger = logging.getLogger(__name__)
+
+_CLOSE_TIMEOUT_SECONDS = 2
+"""A WebSocket waits ten seconds for its peer to close, which is longer than a shutdown may take."""
 
 
 class ChatConnection:
@@ -36,8 +42,13 @@ class ChatConnection:
 
     async def close(self) -> None:
         await self._task.close()
-        if self._listener:
-            await self._listener.close()
+        if not self._listener:
+            return
+        try:
+            async with asyncio.timeout(_CLOSE_TIMEOUT_SECONDS):
+                await self._listener.close()
+        except TimeoutError:
+            logger.debug("A chat did not confirm that its connection was closed")
 
     @property
     def _active_listener(self) -> Listener | None:

@@ -9,6 +9,7 @@ from bot.model.backoff import backoff
 from bot.model.errors import LaptimeError
 
 _STUCK_SECONDS = 900
+_CANCEL_AGAIN_SECONDS = 0.5
 
 
 class PeriodicTask:
@@ -37,8 +38,10 @@ class PeriodicTask:
         return not (self._failures or stuck or self._task.done())
 
     async def close(self) -> None:
-        self._task.cancel()
-        await asyncio.wait([self._task])
+        # A library can swallow a cancellation that arrives just as its own wait ends.
+        while not self._task.done():
+            self._task.cancel()
+            await asyncio.wait([self._task], timeout=_CANCEL_AGAIN_SECONDS)
 
     async def _repeat(self, wait: float) -> None:
         while True:
