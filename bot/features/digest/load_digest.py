@@ -1,5 +1,6 @@
 """Load everything that a digest reports about a period."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 
 from more_itertools import map_reduce
@@ -62,22 +63,21 @@ async def load_digest(
         period_runs, runs=await mark_blocked_jobs_by_repo(history, period_runs.runs)
     )
     current = await _load_key_figures(history, period_runs, timespan, prices)
-    active = {(run.repo_id, run.workflow_id) for run in current.period.attempts}
-    slowdowns: list[JobShift] = []
-    changes: list[WorkflowShift] = []
-    for repo in period_runs.runs:
-        for workflow in await history.cached_workflows(repo):
-            if (repo.id, workflow.id) in active:
-                slowdowns += await _load_slowdowns(history, repo, workflow.id)
-                changes += await load_shifts_after_file_changes(
-                    history, repo, workflow.id, (since, until), prices
-                )
-    # The newest runs were listed for the period a moment ago.
-    status = await load_status(history, known, list(period_runs.runs), MaxAge(HOUR), since)
     flaky = await history.compute(find_flaky_jobs, period_runs.all_runs, since, until)
-    previous = None
-    if load_since < since:
-        previous = await _load_key_figures(history, period_runs, timespan.previous, prices)
+
+    async def load_previous() -> KeyFigures | None:
+        if load_since == since:
+            return None
+        return await _load_key_figures(history, period_runs, timespan.previous, prices)
+
+    previous, (slowdowns, changes), status, flaky_tests, advice = await asyncio.gather(
+        load_previous(),
+        _load_shifts(history, period_runs, current.period, timespan, prices),
+        # The newest runs were listed for the period a moment ago.
+        load_status(history, known, list(period_runs.runs), MaxAge(HOUR), since),
+        _load_flaky_tests(history, period_runs, flaky, timespan),
+        _load_recommendations(history, period_runs, timespan, prices),
+    )
     return Digest(
         names=tuple(scope.repos_by_pattern),
         timespan=timespan,
@@ -86,9 +86,9 @@ async def load_digest(
         status=replace(status, now=max(until, status.now)),
         slowdowns=sorted(slowdowns, key=lambda shift: -shift.seconds),
         flaky=flaky,
-        flaky_tests=await _load_flaky_tests(history, period_runs, flaky, timespan),
+        flaky_tests=flaky_tests,
         workflow_shifts=changes,
-        advice=await _load_recommendations(history, period_runs, timespan, prices),
+        advice=advice,
         public_repo_ids={repo.id for repo in period_runs.runs if repo.public},
         unreadable=period_runs.unreadable,
         history_starts=period_runs.history_starts,
@@ -105,6 +105,28 @@ async def _load_key_figures(
     bill = await history.compute(lambda: compute_bill(period.jobs_by_run, prices))
     pushes = await load_pushes(history, period_runs.runs, timespan)
     return KeyFigures(period, bill, fixed, await history.compute(lambda: pushes.median_seconds))
+
+
+async def _load_shifts(
+    history: History,
+    period_runs: PeriodRuns,
+    period: Period,
+    timespan: Timespan,
+    prices: Mapping[str, float],
+) -> tuple[list[JobShift], list[WorkflowShift]]:
+    """Find the slowdowns of jobs, and the shifts that followed a change to a workflow's file."""
+    active = {(run.repo_id, run.workflow_id) for run in period.attempts}
+    bounds = timespan.since, timespan.until
+    slowdowns: list[JobShift] = []
+    changes: list[WorkflowShift] = []
+    for repo in period_runs.runs:
+        for workflow in await history.cached_workflows(repo):
+            if (repo.id, workflow.id) in active:
+                slowdowns += await _load_slowdowns(history, repo, workflow.id)
+                changes += await load_shifts_after_file_changes(
+                    history, repo, workflow.id, bounds, prices
+                )
+    return slowdowns, changes
 
 
 async def _load_flaky_tests(
