@@ -20,10 +20,10 @@ from bot.github.webhooks import WebhookEvent
 from bot.model.caller import SYSTEM
 from bot.model.durations import DAY, HOUR
 from bot.model.errors import LaptimeError, Unavailable
+from bot.notify import status_warmup
 from bot.notify.backfill import Backfill
 from bot.notify.poll import Poller
 from bot.notify.render.message import render_again
-from bot.notify.status_warmup import StatusWarmup
 from bot.notify.test_reports import ReportCollector
 from bot.notify.webhook_events import checks_for_webhook, handle_webhook
 from bot.notify.work import Work
@@ -192,8 +192,12 @@ class _Server:
             self._add_periodic_task("watcher", PeriodicTask(poll, 0.3))
             # Notifications do not depend on these tasks, so they are no part of the health check.
             self._stack.push_async_callback(PeriodicTask(collector.step, 2).close)
-            warmup = StatusWarmup(self._app, lambda: poller.repos if node.is_leader else [])
-            self._stack.push_async_callback(PeriodicTask(warmup.step, 2).close)
+            warmup = status_warmup.StatusWarmup(
+                self._app, lambda: poller.repos if node.is_leader else []
+            )
+            self._stack.push_async_callback(
+                PeriodicTask(warmup.step, status_warmup.STEP_SECONDS).close
+            )
         self._add_periodic_task(
             "queue_pruning", PeriodicTask(dbos_runtime.prune, 300, initial_delay=300)
         )
