@@ -145,9 +145,14 @@ def test_a_leader_that_freezes_is_replaced_and_steps_down_when_it_resumes(
     leader.popen.send_signal(signal.SIGCONT)
     eventually(lambda: "Lost this node's lock" in leader.log and len(discord.sockets) == 1)
     eventually(lambda: not leader.down())
-    github.log.clear()
-    time.sleep(2.5)
-    assert {asked.token for asked in github.log} == {"two"}
+
+    def tokens_in_use():
+        github.log.clear()
+        time.sleep(2.5)
+        return {asked.token for asked in github.log}
+
+    # The old leader may finish the work that it had begun, but it must stop polling.
+    eventually(lambda: tokens_in_use() == {"two"})
     assert [tally(slack, "C1"), tally(discord, "101")] == [Counter(runs=3)] * 2
 
 
