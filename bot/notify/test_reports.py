@@ -36,6 +36,7 @@ class ReportCollector:
         """For each repository, the run id and attempt of its recent results."""
         self._outdated: set[int] = set()
         self._read_at: dict[int, float] = {}
+        self._last_read_started_at = 0
         self._failure_slots = asyncio.Semaphore(_MAX_CONCURRENT_FAILURES)
         self._background_slot = asyncio.Lock()
 
@@ -49,7 +50,7 @@ class ReportCollector:
         self._unchecked = repos[_REPOS_PER_STEP:]
         now = history.now()
         since = now - max(HOUR, 2 * int(self._app.settings.poll_seconds))
-        for repo in repos[:_REPOS_PER_STEP]:
+        for repo in sorted(repos[:_REPOS_PER_STEP], key=lambda repo: self._read_at.get(repo.id, 0)):
             recent = await history.cached_between(repo, since, now + 1)
             ended = {(run.id, run.attempt): run for run in recent if run.conclusion in PASS_OR_FAIL}
             for key in ended.keys() - self._seen.get(repo.id, set()):
@@ -58,7 +59,9 @@ class ReportCollector:
                     self.tasks.start(key, partial(self._read_failure, repo, ended[key]))
             self._seen[repo.id] = set(ended)
             is_due = now >= self._read_at.get(repo.id, 0) + _READ_INTERVAL_SECONDS
-            if repo.id in self._outdated and is_due:
+            # At most one read a second leaves GitHub's limit for a minute to polling.
+            if repo.id in self._outdated and is_due and now > self._last_read_started_at:
+                self._last_read_started_at = now
                 self.tasks.start(repo.id, partial(self._read_history, repo))
 
     async def _read_failure(self, repo: Repo, run: Run) -> None:
